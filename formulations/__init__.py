@@ -1,0 +1,1 @@
+"""Declarative programs: build one and read its answer back. Nothing here solves."""

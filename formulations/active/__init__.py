@@ -1,0 +1,1 @@
+"""The occupancy-measure program of active release."""

@@ -1,0 +1,1 @@
+"""The stage games as Pyomo, CVXPY and HiGHS programs."""

@@ -1,0 +1,35 @@
+"""The `privgame` command. Each command imports what it needs when it runs, so help is quick."""
+
+import os
+import sys
+import warnings
+
+import typer
+
+from privgame.cli import output
+from privgame.models.errors import PrivgameError, PrivgameWarning, SolverError
+
+app = typer.Typer(
+    help="Decide how much sensor data to release when an adversary is watching.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+@app.callback()
+def _options() -> None:
+    """Exit status: 0 done, 1 a check failed, 2 bad input, 3 no answer from the solver."""
+
+
+def main() -> None:
+    warnings.simplefilter("default", PrivgameWarning)
+    warnings.showwarning = lambda message, *_, **__: output.note(str(message), kind="warning")
+    try:
+        app()
+    except PrivgameError as error:
+        output.note(str(error), kind="error")
+        sys.exit(3 if isinstance(error, SolverError) else 2)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

@@ -1,0 +1,79 @@
+"""What the commands print: results on standard output, notes and progress on standard error."""
+
+import json
+import sys
+import time
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+from rich.table import Table
+from rich.text import Text
+
+_SECONDS_BETWEEN_LOG_LINES = 5.0
+_PIPE_WIDTH = 1000  # A pipe has no width, and a folded label cannot be searched for.
+
+
+def inert(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
+    return "".join(
+        repr(each)[1:-1] if each != "\n" and unicodedata.category(each) in ("Cc", "Cs") else each
+        for each in text
+    )
+
+
+def say(text: str = "") -> None:
+    print(inert(text))
+
+
+def note(text: str, kind: str = "note") -> None:
+    print(f"{kind}: {inert(text)}", file=sys.stderr)
+
+
+def print_json(document: object) -> None:
+    print(json.dumps(document, allow_nan=False))
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table. Floats get four decimals, and columns of numbers are set to the right."""
+    listed = list(rows)
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
+    for position, column in enumerate(columns):
+        numeric = any(isinstance(row[position], int | float) for row in listed)
+        table.add_column(_cell(column), justify="right" if numeric else "left", overflow="fold")
+    for row in listed:
+        table.add_row(*map(_cell, row))
+    console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
+    with console.capture() as captured:
+        console.print(table)
+    print("\n".join(line.rstrip() for line in captured.get().splitlines()))
+
+
+@contextmanager
+def progress(description: str) -> Iterator[Callable[[int, int], None]]:
+    """Yield `report(done, total)`: a bar on a terminal, and an occasional line in a log."""
+    if sys.stderr.isatty():
+        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+            task = bar.add_task(description, total=None)
+            yield lambda done, total: bar.update(task, completed=done, total=total)
+        return
+    last_line = time.monotonic()
+
+    def report(done: int, total: int) -> None:
+        nonlocal last_line
+        if time.monotonic() - last_line >= _SECONDS_BETWEEN_LOG_LINES:
+            last_line = time.monotonic()
+            note(f"{done:,} of {total:,}", kind=description)
+
+    yield report
+
+
+def _cell(value: object) -> Text:
+    if isinstance(value, float):
+        return Text(f"{value:.4f}")
+    return Text("-" if value is None else inert(str(value)))

@@ -1,0 +1,1 @@
+"""Plots that return Matplotlib axes."""

@@ -1,0 +1,1 @@
+"""Programs and results written out for people: text, LaTeX and HTML."""

@@ -1,0 +1,1 @@
+"""What a problem is: validated, immutable data and its arithmetic."""

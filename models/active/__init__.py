@@ -1,0 +1,1 @@
+"""Active release, after Erdemir, Dragotti and Gündüz."""

@@ -1,0 +1,77 @@
+"""Turning users' values into validated numbers, read-only arrays and labels."""
+
+import math
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from privgame.models.errors import InputError, listing
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+
+
+def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
+    """A finite float in [least, most]."""
+    try:
+        result = math.nan if isinstance(value, bool) else float(value)
+    except (TypeError, ValueError, OverflowError):
+        result = math.nan
+    if not math.isfinite(result):
+        raise InputError(f"{name} must be a finite number, not {value!r:.60}.")
+    if not least <= result <= most:
+        raise InputError(f"{name} must be {_span(least, most)}, not {result:g}.")
+    return result
+
+
+def positive(name: str, value: Any) -> float:
+    result = number(name, value)
+    if result <= 0:
+        raise InputError(f"{name} must be above 0, not {result:g}.")
+    return result
+
+
+def numbers(name: str, values: Any, least: float = -math.inf, most: float = math.inf) -> Floats:
+    """A read-only copy, of any shape, whose entries are finite and in [least, most]."""
+    try:
+        result = np.array(values, dtype=np.float64)
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{name} must be a regular list of numbers, not {values!r:.60}.") from None
+    if result.size:
+        number(f"Each entry of {name}", float(result.min()), least, most)
+        number(f"Each entry of {name}", float(result.max()), least, most)
+    return frozen(result)
+
+
+def frozen(array: NDArray[Any]) -> NDArray[Any]:
+    array.flags.writeable = False
+    return array
+
+
+def label(value: object) -> str:
+    """A name as we compare it: text, trimmed, in Unicode's composed form."""
+    return unicodedata.normalize("NFC", str(value)).strip()
+
+
+def labels(name: str, values: Iterable[object], count: int) -> tuple[str, ...]:
+    """Exactly `count` distinct, non-empty names."""
+    result = tuple(map(label, values))
+    if len(result) != count:
+        raise InputError(f"{name} has {len(result)} names where {count} are needed.")
+    if "" in result:
+        raise InputError(f"{name} has an empty name at position {result.index('') + 1}.")
+    if len(set(result)) < count:
+        repeated = [each for each, times in Counter(result).items() if times > 1]
+        raise InputError(f"{name} repeats {listing(repeated)}.")
+    return result
+
+
+def _span(least: float, most: float) -> str:
+    if most == math.inf:
+        return f"at least {least:g}"
+    return f"at most {most:g}" if least == -math.inf else f"between {least:g} and {most:g}"

@@ -1,0 +1,1 @@
+"""The context game of Wang and Zhang."""

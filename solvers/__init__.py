@@ -1,0 +1,1 @@
+"""Stage solvers, back ends, outer loops and learners."""

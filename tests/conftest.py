@@ -1,0 +1,56 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "quick",
+    max_examples=25,
+    deadline=None,
+    derandomize=True,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("quick")
+
+ROOT = Path(__file__).resolve().parents[1]
+
+
+@pytest.fixture(scope="session")
+def root():
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def data():
+    """Small files with known answers, and a saved file of each format version."""
+    return ROOT / "tests" / "data"
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """Recordings of real people, which have no open licence and so are not in the repository."""
+    folder = ROOT.parent / "shared" / "data"
+    if not folder.is_dir():
+        pytest.skip("the real traces are not beside this checkout")
+    return folder
+
+
+@pytest.fixture
+def cli(tmp_path):
+    """Run the installed command in a scratch folder, and check its exit status."""
+
+    def run(*arguments, status=0, stdin=None):
+        command = [Path(sys.executable).with_name("privgame"), *map(str, arguments)]
+        done = subprocess.run(
+            command, cwd=tmp_path, input=stdin, capture_output=True, encoding="utf-8", check=False
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
+        done.json = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
+        return done
+
+    return run

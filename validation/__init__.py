@@ -1,0 +1,1 @@
+"""Checks that trust no solver: proofs, verification, the audit and the experiments."""

@@ -1,0 +1,1 @@
+"""Checks and experiments for active release."""

@@ -1,0 +1,1 @@
+"""Checks and experiments for the context game."""
