@@ -1,0 +1,213 @@
+"""The Markov chain of a user's contexts."""
+
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from privgame.models.checks import Floats, frozen, label, labels, numbers
+from privgame.models.context.markov import DENSE_UP_TO, Matrix, stationary_law
+from privgame.models.context.trace import BREAK, Trace
+from privgame.models.errors import InputError, PrivgameWarning, listing, nearest
+from privgame.models.limits import MAX_CONTEXTS
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+_ROUNDING = 0.02 + 1e-12  # as in 0.33, 0.33, 0.33
+_UNNOTICED = 1e-5  # as in float32
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Chain:
+    """Transition probabilities between named contexts, and the adversary's prior over them.
+
+    `matrix` may be dense, scipy.sparse or a labelled DataFrame. The prior is the stationary law
+    unless one is given.
+    """
+
+    matrix: Matrix
+    contexts: tuple[str, ...]
+    prior: Floats
+
+    def __init__(
+        self,
+        matrix: Any,
+        contexts: Iterable[object] | None = None,
+        prior: ArrayLike | Mapping[str, float] | None = None,
+    ) -> None:
+        if hasattr(matrix, "columns") and contexts is None:
+            matrix, contexts = _from_frame(matrix)
+        checked = _square(matrix)
+        size = checked.shape[0]
+        names = labels("contexts", range(size) if contexts is None else contexts, size)
+        vars(self).update(matrix=_stochastic(checked, names), contexts=names)
+        vars(self)["prior"] = frozen(self._stationary() if prior is None else self._law(prior))
+
+    @classmethod
+    def fit(cls, trace: Trace | Iterable[object]) -> Self:
+        """Fit a trace, or a list of labels in which an empty one breaks the run.
+
+        The end of each run counts as a restart where runs begin. The chain is then irreducible,
+        and its stationary law is exactly the visit frequency. Plain maximum likelihood would make
+        a last context that is new absorbing, and the prior would collapse onto it.
+        """
+        from scipy import sparse
+
+        if not isinstance(trace, Trace):
+            trace = Trace.from_labels(trace)
+        steps = np.pad(trace.steps, 1, constant_values=BREAK)
+        visits = np.bincount(steps[steps != BREAK], minlength=len(trace.contexts))
+        seen = np.flatnonzero(visits)
+        size = len(seen)
+        if not size:
+            raise InputError("The trace holds no context.")
+        _check_size(size)
+        # A break is one more state, the last: its column counts the ends and its row the starts.
+        numbering = np.full(len(visits) + 1, size, dtype=np.int32)
+        numbering[seen] = np.arange(size)
+        steps = numbering[steps]
+        pairs = (np.ones(len(steps) - 1), (steps[:-1], steps[1:]))
+        moves = sparse.coo_array(pairs, shape=(size + 1, size + 1))
+        counts: Matrix = moves.toarray() if size <= DENSE_UP_TO else moves.tocsr()
+        ends, starts = counts[:size, size:], counts[size:, :size]
+        matrix = (counts[:size, :size] + ends @ starts / starts.sum()) / visits[seen][:, None]
+        return cls(matrix, [trace.contexts[each] for each in seen], visits[seen] / visits.sum())
+
+    def __len__(self) -> int:
+        return len(self.contexts)
+
+    def __repr__(self) -> str:
+        return f"<Chain over {listing(self.contexts)}>"
+
+    def index(self, context: object) -> int:
+        name = label(context)
+        if name not in self._positions:
+            raise InputError(f"There is no context {name!r}.{nearest(name, self.contexts)}")
+        return self._positions[name]
+
+    def transitions(self) -> list[tuple[int, int, float]]:
+        """Each possible move as (from, to, probability)."""
+        rows, columns = self.matrix.nonzero()
+        chances = self.matrix[rows, columns]
+        return list(zip(rows.tolist(), columns.tolist(), chances.tolist(), strict=True))
+
+    def graph(self) -> "nx.DiGraph[str]":
+        """The contexts as a networkx graph, with each transition's `probability` on its edge."""
+        import networkx as nx
+
+        graph: nx.DiGraph[str] = nx.DiGraph()
+        graph.add_nodes_from(self.contexts)
+        graph.add_edges_from(
+            (self.contexts[start], self.contexts[end], {"probability": chance})
+            for start, end, chance in self.transitions()
+        )
+        return graph
+
+    def closed_classes(self) -> list[list[str]]:
+        """The sets of contexts that are never left. Any context outside them is transient."""
+        import networkx as nx
+
+        if isinstance(self.matrix, np.ndarray) and self.matrix.all():
+            return [list(self.contexts)]
+        classes = [sorted(each, key=self.index) for each in nx.attracting_components(self.graph())]
+        return sorted(classes, key=lambda each: self.index(each[0]))
+
+    @cached_property
+    def _positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.contexts)}
+
+    def _stationary(self) -> Floats:
+        closed, *others = self.closed_classes()
+        if others:
+            shown = "; ".join(f"{{{listing(each)}}}" for each in [closed, *others][:10])
+            raise InputError(
+                f"The chain has {len(others) + 1} closed classes, so no single stationary law: "
+                f"{shown}. Give a prior over the contexts."
+            )
+        if len(closed) == len(self):
+            return stationary_law(self.matrix)
+        kept = [self.index(name) for name in closed]
+        prior = np.zeros(len(self))
+        prior[kept] = stationary_law(self.matrix[kept][:, kept]) if len(kept) > 1 else 1.0
+        transient = listing(sorted(set(self.contexts) - set(closed), key=self.index))
+        warnings.warn(
+            f"These contexts are transient, so their prior is 0: {transient}.",
+            PrivgameWarning,
+            stacklevel=3,
+        )
+        return prior
+
+    def _law(self, prior: Any) -> Floats:
+        if hasattr(prior, "items"):
+            by_position = {self.index(name): chance for name, chance in prior.items()}
+            prior = [by_position.get(position, 0.0) for position in range(len(self))]
+        law = numbers("prior", prior, 0)
+        if law.shape != (len(self),):
+            raise InputError(f"prior needs one entry for each of the {len(self)} contexts.")
+        return np.asarray(law / _divisors(law.sum(keepdims=True), ["The prior"]))
+
+
+def _from_frame(frame: Any) -> tuple[Any, list[str]]:
+    """A labelled matrix, whose rows need not be in the order of its columns."""
+    columns, rows = [label(each) for each in frame.columns], [label(each) for each in frame.index]
+    if sorted(rows) == sorted(columns):
+        row_of = {name: position for position, name in enumerate(rows)}
+        return frame.to_numpy()[[row_of[name] for name in columns]], columns
+    if rows != [str(position) for position in range(len(rows))]:
+        raise InputError(f"The rows and columns differ in {listing(sorted({*rows} ^ {*columns}))}.")
+    return frame.to_numpy(), columns
+
+
+def _check_size(size: int) -> None:
+    if size > MAX_CONTEXTS:
+        raise InputError(
+            f"There are {size:,} contexts, and the limit is {MAX_CONTEXTS:,} for one user. "
+            "Group them into coarser ones, such as buildings or categories."
+        )
+
+
+def _square(matrix: Any) -> Matrix:
+    is_sparse = hasattr(matrix, "tocsr")
+    if hasattr(matrix, "shape") and matrix.shape:
+        _check_size(matrix.shape[0])
+    if not is_sparse:
+        matrix = numbers("the transition matrix", matrix, 0)
+    if len(matrix.shape) != 2 or matrix.shape[0] != matrix.shape[1] or not matrix.shape[0]:
+        raise InputError(f"The transition matrix must be square, not of shape {matrix.shape}.")
+    if matrix.shape[0] <= DENSE_UP_TO:
+        return numbers("the transition matrix", matrix.toarray(), 0) if is_sparse else matrix
+    from scipy import sparse
+
+    stored = sparse.csr_array(matrix, dtype=np.float64, copy=True)
+    stored.sum_duplicates()
+    stored.eliminate_zeros()
+    numbers("the transition matrix", stored.data, 0)
+    return stored
+
+
+def _stochastic(matrix: Matrix, contexts: tuple[str, ...]) -> Matrix:
+    divisors = _divisors(matrix.sum(axis=1), [f"The row {name!r}" for name in contexts])
+    if isinstance(matrix, np.ndarray):
+        return frozen(matrix / divisors[:, None])
+    matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))
+    return matrix
+
+
+def _divisors(sums: Floats, names: list[str]) -> Floats:
+    """What to divide by so that each sum is 1. Exact rows stay bit for bit, to reload unchanged."""
+    misses = np.abs(sums - 1)
+    for wrong in np.flatnonzero(misses > _ROUNDING):
+        raise InputError(f"{names[wrong]} sums to {sums[wrong]:.6g}, and probabilities sum to 1.")
+    if (rounded := np.flatnonzero(misses > _UNNOTICED)).size:
+        others = f" So were {rounded.size - 1} more." if rounded.size > 1 else ""
+        warnings.warn(
+            f"{names[rounded[0]]} sums to {sums[rounded[0]]:.6g} and was scaled to 1.{others}",
+            PrivgameWarning,
+            stacklevel=4,
+        )
+    return np.where(misses < 1e-15, 1.0, sums)

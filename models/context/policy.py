@@ -1,0 +1,173 @@
+"""What to release in each state, and a solved game with its bounds."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from privgame.models.checks import Floats, label
+from privgame.models.context.game import Game
+from privgame.models.context.results import Mixture, Status, mean_release
+from privgame.models.errors import InputError, nearest
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# The user's play in each state, by context and then by breached. A single release is one draw.
+Plays = tuple[tuple[Mixture, ...], ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """Attacks, one to a row, that are open to the adversary in every state.
+
+    Each gives leak(z) ≥ y·z, so together they bound the least leak at each accuracy from below,
+    and every maximin stage value from above.
+    """
+
+    attacks: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Policy:
+    """A solved policy, as plain data. Arrays run over contexts, then breached, then sensors.
+
+    Both the optimal values and this policy's own worst-case values lie within `error_bound` of
+    `values`, in every state. `game` lacks the user's code if the policy was loaded from a file
+    and is not `self_contained`.
+    """
+
+    game: Game
+    plays: Plays = field(repr=False)
+    attacks: Floats = field(repr=False)
+    prices: Floats = field(repr=False)
+    values: Floats = field(repr=False)
+    error_bound: float | None
+    status: Status
+    solver: str
+    user: str | None = None
+    certificate: Certificate | None = field(default=None, repr=False)
+    custom_code: tuple[str, ...] = ()
+    """Which of "constraints" and "quality" the game took from the user's code."""
+
+    @property
+    def contexts(self) -> tuple[str, ...]:
+        return self.game.contexts
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        return self.game.stage.sensors
+
+    @property
+    def value(self) -> float:
+        """The expected value of starting unbreached, in a context drawn from the prior."""
+        return float(self.game.chain.prior @ self.values[:, 0])
+
+    @property
+    def self_contained(self) -> bool:
+        return not self.custom_code
+
+    @cached_property
+    def releases(self) -> Floats:
+        """The release in every state; for a mixed policy, its mean."""
+        return np.array([[mean_release(draws) for draws in row] for row in self.plays])
+
+    def mixture(self, context: object, breached: bool | None = False) -> Mixture:
+        """The (probability, release) pairs to draw from. An offline policy ignores `breached`."""
+        return self.plays[self.game.chain.index(context)][-1 if breached else 0]
+
+    def release(self, context: object, breached: bool | None = False) -> Floats:
+        draws = self.mixture(context, breached)
+        if len(draws) > 1:
+            raise InputError(
+                f"The policy randomises in {label(context)!r}: draw from policy.mixture(...)."
+            )
+        return draws[0].release
+
+    def exposed(self) -> list[str]:
+        """The sensitive contexts in which some data is still released."""
+        accuracies = (self.releases @ self.game.stage.weights).max(axis=1)
+        return [
+            name for name in self.game.sensitive if accuracies[self.game.chain.index(name)] > 1e-6
+        ]
+
+    def states(self) -> Iterator[tuple[int, int]]:
+        contexts, columns = self.game.shape
+        return ((context, column) for context in range(contexts) for column in range(columns))
+
+    def to_frame(self) -> "pd.DataFrame":
+        """One row for each state, or for each draw where the policy is mixed."""
+        import pandas as pd
+
+        game, sensitive = self.game, set(self.game.sensitive)
+        rows = [
+            {
+                "user": self.user,
+                "context": self.contexts[context],
+                "breached": game.breach_states[column],
+                "sensitive": self.contexts[context] in sensitive,
+                "prior": game.chain.prior[context],
+                "sensitivity": game.sensitivity[context],
+                "price": self.prices[context, column],
+                "value": self.values[context, column],
+                "probability": probability,
+                "accuracy": game.stage.accuracy(release),
+                "leak": game.stage.accuracy(release * self.attacks[context, column]),
+                **{f"release_{name}": x for name, x in zip(self.sensors, release, strict=True)},
+                **{
+                    f"attack_{name}": y
+                    for name, y in zip(self.sensors, self.attacks[context, column], strict=True)
+                },
+            }
+            for context, column in self.states()
+            for probability, release in self.plays[context][column]
+        ]
+        return pd.DataFrame(rows)
+
+    def _repr_markdown_(self) -> str:
+        from privgame.models.context import notebook
+
+        return notebook.policy_markdown(self)
+
+
+class Iteration(NamedTuple):
+    """One step of an outer loop: the largest change in a value, and the bound that it gives."""
+
+    change: float
+    error_bound: float | None
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """A policy, with the work that it took."""
+
+    policy: Policy = field(repr=False)
+    value: float
+    error_bound: float | None
+    status: Status
+    solver: str
+    history: tuple[Iteration, ...] = field(repr=False)
+    stage_solves: int
+
+    @property
+    def values(self) -> Floats:
+        return self.policy.values
+
+    def _repr_markdown_(self) -> str:
+        return self.policy._repr_markdown_()
+
+
+def policy_of(policies: list[Policy], user: str | None) -> Policy:
+    """One user's policy among many. With no name, there must be only one."""
+    users = [str(policy.user) for policy in policies]
+    if user is None and len(policies) == 1:
+        return policies[0]
+    if user is None:
+        raise InputError(
+            f"There are policies for {len(users)} users: name one, such as {users[0]!r}."
+        )
+    if label(user) not in users:
+        raise InputError(f"There is no policy for the user {user!r}.{nearest(label(user), users)}")
+    return policies[users.index(label(user))]

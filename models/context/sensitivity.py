@@ -1,0 +1,42 @@
+"""Context sensitivity, equation [8]:
+
+    Sens(c) = Σ_t γ^t Σ_{s sensitive} |P^t[c, s] − (prior·P^t)[s]|
+
+The differences D_t = P^t − 1·prior·P^t obey D_{t+1} = P·D_t − 1·prior·P·D_t. Iterating them, and
+not the powers, keeps the rounding in proportion to what is left.
+"""
+
+import sys
+
+import numpy as np
+
+from privgame.models.checks import Floats, Integers
+from privgame.models.context.chain import Chain
+
+CUT = 1e-14
+_BLOCK_ENTRIES = 1 << 18  # Columns are taken a block at a time, to stay in cache and in memory.
+_STEPS_BETWEEN_CHECKS = 4
+
+
+def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Floats, float]:
+    """Each context's sensitivity, and a bound on its error from the cut and from rounding."""
+    total, rounding = np.zeros(len(chain)), np.zeros(len(chain))
+    width = max(1, _BLOCK_ENTRIES // len(chain))
+    for first in range(0, len(sensitive), width):
+        columns = sensitive[first : first + width]
+        differences = np.zeros((len(chain), len(columns)))
+        differences[columns, np.arange(len(columns))] = 1.0
+        cut, ones = CUT * len(columns) / len(sensitive), np.ones(len(columns))
+        step, weight, tail = 0, 1.0, np.inf
+        while tail > cut:
+            differences -= chain.prior @ differences
+            term = weight * (np.abs(differences) @ ones)
+            total += term
+            step, weight = step + 1, weight * discount
+            rounding += step * term
+            if step % _STEPS_BETWEEN_CHECKS == 0:
+                # P only averages, so no later difference exceeds its column's present span.
+                span = float(np.ptp(differences, axis=0).sum())
+                tail = weight * min(span, 2.0) / (1 - discount)
+            differences = chain.matrix @ differences
+    return total, CUT + 8 * sys.float_info.epsilon * float(rounding.max())

@@ -1,0 +1,320 @@
+"""The stage game, equation [20].
+
+K sensors have weights κ that sum to 1. The user picks a release x ∈ [0,1]^K, and the adversary an
+attack y ∈ [0,1]^K with Σ w·y ≤ L, where the costs w are 1 in the paper. With the signal z = κ∘x:
+
+    accuracy g = Σz        leak = y·z        payoff = σ(g) − C·leak
+"""
+
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from functools import cached_property, lru_cache
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from privgame.models.checks import Floats, frozen, labels, number, numbers, positive
+from privgame.models.context import restrictions
+from privgame.models.context.quality import Curve, Quality, Sigmoid
+from privgame.models.context.restrictions import FEASIBILITY, Constraint
+from privgame.models.errors import InfeasibleError, InputError
+from privgame.models.limits import MAX_SENSORS
+
+PerSensor = ArrayLike | Mapping[str, float]
+_TIE = 1e-12
+
+
+class Stage:
+    """One round of the context game, at one price of a leak. It cannot be changed once made.
+
+    `weights` is a list, or a table by sensor name, and is scaled to sum to 1. `power` is a number
+    or "unlimited". The keywords from `attack_costs` on go beyond the paper's game.
+    """
+
+    weights: Floats
+    sensors: tuple[str, ...]
+    power: float
+    price: float
+    steepness: float
+    threshold: float
+    adversary: str
+    mixed: bool
+    quality: Quality
+    attack_costs: Floats | None = None
+    at_least: Floats | None = None
+    at_most: Floats | None = None
+    levels: tuple[Floats | None, ...] | None = None
+    min_accuracy: float | None = None
+    max_leak: float | None = None
+    constraints: tuple[Constraint, ...] = ()
+    extensions: tuple[str, ...]
+    """The names of the keywords in use that go beyond the paper's game."""
+    key: Hashable
+    """Equal for stages that differ only in price, and so can share one built program."""
+
+    def __init__(
+        self,
+        weights: PerSensor = (1, 1, 1),
+        power: float | str | None = 2,
+        price: float = 1.0,
+        steepness: float = 10.0,
+        threshold: float = 0.7,
+        *,
+        sensors: Iterable[str] | None = None,
+        adversary: str = "online",
+        mixed: bool = False,
+        attack_costs: PerSensor | None = None,
+        at_least: PerSensor | None = None,
+        at_most: PerSensor | None = None,
+        levels: Sequence[Any] | Mapping[str, Sequence[float]] | None = None,
+        min_accuracy: float | None = None,
+        max_leak: float | None = None,
+        constraints: Iterable[Constraint] = (),
+        quality: Curve | None = None,
+    ) -> None:
+        if isinstance(weights, Mapping):
+            weights, sensors = list(weights.values()), list(weights)
+        scaled = _scaled(weights)
+        count = len(scaled)
+        names = _numbered(count) if sensors is None else labels("sensors", sensors, count)
+        if adversary not in ("online", "offline"):
+            raise InputError(f"adversary must be 'online' or 'offline', not {adversary!r}.")
+        if mixed and adversary == "offline":
+            raise InputError(
+                "mixed means nothing against an offline adversary, who sees all later."
+            )
+
+        extra: dict[str, Any] = {}
+        if attack_costs is not None:
+            extra["attack_costs"] = restrictions.per_sensor(
+                "attack_costs", attack_costs, names, 1, math.inf
+            )
+        if at_least is not None:
+            extra["at_least"] = restrictions.per_sensor("at_least", at_least, names, 0, 1)
+        if at_most is not None:
+            extra["at_most"] = restrictions.per_sensor("at_most", at_most, names, 1, 1)
+        if levels is not None:
+            extra["levels"] = restrictions.sensor_levels(levels, names)
+        if min_accuracy is not None:
+            extra["min_accuracy"] = number("min_accuracy", min_accuracy, 0, 1)
+        if max_leak is not None:
+            extra["max_leak"] = number("max_leak", max_leak, 0, 1)
+        if constraints:
+            extra["constraints"] = _instances("constraints", tuple(constraints), Constraint)
+        if quality is not None:
+            (extra["quality"],) = _instances("quality", (quality,), Curve)
+
+        full_power = float(extra["attack_costs"].sum() if "attack_costs" in extra else count)
+        unlimited = power is None or power in ("unlimited", math.inf)
+        power = full_power if unlimited else min(number("power", power, 0), full_power)
+        sigmoid = Sigmoid(positive("steepness", steepness), number("threshold", threshold, 0, 1))
+        shape = (scaled.tobytes(), power, sigmoid.steepness, sigmoid.inflection, adversary, mixed)
+        vars(self).update(
+            {"quality": sigmoid, **extra},
+            weights=scaled,
+            sensors=names,
+            power=power,
+            price=number("price", price),
+            steepness=sigmoid.steepness,
+            threshold=sigmoid.inflection,
+            adversary=adversary,
+            mixed=bool(mixed),
+            extensions=tuple(extra),
+            key=(shape, None if sensors is None else names, _hashable(extra) if extra else None),
+        )
+        if extra:
+            self._check_ranges()
+
+    def __setattr__(self, name: str, value: object) -> None:
+        raise AttributeError(f"A stage cannot be changed; use stage.replace({name}=...).")
+
+    def __repr__(self) -> str:
+        settings = self.settings()
+        if len(self.weights) > 20:
+            settings = {**settings, "weights": self.weights, "sensors": "..."}
+        return f"Stage({', '.join(f'{name}={value!r}' for name, value in settings.items())})"
+
+    def _repr_markdown_(self) -> str:
+        from privgame.models.context import notebook
+
+        return notebook.stage_markdown(self)
+
+    def settings(self) -> dict[str, Any]:
+        """The keywords that make this stage, as plain data where they hold no code."""
+        settings: dict[str, Any] = {"weights": self.weights.tolist()}
+        if self.sensors != _numbered(len(self.weights)):
+            settings["sensors"] = list(self.sensors)
+        for name in ("power", "price", "steepness", "threshold", *self.extensions):
+            settings[name] = _plain(getattr(self, name))
+        if self.adversary == "offline":
+            settings["adversary"] = self.adversary
+        if self.mixed:
+            settings["mixed"] = True
+        return settings
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)(**{**self.settings(), **changes})
+
+    def at_price(self, price: float) -> Self:
+        """The same as `replace(price=price)`, without checking the rest again."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), price=number("price", price))
+        return twin
+
+    @cached_property
+    def costs(self) -> Floats:
+        return (
+            frozen(np.ones_like(self.weights)) if self.attack_costs is None else self.attack_costs
+        )
+
+    @property
+    def unlimited(self) -> bool:
+        return bool(self.power >= self.costs.sum())
+
+    @property
+    def self_contained(self) -> bool:
+        """Whether plain data describes this game, with none of the user's code."""
+        return not self.constraints and isinstance(self.quality, Sigmoid)
+
+    @cached_property
+    def choices(self) -> dict[int, Floats]:
+        """The levels that each discrete sensor may take within its limits, by position."""
+        least, most = self._limits()
+        return {
+            sensor: restrictions.open_levels(
+                levels, least[sensor], most[sensor], self.sensors[sensor]
+            )
+            for sensor, levels in enumerate(self.levels or ())
+            if levels is not None
+        }
+
+    @cached_property
+    def box(self) -> tuple[Floats, Floats]:
+        """The least and the most that each sensor may release."""
+        least, most = self._limits()
+        for sensor, levels in self.choices.items():
+            least[sensor], most[sensor] = levels[0], levels[-1]
+        return frozen(least), frozen(most)
+
+    def best_attack(self, release: Floats) -> Floats:
+        """The attack that takes the most from a release, with ties shared equally."""
+        if self.attack_costs is None:
+            return _fill_budget(self.weights * release, None, self.power)
+        attack = np.ones_like(self.weights)
+        paid = self.attack_costs > 0
+        if paid.any():
+            costs = self.attack_costs[paid]
+            attack[paid] = _fill_budget((self.weights * release)[paid] / costs, costs, self.power)
+        return attack
+
+    def accuracy(self, release: ArrayLike) -> float:
+        return float(self.weights @ np.asarray(release, dtype=np.float64))
+
+    def leak(self, release: ArrayLike) -> float:
+        """The chance that the best attack on this release succeeds."""
+        values = np.asarray(release, dtype=np.float64)
+        return self.accuracy(values * self.best_attack(values))
+
+    def payoff(self, release: ArrayLike) -> float:
+        """The worst-case payoff. An adversary who faces a price of 0 or less does not attack."""
+        return self.quality.at(self.accuracy(release)) - max(self.price, 0.0) * self.leak(release)
+
+    def violation(self, release: Floats) -> str | None:
+        """The first restriction that a release breaks, apart from the user's own constraints."""
+        if release.shape != self.weights.shape:
+            return f"it has the shape {release.shape}, and there are {len(self.weights)} sensors"
+        least, most = self.box
+        inside = (release >= least - FEASIBILITY) & (release <= most + FEASIBILITY)
+        if not inside.all():
+            sensor = int(np.argmin(inside))
+            given = "NaN" if np.isnan(release[sensor]) else f"{release[sensor]:.10g}"
+            return (
+                f"{self.sensors[sensor]} is {given}, outside [{least[sensor]:g}, {most[sensor]:g}]"
+            )
+        for sensor, levels in self.choices.items():
+            if np.abs(levels - release[sensor]).min() > FEASIBILITY:
+                return f"{self.sensors[sensor]} is {release[sensor]:.10g}, not in the levels {levels.tolist()}"
+        if (
+            self.min_accuracy
+            and (accuracy := self.accuracy(release)) < self.min_accuracy - FEASIBILITY
+        ):
+            return f"its accuracy is {accuracy:.10g}, below min_accuracy {self.min_accuracy:g}"
+        if self.max_leak is not None and (leak := self.leak(release)) > self.max_leak + FEASIBILITY:
+            return f"its leak is {leak:.10g}, above max_leak {self.max_leak:g}"
+        return None
+
+    def _limits(self) -> tuple[Floats, Floats]:
+        least = np.zeros_like(self.weights) if self.at_least is None else self.at_least.copy()
+        most = np.ones_like(self.weights) if self.at_most is None else self.at_most.copy()
+        return least, most
+
+    def _check_ranges(self) -> None:
+        """Catch the conflicts within one sensor. Those across sensors take a solver to find."""
+        least, most = self._limits()
+        for sensor in np.flatnonzero(least > most):
+            raise InfeasibleError(
+                f"These cannot both hold for the sensor {self.sensors[sensor]!r}: "
+                f"at_least {least[sensor]:g} and at_most {most[sensor]:g}."
+            )
+        _ = self.choices
+
+
+def _fill_budget(worth: Floats, costs: Floats | None, budget: float) -> Floats:
+    """The greedy fractional knapsack, with the sensors that tie at the margin treated alike."""
+    if costs is None:
+        rank = len(worth) - min(int(budget), len(worth) - 1) - 1
+        margin = np.partition(worth, rank)[rank]
+    else:
+        order = np.argsort(-worth)
+        last = np.searchsorted(np.cumsum(costs[order]), budget, side="right")
+        margin = worth[order[min(int(last), len(worth) - 1)]]
+    above, reached = worth > margin * (1 + _TIE), worth >= margin * (1 - _TIE)
+    if costs is None:
+        spent, needed = float(np.count_nonzero(above)), float(np.count_nonzero(reached))
+    else:
+        spent, needed = float(costs @ above), float(costs @ reached)
+    share = min(max((budget - spent) / (needed - spent), 0.0), 1.0) if needed > spent else 1.0
+    return np.where(above, 1.0, reached * share)
+
+
+def _scaled(weights: ArrayLike) -> Floats:
+    given = numbers("weights", weights, 0, 1e300)
+    if given.ndim != 1 or not given.size:
+        raise InputError("weights must be a flat list with one number for each sensor.")
+    if given.size > MAX_SENSORS:
+        raise InputError(
+            f"There are {given.size:,} sensors, and the limit is {MAX_SENSORS:,}. "
+            "Merge sensors that are always released together."
+        )
+    total = float(given.sum())
+    if total == 0:
+        raise InputError("weights must not all be 0.")
+    # Weights that are already scaled stay bit for bit, so that a saved game reloads unchanged.
+    return given if abs(total - 1) < 1e-15 else frozen(given / total)
+
+
+@lru_cache(maxsize=16)
+def _numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"sensor{position}" for position in range(1, count + 1))
+
+
+def _instances(name: str, values: tuple[Any, ...], kind: type) -> tuple[Any, ...]:
+    for value in values:
+        if not isinstance(value, kind):
+            raise InputError(f"{name} takes privgame.{kind.__name__} objects, not {value!r:.60}.")
+    return values
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_plain(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def _hashable(value: Any) -> Hashable:
+    if isinstance(value, dict):
+        return tuple((name, _hashable(each)) for name, each in value.items())
+    if isinstance(value, tuple):
+        return tuple(map(_hashable, value))
+    return value.tobytes() if isinstance(value, np.ndarray) else value  # type: ignore[no-any-return]

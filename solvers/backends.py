@@ -1,0 +1,208 @@
+"""Running a linear or mixed-integer maximisation, through Pyomo or CVXPY, on any back end.
+
+A back end's `allowance` is how far its optimum may lie below the true one at the tolerances that
+we set. It is None for a back end whose tolerances we do not know: its bounds are only claimed.
+"""
+
+import enum
+import logging
+import math
+import shutil
+import threading
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+from privgame.models.errors import InputError, MissingDependencyError, nearest, require
+
+# Pyomo redirects the process's file descriptors during a solve and hangs under threads, and CVXPY
+# keeps global state. Whoever builds, changes or runs one of their models holds this lock.
+LOCK = threading.RLock()
+
+# 1e-10 is the floor of HiGHS's tolerances. At its defaults a loop of tangents stalls.
+HIGHS_OPTIONS: dict[str, float | bool] = {
+    "output_flag": False,
+    "primal_feasibility_tolerance": 1e-10,
+    "dual_feasibility_tolerance": 1e-10,
+    "mip_feasibility_tolerance": 1e-9,
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 1e-11,
+    "small_matrix_value": 1e-12,
+}
+SCIP_OPTIONS = {"numerics/feastol": 1e-9, "numerics/dualfeastol": 1e-9}
+ALLOWANCES = {"highs": 1e-10, "scip": 1e-8, "clarabel": 1e-8, "glpk": 1e-8, "cbc": 2e-8}
+INSTALL_HINTS = {
+    "glpk": "apt-get install glpk-utils, or conda install -c conda-forge glpk",
+    "cbc": "apt-get install coinor-cbc, or conda install -c conda-forge coincbc",
+    "ipopt": "conda install -c conda-forge ipopt",
+}
+_SHORTEST_RUN = 1e-3
+
+
+class Stop(enum.Enum):
+    SOLVED = enum.auto()
+    INFEASIBLE = enum.auto()
+    UNFINISHED = enum.auto()
+
+
+@dataclass(frozen=True)
+class Run:
+    """Why a back end stopped, whether its variables hold a point, and its bound on the maximum."""
+
+    stop: Stop
+    has_point: bool = False
+    bound: float = math.inf
+    message: str = ""
+
+
+class PyomoBackend:
+    """Keeps its copy of one model between runs, where the back end can."""
+
+    def __init__(self, name: str = "highs") -> None:
+        import pyomo.environ as pyo
+        from pyomo.contrib.solver.common.factory import SolverFactory
+
+        self.name = name.lower()
+        self.allowance = ALLOWANCES.get(self.name)
+        if self.name == "highs":
+            self._solver = SolverFactory("highs")
+            self._solver.config.solver_options.set_value(HIGHS_OPTIONS)
+            for check in self._solver.config.auto_updates:
+                self._solver.config.auto_updates[check] = check == "update_parameters"
+        elif self.name == "scip":
+            require("pyscipopt", "scip")
+            self._solver = SolverFactory("scip_direct")
+            self._solver.config.solver_options.set_value(SCIP_OPTIONS)
+        else:
+            self._solver = _older_interface(self.name, pyo.SolverFactory)
+            return
+        self._solver.config.load_solutions = False
+        self._solver.config.raise_exception_on_nonoptimal_result = False
+
+    def forget(self) -> None:
+        """Drop the warm start, so that ties do not depend on what was solved before."""
+        if self.name == "highs" and self._solver._solver_model is not None:
+            self._solver._solver_model.clearSolver()
+
+    def run(self, model: Any, time_limit: float = math.inf) -> Run:
+        """Solve, and load the point if there is one. Between runs only parameters may change."""
+        seconds = min(max(time_limit, _SHORTEST_RUN), 1e9)
+        with LOCK:
+            try:
+                if self.name in ("highs", "scip"):
+                    return self._run_direct(model, seconds)
+                return self._run_older(model, seconds)
+            except Exception as error:  # a back end may raise anything
+                return Run(Stop.UNFINISHED, message=f"{type(error).__name__}: {error}")
+
+    def _run_direct(self, model: Any, seconds: float) -> Run:
+        highs = self._solver._solver_model if self.name == "highs" else None
+        if highs is not None:
+            seconds += highs.getRunTime()  # its clock runs on across solves
+            highs.HandleKeyboardInterrupt = False  # or Pyomo adds one more callback each run
+        self._solver.config.time_limit = seconds
+        results = self._solver.solve(model)
+        condition = results.termination_condition.name
+        if condition in ("provenInfeasible", "infeasibleOrUnbounded"):
+            return Run(Stop.INFEASIBLE, message=condition)
+        has_point = results.incumbent_objective is not None
+        if has_point:
+            results.solution_loader.load_vars()
+        solved = condition == "convergenceCriteriaSatisfied"
+        bounded = solved or (self.name == "scip" and condition == "maxTimeLimit")
+        bound = results.objective_bound if bounded else None
+        stop = Stop.SOLVED if solved else Stop.UNFINISHED
+        return Run(stop, has_point, math.inf if bound is None else bound, condition)
+
+    def _run_older(self, model: Any, seconds: float) -> Run:
+        import pyomo.environ as pyo
+
+        whole_seconds = math.ceil(min(seconds, 1e6))
+        options: dict[str, dict[str, object]] = {
+            "glpk": {"xcheck": "", "tmlim": whole_seconds},
+            "cbc": {
+                "primalTolerance": 1e-10,
+                "dualTolerance": 1e-10,
+                "integerTolerance": 1e-9,
+                "increment": 1e-10,
+                "allowableGap": 1e-10,
+                "seconds": whole_seconds,
+            },
+        }
+        self._solver.options.update(options.get(self.name, {}))
+        results = self._solver.solve(model, load_solutions=False)
+        condition = str(results.solver.termination_condition)
+        if "infeasible" in condition.lower():
+            return Run(Stop.INFEASIBLE, message=condition)
+        if not pyo.check_optimal_termination(results):
+            return Run(Stop.UNFINISHED, message=condition)
+        model.solutions.load_from(results)
+        objective = next(model.component_data_objects(pyo.Objective, active=True))
+        return Run(Stop.SOLVED, True, pyo.value(objective), condition)
+
+
+class CvxpyBackend:
+    def __init__(self, name: str = "highs") -> None:
+        import cvxpy as cp
+
+        self.name = name.lower()
+        self.allowance = ALLOWANCES.get(self.name)
+        self._warm = False
+        if self.name == "scip":
+            require("pyscipopt", "scip")
+        installed = [each.lower() for each in cp.installed_solvers()]
+        if self.name not in installed:
+            raise MissingDependencyError(
+                f"CVXPY has no installed solver called {name!r}.{nearest(name, installed)}"
+            )
+
+    def forget(self) -> None:
+        """Drop the warm start, so that ties do not depend on what was solved before."""
+        self._warm = False
+
+    def run(self, problem: Any, time_limit: float = math.inf) -> Run:
+        import cvxpy as cp
+
+        seconds = min(max(time_limit, _SHORTEST_RUN), 1e9)
+        accurate = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-11)
+        options: dict[str, dict[str, object]] = {
+            "highs": {**HIGHS_OPTIONS, "time_limit": seconds},
+            "scip": {"scip_params": {**SCIP_OPTIONS, "limits/time": seconds}},
+            "clarabel": {**accurate, "time_limit": seconds},
+        }
+        with LOCK, warnings.catch_warnings():
+            warnings.simplefilter("ignore", UserWarning)  # the status says the same
+            try:
+                problem.solve(
+                    solver=self.name.upper(), warm_start=self._warm, **options.get(self.name, {})
+                )
+            except (cp.error.SolverError, ValueError) as error:
+                return Run(Stop.UNFINISHED, message=str(error))
+        self._warm = True
+        if problem.status == cp.OPTIMAL:
+            return Run(Stop.SOLVED, True, float(problem.value), problem.status)
+        if problem.status in (cp.INFEASIBLE, "infeasible_or_unbounded"):
+            return Run(Stop.INFEASIBLE, message=problem.status)
+        # At a limit CVXPY may hand back zeros as a point: the caller must check what it reads.
+        return Run(
+            Stop.UNFINISHED, problem.status in cp.settings.SOLUTION_PRESENT, message=problem.status
+        )
+
+
+def _older_interface(name: str, factory: Any) -> Any:
+    """A solver from Pyomo's registry, or any AMPL-style program on the path."""
+    if name not in factory and shutil.which(name) is None:
+        known = [each for each in factory if not each.startswith("_")]
+        raise InputError(f"Pyomo knows no solver called {name!r}.{nearest(name, known)}")
+    logger = logging.getLogger("pyomo")
+    level = logger.level
+    logger.setLevel(logging.CRITICAL)  # Pyomo logs a traceback for a missing program
+    try:
+        solver = factory(name)
+        available = solver.available(exception_flag=False)
+    finally:
+        logger.setLevel(level)
+    if not available:
+        hint = INSTALL_HINTS.get(name, "see its makers' instructions")
+        raise MissingDependencyError(f"The back end {name!r} is not installed: {hint}.")
+    return solver

@@ -1,0 +1,26 @@
+"""A paper's claim, and what a computation found about it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Finding:
+    """`scope` says where the claim was judged; `evidence` gives the numbers or a counterexample."""
+
+    holds: bool
+    scope: str
+    evidence: str
+
+    @property
+    def verdict(self) -> str:
+        return "holds" if self.holds else "fails"
+
+
+@dataclass(frozen=True)
+class Claim:
+    """A statement in our words. It stores no verdict: `check` computes one."""
+
+    id: str
+    statement: str
+    check: Callable[[], Finding]
