@@ -13,6 +13,7 @@ from privgame.files.writing import PathLike
 from privgame.models.errors import InputError
 
 MEGABYTE = 2**20
+MAX_LINE = 16 * MEGABYTE
 
 _GZIP = b"\x1f\x8b"
 _MARKS = (  # UTF-32's mark begins with UTF-16's, so it is tried first.
@@ -53,6 +54,14 @@ def read_bytes(stream: io.BufferedReader, path: PathLike, most: int) -> bytes:
 def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
     """Decode a stream as it is read. Every kind of line end becomes a newline."""
     return io.TextIOWrapper(stream, *_encoding(stream.peek()))
+
+
+def read_line(text: io.TextIOWrapper, path: PathLike) -> str:
+    """The rest of the current line, which may not be endless."""
+    line = text.readline(MAX_LINE)
+    if len(line) == MAX_LINE:
+        raise InputError(f"{path} has a line longer than the limit of {MAX_LINE // MEGABYTE} MB.")
+    return line
 
 
 def decode(content: bytes) -> str:

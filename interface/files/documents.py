@@ -103,7 +103,7 @@ def _parse_toml(text: str) -> object:
         )
     if _LONG_DOTTED_KEY.search(text):
         raise RecursionError
-    return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n"))
+    return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n") + "\n")
 
 
 def _check_values(container: list[Any] | dict[str, Any], place: tuple[str | int, ...]) -> None:
@@ -147,9 +147,8 @@ def _place_in(document: Any, location: Place) -> Place:
     """The steps of pydantic's location that are in the document; the rest name union members."""
     place = []
     for step in location:
-        if (isinstance(document, dict) and step in document) or (
-            isinstance(document, list) and isinstance(step, int) and step < len(document)
-        ):
+        keys = range(len(document)) if type(document) is list else document
+        if isinstance(keys, range | dict) and step in keys:
             document = document[step]
             place.append(step)
     return place

@@ -32,7 +32,7 @@ def test_every_encoding_gives_the_same_document(tmp_path, suffix, encoding):
     ("name", "content", "message"),
     [
         ("a.json", b'{"a": 1, "a": 2}', "'a' is given more than once"),
-        ("a.toml", b"a = 1\na = 2", "not valid TOML.*line 2"),
+        ("a.toml", b"a = 1\na = 2\n", "not valid TOML.*line 2"),
         ("a.json", b'{"a": [1, NaN]}', r"a\[1\] must be a finite number"),
         ("a.json", b'{"a": {"b": 1e999}}', "a.b must be a finite number"),
         ("a.toml", b"a = -inf", "a must be a finite number"),

@@ -1,0 +1,128 @@
+"""What every table reader hands over: named columns of text, a chunk of rows at a time."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from privgame.models.checks import Integers, label
+from privgame.models.errors import InputError, listing, nearest
+from privgame.models.limits import MAX_TRACE_ROWS
+
+_INVISIBLE = "\0\ufeff\u200b"  # Padding, and the marks that joining or pasting files leaves.
+_NOT_PART_OF_A_NAME = re.compile(r"(?<=\w)\s*[(\[][^()\[\]]*[)\]]$|[\W_]")
+
+
+def cleaned(cell: str) -> str:
+    """A cell as a label: trimmed, and in Unicode's composed form."""
+    return label(cell.strip().strip(_INVISIBLE))
+
+
+def name_key(name: str) -> str:
+    """What spellings of a column's name share: `Start Time (UTC)` and `start_time` are one."""
+    return _NOT_PART_OF_A_NAME.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def check_rows(source: str, count: int) -> None:
+    if count > MAX_TRACE_ROWS:
+        raise InputError(
+            f"{source} has more than the limit of {MAX_TRACE_ROWS:,} rows. "
+            "Split it by user, or keep a shorter period."
+        )
+
+
+class Notes:
+    """What a reader passed over or assumed, so that none of it happens in silence."""
+
+    def __init__(self, unit: str = "line") -> None:
+        self.unit = unit
+        self._remarks: list[str] = []
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._first: dict[tuple[str, str], int] = {}
+
+    def add(self, remark: str) -> None:
+        self._remarks.append(remark)
+
+    def count(self, template: str, noun: str, line: int, times: int = 1) -> None:
+        """Tally rows for one remark, whose `{}` becomes their number and the noun."""
+        self._counts[template, noun] += times
+        self._first.setdefault((template, noun), line)
+
+    def __iter__(self) -> Iterator[str]:
+        yield from self._remarks
+        for (template, noun), times in self._counts.items():
+            where = f"{'first at ' if times > 1 else ''}{self.unit} {self._first[template, noun]}"
+            yield f"{template.format(counted(times, noun))} ({where})"
+
+
+@dataclass(frozen=True)
+class Chunk:
+    """Some rows, column by column, and the line of the source on which each row starts."""
+
+    columns: Sequence[Sequence[str]]
+    lines: Integers
+
+
+@dataclass(frozen=True)
+class Table:
+    """An open table, which can be read once. With no header, the names are "1", "2" and so on.
+
+    `chunks(positions)` yields the chosen columns as they are in the source; an absent value is "".
+    `sample` holds the first rows, cleaned. `notes` is complete once the table has been read.
+    """
+
+    source: str
+    names: Sequence[str]
+    sample: Sequence[Sequence[str]]
+    chunks: Callable[[Sequence[int]], Iterator[Chunk]]
+    notes: Notes = field(default_factory=Notes)
+    has_header: bool = True
+
+    def where(self, line: int) -> str:
+        return f"{self.source}, {self.notes.unit} {line}"
+
+    def position(self, name: str | int) -> int:
+        """The index of the column that a user names, in any letter case, or counts from 1."""
+        wanted = cleaned(str(name))
+        key = name_key(wanted)
+        found = [index for index, each in enumerate(self.names) if each == wanted]
+        if not found and key:
+            found = [index for index, each in enumerate(self.names) if name_key(each) == key]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.source} has {len(found)} columns named {wanted!r}. Give the position of "
+                f"one instead: {' or '.join(str(index + 1) for index in found[:8])}."
+            )
+        if found:
+            return found[0]
+        if re.fullmatch("[0-9]{1,9}", wanted) and 1 <= int(wanted) <= len(self.names):
+            return int(wanted) - 1
+        if wanted.isdigit() or not self.has_header:
+            raise InputError(
+                f"{self.source} has no column {wanted!r}. Give a position from 1 to "
+                f"{len(self.names)}; {self.describe_columns()}."
+            )
+        raise InputError(f"{self.source} has no column {wanted!r}.{nearest(wanted, self.names)}")
+
+    def describe_columns(self) -> str:
+        if self.has_header:
+            return f"its columns are {listing((name[:40] for name in self.names), 12)}"
+        return f"its first row is {listing((cell[:40] for cell in self.sample[0]), 12)}"
+
+    def read(self, positions: Sequence[int]) -> Chunk:
+        """Every row of the chosen columns at once, cleaned."""
+        columns: list[list[str]] = [[] for _ in positions]
+        lines = [np.empty(0, dtype=np.intp)]
+        for chunk in self.chunks(positions):
+            lines.append(chunk.lines)
+            for column, cells in zip(columns, chunk.columns, strict=True):
+                distinct = {cell: cleaned(cell) for cell in set(cells)}
+                column.extend(map(distinct.__getitem__, cells))
+        return Chunk(columns, np.concatenate(lines))
