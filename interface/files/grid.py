@@ -13,7 +13,8 @@ Numbered = tuple[int, Row]
 
 _SUMMARY = re.compile(
     r"(grand )?(total|sum)s?(:.*| \d.*)?|\(?[\d,]+ (row|record)s?\b.*|end of \w+"
-    r"|(length|count|rows|records|source|notes?):.*|(generated|exported|printed)(:| on | by | at ).*",
+    r"|(length|count|rows|records|source|notes?):.*"
+    r"|(generated|exported|printed)(:| on | by | at ).*",
     re.IGNORECASE,
 )
 

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from privgame.models.checks import Integers, label
 from privgame.models.errors import InputError, listing, nearest
@@ -36,6 +37,25 @@ def check_rows(source: str, count: int) -> None:
             f"{source} has more than the limit of {MAX_TRACE_ROWS:,} rows. "
             "Split it by user, or keep a shorter period."
         )
+
+
+class Vocabulary(dict[str, int]):
+    """Numbers labels as they first appear. Cells that `clean` makes alike share a number."""
+
+    def __init__(self, clean: Callable[[str], str] = cleaned) -> None:
+        self._clean = clean
+        self._codes: dict[str, int] = {}
+        self.labels: list[str] = []
+
+    def __missing__(self, cell: str) -> int:
+        name = self._clean(cell)
+        self[cell] = code = self._codes.setdefault(name, len(self.labels))
+        if code == len(self.labels):
+            self.labels.append(name)
+        return code
+
+    def encode(self, cells: Sequence[str]) -> NDArray[np.int32]:
+        return np.fromiter(map(self.__getitem__, cells), dtype=np.int32, count=len(cells))
 
 
 class Notes:
