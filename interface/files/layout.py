@@ -90,7 +90,7 @@ def _by_shape(content: list[tuple[int, Row]], expected: Collection[str]) -> Layo
     place = next(
         place
         for place, (_, row) in enumerate(content)
-        if len(row) >= width and len(filled(row)) >= min(width, 2)
+        if len(row) >= width and len(filled(row)) > width / 2
     )
     start, first = content[place]
     below = [row for _, row in content[place + 1 :]]

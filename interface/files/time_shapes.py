@@ -20,10 +20,37 @@ DATE_ORDERS = {
 
 _MONTHS = "january february march april may june july august september october november december"
 _ZONE_HOURS = {
-    "z": 0, "ut": 0, "utc": 0, "gmt": 0, "wet": 0, "west": 1, "bst": 1, "cet": 1, "cest": 2,
-    "eet": 2, "eest": 3, "msk": 3, "hkt": 8, "sgt": 8, "jst": 9, "kst": 9, "aest": 10,
-    "aedt": 11, "nzst": 12, "nzdt": 13, "hst": -10, "akst": -9, "akdt": -8, "pst": -8,
-    "pdt": -7, "mst": -7, "mdt": -6, "cst": -6, "cdt": -5, "est": -5, "edt": -4,
+    "z": 0,
+    "ut": 0,
+    "utc": 0,
+    "gmt": 0,
+    "wet": 0,
+    "west": 1,
+    "bst": 1,
+    "cet": 1,
+    "cest": 2,
+    "eet": 2,
+    "eest": 3,
+    "msk": 3,
+    "hkt": 8,
+    "sgt": 8,
+    "jst": 9,
+    "kst": 9,
+    "aest": 10,
+    "aedt": 11,
+    "nzst": 12,
+    "nzdt": 13,
+    "hst": -10,
+    "akst": -9,
+    "akdt": -8,
+    "pst": -8,
+    "pdt": -7,
+    "mst": -7,
+    "mdt": -6,
+    "cst": -6,
+    "cdt": -5,
+    "est": -5,
+    "edt": -4,
 }
 _ZONE = (
     rf"(?:\s*(?P<zone>{'|'.join(_ZONE_HOURS)})(?![a-z]))?"
@@ -52,7 +79,7 @@ _FILLER = re.compile(
 
 @dataclass(frozen=True)
 class Shape:
-    """`spans` locates digits by part. `unordered` holds a date whose order its shape leaves open."""
+    """`spans` locates digits by part. `unordered` holds a date whose order is open."""
 
     spans: dict[str, Span] = field(default_factory=dict)
     unordered: tuple[Span, ...] = ()

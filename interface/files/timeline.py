@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,7 @@ def duplicates(starts: Floats, ends: Floats | None, contexts: Codes) -> Integers
     if not same.any():
         return np.empty(0, dtype=np.intp)
     tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    keys = [contexts[tied], starts[tied]]
+    keys: list[NDArray[Any]] = [contexts[tied], starts[tied]]
     if ends is not None:
         keys.append(np.nan_to_num(ends[tied], nan=np.inf))
     order = np.lexsort(keys)
@@ -42,7 +42,7 @@ def without_idle_breaks(steps: Codes) -> Codes:
     is_context = steps != BREAK
     if is_context.all():
         return steps
-    kept = steps[is_context | np.append(False, is_context[:-1])]
+    kept: Codes = steps[is_context | np.append(False, is_context[:-1])]
     return kept[:-1] if len(kept) and kept[-1] == BREAK else kept
 
 

@@ -23,7 +23,7 @@ _AS_SHAPE = str.maketrans(
 )
 _ABSENT = {"", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "?", "-", "\\n"}
 _NUMBER = re.compile(r"[-+]?(9+[.,]?9*|\.9+)(e[-+]?9+)?")
-_GROUPED = re.compile(r"9{1,3}([,.'\s])999(\1999)+")
+_GROUPED = re.compile(r"9{1,3}([,.'\s])999(?:(?:\1)999)+")
 _ROUNDED = re.compile(r"\d[.,]?\d{0,5}E\+(09|1\d)")
 _UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 _PLAUSIBLE = (3e14, 4.2e15)  # 1980 to 2100
@@ -166,22 +166,27 @@ class TimeColumn:
                 f"{self._where(line)}: a spreadsheet has rounded the time to {cell}. "
                 "Format the column as a whole number, and save it again."
             )
+        if re.fullmatch("[1-9][0-9]{0,2},[0-9]{3}", cell):
+            raise InputError(
+                f"{self._where(line)}: the comma in the time {cell} may mark thousands or a "
+                "fraction. Write it with no comma, or with a point."
+            )
         self.kinds.setdefault("number", (line, cell))
 
     def _from_numbers(self, numbers: Floats) -> Floats:
-        least, most = np.nanmin(numbers), np.nanmax(numbers)
+        least, most = float(np.nanmin(numbers)), float(np.nanmax(numbers))
         for size, scale in ((8, 1e6), (12, 1e2), (14, 1.0)):
             if least * scale > 1.9e13 and most * scale < 2.2e13:
                 times = _from_compact(numbers * scale)
                 if np.array_equal(np.isnan(times), np.isnan(numbers) | (numbers % 1 > 0)):
                     self.description = "YYYYMMDDhhmmss"[:size]
                     return times
-        size = max(-least, most)
-        unit = next((name for name, scale in _UNITS.items() if size * scale < 1e17), None)
+        largest = max(-least, most)
+        unit = next((name for name, scale in _UNITS.items() if largest * scale < 1e17), None)
         if unit is None:
-            raise InputError(f"{self._where(self.kinds['number'][0])}: {size:g} is not a time.")
+            raise InputError(f"{self._where(self.kinds['number'][0])}: {largest:g} is not a time.")
         self.may_be_serial = _SERIAL_DAYS[0] < least and most < _SERIAL_DAYS[1]
-        self.description = f"Unix {unit}" if size > 1e8 else "numbers"
+        self.description = f"Unix {unit}" if largest > 1e8 else "numbers"
         if _PLAUSIBLE[0] < least * SECOND < _PLAUSIBLE[1] and unit == "milliseconds":
             self.description = "Unix seconds and milliseconds"
             return np.round(numbers * np.where(numbers * SECOND < _PLAUSIBLE[1], 1e6, 1e3))

@@ -2,7 +2,7 @@
 
 import warnings
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,8 +34,10 @@ class TraceRows:
 
 def read_rows(table: Table, columns: TraceColumns, date_order: str | None) -> TraceRows:
     roles = columns.roles
-    labels = {role: Vocabulary() for role in ("context", "user") if role in roles}
-    clocks = {
+    labels: dict[str, Vocabulary] = {
+        role: Vocabulary() for role in ("context", "user") if role in roles
+    }
+    clocks: dict[str, TimeColumn] = {
         role: TimeColumn(table.where, date_order) for role in ("time", "end") if role in roles
     }
     codes: dict[str, list[Codes]] = defaultdict(list)
@@ -106,9 +108,8 @@ def _cells(chunk: Chunk, indices: list[int]) -> Sequence[str]:
 def _readings(
     table: Table, columns: TraceColumns, clocks: dict[str, TimeColumn]
 ) -> dict[str | None, Times]:
-    starts, ends = (
-        clocks[role].finish() if role in clocks else {None: None} for role in ("time", "end")
-    )
+    absent: Mapping[str | None, Floats | None] = {None: None}
+    starts, ends = (clocks[role].finish() if role in clocks else absent for role in ("time", "end"))
     kinds = {kind: at for clock in clocks.values() for kind, at in clock.kinds.items()}
     if "local" in kinds and "zoned" in kinds:
         line, cell = kinds["local"]

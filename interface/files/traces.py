@@ -131,8 +131,6 @@ def _from_table(
 
 def _agreed(table: Table, rows: TraceRows, pace: _Pace) -> tuple[list[Trace], Notes]:
     """The traces, if every date order that fits the file gives the same ones."""
-    if len(rows.readings) == 1:
-        return _traces(table, rows, *rows.readings.values(), pace)
     results, errors = [], []
     for times in rows.readings.values():
         try:
@@ -141,8 +139,7 @@ def _agreed(table: Table, rows: TraceRows, pace: _Pace) -> tuple[list[Trace], No
             errors.append(error)
     if not results:
         raise errors[0]
-    steps = [[(each.contexts, each.steps.tobytes()) for each in traces] for traces, _ in results]
-    if errors or any(each != steps[0] for each in steps):
+    if errors or not all(_are_same(results[0][0], traces) for traces, _ in results[1:]):
         assert rows.time is not None
         line, cell = min(rows.time.kinds.values())
         flags = " or ".join(f"--date-order {order}" for order in rows.readings)
@@ -151,6 +148,13 @@ def _agreed(table: Table, rows: TraceRows, pace: _Pace) -> tuple[list[Trace], No
             f"and the trace depends on it. Give {flags}."
         )
     return results[0]
+
+
+def _are_same(ours: list[Trace], theirs: list[Trace]) -> bool:
+    return len(ours) == len(theirs) and all(
+        one.contexts == other.contexts and np.array_equal(one.steps, other.steps)
+        for one, other in zip(ours, theirs, strict=True)
+    )
 
 
 def _traces(table: Table, rows: TraceRows, times: Times, pace: _Pace) -> tuple[list[Trace], Notes]:
