@@ -1,0 +1,203 @@
+"""One entry to the six methods of active release."""
+
+import importlib.util
+import itertools
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+
+import numpy as np
+
+from privgame.models.active.model import generator, whole
+from privgame.models.active.policy import LookaheadPolicy, Policy, RandomPolicy
+from privgame.models.active.problem import Problem
+from privgame.models.active.results import Result
+from privgame.models.active.simulation import (
+    DEFAULT_EPISODES,
+    Progress,
+    episode_count,
+    sample,
+    silent,
+)
+from privgame.models.errors import (
+    DeclinedError,
+    InputError,
+    PrivgameWarning,
+    install_command,
+    nearest,
+    require,
+)
+from privgame.solvers.active import exact, risk
+
+METHODS = ("auto", "exact", "lp", "fitted", "a2c", "lookahead", "random")
+_WITH_RISK = ("exact", "lp", "fitted")
+_ROUNDS = 30
+_MOST_ITERATIONS = 1_000_000
+_MOST_LEARNER_CELLS = 200_000
+
+# Opens a progress report for one named phase of the work.
+Phases = Callable[[str], AbstractContextManager[Progress]]
+
+
+def quietly(phase: str) -> AbstractContextManager[Progress]:
+    return nullcontext(silent)
+
+
+def solve(
+    problem: Problem,
+    method: str = "auto",
+    *,
+    episodes: int = DEFAULT_EPISODES,
+    seed: int | None = 0,
+    iterations: int | None = None,
+    backend: str | None = None,
+    probabilities: Sequence[float] | None = None,
+    progress: Phases = quietly,
+) -> Result:
+    """Find a policy, measure it, and bound the best possible.
+
+    `auto` is `exact` where the belief graph is small enough, and otherwise `fitted`. `iterations`
+    is for the learners, `backend` for `lp`, and `probabilities` for `random`. `progress(phase)` is
+    a context manager that gives a function to be called with the work done and the total.
+    """
+    episodes, rng = episode_count(episodes), generator(seed)
+    if iterations is not None:
+        iterations = whole("The number of iterations", iterations, 1, _MOST_ITERATIONS)
+    if method == "auto":
+        method = "lp" if backend else "random" if probabilities is not None else _choose(problem)
+    else:
+        _only_for(("fitted", "a2c"), method, "iterations", iterations)
+    _only_for(("lp",), method, "backend", backend)
+    _only_for(("random",), method, "probabilities", probabilities)
+    if problem.may_stop and method not in _WITH_RISK:
+        raise DeclinedError(
+            f"The method {method!r} never stops, so it cannot keep a risk. "
+            "Use 'exact', 'lp' or 'fitted'."
+        )
+
+    policy: Policy
+    if method == "exact":
+        return exact.solve_exact(problem)
+    if method == "lp":
+        return exact.solve_lp(problem, backend or "highs")
+    if method == "fitted" and problem.may_stop and problem.budgets.limits.min() >= risk.SMALLEST_RISK:
+        return _fit_within_risk(problem, iterations, episodes, rng, progress)
+    if method in ("fitted", "a2c"):
+        policy = _learn(problem, method, iterations, rng, progress)
+    elif method == "lookahead":
+        policy = LookaheadPolicy(problem)
+    else:
+        uniform = np.ones(len(problem.model.mechanisms))
+        policy = RandomPolicy(problem, uniform if probabilities is None else np.asarray(probabilities))
+    with progress("episodes") as report:
+        summary = sample(policy, episodes, rng, report).summary(problem)
+    return Result(
+        method,
+        policy,
+        summary,
+        exact.upper_bound(problem),
+        # What remains here under a risk is a policy that takes no step that could cross.
+        risk_bound=None if problem.risk is None else 0.0,
+        risk_per_secret_bound=None if problem.risk_per_secret is None else 0.0,
+    )
+
+
+def can_learn() -> bool:
+    """Whether the packages of the rl extra that the learners need are installed."""
+    try:
+        return all(map(importlib.util.find_spec, ("jax", "optax")))
+    except (ImportError, ValueError):
+        return False
+
+
+def _choose(problem: Problem) -> str:
+    if exact.declines(problem) is None:
+        return "exact"
+    if can_learn() or problem.may_stop:
+        return "fitted"
+    warnings.warn(
+        f"Using the method 'lookahead'. For the better 'fitted', run {install_command('rl')}.",
+        PrivgameWarning,
+        stacklevel=3,
+    )
+    return "lookahead"
+
+
+def _only_for(methods: tuple[str, ...], method: str, option: str, value: object) -> None:
+    if method not in METHODS:
+        raise InputError(f"No method is {method!r:.60}.{nearest(str(method), METHODS)}")
+    if value is not None and method not in methods:
+        raise InputError(
+            f"The option {option} is for the method {' or '.join(map(repr, methods))}, "
+            f"not for {method!r}."
+        )
+
+
+def _check_learnable(problem: Problem) -> None:
+    require("jax", "rl")
+    require("optax", "rl")
+    if problem.model.likelihood.size > _MOST_LEARNER_CELLS:
+        raise DeclinedError(
+            f"The model has {problem.model.likelihood.size:,} likelihoods, and the learners take "
+            f"{_MOST_LEARNER_CELLS:,}. Use fewer observations, or the method 'lookahead'."
+        )
+
+
+def _rounds(iterations: int) -> list[int]:
+    """Rounds of equal length, rounded up, so that a learner is compiled once."""
+    count = max(min(_ROUNDS, iterations), iterations // 2000)
+    return [-(-iterations // count)] * count
+
+
+def _learn(
+    problem: Problem,
+    method: str,
+    iterations: int | None,
+    rng: np.random.Generator,
+    progress: Phases,
+) -> Policy:
+    _check_learnable(problem)
+    from privgame.solvers.active import a2c, fitted
+
+    module = fitted if method == "fitted" else a2c
+    rounds = _rounds(iterations or module.ITERATIONS)
+    learner = module.Learner(problem, sum(rounds), rng)
+    with progress("training") as report:
+        for length, done in zip(rounds, itertools.accumulate(rounds), strict=True):
+            policy: Policy = learner.train(length)
+            report(done, sum(rounds))
+    return policy
+
+
+def _fit_within_risk(
+    problem: Problem,
+    iterations: int | None,
+    episodes: int,
+    rng: np.random.Generator,
+    progress: Phases,
+) -> Result:
+    _check_learnable(problem)
+    from privgame.solvers.active import fitted
+
+    rounds = _rounds(iterations or fitted.ITERATIONS)
+    learner = fitted.Learner(problem, sum(rounds), rng)
+    pricing = risk.Pricing(problem, episodes, rng)
+    with progress("training") as report:
+        for length, done in zip(rounds, itertools.accumulate(rounds), strict=True):
+            policy = learner.train(length, pricing.prices)
+            pricing.adjust(policy, done / sum(rounds))
+            report(done, sum(rounds))
+    with progress("pricing the risk") as report:
+        policy = pricing.tune(policy, report)
+    with progress("confirming the risk") as report:
+        confirmed = pricing.confirm(policy, report)
+    overall = problem.risk is not None  # which is the first constraint
+    per_secret = confirmed.bounds[int(overall) :]
+    return Result(
+        "fitted",
+        confirmed.policy,
+        confirmed.episodes.summary(problem),
+        exact.upper_bound(problem),
+        risk_bound=float(confirmed.bounds[0]) if overall else None,
+        risk_per_secret_bound=float(per_secret.max()) if len(per_secret) else None,
+    )

@@ -1,0 +1,66 @@
+"""What the two learners share: networks, and environments that live inside JAX.
+
+Random numbers are drawn beforehand by NumPy, which on a CPU is faster, and compiles nothing.
+"""
+
+import itertools
+from typing import NamedTuple
+
+import jax.numpy as jnp
+import numpy as np
+
+from privgame.models.active import network
+from privgame.models.active.beliefs import Array
+from privgame.models.active.problem import Problem
+
+_SMALLEST_BELIEF = 1e-12  # Single precision must not lose the truth for good.
+
+
+class World(NamedTuple):
+    """A problem as arrays, so that one compiled learner serves every limit and horizon."""
+
+    prior: Array
+    likelihood: Array
+    limit: Array
+    horizon: Array
+
+    @classmethod
+    def of(cls, problem: Problem) -> "World":
+        model = problem.model
+        numbers = (model.prior, model.likelihood, problem.confidence_limit, problem.horizon)
+        return cls(*(jnp.asarray(each, dtype=jnp.float32) for each in numbers))
+
+    def inputs(self, beliefs: Array, steps: Array) -> Array:
+        """A network's inputs for beliefs [n, s, u]."""
+        urgency = network.urgency(self.horizon, steps)
+        return network.features(beliefs.transpose(1, 2, 0), self.limit, urgency)
+
+    def start(self, count: int) -> tuple[Array, Array]:
+        return jnp.tile(self.prior, (count, 1, 1)), jnp.zeros(count, dtype=jnp.float32)
+
+    def release(self, belief: Array, mechanism: Array, luck: Array) -> Array:
+        """One environment's next belief. Drawing z from the belief's own forecast is the same as
+        drawing a truth at the start, and z from that."""
+        joint = belief[..., None] * self.likelihood[mechanism]
+        after = joint[..., pick(joint.sum(axis=(0, 1)), luck)]
+        after = jnp.where(self.prior > 0, jnp.maximum(after / after.sum(), _SMALLEST_BELIEF), 0)
+        return after / after.sum()
+
+    def restart(self, ended: Array, beliefs: Array, steps: Array) -> tuple[Array, Array]:
+        return jnp.where(ended[:, None, None], self.prior, beliefs), jnp.where(ended, 0, steps)
+
+
+def pick(weights: Array, luck: Array) -> Array:
+    """The index that a uniform number picks from weights."""
+    totals = jnp.cumsum(weights)
+    return jnp.argmax(totals > luck * totals[-1])
+
+
+def new_layers(rng: np.random.Generator, *widths: int) -> network.Layers:
+    """He's initialisation, with a last layer that starts near zero."""
+    layers = []
+    for inputs, outputs in itertools.pairwise(widths):
+        scale = np.sqrt(2 / inputs) * (0.1 if len(layers) == len(widths) - 2 else 1)
+        weights = jnp.asarray(rng.normal(0, scale, (outputs, inputs)), dtype=jnp.float32)
+        layers.append((weights, jnp.zeros(outputs, dtype=jnp.float32)))
+    return layers
