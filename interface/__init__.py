@@ -1,1 +1,9 @@
-"""Optimisation models for how much sensor data to release when an adversary is watching."""
+"""Optimisation models for how much sensor data to release when an adversary is watching.
+
+The public names are listed in `__init__.pyi`. Each is imported on first use, so `import privgame`
+loads no solver library.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

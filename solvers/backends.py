@@ -11,7 +11,7 @@ import shutil
 import threading
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 from privgame.models.errors import InputError, MissingDependencyError, nearest, require
 
@@ -55,6 +55,51 @@ class Run:
     message: str = ""
 
 
+class Backend(Protocol):
+    name: str
+    allowance: float | None
+
+    def forget(self) -> None:
+        """Drop the warm start, so that ties do not depend on what was solved before."""
+
+    def run(self, model: Any, /, time_limit: float = math.inf) -> Run: ...
+
+
+class HighsBackend:
+    """Runs a model that already lives in a `highspy.Highs`."""
+
+    name = "highs"
+    allowance: float | None = ALLOWANCES["highs"]
+
+    def __init__(self, highs: Any, integer: bool = False) -> None:
+        self._highs, self._integer = highs, integer
+        # On these small programs presolve costs more than the simplex that it saves.
+        for option, value in {**HIGHS_OPTIONS, "presolve": "on" if integer else "off"}.items():
+            highs.setOptionValue(option, value)
+
+    def forget(self) -> None:
+        self._highs.clearSolver()
+
+    def run(self, highs: Any, time_limit: float = math.inf) -> Run:
+        # The simplex counts its time from the first run, and the MIP solver from this one.
+        started = 0.0 if self._integer else highs.getRunTime()
+        highs.setOptionValue("time_limit", started + max(time_limit, _SHORTEST_RUN))
+        highs.run()
+        status = highs.getModelStatus().name
+        if status in ("kInfeasible", "kUnboundedOrInfeasible"):
+            return Run(Stop.INFEASIBLE, message=status)
+        if status == "kOptimal" and not self._integer:
+            return Run(Stop.SOLVED, True, highs.getObjectiveValue(), status)
+        info = highs.getInfo()
+        bounded = self._integer and status in ("kOptimal", "kTimeLimit")
+        return Run(
+            Stop.SOLVED if status == "kOptimal" else Stop.UNFINISHED,
+            info.primal_solution_status == 2,
+            info.mip_dual_bound if bounded and math.isfinite(info.mip_dual_bound) else math.inf,
+            status,
+        )
+
+
 class PyomoBackend:
     """Keeps its copy of one model between runs, where the back end can."""
 
@@ -80,12 +125,13 @@ class PyomoBackend:
         self._solver.config.raise_exception_on_nonoptimal_result = False
 
     def forget(self) -> None:
-        """Drop the warm start, so that ties do not depend on what was solved before."""
         if self.name == "highs" and self._solver._solver_model is not None:
             self._solver._solver_model.clearSolver()
 
-    def run(self, model: Any, time_limit: float = math.inf) -> Run:
+    def run(self, model: Any, time_limit: float = math.inf, gap: float | None = None) -> Run:
         """Solve, and load the point if there is one. Between runs only parameters may change."""
+        if gap is not None:
+            self._solver.config.abs_gap = gap
         seconds = min(max(time_limit, _SHORTEST_RUN), 1e9)
         with LOCK:
             try:
@@ -119,6 +165,7 @@ class PyomoBackend:
 
         whole_seconds = math.ceil(min(seconds, 1e6))
         options: dict[str, dict[str, object]] = {
+            "appsi_highs": {**HIGHS_OPTIONS, "time_limit": whole_seconds},
             "glpk": {"xcheck": "", "tmlim": whole_seconds},
             "cbc": {
                 "primalTolerance": 1e-10,
@@ -157,7 +204,6 @@ class CvxpyBackend:
             )
 
     def forget(self) -> None:
-        """Drop the warm start, so that ties do not depend on what was solved before."""
         self._warm = False
 
     def run(self, problem: Any, time_limit: float = math.inf) -> Run:

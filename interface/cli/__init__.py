@@ -6,7 +6,8 @@ import warnings
 
 import typer
 
-from privgame.cli import output
+from privgame.cli import example, output, sanitize, solve, stage
+from privgame.cli.options import with_groups
 from privgame.models.errors import PrivgameError, PrivgameWarning, SolverError
 
 app = typer.Typer(
@@ -21,6 +22,10 @@ app = typer.Typer(
 @app.callback()
 def _options() -> None:
     """Exit status: 0 done, 1 a check failed, 2 bad input, 3 no answer from the solver."""
+
+
+for _command in (stage.stage, solve.solve, example.example, sanitize.sanitize):
+    app.command()(with_groups(_command))
 
 
 def main() -> None:

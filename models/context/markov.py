@@ -42,7 +42,7 @@ def discounted_sum(matrix: Matrix, discount: float, rewards: Floats) -> Floats:
 
 
 def _eliminate(matrix: Floats) -> Floats:
-    """Grassmann, Taksar and Heyman's elimination: it never subtracts, so rare contexts keep their digits."""
+    """The GTH elimination: it never subtracts, so rare contexts keep their digits."""
     folded = matrix.copy()
     for last in range(len(folded) - 1, 0, -1):
         folded[:last, last] /= folded[last, :last].sum()

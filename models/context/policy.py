@@ -132,6 +132,25 @@ class Policy:
         return notebook.policy_markdown(self)
 
 
+@dataclass(frozen=True, eq=False)
+class Statement:
+    """A policy with the figures that a file states beside it, all of which a proof must confirm."""
+
+    policy: Policy
+    value: float
+    omega: float
+    prior: Floats
+    sensitivity: Floats
+    sensitive: tuple[str, ...]
+
+    @classmethod
+    def of(cls, policy: Policy) -> "Statement":
+        game = policy.game
+        return cls(
+            policy, policy.value, game.omega, game.chain.prior, game.sensitivity, game.sensitive
+        )
+
+
 class Iteration(NamedTuple):
     """One step of an outer loop: the largest change in a value, and the bound that it gives."""
 

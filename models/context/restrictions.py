@@ -52,7 +52,7 @@ def sensor_levels(given: Any, sensors: tuple[str, ...]) -> tuple[Floats | None, 
         rows = [rows] * len(sensors)
     if len(rows) != len(sensors):
         raise InputError(
-            f"levels needs one list, or one for each of the {len(sensors)} sensors, not {len(rows)}."
+            f"levels needs one list, or one for each of {len(sensors)} sensors, not {len(rows)}."
         )
     return tuple(
         None if row is None else frozen(np.unique(numbers("levels", row, 0, 1))) for row in rows

@@ -33,7 +33,7 @@ Mixture = tuple[Draw, ...]
 
 @dataclass(frozen=True, eq=False)
 class Claim:
-    """What a formula or a solver says about a stage. Every part may be left out, and none is trusted.
+    """What a formula or a solver says about a stage. Any part may be left out; none is trusted.
 
     `mixture` lists (probability, release) pairs. `upper_bound` is on the value of the stage.
     """
@@ -47,7 +47,7 @@ class Claim:
 
 @dataclass(frozen=True, eq=False)
 class StageResult:
-    """A checked answer. `value` is recomputed from the release; the optimum is at most `upper_bound`.
+    """A checked answer: `value` is recomputed, and the optimum is at most `upper_bound`.
 
     A mixed result has `mixture` and no `release`. Its `accuracy` and `leak` are expectations, and
     its `attack` holds the user to `upper_bound`. Any other attack is a best answer to the release.

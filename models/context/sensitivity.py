@@ -12,10 +12,12 @@ import numpy as np
 
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.chain import Chain
+from privgame.models.errors import InputError
 
 CUT = 1e-14
 _BLOCK_ENTRIES = 1 << 18  # Columns are taken a block at a time, to stay in cache and in memory.
 _STEPS_BETWEEN_CHECKS = 4
+_MOST_STEPS = 500_000
 
 
 def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Floats, float]:
@@ -34,6 +36,11 @@ def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Flo
             total += term
             step, weight = step + 1, weight * discount
             rounding += step * term
+            if step > _MOST_STEPS:
+                raise InputError(
+                    f"At a discount of {discount}, sensitivity needs over {_MOST_STEPS:,} steps of "
+                    "this chain, which does not mix. Use a smaller discount."
+                )
             if step % _STEPS_BETWEEN_CHECKS == 0:
                 # P only averages, so no later difference exceeds its column's present span.
                 span = float(np.ptp(differences, axis=0).sum())

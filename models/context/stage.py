@@ -234,7 +234,8 @@ class Stage:
             )
         for sensor, levels in self.choices.items():
             if np.abs(levels - release[sensor]).min() > FEASIBILITY:
-                return f"{self.sensors[sensor]} is {release[sensor]:.10g}, not in the levels {levels.tolist()}"
+                name = self.sensors[sensor]
+                return f"{name} is {release[sensor]:.10g}, not in the levels {levels.tolist()}"
         if (
             self.min_accuracy
             and (accuracy := self.accuracy(release)) < self.min_accuracy - FEASIBILITY

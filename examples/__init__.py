@@ -1,0 +1,1 @@
+"""Bundled scenarios, synthetic traces and formulas, which `privgame example` copies."""
