@@ -68,7 +68,7 @@ def occupancy_program(network: "nx.MultiDiGraph[tuple[int, int]]", budgets: Floa
         return pyo.quicksum(pay[t, i][a] * m.x[t, i, a] for t, i, a in m.C)
 
     def flow(m: Any, *n: Any) -> Any:
-        edges = network.in_edges(n, keys=True, data="chance")
+        edges: Any = network.in_edges(n, keys=True, data="chance")
         arriving = pyo.quicksum(chance * m.x[source, a] for source, _, a, chance in edges)
         return pyo.quicksum(m.x[n, a] for a in pay[n]) == float(n == _PRIOR) + arriving
 

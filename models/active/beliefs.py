@@ -93,7 +93,7 @@ def sort_keys(beliefs: Floats) -> Floats:
 
 def same(first: Floats, second: Floats) -> Flags:
     """Whether each pair of beliefs is equal but for rounding, in its small entries too."""
-    result: Flags = (np.abs(_flat_logs(first) - _flat_logs(second)) < _SAME_LOG_BELIEF).all(axis=1)
+    result: Flags = np.abs(_flat_logs(first) - _flat_logs(second)).max(axis=1) < _SAME_LOG_BELIEF
     return result
 
 

@@ -13,6 +13,10 @@ from privgame.models.active import beliefs as bayes
 from privgame.models.active.problem import Problem
 from privgame.models.checks import Flags, Floats, Integers
 
+_SHARPNESS = 30
+_FULL_LAYERS = 8
+_DEEPEST_RELAXATION = 200
+
 
 @dataclass(frozen=True)
 class Layer:
@@ -43,11 +47,11 @@ def most_nodes(problem: Problem, horizon: int) -> int:
     return math.comb(outcomes + horizon - 1, outcomes)
 
 
-def build(problem: Problem, *, width: int | None = None, depth: int | None = None) -> list[Layer]:
-    """The whole graph; or, given a width or a depth, a relaxation of it.
+def build(problem: Problem, size: int | None = None) -> list[Layer]:
+    """The whole graph; or, given a size in nodes, a relaxation of it.
 
-    The relaxation follows only the `width` edges of each layer that matter most, for `depth`
-    layers. An episode that leaves it is paid the ceiling at no risk, which nothing can beat.
+    The relaxation follows only the edges of each layer that matter most. An episode that leaves
+    it is paid the ceiling at no risk, which nothing can beat.
     """
     model = problem.model
     evidence = bayes.logarithm(model.likelihood.transpose(0, 3, 1, 2))
@@ -58,10 +62,11 @@ def build(problem: Problem, *, width: int | None = None, depth: int | None = Non
         step = len(graph) + 1
         pay, risks, allowed, onward, stakes = _choices(problem, beliefs, step == problem.horizon)
         followed = np.flatnonzero(onward)
-        if width is not None or step == depth:
+        if size is not None:
             promise = _promise(problem, pay[:, :-1] + problem.ceiling * onward.sum(axis=2), allowed)
             weights = reach[:, None, None] * promise[..., None] * onward
-            most = 0 if step == depth else width or len(followed)
+            room = size - sum(len(layer.pay) for layer in graph) - len(pay)
+            most = max(0, min(size // _FULL_LAYERS, room)) if step < _DEEPEST_RELAXATION else 0
             followed = _largest(followed, (weights * stakes).take(followed), most)
         chances = onward.take(followed)
         onward.put(followed, 0)
@@ -71,7 +76,7 @@ def build(problem: Problem, *, width: int | None = None, depth: int | None = Non
         logs = bayes.normalised(logs[nodes] + evidence[mechanisms, observations])
         distinct, targets = bayes.merge(np.exp(logs))
         logs = logs[distinct]
-        if width is not None:
+        if size is not None:
             reach = np.bincount(targets, weights.take(followed)).astype(np.float64)
         sources = nodes * pay.shape[1] + mechanisms
         graph.append(Layer(beliefs, allowed, pay, risks, sources, targets, chances))
@@ -98,7 +103,7 @@ def _choices(
         if not last:
             onward[rows], stakes[rows] = ahead.chance * ~crossed, problem.ceiling - payoff
     # A budget of 0 is kept by leaving risky actions out, which no tolerance can blur.
-    allowed = ~risks[..., budgets.limits == 0].any(axis=2)
+    allowed = risks[..., budgets.limits == 0].sum(axis=2) == 0
     allowed[:, -1] = problem.may_stop
     return pay, risks, allowed, onward * allowed[:, :-1, None], stakes
 
@@ -106,10 +111,10 @@ def _choices(
 def _promise(problem: Problem, hopes: Floats, allowed: Flags) -> Floats:
     """A guess at how likely each mechanism is to be the best, from its bound after one step."""
     hopes = np.where(allowed[:, :-1], hopes, 0)
-    result: Floats = np.exp(T * (hopes - hopes.max(axis=1, keepdims=True)) / (problem.ceiling or 1))
+    behind = (hopes.max(axis=1, keepdims=True) - hopes) / (problem.ceiling or 1)
+    result: Floats = np.exp(-_SHARPNESS * behind)
     return result
 
-T = 10
 
 def _largest(items: Integers, sizes: Floats, most: int) -> Integers:
     return items if len(items) <= most else items[np.argpartition(-sizes, most)[:most]]

@@ -23,7 +23,7 @@ Layers = Sequence[tuple[Array, Array]]  # weights [outputs, inputs] and biases [
 # Beyond this horizon the steps left hardly matter, and a network is not told of them.
 LONGEST_TIMED_HORIZON = 200
 # Near-ties are shared out at random, which lets a policy spend its risk to the last.
-TEMPERATURE = 5e-4
+_TEMPERATURE = 5e-4
 _LEAST_CONCENTRATION = 0.003
 _FAINT = 1e-4
 _NEGLIGIBLE = 1e-6
@@ -142,7 +142,7 @@ class _NetworkPolicy(Policy):
                 PrivgameWarning,
                 stacklevel=3,
             )
-        return moved.astype(np.intp)
+        return np.where(moved, 1, 0)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -187,7 +187,9 @@ class ValuePolicy(_NetworkPolicy):
         if not problem.may_stop:
             return self._certainly(values.argmax(axis=1))
         stopping = score(bayes.useful_marginal(beliefs), problem.utility)
-        chances: Floats = _softmax(np.vstack([values.T, stopping]) / TEMPERATURE).T
+        if step == 0:
+            stopping[:] = -1e30  # `participation` decides, unless no mechanism is allowed
+        chances: Floats = _softmax(np.vstack([values.T, stopping]) / _TEMPERATURE).T
         if step == 0:
             chances *= self.participation
             chances[:, -1] += 1 - self.participation

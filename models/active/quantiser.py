@@ -10,16 +10,14 @@ from privgame.models.active.beliefs import batches
 from privgame.models.checks import Floats, Integers, label, numbers
 from privgame.models.errors import InputError, listing
 
+# A column of a table: numbers, with NaN where one is missing, or text.
+Cells = Floats | list[str]
+
 _MISSING = frozenset({"", "?", "-", "na", "n/a", "#n/a", "<na>", "nan", "null", "none"})
 
 
 def is_missing(cell: object) -> bool:
     return label(cell).casefold() in _MISSING
-
-
-def reading(cell: object) -> float:
-    """A cell as a number, NaN if it is missing. Text that is no number raises ValueError."""
-    return math.nan if is_missing(cell) else float(label(cell))
 
 
 @dataclass(frozen=True)
@@ -41,7 +39,7 @@ class Column:
     def width(self) -> int:
         return len(self.categories) or 1
 
-    def coordinates(self, cells: Sequence[object]) -> Floats:
+    def coordinates(self, cells: Cells) -> Floats:
         """Ranks in [0, 1], so that no outlier or unit rules the distance; or one axis a category.
 
         A missing number takes the middle rank.
@@ -49,14 +47,15 @@ class Column:
         if self.categories:
             axes = {category: axis for axis, category in enumerate(self.categories)}
             found = np.array([axes.get(label(cell), -1) for cell in cells])
-            return np.equal.outer(found, np.arange(self.width)).astype(np.float64)
+            return np.where(found[:, None] == np.arange(self.width), 1.0, 0.0)
         try:
-            values = np.array([reading(cell) for cell in cells])
+            if isinstance(cells, list):
+                cells = np.array([math.nan if is_missing(cell) else float(cell) for cell in cells])
         except ValueError as error:
             raise InputError(f"Column {self.name!r} takes numbers: {error}.") from None
         distinct, first, ties = np.unique(self.knots, return_index=True, return_counts=True)
-        ranks = np.interp(values, distinct, (first + ties / 2) / len(self.knots))
-        return np.where(np.isnan(values), 0.5, ranks)[:, None]
+        ranks = np.interp(cells, distinct, (first + ties / 2) / len(self.knots))
+        return np.where(np.isnan(cells), 0.5, ranks)[:, None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,16 +72,16 @@ class Quantiser:
             raise InputError(f"A quantiser needs centres with {width} coordinates each.")
         object.__setattr__(self, "centres", centres)
 
-    def observations(self, table: Mapping[str, Sequence[object]]) -> Integers:
+    def observations(self, table: Mapping[str, Cells]) -> Integers:
         """The observation for each row of a table that is given by columns."""
-        points = coordinates(self.columns, table)
-        result = np.empty(len(points), dtype=np.intp)
-        for rows in batches(len(points), self.centres.size):
-            result[rows] = np.square(points[rows, None] - self.centres).sum(axis=2).argmin(axis=1)
+        if absent := [column.name for column in self.columns if column.name not in table]:
+            raise InputError(f"The readings lack {listing(absent)}.")
+        result = np.empty(len(table[self.columns[0].name]), dtype=np.intp)
+        for rows in batches(len(result), self.centres.size):
+            points = coordinates(self.columns, {name: table[name][rows] for name in table})
+            result[rows] = np.square(points[:, None] - self.centres).sum(axis=2).argmin(axis=1)
         return result
 
 
-def coordinates(columns: Sequence[Column], table: Mapping[str, Sequence[object]]) -> Floats:
-    if absent := [column.name for column in columns if column.name not in table]:
-        raise InputError(f"The readings lack {listing(absent)}.")
+def coordinates(columns: Sequence[Column], table: Mapping[str, Cells]) -> Floats:
     return np.hstack([column.coordinates(table[column.name]) for column in columns])

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from privgame.models.active.policy import Policy
-from privgame.models.checks import Floats
+from privgame.models.checks import Flags, Floats, Integers
 
 RISK_CONFIDENCE = 0.99
 _BOUNDS_MEET = 1e-8
@@ -17,7 +17,7 @@ class Estimate(NamedTuple):
     standard_error: float = 0.0
 
     @classmethod
-    def of(cls, samples: Floats) -> "Estimate":
+    def of(cls, samples: Floats | Integers | Flags) -> "Estimate":
         return cls(float(samples.mean()), float(samples.std(ddof=1) / np.sqrt(len(samples))))
 
 

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from privgame.models.active import beliefs as bayes
 from privgame.models.active.model import generator, whole
 from privgame.models.active.policy import FunctionPolicy, Policy
-from privgame.models.active.problem import Problem
+from privgame.models.active.problem import MAX_HORIZON, Problem
 from privgame.models.active.results import Estimate, Summary
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.errors import InputError
@@ -50,12 +50,12 @@ class Episodes:
             episodes=len(self.steps),
             belief=Estimate.of(self.useful_confidence),
             information=Estimate.of(bayes.entropy(model.prior.sum(axis=0)) - self.useful_entropy),
-            steps=Estimate.of(self.steps * 1.0),
+            steps=Estimate.of(self.steps),
             median_steps=float(np.median(self.steps)),
-            cut_off=Estimate.of(self.cut_off * 1.0),
-            crossing=Estimate.of(self.crossed * 1.0),
+            cut_off=Estimate.of(self.cut_off),
+            crossing=Estimate.of(self.crossed),
             crossing_by_secret={
-                name: Estimate.of(each * 1.0) for name, each in given.items() if len(each) > 1
+                name: Estimate.of(each) for name, each in given.items() if len(each) > 1
             },
             secret_confidence=Estimate.of(self.secret_confidence),
             secret_confidence_if_crossed=float(past.mean()) if len(past) else None,
@@ -92,7 +92,11 @@ def episode_count(episodes: int) -> int:
 
 
 def sample(
-    policy: Policy, count: int, rng: np.random.Generator, progress: Progress = silent
+    policy: Policy,
+    count: int,
+    rng: np.random.Generator,
+    progress: Progress = silent,
+    longest: int = MAX_HORIZON,
 ) -> Episodes:
     """Episodes whose truth and observations are drawn from the model."""
     model = policy.problem.model
@@ -102,9 +106,8 @@ def sample(
     def source(running: Integers, mechanisms: Integers, _: int) -> Integers:
         return draw(model.likelihood[mechanisms, secret[running], useful[running]], rng)
 
-    return play(
-        policy, secret, useful, source, np.full(count, policy.problem.horizon), rng, progress
-    )
+    lengths = np.full(count, min(longest, policy.problem.horizon))
+    return play(policy, secret, useful, source, lengths, rng, progress)
 
 
 def play(

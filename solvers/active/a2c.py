@@ -109,7 +109,7 @@ def draw_log_dirichlet(concentrations: Array, normals: Array, uniforms: Array) -
     cubes = jnp.maximum(1 + normals / jnp.sqrt(9 * mode), 1e-6) ** 3
     logs = jnp.log1p(-uniforms)
     accepted = logs[1:] < normals**2 / 2 + mode * (1 - cubes + jnp.log(cubes))
-    cube = 1.0
+    cube = jnp.ones_like(mode)
     for passed, proposal in zip(accepted, cubes, strict=True):
         cube = jnp.where(passed, proposal, cube)
     return jax.nn.log_softmax(jnp.log(mode * cube) + logs[0] / concentrations, axis=0)

@@ -18,8 +18,8 @@ from privgame.solvers.active.evaluation import evaluate_exactly
 _OVERHEAD = 6
 _MOST_WORK = 150_000_000
 _MOST_LP_NODES = 50_000
-_BOUND_WORK = 150_000_000
-_BOUND_DEPTH = 10
+_BOUND_WORK = 500_000_000
+_MOST_BOUND_NODES = 400_000
 _BOUND_ROUNDS = 25
 _SMALL_TABLE = 200_000
 _RISK_MARGIN = 1e-13
@@ -72,12 +72,8 @@ def solve_lp(problem: Problem, backend: str) -> Result:
 
 def upper_bound(problem: Problem) -> float:
     """A bound on every policy, from a graph that is cut down to a fixed amount of work."""
-    nodes = _BOUND_WORK // _work_per_node(problem)
-    if graphs.most_nodes(problem, problem.horizon) <= nodes:
-        graph = graphs.build(problem)
-    else:
-        depth = min(problem.horizon, _BOUND_DEPTH)
-        graph = graphs.build(problem, width=max(1, nodes // depth), depth=depth)
+    size = min(_BOUND_WORK // _work_per_node(problem), _MOST_BOUND_NODES)
+    graph = graphs.build(problem, size if declines(problem) else None)
     return min(induction.optimise(problem, graph, _BOUND_ROUNDS).upper_bound, problem.ceiling)
 
 
@@ -112,9 +108,7 @@ def _result(
     )
 
 
-def _chances(
-    problem: Problem, graph: list[Layer], flows: induction.Occupancy
-) -> Iterator[Floats]:
+def _chances(problem: Problem, graph: list[Layer], flows: induction.Occupancy) -> Iterator[Floats]:
     """Each node's chances, made to keep the budgets whatever tolerance the flows were found to."""
     budgets = problem.budgets.limits
     # Where no flow comes, act as well as can be done without spending any risk.

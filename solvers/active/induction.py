@@ -20,7 +20,6 @@ Occupancy = list[Floats]  # for each layer, the chance of [node, action]
 _GAP = 1e-11
 _MOST_ROUNDS = 2000
 _SMALLEST_SCALE = 1e-6
-_TOLERANCES = {"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10}
 
 
 class Plan(NamedTuple):
@@ -101,7 +100,7 @@ def _best_mixture(
         b_ub=budgets / scale,
         A_eq=np.ones((1, len(values))),
         b_eq=[1.0],
-        options=_TOLERANCES,
+        options={"primal_feasibility_tolerance": 1e-10, "dual_feasibility_tolerance": 1e-10},
     )
     if answer.fun is None or answer.x is None or not answer.success:
         raise SolverError(f"HiGHS could not mix the plans: {answer.message}")

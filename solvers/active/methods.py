@@ -80,7 +80,11 @@ def solve(
         return exact.solve_exact(problem)
     if method == "lp":
         return exact.solve_lp(problem, backend or "highs")
-    if method == "fitted" and problem.may_stop and problem.budgets.limits.min() >= risk.SMALLEST_RISK:
+    if (
+        method == "fitted"
+        and problem.may_stop
+        and problem.budgets.limits.min() >= risk.SMALLEST_RISK
+    ):
         return _fit_within_risk(problem, iterations, episodes, rng, progress)
     if method in ("fitted", "a2c"):
         policy = _learn(problem, method, iterations, rng, progress)
@@ -88,7 +92,9 @@ def solve(
         policy = LookaheadPolicy(problem)
     else:
         uniform = np.ones(len(problem.model.mechanisms))
-        policy = RandomPolicy(problem, uniform if probabilities is None else np.asarray(probabilities))
+        policy = RandomPolicy(
+            problem, uniform if probabilities is None else np.asarray(probabilities)
+        )
     with progress("episodes") as report:
         summary = sample(policy, episodes, rng, report).summary(problem)
     return Result(

@@ -22,6 +22,8 @@ from privgame.models.errors import PrivgameWarning
 # No affordable sample can confirm a smaller risk, so below this the policy takes none at all.
 SMALLEST_RISK = 1e-4
 _TUNING_ROUNDS = 10
+_GLIMPSE = 100  # steps: while training, the few long episodes are not worth waiting for
+_FEWEST_IN_TRIAL = 300
 _CROSSINGS_WANTED = 6000
 _FEWEST_EPISODES, _MOST_EPISODES = 4000, 400_000
 _MOST_WORK = 3e11  # multiplications in the confirming run: about ten seconds
@@ -43,35 +45,37 @@ class Pricing:
         self._weights, self._budgets = problem.budgets
         self._covered = self._weights > 0  # [constraint, secret]
         self._shares = self._covered @ problem.model.prior.sum(axis=1)
-        self._multipliers = 0.5 * self._shares / self._shares.sum()
+        self._multipliers: Floats = 0.5 * self._shares / self._shares.sum()
         self._fewest = max(episodes, _FEWEST_EPISODES)
-        self._mean_steps = 20.0
+        self._mean_steps, self._participation = 20.0, 1.0
         self._tail = (1 - RISK_CONFIDENCE) / len(self._budgets)  # so that all hold together
 
     @property
     def prices(self) -> Floats:
         """The price of crossing, for each true secret."""
-        return self._multipliers @ self._weights
+        return np.asarray(self._multipliers @ self._weights)
 
     def adjust(self, policy: ValuePolicy, done: float) -> None:
         """Move the multipliers after a round of training, by less as `done` goes from 0 to 1."""
-        _, risks = self._measure(policy, _SHARE_WHILE_TRAINING, self._rng)
-        self._move(risks, 0.8 * 0.1**done)
+        count = self._trial_count(_SHARE_WHILE_TRAINING)
+        _, push = self._judge(sample(policy, count, self._rng, longest=_GLIMPSE))
+        self._multipliers *= np.exp(0.8 * 0.1**done * push)
 
     def tune(self, policy: ValuePolicy, progress: Progress) -> ValuePolicy:
         """With the network fixed, find the prices and participation that earn the most."""
         seed = self._rng.integers(2**63)
-        idle = float(self._problem.payoff(self._problem.model.prior.sum(axis=0)))
+        count = self._trial_count(_SHARE_WHILE_TUNING)
+        strides, last = np.full(len(self._budgets), 0.3), np.zeros(len(self._budgets))
         candidates = []
         for turn in range(_TUNING_ROUNDS):
             trial = replace(policy, prices=self.prices)
-            value, risks = self._measure(trial, _SHARE_WHILE_TUNING, np.random.default_rng(seed))
-            participation = _scale_to(self._aims(), risks)
-            candidates.append((participation * (value - idle), participation, trial))
-            self._move(risks, 0.6 * 0.75**turn)
+            gain, push = self._judge(sample(trial, count, np.random.default_rng(seed)))
+            strides, last = np.where(push * last < 0, 0.4, 1) * strides, push
+            self._multipliers *= np.exp(strides * push)
+            candidates.append((self._participation * gain, self._participation, trial))
             progress(turn + 1, _TUNING_ROUNDS)
-        _, participation, best = max(candidates, key=lambda candidate: candidate[0])
-        return replace(best, participation=participation)
+        _, self._participation, best = max(candidates, key=lambda candidate: candidate[0])
+        return replace(best, participation=self._participation)
 
     def confirm(self, policy: ValuePolicy, progress: Progress) -> Confirmed:
         count = self._confirming_count()
@@ -101,7 +105,7 @@ class Pricing:
         model = self._problem.model
         wanted = _CROSSINGS_WANTED / (self._budgets * self._shares).min()
         step = len(model.mechanisms) * model.observations * (3000 + 150 * model.prior.size)
-        affordable = _MOST_WORK / (step * max(self._mean_steps, 1))
+        affordable = _MOST_WORK / (step * max(self._mean_steps * self._participation, 1))
         return int(max(self._fewest, min(max(wanted, 60_000), affordable, _MOST_EPISODES)))
 
     def _aims(self) -> Floats:
@@ -112,28 +116,33 @@ class Pricing:
         result: Floats = np.maximum(self._budgets - margin * error, self._budgets / 2)
         return result
 
-    def _measure(
-        self, policy: ValuePolicy, share: float, rng: np.random.Generator
-    ) -> tuple[float, Floats]:
-        episodes = sample(policy, max(int(share * self._confirming_count()), 300), rng)
-        self._mean_steps = (self._mean_steps + episodes.steps.mean()) / 2
-        crossings, trials = self._tally(episodes)
-        if self._problem.utility == "belief":
-            value = episodes.useful_confidence.mean()
-        else:
-            value = self._problem.ceiling - episodes.useful_entropy.mean()
-        return float(value), crossings / trials.clip(1)
+    def _trial_count(self, share: float) -> int:
+        return max(int(share * self._participation * self._confirming_count()), _FEWEST_IN_TRIAL)
 
     def _tally(self, episodes: Episodes) -> tuple[Floats, Floats]:
         """For each constraint, the crossings and the episodes that it covers."""
         secrets = self._covered.shape[1]
-        crossings = np.bincount(episodes.secret, episodes.crossed, secrets)
+        crossings = np.bincount(episodes.secret, episodes.crossed, secrets).astype(np.float64)
         trials = np.bincount(episodes.secret, minlength=secrets).astype(np.float64)
         return self._covered @ crossings, self._covered @ trials
 
-    def _move(self, risks: Floats, rate: float) -> None:
-        excess = 2 * np.log(risks / self._aims() + 1e-9)
-        self._multipliers = self._multipliers * np.exp(rate * excess.clip(-1, 1))
+    def _judge(self, episodes: Episodes) -> tuple[float, Floats]:
+        """From episodes that all took part: their gain over releasing nothing, and the way to push
+        each multiplier, from −1 to 1."""
+        problem = self._problem
+        self._mean_steps = (self._mean_steps + episodes.steps.mean()) / 2
+        if problem.utility == "belief":
+            gain = episodes.useful_confidence.mean() - problem.model.prior.sum(axis=0).max()
+        else:
+            gain = problem.ceiling - episodes.useful_entropy.mean()
+        crossings, trials = self._tally(episodes)
+        risks, aims = crossings / trials.clip(1) + 1e-12, self._aims()
+        self._participation = _scale_to(aims, risks)
+        # Prices rise together only until they eat the whole gain. From there, the first step's
+        # risk cannot be priced away, and it is best to take part less often.
+        worth = max(gain, 1e-12) / (self._multipliers @ risks)
+        excess = np.log(risks / aims * min(1, worth * self._participation))
+        return float(gain), (3 * excess).clip(-1, 1)
 
 
 def upper_limit(events: Floats, trials: Floats, tail: float) -> Floats:

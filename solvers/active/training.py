@@ -58,7 +58,7 @@ def pick(weights: Array, luck: Array) -> Array:
 
 def new_layers(rng: np.random.Generator, *widths: int) -> network.Layers:
     """He's initialisation, with a last layer that starts near zero."""
-    layers = []
+    layers: list[tuple[Array, Array]] = []
     for inputs, outputs in itertools.pairwise(widths):
         scale = np.sqrt(2 / inputs) * (0.1 if len(layers) == len(widths) - 2 else 1)
         weights = jnp.asarray(rng.normal(0, scale, (outputs, inputs)), dtype=jnp.float32)
