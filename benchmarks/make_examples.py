@@ -45,7 +45,9 @@ def trace(random: np.random.Generator) -> list[str]:
 def readings(random: np.random.Generator) -> list[str]:
     """Readings for the sensors and contexts of four-places.toml, in the open sea."""
     places = ["home", "home", "work", "work", "cafe", "clinic", "clinic", "cafe", "work", "home"]
-    centres = {place: (40, -40) + random.uniform(0, 0.05, 2) for place in dict.fromkeys(places)}
+    centres = {
+        place: np.array([40, -40]) + random.uniform(0, 0.05, 2) for place in dict.fromkeys(places)
+    }
     networks = {place: random.choice(900, 5, replace=False) + 100 for place in centres}
     lines = ["context,breached,gps,wifi,bluetooth"]
     for step, place in enumerate(places):

@@ -48,7 +48,9 @@ def read_document(path: PathLike) -> object:
             raise InputError(f"{path}: {error}") from None
         except ValueError as error:
             language = "JSON" if is_json else "TOML"
-            raise InputError(f"{path} is not valid {language}: {error}.") from None
+            raise InputError(
+                f"{path} is not valid {language}: {error}.{_quote(text, error)}"
+            ) from None
     return document
 
 
@@ -104,6 +106,16 @@ def _parse_toml(text: str) -> object:
     if _LONG_DOTTED_KEY.search(text):
         raise RecursionError
     return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n") + "\n")
+
+
+def _quote(text: str, error: ValueError) -> str:
+    """The text around a fault, in which a character that cannot be seen is spelled out."""
+    place = re.search(r"line (\d+),? column (\d+)", str(error))
+    lines = text[:MEGABYTE].split("\n")
+    if not place or int(place[1]) > len(lines):
+        return ""
+    near = lines[int(place[1]) - 1][max(int(place[2]) - 30, 0) :][:60].strip(" \t\r")
+    return f" It reads {near!r}." if near else ""
 
 
 def _check_values(container: list[Any] | dict[str, Any], place: tuple[str | int, ...]) -> None:

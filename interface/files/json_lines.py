@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from privgame.files.documents import unique_keys
-from privgame.files.layout import SAMPLE_ROWS, is_rule
+from privgame.files.layout import SAMPLE_ROWS
 from privgame.files.table import Chunk, Notes, Table, cleaned, name_key
 from privgame.models.errors import InputError
 
@@ -81,8 +81,8 @@ def _line_by_line(source: str, lines: list[str], numbers: range, notes: Notes) -
     records, kept = [], []
     for number, line in zip(numbers, lines, strict=True):
         text = line.strip().lstrip("\ufeff")
-        if not text or is_rule([text]):
-            notes.count("skipped {}", "rule" if text else "empty row", number)
+        if not text or text.startswith(("//", "#", "```")):
+            notes.count("skipped {}", "comment" if text else "empty row", number)
             continue
         where = f"{source}, line {number}"
         records.append(_record(parse_json(text.removesuffix(","), where), where))

@@ -11,7 +11,7 @@ Row = Sequence[str]
 
 SAMPLE_ROWS = 200
 
-_RULE = re.compile(r"[-=_+:|\s]*[-=_]{3}[-=_+:|\s]*|```\w*")
+_RULE = re.compile(r"(?=.*[-=_]{3})[-=_+:|\s]*|```\w*")
 _VALUE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?|\d+[-/.]\w+[-/.]\d.*|.*\d:\d\d.*")
 
 
@@ -67,8 +67,9 @@ def _by_names(content: list[tuple[int, Row]], expected: Collection[str]) -> Layo
     rows = [row for _, row in content]
     found = []
     for place, (index, row) in enumerate(content if expected else ()):
-        # A name is short, and a separator inside it means that the line was split wrongly.
-        names = (cell for cell in row if cell and len(cell) < 200 and "\t" not in cell)
+        if len(row) == 1 and re.search("[\t;,|]", row[0]):
+            continue  # Unsplit, `location,name` would pass for one name.
+        names = (cell for cell in row if cell and len(cell) < 200)
         matches = len({key for key in map(name_key, names) if key in expected})
         if not matches:
             continue

@@ -23,8 +23,10 @@ if TYPE_CHECKING:
 
 _FORMAT, _VERSION = "privgame-scenario", 1
 _TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
-_NAMES_A_CHAIN = re.compile(r'^\s*(\[chain\]|chain(\.\w+)?\s*=)|"chain"\s*:', re.MULTILINE)
-_JSON_LINES = re.compile(r"\s*\{[^\n]*\}\s*\n\s*\{")
+# Pyomo takes any other name for a program on the path, and runs it.
+_BACKENDS = ("highs", "scip", "clarabel", "glpk", "cbc", "gurobi", "cplex", "xpress", "mosek")
+_NAMES_A_CHAIN = re.compile(r'^[ \t]*(\[chain\]|chain(\.\w+)?\s*=)|"chain"\s*:', re.MULTILINE)
+_JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*\n\s*\{")
 
 Name = str | int
 PerSensor = list[float] | dict[str, float]
@@ -101,8 +103,8 @@ def is_scenario(path: PathLike) -> bool:
     suffix = suffix_of(path)
     if suffix in _TABLE_SUFFIXES or suffix == ".toml" or not os.path.isfile(path):
         return suffix == ".toml"
-    with open_bytes(path) as stream:
-        start = as_text(stream).read(2**16)
+    with open_bytes(path) as stream, as_text(stream) as text:
+        start = text.read(2**16)
     if suffix == ".json":
         return not (start.lstrip().startswith("[") or _JSON_LINES.match(start))
     return bool(_NAMES_A_CHAIN.search(start)) and not _JSON_LINES.match(start)
@@ -136,18 +138,15 @@ def _given(model: BaseModel, keys: type[BaseModel]) -> dict[str, Any]:
 
 def _check_placement(document: Mapping[str, Any], path: PathLike) -> None:
     """In TOML a key belongs to the table above it, so a setting added at the end goes astray."""
-    for name, table in document.items():
-        if name in _ChainKeys.model_fields:
-            raise InputError(f"{path}: {name} belongs in the table [chain].")
-        for key in sorted(table.keys() & _File.model_fields) if isinstance(table, dict) else ():
-            otherwise = " If it is a sensor, list `sensors` and `weights` apart." * (
-                name != "chain"
+    for key in (key for key in document if key in _ChainKeys.model_fields):
+        raise InputError(f"{path}: {key} belongs in the table [chain].")
+    for name in ("chain", "sensors", "weights"):
+        table = document[name] if isinstance(document.get(name), dict) else {}
+        for key in (key for key in table if key in _File.model_fields):
+            otherwise = "" if name == "chain" else " If it is a sensor, list sensors and weights."
+            raise InputError(
+                f"{path}: {key} stands inside [{name}]. Move it above the first table.{otherwise}"
             )
-            if name in ("chain", "sensors", "weights"):
-                raise InputError(
-                    f"{path}: {key} stands inside [{name}]. Move it above the first table."
-                    f"{otherwise}"
-                )
 
 
 def _settings(file: _File) -> dict[str, Any]:
@@ -166,12 +165,16 @@ def _settings(file: _File) -> dict[str, Any]:
 
 
 def _solving(file: _File) -> dict[str, Any]:
-    for key, name in (("solver", file.solver), ("backend", file.backend)):
-        if name is not None and not re.fullmatch(r"[\w-]+", name):
-            raise InputError(
-                f"{key} must be a plain name, not {name!r:.60}. A scenario is data and runs no "
-                f"code, so give your own with --{key}."
-            )
+    if file.solver is not None and not re.fullmatch(r"[\w-]+", file.solver):
+        raise InputError(
+            f"solver must be a plain name, not {file.solver!r:.60}. A scenario is data and runs "
+            "no code, so give your own solver with --solver."
+        )
+    if file.backend is not None and file.backend.lower() not in _BACKENDS:
+        raise InputError(
+            f"backend cannot be {file.backend!r:.60}.{nearest(file.backend[:60], _BACKENDS)} A "
+            "scenario is data and starts no other program, so give any other with --backend."
+        )
     return _given(file, _SolverKeys)
 
 

@@ -37,7 +37,7 @@ BLOCK = MEGABYTE // 4
 
 _PARQUET, _ZIP, _XLS = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MAX_PACKED_BYTES = 512 * MEGABYTE
-_STARTS_AS_JSON = re.compile(r'\s*(```\w*\s*)?(\[\s*)?\{\s*["}]')
+_STARTS_AS_JSON = re.compile(r'\s*+((```|//|#).*\n\s*+)*(\[\s*)?\{\s*["}]')
 _CONTROL = re.compile("[\x01-\x08\x0e-\x19]")
 
 
@@ -62,7 +62,8 @@ def open_table(source: "PathLike | pd.DataFrame", expected: Iterable[str] = ()) 
         if start.startswith((_PARQUET, _ZIP)):
             yield _packed_table(name, stream, keys)
         else:
-            yield _text_table(name, as_text(stream), keys)
+            with as_text(stream) as text:
+                yield _text_table(name, text, keys)
 
 
 def _packed_table(name: str, stream: io.BufferedReader, keys: Collection[str]) -> Table:
@@ -108,12 +109,11 @@ def _check_size(name: str) -> None:
     """Refuse a file that is too long before any of it is parsed: counting lines is quick."""
     if not os.path.isfile(name):
         return
-    stored = os.path.getsize(name)
-    with open_bytes(name) as stream:
-        if isinstance(stream.raw, io.FileIO) and stored <= MAX_TRACE_ROWS:
+    with open_bytes(name) as stream, as_text(stream) as text:
+        if isinstance(stream.raw, io.FileIO) and os.path.getsize(name) <= MAX_TRACE_ROWS:
             return
-        is_wide = b"\0" in stream.peek()[:64]  # In UTF-16 a letter can hold a line end's byte.
-        text = as_text(stream) if is_wide else io.TextIOWrapper(stream, "latin-1")
+        if text.encoding == "utf-8-sig":
+            text.reconfigure(encoding="latin-1")  # The line ends are the same, and no byte is bad.
         lines = size = unbroken = 0
         while block := text.read(MEGABYTE):
             ends = block.count("\n")
@@ -122,6 +122,7 @@ def _check_size(name: str) -> None:
             check_rows(name, lines - 1)
             if unbroken > MAX_LINE:
                 return  # The reader refuses this line when it gets there.
+            stored = os.lseek(stream.fileno(), 0, os.SEEK_CUR)
             if size > max(1024 * MEGABYTE, 100 * stored):
                 raise InputError(
                     f"{name} unzips to more than 1 GB and 100 times its size. "

@@ -60,7 +60,7 @@ _ZONE = (
 _FRACTION = r"(?:[.,](?P<fraction>9+))?"
 _HALF = r"(?:\s*(?P<half>[ap])\.?m(?![a-z])\.?)"
 _COMPACT = re.compile(
-    r"(?P<year>9999)(?P<month>99)(?P<day>99)[t _-]"
+    r"\s*(?P<year>9999)(?P<month>99)(?P<day>99)[t _-]"
     rf"(?P<hour>99):?(?P<minute>99)(?::?(?P<second>99){_FRACTION})?{_ZONE}"
 )
 _CLOCKS = [
@@ -107,7 +107,7 @@ def parse_shape(text: str) -> Shape | None:
 
 
 def _with_date(clock: re.Match[str] | None, rest: str) -> Shape | None:
-    if re.search(r"[^\w\s,./-]", rest):
+    if re.search(r"[^\w\s,./:-]", rest):
         return None
     words = [word for word in _WORD.finditer(rest) if not _FILLER.fullmatch(word[0])]
     digits = [word.span() for word in words if word[0][0] == "9"]

@@ -1,5 +1,6 @@
 """The rows of a trace as arrays: one code for each label, and times as numbers."""
 
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -68,10 +69,10 @@ def read_rows(table: Table, columns: TraceColumns, date_order: str | None) -> Tr
         _leave_out(table, "time", untimed, lines)
         owners[untimed] = -1
     for role, vocabulary in labels.items():
-        warn_of_case(f"{role}s", vocabulary.labels)
+        warn_of_twins(f"{role}s", vocabulary.labels)
     names = labels["user"].labels[1:] if "user" in labels else [None]
-    contexts_names = labels["context"].labels[1:]
-    return TraceRows(contexts, contexts_names, owners, names, lines, readings, clocks.get("time"))
+    context_names = labels["context"].labels[1:]
+    return TraceRows(contexts, context_names, owners, names, lines, readings, clocks.get("time"))
 
 
 def too_many_contexts(source: str, who: str) -> InputError:
@@ -81,16 +82,22 @@ def too_many_contexts(source: str, who: str) -> InputError:
     )
 
 
-def warn_of_case(noun: str, names: Sequence[str]) -> None:
+def warn_of_twins(noun: str, names: Sequence[str]) -> None:
+    """Point out labels that are probably one label typed in two ways."""
     first: dict[str, str] = {}
-    twins = [
-        (twin, name) for name in names if (twin := first.setdefault(name.casefold(), name)) != name
-    ]
+    twins = []
+    for name in names:
+        key = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        if first.setdefault(key, name) != name and key:
+            twins.append(listing((first[key], name)))
     if twins:
-        shown = "; ".join(listing(pair) for pair in twins[:5])
         rest = f", and {counted(len(twins) - 5, 'more pair')}" if len(twins) > 5 else ""
-        message = f"These {noun} differ only in letter case, and are kept apart: {shown}{rest}."
-        warnings.warn(message, PrivgameWarning, stacklevel=4)
+        warnings.warn(
+            f"These {noun} differ only in letter case, width, spaces or a final period, and are "
+            f"kept apart: {'; '.join(twins[:5])}{rest}.",
+            PrivgameWarning,
+            stacklevel=4,
+        )
 
 
 def _cells(chunk: Chunk, indices: list[int]) -> Sequence[str]:

@@ -15,7 +15,7 @@ from privgame.files.time_shapes import DATE_ORDERS
 from privgame.files.timeline import Codes, Stays, duplicates, silences, without_idle_breaks
 from privgame.files.times import SECOND, duration
 from privgame.files.trace_columns import USUAL_NAMES, choose_columns
-from privgame.files.trace_rows import Times, TraceRows, read_rows, too_many_contexts, warn_of_case
+from privgame.files.trace_rows import Times, TraceRows, read_rows, too_many_contexts, warn_of_twins
 from privgame.files.writing import PathLike
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.trace import BREAK, Trace
@@ -56,7 +56,8 @@ def read_traces(
         raise InputError(
             f"There is no date order {date_order!r}.{nearest(str(date_order), DATE_ORDERS)}"
         )
-    if isinstance(source, str | os.PathLike) or (hasattr(source, "iloc") and source.ndim == 2):  # type: ignore[attr-defined]
+    is_frame = hasattr(source, "iloc") and hasattr(type(source), "columns")
+    if is_frame or isinstance(source, str | os.PathLike):
         expected = [*USUAL_NAMES, *(name for name in given.values() if isinstance(name, str))]
         with open_table(cast("PathLike | pd.DataFrame", source), expected) as table:
             traces, lines = _from_table(table, given, pace, date_order)
@@ -92,14 +93,17 @@ def _from_labels(source: object) -> Trace:
         raise InputError(f"A trace is a path, a DataFrame or a list of labels, not {kind}.")
     check_rows("The list", len(source) if isinstance(source, Sized) else 0)
     labels = list(source)
-    if hasattr(source, "readline") or {*map(type, labels)} & {list, tuple, dict, np.ndarray}:
+    kinds = set(map(type, labels))
+    if hasattr(source, "readline") or any(
+        issubclass(kind, Sized) and not issubclass(kind, str) for kind in kinds
+    ):
         raise InputError("A list holds one label a step. For rows, pass a DataFrame or a path.")
     trace = Trace.from_labels(labels)
     if not trace.contexts:
         raise InputError("The list of labels holds no context.")
     if len(trace.contexts) > MAX_CONTEXTS:
         raise too_many_contexts("The list", "its user")
-    warn_of_case("contexts", trace.contexts)
+    warn_of_twins("contexts", trace.contexts)
     return Trace(trace.contexts, without_idle_breaks(trace.steps))
 
 

@@ -1,0 +1,185 @@
+"""One reading at a granularity x between 0 and 1.
+
+    coordinates   the centre of a grid cell: one degree, halved ⌊14x⌋ times
+    number        the centre of a bin: the span between two powers of 2, halved ⌊7x⌋ times
+    names         the first ⌊nx⌋ of n
+
+Halving makes the grids nest, so two releases of one reading say no more than the finer does alone.
+A reading keeps its form: text stays text, and a list a list.
+"""
+
+import math
+import re
+from collections.abc import Mapping
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from privgame.models.errors import InputError
+
+COORDINATES, NUMBER, NAMES = KINDS = ("coordinates", "number", "names")
+
+_HALVINGS = {COORDINATES: 14, NUMBER: 7}
+_KIND_BY_NAME = {
+    COORDINATES: re.compile(r"gps|gnss|location|position|coord(inate)?s?"),
+    NAMES: re.compile(r"(wi.?fi|wlan|bluetooth|ble|bt|b?ssids?)(.?(names|scan|list))?"),
+}
+_AXES = (("lat", "latitude"), ("lon", "lng", "long", "longitude"))
+_ABSENT = ("", "na", "n/a", "nan", "null", "none", "[]")
+_NUMERAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_MEASUREMENT = re.compile(r"[-+(\[\s]*+[0-9]++\.[0-9][-+0-9.,;|\s)\]]*")
+_NAME = re.compile(
+    r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?=\s*(?:[;,|]|$))|[^;,|\s][^;,|\t\n]*"""
+)
+
+
+class MalformedError(InputError):
+    """A reading is not of its sensor's kind. The message never quotes it."""
+
+
+def is_absent(reading: object) -> bool:
+    if isinstance(reading, str):
+        return reading.strip().lower() in _ABSENT
+    if isinstance(reading, list | tuple):
+        return not reading
+    return reading is None or (isinstance(reading, float) and math.isnan(reading))
+
+
+def kind_by_name(sensor: str) -> str | None:
+    named = (kind for kind, name in _KIND_BY_NAME.items() if name.fullmatch(sensor.lower()))
+    return next(named, None)
+
+
+def kind_by_form(reading: object) -> str:
+    """A lone word could be a name or a damaged number, so it settles nothing."""
+    values = _values(reading, NUMBER)
+    if values is not None:
+        return COORDINATES if _is_position(values) else NUMBER
+    if not isinstance(reading, str) or len(_NAME.findall(_unbracketed(reading)[1])) > 1:
+        return NAMES
+    raise MalformedError("has no clear kind")
+
+
+def coarsen(reading: Any, kind: str, granularity: float, scale: float | None = None) -> Any:
+    """None at granularity 0, and the reading itself at 1. `scale` is the widest cell or bin."""
+    if isinstance(reading, np.ndarray):
+        reading = reading.tolist()
+    if kind == NAMES:
+        return _cut(reading, granularity)
+    values = _values(reading, kind)
+    if values is None or (kind == COORDINATES and not _is_position(values)):
+        raise MalformedError("is not a number" if kind == NUMBER else "is not a position")
+    if granularity == 0:
+        return None
+    if granularity == 1:
+        # A fix may carry more than its position, and the policy speaks of nothing more.
+        return (
+            {key: reading[key] for key in _axes(reading)}
+            if isinstance(reading, Mapping)
+            else reading
+        )
+    halvings = _share(_HALVINGS[kind], granularity)
+    if kind == NUMBER:
+        return _refilled(reading, [_binned(value, scale, halvings) for value in values])
+    width = math.ldexp(scale or 1.0, -halvings)
+    cells = (_cell(value, width, edge) for value, edge in zip(values, (90, 180), strict=True))
+    return _refilled(reading, list(cells))
+
+
+def _share(count: int, granularity: float) -> int:
+    return math.floor(count * granularity + 1e-9)  # 0.3 of 10 is 3, whatever the rounding.
+
+
+def _binned(value: float, scale: float | None, halvings: int) -> float:
+    if scale is not None:
+        width = math.ldexp(scale, -halvings)
+        return (value // width + 0.5) * width
+    mantissa, exponent = math.frexp(abs(value))
+    bins = 2 ** (halvings + 1)
+    centre = math.ldexp((math.floor(mantissa * bins) + 0.5) / bins, exponent)
+    return math.copysign(centre, value) if value else 0.0
+
+
+def _cell(value: float, width: float, edge: float) -> float:
+    """The centre of a cell. The pole and the date line belong to the cell before them."""
+    low = min(value, math.nextafter(edge, 0)) // width * width
+    return (max(low, -edge) + min(low + width, edge)) / 2
+
+
+def _is_position(values: list[float]) -> bool:
+    return len(values) == 2 and abs(values[0]) <= 90 and abs(values[1]) <= 180
+
+
+def _axes(reading: Mapping[Any, Any]) -> list[Any]:
+    """The keys of the latitude and the longitude, if there is exactly one of each."""
+    found = [[key for key in reading if str(key).lower() in names] for names in _AXES]
+    return [keys[0] for keys in found] if all(len(keys) == 1 for keys in found) else []
+
+
+def _values(reading: Any, kind: str) -> list[float] | None:
+    """The numbers in a reading, or None if anything else is in it."""
+    if isinstance(reading, Mapping):
+        parts = [reading[key] for key in _axes(reading)]
+    elif isinstance(reading, str):
+        inner = _unbracketed(reading)[1].strip()
+        parts = re.split(r"\s*[;|]\s*|\s+", inner)
+        is_pair = len(parts) == 1 and (kind == COORDINATES or inner != reading.strip())
+        if is_pair or "." in inner or not all(map(_is_numeral, parts)) or ", " in inner:
+            parts = re.split(r"\s*[;,|]\s*|\s+", inner)  # Here a comma is no decimal mark.
+    else:
+        parts = list(reading) if isinstance(reading, list | tuple | np.ndarray) else [reading]
+    if not parts or not all(map(_is_numeral, parts)):
+        return None
+    try:
+        values = [
+            float(each.replace(",", ".") if isinstance(each, str) else each) for each in parts
+        ]
+    except OverflowError:
+        return None
+    return values if all(abs(value) < 1e200 for value in values) else None
+
+
+def _is_numeral(part: object) -> bool:
+    if isinstance(part, str):
+        return len(part) < 100 and bool(_NUMERAL.fullmatch(part))
+    return isinstance(part, Real) and not isinstance(part, bool)
+
+
+def _refilled(reading: Any, values: list[float]) -> Any:
+    if isinstance(reading, Mapping):
+        return dict(zip(_axes(reading), values, strict=True))
+    if isinstance(reading, str):
+        opening, _, closing = _unbracketed(reading)
+        return opening + ",".join(f"{value:.10g}" for value in values) + closing
+    if isinstance(reading, list | tuple):
+        return values if isinstance(reading, list) else tuple(values)
+    return values[0]
+
+
+def _cut(reading: Any, granularity: float) -> Any:
+    if isinstance(reading, str):
+        opening, inner, closing = _unbracketed(reading)
+        found = list(_NAME.finditer(inner))
+        names: Any = [name[0] for name in found]
+    else:
+        names = reading
+    # A measurement among names is a column that has slipped, or a position that cutting would
+    # leave exact.
+    if not isinstance(names, list | tuple) or not all(
+        type(name) is int or (isinstance(name, str) and not _MEASUREMENT.fullmatch(name))
+        for name in names
+    ):
+        raise MalformedError("is not a list of names")
+    kept = _share(len(names), granularity)
+    if not kept:
+        return None
+    if not isinstance(reading, str):
+        return reading[:kept]
+    return reading if granularity == 1 else opening + inner[: found[kept - 1].end()] + closing
+
+
+def _unbracketed(text: str) -> tuple[str, str, str]:
+    text = text.strip()
+    is_bracketed = text[:1] + text[-1:] in ("[]", "()")
+    return (text[0], text[1:-1], text[-1]) if is_bracketed else ("", text, "")

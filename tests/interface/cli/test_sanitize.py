@@ -1,0 +1,176 @@
+import contextlib
+import csv
+import dataclasses
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import privgame as pg
+from privgame.files.readings import ReleaseWriter
+from privgame.files.sanitizing import Sanitizing
+from privgame.models.context.results import Draw
+from privgame.models.errors import InputError
+
+HEADER = "context,gps,wifi\n"
+
+
+@pytest.fixture(scope="module")
+def policies():
+    """At home ana releases all, or half after a breach, and ben only Wi-Fi. The clinic, nothing."""
+    game = pg.Game(pg.Chain.fit(["home", "clinic"]), "clinic", {"gps": 1, "wifi": 1})
+    solved = pg.solve(game).policy
+
+    def of(user, *home):
+        states = (home, [(0, 0)] * 2)
+        plays = tuple(tuple((Draw(1.0, np.array(x, float)),) for x in row) for row in states)
+        return dataclasses.replace(solved, user=user, plays=plays)
+
+    return [of("ana", (1, 1), (0.5, 0.5)), of("ben", (0, 1), (0, 1))]
+
+
+@pytest.fixture
+def run(tmp_path, policies):
+    def sanitize(content, users=1, keep=()):
+        (tmp_path / "in").write_bytes(content if isinstance(content, bytes) else content.encode())
+        rows = Sanitizing(policies[:users], tmp_path / "in", keep, pg.Sanitizer)
+        text = io.StringIO()
+        writer = ReleaseWriter(text, rows.columns, as_json=rows.is_json)
+        for released in rows:
+            writer.write(released)
+        sanitize.notes = [rows.summary(), *rows.notes]
+        return text.getvalue()
+
+    return sanitize
+
+
+@pytest.fixture
+def saved(cli, root):
+    cli("solve", root / "examples/four-places.toml", "-o", "policy.json")
+    return "policy.json"
+
+
+def test_the_example_runs_with_no_flags(cli, root, saved, tmp_path):
+    readings = root / "examples/readings.csv"
+    cli("sanitize", saved, readings, "-o", "out.csv")
+    before = list(csv.DictReader(readings.read_text().splitlines()))
+    after = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
+    policy = pg.load_policy(tmp_path / saved)
+    for raw, released in zip(before, after, strict=True):
+        assert list(released) == ["gps", "wifi", "bluetooth"]
+        gps, wifi, _ = policy.release(raw["context"], raw["breached"] == "yes").round(9)
+        assert (released["gps"] == raw["gps"], released["gps"] == "") == (gps == 1, gps == 0)
+        names = raw["wifi"].split(";")
+        assert released["wifi"] == ";".join(names[: int(wifi * len(names))])
+    assert {bool(row["gps"]) for row in after} == {True, False}
+    assert "overwrite" in cli("sanitize", saved, "out.csv", "-o", "out.csv", status=2).stderr
+
+
+def test_a_live_pipe_gets_each_line_before_the_next_is_sent(saved, tmp_path):
+    command = [Path(sys.executable).with_name("privgame"), "sanitize", saved, "-"]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process:
+        for context, released in (("home", ["a"]), ("elsewhere", None)):
+            print(
+                json.dumps({"context": context, "bluetooth": ["a"]}), file=process.stdin, flush=True
+            )
+            assert json.loads(process.stdout.readline())["bluetooth"] == released
+        assert "released nothing from 1 row" in process.communicate()[1]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        'context,gps,wifi\nhome,"-1.25,2.5",é;b\n',
+        'Log\n\nWiFi ; GPS ; Context;\r\n---\r\n"é;b";-1.25,2.5; home;\r\n;;\r\n'.encode("cp1252"),
+        "context\tgps\twifi\nhome\t-1.25,2.5\té;b\t".encode("utf-16"),
+    ],
+)
+def test_ordinary_forms_give_one_result(run, content):
+    assert run(content) == 'gps,wifi\n"-1.25,2.5",é;b\n'
+
+
+def test_each_row_follows_its_user_and_whether_they_were_breached(run):
+    rows = ["ana,no", "ana,TRUE", "ben,", "eve,0", ",0", "ana,maybe"]
+    text = "user,breached," + HEADER + "".join(f"{row},home,1.0 2.0,a;b\n" for row in rows)
+    assert run(text, users=2).splitlines()[1:] == [
+        "1.0 2.0,a;b",
+        '"1.00390625,2.00390625",a',
+        ",a;b",
+        *[","] * 3,
+    ]
+    assert run.notes[1:] == [
+        "released nothing from 2 rows: the user has no policy (first at line 5)",
+        "released nothing from 1 row: breached is neither true nor false (line 7)",
+    ]
+    assert run(text).splitlines()[3] == ","  # ana's policy is not ben's
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["secret,1.5 2.5,a", "home,1.5,2.5,secret", "home,1.5,2.5,", "home,secret", 'home,,"secret'],
+)
+def test_a_doubtful_line_releases_nothing_and_costs_no_other(run, line):
+    assert run(f'{HEADER}{line}\nclinic,,x"\nhome,,a\n') == "gps,wifi\n,\n,\n,a\n"
+    assert "released nothing from 1 row" in run.notes[1]
+    assert "secret" not in str(run.notes)
+
+
+def test_json_lines_keep_their_types(run):
+    lines = [
+        '{"context": "home", "breached": true, "gps": [1, 2], "wifi": ["a", "b"], "pin": 1}',
+        '{"context": "clinic", "context": "home", "wifi": ["a"]}',
+        '{"context": "home", "gps": [1e999, 2]}',
+        '{"wifi": ["a"]}',
+        "[1]",
+    ]
+    first, *others = map(json.loads, run("\n".join(lines)).splitlines())
+    assert first == {"gps": [1 + 1 / 256, 2 + 1 / 256], "wifi": ["a"]}
+    assert others == [{"gps": None, "wifi": None}] * 4
+
+
+def test_another_column_is_released_only_when_asked_for(run):
+    text = "time," + HEADER + "7,home,,a\n8,elsewhere,,a\n"
+    assert run(text) == "gps,wifi\n,a\n,\n"
+    assert "dropped the columns 'time'" in run.notes[0]
+    assert run(text, keep=["time"]) == "time,gps,wifi\n7,,a\n,,\n"
+
+
+def test_a_networks_name_drives_no_spreadsheet_or_terminal(run):
+    assert run(HEADER + "home,,=SUM(A1)\x1b[2J\n") == "gps,wifi\n,'=SUM(A1)\ufffd[2J\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        ("", {}, "is empty"),
+        ("secret,1.5 2.5,a\n", {}, "header that names `context` and a sensor"),
+        ("context,user\n", {}, "no column for any of the sensors"),
+        ("context,gps,gps\n", {}, "two columns for 'gps'"),
+        (HEADER, {"users": 2}, "choose with --user"),
+        (HEADER, {"keep": ["Context"]}, "--keep cannot name 'Context'"),
+        (HEADER, {"keep": ["gps"]}, "--keep cannot name 'gps'"),
+        (HEADER, {"keep": ["time"]}, "no column 'time' to keep"),
+    ],
+)
+def test_a_file_that_cannot_be_sanitized_is_an_error(run, text, options, message):
+    with pytest.raises(InputError, match=message) as caught:
+        run(text, **options)
+    assert "secret" not in str(caught.value)
+
+
+pieces = st.sampled_from([*',,;"\n\n{}[]:\0 ', "home", "1.5", "a", '"gps":', '"context":'])
+
+
+@settings(max_examples=200)
+@given(st.sampled_from([HEADER, "{}\n", ""]), st.lists(pieces, max_size=30).map("".join))
+def test_whatever_surrounds_it_a_sensitive_row_stays_in(run, header, noise):
+    with contextlib.suppress(InputError):
+        released = run(f'{header}{noise}\nclinic,"7.5,8.5",ward\n{noise}')
+        assert not any(secret in released for secret in ("clinic", "7.5", "ward"))
