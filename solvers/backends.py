@@ -4,6 +4,7 @@ A back end's `allowance` is how far its optimum may lie below the true one at th
 we set. It is None for a back end whose tolerances we do not know: its bounds are only claimed.
 """
 
+import contextlib
 import enum
 import logging
 import math
@@ -11,9 +12,15 @@ import shutil
 import threading
 import warnings
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
-from privgame.models.errors import InputError, MissingDependencyError, nearest, require
+from privgame.models.errors import (
+    InputError,
+    MissingDependencyError,
+    install_command,
+    nearest,
+    require,
+)
 
 # Pyomo redirects the process's file descriptors during a solve and hangs under threads, and CVXPY
 # keeps global state. Whoever builds, changes or runs one of their models holds this lock.
@@ -32,6 +39,7 @@ HIGHS_OPTIONS: dict[str, float | bool] = {
 SCIP_OPTIONS = {"numerics/feastol": 1e-9, "numerics/dualfeastol": 1e-9}
 ALLOWANCES = {"highs": 1e-10, "scip": 1e-8, "clarabel": 1e-8, "glpk": 1e-8, "cbc": 2e-8}
 INSTALL_HINTS = {
+    "scip": install_command("scip"),
     "glpk": "apt-get install glpk-utils, or conda install -c conda-forge glpk",
     "cbc": "apt-get install coinor-cbc, or conda install -c conda-forge coincbc",
     "ipopt": "conda install -c conda-forge ipopt",
@@ -252,3 +260,31 @@ def _older_interface(name: str, factory: Any) -> Any:
         hint = INSTALL_HINTS.get(name, "see its makers' instructions")
         raise MissingDependencyError(f"The back end {name!r} is not installed: {hint}.")
     return solver
+
+
+class Listed(NamedTuple):
+    """`libraries` are those through which a back end runs here; none if it is not installed."""
+
+    name: str
+    libraries: list[str]
+    trusted: bool
+    install: str | None
+
+
+def known_backends() -> list[Listed]:
+    """The back ends that we test, and any others that CVXPY has found."""
+    import cvxpy as cp
+
+    listed = []
+    for name in dict.fromkeys([*ALLOWANCES, *map(str.lower, cp.installed_solvers())]):
+        libraries = []
+        for library, backend in (("Pyomo", PyomoBackend), ("CVXPY", CvxpyBackend)):
+            with contextlib.suppress(InputError):
+                backend(name)
+                libraries.append(library)
+        listed.append(
+            Listed(
+                name, libraries, name in ALLOWANCES, None if libraries else INSTALL_HINTS.get(name)
+            )
+        )
+    return listed

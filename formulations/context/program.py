@@ -15,6 +15,8 @@ class Form(enum.StrEnum):
 
     SUBSETS = "subsets"
     """By fixing the attacked set, [21]. The best of all sets wins."""
+    ANY_SUBSET = "any-subset"
+    """By choosing that set with binaries, so that one exported file holds the whole game."""
     DUAL = "dual"
     """By LP duality, in one program of size O(K)."""
     REPLY = "reply"

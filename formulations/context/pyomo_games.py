@@ -111,6 +111,20 @@ def as_printed(stage: Stage) -> Model:
     return model
 
 
+def with_release_variables(model: Model, stage: Stage) -> Model:
+    """Give x variables of its own, so that a reader of an exported file can see the answer."""
+    least, most = (_by_sensor(stage, bound) for bound in stage.box)
+    model.released = pyo.Var(
+        model.sensors, bounds=lambda _, i: (least[i], most[i]), doc="x: the release"
+    )
+
+    @model.Constraint(model.sensors, doc="z_i = κ_i·x_i")
+    def signal_of_release(model: Model, i: str) -> Any:
+        return model.signal[i] == model.weight[i] * model.released[i]
+
+    return model
+
+
 def _user_side(stage: Stage, name: str) -> Model:
     """What the user chooses, and what follows from it whoever attacks."""
     model = pyo.ConcreteModel(name)
@@ -145,7 +159,8 @@ def _user_side(stage: Stage, name: str) -> Model:
 
 
 def _worst_leak(model: Model, stage: Stage, form: Form) -> None:
-    (_leak_of_subset if form is Form.SUBSETS else _leak_by_duality)(model, stage)
+    by_form = {Form.SUBSETS: _leak_of_subset, Form.ANY_SUBSET: _leak_of_any_subset}
+    by_form.get(form, _leak_by_duality)(model, stage)
 
 
 def _attacked_set(model: Model) -> None:
@@ -176,6 +191,33 @@ def _leak_of_subset(model: Model, stage: Stage) -> None:
     def leak_of_set(model: Model) -> Any:
         taken = sum(model.attacked[i] * model.signal[i] for i in model.sensors)
         return model.leak == taken + model.spare_power * model.level
+
+
+def _leak_of_any_subset(model: Model, stage: Stage) -> None:
+    """[21] with the set as a variable. No signal exceeds the largest weight, which is the big-M."""
+    size, big = math.floor(stage.power), float(stage.weights.max())
+    model.attacked = pyo.Var(model.sensors, domain=pyo.Binary, doc="a: 1 inside the attacked set")
+    model.level = pyo.Var(bounds=(0, big), doc="χ: the signal that divides the set from the rest")
+    model.taken = pyo.Var(
+        model.sensors, domain=pyo.NonNegativeReals, doc="v: the signal, if attacked"
+    )
+    model.set_size = pyo.Constraint(expr=pyo.quicksum(model.attacked.values()) == size)
+
+    @model.Constraint(model.sensors, doc="[21b] an attacked sensor's signal is at least χ")
+    def inside(model: Model, i: str) -> Any:
+        return model.signal[i] >= model.level - big * (1 - model.attacked[i])
+
+    @model.Constraint(model.sensors, doc="[21c] any other sensor's signal is at most χ")
+    def outside(model: Model, i: str) -> Any:
+        return model.signal[i] <= model.level + big * model.attacked[i]
+
+    @model.Constraint(model.sensors, doc="[21a] an attacked signal is taken whole")
+    def taken_whole(model: Model, i: str) -> Any:
+        return model.taken[i] >= model.signal[i] - big * (1 - model.attacked[i])
+
+    @model.Constraint(doc="[21a] the leak is what is taken, and a share of the next largest signal")
+    def leak_of_set(model: Model) -> Any:
+        return model.leak == pyo.quicksum(model.taken.values()) + (stage.power - size) * model.level
 
 
 def _leak_by_duality(model: Model, stage: Stage) -> None:

@@ -6,7 +6,22 @@ import warnings
 
 import typer
 
-from privgame.cli import example, output, sanitize, solve, stage
+from privgame.cli import (
+    active,
+    audit,
+    example,
+    explain,
+    export,
+    learn,
+    lessons,
+    output,
+    prove,
+    sanitize,
+    solve,
+    solvers,
+    stage,
+    verify,
+)
 from privgame.cli.options import with_groups
 from privgame.models.errors import PrivgameError, PrivgameWarning, SolverError
 
@@ -24,8 +39,23 @@ def _options() -> None:
     """Exit status: 0 done, 1 a check failed, 2 bad input, 3 no answer from the solver."""
 
 
-for _command in (stage.stage, solve.solve, example.example, sanitize.sanitize):
+for _command in (
+    stage.stage,
+    solve.solve,
+    learn.learn,
+    example.example,
+    verify.verify,
+    prove.prove,
+    audit.audit,
+    solvers.solvers,
+    solvers.conform,
+    export.export,
+    explain.explain,
+    lessons.lessons,
+    sanitize.sanitize,
+):
     app.command()(with_groups(_command))
+app.add_typer(active.app, name="active")
 
 
 def main() -> None:

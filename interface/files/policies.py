@@ -36,7 +36,7 @@ def load_policies(path: PathLike) -> list[Policy]:
     policies = [statement.policy for statement in load_statements(path)]
     for policy in policies:
         for context, column in policy.states():
-            if fault := _fault(policy, policy.plays[context][column]):
+            if fault := policy.fault(context, column):
                 place = policy.game.state_name(context, column)
                 raise InputError(f"{path}: {_whose(policy.user)}{place}: {fault}.")
     return policies
@@ -279,14 +279,6 @@ def _vector(what: str, entries: list[float], count: int) -> Floats:
     if len(entries) != count:
         raise InputError(f"{what} has {len(entries)} entries, and there are {count} sensors.")
     return frozen(np.array(entries, dtype=np.float64))
-
-
-def _fault(policy: Policy, draws: Mixture) -> str | None:
-    chances = [draw.probability for draw in draws]
-    if min(chances) < 0 or abs(sum(chances) - 1) > 1e-9:
-        return f"the probabilities {chances} are no distribution"
-    violations = (policy.game.stage.violation(draw.release) for draw in draws)
-    return next((f"the release is infeasible: {each}" for each in violations if each), None)
 
 
 def _whose(user: str | None) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from privgame.models.checks import Floats, label
 from privgame.models.context.game import Game
+from privgame.models.context.restrictions import FEASIBILITY
 from privgame.models.context.results import Mixture, Status, mean_release
 from privgame.models.errors import InputError, nearest
 
@@ -92,6 +93,15 @@ class Policy:
         return [
             name for name in self.game.sensitive if accuracies[self.game.chain.index(name)] > 1e-6
         ]
+
+    def fault(self, context: int, column: int) -> str | None:
+        """Why the play in a state is not allowed, if it is not."""
+        draws = self.plays[context][column]
+        chances = [draw.probability for draw in draws]
+        if min(chances) < 0 or abs(sum(chances) - 1) > FEASIBILITY:
+            return f"the probabilities {chances} are no distribution"
+        violations = (self.game.stage.violation(draw.release) for draw in draws)
+        return next((f"the release is infeasible: {each}" for each in violations if each), None)
 
     def states(self) -> Iterator[tuple[int, int]]:
         contexts, columns = self.game.shape

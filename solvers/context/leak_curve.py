@@ -53,6 +53,25 @@ class LeakCurve:
         """The optimal accuracy, its leak and the value, at each of these prices of 0 or more."""
         return self._best_on(self._winning_pieces(prices), prices)
 
+    def switching_prices(self) -> Floats:
+        """The prices at which the best accuracy reaches a vertex, leaves one, or jumps."""
+
+        def regimes(prices: Floats) -> Integers:
+            best = self.best(prices)[0]
+            return np.searchsorted(self.accuracies, best) + np.searchsorted(
+                self.accuracies, best, "right"
+            )
+
+        grid = np.geomspace(1e-9, 1e9, 4000)
+        seen = regimes(grid)
+        changes = np.flatnonzero(np.diff(seen))
+        low, high = grid[changes], grid[changes + 1]
+        for _ in range(32):
+            middle = (low + high) / 2
+            same = regimes(middle) == seen[changes]
+            low, high = np.where(same, middle, low), np.where(same, high, middle)
+        return np.asarray(high, dtype=np.float64)
+
     def _winning_pieces(self, prices: Floats) -> Integers:
         """The best accuracy never rises with the price, so a sample of prices brackets the rest."""
         pieces = np.arange(len(self.slopes))

@@ -46,6 +46,7 @@ class PlugIn(Solver):
             except Exception as error:
                 raise InputError(f"Making a {plugged.__name__} raised {error!r}.") from error
         self._is_object = callable(getattr(plugged, "solve", None))
+        self._has_declines = self._is_object and hasattr(plugged, "declines")
         if not (self._is_object or callable(plugged)):
             raise InputError(
                 f"{name or repr(plugged)} is neither a function of a stage nor an object with "
@@ -58,12 +59,16 @@ class PlugIn(Solver):
         self.accepts = "what it does not decline" if self._is_object else "the paper's maximin game"
 
     def declines(self, stage: Stage) -> str | None:
-        if not (self._is_object and hasattr(self._plugged, "declines")):
+        if not self._has_declines:
             return refusal(stage, "mixed", *stage.extensions)
         if stage.constraints:
             return "a plug-in's release cannot be checked against the game's own constraints"
         reason = self._guarded(stage, lambda: self._plugged.declines(stage))
         return str(reason) if reason else None
+
+    def opts_out(self, stage: Stage) -> bool:
+        """Whether it declines in its own words. A plain function never does."""
+        return self._has_declines and self.declines(stage) is not None
 
     def claim(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
         """What it says, with each part well formed and feasible. Any part may be missing."""

@@ -4,6 +4,7 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
+from privgame.models.context.results import Claim
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, nearest
 from privgame.solvers.backends import CvxpyBackend, PyomoBackend
@@ -12,7 +13,7 @@ from privgame.solvers.context.frontier import Frontier
 from privgame.solvers.context.nonlinear import Local, Scip
 from privgame.solvers.context.plugins import PlugIn
 from privgame.solvers.context.programs import Compact, ProgramSolver, Subsets
-from privgame.solvers.context.solver import Solver
+from privgame.solvers.context.solver import Deadline, Solver
 
 ENTRY_POINT_GROUP = "privgame.solvers"
 BUILT_IN: dict[str, Solver] = {
@@ -31,6 +32,23 @@ BUILT_IN: dict[str, Solver] = {
 }
 # Tracing takes about two LPs a sensor, and one price about three LPs.
 _SENSORS_TRACED_PER_PRICE = 1.5
+
+
+class Auto(Solver):
+    """`auto` as one solver, for listing it and for running it on games of many kinds."""
+
+    name = "auto"
+    summary = "the fastest that accepts the game"
+    accepts = "every game"
+
+    def __init__(self, backend: str | None = None) -> None:
+        self._backend = backend
+
+    def declines(self, stage: Stage) -> str | None:
+        return None
+
+    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+        return _fastest(stage, self._backend, 1).answer(stage, gap, deadline)
 
 
 def choose(wanted: Any, stage: Stage, backend: str | None = None, prices: int = 1) -> Solver:

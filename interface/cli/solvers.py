@@ -1,0 +1,98 @@
+"""`privgame solvers` and `privgame conform`."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+import typer
+
+from privgame.cli import output
+from privgame.cli.options import Json
+from privgame.models.errors import InputError
+
+
+def solvers(as_json: Json = False) -> None:
+    """List the solvers and back ends, what each accepts, and how to install what is missing."""
+    from privgame.solvers.backends import known_backends
+    from privgame.solvers.context import registry
+
+    entries = [_entry(each) for each in (registry.Auto(), *registry.BUILT_IN.values())]
+    for name in sorted(registry.plug_ins().keys() - {"auto", *registry.BUILT_IN}):
+        try:
+            entries.append(_entry(registry.find(name)) | {"name": name})
+        except InputError as error:
+            entries.append(
+                {
+                    "name": name,
+                    "summary": "a plug-in",
+                    "accepts": None,
+                    "installed": False,
+                    "install": str(error),
+                }
+            )
+    backends = known_backends()
+    if as_json:
+        output.print_json({"solvers": entries, "backends": [each._asdict() for each in backends]})
+        return
+    output.print_table(
+        ["solver", "what it is", "accepts"],
+        [(each["name"], each["summary"], each["accepts"]) for each in entries],
+    )
+    output.say("\nFILE.py:NAME loads a solver object or a formula of your own.\n")
+    output.print_table(
+        ["--backend", "through", "its bounds are"],
+        [
+            (each.name, " or ".join(each.libraries), "trusted" if each.trusted else "claimed")
+            for each in backends
+            if each.libraries
+        ],
+    )
+    missing = {each.name: each.install for each in backends if not each.libraries}
+    missing |= {each["name"]: each["install"] for each in entries if not each["installed"]}
+    output.say("\nAny other solver that Pyomo or CVXPY knows is a back end too.")
+    for name, how in missing.items():
+        output.say(f"Not installed: {name}. {how}")
+
+
+def conform(
+    solver: Annotated[str, typer.Argument(metavar="SOLVER", help="A name, or FILE.py:NAME.")],
+    backend: Annotated[
+        str | None, typer.Option(help="A back end for a Pyomo or CVXPY solver.")
+    ] = None,
+    tolerance: Annotated[float, typer.Option(help="How far a payoff may be off.")] = 1e-6,
+    gap: Annotated[float, typer.Option(help="The gap that the solver is asked for.")] = 1e-7,
+    time_limit: Annotated[float | None, typer.Option(help="Seconds for each game.")] = None,
+    as_json: Json = False,
+) -> None:
+    """Run a solver on games with known answers."""
+    from privgame import checking
+
+    report = checking.conform(
+        solver, backend=backend, tolerance=tolerance, gap=gap, time_limit=time_limit
+    )
+    if as_json:
+        cases = [asdict(case) for case in report.cases]
+        output.print_json(
+            {
+                "solver": report.solver,
+                "passed": report.passed,
+                "counts": report.counts,
+                "cases": cases,
+            }
+        )
+    else:
+        rows = [(case.name, case.verdict, case.seconds, case.detail) for case in report.cases]
+        output.print_table(["game", "verdict", "seconds", "detail"], rows)
+        output.say(f"\n{report.summary}.")
+    if not report.passed:
+        raise typer.Exit(1)
+
+
+def _entry(solver: Any) -> dict[str, Any]:
+    how = solver.missing()
+    return {
+        "name": solver.name,
+        "summary": solver.summary,
+        "accepts": solver.accepts,
+        "installed": how is None,
+        "install": how,
+    }
