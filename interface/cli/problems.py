@@ -20,6 +20,10 @@ class Problem:
     games: dict[str | None, Game]
     solving: dict[str, Any]
 
+    @property
+    def never_sensitive(self) -> set[str | None]:
+        return {user for user, game in self.games.items() if not game.sensitive}
+
 
 def stage_from(options: StageOptions, price: float, **fixed: Any) -> Stage:
     settings = {**options.given(), **fixed}
@@ -31,7 +35,7 @@ def stage_from(options: StageOptions, price: float, **fixed: Any) -> Stage:
 def problem_from(
     source: str, options: GameOptions, trace: TraceOptions, users: list[str] | None = None
 ) -> Problem:
-    """Read a scenario or a trace. Flags override the file, and `users` picks some of its users."""
+    """Read a scenario or a trace. Flags override the file, and `users` picks some users."""
     from privgame.files.scenarios import Scenario, is_scenario, read_scenario
     from privgame.files.traces import read_traces
 
@@ -53,9 +57,8 @@ def problem_from(
     }
     _note_scaling(settings, next(iter(games.values())).stage)
     if safe := [user for user, game in games.items() if not game.sensitive]:
-        note(
-            f"Never in a sensitive context, so nothing leaks and all is released: {listing(safe, 50)}."
-        )
+        whose = listing(safe, 50)
+        note(f"Never in a sensitive context, so nothing leaks and all is released: {whose}.")
     return Problem(games, scenario.solving)
 
 

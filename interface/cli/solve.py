@@ -1,21 +1,32 @@
 """`privgame solve`."""
 
+import warnings
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
 from privgame.cli import output
+from privgame.cli.cohort import NOTHING_CAN_LEAK, Keeping, User, Users, Workers, run_cohort
 from privgame.cli.options import GameOptions, Json, LoopOptions, Source
 from privgame.cli.trace_options import TraceOptions
-from privgame.files.writing import check_destination, write_json
+from privgame.files.writing import check_destination
 
 if TYPE_CHECKING:
+    from privgame.models.context.game import Game
     from privgame.models.context.policy import Policy
-    from privgame.validation.context.policies import Comparison
 
 _MOST_USERS_IN_FULL = 3
 _MOST_DIFFERENCES = 5
+
+
+class _Solved(NamedTuple):
+    """One user's policy, its entry in the saved document, and its entry under "against"."""
+
+    policy: "Policy"
+    entry: str
+    comparison: dict[str, Any]
 
 
 def solve(
@@ -23,116 +34,140 @@ def solve(
     game: GameOptions,
     trace: TraceOptions,
     solving: LoopOptions,
-    user: Annotated[
-        list[str] | None,
-        typer.Option(metavar="NAME", help="Solve only this user; repeat for more."),
-    ] = None,
+    workers: Workers,
+    user: Users = None,
     against: Annotated[
         str | None, typer.Option(metavar="SOLVER", help="Solve again with this, and compare.")
     ] = None,
     out: Annotated[
-        Path | None, typer.Option("--output", "-o", help="Save the policies as JSON.")
+        Path | None,
+        typer.Option("--output", "-o", help="Save the policies as JSON. A stopped run resumes."),
     ] = None,
     report: Annotated[Path | None, typer.Option(help="Write a self-contained HTML page.")] = None,
     as_json: Json = False,
 ) -> None:
     """Find a policy for every user of a scenario or a trace."""
-    from dataclasses import replace
-
-    from privgame import api
     from privgame.cli.problems import problem_from
-    from privgame.cli.tables import exposure_notes, show_policy, show_summary
-    from privgame.files.policies import policy_document, user_entry
-    from privgame.solvers.context.outer_loop import DEFAULT_TOLERANCE
-    from privgame.validation.context.policies import compare
+    from privgame.cli.tables import exposure_notes
+    from privgame.cohorts import check_ahead, portable
+    from privgame.files.policy_stream import print_entries, write_entries
 
     for path in filter(None, (out, report)):
         check_destination(path)
     problem = problem_from(source, game, trace, user)
-    options = {**problem.solving, **solving.given()}
-    policies, comparisons = [], []
-    with output.progress("solving") as advance:
-        for name, each in problem.games.items():
-            policies.append(replace(api.solve(each, **options).policy, user=name))
-            if against:
-                second = api.solve(
-                    each, **{**options, "solver": against, "backend": None, "loop": "auto"}
-                )
-                comparisons.append(
-                    compare(
-                        policies[-1], second.policy, options.get("tolerance", DEFAULT_TOLERANCE)
-                    )
-                )
-            advance(len(policies), len(problem.games))
+    passes = [{"solver": "auto", **problem.solving, **solving.given()}]
+    if against:
+        passes.append({**passes[0], "solver": against, "backend": None, "loop": "auto"})
+    for options in passes:
+        check_ahead(problem.games.values(), **options)
+        options["solver"] = portable(options["solver"])
+    pieces = {
+        name: partial(_solve_user, name, each, passes, with_entry=bool(out or as_json))
+        for name, each in problem.games.items()
+    }
+    keeping = _keeping(out, problem.games, passes) if out else None
+    cohort = run_cohort("solving", pieces, workers, keeping, problem.never_sensitive)
+    # Each user's warning was given above, and a resumed user's game would give it again.
+    warnings.filterwarnings("ignore", NOTHING_CAN_LEAK)
 
-    agree = all(each.agree for each in comparisons)
-    document = policy_document([user_entry(each) for each in policies]) if out or as_json else {}
+    policies, entries, comparisons = map(list, zip(*cohort.results.values(), strict=True))
+    agree = not against or all(each["agree"] for each in comparisons)
+    more = cohort.failure_entries()
     if out and agree:
-        write_json(out, document)
+        write_entries(cohort.destination(out), entries, more)
     if report and agree:
         from privgame.reports.policy import write_report
 
-        write_report(policies, report)
+        write_report(policies, cohort.destination(report))
     if as_json:
-        output.print_json(
-            document
-            | ({"against": _against_entry(against, policies, comparisons)} if against else {})
-        )
-    elif len(policies) > _MOST_USERS_IN_FULL:
+        verdict = {"against": {"solver": against, "agree": agree, "users": comparisons}}
+        print_entries(entries, more | (verdict if against else {}))
+    else:
+        _show_policies(policies)
+        if against:
+            _show_comparisons(policies[0].solver, against, comparisons)
+    for text in exposure_notes(policies):
+        output.note(text)
+    if not agree:
+        output.note(_disagreement(comparisons, saving=bool(out or report)), kind="error")
+    cohort.finish()
+    if not agree:
+        raise typer.Exit(1)
+
+
+def _solve_user(
+    user: User, game: "Game", passes: list[dict[str, Any]], *, with_entry: bool
+) -> _Solved:
+    from dataclasses import asdict, replace
+
+    from privgame import api
+    from privgame.files.policy_stream import entry_text
+    from privgame.solvers.context.outer_loop import DEFAULT_TOLERANCE
+    from privgame.validation.context.policies import compare
+
+    policy, *others = (replace(api.solve(game, **each).policy, user=user) for each in passes)
+    comparison = {}
+    for other in others:
+        found = compare(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))
+        one_is_unbounded = (policy.error_bound is None) != (other.error_bound is None)
+        measure = "regret" if one_is_unbounded else "difference"
+        comparison = {"user": user, **asdict(found), "measure": measure, "agree": bool(found.agree)}
+    return _Solved(policy, entry_text(policy) if with_entry else "", comparison)
+
+
+def _keeping(out: Path, games: "dict[User, Game]", passes: list[dict[str, Any]]) -> Keeping:
+    from privgame.files.checkpoints import fingerprint, solver_identity
+    from privgame.files.policy_stream import policy_in
+
+    how = [sorted({**each, "solver": solver_identity(each["solver"])}.items()) for each in passes]
+    return Keeping(
+        out,
+        key=lambda user: fingerprint("solve", how, user, games[user]),
+        encode=lambda solved: [solved.entry, solved.comparison],
+        decode=lambda user, data: _Solved(policy_in(data[0], games[user]), data[0], data[1]),
+    )
+
+
+def _show_policies(policies: "list[Policy]") -> None:
+    from privgame.cli.tables import show_policy, show_summary
+
+    if len(policies) > _MOST_USERS_IN_FULL:
         show_summary(policies)
     else:
         for policy in policies:
             show_policy(policy)
-    if against and not as_json:
-        _show_comparisons(against, policies, comparisons)
-    for text in exposure_notes(policies):
-        output.note(text)
-    if not agree:
-        output.note(
-            "The two solvers disagree" + (", so nothing was saved." if out or report else "."),
-            kind="error",
-        )
-        raise typer.Exit(1)
 
 
-def _against_entry(
-    solver: str, policies: "list[Policy]", comparisons: "list[Comparison]"
-) -> dict[str, Any]:
-    users = [
-        {
-            "user": policy.user,
-            "difference": each.difference,
-            "allowed": each.allowed,
-            "state": each.state,
-        }
-        for policy, each in zip(policies, comparisons, strict=True)
-    ]
-    return {"solver": solver, "agree": all(each.agree for each in comparisons), "users": users}
-
-
-def _show_comparisons(
-    solver: str, policies: "list[Policy]", comparisons: "list[Comparison]"
-) -> None:
-    pairs = sorted(
-        zip(policies, comparisons, strict=True),
-        key=lambda pair: (pair[1].agree, -pair[1].difference),
-    )
-    output.say(f"The largest differences in value, {policies[0].solver} against {solver}:\n")
+def _show_comparisons(first: str, second: str, comparisons: list[dict[str, Any]]) -> None:
+    ranked = sorted(comparisons, key=lambda each: (each["agree"], -each["difference"]))
+    measure = " or ".join(sorted({each["measure"] for each in ranked}))
+    output.say(f"The largest {measure} in value, {first} against {second}:\n")
     output.print_table(
-        ["user", "state", "difference", "allowed", "agree"],
+        ["user", "state", measure, "allowed", "agree"],
         [
             (
-                policy.user,
-                each.state,
-                f"{each.difference:.2e}",
-                f"{each.allowed:.2e}",
-                "yes" if each.agree else "NO",
+                each["user"],
+                each["state"],
+                f"{each['difference']:.2e}",
+                f"{each['allowed']:.2e}",
+                "yes" if each["agree"] else "NO",
             )
-            for policy, each in pairs[:_MOST_DIFFERENCES]
+            for each in ranked[:_MOST_DIFFERENCES]
         ],
     )
-    failed = sum(not each.agree for each in comparisons)
+    failed = sum(not each["agree"] for each in ranked)
     verdict = (
-        f"disagree for {failed} of {len(pairs)} users" if failed else "agree within their bounds"
+        f"disagree for {failed} of {len(ranked)} users" if failed else "agree within their bounds"
     )
     output.say(f"\nThe two solvers {verdict}.")
+
+
+def _disagreement(comparisons: list[dict[str, Any]], *, saving: bool) -> str:
+    text = "The two solvers disagree" + (", so nothing was saved." if saving else ".")
+    worst = max((each for each in comparisons if not each["agree"]), key=lambda e: e["difference"])
+    if worst["measure"] == "regret":
+        text += (
+            " One gives no bound, so its policy was valued exactly: it has a regret of "
+            f"{worst['difference']:.2e} in {worst['state']}."
+        )
+    return text

@@ -51,6 +51,12 @@ class Learning:
     optimum: Solution = field(repr=False)
     history: tuple[Snapshot, ...] = field(repr=False)
 
+    @property
+    def relative_error(self) -> float | None:
+        """`value_error` as a share of the largest solved value, or None if all are 0."""
+        scale = float(np.abs(self.solved_values).max())
+        return self.value_error / scale if scale > 1e-12 else None
+
 
 def judge(
     game: Game,
