@@ -50,6 +50,8 @@ def print_result(result: Result) -> None:
         f"{problem.utility.capitalize()} utility {result.value:.4f} by {result.method} ({basis}). "
         f"No policy exceeds {result.upper_bound:.4f}.\n"
     )
+    if result.value > result.upper_bound:
+        output.say("The estimate lies above that bound by sampling error.\n")
     by_secret = summary.crossing_by_secret
     rows = [
         ("confidence in the useful variable", *summary.belief),

@@ -15,6 +15,7 @@ from privgame.models.checks import numbers
 from privgame.models.errors import InputError
 
 FORMAT, VERSION = "privgame-active-policy", 1
+_MOST_TABLE_NUMBERS = 4_000_000  # More might not be read back.
 
 
 class _Layer(Schema):
@@ -107,6 +108,11 @@ def _rule(policy: Policy) -> dict[str, Any]:
         case LookaheadPolicy():
             return {"kind": "lookahead"}
         case TablePolicy():
+            if sum(rows.size for rows in policy.beliefs) > _MOST_TABLE_NUMBERS:
+                raise InputError(
+                    f"The plan has more than the {_MOST_TABLE_NUMBERS:,} numbers that a policy "
+                    "file may hold. Use a shorter horizon, or the method 'fitted'."
+                )
             pairs = zip(policy.beliefs, policy.chances, strict=True)
             steps = [{"beliefs": rows.tolist(), "chances": rule.tolist()} for rows, rule in pairs]
             return {"kind": "table", "steps": steps}

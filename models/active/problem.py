@@ -24,7 +24,7 @@ class Budgets(NamedTuple):
     limits: Floats  # [constraint]
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Problem:
     """Release until the adversary's confidence in some secret reaches the limit, or the horizon.
 

@@ -1,6 +1,7 @@
 """The methods that work on the whole belief graph, `exact` and `lp`, and the bound for the rest."""
 
 from collections.abc import Iterator
+from functools import lru_cache
 
 import numpy as np
 
@@ -70,6 +71,7 @@ def solve_lp(problem: Problem, backend: str) -> Result:
     return _result("lp", problem, graph, flows, induction.optimise(problem, graph).upper_bound)
 
 
+@lru_cache(maxsize=16)  # Methods are often compared on the same few problems.
 def upper_bound(problem: Problem) -> float:
     """A bound on every policy, from a graph that is cut down to a fixed amount of work."""
     size = min(_BOUND_WORK // _work_per_node(problem), _MOST_BOUND_NODES)

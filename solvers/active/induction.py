@@ -35,7 +35,9 @@ def optimise(problem: Problem, graph: list[Layer], rounds: int = _MOST_ROUNDS) -
     if not problem.may_stop:
         return Plan(_follow(graph, choices), bound)
 
-    plans = [[np.full(len(layer.pay), -1, dtype=np.int32) for layer in graph]]  # stopping at once
+    plans: list[list[Integers]] = [
+        [np.full(len(layer.pay), -1) for layer in graph]
+    ]  # stopping at once
     columns = [totals(graph, _follow(graph, plans[0]))]
     for _ in range(rounds):
         plans.append(choices)
@@ -63,7 +65,7 @@ def backward(graph: list[Layer], multipliers: Floats) -> tuple[float, list[Integ
         worth[~layer.allowed] = -np.inf
         best = worth.argmax(axis=1)
         values = worth[np.arange(len(worth)), best]
-        choices.append(best.astype(np.int32))
+        choices.append(best)
     return float(values[0]), choices[::-1]
 
 

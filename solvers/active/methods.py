@@ -60,6 +60,8 @@ def solve(
     is for the learners, `backend` for `lp`, and `probabilities` for `random`. `progress(phase)` is
     a context manager that gives a function to be called with the work done and the total.
     """
+    if not isinstance(problem, Problem):
+        raise InputError(f"solve needs Problem(model, confidence_limit), not {problem!r:.60}.")
     episodes, rng = episode_count(episodes), generator(seed)
     if iterations is not None:
         iterations = whole("The number of iterations", iterations, 1, _MOST_ITERATIONS)

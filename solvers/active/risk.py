@@ -22,7 +22,8 @@ from privgame.models.errors import PrivgameWarning
 # No affordable sample can confirm a smaller risk, so below this the policy takes none at all.
 SMALLEST_RISK = 1e-4
 _TUNING_ROUNDS = 10
-_GLIMPSE = 100  # steps: while training, the few long episodes are not worth waiting for
+_SETTLED = 0.003
+_GLIMPSE = 60  # steps: while training, the few long episodes are not worth waiting for
 _FEWEST_IN_TRIAL = 300
 _CROSSINGS_WANTED = 6000
 _FEWEST_EPISODES, _MOST_EPISODES = 4000, 400_000
@@ -64,6 +65,8 @@ class Pricing:
     def tune(self, policy: ValuePolicy, progress: Progress) -> ValuePolicy:
         """With the network fixed, find the prices and participation that earn the most."""
         seed = self._rng.integers(2**63)
+        # Episodes now run to their end, so what a sample costs must be measured afresh.
+        self._mean_steps = float(sample(policy, _FEWEST_IN_TRIAL, self._rng).steps.mean())
         count = self._trial_count(_SHARE_WHILE_TUNING)
         strides, last = np.full(len(self._budgets), 0.3), np.zeros(len(self._budgets))
         candidates = []
@@ -74,6 +77,8 @@ class Pricing:
             self._multipliers *= np.exp(strides * push)
             candidates.append((self._participation * gain, self._participation, trial))
             progress(turn + 1, _TUNING_ROUNDS)
+            if np.abs(strides * push).max() < _SETTLED:
+                break
         _, self._participation, best = max(candidates, key=lambda candidate: candidate[0])
         return replace(best, participation=self._participation)
 

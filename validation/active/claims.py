@@ -58,8 +58,9 @@ def _confidence_only_rises() -> Finding:
             f"After observation {firsts[first][1]} of mechanism {firsts[first][0]}, the confidence "
             f"is {before[first]:.3f}. Mechanism {mechanism} then gives observation {second} with "
             f"the chance {ahead.chance[first, mechanism, second]:.3f}, and it becomes "
-            f"{before[first] + rises[first, mechanism, second]:.3f}. It rises only on average: the "
-            f"least mean change is {round(ahead.expected(rises).min(), 9) + 0.0:+.1g}."
+            f"{before[first] + rises[first, mechanism, second]:.3f}. Only its mean cannot fall: "
+            f"over all histories, the least mean change is "
+            f"{round(ahead.expected(rises).min(), 9) + 0.0:.1g}."
         ),
     )
 
@@ -74,7 +75,7 @@ def _randomising_helps() -> Finding:
         mixed = _best_mixed(problem, model.prior[None], grid / steps, problem.horizon)[0]
         gains.append(mixed - solve_exact(problem).value)
     return Finding(
-        holds=max(gains) > _ROUNDING,
+        holds=bool(max(gains) > _ROUNDING),
         scope=f"{_INSTANCE}; two steps, four limits, both utilities; no bound on the risk",
         evidence=(
             f"With {len(grid)} mixtures of the mechanisms to choose from at every belief, the best "
@@ -86,6 +87,7 @@ def _randomising_helps() -> Finding:
 
 
 def _best_mixed(problem: Problem, beliefs: Floats, mixtures: Floats, steps: int) -> Floats:
+    """The value of each belief, where every choice is the best of the mixtures."""
     best = np.full(len(beliefs), -np.inf)
     likelihood = problem.model.likelihood.transpose(0, 3, 1, 2)
     for mixture in mixtures:
@@ -112,7 +114,7 @@ def _planning_beats_random() -> Finding:
         ahead = simulate(brief, LookaheadPolicy(brief), episodes=_EPISODES).belief
         planned = max(ahead, _optimum(limit).summary.belief)
         error = np.hypot(planned.standard_error, random.standard_error)
-        margins.append((planned.mean - random.mean) / error)
+        margins.append((planned.mean - random.mean) / max(error, _ROUNDING))
         lines.append(f"{planned.mean:.3f} against {random.mean:.3f} at {limit}")
     return Finding(
         holds=bool(min(margins) > _STANDARD_ERRORS),
