@@ -13,6 +13,7 @@ from privgame.files.table import Chunk, Notes, Table, cleaned
 from privgame.models.errors import InputError
 
 SEPARATORS = "\t;,|"  # Of two that fit alike the first wins: a comma may be a decimal mark.
+_MAX_COLUMNS = 50_000
 
 # A line with no data on it, or the mark that shows where two files were joined.
 _IRREGULAR = re.compile(r'\n(?:[-\s,;|=_+:"]*?\n|[`\ufeff])')
@@ -22,6 +23,8 @@ def delimited_table(source: str, blocks: Iterator[str], expected: Collection[str
     """A table from blocks of whole lines, with the separator that fits its first lines best."""
     first = next(blocks)
     lines = first.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
+    if any(line.count(separator) > _MAX_COLUMNS for line in lines for separator in SEPARATORS):
+        raise InputError(f"{source} has more than the limit of {_MAX_COLUMNS:,} columns.")
     declared = re.fullmatch(r'"?sep=([^"\s]|\t)"?[,;\t]*', lines[0])
     readings = []
     for separator in declared[1] if declared else SEPARATORS:

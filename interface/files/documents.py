@@ -6,9 +6,9 @@ import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeVar, get_args
+from typing import Annotated, Any, TypeVar, get_args
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
 from privgame.files.decoding import MEGABYTE, decode, open_bytes, read_bytes, suffix_of
@@ -16,11 +16,15 @@ from privgame.files.writing import PathLike
 from privgame.models.errors import InputError, listing, nearest
 
 Model = TypeVar("Model", bound=BaseModel)
+Item = TypeVar("Item")
 Place = Sequence[str | int]
+# A list in a schema. A plain one would keep an error in memory for each of a million bad items.
+Listed = Annotated[list[Item], Field(fail_fast=True)]
 
 _MAX_JSON_BYTES = 400 * MEGABYTE
 _MAX_TOML_BYTES = 16 * MEGABYTE  # tomllib is some fifty times slower than json.
 _MAX_CONTAINERS = 10_000_000  # Three bytes of `[],` take eighty in memory.
+_MAX_VALUES = 40_000_000
 _MAX_DEPTH = 64
 
 _STARTS_AS_JSON = re.compile(r"\s*(\{|\[\s*([\[{\"\d\]-]|$))")
@@ -93,8 +97,11 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _parse_json(text: str) -> object:
-    if text.count("[") + text.count("{") > _MAX_CONTAINERS:
-        raise InputError(f"it holds more than the limit of {_MAX_CONTAINERS:,} lists and objects.")
+    if text.count(",") > _MAX_VALUES or text.count("[") + text.count("{") > _MAX_CONTAINERS:
+        raise InputError(
+            f"it is past the limit of {_MAX_VALUES:,} values in {_MAX_CONTAINERS:,} lists and "
+            "objects. Split it by user."
+        )
     return json.loads(text, object_pairs_hook=unique_keys)
 
 

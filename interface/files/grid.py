@@ -49,11 +49,11 @@ class Grid:
         return Table(self.source, names, sample, chunks, self.notes, self.has_header)
 
     def chunk(self, rows: list[Numbered], positions: Sequence[int], *, last: bool) -> Chunk:
-        """Square rows whose cells are trimmed. Only the `last` rows of a table have a footer."""
+        """Columns from trimmed rows. Only the `last` rows of a table have a footer."""
         if last:
             rows = self._without_footer(rows)
-        kept = [(line, self._squared(line, row)) for line, row in rows if self._is_data(line, row)]
-        columns = [[row[position] for _, row in kept] for position in positions]
+        kept = [(line, self._checked(line, row)) for line, row in rows if self._is_data(line, row)]
+        columns = [[row[at] if at < len(row) else "" for _, row in kept] for at in positions]
         return Chunk(columns, np.array([line for line, _ in kept], dtype=np.intp))
 
     def _is_data(self, line: int, row: Row) -> bool:
@@ -74,7 +74,7 @@ class Grid:
             return False
         return filled([cleaned(cell) for cell in row]) == filled(self._first)
 
-    def _squared(self, line: int, row: Row) -> Row:
+    def _checked(self, line: int, row: Row) -> Row:
         if self.aligned:
             row = self._without_padding(line, row)
         if len(row) == self.width:
@@ -86,7 +86,7 @@ class Grid:
             )
         if len(row) < extent(self.names) and self.notes.unit == "line":
             self.notes.count("read the absent last fields of {} as empty", "row", line)
-        return [*row, *[""] * self.width][: self.width]
+        return row
 
     def _without_padding(self, line: int, row: Row) -> Row:
         if len(filled(row)) >= self.width:

@@ -74,10 +74,11 @@ def _by_names(content: list[tuple[int, Row]], expected: Collection[str]) -> Layo
         if not matches:
             continue
         below = rows[place + 1 :]
-        if matches == 1 and (
-            any(map(is_value, row)) or (place and resembles(rows[place - 1], below))
-        ):
-            continue  # It is a detail above the table, or a label that reads like a name.
+        if matches == 1 and any(map(is_value, row)):
+            continue  # It is a detail above the table, such as when it was exported.
+        follows_a_row = place and (matches == 1 or extent(rows[place - 1]) == extent(row))
+        if follows_a_row and resembles(rows[place - 1], below):
+            continue  # Its labels only read like names.
         fits = [len(filled(each)) <= extent(row) <= len(each) for each in below[:20]]
         fit = round(sum(fits) / max(len(fits), 1), 1)
         found.append(Layout(index, True, (matches, fit, len(filled(row)), -index)))

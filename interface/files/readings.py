@@ -51,12 +51,17 @@ class Readings:
         self.columns: list[str] | None = None
         """The wanted names that a CSV header holds. JSON Lines has no header."""
         lines = _lines(path)
-        first = next(lines, None)
-        if first is None:
+        opening = []
+        for line in islice(lines, SAMPLE_ROWS):
+            opening.append(line)
+            if not line[1].startswith(("#", "//")):
+                break
+        if not opening:
             raise InputError(f"{path} is empty.")
-        lines = chain([first], lines)
-        is_json = first[1].lstrip().startswith("{")
-        self.rows = self._json_rows(lines) if is_json else self._csv_rows(lines)
+        if opening[-1][1].lstrip().startswith("{"):
+            self.rows = self._json_rows(chain(opening[-1:], lines))
+        else:
+            self.rows = self._csv_rows(chain(opening, lines))
 
     def _known(self, name: str) -> str | None:
         return name if name in self._wanted else self._by_key.get(name_key(name))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 from pydantic import BaseModel
 
 from privgame.files.decoding import as_text, open_bytes, suffix_of
-from privgame.files.documents import check_format, read_document, validated
+from privgame.files.documents import Listed, check_format, read_document, validated
 from privgame.files.traces import Report, read_traces, to_standard_error
 from privgame.files.writing import PathLike
 from privgame.models.checks import label, labels
@@ -29,7 +29,7 @@ _NAMES_A_CHAIN = re.compile(r'^[ \t]*(\[chain\]|chain(\.\w+)?\s*=)|"chain"\s*:',
 _JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*\n\s*\{")
 
 Name = str | int
-PerSensor = list[float] | dict[str, float]
+PerSensor = Listed[float] | dict[str, float]
 
 
 @dataclass(frozen=True)
@@ -56,17 +56,17 @@ class _TraceKeys(_Strict):
 
 
 class _ChainKeys(_TraceKeys):
-    contexts: list[Name] | None = None
-    transitions: list[list[float]] | dict[str, dict[str, float]] | None = None
+    contexts: Listed[Name] | None = None
+    transitions: Listed[Listed[float]] | dict[str, dict[str, float]] | None = None
     matrix: str | None = None
     trace: str | None = None
-    prior: list[float] | dict[str, float] | None = None
+    prior: Listed[float] | dict[str, float] | None = None
 
 
 class _GameKeys(_Strict):
-    sensitive: list[Name] | Name | None = None
+    sensitive: Listed[Name] | Name | None = None
     weights: PerSensor | None = None
-    sensors: dict[str, float] | list[str] | None = None
+    sensors: dict[str, float] | Listed[str] | None = None
     power: float | Literal["unlimited"] = 2  # Not null, which could mean 2 or unlimited.
     steepness: float | None = None
     threshold: float | None = None
@@ -79,7 +79,7 @@ class _GameKeys(_Strict):
     attack_costs: PerSensor | None = None
     at_least: PerSensor | None = None
     at_most: PerSensor | None = None
-    levels: list[float] | list[list[float] | None] | dict[str, list[float]] | None = None
+    levels: Listed[float] | Listed[Listed[float] | None] | dict[str, Listed[float]] | None = None
     min_accuracy: float | None = None
     max_leak: float | None = None
 

@@ -183,6 +183,10 @@ def _traces(table: Table, rows: TraceRows, times: Times, pace: _Pace) -> tuple[l
     if (empty := np.flatnonzero((rows.contexts == BREAK) & (rows.users >= 0))).size:
         notes.count("{} with no context broke a run", "row", int(rows.lines[empty[0]]), len(empty))
     traces = [_trace(table, rows, user, planned.pop(user)) for user in list(planned)]
+    if pace.slot:
+        kept = {name for trace in traces for name in trace.contexts}
+        if brief := [name for name in rows.context_names if name not in kept]:
+            notes.add(f"too brief to take any slot: {listing(brief)}")
     if left_out := [str(trace.user) for trace in traces if not trace.contexts]:
         notes.add(f"left out {counted(len(left_out), 'user')} with no context: {listing(left_out)}")
     return [trace for trace in traces if trace.contexts], notes

@@ -28,6 +28,7 @@ _KIND_BY_NAME = {
 _AXES = (("lat", "latitude"), ("lon", "lng", "long", "longitude"))
 _ABSENT = ("", "na", "n/a", "nan", "null", "none", "[]")
 _NUMERAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:(?P<mark>[,.'\xa0\u202f])\d{3})+(?!(?P=mark))[.,]\d+")
 _MEASUREMENT = re.compile(r"[-+(\[\s]*+[0-9]++\.[0-9][-+0-9.,;|\s)\]]*")
 _NAME = re.compile(
     r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?=\s*(?:[;,|]|$))|[^;,|\s][^;,|\t\n]*"""
@@ -122,11 +123,7 @@ def _values(reading: Any, kind: str) -> list[float] | None:
     if isinstance(reading, Mapping):
         parts = [reading[key] for key in _axes(reading)]
     elif isinstance(reading, str):
-        inner = _unbracketed(reading)[1].strip()
-        parts = re.split(r"\s*[;|]\s*|\s+", inner)
-        is_pair = len(parts) == 1 and (kind == COORDINATES or inner != reading.strip())
-        if is_pair or "." in inner or not all(map(_is_numeral, parts)) or ", " in inner:
-            parts = re.split(r"\s*[;,|]\s*|\s+", inner)  # Here a comma is no decimal mark.
+        parts = _numerals(reading, kind)
     else:
         parts = list(reading) if isinstance(reading, list | tuple | np.ndarray) else [reading]
     if not parts or not all(map(_is_numeral, parts)):
@@ -138,6 +135,19 @@ def _values(reading: Any, kind: str) -> list[float] | None:
     except OverflowError:
         return None
     return values if all(abs(value) < 1e200 for value in values) else None
+
+
+def _numerals(text: str, kind: str) -> list[str]:
+    """Split text into numbers, where a comma may separate them, or mark decimals or thousands."""
+    opening, inner, _ = _unbracketed(text.replace("−", "-"))
+    inner = inner.strip()
+    if kind == NUMBER and not opening and (grouped := _GROUPED.fullmatch(inner)):
+        return [inner.replace(grouped["mark"], "")]
+    parts = re.split(r"\s*[;|]\s*|\s+", inner)
+    is_pair = len(parts) == 1 and (kind == COORDINATES or bool(opening))
+    if is_pair or "." in inner or ", " in inner or not all(map(_is_numeral, parts)):
+        return re.split(r"\s*[;,|]\s*|\s+", inner)
+    return parts
 
 
 def _is_numeral(part: object) -> bool:

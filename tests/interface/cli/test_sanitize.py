@@ -124,6 +124,7 @@ def test_a_doubtful_line_releases_nothing_and_costs_no_other(run, line):
 
 def test_json_lines_keep_their_types(run):
     lines = [
+        "// a log",
         '{"context": "home", "breached": true, "gps": [1, 2], "wifi": ["a", "b"], "pin": 1}',
         '{"context": "clinic", "context": "home", "wifi": ["a"]}',
         '{"context": "home", "gps": [1e999, 2]}',

@@ -150,6 +150,7 @@ def test_with_no_header_every_row_is_data(read):
         (b"PAR1\x15 and no more", "not a readable Parquet"),
         (b"PK\x03\x04 and no more", "not a readable xlsx"),
         (b"\xd0\xcf\x11\xe0", "Save it as xlsx"),
+        ("a," * 60_000, "limit of 50,000 columns"),
         (bytes(range(256)), "is not a table"),
         (gzip.compress(b"x" * 2**20) * 10_000, "line longer than the limit"),
     ],

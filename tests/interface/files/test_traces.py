@@ -67,6 +67,17 @@ def test_a_short_header_over_trailing_commas_keeps_its_columns(read):
     assert read("time,location / 2,b, / 1,a,") == {None: "a b"}
 
 
+def test_labels_that_read_like_names_are_no_header(read):
+    text = "context,event / home,start / home,stop / place,start / home,stop"
+    assert read(text) == {None: "home home place home"}
+    assert read("home / activity / home") == {None: "home activity home"}
+
+
+def test_a_context_that_takes_no_slot_is_noted(read):
+    assert read("time,place / 0,a / 50,b / 60,a", slot="1min") == {None: "a a"}
+    assert read.report[-1] == "too brief to take any slot: 'b'"
+
+
 def test_rows_are_sorted_stably_and_exact_duplicates_dropped(read):
     assert read("time,context / 5,c / 5,b / 1,a / 5,c / 6,c") == {None: "a c b c"}
     assert read.report[1:] == [

@@ -57,7 +57,9 @@ def test_a_scale_sets_the_widest_bin_and_cell():
         ("coordinates", "43,72", "43.5,72.5"),
         ("coordinates", {"lon": 1.2, "lat": 3.4, "street": "x"}, {"lat": 3.5, "lon": 1.5}),
         ("number", "63,2", "48"),
-        ("number", "-0.3", "-0.375"),
+        ("number", "−0.3", "-0.375"),
+        ("number", "1,063.5", "1536"),
+        ("number", "1.063,5", "1536"),
         ("number", [0, 9.8, np.float32(-3)], [0, 12, -3]),
     ],
 )
