@@ -75,8 +75,8 @@ class Cohort:
         return {"failures": entries} if entries else {}
 
     def destination(self, path: Path) -> Path:
-        """Where to save: results with gaps must not replace an older file."""
-        if not (self.failures and path.is_file()):
+        """Where to save: results with gaps must not replace older ones."""
+        if not (self.failures and (path.is_file() or path.is_dir())):
             return path
         partial = path.with_name(f"{path.stem}.partial{path.suffix}")
         output.note(f"Some users failed, so {path} is left as it was. The others go to {partial}.")

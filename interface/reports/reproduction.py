@@ -1,0 +1,70 @@
+"""The folder that `privgame reproduce` writes: each figure as PNG and CSV, and one page."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from privgame.files.writing import spreadsheet_text, write_text
+from privgame.plots.figures import draw
+from privgame.plots.style import save_figure
+from privgame.reports.html import embedded, render
+from privgame.validation.context.statements import Statement
+from privgame.validation.context.summaries import Estimate, Study
+
+_TITLES = {
+    "fig3": "Figure 3. Steps to converge",
+    "fig4": "Figure 4. Online payoff by the adversary's power",
+    "fig5": "Figure 5. Online payoff by the sensitive share",
+    "fig6": "Figure 6. Online payoff by the threshold",
+    "fig7": "Figure 7. The optimal release by sensitivity",
+    "fig8": "Figure 8. Offline payoff by the adversary's power",
+    "fig9": "Figure 9. Offline payoff by the sensitive share",
+    "fig10": "Figure 10. Offline payoff by the threshold",
+    "replay": "Replay of each user's second half",
+}
+_LONGEST_NAME = 60
+
+
+@dataclass(frozen=True)
+class Origin:
+    """Where a study came from. `source` is the trace's file name, or None if it is synthetic."""
+
+    source: str | None
+    seed: int
+    quick: bool
+    left_out: list[str | None]
+    failed: list[str | None]
+
+    def cohort(self, users: int) -> str:
+        name = "a synthetic cohort" if self.source is None else self.source[:_LONGEST_NAME]
+        return f"{name}: {users:,} user{'s' * (users != 1)}, seed {self.seed}"
+
+
+def write_reproduction(
+    folder: Path, study: Study, statements: list[Statement], origin: Origin
+) -> Path:
+    """Write the figures and then the page, whose path is returned."""
+    cohort, pictures = origin.cohort(len(study.measured)), {}
+    for name, table in study.tables.items():
+        figure = draw(name, table, cohort)
+        save_figure(figure, folder / f"{name}.png")
+        pictures[name] = embedded(figure)
+        if "user" in table:
+            table = table.assign(user=table["user"].fillna("").map(spreadsheet_text))
+        text = table.to_csv(index=False, float_format="%.9g", lineterminator="\n")
+        write_text(folder / f"{name}.csv", text)
+    replays = [
+        (*key, Estimate.of(rows["predicted"]), Estimate.of(rows["replayed"]))
+        for key, rows in study.select("replays").groupby(["game", "policy"], sort=False)
+    ]
+    page = render(
+        "reproduction.html",
+        cohort=cohort,
+        origin=origin,
+        study=study,
+        statements=statements,
+        titles=_TITLES,
+        pictures=pictures,
+        replays=replays,
+    )
+    write_text(folder / "index.html", page)
+    return folder / "index.html"
