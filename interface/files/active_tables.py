@@ -1,9 +1,11 @@
 """Fitting an active-release model to a labelled table."""
 
 import re
+import unicodedata
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +16,7 @@ from privgame.files.writing import PathLike
 from privgame.models.active.quantiser import Cells, is_missing
 from privgame.models.active.recording import Fit
 from privgame.models.checks import Integers
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, listing
 from privgame.solvers.active.estimation import HOLDOUT, LEVELS, SMOOTHING, estimate
 
 if TYPE_CHECKING:
@@ -28,7 +30,7 @@ _NUMBER = (
     r"[-+]?(?:(?:(?:[1-9]\d{{0,2}}(?:[{1}]\d{{3}})+|\d+)(?:[{0}]\d*)?|[{0}]\d+)(?:e[-+]?\d+)?|inf)"
 )
 _SPELLINGS = {
-    mark: re.compile(_NUMBER.format(mark, groups), re.IGNORECASE)
+    mark: re.compile(_NUMBER.format(mark, groups), re.IGNORECASE | re.ASCII)
     for mark, groups in ((".", ", '"), (",", ". '"))
 }
 
@@ -71,6 +73,7 @@ def fit(
     for name, column in zip(names, labels, strict=False):
         if len(set(column)) < 2:
             raise InputError(f"Column {name!r} is always {column[0]!r:.40}: it needs two values.")
+        _note_lookalikes(opened, position[name], column)
     result = estimate(
         labels[0],
         labels[1],
@@ -117,19 +120,22 @@ def _limited(table: Table, positions: Sequence[int]) -> Iterator[Chunk]:
         yield chunk
 
 
+def _note_lookalikes(table: Table, index: int, cells: list[str]) -> None:
+    spellings = defaultdict(list)
+    for cell in sorted(set(cells)):
+        spellings[unicodedata.normalize("NFKC", cell).casefold().rstrip(".")].append(cell)
+    for alike in islice((each for each in spellings.values() if len(each) > 1), 3):
+        table.notes.add(f"column {table.names[index]!r} has {listing(alike)}, which stay apart")
+
+
 def _parsed(table: Table, index: int, cells: list[str], lines: Integers) -> Cells:
     """A column as numbers, in whichever spelling fits all of it, or else as text."""
     name = table.names[index]
     present = {cell: cell.translate(_PADDING) for cell in set(cells) if not is_missing(cell)}
-    readings = [
-        {
-            cell: float(re.sub(rf"(?!{re.escape(mark)})[., ']", "", text).replace(",", "."))
-            for cell, text in present.items()
-            if spelling.fullmatch(text)
-        }
-        for mark, spelling in _SPELLINGS.items()
-    ]
-    values = max(readings, key=len)
+    commas = {cell for cell in present if "," in cell}
+    pointed = _numbers(present, ".")
+    other = _numbers(present, ",") if commas or len(pointed) < len(present) else {}
+    values = max(pointed, other, key=len)
 
     def first(faulty: set[str]) -> str:
         row = next(row for row, cell in enumerate(cells) if cell in faulty)
@@ -140,8 +146,9 @@ def _parsed(table: Table, index: int, cells: list[str], lines: Integers) -> Cell
             strays = present.keys() - values.keys()
             raise InputError(f"{first(strays)} among its numbers. Correct it, or leave it empty.")
         table.notes.add(f"column {name!r} is text, with {counted(len(set(cells)), 'value')}")
+        _note_lookalikes(table, index, cells)
         return cells
-    if len(readings[0]) == len(readings[1]) and (commas := {c for c in present if "," in c}):
+    if commas and len(pointed) == len(other):
         raise InputError(
             f"{first(commas)}, whose comma may mark decimals or thousands. Save the table with "
             "decimal points and no thousands separators."
@@ -154,3 +161,14 @@ def _parsed(table: Table, index: int, cells: list[str], lines: Integers) -> Cell
     if len(set(values.values())) == 1:
         table.notes.add(f"column {name!r} is constant, and tells nothing")
     return numbers
+
+
+def _numbers(texts: dict[str, str], mark: str) -> dict[str, float]:
+    """The cells that spell a number with this decimal mark."""
+    spelling = _SPELLINGS[mark]
+    plain = str.maketrans({**dict.fromkeys("., '"), mark: "."})
+    return {
+        cell: float(text.translate(plain))
+        for cell, text in texts.items()
+        if spelling.fullmatch(text)
+    }

@@ -14,8 +14,8 @@ from privgame.models.active import beliefs as bayes
 from privgame.models.active.beliefs import Array
 from privgame.models.active.model import Model
 from privgame.models.active.policy import Policy
-from privgame.models.active.problem import Problem, Utility
-from privgame.models.checks import Flags, Floats, Integers, number, numbers
+from privgame.models.active.problem import Utility
+from privgame.models.checks import Floats, Integers, number, numbers
 from privgame.models.errors import InputError, PrivgameWarning
 
 Layers = Sequence[tuple[Array, Array]]  # weights [outputs, inputs] and biases [outputs]
@@ -27,7 +27,7 @@ _TEMPERATURE = 5e-4
 _LEAST_CONCENTRATION = 0.003
 _FAINT = 1e-4
 _NEGLIGIBLE = 1e-6
-_IDLE = 1e-12
+_IDLE = 2e-6
 
 
 def forward(layers: Layers, inputs: Array) -> Array:
@@ -85,25 +85,32 @@ def share(layers: Layers, inputs: Array) -> Array:
 
 
 def action_values(
-    ahead: bayes.Outlook, crossed: Array, shares: Array, prices: Array, utility: Utility
+    likelihood: Array,
+    beliefs: Array,
+    ahead: bayes.Outlook,
+    shares: Array,
+    costs: Array,
+    utility: Utility,
 ) -> Array:
-    """The expectation in Bellman's equation, [n, a], less the price of crossing.
+    """The expectation in Bellman's equation, [n, a].
 
-    `shares` [n, a, z] is 0 wherever the episode ends. `prices` has an entry for each secret.
+    `shares` and `costs` are [n, a, z]; a share is 0 wherever the episode ends.
     """
     xp = shares.__array_namespace__()
     ending = score(ahead.useful, utility)
-    penalty = crossed * xp.tensordot(prices, ahead.secret, axes=1)
-    return ahead.expected(ending + (1 - ending) * shares - penalty)
+    values = ahead.expected(ending + (1 - ending) * shares - costs)
+    # A mechanism that leaves the belief where it is would be worth whatever the network claims
+    # there, and could be chosen for ever. So it gets what choosing it for ever would earn.
+    squares = xp.square(likelihood).sum(axis=3).reshape(len(likelihood), -1)
+    mean_square = beliefs.reshape(len(beliefs), -1) @ squares.T
+    idle = ahead.expected(ahead.chance) > (1 - _IDLE) * mean_square
+    staying = score(bayes.useful_marginal(beliefs), utility)[:, None] - ahead.expected(costs)
+    return xp.where(idle, staying, values)
 
 
-def informative(model: Model) -> Flags:
-    """The mechanisms that can move a belief, or all if none can.
-
-    One that cannot is worth exactly what the network claims, so it could be chosen for ever.
-    """
-    moves: Flags = np.ptp(model.likelihood[:, model.prior > 0], axis=1).max(axis=1) > _IDLE
-    return moves if moves.any() else ~moves
+def penalties(ahead: bayes.Outlook, crossed: Array, prices: Array) -> Array:
+    """The price of each outcome, [n, a, z], given that of crossing under each true secret."""
+    return crossed * (prices @ ahead.secret.reshape(len(prices), -1)).reshape(crossed.shape)
 
 
 def concentrations(layers: Layers, inputs: Array) -> Array:
@@ -196,18 +203,14 @@ class ValuePolicy(_NetworkPolicy):
         return chances
 
     @cached_property
-    def _informative(self) -> Flags:
-        return informative(self.problem.model)
-
-    @cached_property
     def _evidence(self) -> Floats:
         """The likelihood as [s, u, outcome], an outcome being a mechanism and an observation."""
         model = self.problem.model
         return model.likelihood.transpose(1, 2, 0, 3).reshape(*model.prior.shape, -1)
 
     def _values(self, beliefs: Floats, step: int) -> Floats:
-        problem: Problem = self.problem
-        ahead = bayes.outlook(problem.model.likelihood, beliefs)
+        problem, likelihood = self.problem, self.problem.model.likelihood
+        ahead = bayes.outlook(likelihood, beliefs)
         crossed = problem.crosses(ahead.secret)
         shares = np.zeros_like(ahead.chance)
         # The network is most of the cost, so it is asked only where its answer can count.
@@ -219,9 +222,9 @@ class ValuePolicy(_NetworkPolicy):
             after *= self._evidence.take(outcomes, axis=2)
             after /= ahead.chance.take(asked)
             shares.put(asked, share(self.layers, self._inputs(after, step + 1)))
-        values = action_values(ahead, crossed, shares, self.prices, problem.utility)
-        allowed = self._informative & ~crossed.any(axis=2) if self.strict else self._informative
-        return np.where(allowed, values, -np.inf)
+        costs = penalties(ahead, crossed, self.prices)
+        values: Floats = action_values(likelihood, beliefs, ahead, shares, costs, problem.utility)
+        return np.where(crossed.any(axis=2), -np.inf, values) if self.strict else values
 
 
 def _softmax(logits: Array) -> Array:

@@ -19,7 +19,7 @@ from privgame.models.active import network
 from privgame.models.active.beliefs import Array
 from privgame.models.active.network import ActorPolicy, Layers
 from privgame.models.active.problem import Problem, Utility
-from privgame.solvers.active.training import World, new_layers, pick
+from privgame.solvers.active.training import RESTART, Training, World, new_layers, pick
 
 ITERATIONS = 24_000
 ENVIRONMENTS = 128
@@ -28,7 +28,6 @@ _WIDTH = 48
 _ACTOR_RATE, _CRITIC_RATE = 3e-4, 2e-3
 _DISCOUNT = 0.999
 _ADAM = optax.scale_by_adam()
-_RESTART = 0.02
 
 
 class _State(NamedTuple):
@@ -38,11 +37,9 @@ class _State(NamedTuple):
     steps: Array
 
 
-class Learner:
+class Learner(Training):
     def __init__(self, problem: Problem, iterations: int, rng: np.random.Generator) -> None:
-        self._problem, self._world = problem, World.of(problem)
-        self._decay = optax.cosine_decay_schedule(1.0, iterations, alpha=0.05)
-        self._done, self._rng = 0, rng
+        super().__init__(problem, iterations, rng)
         widths = (network.feature_count(problem.model), _WIDTH, _WIDTH)
         actor = new_layers(rng, *widths, len(problem.model.mechanisms))
         networks = (actor, new_layers(rng, *widths, 1))
@@ -50,11 +47,9 @@ class Learner:
         self._state = _State(networks, _ADAM.init(networks), *environments)
 
     def train(self, iterations: int) -> ActorPolicy:
-        decay = self._decay(self._done + np.arange(iterations)).astype(jnp.float32)
-        self._done += iterations
         shape = (len(self._problem.model.mechanisms), ENVIRONMENTS)
         script = (
-            decay,
+            self._decay(iterations),
             self._rng.random((iterations, 3, ENVIRONMENTS), dtype=np.float32),
             self._rng.standard_normal((iterations, TRIES, *shape), dtype=np.float32),
             self._rng.random((iterations, TRIES + 1, *shape), dtype=np.float32),
@@ -92,7 +87,7 @@ def _train(state: _State, script: Any, world: World, utility: Utility) -> _State
             optax.tree.add_scale(actor, -decay * _ACTOR_RATE, moves[0]),
             optax.tree.add_scale(critic, -decay * _CRITIC_RATE, moves[1]),
         )
-        ended |= restart < _RESTART
+        ended |= restart < RESTART
         return _State(networks, moments, *world.restart(ended, beliefs, steps)), None
 
     final: _State = jax.lax.scan(iterate, state, script)[0]

@@ -18,15 +18,13 @@ from privgame.models.active.beliefs import Array
 from privgame.models.active.network import Layers, ValuePolicy
 from privgame.models.active.problem import Problem, Utility
 from privgame.models.checks import Floats
-from privgame.solvers.active.training import World, new_layers
+from privgame.solvers.active.training import RESTART, Training, World, new_layers
 
 ITERATIONS = 4800
 _WIDTH = 48
 _ENVIRONMENTS = 128
 _FIRST_RATE = 3e-3
 _EXPLORATION = 0.15
-# Without restarts, the few very long episodes would come to fill every environment.
-_RESTART = 0.02
 _ADAM = optax.scale_by_adam()
 
 
@@ -37,13 +35,11 @@ class _State(NamedTuple):
     steps: Array
 
 
-class Learner:
+class Learner(Training):
     """Trains in rounds, so that the prices of risk can be moved in between."""
 
     def __init__(self, problem: Problem, iterations: int, rng: np.random.Generator) -> None:
-        self._problem, self._world = problem, World.of(problem)
-        self._rates = optax.cosine_decay_schedule(_FIRST_RATE, iterations, alpha=0.01)
-        self._done, self._rng = 0, rng
+        super().__init__(problem, iterations, rng)
         layers = new_layers(rng, network.feature_count(problem.model), _WIDTH, _WIDTH, 1)
         environments = self._world.start(_ENVIRONMENTS)
         self._state = _State(layers, _ADAM.init(layers), *environments)
@@ -54,14 +50,8 @@ class Learner:
         strict = problem.may_stop and prices is None
         if prices is None:
             prices = np.zeros(len(problem.model.secrets))
-        rates = self._rates(self._done + np.arange(iterations)).astype(jnp.float32)
-        self._done += iterations
-        rules = _Rules(
-            jnp.asarray(prices, dtype=jnp.float32),
-            network.informative(problem.model),
-            problem.may_stop,
-            strict,
-        )
+        rates = _FIRST_RATE * self._decay(iterations)
+        rules = _Rules(prices.astype(np.float32), problem.may_stop, strict)
         luck = self._rng.random((iterations, 4, _ENVIRONMENTS), dtype=np.float32)
         self._state = _train(self._state, (rates, luck), self._world, rules, problem.utility)
         return ValuePolicy(problem, self._state.layers, prices, strict=strict)
@@ -69,7 +59,6 @@ class Learner:
 
 class _Rules(NamedTuple):
     prices: Array
-    informative: Array
     may_stop: Array
     strict: Array
 
@@ -107,9 +96,9 @@ def _action_values(state: _State, world: World, rules: _Rules, utility: Utility)
     inputs = network.features(after, world.limit, network.urgency(world.horizon, steps.ravel()))
     shares = network.share(state.layers, inputs).reshape(crossed.shape)
     shares *= ~crossed & (steps < world.horizon)
-    values = network.action_values(ahead, crossed, shares, rules.prices, utility)
-    allowed = rules.informative & ~(rules.strict & crossed.any(axis=2))
-    return jnp.where(allowed, values, -jnp.inf)
+    costs = network.penalties(ahead, crossed, rules.prices)
+    values = network.action_values(world.likelihood, state.beliefs, ahead, shares, costs, utility)
+    return jnp.where(rules.strict & crossed.any(axis=2), -jnp.inf, values)
 
 
 def _explore(
@@ -121,5 +110,5 @@ def _explore(
     mechanisms = jnp.where(stray < _EXPLORATION, at_random, values.argmax(axis=1))
     beliefs, steps = jax.vmap(world.release)(state.beliefs, mechanisms, seen), state.steps + 1
     ended = bayes.crosses(bayes.secret_marginal(beliefs), world.limit) | (steps >= world.horizon)
-    ended |= restart < jnp.where(stopping, 0.5, _RESTART)
+    ended |= restart < jnp.where(stopping, 0.5, RESTART)
     return world.restart(ended, beliefs, steps)

@@ -13,6 +13,10 @@ from privgame.models.active import network
 from privgame.models.active.beliefs import Array
 from privgame.models.active.problem import Problem
 
+# Without restarts, the few very long episodes would come to fill every environment.
+RESTART = 0.02
+_LAST_RATE = 0.01  # as a share of the first
+_TIE = 1e-6  # A belief that equals the limit must cross in single precision too.
 _SMALLEST_BELIEF = 1e-12  # Single precision must not lose the truth for good.
 
 
@@ -27,7 +31,7 @@ class World(NamedTuple):
     @classmethod
     def of(cls, problem: Problem) -> "World":
         model = problem.model
-        numbers = (model.prior, model.likelihood, problem.confidence_limit, problem.horizon)
+        numbers = (model.prior, model.likelihood, problem.confidence_limit - _TIE, problem.horizon)
         return cls(*(jnp.asarray(each, dtype=jnp.float32) for each in numbers))
 
     def inputs(self, beliefs: Array, steps: Array) -> Array:
@@ -48,6 +52,20 @@ class World(NamedTuple):
 
     def restart(self, ended: Array, beliefs: Array, steps: Array) -> tuple[Array, Array]:
         return jnp.where(ended[:, None, None], self.prior, beliefs), jnp.where(ended, 0, steps)
+
+
+class Training:
+    """A run of a known length, done in rounds."""
+
+    def __init__(self, problem: Problem, iterations: int, rng: np.random.Generator) -> None:
+        self._problem, self._world, self._rng = problem, World.of(problem), rng
+        self._done, self._total = 0, iterations
+
+    def _decay(self, iterations: int) -> Array:
+        """The learning rates of the next round, as shares of the first: a cosine."""
+        angles = np.pi * (self._done + np.arange(iterations, dtype=np.float32)) / self._total
+        self._done += iterations
+        return _LAST_RATE + (1 - _LAST_RATE) * (1 + np.cos(angles)) / 2
 
 
 def pick(weights: Array, luck: Array) -> Array:

@@ -113,6 +113,13 @@ def test_a_bad_table_is_explained(tmp_path, text, options, message):
         fit_text(tmp_path, text, **options)
 
 
+def test_labels_that_look_alike_stay_apart_with_a_note(tmp_path):
+    fitted = fit_text(tmp_path, "who,doing,x\nAnn,NA,dim\nann,001,dim.\nAnn,1,dim\n")
+    assert fitted.model.useful == ("1", "001", "NA")
+    assert "column 'who' has 'Ann', 'ann', which stay apart" in fitted.notes
+    assert "column 'x' has 'dim', 'dim.', which stay apart" in fitted.notes
+
+
 def test_too_many_cells_are_refused(monkeypatch):
     monkeypatch.setattr(active_tables, "_MOST_CELLS", 100)
     with pytest.raises(InputError, match="limit of 100 cells"):

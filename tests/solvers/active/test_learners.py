@@ -56,11 +56,14 @@ def test_the_confidence_limit_is_clopper_and_pearsons(events):
     assert limit == pytest.approx(interval.high)
 
 
-def test_fitted_never_idles_on_a_mechanism_that_tells_nothing(tiny):
-    model = Model(tiny.prior, [np.full((2, 2, 3), 1 / 3), tiny.likelihood[0]])
-    result = solve(Problem(model, 0.8), "fitted", iterations=ITERATIONS, episodes=200)
-    assert result.summary.cut_off.mean == 0
-    assert result.policy.probabilities([model.prior]).tolist() == [[0, 1, 0]]
+def test_fitted_does_not_idle_on_a_mechanism_that_has_no_more_to_tell():
+    """The first mechanism says whether u is 0. The second reveals s, and hints at u = 1 or 2."""
+    first = [[[1, 0, 0, 0], [0, 1, 0, 0], [0, 1, 0, 0]]] * 2
+    hints = np.array([[0.5, 0.5], [0.6, 0.4], [0.4, 0.6]])
+    second = [np.hstack([hints, 0 * hints]), np.hstack([0 * hints, hints])]
+    problem = Problem(Model(np.full((2, 3), 1 / 6), [first, second]), 0.8, horizon=300)
+    result = solve(problem, "fitted", iterations=ITERATIONS)
+    assert result.value == pytest.approx(1 / 3 + 2 / 3 * 0.6, abs=0.01)
 
 
 def test_a_seed_repeats_a_run_and_progress_is_reported(tiny):
