@@ -2,7 +2,8 @@
 
 python benchmarks/traces.py [ROWS]
 
-ROWS is the largest trace, 10,000,000 by default. Each case runs in a process of its own.
+ROWS is the largest trace, 10,000,000 by default. Each case runs twice, in a process of its own,
+and the quicker run counts.
 """
 
 import gzip
@@ -61,7 +62,7 @@ def write_trace(path: Path, rows: int, users: int) -> Path:
 
 def measure(case: str, path: Path, *, script: str = READ, base: float = 0, **options: str) -> float:
     command = [sys.executable, "-c", script, os.fspath(path), json.dumps(options)]
-    outcome, seconds, peak = json.loads(subprocess.check_output(command))
+    outcome, seconds, peak = min(json.loads(subprocess.check_output(command)) for _ in range(2))
     growth = f"{seconds / base:.1f}" if base else ""
     print(f"| {case} | {outcome} | {seconds:.2f} | {peak:,.0f} | {growth} |", flush=True)
     return seconds

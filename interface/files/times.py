@@ -81,14 +81,13 @@ class TimeColumn:
         if joined.count("\n") >= len(cells):
             cells = [cell.replace("\n", " ") for cell in cells]
             joined = "\n".join(cells)
-        shapes = Vocabulary(str)
-        codes = shapes.encode(joined.translate(_AS_SHAPE).split("\n"))
-        lengths = np.array([len(shape) + 1 for shape in shapes.labels])[codes]
+        shapes, codes = _shapes(joined, len(cells))
+        lengths = np.array([len(shape) + 1 for shape in shapes])[codes]
         starts = np.cumsum(lengths) - lengths
         characters = np.frombuffer(joined.encode("ascii", "replace"), dtype=np.uint8)
         common = np.full(len(cells), np.nan)
         by_order: dict[str, list[tuple[Integers, Floats]]] = {}
-        for code, text in enumerate(shapes.labels):
+        for code, text in enumerate(shapes):
             rows = np.flatnonzero(codes == code)
             line, cell, trimmed = int(lines[rows[0]]), cleaned(cells[rows[0]]), cleaned(text)
             if trimmed in _ABSENT:
@@ -198,6 +197,16 @@ class TimeColumn:
             "2024-03-01 08:30:00, or name another column with --time-column or --end-column "
             "(`none` for no column)."
         )
+
+
+def _shapes(joined: str, count: int) -> tuple[list[str], NDArray[np.int32]]:
+    """The distinct shapes of some lines, and which each line has. Most columns have only one."""
+    shaped = joined.translate(_AS_SHAPE) + "\n"
+    first = shaped[: shaped.index("\n") + 1]
+    if len(first) * count == len(shaped) and first * count == shaped:
+        return [first[:-1]], np.zeros(count, dtype=np.int32)
+    shapes = Vocabulary(str)
+    return shapes.labels, shapes.encode(shaped.split("\n")[:-1])
 
 
 def _digits(characters: NDArray[np.uint8], starts: Integers) -> Digits:
