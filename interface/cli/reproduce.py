@@ -118,6 +118,6 @@ def _show(statements: "list[Statement]") -> None:
     verdicts = ("holds", "fails", "undecided")
     rows = []
     for figure, text, findings in statements:
-        found = [each.verdict for each in findings]
+        found = [str(each.verdict) for each in findings]
         rows.append((figure, text, *(found.count(verdict) or None for verdict in verdicts)))
     output.print_table(["figure", "statement, and in how many cases it", *verdicts], rows)

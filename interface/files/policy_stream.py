@@ -1,4 +1,4 @@
-"""A policy document from users' entries that are already text, which takes a tenth of the memory."""
+"""A policy document from users' entries that are already text, and so take little memory."""
 
 import json
 from collections.abc import Iterable, Iterator

@@ -1,4 +1,4 @@
-"""Learning a game's values by playing it: the paper's Algorithm 1, and the learner that it replaces.
+"""Learning a game's values by playing it: the paper's Algorithm 1, and the traditional learner.
 
 Both start from values of 1 and uniform play, and then repeat
 

@@ -208,7 +208,7 @@ def _responses(game: Game, optimum: Solution) -> dict[str, list[Row]]:
 
 
 def _convergence(game: Game, optimum: Solution, plan: Plan, seeds: list[int]) -> Iterator[Row]:
-    """The steps that each learner needs under each stopping rule, or None if it never gets there."""
+    """Each learner's steps under each stopping rule, or None if the run ends first."""
     for learner in Learner:
         played = run(game, _SOLVER, learner, steps=plan.steps, seed=seeds)
         solved = solved_like(played.history[-1].values, optimum)

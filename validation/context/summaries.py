@@ -25,7 +25,7 @@ PAYOFF_FIGURES = {
 
 
 class Estimate(NamedTuple):
-    """A mean over users, and Student's 95% interval. One user gives no interval: its ends are NaN."""
+    """A mean over users, and Student's 95% interval. With one user, its ends are NaN."""
 
     mean: float
     low: float
