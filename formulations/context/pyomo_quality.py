@@ -20,7 +20,7 @@ def exact(model: Model, stage: Stage) -> Model:
     """The sigmoid itself, for reading and for nonlinear solvers."""
     _sigmoid_parameters(model, stage)
 
-    @model.Constraint(doc="[6] quality is the sigmoid of accuracy")
+    @model.Constraint(doc="[6] quality is the sigmoid of accuracy; the maximum makes this tight")
     def sigmoid(model: Model) -> Any:
         exponent = -model.steepness * (model.accuracy - model.threshold)
         return model.quality <= 1 / (1 + pyo.exp(exponent))
