@@ -1,1 +1,19 @@
-"""Plots that return Matplotlib axes."""
+"""Plots that return Matplotlib axes. Each draws on the `ax=` that you give, or makes its own.
+
+Save one with `ax.figure.savefig(path)`. In Jupyter or marimo, the axes show themselves.
+"""
+
+from privgame.plots.active import belief_path
+from privgame.plots.games import chain, convergence, policy_map
+from privgame.plots.stages import payoff_curve, price_path, quality_curve, water_filling
+
+__all__ = [
+    "belief_path",
+    "chain",
+    "convergence",
+    "payoff_curve",
+    "policy_map",
+    "price_path",
+    "quality_curve",
+    "water_filling",
+]

@@ -1,28 +1,64 @@
 """What all our plots share: colours that colour-blind readers can tell apart, and safe labels."""
 
+import io
+from typing import TypeVar
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from privgame.files.writing import PathLike, replacing
+from privgame.models.errors import InputError
 
 # The palette of Okabe and Ito.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#6B6B6B"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, GREY)
 
+Kind = TypeVar("Kind")
+
+
+class _ShownAxes(Axes):
+    """Jupyter shows only pyplot's figures unasked. These axes show their own."""
+
+    def _repr_png_(self) -> bytes:
+        picture = io.BytesIO()
+        figure_of(self).savefig(picture, format="png")
+        return picture.getvalue()
+
 
 def new_axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.0)) -> Axes:
     """The caller's axes, or new ones on a figure that pyplot does not hold."""
     if ax is None:
-        ax = Figure(figsize=size, layout="constrained").add_subplot()
-    ax.set_prop_cycle(color=COLOURS)
+        ax = Figure(figsize=size, layout="constrained").add_subplot(axes_class=_ShownAxes)
+    elif not isinstance(ax, Axes):
+        raise InputError(f"ax must be Matplotlib axes, not {type(ax).__name__}.")
+    if not ax.has_data():
+        ax.set_prop_cycle(color=COLOURS)
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
+def figure_of(ax: Axes) -> Figure:
+    """The whole figure, also when the axes are in a subfigure."""
+    return ax.figure.canvas.figure
+
+
 def plain(label: str) -> str:
     """A user's label, which Matplotlib must not read as mathematics."""
-    return label.replace("$", r"\$")
+    visible = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in label)
+    return visible.replace("$", r"\$")
+
+
+def brief(label: str, most: int = 28) -> str:
+    """A plain label, cut in the middle if long: similar names tend to differ at one end."""
+    keep = most // 2
+    return plain(label if len(label) <= most else f"{label[:keep]}…{label[1 - keep :]}")
+
+
+def expected(given: object, kind: type[Kind]) -> Kind:
+    if not isinstance(given, kind):
+        raise InputError(f"This plots a privgame.{kind.__name__}, not {type(given).__name__}.")
+    return given
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:

@@ -1,0 +1,142 @@
+import io
+import itertools
+from xml.etree import ElementTree
+
+import matplotlib as mpl
+import numpy as np
+import pytest
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+import privgame as pg
+from privgame import plots
+
+pytestmark = pytest.mark.filterwarnings("error")
+
+HOSTILE = ["<b>R&D</b> $5 ^_ $", "_hidden", r"\$x$"]
+STAGE = pg.Stage(dict(zip(HOSTILE, [0.5, 0.3, 0.2], strict=True)), 1, 1.5)
+
+
+def game_of(count, **settings):
+    matrix = np.random.default_rng(0).random((count, count)) ** 8
+    names = [*HOSTILE, *(f"building number {each}" for each in range(count))][:count]
+    chain = pg.Chain(matrix / matrix.sum(axis=1, keepdims=True), names)
+    return pg.Game(chain, [names[-1]], **settings)
+
+
+def drawn_text(ax):
+    picture = io.BytesIO()
+    with mpl.rc_context({"svg.fonttype": "none"}):
+        ax.figure.savefig(picture, format="svg")
+    root = ElementTree.fromstring(picture.getvalue())
+    return [each.text for each in root.iter("{http://www.w3.org/2000/svg}text")]
+
+
+def line(ax, label):
+    (found,) = (each for each in ax.lines if each.get_label().startswith(label))
+    return np.array(found.get_data())
+
+
+@pytest.mark.parametrize(
+    "draw",
+    [
+        lambda **given: plots.water_filling(STAGE, **given),
+        lambda **given: plots.price_path(STAGE, **given),
+        lambda **given: plots.chain(game_of(4), **given),
+        lambda **given: plots.policy_map(pg.solve(game_of(4)), **given),
+    ],
+)
+def test_labels_stay_text_on_our_axes_and_on_the_callers(draw):
+    theirs = Figure().subfigures(1, 2)[0].add_subplot()
+    assert draw(ax=theirs) is theirs
+    ax = draw()
+    assert isinstance(ax, Axes)
+    assert set(HOSTILE) <= set(drawn_text(ax))
+
+
+def test_the_lines_lie_above_the_curve():
+    ax = plots.quality_curve(STAGE, 0.2, 1.0)
+    ends, heights = line(ax, "chord")
+    grid = np.linspace(*ends, 50)
+    assert ends[0] == 0.2
+    assert (np.interp(grid, ends, heights) >= STAGE.quality.values(grid) - 1e-12).all()
+    reach, heights = line(ax, "tangents")
+    assert heights[1] == pytest.approx(STAGE.quality.at(reach[1]))
+
+
+def test_water_fills_to_one_level():
+    _, released, leaked = plots.water_filling(STAGE, 0.7).containers
+    assert released.datavalues == pytest.approx([0.25, 0.25, 0.2])
+    assert leaked.datavalues.sum() == pytest.approx(0.25)
+
+
+def test_the_optima_are_marked():
+    ax = plots.payoff_curve(pg.Stage([0.5] + [0.05] * 10, 1, 3))
+    assert line(ax, "global")[0] == pytest.approx([0.55])
+    assert line(ax, "local")[0] == pytest.approx([0])
+
+
+def test_the_jump_is_named():
+    assert "jump at 1.26" in drawn_text(plots.price_path(pg.Stage([0.5, 0.3, 0.2])))
+
+
+def test_the_map_holds_the_policy_in_the_order_of_its_labels():
+    policy = pg.solve(game_of(8, escalation=3)).policy
+    for breached in (False, True):
+        ax = plots.policy_map(policy, breached=breached)
+        names = [each.get_text().removesuffix(" ◆") for each in ax.get_yticklabels()]
+        for name, row in zip(names, ax.collections[0].get_array(), strict=True):
+            assert row.tolist() == policy.release(name.replace(r"\$", "$"), breached).tolist()
+    assert not np.allclose(policy.releases[:, 0], policy.releases[:, 1])
+
+
+def test_forty_contexts_are_legible():
+    game = game_of(40)
+    heat, ring = plots.policy_map(pg.solve(game)), plots.chain(game)
+    for ax, labels in ((heat, heat.get_yticklabels()), (ring, ring.texts)):
+        ax.figure.draw_without_rendering()
+        assert len(labels) == 40
+        for label in labels:
+            assert label.get_fontsize() >= 8
+            assert ax.figure.bbox.count_contains(label.get_window_extent().corners()) == 4
+    boxes = [each.get_window_extent() for each in heat.get_yticklabels()]
+    assert not any(first.overlaps(second) for first, second in itertools.pairwise(boxes))
+
+
+def test_a_large_game_keeps_its_sensitive_context_and_says_what_is_left_out():
+    game = game_of(700)
+    for ax in (plots.chain(game), plots.policy_map(pg.solve(game))):
+        text = " ".join(drawn_text(ax))
+        assert "building number 696" in text
+        assert "60 of 700 contexts" in text
+
+
+@pytest.mark.parametrize("matrix", [[[1]], [[0, 1], [1, 0]]])
+def test_tiny_chains_draw(matrix):
+    assert plots.chain(pg.Chain(matrix))._repr_png_().startswith(b"\x89PNG")
+
+
+def test_loops_share_axes():
+    game = game_of(4, escalation=1)
+    plain = pg.solve(game, loop="value-iteration")
+    ax = plots.convergence(plain, label="_plain")
+    plots.convergence(pg.solve(game, "local"), label="$local$", ax=ax)
+    assert line(ax, "error bound")[1].tolist() == [each.error_bound for each in plain.history]
+    assert {"largest change (_plain)", "largest change ($local$)"} <= set(drawn_text(ax))
+    assert ax.lines[0].get_color() != ax.lines[2].get_color()
+
+
+@pytest.mark.parametrize(
+    ("draw", "message"),
+    [
+        (lambda: plots.convergence(pg.solve(game_of(4))), "value-iteration"),
+        (lambda: plots.payoff_curve(game_of(4)), "privgame.Stage, not Game"),
+        (lambda: plots.quality_curve(STAGE, 0.8, 0.2), "high must be"),
+        (lambda: plots.water_filling(STAGE.replace(levels=[0, 1]), 0.5), "levels"),
+        (lambda: plots.price_path(STAGE, 0), "up_to"),
+        (lambda: plots.chain(game_of(4), ax=Figure()), "ax must be"),
+    ],
+)
+def test_bad_requests_are_named(draw, message):
+    with pytest.raises(pg.InputError, match=message):
+        draw()
