@@ -1,0 +1,136 @@
+"""What a policy says, why, and what it gains: the facts that the report puts into words."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from privgame.models.checks import Floats
+from privgame.models.context.markov import discounted_sum
+from privgame.models.context.policy import Policy
+from privgame.models.context.results import Mixture, mean_release
+from privgame.models.context.stage import Stage
+from privgame.models.errors import InfeasibleError, PrivgameError
+from privgame.plots.games import sensitive_flags
+from privgame.solvers.context.feasibility import feasible_release
+from privgame.validation.context.policies import evaluate
+
+_NEGLIGIBLE = 1e-6
+_ROUNDING = 1e-9
+_KINDS = ("nothing", "little", "random", "much", "everything")
+
+
+class State(NamedTuple):
+    """A context, or a context after a leak where that changes anything. `kind` is in `_KINDS`."""
+
+    context: str
+    breached: bool
+    sensitive: bool
+    share: float
+    next_is_sensitive: float
+    leads_to_sensitive: bool
+    price: float
+    draws: Mixture
+    accuracy: float
+    leak: float
+    kind: str
+
+
+class Group(NamedTuple):
+    """The states that get the same kind of advice, with each sensor's least and most release."""
+
+    kind: str
+    states: list[State]
+    least: Floats
+    most: Floats
+
+
+class Baseline(NamedTuple):
+    """`gain` is the policy's value less this one's, and 0 within the error bound.
+
+    Where there is no value, `obstacle` says why.
+    """
+
+    name: str
+    value: float | None = None
+    gain: float | None = None
+    obstacle: str = ""
+
+
+def states(policy: Policy) -> list[State]:
+    """The dearest first."""
+    game, stage, chain = policy.game, policy.game.stage, policy.game.chain
+    sensitive = sensitive_flags(game)
+    upcoming = chain.matrix @ sensitive.astype(np.float64)
+    visits = discounted_sum(chain.matrix, game.discount, upcoming)
+    usual = float(chain.prior @ visits)
+
+    def state(context: int, column: int) -> State:
+        draws = policy.plays[context][column]
+        release = mean_release(draws)
+        accuracy = stage.accuracy(release)
+        ends = {"nothing": accuracy, "everything": 1 - accuracy}
+        part = "little" if accuracy < (stage.quality.inflection or 0.5) else "much"
+        kind = next((name for name, distance in ends.items() if distance < _NEGLIGIBLE), part)
+        return State(
+            chain.contexts[context],
+            bool(column),
+            bool(sensitive[context]),
+            float(chain.prior[context]),
+            float(upcoming[context]),
+            bool(visits[context] > usual + _ROUNDING),
+            float(policy.prices[context, column]),
+            draws,
+            accuracy,
+            stage.leak(release),
+            "random" if len(draws) > 1 else kind,
+        )
+
+    # Only escalation makes the price, and so the release, depend on the last leak.
+    found = [state(c, column) for c, column in policy.states() if game.escalation or not column]
+    return sorted(found, key=lambda each: (-round(each.price, 9), -each.share))
+
+
+def groups(listed: list[State]) -> list[Group]:
+    found = []
+    for kind in _KINDS:
+        if members := [each for each in listed if each.kind == kind]:
+            releases = np.array([mean_release(each.draws) for each in members])
+            found.append(Group(kind, members, releases.min(axis=0), releases.max(axis=0)))
+    return found
+
+
+def baselines(policy: Policy) -> list[Baseline]:
+    """Each is evaluated exactly, against its own worst-case adversary."""
+    game, count = policy.game, len(policy.sensors)
+    if policy.custom_code and game.stage.self_contained:
+        return []  # Loaded from a file, the game lacks the user's code, and is another game.
+    rivals: dict[str, Floats | str] = {
+        "everything": np.ones(count),
+        "nothing": np.zeros(count),
+        "fixed": np.full(count, 1 / count),
+        "myopic": "myopic",
+        **({"reduced": "reduced"} if game.carryover or game.escalation else {}),
+    }
+    return [_baseline(policy, name, rival) for name, rival in rivals.items()]
+
+
+def _baseline(policy: Policy, name: str, rival: Floats | str) -> Baseline:
+    try:
+        if not isinstance(rival, str) and (broken := _violation(policy.game.stage, rival)):
+            return Baseline(name, obstacle=f"Not allowed: {broken}.")
+        value = evaluate(policy.game, rival).value
+    except PrivgameError as error:
+        return Baseline(name, obstacle=f"Not computed: {error}")
+    gain = policy.value - value
+    return Baseline(name, value, gain if abs(gain) > (policy.error_bound or 0) + _ROUNDING else 0.0)
+
+
+def _violation(stage: Stage, release: Floats) -> str | None:
+    """A user's own constraints may have variables of their own, so they take a solver to check."""
+    if (broken := stage.violation(release)) or not stage.constraints:
+        return broken
+    try:
+        feasible_release(stage.replace(at_least=release, at_most=release, levels=None))
+    except InfeasibleError:
+        return "it breaks the game's own constraints"
+    return None

@@ -1,0 +1,72 @@
+"""The HTML report of `solve --report`: for each user, what to release, why, and how surely."""
+
+from collections.abc import Hashable, Iterable
+from typing import Any
+
+from matplotlib.axes import Axes
+
+from privgame.files.writing import PathLike, check_destination, write_text
+from privgame.models.context.policy import Policy, Solution
+from privgame.models.context.stage import Stage
+from privgame.models.errors import InputError, SolverError
+from privgame.plots import games, stages
+from privgame.plots.style import figure_of
+from privgame.reports import advice
+from privgame.reports.html import embedded, render
+
+# These keep the page small enough for a browser, whatever was solved.
+_MOST_USERS_DRAWN = 100
+_MOST_STAGES_DRAWN = 4
+_MOST_SENSORS_TRACED = 50
+_MOST_ROWS = 200
+
+
+def write_report(policies: Policy | Solution | Iterable[Policy | Solution], path: PathLike) -> None:
+    """Write one self-contained HTML page about one solved game or many. It needs no network."""
+    given = list(policies) if isinstance(policies, Iterable) else [policies]
+    listed = [each.policy if isinstance(each, Solution) else each for each in given]
+    if not listed or not all(isinstance(each, Policy) for each in listed):
+        raise InputError("A report needs a privgame.Policy or Solution, or a list of them.")
+    check_destination(path)
+    price_paths: dict[Hashable, str | None] = {}
+    users = []
+    for place, policy in enumerate(listed):
+        user = _user(policy, drawn=place < _MOST_USERS_DRAWN)
+        key = policy.game.stage.key
+        # Users who share a stage game share its picture, which stands with the first of them.
+        if user["baselines"] and key not in price_paths and len(price_paths) < _MOST_STAGES_DRAWN:
+            user["price_path"] = price_paths[key] = _price_path(policy.game.stage)
+        users.append(user)
+    shared = len({policy.game.stage.key for policy in listed}) == 1
+    page = render("policy.html", users=users, shared=shared, most_drawn=_MOST_USERS_DRAWN)
+    write_text(path, page)
+
+
+def _user(policy: Policy, drawn: bool) -> dict[str, Any]:
+    states = advice.states(policy)
+    kept = sorted(range(len(states)), key=lambda at: (not states[at].sensitive, -states[at].share))
+    maps = [False, True] if policy.game.escalation else [False]
+    return {
+        "policy": policy,
+        "groups": advice.groups(states),
+        "rows": [states[at] for at in sorted(kept[:_MOST_ROWS])],
+        "state_count": len(states),
+        "baselines": advice.baselines(policy),
+        "maps": [_picture(games.policy_map(policy, breached=each)) for each in maps if drawn],
+        "chain": _picture(games.chain(policy.game)) if drawn else None,
+        "price_path": None,
+    }
+
+
+def _price_path(stage: Stage) -> str | None:
+    """It takes about a hundred solves, at prices that the game itself may never have met."""
+    if (stage.extensions or stage.mixed) and len(stage.weights) > _MOST_SENSORS_TRACED:
+        return None
+    try:
+        return _picture(stages.price_path(stage))
+    except SolverError:
+        return None
+
+
+def _picture(ax: Axes) -> str:
+    return embedded(figure_of(ax), vector=True)

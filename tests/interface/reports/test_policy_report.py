@@ -1,0 +1,112 @@
+import html
+import re
+import warnings
+
+import pytest
+
+import privgame as pg
+from privgame.reports import advice, policy
+from privgame.reports.policy import write_report
+
+CHAIN = pg.Chain(
+    [
+        [0.70, 0.20, 0.08, 0.02],
+        [0.25, 0.65, 0.08, 0.02],
+        [0.20, 0.20, 0.25, 0.35],
+        [0.45, 0.10, 0.05, 0.40],
+    ],
+    ["home", "work", "cafe", "clinic"],
+)
+GAME = pg.Game(CHAIN, ["clinic"], {"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2})
+
+
+@pytest.fixture
+def words(tmp_path):
+    """The report's text, without its markup."""
+
+    def read(solved):
+        write_report(solved, tmp_path / "report.html")
+        page = (tmp_path / "report.html").read_text(encoding="utf-8")
+        page = re.sub(r"</t[dh]>", " ", page)
+        return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
+
+    return read
+
+
+def test_it_says_what_to_release_and_why(words):
+    text = words(pg.solve(GAME))
+    assert "Release nothing in clinic ◆, cafe. The price there is 1.53 to 4.38" in text
+    assert re.search(r"cafe 9.3% 35.0% 1.530( 0.000){5} tends to lead to ◆", text)
+    assert "Proved optimal." in text
+    assert "later steps 2.1353 the same, within its error bound" in text
+
+
+def test_the_gains_are_the_known_ones():
+    solved = pg.solve(GAME.replace(power=2, carryover=1)).policy
+    gains = {each.name: each for each in advice.baselines(solved)}
+    assert gains["reduced"].value == pytest.approx(0.0046, abs=5e-5)
+    assert gains["reduced"].gain == pytest.approx(0.4434 - 0.0046, abs=1e-4)
+    assert gains["nothing"].value == pytest.approx(GAME.stage.quality.at(0) / (1 - 0.8))
+
+
+def test_baselines_that_break_the_limits_say_so(words):
+    text = words(pg.solve(GAME.replace(min_accuracy=0.5, at_most=[0.9, 1, 1])))
+    assert "Always release everything – Not allowed: gps is 1, outside [0, 0.9]." in text
+    assert "1/3 of each sensor – Not allowed: its accuracy is 0.3333333333, below" in text
+    assert "Data is still released in clinic ◆. The game's own limits forbid" in text
+
+
+def test_a_mixture_is_shown_draw_by_draw(words):
+    game = pg.Game(CHAIN, ["clinic"], [0.6, 0.2, 0.2], 1, mixed=True, omega=1.8 / 0.4413)
+    text = words(pg.solve(game))
+    assert "Draw the release at random in cafe." in text
+    assert "0.531 0.000 1.000 1.000" in text
+
+
+def test_escalation_tells_the_states_apart_and_offline_does_not(words):
+    assert "home after a leak" in words(pg.solve(GAME.replace(escalation=2)))
+    offline = words(pg.solve(GAME.replace(adversary="offline")))
+    assert "never learns of an attack" in offline
+    assert "after a leak" not in offline
+
+
+def test_a_policy_with_no_bound_is_not_praised(words):
+    text = words(pg.solve(GAME, lambda stage: [1, 1, 1]))
+    assert "No bound." in text
+    assert "worse by" in text
+    assert "Proved" not in text
+    assert "too low to be worth" not in text
+
+
+def test_a_solvers_word_is_called_a_claim(words):
+    def claims(stage):
+        best = pg.solve_stage(stage)
+        return pg.Claim(best.release, upper_bound=best.upper_bound)
+
+    assert "Claimed optimal, not proved." in words(pg.solve(GAME, claims))
+
+
+def test_users_may_differ_and_have_nothing_to_hide(words, monkeypatch):
+    monkeypatch.setattr(policy, "_MOST_USERS_DRAWN", 1)
+    with warnings.catch_warnings(action="ignore", category=pg.PrivgameWarning):
+        safe = pg.solve(GAME.replace(sensitive=[], power=1))
+    text = words(each for each in (safe, pg.solve(GAME)))
+    assert "No context of this user is sensitive" in text
+    assert "Release everything everywhere." in text
+    assert "attack 1 of them" in text
+    assert "attack 2 of them" in text
+    assert "Only the first 1 users have plots" in text
+
+
+def test_a_saved_policy_is_not_compared_in_a_game_that_lacks_its_code(words, tmp_path):
+    capped = pg.Constraint("cap", pyomo=lambda model: model.accuracy <= 0.85)
+    solved = pg.solve(GAME.replace(constraints=[capped]))
+    assert "Always release everything – Not allowed: it breaks" in words(solved)
+    pg.save_policy(solved.policy, tmp_path / "policy.json")
+    assert "no baseline can be evaluated" in words(pg.load_policy(tmp_path / "policy.json"))
+
+
+@pytest.mark.parametrize("given", [[], "policy.json", GAME])
+def test_only_policies_are_reported(given, tmp_path):
+    with pytest.raises(pg.InputError, match="needs a privgame"):
+        write_report(given, tmp_path / "report.html")
