@@ -92,10 +92,16 @@ def spawned(jobs: int) -> Iterator[Executor]:
 @contextmanager
 def on_cluster(address: str, report: Callable[[str], object]) -> Iterator[Executor]:
     """An executor on a Dask scheduler, which itself moves a dead worker's tasks to another."""
-    if not address.strip():
-        raise InputError("--scheduler needs an address, such as tcp://127.0.0.1:8786.")
     distributed = require("distributed", "cluster")
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)  # Failures are reported by user.
+    try:
+        # A client that is given a malformed address hangs as it closes.
+        distributed.comm.get_address_host(address)
+    except (ValueError, RuntimeError):
+        raise InputError(
+            f"--scheduler takes an address such as tcp://127.0.0.1:8786, not {address!r:.60}."
+        ) from None
+    for logger in ("distributed", "distributed.client"):  # We report its failures, by user.
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
     try:
         client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:

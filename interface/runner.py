@@ -80,7 +80,9 @@ def _submit(executor: Executor, piece: Callable[[], Result]) -> Future[Outcome[R
 def _collect(future: Future[Outcome[Result]]) -> Outcome[Result]:
     try:
         return future.result()
-    except (Exception, CancelledError) as error:
+    except CancelledError:
+        return Outcome(error=SolverError("The work was cancelled, as when a scheduler stops."))
+    except Exception as error:
         return Outcome(error=_plain(error, "The workers could not run this:"))
 
 

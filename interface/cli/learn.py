@@ -47,7 +47,7 @@ def learn(
     from privgame.cli.problems import problem_from
     from privgame.cohorts import check_ahead, portable
     from privgame.files.checkpoints import fingerprint, solver_identity
-    from privgame.files.policy_stream import print_entries, write_entries
+    from privgame.files.policy_stream import printable_parts, write_entries
     from privgame.learning import checked_settings
 
     if out:
@@ -75,7 +75,7 @@ def learn(
     if out:
         write_entries(cohort.destination(out), entries, cohort.failure_entries())
     if as_json:
-        print_entries(entries, cohort.failure_entries())
+        output.print_document(printable_parts(entries, cohort.failure_entries()))
     else:
         _show({name: each["learning"] for name, each in cohort.results.items()}, settings)
     cohort.finish()

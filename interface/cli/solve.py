@@ -50,7 +50,7 @@ def solve(
     from privgame.cli.problems import problem_from
     from privgame.cli.tables import exposure_notes
     from privgame.cohorts import check_ahead, portable
-    from privgame.files.policy_stream import print_entries, write_entries
+    from privgame.files.policy_stream import printable_parts, write_entries
 
     for path in filter(None, (out, report)):
         check_destination(path)
@@ -81,7 +81,7 @@ def solve(
         write_report(policies, cohort.destination(report))
     if as_json:
         verdict = {"against": {"solver": against, "agree": agree, "users": comparisons}}
-        print_entries(entries, more | (verdict if against else {}))
+        output.print_document(printable_parts(entries, more | (verdict if against else {})))
     else:
         _show_policies(policies)
         if against:

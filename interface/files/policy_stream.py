@@ -33,11 +33,10 @@ def write_entries(path: PathLike, entries: Iterable[str], more: dict[str, Any]) 
         stream.writelines(document_parts(entries, more))
 
 
-def print_entries(entries: Iterable[str], more: dict[str, Any]) -> None:
+def printable_parts(entries: Iterable[str], more: dict[str, Any]) -> Iterator[str]:
     """In ASCII, which survives any terminal's encoding."""
     escaped = (each if each.isascii() else json.dumps(json.loads(each)) for each in entries)
-    for part in document_parts(escaped, more):
-        print(part, end="")
+    return document_parts(escaped, more)
 
 
 def policy_in(text: str, game: Game) -> Policy:

@@ -156,7 +156,7 @@ def _beats_myopic(values: _Payoffs) -> Judged:
 
 def _equals_myopic(values: _Payoffs) -> Judged:
     largest = np.abs(values["proposed"] - values["myopic"]).max()
-    return _whether(largest <= _NOISE), f"the largest difference for any user is {largest:.0e}"
+    return _whether(largest <= _NOISE), f"the largest difference for any user is {largest:.1g}"
 
 
 def _fall(values: _Payoffs, policies: tuple[str, ...] = ("proposed",)) -> Judged:
@@ -254,7 +254,7 @@ def _switches(study: Study, game: str) -> Judged:
 
 def _never_rises(study: Study, game: str) -> Judged:
     rises = study.select("switches", game=game)["largest_rise"] > 1e-9
-    return _whether(not rises.any()), f"one of them rises for {rises.sum()} of {len(rises)} users"
+    return _whether(not rises.any()), f"they never rise for {(~rises).sum()} of {len(rises)} users"
 
 
 def _above_threshold(study: Study, game: str) -> Judged:

@@ -120,7 +120,7 @@ def test_the_exit_status_is_2_only_if_every_failure_is_bad_input(other, status):
         ["--tolerance", 0],
         ["--min-accuracy", 0.9, "--max-leak", 0.1],
         ["--jobs", 2, "--scheduler", "tcp://127.0.0.1:1"],
-        ["--scheduler", " "],
+        ["--scheduler", "bogus://127.0.0.1:1"],
     ],
 )
 def test_a_mistake_common_to_all_is_said_once(cli, command, flags):
@@ -189,6 +189,9 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(cli, plugged, tmp_p
     local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
         assert cli(*plugged, "--json", "--scheduler", cluster.scheduler_address).stdout == expected
+        game = pg.Game(pg.Chain.fit("hhwchw"), ["c"])
+        with distributed.Client(cluster) as client:
+            assert pg.solve_many({1: game}, executor=client)[1].value == pg.solve(game).value
     assert not (tmp_path / "die-once").exists()
 
 

@@ -2,9 +2,12 @@ import os
 
 import pandas as pd
 import pytest
+import typer
 
-from privgame.cli.reproduce import _cohort
+from privgame.cli.cohort import Workers
+from privgame.cli.reproduce import _cohort, reproduce
 from privgame.cli.trace_options import TraceOptions
+from privgame.validation.context import experiments
 
 FIGURES = [*(f"fig{number}" for number in range(3, 11)), "replay"]
 
@@ -39,6 +42,31 @@ def test_one_nameless_user_has_no_intervals(cli, tmp_path):
     assert "warning" not in cli("reproduce", "t.csv", "--quick").stderr
     assert pd.read_csv(tmp_path / "reproduction/fig4.csv")["ci_low"].isna().all()
     assert " nan" not in (tmp_path / "reproduction/index.html").read_text()
+
+
+def test_a_failed_user_spares_an_older_folder_and_is_retried_alone(tmp_path, monkeypatch, capsys):
+    rows = [f"{user},{each}" for user in "ab" for each in "hhwwchhwkkhwch"]
+    (tmp_path / "t.csv").write_text("\n".join(["user,context", *rows]))
+    page, measure, asked = tmp_path / "out/index.html", experiments.measure, []
+    page.parent.mkdir()
+    page.write_text("older")
+
+    def failing_once(trace, *rest):
+        asked.append(trace.user)
+        if asked == ["a"]:
+            raise MemoryError
+        return measure(trace, *rest)
+
+    monkeypatch.setattr(experiments, "measure", failing_once)
+    arguments = TraceOptions(), Workers(), str(tmp_path / "t.csv"), page.parent, True
+    with pytest.raises(typer.Exit):
+        reproduce(*arguments)
+    assert page.read_text() == "older"
+    assert "work failed: a." in (tmp_path / "out.partial/index.html").read_text()
+    reproduce(*arguments)
+    assert asked == ["a", "b", "a"]
+    assert "Reused 1 of 2" in capsys.readouterr().err
+    assert "2 users" in page.read_text()
 
 
 def test_with_no_trace_the_cohort_is_synthetic_and_says_so(capsys):

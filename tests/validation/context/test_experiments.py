@@ -136,3 +136,13 @@ def test_a_run_that_ended_first_only_bounds_the_gain(measured, reduced, traditio
     plan = Plan(100_000, SHORT.shares, SHORT.thresholds)
     found = verdicts({"one": tables | {"convergence": rows}}, "Algorithm 1 converges", plan)
     assert set(found.values()) == {verdict}
+
+
+def test_ninety_foursquare_users_meet_a_venue_that_training_lacks(real_data):
+    traces = pg.read_traces(real_data / "foursquare/venues_94users.csv", report=lambda _: None)
+    surprised = 0
+    for training, testing in map(halves, traces):
+        chain = pg.Chain.fit(training)
+        *_, unseen = Contest.of(pg.Game(chain, chain.contexts[:1])).replays(testing)[0]
+        surprised += unseen > 0
+    assert surprised == 90
