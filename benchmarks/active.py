@@ -1,7 +1,7 @@
 """Active release against its targets: python benchmarks/active.py [PART ...]
 
-The parts are exact, targets, draws and risk; all of them take about seven minutes. Every run is
-one `privgame active solve`, so its time includes starting, compiling, evaluating and the bound.
+The parts are exact, targets, speed, draws and risk; together they take about six minutes.
+Seconds are those of a whole `privgame active solve`, with its start, evaluation and bound.
 """
 
 import json
@@ -9,6 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 from privgame.active import Problem, load_model, paper_model, save_model, solve
@@ -73,9 +74,6 @@ def targets():
     pairs = zip(answers, simple["random"], strict=True)
     cells = (judged(f"{a['value']:.3f}", a["value"] >= low + LEAST_LEAD) for a, low in pairs)
     row(f"Confidence: `a2c` (target: random + {LEAST_LEAD})", *cells)
-    rates = (a2c.ITERATIONS * a2c.ENVIRONMENTS / each["seconds"] for each in answers)
-    cells = (judged(f"{rate / 1000:.0f}", rate >= LEAST_RATE) for rate in rates)
-    row(f"… thousand steps a second (target: {LEAST_RATE // 1000})", *cells)
     row(f"… seconds (target: {MOST_SECONDS})", *map(seconds, answers))
     for utility, wanted in TARGETS.items():
         answers = [run(PAPER, limit, "fitted", "--utility", utility) for limit in LIMITS]
@@ -91,6 +89,21 @@ def targets():
         row("… steps: mean, median", *steps)
         row("… share cut off", *(each["cut_off"] for each in answers))
         row(f"… seconds (target: {MOST_SECONDS})", *map(seconds, answers))
+
+
+def speed():
+    spent = {}
+
+    @contextmanager
+    def timer(phase):
+        start = time.perf_counter()
+        yield lambda done, total: None
+        spent[phase] = time.perf_counter() - start
+
+    solve(Problem(load_model(PAPER), 0.8), "a2c", progress=timer)
+    rate = a2c.ITERATIONS * a2c.ENVIRONMENTS / spent["training"]
+    header("`a2c` training, with compilation", "Target")
+    row(judged(f"{round(rate, -3):,.0f} steps a second", rate >= LEAST_RATE), f"{LEAST_RATE:,}")
 
 
 def draws():
@@ -119,6 +132,6 @@ def risk():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (exact, targets, draws, risk)}
+    parts = {part.__name__: part for part in (exact, targets, speed, draws, risk)}
     for name in sys.argv[1:] or parts:
         parts[name]()

@@ -21,7 +21,7 @@ from privgame.models.errors import InputError, PrivgameWarning
 Layers = Sequence[tuple[Array, Array]]  # weights [outputs, inputs] and biases [outputs]
 
 # Beyond this horizon the steps left hardly matter, and a network is not told of them.
-LONGEST_TIMED_HORIZON = 200
+_LONGEST_TIMED_HORIZON = 200
 # Near-ties are shared out at random, which lets a policy spend its risk to the last.
 _TEMPERATURE = 5e-4
 _LEAST_CONCENTRATION = 0.003
@@ -64,12 +64,20 @@ def feature_count(model: Model) -> int:
 
 
 def is_timed(horizon: Array) -> Array:
-    return horizon <= LONGEST_TIMED_HORIZON
+    return horizon <= _LONGEST_TIMED_HORIZON
 
 
 def urgency(horizon: Array, step: Array) -> Array:
     """An input that grows as the horizon nears."""
     return is_timed(horizon) * 4 / (horizon - step + 1) ** 0.5
+
+
+def discount(horizon: Array) -> Array:
+    """Stands in for the horizon where the step is not an input, as the chance of one more step.
+
+    Half the horizon is left on average. Without it, no mechanism would seem too slow.
+    """
+    return 1 - (horizon > _LONGEST_TIMED_HORIZON) * 2 / horizon
 
 
 def score(useful: Array, utility: Utility) -> Array:
@@ -222,6 +230,7 @@ class ValuePolicy(_NetworkPolicy):
             after *= self._evidence.take(outcomes, axis=2)
             after /= ahead.chance.take(asked)
             shares.put(asked, share(self.layers, self._inputs(after, step + 1)))
+        shares *= discount(problem.horizon)
         costs = penalties(ahead, crossed, self.prices)
         values: Floats = action_values(likelihood, beliefs, ahead, shares, costs, problem.utility)
         return np.where(crossed.any(axis=2), -np.inf, values) if self.strict else values

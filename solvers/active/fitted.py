@@ -20,11 +20,13 @@ from privgame.models.active.problem import Problem, Utility
 from privgame.models.checks import Floats
 from privgame.solvers.active.training import RESTART, Training, World, new_layers
 
-ITERATIONS = 4800
+ITERATIONS = 9600
 _WIDTH = 48
-_ENVIRONMENTS = 128
+_ENVIRONMENTS = 64
 _FIRST_RATE = 3e-3
 _EXPLORATION = 0.15
+# Values start high. From below, a route that pays only after hundreds of steps is seldom found.
+_OPTIMISM = 2.5
 _ADAM = optax.scale_by_adam()
 
 
@@ -40,7 +42,9 @@ class Learner(Training):
 
     def __init__(self, problem: Problem, iterations: int, rng: np.random.Generator) -> None:
         super().__init__(problem, iterations, rng)
-        layers = new_layers(rng, network.feature_count(problem.model), _WIDTH, _WIDTH, 1)
+        layers = new_layers(
+            rng, network.feature_count(problem.model), _WIDTH, _WIDTH, 1, bias=_OPTIMISM
+        )
         environments = self._world.start(_ENVIRONMENTS)
         self._state = _State(layers, _ADAM.init(layers), *environments)
 
@@ -95,7 +99,7 @@ def _action_values(state: _State, world: World, rules: _Rules, utility: Utility)
     steps = jnp.broadcast_to(state.steps[:, None, None] + 1, crossed.shape)
     inputs = network.features(after, world.limit, network.urgency(world.horizon, steps.ravel()))
     shares = network.share(state.layers, inputs).reshape(crossed.shape)
-    shares *= ~crossed & (steps < world.horizon)
+    shares *= network.discount(world.horizon) * (~crossed & (steps < world.horizon))
     costs = network.penalties(ahead, crossed, rules.prices)
     values = network.action_values(world.likelihood, state.beliefs, ahead, shares, costs, utility)
     return jnp.where(rules.strict & crossed.any(axis=2), -jnp.inf, values)

@@ -2,10 +2,11 @@
 
 The multipliers rise while simulated episodes cross too often, and fall otherwise. The final
 policy is then tested once, on episodes that played no part in choosing it, for a Clopper–Pearson
-bound b on its risk. If b exceeds the budget δ, the policy takes part with only δ / b of its former
-chance, which scales the risk by the same factor. So the test is never repeated until it passes.
+bound b on its risk. If b exceeds the budget δ, the policy takes part only with the chance δ / b,
+which scales the risk by the same factor. So the test is never repeated until it passes.
 """
 
+import math
 import warnings
 from dataclasses import dataclass, fields, replace
 
@@ -24,11 +25,12 @@ SMALLEST_RISK = 1e-4
 _TUNING_ROUNDS = 10
 _SETTLED = 0.003
 _GLIMPSE = 60  # steps: while training, the few long episodes are not worth waiting for
-_FEWEST_IN_TRIAL = 300
+_FEWEST_IN_TRIAL, _MOST_IN_TRAINING = 300, 5000
 _CROSSINGS_WANTED = 6000
-_FEWEST_EPISODES, _MOST_EPISODES = 4000, 400_000
+_EPISODES = (60_000, 400_000)
 _MOST_WORK = 3e11  # multiplications in the confirming run: about ten seconds
-_SHARE_WHILE_TRAINING, _SHARE_WHILE_TUNING = 1 / 40, 1 / 6
+_EFFORT_IN_TRAINING, _EFFORT_IN_TUNING = 1 / 40, 1 / 6
+_COSTLY = 0.75
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class Pricing:
         self._covered = self._weights > 0  # [constraint, secret]
         self._shares = self._covered @ problem.model.prior.sum(axis=1)
         self._multipliers: Floats = 0.5 * self._shares / self._shares.sum()
-        self._fewest = max(episodes, _FEWEST_EPISODES)
+        self._asked = episodes
         self._mean_steps, self._participation = 20.0, 1.0
         self._tail = (1 - RISK_CONFIDENCE) / len(self._budgets)  # so that all hold together
 
@@ -58,16 +60,16 @@ class Pricing:
 
     def adjust(self, policy: ValuePolicy, done: float) -> None:
         """Move the multipliers after a round of training, by less as `done` goes from 0 to 1."""
-        count = self._trial_count(_SHARE_WHILE_TRAINING)
+        count = min(self._count(_EFFORT_IN_TRAINING), _MOST_IN_TRAINING)
         _, push = self._judge(sample(policy, count, self._rng, longest=_GLIMPSE))
         self._multipliers *= np.exp(0.8 * 0.1**done * push)
 
     def tune(self, policy: ValuePolicy, progress: Progress) -> ValuePolicy:
-        """With the network fixed, find the prices and participation that earn the most."""
+        """With the network fixed, find the prices that earn the most."""
         seed = self._rng.integers(2**63)
         # Episodes now run to their end, so what a sample costs must be measured afresh.
         self._mean_steps = float(sample(policy, _FEWEST_IN_TRIAL, self._rng).steps.mean())
-        count = self._trial_count(_SHARE_WHILE_TUNING)
+        count = self._count(_EFFORT_IN_TUNING)
         strides, last = np.full(len(self._budgets), 0.3), np.zeros(len(self._budgets))
         candidates = []
         for turn in range(_TUNING_ROUNDS):
@@ -80,49 +82,49 @@ class Pricing:
             if np.abs(strides * push).max() < _SETTLED:
                 break
         _, self._participation, best = max(candidates, key=lambda candidate: candidate[0])
-        return replace(best, participation=self._participation)
+        return best
 
     def confirm(self, policy: ValuePolicy, progress: Progress) -> Confirmed:
-        count = self._confirming_count()
-        episodes = sample(policy, count, self._rng, progress)
-        bounds = upper_limit(*self._tally(episodes), self._tail)
-        kept = _scale_to(self._budgets, bounds)
-        if kept == 1:
-            return Confirmed(policy, episodes, bounds)
-        if kept < 0.9:
+        """Test a policy that always takes part, and let it do so as often as its bounds allow."""
+        count = self._count(1)
+        played = sample(policy, count, self._rng, progress)
+        crossings, trials = self._tally(played)
+        bounds = upper_limit(crossings, trials, self._tail)
+        abstaining = math.ceil(count / _scale_to(self._budgets, bounds)) - count
+        if not abstaining:
+            return Confirmed(policy, played, bounds)
+        participation = count / (count + abstaining)
+        if participation < _COSTLY * _scale_to(self._budgets, crossings / trials.clip(1)):
             warnings.warn(
-                f"{count:,} episodes could not confirm the risk, so the policy releases nothing in "
-                f"{1 - kept:.0%} more of its episodes. More episodes may allow a better one.",
+                f"{count:,} episodes bound the risk only loosely, so the policy releases less "
+                "often than it might. More episodes may allow a better one.",
                 PrivgameWarning,
                 stacklevel=2,
             )
-        played = int(kept * count)
-        idle = sample(replace(policy, participation=0), count - played, self._rng)
+        idle = sample(replace(policy, participation=0), abstaining, self._rng)
         names = (each.name for each in fields(Episodes))
-        joined = (np.append(getattr(episodes, n)[:played], getattr(idle, n)) for n in names)
         return Confirmed(
-            replace(policy, participation=policy.participation * kept),
-            Episodes(*joined),
-            np.minimum(bounds * kept, self._budgets),
+            replace(policy, participation=participation),
+            Episodes(*(np.append(getattr(played, name), getattr(idle, name)) for name in names)),
+            np.minimum(bounds * participation, self._budgets),
         )
 
-    def _confirming_count(self) -> int:
+    def _count(self, effort: float) -> int:
+        """The episodes to play, for a share of the work that the confirming run may take."""
         model = self._problem.model
-        wanted = _CROSSINGS_WANTED / (self._budgets * self._shares).min()
+        wanted = np.clip(_CROSSINGS_WANTED / (self._budgets * self._shares).min(), *_EPISODES)
         step = len(model.mechanisms) * model.observations * (3000 + 150 * model.prior.size)
-        affordable = _MOST_WORK / (step * max(self._mean_steps * self._participation, 1))
-        return int(max(self._fewest, min(max(wanted, 60_000), affordable, _MOST_EPISODES)))
+        affordable = effort * _MOST_WORK / (step * max(self._mean_steps, 1))
+        asked = effort * self._asked * self._participation
+        return int(max(_FEWEST_IN_TRIAL, asked, min(wanted * self._participation, affordable)))
 
     def _aims(self) -> Floats:
         """Risks far enough inside the budgets for the confirming test to pass as a rule."""
-        counts = self._confirming_count() * self._shares
-        error = np.sqrt(self._budgets * (1 - self._budgets) / counts)
-        margin = -ndtri(self._tail) + 1 / np.sqrt(_SHARE_WHILE_TUNING)
-        result: Floats = np.maximum(self._budgets - margin * error, self._budgets / 2)
+        confirming, tuning = self._count(1), self._count(_EFFORT_IN_TUNING)
+        spread = np.sqrt(self._budgets * (1 - self._budgets) * self._participation / self._shares)
+        margin = -ndtri(self._tail) / np.sqrt(confirming) + np.sqrt(1 / confirming + 1 / tuning)
+        result: Floats = np.maximum(self._budgets - margin * spread, self._budgets / 2)
         return result
-
-    def _trial_count(self, share: float) -> int:
-        return max(int(share * self._participation * self._confirming_count()), _FEWEST_IN_TRIAL)
 
     def _tally(self, episodes: Episodes) -> tuple[Floats, Floats]:
         """For each constraint, the crossings and the episodes that it covers."""

@@ -74,11 +74,12 @@ def pick(weights: Array, luck: Array) -> Array:
     return jnp.argmax(totals > luck * totals[-1])
 
 
-def new_layers(rng: np.random.Generator, *widths: int) -> network.Layers:
-    """He's initialisation, with a last layer that starts near zero."""
+def new_layers(rng: np.random.Generator, *widths: int, bias: float = 0.0) -> network.Layers:
+    """He's initialisation, with a last layer that starts near `bias`."""
     layers: list[tuple[Array, Array]] = []
     for inputs, outputs in itertools.pairwise(widths):
-        scale = np.sqrt(2 / inputs) * (0.1 if len(layers) == len(widths) - 2 else 1)
+        last = len(layers) == len(widths) - 2
+        scale = np.sqrt(2 / inputs) * (0.1 if last else 1)
         weights = jnp.asarray(rng.normal(0, scale, (outputs, inputs)), dtype=jnp.float32)
-        layers.append((weights, jnp.zeros(outputs, dtype=jnp.float32)))
+        layers.append((weights, jnp.full(outputs, last * bias, dtype=jnp.float32)))
     return layers

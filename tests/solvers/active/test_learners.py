@@ -40,13 +40,22 @@ def test_fitted_comes_within_a_hundredth_of_exact_and_keeps_its_risk(tiny, optio
 
 def test_a_policy_that_fails_its_test_is_thinned_until_it_is_safe(tiny):
     loose = solve(Problem(tiny, 0.8, horizon=6, risk=0.5), "fitted", iterations=ITERATIONS).policy
-    strict = replace(loose, problem=replace(loose.problem, risk=0.05))
+    strict = replace(loose, problem=replace(loose.problem, risk=0.05), participation=1)
     pricing = risk.Pricing(strict.problem, 4000, np.random.default_rng(0))
-    with pytest.warns(PrivgameWarning, match="could not confirm"):
-        confirmed = pricing.confirm(strict, lambda *_: None)
+    confirmed = pricing.confirm(strict, lambda *_: None)
     truth = evaluate_exactly(confirmed.policy).crossing.mean
     assert 0.048 < truth <= confirmed.bounds[0] <= 0.05
     assert confirmed.episodes.crossed.mean() == pytest.approx(truth, abs=0.003)
+
+
+def test_a_secret_too_rare_to_test_is_protected_all_the_same(tiny):
+    prior = [[0.25, 0.25], [0.25, 0.25 - 2e-6], [1e-6, 1e-6]]
+    model = Model(prior, tiny.likelihood[:, [0, 1, 1]])
+    problem = Problem(model, 0.8, horizon=3, risk_per_secret=0.2)
+    with pytest.warns(PrivgameWarning, match="bound the risk only loosely"):
+        result = solve(problem, "fitted", iterations=2)
+    assert result.policy.participation == pytest.approx(0.2, abs=0.06)
+    assert evaluate_exactly(result.policy).crossing_by_secret["s2"].mean <= 0.2
 
 
 @pytest.mark.parametrize("events", [0, 3, 200])
