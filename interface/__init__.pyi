@@ -18,6 +18,7 @@ from .models.context.stage import Stage
 from .models.errors import InputError, PrivgameError, PrivgameWarning, SolverError
 from .programs import program
 from .reports.explain import explain
+from .reports.policy import write_report
 from .validation.context.policies import deviations, evaluate, simulate
 
 __all__ = [
@@ -60,4 +61,5 @@ __all__ = [
     "solve_stage",
     "sweep",
     "verify",
+    "write_report",
 ]

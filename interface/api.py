@@ -94,7 +94,7 @@ def bellman_step(
     backend: str | None = None,
     gap: float = DEFAULT_GAP,
 ) -> bellman.BellmanStep:
-    """One step of value iteration from `values`, an array of `game.shape` that defaults to zeros."""
+    """One step of value iteration from `values`: an array of `game.shape`, by default zeros."""
     start = np.zeros(_expect(game, Game).shape) if values is None else numbers("values", values)
     if start.shape != game.shape:
         raise InputError(f"values must have the shape {game.shape}, not {start.shape}.")

@@ -45,8 +45,6 @@ def verify(
     """
     for unknown in sorted(fixed.keys() - set(STAGE_KEYWORDS)):
         raise InputError(f"verify has no setting {unknown!r}.{nearest(unknown, STAGE_KEYWORDS)}")
-    if "constraints" in fixed:
-        raise InputError("A formula's release cannot be checked against your own constraints.")
     space = SearchSpace.of(sensors, power, price, steepness, threshold, whole_power, fixed)
     verifier = Verifier(as_formula(formula), space, number("tolerance", tolerance, 1e-9), seed)
     return verifier.search(int(number("games", games, 1)), positive("time_limit", time_limit))
@@ -75,7 +73,7 @@ def conform(
     gap: float = DEFAULT_GAP,
     time_limit: float | None = None,
 ) -> conformance.Conformance:
-    """Run a solver on games with known answers. In a test suite: `assert privgame.conform(mine)`."""
+    """Run a solver on games with known answers. In a test: `assert privgame.conform(mine)`."""
     found = (
         Auto(backend)
         if isinstance(solver, str) and solver == "auto"
@@ -87,7 +85,7 @@ def conform(
 
 
 def prove(policy: Policy | Solution | PathLike, user: str | None = None) -> "Proof":
-    """Prove a policy's stated bounds in interval arithmetic. A file with many users needs a name."""
+    """Prove a policy's stated bounds in interval arithmetic. A file of many users needs a name."""
     from privgame.validation.context import proof
 
     if isinstance(policy, str | os.PathLike):

@@ -45,6 +45,7 @@ INSTALL_HINTS = {
     "ipopt": "conda install -c conda-forge ipopt",
 }
 _SHORTEST_RUN = 1e-3
+_PRESOLVE_FROM_ROWS = 2000
 
 
 class Stop(enum.Enum):
@@ -81,8 +82,9 @@ class HighsBackend:
 
     def __init__(self, highs: Any, integer: bool = False) -> None:
         self._highs, self._integer = highs, integer
-        # On these small programs presolve costs more than the simplex that it saves.
-        for option, value in {**HIGHS_OPTIONS, "presolve": "on" if integer else "off"}.items():
+        # On a small LP presolve costs more than the simplex that it saves.
+        presolve = "on" if integer or highs.getNumRow() > _PRESOLVE_FROM_ROWS else "off"
+        for option, value in {**HIGHS_OPTIONS, "presolve": presolve}.items():
             highs.setOptionValue(option, value)
 
     def forget(self) -> None:
@@ -109,7 +111,7 @@ class HighsBackend:
 
 
 class PyomoBackend:
-    """Keeps its copy of one model between runs, where the back end can."""
+    """Runs one model. Between runs only its parameters may change."""
 
     def __init__(self, name: str = "highs") -> None:
         import pyomo.environ as pyo
@@ -117,45 +119,60 @@ class PyomoBackend:
 
         self.name = name.lower()
         self.allowance = ALLOWANCES.get(self.name)
+        self._highs: HighsBackend | None = None
         if self.name == "highs":
             self._solver = SolverFactory("highs")
-            self._solver.config.solver_options.set_value(HIGHS_OPTIONS)
-            for check in self._solver.config.auto_updates:
-                self._solver.config.auto_updates[check] = check == "update_parameters"
         elif self.name == "scip":
             require("pyscipopt", "scip")
             self._solver = SolverFactory("scip_direct")
             self._solver.config.solver_options.set_value(SCIP_OPTIONS)
+            self._solver.config.load_solutions = False
+            self._solver.config.raise_exception_on_nonoptimal_result = False
         else:
             self._solver = _older_interface(self.name, pyo.SolverFactory)
-            return
-        self._solver.config.load_solutions = False
-        self._solver.config.raise_exception_on_nonoptimal_result = False
 
     def forget(self) -> None:
-        if self.name == "highs" and self._solver._solver_model is not None:
-            self._solver._solver_model.clearSolver()
+        if self._highs is not None:
+            self._highs.forget()
 
     def run(self, model: Any, time_limit: float = math.inf, gap: float | None = None) -> Run:
-        """Solve, and load the point if there is one. Between runs only parameters may change."""
-        if gap is not None:
-            self._solver.config.abs_gap = gap
+        """Solve, and load the point if there is one. Only SCIP is told the `gap`."""
         seconds = min(max(time_limit, _SHORTEST_RUN), 1e9)
         with LOCK:
+            if self.name == "highs":
+                return self._run_highs(model, seconds)
             try:
-                if self.name in ("highs", "scip"):
-                    return self._run_direct(model, seconds)
+                if self.name == "scip":
+                    return self._run_scip(model, seconds, gap)
                 return self._run_older(model, seconds)
             except Exception as error:  # a back end may raise anything
                 return Run(Stop.UNFINISHED, message=f"{type(error).__name__}: {error}")
 
-    def _run_direct(self, model: Any, seconds: float) -> Run:
-        highs = self._solver._solver_model if self.name == "highs" else None
-        if highs is not None:
-            seconds += highs.getRunTime()  # its clock runs on across solves
-            highs.HandleKeyboardInterrupt = False  # or Pyomo adds one more callback each run
-        self._solver.config.time_limit = seconds
-        results = self._solver.solve(model)
+    def _run_highs(self, model: Any, seconds: float) -> Run:
+        """Pyomo translates the model and keeps it up to date, and we run its HiGHS instance.
+
+        Its own `solve` starts threads to capture a log that is switched off, which costs ten times
+        the simplex. Reaching past it takes three private names, so Pyomo's version is bounded.
+        """
+        solver = self._solver
+        if self._highs is None:
+            solver.set_instance(model)
+            self._columns = [
+                (solver._vars[key][0], column)
+                for key, column in solver._pyomo_var_to_solver_var_map.items()
+            ]
+            integer = any(variable.is_integer() for variable, _ in self._columns)
+            self._highs = HighsBackend(solver._solver_model, integer)
+        solver.update_parameters()
+        run = self._highs.run(solver._solver_model, seconds)
+        if run.has_point:
+            point = solver._solver_model.getSolution().col_value
+            for variable, column in self._columns:
+                variable.set_value(point[column], skip_validation=True)
+        return run
+
+    def _run_scip(self, model: Any, seconds: float, gap: float | None) -> Run:
+        results = self._solver.solve(model, time_limit=seconds, abs_gap=gap)
         condition = results.termination_condition.name
         if condition in ("provenInfeasible", "infeasibleOrUnbounded"):
             return Run(Stop.INFEASIBLE, message=condition)
@@ -163,8 +180,7 @@ class PyomoBackend:
         if has_point:
             results.solution_loader.load_vars()
         solved = condition == "convergenceCriteriaSatisfied"
-        bounded = solved or (self.name == "scip" and condition == "maxTimeLimit")
-        bound = results.objective_bound if bounded else None
+        bound = results.objective_bound if solved or condition == "maxTimeLimit" else None
         stop = Stop.SOLVED if solved else Stop.UNFINISHED
         return Run(stop, has_point, math.inf if bound is None else bound, condition)
 

@@ -63,13 +63,18 @@ class Envelope:
             points,
         )
 
+    @property
+    def stiffness(self) -> float:
+        """How far a line's slack can move, at least 1. A back end's dual tolerance grows by it."""
+        return max(1.0, float(self.slopes[0]) * (self.high - self.low))
+
     def at(self, accuracy: float) -> float:
         return float((self.intercepts + self.slopes * accuracy).min())
 
 
 @lru_cache(maxsize=256)
 def _touching_point(quality: Quality, low: float, high: float) -> float | None:
-    """The first point whose tangent clears σ(low); None if the chord of the whole range is above σ."""
+    """The first point whose tangent clears σ(low); None if the whole range's chord is above σ."""
     if low >= quality.inflection:
         return low
 

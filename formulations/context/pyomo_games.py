@@ -10,7 +10,8 @@ The models here leave q free; `pyomo_quality` ties it to σ(g), exactly or by li
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Protocol
 
 import pyomo.environ as pyo
 
@@ -18,7 +19,19 @@ from privgame.formulations.context.program import Form
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError
 
-Model = Any  # Pyomo ships no type information.
+Rule = Callable[[Callable[..., Any]], Any]
+
+
+class Model(Protocol):
+    """A `ConcreteModel`, for which Pyomo ships no types. Its components are attributes."""
+
+    Constraint: Callable[..., Rule]
+    Expression: Callable[..., Rule]
+    Objective: Callable[..., Rule]
+
+    def __getattr__(self, name: str) -> Any: ...
+
+    def __setattr__(self, name: str, value: Any) -> None: ...
 
 
 def build(stage: Stage, form: Form) -> Model:
@@ -127,7 +140,7 @@ def with_release_variables(model: Model, stage: Stage) -> Model:
 
 def _user_side(stage: Stage, name: str) -> Model:
     """What the user chooses, and what follows from it whoever attacks."""
-    model = pyo.ConcreteModel(name)
+    model: Model = pyo.ConcreteModel(name)
     model.sensors = pyo.Set(initialize=stage.sensors, doc="S: the sensors")
     least, most = (_by_sensor(stage, bound) for bound in stage.box)
     weight = _by_sensor(stage, stage.weights)

@@ -48,7 +48,8 @@ def piecewise(model: Model, stage: Stage) -> Model:
     Only the pieces below it need a binary each.
     """
     knots = _knots(stage.quality)
-    widths, rises = np.diff(knots).tolist(), np.diff(stage.quality.values(knots)).tolist()
+    # Readers warn of a coefficient under 1e-9, and what rounding drops is far below the error.
+    widths, rises = np.diff(knots).tolist(), np.diff(stage.quality.values(knots).round(8)).tolist()
     convex = int(np.count_nonzero(knots[1:-1] <= stage.quality.inflection))
     model.pieces = pyo.RangeSet(0, len(widths) - 1, doc="J: the pieces of the curve")
     model.convex_pieces = pyo.Set(initialize=range(convex), doc="B: those below the inflection")

@@ -1,5 +1,6 @@
 """The `privgame` command. Each command imports what it needs when it runs, so help is quick."""
 
+import io
 import os
 import sys
 import warnings
@@ -61,6 +62,8 @@ app.add_typer(active.app, name="active")
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack σ, or a label
     warnings.simplefilter("default", PrivgameWarning)
     warnings.showwarning = lambda message, *_, **__: output.note(str(message), kind="warning")
     try:

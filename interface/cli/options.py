@@ -4,11 +4,13 @@ import dataclasses
 import functools
 import inspect
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Annotated, Any, get_type_hints
 
 import typer
 
+from privgame.cli.output import document_only
 from privgame.models.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
@@ -133,7 +135,8 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
             flags[name] = group(
                 **{field.name: flags.pop(field.name) for field in dataclasses.fields(group)}
             )
-        command(**flags)
+        with document_only() if flags.get("as_json") else nullcontext():
+            command(**flags)
 
     vars(expanded)["__signature__"] = inspect.Signature(parameters)
     expanded.__annotations__ = {each.name: each.annotation for each in parameters}

@@ -1,11 +1,14 @@
 """What the commands print: results on standard output, notes and progress on standard error."""
 
 import json
+import os
 import sys
 import time
 import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TextIO
 
 from rich import box
 from rich.console import Console
@@ -15,6 +18,7 @@ from rich.text import Text
 
 _SECONDS_BETWEEN_LOG_LINES = 5.0
 _PIPE_WIDTH = 1000  # A pipe has no width, and a folded label cannot be searched for.
+_document_stream: ContextVar[TextIO | None] = ContextVar("document_stream", default=None)
 
 
 def inert(text: str) -> str:
@@ -34,7 +38,29 @@ def note(text: str, kind: str = "note") -> None:
 
 
 def print_json(document: object) -> None:
-    print(json.dumps(document, allow_nan=False))
+    print_document([json.dumps(document, allow_nan=False), "\n"])
+
+
+def print_document(parts: Iterable[str]) -> None:
+    (_document_stream.get() or sys.stdout).writelines(parts)
+
+
+@contextmanager
+def document_only() -> Iterator[None]:
+    """Keep standard output for the document: what plug-ins and workers print goes to the other."""
+    if id(sys.stdout) != id(sys.__stdout__):  # Whoever replaced it has no descriptor to move.
+        yield
+        return
+    sys.stdout.flush()
+    with os.fdopen(os.dup(1), "w", encoding="utf-8") as stream:
+        os.dup2(2, 1)
+        token = _document_stream.set(stream)
+        try:
+            yield
+        finally:
+            _document_stream.reset(token)
+            sys.stdout.flush()
+            os.dup2(stream.fileno(), 1)
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

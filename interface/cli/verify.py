@@ -169,7 +169,8 @@ def _show_counterexample(found: "Counterexample", command: str) -> None:
 def _show_pass(result: "Verification") -> None:
     cut = " before the time limit" if result.timed_out else ""
     output.say(
-        f"Passed: within {result.tolerance:g} of a solved program on all {result.games:,} games tried{cut}.\n"
+        f"Passed: within {result.tolerance:g} of a solved program on all {result.games:,} games "
+        f"tried{cut}.\n"
     )
     output.print_table(["kind of game", "tried"], result.tried.items())
     output.say(

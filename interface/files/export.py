@@ -35,7 +35,7 @@ def export(stage: Stage, path: PathLike, form: str = "dual") -> None:
             return
         pyomo_quality.piecewise(model, stage)
         with replacing(path) as scratch:
-            model.write(str(scratch), format=kind, io_options={"labeler": _Names()})
+            model.write(str(scratch), io_options={"labeler": _Names()})
 
 
 def _write_nl(model: Any, path: Path, stage: Stage) -> None:

@@ -34,7 +34,7 @@ def resolve(solver: Any) -> Any:
 
 @lru_cache(maxsize=32)
 def _run(path: Path, source: bytes) -> types.ModuleType:
-    """Run a file once for each version of its text. As with `python FILE`, it can import its neighbours."""
+    """Run a file once for each version of its text. It can import its neighbours."""
     module = types.ModuleType(f"_privgame_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module

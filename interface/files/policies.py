@@ -1,15 +1,15 @@
 """Policies as JSON: the format `privgame-policy`, which docs/formats.md describes."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
-from privgame.files.documents import check_format, read_document, validated
+from privgame.files.documents import Listed, check_format, read_document, validated
 from privgame.files.writing import PathLike, write_json
-from privgame.models.checks import Floats, frozen, numbers
+from privgame.models.checks import Floats, frozen, label, numbers
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Certificate, Policy, Solution, Statement, policy_of
@@ -17,13 +17,28 @@ from privgame.models.context.results import Draw, Mixture, StageResult, Status
 from privgame.models.errors import InputError
 
 FORMAT, VERSION = "privgame-policy", 1
+Solved = Policy | Solution
 
 
-def save_policy(policies: Policy | Solution | Iterable[Policy | Solution], path: PathLike) -> None:
-    """Save one policy, or one for each of many users, with the certificates that `prove` checks."""
-    listed = [policies] if isinstance(policies, Policy | Solution) else list(policies)
-    entries = [user_entry(each.policy if isinstance(each, Solution) else each) for each in listed]
-    write_json(path, policy_document(entries))
+def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path: PathLike) -> None:
+    """Save a policy with the certificate that `prove` checks. A mapping saves one for each user."""
+    if isinstance(policies, Mapping):
+        listed = [
+            replace(_policy(each), user=None if user is None else label(user))
+            for user, each in policies.items()
+        ]
+    else:
+        listed = list(map(_policy, policies if isinstance(policies, Iterable) else [policies]))
+    if not listed or len({each.user for each in listed}) < len(listed):
+        raise InputError("Each policy in a file needs its own user: pass a mapping {user: policy}.")
+    write_json(path, policy_document([user_entry(each) for each in listed]))
+
+
+def _policy(solved: Solved) -> Policy:
+    policy = solved.policy if isinstance(solved, Solution) else solved
+    if not isinstance(policy, Policy):
+        raise InputError(f"Only a solved policy can be saved, not {solved!r:.100}.")
+    return policy
 
 
 def load_policy(path: PathLike, user: str | None = None) -> Policy:
@@ -32,7 +47,7 @@ def load_policy(path: PathLike, user: str | None = None) -> Policy:
 
 
 def load_policies(path: PathLike) -> list[Policy]:
-    """Load every user's policy. The releases are checked to be feasible; `prove` checks the rest."""
+    """Load every user's policy. Releases are checked to be feasible; `prove` checks the rest."""
     policies = [statement.policy for statement in load_statements(path)]
     for policy in policies:
         for context, column in policy.states():
@@ -141,15 +156,15 @@ _Number = Annotated[float, Field(ge=-1e100, le=1e100)]
 
 class _Draw(_Strict):
     probability: _Number
-    release: list[_Number]
+    release: Listed[_Number]
 
 
 class _State(_Strict):
     breached: bool | None
     price: _Number
-    release: list[_Number] | None
-    mixture: list[_Draw] | None = None
-    attack: list[_Number]
+    release: Listed[_Number] | None
+    mixture: Listed[_Draw] | None = None
+    attack: Listed[_Number]
     value: _Number
 
 
@@ -158,17 +173,17 @@ class _Context(_Strict):
     sensitive: bool
     prior: _Number
     sensitivity: _Number
-    states: list[_State]
+    states: Listed[_State]
 
 
 class _Game(_Strict):
     model_config = ConfigDict(extra="forbid")
 
-    prior: list[_Number]
-    transitions: list[Annotated[tuple[int, int, _Number], Field(strict=False)]]
-    sensitive: list[str]
-    weights: list[_Number]
-    sensors: list[str] | None = None
+    prior: Listed[_Number]
+    transitions: Listed[Annotated[tuple[int, int, _Number], Field(strict=False)]]
+    sensitive: Listed[str]
+    weights: Listed[_Number]
+    sensors: Listed[str] | None = None
     power: _Number
     steepness: float
     threshold: _Number
@@ -178,16 +193,16 @@ class _Game(_Strict):
     escalation: _Number
     adversary: str = "online"
     mixed: bool = False
-    attack_costs: list[_Number] | None = None
-    at_least: list[_Number] | None = None
-    at_most: list[_Number] | None = None
-    levels: list[list[_Number] | None] | None = None
+    attack_costs: Listed[_Number] | None = None
+    at_least: Listed[_Number] | None = None
+    at_most: Listed[_Number] | None = None
+    levels: Listed[Listed[_Number] | None] | None = None
     min_accuracy: _Number | None = None
     max_leak: _Number | None = None
 
 
 class _Certificate(_Strict):
-    attacks: list[list[_Number]]
+    attacks: Listed[Listed[_Number]]
 
 
 class _User(_Strict):
@@ -197,15 +212,15 @@ class _User(_Strict):
     omega: _Number
     status: Literal["optimal", "claimed", "feasible"]
     solver: str
-    sensors: list[str]
-    contexts: list[_Context] = Field(min_length=1)
-    custom_code: list[Literal["constraints", "quality"]]
+    sensors: Listed[str]
+    contexts: Listed[_Context] = Field(min_length=1)
+    custom_code: Listed[Literal["constraints", "quality"]]
     game: _Game
     certificate: _Certificate | None = None
 
 
 class _Document(_Strict):
-    users: list[_User] = Field(min_length=1)
+    users: Listed[_User] = Field(min_length=1)
 
 
 def _statement(entry: _User) -> Statement:

@@ -32,7 +32,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
             yield Path(path)
         return
     target = Path(os.path.realpath(path))
-    scratch = target.with_name(f".privgame-{secrets.token_hex(6)}{target.suffix}")
+    scratch = target.with_name(f".privgame-{secrets.token_hex(6)}{Path(path).suffix.lower()}")
     try:
         with _explaining(path):
             yield scratch

@@ -23,7 +23,7 @@ def check_format(path: Path) -> None:
 
 
 def draw(formula: PlugIn, stage: Stage, fails: bool, path: Path) -> None:
-    """Payoff, accuracy and the payoff lost. A gap in the formula's line is where it gave nothing."""
+    """Payoff, accuracy and the payoff lost. The formula's line breaks where it gave nothing."""
     top = 2 * stage.price if fails and stage.price > 0 else 3.0
     prices = np.union1d(np.linspace(0, top, 161), [stage.price] if fails else [])
     best, best_accuracy, theirs, their_accuracy = np.array(

@@ -8,10 +8,9 @@ from privgame.models.checks import Floats
 from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Policy
 from privgame.models.context.results import Mixture, mean_release
-from privgame.models.context.stage import Stage
-from privgame.models.errors import InfeasibleError, PrivgameError
+from privgame.models.errors import PrivgameError
 from privgame.plots.games import sensitive_flags
-from privgame.solvers.context.feasibility import feasible_release
+from privgame.solvers.context.feasibility import full_violation
 from privgame.validation.context.policies import evaluate
 
 _NEGLIGIBLE = 1e-6
@@ -116,21 +115,10 @@ def baselines(policy: Policy) -> list[Baseline]:
 
 def _baseline(policy: Policy, name: str, rival: Floats | str) -> Baseline:
     try:
-        if not isinstance(rival, str) and (broken := _violation(policy.game.stage, rival)):
+        if not isinstance(rival, str) and (broken := full_violation(policy.game.stage, rival)):
             return Baseline(name, obstacle=f"Not allowed: {broken}.")
         value = evaluate(policy.game, rival).value
     except PrivgameError as error:
         return Baseline(name, obstacle=f"Not computed: {error}")
     gain = policy.value - value
     return Baseline(name, value, gain if abs(gain) > (policy.error_bound or 0) + _ROUNDING else 0.0)
-
-
-def _violation(stage: Stage, release: Floats) -> str | None:
-    """A user's own constraints may have variables of their own, so they take a solver to check."""
-    if (broken := stage.violation(release)) or not stage.constraints:
-        return broken
-    try:
-        feasible_release(stage.replace(at_least=release, at_most=release, levels=None))
-    except InfeasibleError:
-        return "it breaks the game's own constraints"
-    return None

@@ -110,10 +110,10 @@ class Chain:
 
     def closed_classes(self) -> list[list[str]]:
         """The sets of contexts that are never left. Any context outside them is transient."""
+        if isinstance(self.matrix, np.ndarray) and _all_connected(self.matrix):
+            return [list(self.contexts)]
         import networkx as nx
 
-        if isinstance(self.matrix, np.ndarray) and self.matrix.all():
-            return [list(self.contexts)]
         classes = [sorted(each, key=self.index) for each in nx.attracting_components(self.graph())]
         return sorted(classes, key=lambda each: self.index(each[0]))
 
@@ -161,6 +161,16 @@ def _from_frame(frame: Any) -> tuple[Any, list[str]]:
     if rows != [str(position) for position in range(len(rows))]:
         raise InputError(f"The rows and columns differ in {listing(sorted({*rows} ^ {*columns}))}.")
     return frame.to_numpy(), columns
+
+
+def _all_connected(matrix: Floats) -> bool:
+    """Most chains are irreducible, and a few squarings show it for less than building a graph."""
+    reached = np.sign(matrix + np.eye(len(matrix)))
+    for _ in range(len(matrix).bit_length()):
+        if reached.all():
+            break
+        reached = np.sign(reached @ reached)
+    return bool(reached.all())
 
 
 def _check_size(size: int) -> None:

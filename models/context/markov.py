@@ -46,12 +46,13 @@ def _eliminate(matrix: Floats) -> Floats:
     folded = matrix.copy()
     for last in range(len(folded) - 1, 0, -1):
         folded[:last, last] /= folded[last, :last].sum()
-        folded[:last, :last] += np.outer(folded[:last, last], folded[last, :last])
+        folded[:last, :last] += folded[:last, last, None] * folded[last, :last]
     law = np.ones(len(folded))
     for context in range(1, len(folded)):
         law[context] = law[:context] @ folded[:context, context]
-        law[: context + 1] /= law[: context + 1].sum()
-    return law
+        if law[context] > 1e100:
+            law[: context + 1] /= law[context]
+    return np.asarray(law / law.sum())
 
 
 def _mix(matrix: Matrix) -> Floats | None:

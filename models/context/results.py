@@ -95,9 +95,8 @@ def mean_release(draws: Mixture) -> Floats:
     """What the adversary faces, since it does not see the draw."""
     if len(draws) == 1:
         return draws[0].release
-    return np.array([draw.probability for draw in draws]) @ np.array(
-        [draw.release for draw in draws]
-    )
+    chances, releases = zip(*draws, strict=True)
+    return np.asarray(np.array(chances) @ np.array(releases))
 
 
 def mean_quality(stage: Stage, draws: Mixture) -> float:

@@ -74,7 +74,7 @@ class Stage:
         quality: Curve | None = None,
     ) -> None:
         if isinstance(weights, Mapping):
-            weights, sensors = list(weights.values()), list(weights)
+            sensors, weights = list(weights), list(weights.values())
         scaled = _scaled(weights)
         count = len(scaled)
         names = _numbered(count) if sensors is None else labels("sensors", sensors, count)
@@ -318,4 +318,4 @@ def _hashable(value: Any) -> Hashable:
         return tuple((name, _hashable(each)) for name, each in value.items())
     if isinstance(value, tuple):
         return tuple(map(_hashable, value))
-    return value.tobytes() if isinstance(value, np.ndarray) else value  # type: ignore[no-any-return]
+    return value.tobytes() if isinstance(value, np.ndarray) else value

@@ -1,4 +1,4 @@
-"""One step of the Bellman operator: a stage game in every state, each distinct price solved once."""
+"""One step of the Bellman operator: a stage game in every state, each price solved once."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -71,8 +71,8 @@ class StageMemo:
         known = None if np.isnan(gap) else max(gap, 0.0)
         return Stages(values, qualities, leaks, known, self._results, places)
 
-    def _reach(self, prices: Floats | float) -> Floats:
-        return np.minimum(self._gap / 8, 1e-9 * np.asarray(prices))
+    def _reach(self, prices: Floats) -> Floats:
+        return np.asarray(np.minimum(self._gap / 8, 1e-9 * prices))
 
     def _look_up(self, prices: Floats) -> tuple[Integers, np.ndarray]:
         known, reach = np.append(self._table[:, 0], np.inf), self._reach(prices)

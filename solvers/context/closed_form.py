@@ -10,10 +10,11 @@ concave, and peaks at a knot or where σ(g) = (1 + √(1 − 4·C·slope/θ))/2.
 
 import math
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
-from privgame.models.checks import Floats
+from privgame.models.checks import Floats, Integers
 from privgame.models.context.results import Claim, Sweep
 from privgame.models.context.stage import Stage
 from privgame.solvers.context.cache import per_stage
@@ -79,14 +80,14 @@ class WaterFilling:
     def rounding(self, prices: Floats) -> Floats:
         """An allowance for rounding, mostly that of g, which the payoff's slope magnifies."""
         theta = self._stage.steepness
-        return 1e-13 * (1 + np.minimum(prices, theta / 4)) + 1e-15 * theta
+        return np.asarray(1e-13 * (1 + np.minimum(prices, theta / 4)) + 1e-15 * theta)
 
     @cached_property
     def _divisors(self) -> Floats:
         return np.where(self._stage.weights > 0, self._stage.weights, 1.0)
 
     @cached_property
-    def _low_knots(self) -> tuple[Floats, Floats]:
+    def _low_knots(self) -> tuple[Integers, Floats]:
         """The knots up to η that are best at some price, and minus the prices where they switch.
 
         They are the upper hull of the points (leak, quality).
@@ -118,7 +119,9 @@ class ClosedForm(Solver):
         return refusal(stage, "mixed", *stage.extensions)
 
     def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
-        filling, price = water_filling(stage), np.float64(max(stage.price, 0.0))
+        filling = water_filling(stage)
+        # A NumPy scalar goes through the same code as an array of prices, and faster.
+        price = cast(Floats, np.float64(max(stage.price, 0.0)))
         accuracy, _, value = filling.best(price)
         return Claim(filling.release(accuracy), upper_bound=float(value + filling.rounding(price)))
 

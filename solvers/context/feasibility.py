@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from privgame.formulations.context.envelope import Envelope
-from privgame.formulations.context.program import Form
+from privgame.formulations.context.program import USER_TOLERANCE, Form
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InfeasibleError, SolverError
@@ -23,6 +23,15 @@ def feasible_release(stage: Stage) -> Floats:
     if release is None:
         raise InfeasibleError(f"These cannot all hold: {'; '.join(_conflict(stage))}.")
     return release
+
+
+def full_violation(stage: Stage, release: Floats) -> str | None:
+    """As `Stage.violation`, with the user's own constraints, whose variables take a solver."""
+    if (broken := stage.violation(release)) or not stage.constraints:
+        return broken
+    least, most = (np.clip(release + each, 0, 1) for each in (-USER_TOLERANCE, USER_TOLERANCE))
+    pinned = stage.replace(at_least=least, at_most=most, levels=None)
+    return "it breaks the game's own constraints" if _find(pinned) is None else None
 
 
 def accuracy_range(stage: Stage) -> tuple[float, float]:

@@ -53,7 +53,9 @@ class Scip(Solver):
                     bounds.append(flat.bound)
             if cut <= high:
                 bounds.append(self._above_margin(search))
-        bound = min(max(bounds, default=math.inf), stage.quality.at(high))
+        # SCIP may take a signal that is within its tolerance of 0 for 0.
+        lost = float(stage.weights[stage.weights < ALLOWANCES["scip"]].sum()) * stage.steepness / 4
+        bound = min(max(bounds, default=math.inf) + lost, stage.quality.at(high + 1e-15))
         # A bound that our own release beats shows that SCIP lost its way numerically.
         return Claim(search.release, upper_bound=bound if bound >= search.value else None)
 
@@ -106,19 +108,19 @@ class Local(Solver):
         leak = np.concatenate([np.zeros(count), np.ones(count), [stage.power]])
         cover = np.hstack([-np.eye(count), np.eye(count), stage.costs[:, None]])
 
-        def loss(point: Floats) -> tuple[float, Floats]:
+        def loss(point: Floats, /) -> tuple[float, Floats]:
             g = float(accuracy @ point)
             gradient = price * leak - stage.quality.slope_at(g) * accuracy
             return price * float(leak @ point) - stage.quality.at(g), gradient
 
-        def stop_at_deadline(_: Floats) -> None:
+        def stop_at_deadline(_: Floats, /) -> None:
             if deadline.passed:
                 raise StopIteration
 
         cap = 1.0 + stage.power if stage.max_leak is None else stage.max_leak
         floors = [*np.zeros(count), stage.min_accuracy or 0.0, -cap]
         middle = (least + most) / 2
-        found = minimize(
+        found = minimize(  # type: ignore[call-overload]
             loss,
             np.concatenate([middle, middle, [0.0]]),
             jac=True,

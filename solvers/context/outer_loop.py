@@ -110,9 +110,10 @@ def _by_closed_form(game: Game, solver: Solver, tolerance: float) -> Solution:
     bound = _error_bound(game, values, float(residual.max() + filling.rounding(distinct).max()))
 
     releases = frozen(filling.release(accuracies))
-    attacks = (
-        np.array([stage.best_attack(release) for release in releases]) * (distinct > 0)[:, None]
-    )
+    # Many prices share a release, such as everything or nothing, and so share its attack.
+    _, first, alike = np.unique(accuracies, return_index=True, return_inverse=True)
+    attacks = np.array([stage.best_attack(releases[each]) for each in first])[alike]
+    attacks *= (distinct > 0)[:, None]
     rows = [((Draw(1.0, release),),) * columns for release in releases]
     parts = (
         tuple(rows[place] for place in places.tolist()),

@@ -12,7 +12,7 @@ from privgame.models.checks import Floats
 from privgame.models.context.results import Claim, Draw, Mixture, StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameWarning, SolverError
-from privgame.solvers.context.feasibility import feasible_release
+from privgame.solvers.context.feasibility import feasible_release, full_violation
 from privgame.solvers.context.relaxation import settled
 from privgame.solvers.context.solver import Deadline, Solver, refusal
 
@@ -61,8 +61,6 @@ class PlugIn(Solver):
     def declines(self, stage: Stage) -> str | None:
         if not self._has_declines:
             return refusal(stage, "mixed", *stage.extensions)
-        if stage.constraints:
-            return "a plug-in's release cannot be checked against the game's own constraints"
         reason = self._guarded(stage, lambda: self._plugged.declines(stage))
         return str(reason) if reason else None
 
@@ -142,7 +140,7 @@ def checked_release(stage: Stage, given: Any) -> Floats:
     release = _vector(stage, "a release", given)
     moved = settled(stage, release)
     close = np.abs(moved - release).max() <= _NUDGE
-    violation = stage.violation(moved if close else release)
+    violation = full_violation(stage, moved if close else release)
     if violation:
         raise ValueError(f"an infeasible release: {violation}")
     return moved

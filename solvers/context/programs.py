@@ -22,6 +22,7 @@ from privgame.solvers.context.solver import Deadline, Solver, refusal
 
 _LIBRARY_NAMES = {"pyomo": "Pyomo", "cvxpy": "CVXPY", "highs": "highspy"}
 _MOST_PROBES = 12
+_HAIR = 1e-10
 
 
 class ProgramSolver(Solver):
@@ -137,7 +138,7 @@ def _bound_by_attacks(search: Search, built: Relaxation) -> float:
     attacks so far leave the payoff too high, this set's least leak at that accuracy gives another.
     """
     stage, prices = search.stage, np.array([search.price])
-    attacks, bound = [stage.best_attack(search.best_release())], math.inf
+    attacks, bound = _answers(stage, search.best_release()), math.inf
     for _ in range(_MOST_PROBES):
         (accuracy,), _, (value,) = LeakCurve.under_attacks(stage, attacks).best(prices)
         previous, bound = bound, float(value) + 1e-12
@@ -146,5 +147,11 @@ def _bound_by_attacks(search: Search, built: Relaxation) -> float:
         probe = built.solve(1.0, Envelope.line(accuracy, accuracy, 0.0), search.deadline)
         if probe.release is None:
             break
-        attacks.append(stage.best_attack(probe.release))
+        attacks += _answers(stage, probe.release)
     return bound
+
+
+def _answers(stage: Stage, release: Floats) -> list[Floats]:
+    """Best attacks on a release and on one a hair larger, where ties go to sensors with room."""
+    larger = release + _HAIR / np.maximum(stage.weights, _HAIR)
+    return [stage.best_attack(release), stage.best_attack(np.minimum(larger, stage.box[1]))]

@@ -37,7 +37,7 @@ class Relaxation:
         if run.stop is Stop.UNFINISHED and not deadline.passed:
             self.backend.forget()  # A stale basis is the usual cause of numerical trouble.
             run = self.backend.run(self.program.model, deadline.left)
-        bound = run.bound + (self.backend.allowance or 0.0)
+        bound = run.bound + (self.backend.allowance or 0.0) * envelope.stiffness
         if not run.has_point:
             return Relaxed(run, bound)
         signal = self.program.signal()

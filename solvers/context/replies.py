@@ -51,7 +51,9 @@ def best_reply_values(game: Game, attacks: Floats, values: Floats) -> tuple[Floa
     for _ in range(_MOST_ROUNDS):
         prices = game.prices(values)
         for state in np.ndindex(game.shape):
-            release, bounds[state] = best_reply(stage.at_price(prices[state]), attacks[state])
+            release, bounds[state] = best_reply(
+                stage.at_price(float(prices[state])), attacks[state]
+            )
             qualities[state] = stage.quality.at(stage.accuracy(release))
             leaks[state] = stage.accuracy(attacks[state] * release)
         residual = float(np.abs(bounds + game.continuation(values) - values).max())

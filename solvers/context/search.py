@@ -2,7 +2,7 @@
 
 A node is a range of accuracies. Its linear relaxation gives a bound, and the relaxation's release,
 at its true payoff, an incumbent. Where the solution lies under tangents they are crowded around
-it; where it lies under a chord the range is split there. Both make the envelope exact at that point.
+it; where it lies under a chord the range is split there. Both make the envelope exact there.
 """
 
 import heapq
@@ -21,6 +21,7 @@ from privgame.solvers.context.feasibility import accuracy_range, feasible_releas
 from privgame.solvers.context.relaxation import Relaxation
 from privgame.solvers.context.solver import Deadline
 
+_ROUNDING = 1e-15  # of a sum of weights, which a steep curve magnifies
 _MOST_SOLVES = 2000  # A guard against stalling; the bound stays valid if it is reached.
 
 # A range, and where to crowd its tangents.
@@ -50,14 +51,17 @@ class Search:
             self.release, self.value = release, value
 
     def best_release(self) -> Floats:
-        """The incumbent; if time ran out before the first, any release that is feasible."""
+        """The incumbent, or a plain feasible release if that is better.
+
+        It can be when time ran out, and at a price so high that a back end's tolerance on a tiny
+        signal costs more than releasing nothing.
+        """
         fallback = feasible_release(self.stage)
         if not (self._answered or self.deadline.passed):
             raise SolverError(
                 f"The back end solved no program for {self.stage!r}: {self._complaint}"
             )
-        if self.release is None or self.deadline.passed:
-            self.offer(fallback)
+        self.offer(fallback)
         return fallback if self.release is None else self.release
 
     def settles(self, bound: float) -> bool:
@@ -66,7 +70,7 @@ class Search:
     def maximise(self, relaxation: Relaxation) -> float:
         """Improve the incumbent over one program, and return a bound on that program's optimum."""
         quality, (low, high) = self.stage.quality, accuracy_range(self.stage)
-        order, ceiling = itertools.count(), quality.at(high) - min(self.price, 0.0)
+        order, ceiling = itertools.count(), quality.at(high + _ROUNDING) - min(self.price, 0.0)
         heap: list[tuple[float, int, Node]] = [(-ceiling, next(order), (low, high, None))]
         closed = -math.inf
         for _ in range(_MOST_SOLVES):
@@ -101,7 +105,10 @@ class Search:
         excess = envelope.at(point) - self.stage.quality.at(point)
         shortfall = bound - self.value if self.release is not None else 0.0
         if excess <= max(1e-14, 0.01 * shortfall):
-            return []  # What is left of the gap is the back end's tolerance, not the envelope's.
+            # What is left of the gap is the back end's tolerance, which only a steep line's
+            # shorter range can reduce.
+            middle = (low + high) / 2
+            return [(low, middle, None), (middle, high, None)] if envelope.stiffness > 2 else []
         tangents = envelope.points
         if len(tangents):
             first, last = (tangents[0], tangents[-1]) if focus is None else (focus[0], focus[2])

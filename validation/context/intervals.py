@@ -73,7 +73,7 @@ class ExactStage:
         return [
             (left, right, *line)
             for (left, right), line in zip(pairwise(ends), hull, strict=True)
-            if not left == right or len(hull) == 1 or low == high
+            if left != right or len(hull) == 1 or low == high
         ]
 
     def most_payoff(self, pieces: list[Piece], price: arb) -> arb:

@@ -16,7 +16,7 @@ from privgame.solvers.context.replies import best_reply, payoff_against
 
 @dataclass(frozen=True)
 class Fault:
-    """`payoff` is what the claim earns or states. `false_claim` marks a stated figure that is untrue."""
+    """`payoff` is what the claim earns or states. `false_claim` marks an untrue stated figure."""
 
     reason: str
     payoff: float | None = None

@@ -20,7 +20,7 @@ from privgame.validation.context.given_policies import as_attacks, as_plays
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """A policy's exact values, by context and then by breached, and the attacks that they assume."""
+    """A policy's exact values, by context and then by breached, and the attacks behind them."""
 
     game: Game = field(repr=False)
     value: float
@@ -59,7 +59,7 @@ def evaluate(game: Game, policy: Any, against: Any = None) -> Evaluation:
 
 @dataclass(frozen=True, eq=False)
 class Deviations:
-    """What each side gains in each state by changing its whole policy while the other keeps its own.
+    """What each side gains in each state by changing its policy while the other keeps its own.
 
     At an equilibrium both are 0. The user's gain is good to `error_bound`; the other is exact.
     """

@@ -205,7 +205,7 @@ def _misstatements(
         yield f"context {name!r}: it is marked sensitive in one place and not in another"
     mean = exact.mean([arb(each) for each in policy.values[:, 0].tolist()])
     if not abs(mean - statement.value) <= 1e-13 * (1 + np.abs(policy.values).max()):
-        yield f"value is stated as {statement.value:.15g}, and the states average {float(mean):.15g}"
+        yield f"value is stated as {statement.value:.15g}, and its states give {float(mean):.15g}"
     yield from differs("omega", statement.omega, exact.omega)
     for context, name in enumerate(game.contexts):
         yield from differs(

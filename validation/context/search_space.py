@@ -48,7 +48,7 @@ def span(name: str, given: Any, least: float, most: float) -> Span | None:
 
 @dataclass(frozen=True)
 class SearchSpace:
-    """Where a formula is claimed to hold. None leaves a setting free; `fixed` is passed to `Stage`."""
+    """Where a formula is claimed to hold. None leaves a setting free; `fixed` goes to `Stage`."""
 
     sensors: Span | None = None
     power: Span | None = None
@@ -128,7 +128,7 @@ class SearchSpace:
         for family, draw in itertools.cycle(_FAMILIES.items()):
             many = family in ("many sensors", "optima below the threshold")
             least, most = self.sensors or ((6, 40) if many else (1, 8))
-            count = int(random.integers(least, most + 1))
+            count = int(random.integers(int(least), int(most) + 1))
             if family == "many sensors" and self.sensors is None and random.random() < 0.1:
                 count = int(random.integers(100, 200))
             power = float(random.integers(1, count + 1))

@@ -1,4 +1,4 @@
-"""What Wang and Zhang claim about one stage game. Every optimum here comes from a solved program."""
+"""What Wang and Zhang claim about one stage game. Every optimum comes from a solved program."""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -57,7 +57,9 @@ def _top_sensors() -> Finding:
     for stage in _random_stages(100, seed=0):
         signal = stage.weights * random.random(len(stage.weights))
         inner = linprog(-signal, np.ones((1, len(signal))), [stage.power], bounds=(0, 1))
-        misses.append(abs(-(inner.fun or 0.0) - _on_the_largest(signal, stage.power) @ signal))
+        misses.append(
+            abs((inner.fun or 0.0) + float(_on_the_largest(signal, stage.power) @ signal))
+        )
     return Finding(
         max(misses) < MARGIN,
         "whole L and a positive price; with attack costs the order is by κx/w instead",
@@ -90,8 +92,8 @@ def _equation_21() -> Finding:
         printed, true = printed_value(stage), _solved(stage).value
         if abs(printed - true) > MARGIN:
             wrong.append(
-                f"At {_named(stage)} it gives {printed:.4f}, and [20] gives {true:.4f} "
-                f"({printed_value(stage, with_clause=False):.4f} without the clause on I)."
+                f"At {_named(stage)} it gives {printed:.6f}, and [20] gives {true:.6f} "
+                f"({printed_value(stage, with_clause=False):.6f} without the clause on I)."
             )
     return Finding(
         not wrong,
