@@ -34,7 +34,7 @@ def walk(random: np.random.Generator, size: int, steps: int) -> list[int]:
 
 def trace(random: np.random.Generator) -> list[str]:
     lines = ["user,time,context"]
-    for user, size, steps in (("ana", 5, 336), ("ben", 6, 300), ("chloe", 6, 360)):
+    for user, size, steps in (("u1", 5, 336), ("u2", 6, 300), ("u3", 6, 360)):
         for hour, context in enumerate(walk(random, size, steps)):
             lines.append(
                 f"{user},{START + timedelta(hours=hour):%Y-%m-%dT%H:%M},{CONTEXTS[context]}"

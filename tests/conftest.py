@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+
+import privgame as pg
 
 settings.register_profile(
     "quick",
@@ -39,14 +42,21 @@ def real_data():
     return folder
 
 
+@pytest.fixture(scope="session")
+def four_places(data):
+    scenario = tomllib.loads((data / "four-places.toml").read_text())
+    chain = pg.Chain(scenario["chain"]["transitions"], scenario["chain"]["contexts"])
+    return pg.Game(chain, scenario["sensitive"], scenario["sensors"], scenario["power"])
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Run the installed command in a scratch folder, and check its exit status."""
 
-    def run(*arguments, status=0, stdin=None):
+    def run(*arguments, status=0, stdin=None, **options):
         command = [Path(sys.executable).with_name("privgame"), *map(str, arguments)]
         done = subprocess.run(
-            command, cwd=tmp_path, input=stdin, capture_output=True, encoding="utf-8", check=False
+            command, cwd=tmp_path, input=stdin, capture_output=True, encoding="utf-8", **options
         )
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr

@@ -87,7 +87,7 @@ def test_the_command_saves_a_policy_with_its_history(cli, data, tmp_path, game):
 def test_the_command_learns_a_cohort_alike_on_any_number_of_workers(cli, root):
     command = ["learn", root / "examples/trace.csv", "--sensitive", "clinic", "--steps", 300]
     alone = cli(*command).stdout
-    assert all(word in alone for word in ("chloe", "last step", "value error", "regret"))
+    assert all(word in alone for word in ("u3", "last step", "value error", "regret"))
     assert cli(*command, "--jobs", 2).stdout == alone
 
 

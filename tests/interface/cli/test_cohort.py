@@ -15,7 +15,7 @@ import typer
 import privgame as pg
 from privgame.cli.cohort import Workers, run_cohort
 
-# Only ben's game has a price in this band. What happens there is up to the files in the folder.
+# Only u2's game has a price in this band. What happens there is up to the files in the folder.
 PLUG_IN = """
 import os, pathlib, time
 import privgame as pg
@@ -45,8 +45,8 @@ def command(root):
 
 @pytest.fixture
 def plugged(command, tmp_path):
-    ben = pg.read_traces(command[1], report=lambda _: None)[1]
-    price = pg.Game(pg.Chain.fit(ben), ["clinic"]).loss.max()
+    u2 = pg.read_traces(command[1], report=lambda _: None)[1]
+    price = pg.Game(pg.Chain.fit(u2), ["clinic"]).loss.max()
     (tmp_path / "mine.py").write_text(PLUG_IN.format(price=price))
     return [*command, "--solver", "mine.py:rule"]
 
@@ -68,12 +68,12 @@ def test_a_failure_spares_the_others_and_the_older_file_and_then_resumes(cli, pl
     (tmp_path / "raise").touch()
     (tmp_path / "out.json").write_text("older")
     done = cli(*plugged, "-o", "out.json", "--json", status=3)
-    assert [each["user"] for each in done.json["users"]] == ["ana", "chloe"]
-    assert [each["user"] for each in done.json["failures"]] == ["ben"]
-    assert "User 'ben'" in done.stderr
+    assert [each["user"] for each in done.json["users"]] == ["u1", "u3"]
+    assert [each["user"] for each in done.json["failures"]] == ["u2"]
+    assert "User 'u2'" in done.stderr
     assert "out.partial.json" in done.stderr
     assert (tmp_path / "out.json").read_text() == "older"
-    assert users_in(tmp_path / "out.partial.json") == ["ana", "chloe"]
+    assert users_in(tmp_path / "out.partial.json") == ["u1", "u3"]
 
     (tmp_path / "raise").unlink()
     resumed = cli(*plugged, "-o", "out.json")
@@ -88,7 +88,7 @@ def test_a_failure_spares_the_others_and_the_older_file_and_then_resumes(cli, pl
 def test_a_changed_plug_in_or_setting_reuses_nothing(cli, plugged, tmp_path):
     (tmp_path / "raise").touch()
     cli(*plugged, "-o", "out.json", status=3)
-    assert users_in(tmp_path / "out.json") == ["ana", "chloe"]
+    assert users_in(tmp_path / "out.json") == ["u1", "u3"]
     assert "Reused 0 of" in cli(*plugged, "-o", "out.json", "--power", 1, status=3).stderr
     with (tmp_path / "mine.py").open("a") as file:
         file.write("# changed")
@@ -98,7 +98,7 @@ def test_a_changed_plug_in_or_setting_reuses_nothing(cli, plugged, tmp_path):
 def test_nothing_is_written_if_all_fail(cli, command, tmp_path):
     (tmp_path / "bad.py").write_text("def rule(stage): return None")
     done = cli(*command, "--solver", "bad.py:rule", "-o", "out.json", status=3)
-    assert all(user in done.stderr for user in ("ana", "ben", "chloe"))
+    assert all(user in done.stderr for user in ("u1", "u2", "u3"))
     assert os.listdir(tmp_path) == ["bad.py"]
 
 
@@ -126,7 +126,7 @@ def test_the_exit_status_is_2_only_if_every_failure_is_bad_input(other, status):
 def test_a_mistake_common_to_all_is_said_once(cli, command, flags):
     done = cli(*command, *flags, status=2)
     assert done.stderr.count("error:") == 1
-    assert "ana" not in done.stderr
+    assert "u1" not in done.stderr
 
 
 def test_warnings_come_back_once_with_their_users(cli, tmp_path):
@@ -178,7 +178,7 @@ def test_a_stopped_run_leaves_no_worker_and_resumes(cli, plugged, tmp_path, stop
     assert not (tmp_path / "out.json").exists()
     (tmp_path / "hang").unlink()
     assert "Reused 1 of 3" in cli(*plugged, "-o", "out.json").stderr
-    assert users_in(tmp_path / "out.json") == ["ana", "ben", "chloe"]
+    assert users_in(tmp_path / "out.json") == ["u1", "u2", "u3"]
 
 
 def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(cli, plugged, tmp_path):

@@ -23,7 +23,7 @@ HEADER = "context,gps,wifi\n"
 
 @pytest.fixture(scope="module")
 def policies():
-    """At home ana releases all, or half after a breach, and ben only Wi-Fi. The clinic, nothing."""
+    """At home u1 releases all, or half after a breach, and u2 only Wi-Fi. The clinic, nothing."""
     game = pg.Game(pg.Chain.fit(["home", "clinic"]), "clinic", {"gps": 1, "wifi": 1})
     solved = pg.solve(game).policy
 
@@ -32,7 +32,7 @@ def policies():
         plays = tuple(tuple((Draw(1.0, np.array(x, float)),) for x in row) for row in states)
         return dataclasses.replace(solved, user=user, plays=plays)
 
-    return [of("ana", (1, 1), (0.5, 0.5)), of("ben", (0, 1), (0, 1))]
+    return [of("u1", (1, 1), (0.5, 0.5)), of("u2", (0, 1), (0, 1))]
 
 
 @pytest.fixture
@@ -97,7 +97,7 @@ def test_ordinary_forms_give_one_result(run, content):
 
 
 def test_each_row_follows_its_user_and_whether_they_were_breached(run):
-    rows = ["ana,no", "ana,TRUE", "ben,", "eve,0", ",0", "ana,maybe"]
+    rows = ["u1,no", "u1,TRUE", "u2,", "eve,0", ",0", "u1,maybe"]
     text = "user,breached," + HEADER + "".join(f"{row},home,1.0 2.0,a;b\n" for row in rows)
     assert run(text, users=2).splitlines()[1:] == [
         "1.0 2.0,a;b",
@@ -109,7 +109,7 @@ def test_each_row_follows_its_user_and_whether_they_were_breached(run):
         "released nothing from 2 rows: the user has no policy (first at line 5)",
         "released nothing from 1 row: breached is neither true nor false (line 7)",
     ]
-    assert run(text).splitlines()[3] == ","  # ana's policy is not ben's
+    assert run(text).splitlines()[3] == ","  # u1's policy is not u2's
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,7 @@ from privgame.files.tables import open_table
 from privgame.models.errors import InputError
 
 NAMES = ["user", "size", "context"]
-ROWS = [["ana", "1.5", "café"], ["ana", "?", "NA"], ["ben", "3", "001"], ["ben", "", "a; b"]]
+ROWS = [["u1", "1.5", "café"], ["u1", "?", "NA"], ["u2", "3", "001"], ["u2", "", "a; b"]]
 CLEAN = "".join(",".join(row) + "\n" for row in [NAMES, *ROWS])
 HEADER, BODY = CLEAN.split("\n", 1)
 
@@ -63,13 +63,13 @@ FORMS = {
     "trailing commas": CLEAN.replace("\n", ",\n"),
     "trailing commas in the rows only": HEADER + "\n" + BODY.replace("\n", ",\n"),
     "declared separator": "sep=,\n" + CLEAN,
-    "prose": 'A study, by us\nuser: who it was\n"open quote\nUser,ana\n\n' + CLEAN,
+    "prose": 'A study, by us\nuser: who it was\n"open quote\nUser,u1\n\n' + CLEAN,
     "padded title": "My study,,\n,,\n" + CLEAN + ",,\n,,\n",
     "rule and footer": f"{HEADER}\n----,---,--\n{BODY}Length: 4\n",
     "total": CLEAN + "Total,4.5,\n",
     "padded footer": CLEAN + ",,\nMade by our app,,\n",
     "markdown": "```\n" + f"{HEADER}\n---,---,---\n{BODY}".replace(",", " | ") + "```\n",
-    "two files joined": CLEAN.replace("ben,3", f"\ufeff{HEADER}\nben,3"),
+    "two files joined": CLEAN.replace("u2,3", f"\ufeff{HEADER}\nu2,3"),
     "json lines": "".join(json.dumps(dict(zip(NAMES, row, strict=True))) + "\n\n" for row in ROWS),
     "json list": json.dumps([dict(zip(NAMES, row, strict=True)) for row in ROWS], indent=1),
 }
@@ -138,12 +138,12 @@ def test_with_no_header_every_row_is_data(read):
     ("content", "message"),
     [
         ("", "is empty"),
-        (CLEAN + "ben,1,Cafe, Main St\n", "line 6 has 4 fields where the table has 3"),
+        (CLEAN + "u2,1,Cafe, Main St\n", "line 6 has 4 fields where the table has 3"),
         (CLEAN.replace("café", '"café'), "line 2 opens a quote"),
         (CLEAN.replace("café", '"café').replace("001", '"001'), "line 2 opens a quote"),
         ("user,size,context,Context\na,b,c,d\n".replace("context", "CONTEXT"), "2 columns named"),
         (CLEAN.replace("size", "sizes"), "no column 'size'. Did you mean 'sizes'"),
-        (CLEAN.replace(",", "\t\t").replace("ben\t\t\t", "ben\t"), "line 5.*which is absent"),
+        (CLEAN.replace(",", "\t\t").replace("u2\t\t\t", "u2\t"), "line 5.*which is absent"),
         ('{"user": 1}\n[2]\n', "line 2 is not a JSON object"),
         ('{"user": 1, "user": 2}\n', "line 1: the key 'user' is given more than once"),
         ('{"user": ' + "[" * 100_000, "nested too deep"),

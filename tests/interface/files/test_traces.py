@@ -202,7 +202,7 @@ def test_what_is_ambiguous_names_the_way_forward(read, text, options, message):
         read(text, **options)
 
 
-@pytest.mark.parametrize("source", [None, 3, {"a": 1}, [], [None], [("ana", "home")]])
+@pytest.mark.parametrize("source", [None, 3, {"a": 1}, [], [None], [("u1", "home")]])
 def test_what_is_no_list_of_labels_is_refused(source):
     with pytest.raises(InputError, match="list"):
         read_traces(source)

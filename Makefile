@@ -1,0 +1,47 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+# mypy and editors need a strict editable install, which links each file. So the stamps are named
+# after the list of files, and adding one installs again.
+SOURCES := $(shell find models formulations solvers validation interface examples lessons -type f -not -path '*/__*__/*' | sort | cksum | tr -d ' ')
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict --editable
+STAMP := $(VENV)/installed-$(SOURCES)
+
+.PHONY: demo test lint format bench stress
+
+demo: $(STAMP)-core
+	$(BIN)/privgame solve examples/trace.csv --sensitive clinic --weights gps=.5,wifi=.3,bluetooth=.2 \
+		--carryover 0.5 --solver pyomo-subsets --against closed-form
+
+test: $(STAMP)-dev
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+lint: $(STAMP)-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy --strict -p privgame
+
+format: $(STAMP)-dev
+	$(BIN)/ruff check --fix --exit-zero
+	$(BIN)/ruff format
+
+bench: $(STAMP)-bench
+	$(BIN)/python benchmarks/context_game.py
+	$(BIN)/python benchmarks/traces.py
+	$(BIN)/python benchmarks/cohort.py
+	$(BIN)/python benchmarks/active.py
+
+stress: $(STAMP)-dev
+	$(BIN)/python benchmarks/stress.py
+
+$(STAMP)-core: pyproject.toml | $(BIN)/python
+	$(INSTALL) .
+	@touch $@
+
+$(STAMP)-%: pyproject.toml | $(BIN)/python
+	$(INSTALL) '.[$*]'
+	@touch $@
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)

@@ -1,0 +1,146 @@
+import contextlib
+import copy
+import dataclasses
+import errno
+import json
+import os
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import privgame as pg
+
+
+def test_the_saved_file_of_version_1_opens_whole(data, tmp_path):
+    policies = pg.load_policies(data / "policy-v1.json")
+    assert [each.user for each in policies] == ["paper", "offline", "mixed", "extended"]
+    assert policies[0].value == pytest.approx(1.0527126796, abs=1e-7)
+    assert len(policies[2].mixture("cafe")) == 2
+    assert policies[3].game.stage.levels[1] is None
+    assert all(pg.prove(data / "policy-v1.json", each.user) for each in policies)
+    pg.save_policy(policies, tmp_path / "again.json")
+    for old, new in zip(policies, pg.load_policies(tmp_path / "again.json"), strict=True):
+        assert new.game.settings() == old.game.settings()
+        assert new.to_frame().equals(old.to_frame())
+
+
+def test_a_policy_reloads_bit_for_bit_with_its_labels(tmp_path):
+    names = ["NA", "001", "1", '<b>"R&D"</b>\n$', "café"]
+    game = pg.Game(pg.Chain.fit([*names, "1", "NA"]), "001", {"=gps": 2, "wifi": 1}, 1)
+    policy = dataclasses.replace(pg.solve(game).policy, user="007")
+    pg.save_policy(policy, tmp_path / "policy.json")
+    loaded = pg.load_policy(tmp_path / "policy.json", "007")
+    assert loaded.contexts == tuple(names)
+    assert loaded.to_frame().equals(policy.to_frame())
+
+
+def test_many_users_need_a_name(data):
+    with pytest.raises(pg.InputError, match="4 users"):
+        pg.load_policy(data / "policy-v1.json")
+    with pytest.raises(pg.InputError, match="Did you mean 'mixed'"):
+        pg.load_policy(data / "policy-v1.json", "mixd")
+
+
+def test_two_policies_for_one_user_are_refused(four_places, tmp_path):
+    with pytest.raises(pg.InputError, match="its own user"):
+        pg.save_policy([pg.solve(four_places)] * 2, tmp_path / "policy.json")
+
+
+def test_a_mapping_of_solutions_is_saved_by_its_keys(four_places, tmp_path):
+    pg.save_policy(
+        {"a": pg.solve(four_places), 7: pg.solve(four_places.replace(power=1))},
+        tmp_path / "both.json",
+    )
+    assert pg.load_policy(tmp_path / "both.json", "7").game.stage.power == 1
+
+
+@pytest.mark.parametrize(
+    ("alter", "message"),
+    [
+        (lambda document: document.update(version=2), "version 2"),
+        (lambda document: document.update(format="other"), "privgame-policy"),
+        (
+            lambda document: document["users"][0]["contexts"][0]["states"][0].update(
+                release=[2, 0, 0]
+            ),
+            "'home'.*infeasible",
+        ),
+        (lambda document: document["users"][0]["contexts"][0]["states"].pop(), "needs the states"),
+        (
+            lambda document: document["users"][0]["game"]["transitions"].append([0, 9, 1]),
+            "numbered from 0 to 3",
+        ),
+    ],
+)
+def test_a_damaged_file_names_the_damage(data, tmp_path, alter, message):
+    document = json.loads((data / "policy-v1.json").read_text())
+    alter(document)
+    (tmp_path / "policy.json").write_text(json.dumps(document))
+    with pytest.raises(pg.InputError, match=message):
+        pg.load_policies(tmp_path / "policy.json")
+
+
+junk = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=3),
+    lambda inner: (
+        st.lists(inner, max_size=3) | st.dictionaries(st.text(max_size=2), inner, max_size=2)
+    ),
+    max_leaves=4,
+)
+
+
+@pytest.mark.filterwarnings("ignore::privgame.PrivgameWarning")
+@settings(max_examples=300)
+@given(st.integers(0, 3), st.randoms(use_true_random=False), junk)
+def test_only_our_errors_come_out_of_a_fuzzed_file(data, tmp_path, user, random, value):
+    document = json.loads((data / "policy-v1.json").read_text())
+    document["users"] = [document["users"][user]]
+    holder, key = document["users"], 0
+    while isinstance(holder[key], dict | list) and holder[key] and random.random() < 0.9:
+        holder = holder[key]
+        key = random.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
+    changed = holder[key] != value
+    holder[key] = copy.deepcopy(value)
+    (tmp_path / "policy.json").write_text(json.dumps(document))
+    with contextlib.suppress(pg.InputError):
+        proof = pg.prove(tmp_path / "policy.json")
+        assert len(pg.load_policy(tmp_path / "policy.json").to_frame()) >= 4
+        assert proof or changed
+
+
+@pytest.mark.parametrize(
+    ("failure", "raised"),
+    [
+        (KeyboardInterrupt(), KeyboardInterrupt),
+        (OSError(errno.ENOSPC, "No space left on device"), pg.InputError),
+    ],
+)
+def test_an_interrupted_write_leaves_the_older_file_whole(
+    four_places, tmp_path, monkeypatch, failure, raised
+):
+    def fail(_):
+        raise failure
+
+    (tmp_path / "policy.json").write_text("older")
+    monkeypatch.setattr(os, "fsync", fail)
+    with pytest.raises(raised):
+        pg.save_policy(pg.solve(four_places), tmp_path / "policy.json")
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [
+        ("policy.json", "older")
+    ]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [["solve", "four-places.toml", "-o", "old.lp"], ["export", "limited", "-o", "old.lp"]],
+)
+def test_a_write_that_runs_out_of_room_leaves_the_older_file_whole(cli, tmp_path, command):
+    resource = pytest.importorskip("resource")
+    cli("example", "four-places")
+    (tmp_path / "old.lp").write_text("older")
+    done = cli(
+        *command, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
+    )
+    assert "Cannot write" in done.stderr
+    assert (tmp_path / "old.lp").read_text() == "older"

@@ -1,0 +1,95 @@
+"""The manual's examples run, its links lead somewhere, and its reference is complete.
+
+A page's blocks run in order in one scratch folder. `python` blocks share a process; in `sh` blocks
+each `privgame` line must exit 0, or as its "# exits N" says; a block with title="NAME" is saved.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import typer.main
+
+import privgame as pg
+from privgame.cli import app
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+RUNNER = """
+import json, pathlib, re, shlex, subprocess, sys
+
+for language, title, body in json.load(sys.stdin):
+    if title:
+        pathlib.Path(title).write_text(body, encoding="utf-8")
+    elif language == "python":
+        exec(compile(body, "<block>", "exec"), globals().setdefault("page", {"__name__": "page"}))
+    elif language == "sh":
+        for line in body.replace("\\\\\\n", " ").splitlines():
+            if line.startswith("privgame "):
+                status = re.search(r"# exits (\\d)$", line)
+                done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL)
+                assert done.returncode == (int(status[1]) if status else 0), line
+"""
+
+
+def text_of(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    monkeypatch.setenv("MPLBACKEND", "agg")
+    blocks = json.dumps(FENCE.findall(page.read_text(encoding="utf-8")))
+    done = subprocess.run(
+        [sys.executable, "-c", RUNNER], input=blocks, cwd=tmp_path, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stderr[-3000:]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    prose = FENCE.sub("", page.read_text(encoding="utf-8"))
+    for file, heading in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", prose):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        if heading:
+            titles = re.findall(r"^#+ (.*)", target.read_text(encoding="utf-8"), re.MULTILINE)
+            assert heading in [
+                re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in titles
+            ]
+
+
+def test_the_readme_lists_every_page():
+    readme = (ROOT / "README.md").read_text(encoding="utf-8")
+    assert [page.name for page in PAGES[2:] if f"(docs/{page.name}" not in readme] == []
+
+
+def test_the_reference_names_everything_public():
+    assert [
+        name for name in pg.__all__ if not re.search(rf"`(pg\.)?{name}\b", text_of("api.md"))
+    ] == []
+
+
+def test_the_manual_names_every_command_and_flag():
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    commands = typer.main.get_command(app).commands
+    assert [name for name in commands if f"`{name}" not in text_of("commands.md")] == []
+    spellings = [
+        [*parameter.opts, *parameter.secondary_opts]
+        for command in [*commands.values(), *commands["active"].commands.values()]
+        for parameter in command.params
+        if parameter.opts[0].startswith("-")
+    ]
+    assert [each for each in spellings if not any(flag in manual for flag in each)] == []
+
+
+def test_the_table_of_equations_points_at_real_code():
+    places = re.findall(r"\[`(\w+)`\]\(\.\./([\w/]+\.py)\)", text_of("mathematics.md"))
+    assert len(places) > 20
+    for name, file in places:
+        assert re.search(rf"(def|class) {name}\b", (ROOT / file).read_text(encoding="utf-8")), name
