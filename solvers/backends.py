@@ -27,8 +27,11 @@ from privgame.models.errors import (
 LOCK = threading.RLock()
 
 # 1e-10 is the floor of HiGHS's tolerances. At its defaults a loop of tangents stalls.
-HIGHS_OPTIONS: dict[str, float | bool] = {
+HIGHS_OPTIONS: dict[str, float | bool | str] = {
     "output_flag": False,
+    # At these tolerances the MIP presolve can lose the optimum, and on a small LP it saves nothing.
+    "presolve": "off",
+    "mip_heuristic_run_feasibility_jump": False,  # It takes longer than our whole MIPs do.
     "primal_feasibility_tolerance": 1e-10,
     "dual_feasibility_tolerance": 1e-10,
     "mip_feasibility_tolerance": 1e-9,
@@ -82,10 +85,10 @@ class HighsBackend:
 
     def __init__(self, highs: Any, integer: bool = False) -> None:
         self._highs, self._integer = highs, integer
-        # On a small LP presolve costs more than the simplex that it saves.
-        presolve = "on" if integer or highs.getNumRow() > _PRESOLVE_FROM_ROWS else "off"
-        for option, value in {**HIGHS_OPTIONS, "presolve": presolve}.items():
+        for option, value in HIGHS_OPTIONS.items():
             highs.setOptionValue(option, value)
+        if not integer and highs.getNumRow() > _PRESOLVE_FROM_ROWS:
+            highs.setOptionValue("presolve", "on")
 
     def forget(self) -> None:
         self._highs.clearSolver()

@@ -75,7 +75,7 @@ class HighsProgram:
 
 
 class MixtureProgram:
-    """The best mixture p of the releases added so far, against an adversary who sees only p:
+    """The best mixture p of the columns added so far, against an adversary who sees only p:
 
         maximise Σ p_j·σ(g_j) − C·(L·t + Σu)   subject to   u_i + w_i·t ≥ Σ_j p_j·z_ji,   Σp = 1
 
@@ -84,6 +84,8 @@ class MixtureProgram:
 
     def __init__(self, stage: Stage) -> None:
         self._stage, self._count = stage, len(stage.weights)
+        # For each probability: its column, and its release unless the next K columns hold that.
+        self._plays: list[tuple[int, Floats | None]] = []
         columns = np.arange(self._count + 1, dtype=np.int32)
         self.model = highs = _empty_maximisation()
         _add_columns(highs, np.zeros(len(columns)), np.full(len(columns), np.inf))
@@ -96,13 +98,42 @@ class MixtureProgram:
         _add_rows(highs, [*covers, (1, 1, [], [])])
 
     def add(self, release: Floats) -> None:
-        signal = self._stage.weights * release
-        quality = self._stage.quality.at(float(signal.sum()))
-        rows = np.arange(self._count + 1, dtype=np.int32)
-        self.model.addCol(quality, 0.0, np.inf, len(rows), rows, np.append(signal, 1.0))
+        self._plays.append((self.model.getNumCol(), release))
+        self._add_probability(self._stage.accuracy(release), self._stage.weights * release)
 
-    def probabilities(self) -> Floats:
-        return np.array(self.model.getSolution().col_value[self._count + 1 :])
+    def add_all_at(self, accuracy: float) -> None:
+        """Every release of this accuracy within the sensors' limits, as one block of columns.
+
+        The block holds v = p·(z − least), which is linear where z itself would not be.
+        """
+        least, most = (self._stage.weights * bound for bound in self._stage.box)
+        chance = self.model.getNumCol()
+        self._plays.append((chance, None))
+        self._add_probability(accuracy, least)
+        count, each = self._count, np.arange(self._count, dtype=np.int32)
+        zeros = np.zeros(count)
+        self.model.addCols(count, zeros, zeros, zeros + np.inf, count, each, each, zeros + 1)
+        block = range(chance + 1, chance + 1 + count)
+        rows: list[Row] = [(0, 0, [chance, *block], [least.sum() - accuracy, *[1] * count])]
+        for column, room in zip(block, (most - least).tolist(), strict=True):
+            rows.append((-np.inf, 0, [column, chance], [1, -room]))
+        _add_rows(self.model, rows)
+
+    def draws(self, negligible: float) -> list[tuple[float, Floats]]:
+        """The probability and signal of each play that is used."""
+        point, stage = np.array(self.model.getSolution().col_value), self._stage
+        found = []
+        for column, release in self._plays:
+            if (chance := float(point[column])) > negligible:
+                raised = point[column + 1 :][: self._count] / chance if release is None else 0.0
+                base = stage.box[0] if release is None else release
+                found.append((chance, stage.weights * base + raised))
+        return found
+
+    def _add_probability(self, accuracy: float, signal: Floats) -> None:
+        rows = np.arange(self._count + 1, dtype=np.int32)
+        quality = self._stage.quality.at(accuracy)
+        self.model.addCol(quality, 0.0, np.inf, len(rows), rows, np.append(signal, 1.0))
 
     def attack(self) -> Floats:
         """The multipliers as an attack, pulled inside the adversary's limits."""

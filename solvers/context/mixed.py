@@ -6,13 +6,11 @@ attack. The user's best reply to that attack gives an upper bound and one more r
 
 import math
 
-import numpy as np
-
 from privgame.models.checks import Floats
 from privgame.models.context.results import Claim, Draw, Mixture, mean_quality, mean_release
 from privgame.models.context.stage import Stage
 from privgame.solvers.backends import HighsBackend, Stop
-from privgame.solvers.context.relaxation import Relaxation
+from privgame.solvers.context.relaxation import Relaxation, release_of
 from privgame.solvers.context.replies import best_reply, payoff_against
 from privgame.solvers.context.solver import Deadline
 
@@ -31,6 +29,9 @@ def equilibrium(
 
     program = MixtureProgram(stage)
     backend = HighsBackend(program.model)
+    # Where only the sensors' limits bind, a column can stand for all releases of one accuracy.
+    # The rounds then no longer grow with the number of sensors.
+    by_accuracy = not (stage.choices or stage.constraints or stage.max_leak is not None)
     releases = [start]
     program.add(start)
     mixture: Mixture = (Draw(1.0, start),)
@@ -51,20 +52,24 @@ def equilibrium(
             trust = 0.0
             continue
         releases.append(release)
-        program.add(release)
+        if by_accuracy:
+            program.add_all_at(stage.accuracy(release))
+        else:
+            program.add(release)
         if backend.run(program.model, deadline.left).stop is not Stop.SOLVED:
             break
-        multipliers, trust = program.attack(), _TRUST_IN_BEST
-        found = _mixture(program.probabilities(), releases)
+        multipliers, trust = program.attack(), 0.0 if by_accuracy else _TRUST_IN_BEST
+        found = _mixture(stage, program.draws(_NEGLIGIBLE), start)
         value = mean_quality(stage, found) - stage.price * stage.leak(mean_release(found))
         if value > lower + _NEGLIGIBLE:
             lower, mixture = value, found
     return Claim(mixture=mixture, attack=best_attack, upper_bound=upper)
 
 
-def _mixture(probabilities: Floats, releases: list[Floats]) -> Mixture:
-    used = np.flatnonzero(probabilities > _NEGLIGIBLE)
-    chances = probabilities[used] / probabilities[used].sum()
+def _mixture(stage: Stage, draws: list[tuple[float, Floats]], spare: Floats) -> Mixture:
+    """A signal that rounding has made infeasible gives way to a spare release."""
+    total, releases = sum(p for p, _ in draws), [release_of(stage, signal) for _, signal in draws]
     return tuple(
-        Draw(float(chance), releases[each]) for chance, each in zip(chances, used, strict=True)
+        Draw(chance / total, spare if release is None else release)
+        for (chance, _), release in zip(draws, releases, strict=True)
     )

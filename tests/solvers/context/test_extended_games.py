@@ -132,6 +132,28 @@ def test_conflicting_restrictions_are_named(restrictions, named, innocent, solve
     assert innocent not in str(raised.value)
 
 
+@pytest.mark.parametrize("solver", ["highs", "pyomo-dual", "cvxpy-dual"])
+def test_a_steep_game_with_levels_on_which_presolve_loses_the_optimum(solver):
+    weights = [
+        0.11450858764592148,
+        0.5498244451018622,
+        0.015849090334397024,
+        0.0013769605164592725,
+        0.31844091640136,
+    ]
+    shape = 3.7072147321455655, 0.25810911190784946, 499.9081429398548, 0.9403715986975031
+    steps = [0, 0.5, 1]
+    stage = pg.Stage(
+        weights,
+        *shape,
+        attack_costs=[2.5, 0, 1, 0.3, 0.3],
+        levels=[steps, steps, None, steps, steps],
+    )
+    assert pg.solve_stage(stage, solver).value == pytest.approx(
+        stage.payoff([1, 1, 0, 0, 1]), abs=1e-7
+    )
+
+
 def test_a_solver_declines_with_the_reason_and_auto_finds_another():
     stage = pg.Stage(THREE, attack_costs=[2, 1, 1])
     for solver in ("closed-form", "pyomo-subsets"):

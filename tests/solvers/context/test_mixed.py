@@ -19,7 +19,7 @@ def test_mixed_values_match_the_reference(data, solver):
 
 @pytest.mark.parametrize("price", [2.0, 4.2, 4.5])
 def test_column_generation_closes_on_many_sensors(price):
-    stage = pg.Stage(np.random.default_rng(0).random(40), 8, price, mixed=True)
+    stage = pg.Stage(np.random.default_rng(0).random(200), 40, price, mixed=True)
     result = pg.solve_stage(stage)
     assert result.status == "optimal"
     assert result.upper_bound >= pg.solve_stage(stage.replace(mixed=False)).value
