@@ -15,6 +15,7 @@ from privgame.models.checks import Floats, frozen, label, labels, numbers
 from privgame.models.errors import InputError, PrivgameWarning, nearest
 
 MAX_LIKELIHOODS = 2_000_000
+MAX_MECHANISMS = 10_000
 _ROUNDING = 0.02 + 1e-12  # as in 0.33, 0.33, 0.33
 _NOT_WORTH_A_NOTE = 1e-6
 _ALREADY_SCALED = 1e-14  # Scaling again would move the last digit each time a file is read.
@@ -167,6 +168,8 @@ def _stacked(likelihood: Iterable[ArrayLike], shape: tuple[int, ...]) -> Floats:
         raise InputError("likelihood must be a list [mechanism][secret][useful][observation].")
     blocks = []
     for index, entry in enumerate(likelihood):
+        if index == MAX_MECHANISMS:
+            raise InputError(f"likelihood has more than the limit of {index:,} mechanisms.")
         block = numbers(f"likelihood[{index}]", entry, least=0)
         if block.ndim != 3 or block.shape[:2] != shape or not block.size:
             raise InputError(

@@ -132,6 +132,8 @@ class _NetworkPolicy(Policy):
     layers: Layers
 
     def _check_layers(self, outputs: int) -> None:
+        if len(self.layers) != 3:
+            raise InputError(f"The network must have 3 layers, not {len(self.layers):,}.")
         layers, width = [], feature_count(self.problem.model)
         for index, layer in enumerate(self.layers):
             weights, biases = (numbers(f"layers[{index}]", each, -1e6, 1e6) for each in layer)
@@ -139,8 +141,8 @@ class _NetworkPolicy(Policy):
                 raise InputError(f"layers[{index}] must take {width} inputs, with a bias a row.")
             layers.append((weights.astype(np.float32), biases.astype(np.float32)))
             width = len(biases)
-        if len(layers) != 3 or width != outputs:
-            raise InputError(f"The network must have 3 layers, and {outputs} outputs.")
+        if width != outputs:
+            raise InputError(f"The network must have {outputs} outputs, not {width:,}.")
         vars(self)["layers"] = tuple(layers)
 
     def _inputs(self, columns: Floats, step: int) -> Array:

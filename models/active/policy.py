@@ -112,8 +112,8 @@ class TablePolicy(Policy):
 
     def __post_init__(self) -> None:
         model = self.problem.model
-        if not self.beliefs or len(self.beliefs) != len(self.chances):
-            raise InputError("A table policy needs beliefs and chances for the same steps.")
+        if not 0 < len(self.beliefs) == len(self.chances) <= self.problem.horizon:
+            raise InputError("A table policy needs beliefs and chances, for steps in its horizon.")
         beliefs = tuple(map(model.checked, self.beliefs))
         chances = tuple(
             _distributions(

@@ -67,6 +67,7 @@ def test_rounded_rows_are_scaled_with_a_warning():
         ({"likelihood": [[[[0.5, 0.5]], [[0.9, 0.3]]]]}, r"likelihood\[0\]\[1\]\[0\].*'s1'.*1\.2"),
         ({"likelihood": [[[[0.5, 0.5]]]]}, "calls for .2 secrets"),
         ({"likelihood": []}, "at least one mechanism"),
+        ({"likelihood": COIN * 10_001}, "limit of 10,000 mechanisms"),
         ({"likelihood": 3}, "must be a list"),
         ({"secrets": ["x", "x"]}, "repeats 'x'"),
         ({"mechanisms": ["a", "b"]}, "2 names where 1"),
