@@ -4,6 +4,7 @@ A `solver` is a name from `privgame solvers`, "FILE.py:NAME", a solver object or
 """
 
 import math
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -14,13 +15,13 @@ from privgame.files.plugins import resolve
 from privgame.models.checks import numbers, positive
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Solution
-from privgame.models.context.results import StageResult, Sweep
+from privgame.models.context.results import StageResult, Status, Sweep
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError, PrivgameWarning
 from privgame.solvers.context import bellman
 from privgame.solvers.context.outer_loop import DEFAULT_TOLERANCE, Loop, solve_game
 from privgame.solvers.context.registry import choose
-from privgame.solvers.context.solver import DEFAULT_GAP, Deadline
+from privgame.solvers.context.solver import DEFAULT_GAP, Deadline, Solver
 
 
 def solve_stage(
@@ -33,7 +34,9 @@ def solve_stage(
 ) -> StageResult:
     """Solve one stage game to an absolute `gap`. At `time_limit` the best so far comes back."""
     chosen = choose(resolve(solver), _expect(stage, Stage), backend)
-    return chosen.solve(stage, positive("gap", gap), Deadline.of(time_limit))
+    result = chosen.solve(stage, positive("gap", gap), Deadline.of(time_limit))
+    _mark_unproved(chosen, result.upper_bound, result.status)
+    return result
 
 
 def sweep(
@@ -72,18 +75,19 @@ def solve(
     `loop` is "value-iteration", "policy-iteration" or "auto". The stage gap follows from the
     tolerance, and `gap` can only make it smaller. `progress(done, total)` counts a step's stages.
     """
-    if loop not in list(Loop):
-        raise InputError(f"There is no loop {loop!r}.{nearest(str(loop), map(str, Loop))}")
     contexts, columns = _expect(game, Game).shape
-    return solve_game(
+    chosen = choose(resolve(solver), game.stage, backend, contexts * columns)
+    solution = solve_game(
         game,
-        choose(resolve(solver), game.stage, backend, contexts * columns),
+        chosen,
         positive("tolerance", tolerance),
         loop=Loop(loop),
         gap=math.inf if gap is None else positive("gap", gap),
         deadline=Deadline.of(time_limit),
         progress=progress,
     )
+    _mark_unproved(chosen, solution.error_bound, solution.status)
+    return solution
 
 
 def bellman_step(
@@ -108,6 +112,15 @@ def randomising_gain(result: StageResult, *, gap: float = DEFAULT_GAP) -> tuple[
     return max(mixed.value - result.value, 0.0), max(
         mixed.value + (mixed.gap or 0.0) - result.value, 0.0
     )
+
+
+def _mark_unproved(solver: Solver, bound: float | None, status: Status) -> None:
+    """The status "claimed" says this where the bounds meet, and nothing else does elsewhere."""
+    if not solver.proves and bound is not None and status is Status.FEASIBLE:
+        message = (
+            f"The bound from {solver.name!r} is its own word, or its back end's, and unproved."
+        )
+        warnings.warn(message, PrivgameWarning, stacklevel=3)
 
 
 def _expect(given: Any, kind: type) -> Any:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from privgame.files.plugins import resolve
 from privgame.files.writing import PathLike
-from privgame.models.checks import number, positive
+from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import STAGE_KEYWORDS
 from privgame.models.context.policy import Policy, Solution, Statement, policy_of
 from privgame.models.errors import InputError, nearest
@@ -46,8 +46,10 @@ def verify(
     for unknown in sorted(fixed.keys() - set(STAGE_KEYWORDS)):
         raise InputError(f"verify has no setting {unknown!r}.{nearest(unknown, STAGE_KEYWORDS)}")
     space = SearchSpace.of(sensors, power, price, steepness, threshold, whole_power, fixed)
-    verifier = Verifier(as_formula(formula), space, number("tolerance", tolerance, 1e-9), seed)
-    return verifier.search(int(number("games", games, 1)), positive("time_limit", time_limit))
+    verifier = Verifier(
+        as_formula(formula), space, number("tolerance", tolerance, 1e-9), whole("seed", seed)
+    )
+    return verifier.search(whole("games", games, 1), positive("time_limit", time_limit))
 
 
 def as_formula(formula: Any) -> PlugIn:
@@ -94,6 +96,8 @@ def prove(policy: Policy | Solution | PathLike, user: str | None = None) -> "Pro
         statements = load_statements(policy)
         chosen = policy_of([each.policy for each in statements], user)
         return proof.prove(next(each for each in statements if each.policy is chosen))
+    if not isinstance(policy, Policy | Solution):
+        raise InputError(f"prove takes a solved policy or its file, not a {type(policy).__name__}.")
     from privgame.solvers.context.certificates import certified
 
     return proof.prove(

@@ -12,7 +12,7 @@ from privgame.files.plugins import resolve
 from privgame.models.checks import positive
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Solution
-from privgame.models.errors import InputError, PrivgameError, PrivgameWarning, listing, nearest
+from privgame.models.errors import InputError, PrivgameError, PrivgameWarning, listing
 from privgame.runner import grouped, run_each
 from privgame.solvers.context.feasibility import feasible_release
 from privgame.solvers.context.outer_loop import DEFAULT_TOLERANCE, Loop
@@ -85,8 +85,7 @@ def check_ahead(
     **limits: float | None,
 ) -> None:
     """Raise now, once, what would fail every game. `limits` must be positive or None."""
-    if loop not in list(Loop):
-        raise InputError(f"There is no loop {loop!r}.{nearest(str(loop), map(str, Loop))}")
+    Loop(loop)
     for name, limit in limits.items():
         if limit is not None:
             positive(name, limit)

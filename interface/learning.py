@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from privgame.files.plugins import resolve
-from privgame.models.checks import number, positive
+from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError, nearest
 from privgame.solvers.context.learning import DEFAULT_STEPS, Learner, run
@@ -54,15 +54,8 @@ def checked_settings(
         raise InputError(f"There is no learner {learner!r}.{nearest(str(learner), choices)}")
     return {
         "learner": Learner(learner),
-        "steps": _whole("steps", steps, 1),
+        "steps": whole("steps", steps, 1),
         "tolerance": number("tolerance", tolerance, 0),
         "schedule": Schedule.of(schedule),
-        "seed": _whole("seed", seed, 0),
+        "seed": whole("seed", seed, 0),
     }
-
-
-def _whole(name: str, value: Any, least: int) -> int:
-    checked = number(name, value, least)
-    if checked % 1:
-        raise InputError(f"{name} must be a whole number, not {value!r}.")
-    return value if isinstance(value, int) else int(checked)

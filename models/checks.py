@@ -36,6 +36,19 @@ def positive(name: str, value: Any) -> float:
     return result
 
 
+def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
+    """An integer in [least, most]."""
+    result = int(value) if isinstance(value, float) and value.is_integer() else value
+    if (
+        isinstance(result, int | np.integer)
+        and not isinstance(result, bool)
+        and least <= result <= most
+    ):
+        return int(result)
+    span = f"from {least:,} up" if most == math.inf else f"from {least:,} to {most:,}"
+    raise InputError(f"{name} must be a whole number {span}, not {value!r:.60}.")
+
+
 def numbers(name: str, values: Any, least: float = -math.inf, most: float = math.inf) -> Floats:
     """A read-only copy, of any shape, whose entries are finite and in [least, most]."""
     try:

@@ -34,6 +34,12 @@ class PrivgameWarning(UserWarning):
     """Something that the user should know, and that does not stop the work."""
 
 
+NOTHING_CAN_LEAK = (
+    "No context tells the adversary anything about a sensitive one, so nothing can leak: "
+    "every price is 0."
+)
+
+
 def install_command(extra: str) -> str:
     return f'pip install ".[{extra}]" in a clone of privgame (the privgame[{extra}] extra)'
 
@@ -62,7 +68,7 @@ def nearest(word: str, choices: Iterable[str]) -> str:
     ]
     if close:
         return f" Did you mean {' or '.join(map(repr, close[:3]))}?"
-    return f" The choices are {listing(ranked)}." if known else ""
+    return f" The choices are {listing(ranked, 24)}." if known else ""
 
 
 def listing(names: Iterable[object], most: int = 8) -> str:

@@ -36,7 +36,7 @@ HIGHS_OPTIONS: dict[str, float | bool | str] = {
     "dual_feasibility_tolerance": 1e-10,
     "mip_feasibility_tolerance": 1e-9,
     "mip_rel_gap": 0.0,
-    "mip_abs_gap": 1e-11,
+    "mip_abs_gap": 0.0,
     "small_matrix_value": 1e-12,
 }
 SCIP_OPTIONS = {"numerics/feastol": 1e-9, "numerics/dualfeastol": 1e-9}
@@ -74,7 +74,8 @@ class Backend(Protocol):
     def forget(self) -> None:
         """Drop the warm start, so that ties do not depend on what was solved before."""
 
-    def run(self, model: Any, /, time_limit: float = math.inf) -> Run: ...
+    def run(self, model: Any, /, time_limit: float = math.inf, gap: float = 0.0) -> Run:
+        """Solve, and load the point if there is one. A MIP may stop `gap` short of its bound."""
 
 
 class HighsBackend:
@@ -89,11 +90,15 @@ class HighsBackend:
             highs.setOptionValue(option, value)
         if not integer and highs.getNumRow() > _PRESOLVE_FROM_ROWS:
             highs.setOptionValue("presolve", "on")
+        if integer:  # Python sees Ctrl-C only while Python code runs.
+            highs.cbMipInterrupt.subscribe(lambda _: None)
 
     def forget(self) -> None:
         self._highs.clearSolver()
 
-    def run(self, highs: Any, time_limit: float = math.inf) -> Run:
+    def run(self, highs: Any, time_limit: float = math.inf, gap: float = 0.0) -> Run:
+        if self._integer:
+            highs.setOptionValue("mip_abs_gap", gap)
         # The simplex counts its time from the first run, and the MIP solver from this one.
         started = 0.0 if self._integer else highs.getRunTime()
         highs.setOptionValue("time_limit", started + max(time_limit, _SHORTEST_RUN))
@@ -138,12 +143,11 @@ class PyomoBackend:
         if self._highs is not None:
             self._highs.forget()
 
-    def run(self, model: Any, time_limit: float = math.inf, gap: float | None = None) -> Run:
-        """Solve, and load the point if there is one. Only SCIP is told the `gap`."""
+    def run(self, model: Any, time_limit: float = math.inf, gap: float = 0.0) -> Run:
         seconds = min(max(time_limit, _SHORTEST_RUN), 1e9)
         with LOCK:
             if self.name == "highs":
-                return self._run_highs(model, seconds)
+                return self._run_highs(model, seconds, gap)
             try:
                 if self.name == "scip":
                     return self._run_scip(model, seconds, gap)
@@ -151,7 +155,7 @@ class PyomoBackend:
             except Exception as error:  # a back end may raise anything
                 return Run(Stop.UNFINISHED, message=f"{type(error).__name__}: {error}")
 
-    def _run_highs(self, model: Any, seconds: float) -> Run:
+    def _run_highs(self, model: Any, seconds: float, gap: float) -> Run:
         """Pyomo translates the model and keeps it up to date, and we run its HiGHS instance.
 
         Its own `solve` starts threads to capture a log that is switched off, which costs ten times
@@ -167,14 +171,14 @@ class PyomoBackend:
             integer = any(variable.is_integer() for variable, _ in self._columns)
             self._highs = HighsBackend(solver._solver_model, integer)
         solver.update_parameters()
-        run = self._highs.run(solver._solver_model, seconds)
+        run = self._highs.run(solver._solver_model, seconds, gap)
         if run.has_point:
             point = solver._solver_model.getSolution().col_value
             for variable, column in self._columns:
                 variable.set_value(point[column], skip_validation=True)
         return run
 
-    def _run_scip(self, model: Any, seconds: float, gap: float | None) -> Run:
+    def _run_scip(self, model: Any, seconds: float, gap: float) -> Run:
         results = self._solver.solve(model, time_limit=seconds, abs_gap=gap)
         condition = results.termination_condition.name
         if condition in ("provenInfeasible", "infeasibleOrUnbounded"):
@@ -233,13 +237,15 @@ class CvxpyBackend:
     def forget(self) -> None:
         self._warm = False
 
-    def run(self, problem: Any, time_limit: float = math.inf) -> Run:
+    def run(self, problem: Any, time_limit: float = math.inf, gap: float = 0.0) -> Run:
         import cvxpy as cp
 
         seconds = min(max(time_limit, _SHORTEST_RUN), 1e9)
         accurate = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-11)
+        # CVXPY reports no bound, so the gap that a search was allowed is added to its optimum.
+        gap = gap if self.name == "highs" and problem.is_mixed_integer() else 0.0
         options: dict[str, dict[str, object]] = {
-            "highs": {**HIGHS_OPTIONS, "time_limit": seconds},
+            "highs": {**HIGHS_OPTIONS, "time_limit": seconds, "mip_abs_gap": gap},
             "scip": {"scip_params": {**SCIP_OPTIONS, "limits/time": seconds}},
             "clarabel": {**accurate, "time_limit": seconds},
         }
@@ -253,7 +259,7 @@ class CvxpyBackend:
                 return Run(Stop.UNFINISHED, message=str(error))
         self._warm = True
         if problem.status == cp.OPTIMAL:
-            return Run(Stop.SOLVED, True, float(problem.value), problem.status)
+            return Run(Stop.SOLVED, True, float(problem.value) + gap, problem.status)
         if problem.status in (cp.INFEASIBLE, "infeasible_or_unbounded"):
             return Run(Stop.INFEASIBLE, message=problem.status)
         # At a limit CVXPY may hand back zeros as a point: the caller must check what it reads.

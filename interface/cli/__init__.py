@@ -4,6 +4,7 @@ import io
 import os
 import sys
 import warnings
+from typing import Annotated
 
 import typer
 
@@ -36,8 +37,20 @@ app = typer.Typer(
 )
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        output.say(f"privgame {version('privgame')}")
+        raise typer.Exit
+
+
 @app.callback()
-def _options() -> None:
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
     """Exit status: 0 done, 1 a check failed, 2 bad input, 3 no answer from the solver."""
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from privgame.cli import output
+from privgame.files.writing import check_destination
 from privgame.models.errors import InputError
 
 app = typer.Typer(
@@ -69,7 +70,8 @@ def solve(
     from privgame.models.checks import number
     from privgame.solvers.active import methods
 
-    _check_destination(destination, model)
+    if destination:
+        check_destination(destination, model)
     problem = Problem(
         load_model(model),
         confidence_limit,
@@ -146,7 +148,8 @@ def fit(
     from privgame.solvers.active import methods
     from privgame.validation.active.replay import replay
 
-    _check_destination(destination, table)
+    if destination:
+        check_destination(destination, table)
     number("The confidence limit", confidence_limit, 0, 1)
     fitted = active_tables.fit(
         table,
@@ -210,15 +213,6 @@ def reproduce(
     written = write_results(study, folder)
     print_stopping_times(study)
     output.note(f"wrote {', '.join(path.name for path in written)} in {folder}")
-
-
-def _check_destination(destination: Path | None, source: Path) -> None:
-    from privgame.files.writing import check_destination
-
-    if destination:
-        check_destination(destination)
-        if destination.is_file() and source.is_file() and destination.samefile(source):
-            raise InputError(f"-o would overwrite {source}. Name another file.")
 
 
 def _mechanisms(flags: list[str]) -> dict[str, list[str]]:

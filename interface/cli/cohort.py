@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from privgame.cli import output
-from privgame.models.errors import InputError, PrivgameError
+from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameError
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -23,7 +23,6 @@ Users = Annotated[
     list[str] | None,
     typer.Option("--user", metavar="NAME", help="Take only this user; repeat for more."),
 ]
-NOTHING_CAN_LEAK = "No context tells the adversary anything"
 
 
 @dataclass(frozen=True)
@@ -137,7 +136,7 @@ def run_cohort(
         user: tuple(
             text
             for text in outcome.warnings
-            if not (user in never_sensitive and text.startswith(NOTHING_CAN_LEAK))
+            if not (user in never_sensitive and text == NOTHING_CAN_LEAK)
         )
         for user, outcome in outcomes.items()
     }

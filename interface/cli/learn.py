@@ -51,7 +51,7 @@ def learn(
     from privgame.learning import checked_settings
 
     if out:
-        check_destination(out)
+        check_destination(out, source)
     settings: dict[str, Any] = {"learner": learner, "steps": steps, "tolerance": tolerance}
     settings |= {"schedule": schedule, "seed": seed}
     checked_settings(**settings)

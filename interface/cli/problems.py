@@ -70,9 +70,13 @@ def _sensitive(given: list[str] | None, chains: dict[str | None, Chain]) -> set[
         )
     wanted = {label(name) for name in given}
     for unknown in sorted(wanted.difference(contexts)):
-        raise InputError(
-            f"No user has the sensitive context {unknown!r}.{nearest(unknown, contexts)}"
+        parts = {label(part) for part in unknown.split(",")}
+        advice = (
+            " Give --sensitive once for each."
+            if parts <= set(contexts)
+            else nearest(unknown, contexts)
         )
+        raise InputError(f"No user has the sensitive context {unknown!r}.{advice}")
     return wanted
 
 

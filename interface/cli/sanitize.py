@@ -12,6 +12,7 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from privgame.cli import output
+from privgame.files.writing import check_destination, replacing
 from privgame.models.errors import InputError
 
 _IS_JSON = {".csv": False, ".jsonl": True, ".ndjson": True}
@@ -61,9 +62,8 @@ def sanitize(
     from privgame.models.context.sanitizer import Sanitizer
 
     source = Path("/dev/stdin") if str(readings) == "-" else readings
-    for given in (policy, source):
-        if destination and destination.is_file() and given.exists() and destination.samefile(given):
-            raise InputError(f"-o would overwrite {given}. Name another file.")
+    if destination:
+        check_destination(destination, policy, source)
     policies = load_policies(policy)
     make = partial(Sanitizer, kinds=_pairs("kind", kind), scales=_pairs("scale", scale), seed=seed)
     chosen = policies if user is None else [policy_of(policies, user)]
@@ -87,7 +87,6 @@ def _pairs(flag: str, values: list[str] | None) -> dict[str, Any]:
 @contextmanager
 def _opened(destination: Path | None, *, live: bool) -> Iterator[TextIO]:
     """Where releases go. A reader at the end of a live pipe gets each line as it is made."""
-    from privgame.files.writing import replacing
 
     if destination is None:
         if isinstance(sys.stdout, io.TextIOWrapper):

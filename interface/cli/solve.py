@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 import typer
 
 from privgame.cli import output
-from privgame.cli.cohort import NOTHING_CAN_LEAK, Keeping, User, Users, Workers, run_cohort
+from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
 from privgame.cli.options import GameOptions, Json, LoopOptions, Source
 from privgame.cli.trace_options import TraceOptions
 from privgame.files.writing import check_destination
+from privgame.models.errors import NOTHING_CAN_LEAK
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
@@ -52,8 +53,10 @@ def solve(
     from privgame.cohorts import check_ahead, portable
     from privgame.files.policy_stream import printable_parts, write_entries
 
-    for path in filter(None, (out, report)):
-        check_destination(path)
+    if out:
+        check_destination(out, source)
+    if report:
+        check_destination(report, source, out)
     problem = problem_from(source, game, trace, user)
     passes = [{"solver": "auto", **problem.solving, **solving.given()}]
     if against:
@@ -109,8 +112,7 @@ def _solve_user(
     comparison = {}
     for other in others:
         found = compare(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))
-        one_is_unbounded = (policy.error_bound is None) != (other.error_bound is None)
-        measure = "regret" if one_is_unbounded else "difference"
+        measure = "regret" if None in (policy.error_bound, other.error_bound) else "difference"
         comparison = {"user": user, **asdict(found), "measure": measure, "agree": bool(found.agree)}
     return _Solved(policy, entry_text(policy) if with_entry else "", comparison)
 

@@ -34,8 +34,8 @@ def suffix_of(path: PathLike) -> str:
 def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
     """A file or a pipe, unzipped if it is gzip. A failure while reading it is an InputError."""
     with explaining(path), ExitStack() as stack:
-        if "\0" in os.fspath(path):
-            raise InputError(f"{os.fspath(path)!r} is not the name of a file.")
+        if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+            raise InputError(f"{path!r:.100} is not the name of a file.")
         stream = stack.enter_context(open(path, "rb"))
         if stream.peek().startswith(_GZIP):
             stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream)))

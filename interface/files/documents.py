@@ -156,6 +156,8 @@ def _describe(schema: type[BaseModel], document: object, faults: list[ErrorDetai
         return f"{_spell(place)}: {fault['msg'].partition(', ')[2].rstrip('.')}."
     if fault["type"] in ("model_type", "dict_type"):
         return f"{_spell(place)} should be a table of keys and values, not {fault['input']!r:.60}."
+    if fault["type"] in ("less_than_equal", "greater_than_equal") and abs(fault["input"]) > 1e20:
+        return f"{_spell(place)} is too large: {fault['input']!r:.30}."
     demand = fault["msg"].partition(", ")[0] if "_parsing" in fault["type"] else fault["msg"]
     if demand.startswith("Input should"):
         return f"{_spell(place)}{demand.removeprefix('Input')}, not {fault['input']!r:.60}."

@@ -120,6 +120,8 @@ class Grid:
         cells = filled(row)
         if _SUMMARY.fullmatch(cells[0][:200]):
             return not any(cells[0] in each for each in above)
+        if row[0].startswith("# "):  # A comment, whose commas may make it look like a row.
+            return any(each[0] and not each[0].startswith("#") for each in above if each)
         is_short = len(row) < extent(self.names) or (not self.has_header and len(row) < self.width)
         stands_apart = len(cells) == 1 < self.width and not any(above[-1])
         is_prose = " " in cells[0] or ":" in cells[0] or not above[-1] or cells[0].isupper()

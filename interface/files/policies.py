@@ -184,7 +184,7 @@ class _Game(_Strict):
     sensitive: Listed[str]
     weights: Listed[_Number]
     sensors: Listed[str] | None = None
-    power: _Number
+    power: _Number | Literal["unlimited"]
     steepness: float
     threshold: _Number
     discount: _Number

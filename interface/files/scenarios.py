@@ -30,6 +30,7 @@ _JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*\n\s*\{")
 
 Name = str | int
 PerSensor = Listed[float] | dict[str, float]
+Levels = Listed[float] | Literal["any"]
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ class _GameKeys(_Strict):
     attack_costs: PerSensor | None = None
     at_least: PerSensor | None = None
     at_most: PerSensor | None = None
-    levels: Listed[float] | Listed[Listed[float] | None] | dict[str, Listed[float]] | None = None
+    levels: Listed[float] | Listed[Levels | None] | dict[str, Levels] | None = None
     min_accuracy: float | None = None
     max_leak: float | None = None
 
@@ -118,6 +119,7 @@ def read_scenario(
     if isinstance(document, dict):
         check_format({"format": _FORMAT, "version": _VERSION} | document, _FORMAT, _VERSION, path)
         _check_placement(document, path)
+        _match_key_to_value(document.get("chain"))
     file = validated(_File, document, path)
     flags = asdict(trace_options) if trace_options else {}
     with _naming(path):
@@ -147,6 +149,13 @@ def _check_placement(document: Mapping[str, Any], path: PathLike) -> None:
             raise InputError(
                 f"{path}: {key} stands inside [{name}]. Move it above the first table.{otherwise}"
             )
+
+
+def _match_key_to_value(chain: object) -> None:
+    """`matrix` and `transitions` are easily swapped, and the value shows which was meant."""
+    if isinstance(chain, dict) and len(given := chain.keys() & {"matrix", "transitions"}) == 1:
+        value = chain.pop(given.pop())
+        chain["matrix" if isinstance(value, str) else "transitions"] = value
 
 
 def _settings(file: _File) -> dict[str, Any]:

@@ -13,9 +13,13 @@ from privgame.models.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
-def check_destination(path: PathLike) -> None:
-    """Refuse a path that cannot be written, before long work is spent on its contents."""
+def check_destination(path: PathLike, *keeping: PathLike | None) -> None:
+    """Refuse a path that cannot be written, or is one of `keeping`, before long work is spent."""
     target = Path(path)
+    for kept in map(Path, filter(None, keeping)):
+        both_exist = target.is_file() and kept.is_file()
+        if target.samefile(kept) if both_exist else target.absolute() == kept.absolute():
+            raise InputError(f"Writing {target} would overwrite {kept}. Name another file.")
     if target.is_dir():
         raise InputError(f"Cannot write {target}: it is a folder. Name a file.")
     if not target.parent.is_dir():

@@ -60,7 +60,7 @@ def _user(policy: Policy, drawn: bool) -> dict[str, Any]:
 
 def _price_path(stage: Stage) -> str | None:
     """It takes about a hundred solves, at prices that the game itself may never have met."""
-    if (stage.extensions or stage.mixed) and len(stage.weights) > _MOST_SENSORS_TRACED:
+    if stage.extensions and len(stage.weights) > _MOST_SENSORS_TRACED:
         return None
     try:
         return _picture(stages.price_path(stage))

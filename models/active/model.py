@@ -1,17 +1,15 @@
 """What the user and the adversary both know: a prior, and each mechanism's statistics."""
 
-import operator
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.active.beliefs import logarithm, normalised
 from privgame.models.active.quantiser import Quantiser
-from privgame.models.checks import Floats, frozen, label, labels, numbers
+from privgame.models.checks import Floats, frozen, label, labels, numbers, whole
 from privgame.models.errors import InputError, PrivgameWarning, nearest
 
 MAX_LIKELIHOODS = 2_000_000
@@ -132,17 +130,6 @@ def paper_model(seed: int = 0) -> Model:
         means[mechanism, 2 - mechanism] = (1, 2, 3)
     density = np.exp(-0.5 * ((np.linspace(-3, 6, 21) - means[..., None]) / widths[..., None]) ** 2)
     return Model(np.full((3, 3), 1 / 9), density / density.sum(axis=3, keepdims=True))
-
-
-def whole(name: str, value: Any, least: int, most: int) -> int:
-    """An integer in [least, most]."""
-    try:
-        result = int(value) if isinstance(value, float) and value.is_integer() else value
-        if not isinstance(value, bool) and least <= operator.index(result) <= most:
-            return operator.index(result)
-    except TypeError:
-        pass
-    raise InputError(f"{name} must be a whole number from {least} to {most:,}, not {value!r:.60}.")
 
 
 def generator(seed: int | None) -> np.random.Generator:

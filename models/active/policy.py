@@ -10,9 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.active import beliefs as bayes
-from privgame.models.active.model import whole
 from privgame.models.active.problem import MAX_HORIZON, Problem
-from privgame.models.checks import Floats, Integers, frozen, numbers
+from privgame.models.checks import Floats, Integers, frozen, numbers, whole
 from privgame.models.errors import InputError, PrivgameWarning
 
 _SUMS_TO_ONE = 1e-6

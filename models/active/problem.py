@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from privgame.models.active.beliefs import Array, crosses, entropy
-from privgame.models.active.model import Model, whole
-from privgame.models.checks import Floats, number
+from privgame.models.active.model import Model
+from privgame.models.checks import Floats, number, whole
 from privgame.models.errors import InputError, nearest
 
 Utility = Literal["belief", "information"]

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.active import beliefs as bayes
-from privgame.models.active.model import generator, whole
+from privgame.models.active.model import generator
 from privgame.models.active.policy import FunctionPolicy, Policy
 from privgame.models.active.problem import MAX_HORIZON, Problem
 from privgame.models.active.results import Estimate, Summary
-from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.checks import Flags, Floats, Integers, whole
 from privgame.models.errors import InputError
 
 DEFAULT_EPISODES = 4000

@@ -40,8 +40,8 @@ class Chain:
         contexts: Iterable[object] | None = None,
         prior: ArrayLike | Mapping[str, float] | None = None,
     ) -> None:
-        if hasattr(matrix, "columns") and contexts is None:
-            matrix, contexts = _from_frame(matrix)
+        if hasattr(matrix, "columns"):
+            matrix, contexts = _from_frame(matrix, contexts)
         checked = _square(matrix)
         size = checked.shape[0]
         names = labels("contexts", range(size) if contexts is None else contexts, size)
@@ -152,15 +152,22 @@ class Chain:
         return np.asarray(law / _divisors(law.sum(keepdims=True), ["The prior"]))
 
 
-def _from_frame(frame: Any) -> tuple[Any, list[str]]:
-    """A labelled matrix, whose rows need not be in the order of its columns."""
-    columns, rows = [label(each) for each in frame.columns], [label(each) for each in frame.index]
-    if sorted(rows) == sorted(columns):
-        row_of = {name: position for position, name in enumerate(rows)}
-        return frame.to_numpy()[[row_of[name] for name in columns]], columns
-    if rows != [str(position) for position in range(len(rows))]:
-        raise InputError(f"The rows and columns differ in {listing(sorted({*rows} ^ {*columns}))}.")
-    return frame.to_numpy(), columns
+def _from_frame(frame: Any, contexts: Iterable[object] | None) -> tuple[Any, list[str]]:
+    """A matrix whose labels, where it has any, say which row and column is which."""
+    names = list(map(label, frame.columns if contexts is None else contexts))
+
+    def order(axis: Any, what: str) -> list[int]:
+        position = {label(each): place for place, each in enumerate(axis)}
+        if len(axis) == len(names) and position.keys() == set(names):
+            return [position[name] for name in names]
+        if list(axis) != list(range(len(axis))):
+            differing = listing(sorted(position.keys() ^ set(names)))
+            raise InputError(f"The {what} are not the contexts, each once: see {differing}.")
+        return list(axis)
+
+    return frame.to_numpy()[
+        np.ix_(order(frame.index, "rows"), order(frame.columns, "columns"))
+    ], names
 
 
 def _all_connected(matrix: Floats) -> bool:
@@ -214,7 +221,7 @@ def _divisors(sums: Floats, names: list[str]) -> Floats:
     for wrong in np.flatnonzero(misses > _ROUNDING):
         raise InputError(f"{names[wrong]} sums to {sums[wrong]:.6g}, and probabilities sum to 1.")
     if (rounded := np.flatnonzero(misses > _UNNOTICED)).size:
-        others = f" So were {rounded.size - 1} more." if rounded.size > 1 else ""
+        others = f" In all, {rounded.size} rows were." if rounded.size > 1 else ""
         warnings.warn(
             f"{names[rounded[0]]} sums to {sums[rounded[0]]:.6g} and was scaled to 1.{others}",
             PrivgameWarning,

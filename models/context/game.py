@@ -23,9 +23,9 @@ from privgame.models.checks import Floats, frozen, number
 from privgame.models.context.chain import Chain
 from privgame.models.context.sensitivity import sensitivity
 from privgame.models.context.stage import PerSensor, Stage
-from privgame.models.errors import InputError, PrivgameWarning, nearest
+from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, nearest
 
-NOTHING_LEAKS = 1e-12
+NEGLIGIBLE_SENSITIVITY = 1e-12
 _LARGEST_FACTOR = 1e12
 
 
@@ -137,17 +137,12 @@ class Game:
     @cached_property
     def omega(self) -> float:
         """The exchange rate as given, or [7]: ω = (σ(1) − σ(0)) / Σ_c prior[c]·Sens(c)."""
-        if self.sensitivity.max() < NOTHING_LEAKS:
-            warnings.warn(
-                "No context tells the adversary anything about a sensitive one, so nothing can "
-                "leak: every price is 0.",
-                PrivgameWarning,
-                stacklevel=3,
-            )
+        if self.sensitivity.max() < NEGLIGIBLE_SENSITIVITY:
+            warnings.warn(NOTHING_CAN_LEAK, PrivgameWarning, stacklevel=3)
             return self.given_omega or 0.0
         if self.given_omega is not None:
             return self.given_omega
-        if self._mean_sensitivity < NOTHING_LEAKS:
+        if self._mean_sensitivity < NEGLIGIBLE_SENSITIVITY:
             raise InputError(
                 "The exchange rate is undefined: every context that could leak has a prior of 0, "
                 "as a transient one does. Give omega (--omega), or a prior that reaches them."
@@ -157,15 +152,15 @@ class Game:
     @cached_property
     def loss(self) -> Floats:
         """ℓ(c) = ω·Sens(c): what a leak in each context costs, in units of quality."""
-        leaks = self.sensitivity.max() >= NOTHING_LEAKS
+        leaks = self.sensitivity.max() >= NEGLIGIBLE_SENSITIVITY
         return frozen(self.omega * self.sensitivity * leaks)
 
     @cached_property
     def loss_error(self) -> float:
         """A bound on the error in any ℓ(c), which comes from the error in Sens."""
         error = self._sensitivity[1]
-        if self.sensitivity.max() < NOTHING_LEAKS:
-            return self.omega * (NOTHING_LEAKS + error)
+        if self.sensitivity.max() < NEGLIGIBLE_SENSITIVITY:
+            return self.omega * (NEGLIGIBLE_SENSITIVITY + error)
         through_omega = (
             self.sensitivity.max() / self._mean_sensitivity if self.given_omega is None else 0
         )

@@ -47,7 +47,7 @@ def sensor_levels(given: Any, sensors: tuple[str, ...]) -> tuple[Floats | None, 
     listed = _in_order("levels", given, sensors, None)
     if not isinstance(listed, Iterable) or isinstance(listed, str):
         raise InputError(f"levels must be a list, such as [0, 0.5, 1], not {given!r:.60}.")
-    rows = list(listed)
+    rows = [None if isinstance(row, str) and row == "any" else row for row in listed]
     if not any(row is None or isinstance(row, Iterable) for row in rows):
         rows = [rows] * len(sensors)
     if len(rows) != len(sensors):
@@ -72,10 +72,20 @@ def open_levels(levels: Floats, least: float, most: float, sensor: str) -> Float
     return left
 
 
+def by_name(given: Any) -> dict[Any, Any] | None:
+    """A mapping, or a pandas Series whose index is text, as a dictionary."""
+    if not hasattr(given, "items"):
+        return None
+    table = dict(given.items())
+    return (
+        table if isinstance(given, Mapping) or all(isinstance(key, str) for key in table) else None
+    )
+
+
 def _in_order(name: str, given: Any, sensors: tuple[str, ...], default: float | None) -> Any:
-    if not isinstance(given, Mapping):
+    if (table := by_name(given)) is None:
         return given
-    by_name = {label(key): value for key, value in given.items()}
-    for unknown in sorted(by_name.keys() - set(sensors)):
+    named = {label(key): value for key, value in table.items()}
+    for unknown in sorted(named.keys() - set(sensors)):
         raise InputError(f"{name} names the unknown sensor {unknown!r}.{nearest(unknown, sensors)}")
-    return [by_name.get(sensor, default) for sensor in sensors]
+    return [named.get(sensor, default) for sensor in sensors]

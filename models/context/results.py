@@ -35,7 +35,8 @@ Mixture = tuple[Draw, ...]
 class Claim:
     """What a formula or a solver says about a stage. Any part may be left out; none is trusted.
 
-    `mixture` lists (probability, release) pairs. `upper_bound` is on the value of the stage.
+    `mixture` lists (probability, release) pairs. `upper_bound` is on the value of the stage. A
+    `status` of "optimal" earns nothing, but counts against a solver whose release is not.
     """
 
     release: ArrayLike | None = None
@@ -43,6 +44,7 @@ class Claim:
     attack: ArrayLike | None = None
     mixture: Sequence[tuple[float, ArrayLike]] | None = None
     upper_bound: float | None = None
+    status: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,13 +16,13 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, frozen, labels, number, numbers, positive
 from privgame.models.context import restrictions
+from privgame.models.context.adversary import best_attack
 from privgame.models.context.quality import Curve, Quality, Sigmoid
 from privgame.models.context.restrictions import FEASIBILITY, Constraint
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SENSORS
 
 PerSensor = ArrayLike | Mapping[str, float]
-_TIE = 1e-12
 
 
 class Stage:
@@ -50,6 +50,7 @@ class Stage:
     constraints: tuple[Constraint, ...] = ()
     extensions: tuple[str, ...]
     """The names of the keywords in use that go beyond the paper's game."""
+    _asked_power: float | str
     key: Hashable
     """Equal for stages that differ only in price, and so can share one built program."""
 
@@ -73,8 +74,8 @@ class Stage:
         constraints: Iterable[Constraint] = (),
         quality: Curve | None = None,
     ) -> None:
-        if isinstance(weights, Mapping):
-            sensors, weights = list(weights), list(weights.values())
+        if named := restrictions.by_name(weights):
+            sensors, weights = list(named), list(named.values())
         scaled = _scaled(weights)
         count = len(scaled)
         names = _numbered(count) if sensors is None else labels("sensors", sensors, count)
@@ -85,7 +86,7 @@ class Stage:
                 "mixed means nothing against an offline adversary, who sees all later."
             )
 
-        extra: dict[str, Any] = {}
+        extra: dict[str, Any] = {"mixed": True} if mixed else {}
         if attack_costs is not None:
             extra["attack_costs"] = restrictions.per_sensor(
                 "attack_costs", attack_costs, names, 1, math.inf
@@ -107,7 +108,8 @@ class Stage:
 
         full_power = float(extra["attack_costs"].sum() if "attack_costs" in extra else count)
         unlimited = power is None or power in ("unlimited", math.inf)
-        power = full_power if unlimited else min(number("power", power, 0), full_power)
+        asked = math.inf if unlimited else number("power", power, 0)
+        power = min(asked, full_power)
         sigmoid = Sigmoid(positive("steepness", steepness), number("threshold", threshold, 0, 1))
         shape = (scaled.tobytes(), power, sigmoid.steepness, sigmoid.inflection, adversary, mixed)
         vars(self).update(
@@ -115,6 +117,7 @@ class Stage:
             weights=scaled,
             sensors=names,
             power=power,
+            _asked_power="unlimited" if unlimited else asked,
             price=number("price", price),
             steepness=sigmoid.steepness,
             threshold=sigmoid.inflection,
@@ -145,12 +148,12 @@ class Stage:
         settings: dict[str, Any] = {"weights": self.weights.tolist()}
         if self.sensors != _numbered(len(self.weights)):
             settings["sensors"] = list(self.sensors)
-        for name in ("power", "price", "steepness", "threshold", *self.extensions):
+        # As asked, and not as capped: with more sensors, an unlimited adversary stays unlimited.
+        settings["power"] = self._asked_power
+        for name in ("price", "steepness", "threshold", *self.extensions):
             settings[name] = _plain(getattr(self, name))
         if self.adversary == "offline":
             settings["adversary"] = self.adversary
-        if self.mixed:
-            settings["mixed"] = True
         return settings
 
     def replace(self, **changes: Any) -> Self:
@@ -199,14 +202,7 @@ class Stage:
 
     def best_attack(self, release: Floats) -> Floats:
         """The attack that takes the most from a release, with ties shared equally."""
-        if self.attack_costs is None:
-            return _fill_budget(self.weights * release, None, self.power)
-        attack = np.ones_like(self.weights)
-        paid = self.attack_costs > 0
-        if paid.any():
-            costs = self.attack_costs[paid]
-            attack[paid] = _fill_budget((self.weights * release)[paid] / costs, costs, self.power)
-        return attack
+        return best_attack(self.weights * release, self.attack_costs, self.power)
 
     def accuracy(self, release: ArrayLike) -> float:
         return float(self.weights @ np.asarray(release, dtype=np.float64))
@@ -261,25 +257,7 @@ class Stage:
         _ = self.choices
 
 
-def _fill_budget(worth: Floats, costs: Floats | None, budget: float) -> Floats:
-    """The greedy fractional knapsack, with the sensors that tie at the margin treated alike."""
-    if costs is None:
-        rank = len(worth) - min(int(budget), len(worth) - 1) - 1
-        margin = np.partition(worth, rank)[rank]
-    else:
-        order = np.argsort(-worth)
-        last = np.searchsorted(np.cumsum(costs[order]), budget, side="right")
-        margin = worth[order[min(int(last), len(worth) - 1)]]
-    above, reached = worth > margin * (1 + _TIE), worth >= margin * (1 - _TIE)
-    if costs is None:
-        spent, needed = float(np.count_nonzero(above)), float(np.count_nonzero(reached))
-    else:
-        spent, needed = float(costs @ above), float(costs @ reached)
-    share = min(max((budget - spent) / (needed - spent), 0.0), 1.0) if needed > spent else 1.0
-    return np.where(above, 1.0, reached * share)
-
-
-def _scaled(weights: ArrayLike) -> Floats:
+def _scaled(weights: Any) -> Floats:
     given = numbers("weights", weights, 0, 1e300)
     if given.ndim != 1 or not given.size:
         raise InputError("weights must be a flat list with one number for each sensor.")

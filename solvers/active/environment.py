@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privgame.models.active import beliefs as bayes
-from privgame.models.active.model import whole
 from privgame.models.active.problem import Problem
-from privgame.models.checks import Floats, number
+from privgame.models.checks import Floats, number, whole
 from privgame.models.errors import InputError
 
 State = NDArray[np.float32]

@@ -13,10 +13,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from scipy.cluster.vq import kmeans
 
-from privgame.models.active.model import Model, check_size, generator, whole
+from privgame.models.active.model import Model, check_size, generator
 from privgame.models.active.quantiser import Cells, Column, Quantiser, coordinates
 from privgame.models.active.recording import Fit, Recording
-from privgame.models.checks import Flags, Floats, Integers, number, positive
+from privgame.models.checks import Flags, Floats, Integers, number, positive, whole
 from privgame.models.errors import InputError
 
 LEVELS, SMOOTHING, HOLDOUT = 12, 4.0, 0.3

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 import numpy as np
 
-from privgame.models.active.model import generator, whole
+from privgame.models.active.model import generator
 from privgame.models.active.policy import LookaheadPolicy, Policy, RandomPolicy
 from privgame.models.active.problem import Problem
 from privgame.models.active.results import Result
@@ -19,6 +19,7 @@ from privgame.models.active.simulation import (
     sample,
     silent,
 )
+from privgame.models.checks import whole
 from privgame.models.errors import (
     DeclinedError,
     InputError,

@@ -116,7 +116,7 @@ class ClosedForm(Solver):
     accepts = "the paper's maximin game"
 
     def declines(self, stage: Stage) -> str | None:
-        return refusal(stage, "mixed", *stage.extensions)
+        return refusal(stage, *stage.extensions)
 
     def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
         filling = water_filling(stage)

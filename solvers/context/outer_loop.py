@@ -11,6 +11,7 @@ of V. That holds for any W, so an accelerated loop reports the same bound as a p
 import enum
 import math
 import sys
+from typing import NoReturn
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from privgame.models.context.game import Game
 from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Iteration, Plays, Policy, Solution
 from privgame.models.context.results import Draw
+from privgame.models.errors import InputError, nearest
 from privgame.solvers.context.bellman import BellmanStep, Progress, StageMemo, step
 from privgame.solvers.context.closed_form import ClosedForm, water_filling
 from privgame.solvers.context.evaluation import worst_values
@@ -33,6 +35,10 @@ class Loop(enum.StrEnum):
     AUTO = "auto"
     VALUE_ITERATION = "value-iteration"
     POLICY_ITERATION = "policy-iteration"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise InputError(f"There is no loop {value!r}.{nearest(str(value), map(str, cls))}")
 
 
 def solve_game(

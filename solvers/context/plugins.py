@@ -11,7 +11,7 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.context.results import Claim, Draw, Mixture, StageResult
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, PrivgameWarning, SolverError
+from privgame.models.errors import DeclinedError, InputError, PrivgameWarning, SolverError
 from privgame.solvers.context.feasibility import feasible_release, full_violation
 from privgame.solvers.context.relaxation import settled
 from privgame.solvers.context.solver import Deadline, Solver, refusal
@@ -60,7 +60,7 @@ class PlugIn(Solver):
 
     def declines(self, stage: Stage) -> str | None:
         if not self._has_declines:
-            return refusal(stage, "mixed", *stage.extensions)
+            return refusal(stage, *stage.extensions)
         reason = self._guarded(stage, lambda: self._plugged.declines(stage))
         return str(reason) if reason else None
 
@@ -84,6 +84,9 @@ class PlugIn(Solver):
             raise BadAnswerError(self.name, stage, f"returned {error}") from error
 
     def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+        # It was chosen at one price, and may decline another.
+        if (reason := self.declines(stage)) is not None:
+            raise DeclinedError(f"The solver {self.name!r} declines {stage!r}: {reason}.")
         claim = self.claim(stage, gap, deadline)
         if claim.release is None and not (stage.mixed and claim.mixture):
             raise BadAnswerError(self.name, stage, "returned no release")
@@ -119,8 +122,8 @@ def _as_claim(reply: Any) -> Claim:
         parts = {name: getattr(reply, name, None) for name in _PARTS}
     else:
         parts = {"release": reply}
-    if all(part is None for part in parts.values()):
-        raise ValueError(f"a claim with none of {', '.join(_PARTS)}")
+    if all(parts.get(name) is None for name in _PARTS[:-1]):
+        raise ValueError(f"a claim with none of {', '.join(_PARTS[:-1])}")
     return Claim(**parts)
 
 
@@ -132,6 +135,7 @@ def _checked(stage: Stage, claim: Claim) -> Claim:
         attack=None if claim.attack is None else checked_attack(stage, claim.attack),
         mixture=None if claim.mixture is None else checked_mixture(stage, claim.mixture),
         upper_bound=None if no_bound else _finite("upper bound", claim.upper_bound),
+        status=None if claim.status is None else str(claim.status),
     )
 
 

@@ -31,12 +31,14 @@ class Relaxation:
     program: Program
     backend: Backend
 
-    def solve(self, price: float, envelope: Envelope, deadline: Deadline) -> Relaxed:
+    def solve(
+        self, price: float, envelope: Envelope, deadline: Deadline, gap: float = 0.0
+    ) -> Relaxed:
         self.program.relax(price, envelope)
-        run = self.backend.run(self.program.model, deadline.left)
+        run = self.backend.run(self.program.model, deadline.left, gap)
         if run.stop is Stop.UNFINISHED and not deadline.passed:
             self.backend.forget()  # A stale basis is the usual cause of numerical trouble.
-            run = self.backend.run(self.program.model, deadline.left)
+            run = self.backend.run(self.program.model, deadline.left, gap)
         bound = run.bound + (self.backend.allowance or 0.0) * envelope.stiffness
         if not run.has_point:
             return Relaxed(run, bound)

@@ -78,7 +78,7 @@ class Search:
                 break
             negated, _, node = heapq.heappop(heap)
             envelope = Envelope.over(quality, *node)
-            relaxed = relaxation.solve(self.price, envelope, self.deadline)
+            relaxed = relaxation.solve(self.price, envelope, self.deadline, self.gap / 4)
             self._answered |= relaxed.run.stop is Stop.SOLVED
             self._complaint = relaxed.run.message
             if relaxed.run.stop is Stop.INFEASIBLE:

@@ -115,7 +115,5 @@ class Solver(ABC):
 
 def refusal(stage: Stage, *features: str) -> str | None:
     """The reason to decline a stage that uses any of these keywords of `Stage`."""
-    used = [
-        each for each in features if each in stage.extensions or (each == "mixed" and stage.mixed)
-    ]
+    used = [each for each in features if each in stage.extensions]
     return f"it does not take {' or '.join(used)}" if used else None

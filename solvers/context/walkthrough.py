@@ -90,7 +90,9 @@ def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
 class _Recording(Relaxation):
     steps: list[RangeStep] = field(default_factory=list)
 
-    def solve(self, price: float, envelope: Envelope, deadline: Deadline) -> Relaxed:
-        relaxed = super().solve(price, envelope, deadline)
+    def solve(
+        self, price: float, envelope: Envelope, deadline: Deadline, gap: float = 0.0
+    ) -> Relaxed:
+        relaxed = super().solve(price, envelope, deadline, gap)
         self.steps.append(RangeStep(envelope.low, envelope.high, relaxed.release, relaxed.bound))
         return relaxed

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privgame.models.active.model import generator, whole
+from privgame.models.active.model import generator
 from privgame.models.active.policy import Policy
 from privgame.models.active.recording import Recording
 from privgame.models.active.results import Estimate
 from privgame.models.active.simulation import DEFAULT_EPISODES, play
-from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.checks import Flags, Floats, Integers, whole
 from privgame.models.errors import InputError
 
 _MOST_EPISODES = 100_000

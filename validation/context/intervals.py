@@ -13,7 +13,7 @@ import numpy as np
 from flint import arb, arb_mat
 
 from privgame.models.checks import Floats
-from privgame.models.context.game import NOTHING_LEAKS, Game
+from privgame.models.context.game import NEGLIGIBLE_SENSITIVITY, Game
 from privgame.models.context.results import Mixture
 from privgame.models.context.stage import Stage
 
@@ -127,7 +127,7 @@ class ExactGame:
         self._matrix = arb_mat([normalised(row) for row in dense])
         self.prior = normalised(game.chain.prior)
         self.sensitivity = self._sensitivity()
-        leaks = not largest(self.sensitivity) < NOTHING_LEAKS
+        leaks = not largest(self.sensitivity) < NEGLIGIBLE_SENSITIVITY
         self.omega = arb(game.given_omega or 0)
         if leaks and game.given_omega is None:
             span = self.stage.quality(arb(1)) - self.stage.quality(_ZERO)

@@ -44,6 +44,8 @@ def judge(stage: Stage, claim: Claim, lower: float, upper: float, tolerance: flo
         play = "release" if claim.mixture is None else "mixture"
         boasts = claim.value is not None and claim.value > payoff + tolerance
         stated = f", and it states {claim.value:.9g}" if boasts else ""
+        if claim.status == "optimal" and not boasts:
+            boasts, stated = True, ", and it says that it is optimal"
         return Fault(
             f"its {play} earns {lower - payoff:.3g} less than the optimum{stated}", payoff, boasts
         )

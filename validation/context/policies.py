@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen, number
+from privgame.models.checks import Floats, frozen, whole
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
 from privgame.models.context.stage import Stage
@@ -33,7 +33,7 @@ class Evaluation:
     @cached_property
     def optimum(self) -> Solution:
         """The solved game, on first use. Its `error_bound` is that of `regret`."""
-        return solve_game(self.game, choose("auto", self.game.stage, prices=self.values.size))
+        return _optimum(self.game)
 
     @property
     def regret(self) -> Floats:
@@ -95,10 +95,10 @@ def simulate(
     game: Game, policy: Any, against: Any = None, *, episodes: int = 10_000, seed: int = 0
 ) -> Simulation:
     """Play the game, drawing contexts, releases and the outcome of each attack."""
-    count = int(number("episodes", episodes, 2))
+    count = whole("episodes", episodes, 2)
     plays = as_plays(game, policy)
     attacks = worst_case(game, plays)[1] if against is None else as_attacks(game, against)
-    random, columns = np.random.default_rng(seed), game.shape[1]
+    random, columns = np.random.default_rng(whole("seed", seed)), game.shape[1]
     states = [(c, r) for c in range(len(game.chain)) for r in range(columns)]
     draws = [(c * columns + r, *draw) for c, r in states for draw in plays[c][r]]
     pick_draw = _Sampler([each[0] for each in draws], [each[1] for each in draws])
@@ -140,12 +140,23 @@ class Comparison:
 
 
 def compare(first: Policy, second: Policy, tolerance: float) -> Comparison:
-    """A policy with no bound states its exact values, so the difference is its regret."""
-    differences = np.abs(first.values - second.values)
-    context, column = divmod(int(differences.argmax()), differences.shape[1])
+    """A policy with no bound states its exact values, so its distance from a bounded one is regret.
+
+    Two that both lack a bound could share a mistake, so each is held against the solved optimum.
+    """
     bounds = [each.error_bound for each in (first, second) if each.error_bound is not None]
     allowed = sum(bounds) + (tolerance if len(bounds) < 2 else 0.0)
+    differences = np.abs(first.values - second.values)
+    if not bounds:
+        optimum = _optimum(first.game)
+        allowed += optimum.error_bound or 0.0
+        differences = np.abs(optimum.values - np.minimum(first.values, second.values))
+    context, column = divmod(int(differences.argmax()), differences.shape[1])
     return Comparison(float(differences.max()), allowed, first.game.state_name(context, column))
+
+
+def _optimum(game: Game) -> Solution:
+    return solve_game(game, choose("auto", game.stage, prices=math.prod(game.shape)))
 
 
 def _pair_values(game: Game, plays: Plays, attacks: Floats) -> Floats:

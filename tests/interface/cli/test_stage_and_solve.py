@@ -1,11 +1,16 @@
 import json
 import shlex
+from importlib import metadata
 
 import pytest
 
 import privgame as pg
 
 THREE = ["--weights", ".5,.3,.2"]
+
+
+def test_the_version(cli):
+    assert cli("--version").stdout == f"privgame {metadata.version('privgame')}\n"
 
 
 def test_a_stage_as_json_and_as_a_table(cli):
@@ -201,3 +206,29 @@ def test_an_example_never_overwrites_the_users_changes(cli, tmp_path):
     assert "--force" in cli("example", "four-places", status=2).stderr
     assert (tmp_path / "four-places.toml").read_text() == "mine"
     assert "Did you mean 'trace'" in cli("example", "trac", status=2).stderr
+
+
+def test_two_solvers_with_no_bound_cannot_vouch_for_each_other(cli, data, tmp_path):
+    (tmp_path / "mine.py").write_text("def ones(stage):\n    return [1, 1, 1]\n")
+    both = ["--solver", "mine.py:ones", "--against", "mine.py:ones"]
+    assert "regret of 4.37" in cli("solve", data / "four-places.toml", *both, status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [["-o", "four-places.toml"], ["--report", "./four-places.toml"], ["-o", "x", "--report", "x"]],
+)
+def test_no_output_overwrites_the_input_or_another_output(cli, flags):
+    cli("example", "four-places")
+    assert "would overwrite" in cli("solve", "four-places.toml", *flags, status=2).stderr
+
+
+def test_a_scenario_may_spell_things_as_the_flags_and_python_do(cli, tmp_path):
+    text = 'sensitive = "b"\nlevels = [[0, 1], "any", [0, 0.5]]\npower = "unlimited"\n'
+    (tmp_path / "s.toml").write_text(
+        text + '[chain]\ncontexts = ["a", "b"]\nmatrix = [[0.8, 0.2], [0.5, 0.5]]'
+    )
+    cli("solve", "s.toml", "-o", "policy.json")
+    stage = pg.load_policy(tmp_path / "policy.json").game.stage
+    assert (list(stage.choices), stage.replace(weights=[1] * 4, levels=None).power) == ([0, 2], 4)
+    assert "once for each" in cli("solve", "s.toml", "--sensitive", "a,b", status=2).stderr

@@ -144,3 +144,9 @@ def test_a_write_that_runs_out_of_room_leaves_the_older_file_whole(cli, tmp_path
     )
     assert "Cannot write" in done.stderr
     assert (tmp_path / "old.lp").read_text() == "older"
+
+
+@pytest.mark.parametrize("call", [pg.load_policy, pg.prove])
+def test_something_that_is_no_path_is_our_error(call):
+    with pytest.raises(pg.InputError):
+        call(None)

@@ -267,3 +267,10 @@ def test_only_our_errors_come_out(tmp_path, header, body, options):
         warnings.simplefilter("ignore", PrivgameWarning)
         for trace in read_traces(tmp_path / "t", report=len, **options):
             assert Chain.fit(trace).contexts == trace.contexts
+
+
+def test_a_closing_comment_with_a_comma_is_no_user(tmp_path):
+    (tmp_path / "trace.csv").write_text("user,context\nu,home\nu,clinic\n# exported 2024, 2 rows\n")
+    lines = []
+    assert [each.user for each in read_traces(tmp_path / "trace.csv", report=lines.append)] == ["u"]
+    assert any("footer" in line for line in lines)

@@ -82,3 +82,23 @@ def test_a_frames_rows_are_matched_to_its_columns():
 def test_bad_matrices_name_their_cause(matrix, message):
     with pytest.raises(pg.InputError, match=message):
         pg.Chain(matrix)
+
+
+def test_a_frames_labels_count_when_contexts_are_given_too():
+    frame = pd.DataFrame([[0.9, 0.1], [0.5, 0.5]], index=["a", "b"], columns=["a", "b"])[["b", "a"]]
+    assert pg.Chain(frame, ["a", "b"]).prior == pytest.approx([5 / 6, 1 / 6])
+    assert pg.Chain(pd.DataFrame(frame.to_numpy()), ["x", "y"]).matrix[0, 0] == 0.1
+    with pytest.raises(pg.InputError, match="not the contexts"):
+        pg.Chain(frame, ["a", "c"])
+
+
+@pytest.mark.parametrize(
+    "given", ["trace.csv", pd.DataFrame({"context": ["a"]}), [["a", "b"], ["b"]]]
+)
+def test_fitting_something_that_is_no_list_of_labels_points_to_the_reader(given):
+    with pytest.raises(pg.InputError, match="read_traces"):
+        pg.Chain.fit(given)
+
+
+def test_a_missing_cell_does_not_turn_whole_labels_into_decimals():
+    assert pg.Chain.fit(pd.Series([1, 2, None, 1])).contexts == ("1", "2")

@@ -2,6 +2,7 @@ import math
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -92,3 +93,19 @@ def test_the_best_attack_solves_the_adversarys_lp(seed, with_costs):
 def test_a_curve_of_the_wrong_shape_is_refused(function, derivative, message):
     with pytest.raises(pg.InputError, match=message):
         pg.Curve(function, derivative)
+
+
+def test_replacing_keeps_the_power_that_was_asked_for():
+    unlimited = pg.Stage([5, 3, 2], "unlimited")
+    assert unlimited.replace(weights=[1] * 5).power == 5
+    assert unlimited.replace(attack_costs=[2, 2, 2]).power == 6
+    assert pg.Stage([1], power=2).replace(weights=[5, 3, 2]).power == 2
+
+
+def test_a_series_names_the_sensors_if_its_index_is_text():
+    assert pg.Stage(pd.Series({"gps": 1, "wifi": 1})).sensors == ("gps", "wifi")
+    assert pg.Stage(pd.Series([3, 1]), at_most=pd.Series([1, 0.5])).at_most.tolist() == [1, 0.5]
+
+
+def test_extensions_name_everything_beyond_the_papers_maximin_game():
+    assert pg.Stage(mixed=True, levels=[[0, 1], "any", None]).extensions == ("mixed", "levels")

@@ -115,3 +115,14 @@ def test_a_bad_file_is_explained(tmp_path, text, suffix, message):
     (tmp_path / "mine.py").write_text(text)
     with pytest.raises(pg.InputError, match=message):
         pg.solve_stage(STAGE, f"{tmp_path / 'mine.py'}{suffix}")
+
+
+def test_a_plug_in_is_never_handed_a_price_that_it_declines():
+    with pytest.raises(pg.InputError, match=r"price=7.*it is Tuesday"):
+        pg.sweep(STAGE, [1, 7], Scripted(pg.solve_stage))
+
+
+def test_a_bound_that_leaves_the_gap_open_is_marked_as_unproved():
+    with pytest.warns(pg.PrivgameWarning, match="unproved"):
+        result = pg.solve_stage(STAGE, lambda stage: pg.Claim([1, 1, 1], upper_bound=1))
+    assert (result.status, result.upper_bound) == ("feasible", 1)

@@ -33,6 +33,7 @@ def test_a_plain_function_is_asked_only_the_papers_game():
         lambda stage: pg.Claim(
             np.ones(len(stage.weights)), upper_bound=stage.payoff(np.ones(len(stage.weights)))
         ),
+        lambda stage: {"release": np.zeros(len(stage.weights)), "status": "optimal"},
         lambda stage: pg.Claim(water_filling(stage), value=2.0),
         lambda stage: pg.Claim(water_filling(stage), upper_bound=-1.0),
     ],
