@@ -1,6 +1,6 @@
 """Active release against its targets: python benchmarks/active.py [PART ...]
 
-The parts are exact, targets, speed, draws and risk; together they take about six minutes.
+The parts are exact, targets, speed, draws and risk; together they take about eight minutes.
 Seconds are those of a whole `privgame active solve`, with its start, evaluation and bound.
 """
 
@@ -109,7 +109,8 @@ def speed():
 def draws():
     header("Seed of σ", "Limit", "`random`", "`lookahead`", "`fitted`", "Upper bound", "Seconds")
     with tempfile.TemporaryDirectory() as folder:
-        for seed, limit in enumerate(LIMITS, 1):
+        # The learner's settings were chosen with the seeds 0 to 4 in view, and never saw 11 to 14.
+        for seed, limit in (*enumerate(LIMITS, 1), *enumerate(LIMITS, 11)):
             model, path = paper_model(seed), Path(folder) / "model.json"
             save_model(model, path)
             simple = [solve(Problem(model, limit), m).value for m in ("random", "lookahead")]

@@ -7,7 +7,7 @@ from privgame.files.plugins import resolve
 from privgame.files.writing import PathLike
 from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import STAGE_KEYWORDS
-from privgame.models.context.policy import Policy, Solution, Statement, policy_of
+from privgame.models.context.policy import Policy, Solution, Statement
 from privgame.models.errors import InputError, nearest
 from privgame.solvers.context.plugins import PlugIn
 from privgame.solvers.context.registry import Auto, find
@@ -91,11 +91,9 @@ def prove(policy: Policy | Solution | PathLike, user: str | None = None) -> "Pro
     from privgame.validation.context import proof
 
     if isinstance(policy, str | os.PathLike):
-        from privgame.files.policies import load_statements
+        from privgame.files.policies import load_statement
 
-        statements = load_statements(policy)
-        chosen = policy_of([each.policy for each in statements], user)
-        return proof.prove(next(each for each in statements if each.policy is chosen))
+        return proof.prove(load_statement(policy, user))
     if not isinstance(policy, Policy | Solution):
         raise InputError(f"prove takes a solved policy or its file, not a {type(policy).__name__}.")
     from privgame.solvers.context.certificates import certified

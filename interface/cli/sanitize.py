@@ -55,18 +55,16 @@ def sanitize(
     ] = None,
 ) -> None:
     """Coarsen sensor readings to a policy's granularity."""
-    from privgame.files.policies import load_policies
+    from privgame.files.policies import load_policies, load_policy
     from privgame.files.readings import ReleaseWriter
     from privgame.files.sanitizing import Sanitizing
-    from privgame.models.context.policy import policy_of
     from privgame.models.context.sanitizer import Sanitizer
 
     source = Path("/dev/stdin") if str(readings) == "-" else readings
     if destination:
         check_destination(destination, policy, source)
-    policies = load_policies(policy)
     make = partial(Sanitizer, kinds=_pairs("kind", kind), scales=_pairs("scale", scale), seed=seed)
-    chosen = policies if user is None else [policy_of(policies, user)]
+    chosen = load_policies(policy) if user is None else [load_policy(policy, user)]
     rows = Sanitizing(chosen, source, keep or [], make)
     as_json = _IS_JSON.get(destination.suffix.lower() if destination else "", rows.is_json)
     with _opened(destination, live=not os.path.isfile(source)) as stream:

@@ -2,19 +2,15 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Annotated, Any, Literal
+from typing import Any
 
-import numpy as np
-from pydantic import BaseModel, ConfigDict, Field
-
-from privgame.files.documents import Listed, check_format, read_document, validated
+from privgame.files.documents import check_format, read_document, validated
+from privgame.files.policy_schema import Document, Entry, Named, statement_of
 from privgame.files.writing import PathLike, write_json
-from privgame.models.checks import Floats, frozen, label, numbers
-from privgame.models.context.chain import Chain
-from privgame.models.context.game import Game
-from privgame.models.context.policy import Certificate, Policy, Solution, Statement, policy_of
-from privgame.models.context.results import Draw, Mixture, StageResult, Status
-from privgame.models.errors import InputError
+from privgame.models.checks import label
+from privgame.models.context.policy import Policy, Solution, Statement
+from privgame.models.context.results import Mixture, StageResult
+from privgame.models.errors import InputError, nearest
 
 FORMAT, VERSION = "privgame-policy", 1
 Solved = Policy | Solution
@@ -43,31 +39,58 @@ def _policy(solved: Solved) -> Policy:
 
 def load_policy(path: PathLike, user: str | None = None) -> Policy:
     """Load a saved policy. A file with many users needs the name of one."""
-    return policy_of(load_policies(path), user)
+    return _feasible(load_statement(path, user).policy, path)
 
 
 def load_policies(path: PathLike) -> list[Policy]:
     """Load every user's policy. Releases are checked to be feasible; `prove` checks the rest."""
-    policies = [statement.policy for statement in load_statements(path)]
-    for policy in policies:
-        for context, column in policy.states():
-            if fault := policy.fault(context, column):
-                place = policy.game.state_name(context, column)
-                raise InputError(f"{path}: {_whose(policy.user)}{place}: {fault}.")
-    return policies
+    return [_feasible(statement.policy, path) for statement in load_statements(path)]
 
 
 def load_statements(path: PathLike) -> list[Statement]:
     """All that a file says, checked for form alone, so that a proof can name what is wrong."""
+    return [_statement_in(entry, path) for entry in _entries(path)]
+
+
+def load_statement(path: PathLike, user: str | None) -> Statement:
+    entries = _entries(path)
+    users = [entry.user for entry in entries]
+    if user is None and len(users) > 1:
+        raise InputError(
+            f"{path} has policies for {len(users)} users: name one, such as {users[0]!r}."
+        )
+    if user is not None and label(user) not in users:
+        advice = nearest(label(user), filter(None, users))
+        raise InputError(f"There is no policy for the user {user!r}.{advice}")
+    return _statement_in(entries[0 if user is None else users.index(label(user))], path)
+
+
+def _entries(path: PathLike) -> list[Named]:
+    """Each user's entry is checked only when it is wanted, as a file may hold thousands."""
     document = read_document(path)
     check_format(document, FORMAT, VERSION, path)
-    statements = []
-    for entry in validated(_Document, document, path).users:
-        try:
-            statements.append(_statement(entry))
-        except InputError as error:
-            raise InputError(f"{path}: {_whose(entry.user)}{error}") from error
-    return statements
+    return validated(Document, document, path).users
+
+
+def _statement_in(entry: Named, path: PathLike) -> Statement:
+    where = f"{path}{_whose(entry.user)}"
+    checked = validated(Entry, {"user": entry.user, **(entry.model_extra or {})}, where)
+    try:
+        return statement_of(checked)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+
+
+def _feasible(policy: Policy, path: PathLike) -> Policy:
+    for context, column in policy.states():
+        if fault := policy.fault(context, column):
+            place = policy.game.state_name(context, column)
+            raise InputError(f"{path}{_whose(policy.user)}: {place}: {fault}.")
+    return policy
+
+
+def _whose(user: str | None) -> str:
+    return "" if user is None else f", user {user!r}"
 
 
 def policy_document(users: list[dict[str, Any]]) -> dict[str, Any]:
@@ -145,156 +168,3 @@ def _play_entry(draws: Mixture, mixed: bool) -> dict[str, Any]:
         return {"release": draws[0].release.tolist()}
     mixture = [{"probability": chance, "release": release.tolist()} for chance, release in draws]
     return {"release": None, "mixture": mixture}
-
-
-class _Strict(BaseModel):
-    model_config = ConfigDict(allow_inf_nan=False, strict=True)
-
-
-_Number = Annotated[float, Field(ge=-1e100, le=1e100)]
-
-
-class _Draw(_Strict):
-    probability: _Number
-    release: Listed[_Number]
-
-
-class _State(_Strict):
-    breached: bool | None
-    price: _Number
-    release: Listed[_Number] | None
-    mixture: Listed[_Draw] | None = None
-    attack: Listed[_Number]
-    value: _Number
-
-
-class _Context(_Strict):
-    name: str
-    sensitive: bool
-    prior: _Number
-    sensitivity: _Number
-    states: Listed[_State]
-
-
-class _Game(_Strict):
-    model_config = ConfigDict(extra="forbid")
-
-    prior: Listed[_Number]
-    transitions: Listed[Annotated[tuple[int, int, _Number], Field(strict=False)]]
-    sensitive: Listed[str]
-    weights: Listed[_Number]
-    sensors: Listed[str] | None = None
-    power: _Number | Literal["unlimited"]
-    steepness: float
-    threshold: _Number
-    discount: _Number
-    omega: _Number | None
-    carryover: _Number
-    escalation: _Number
-    adversary: str = "online"
-    mixed: bool = False
-    attack_costs: Listed[_Number] | None = None
-    at_least: Listed[_Number] | None = None
-    at_most: Listed[_Number] | None = None
-    levels: Listed[Listed[_Number] | None] | None = None
-    min_accuracy: _Number | None = None
-    max_leak: _Number | None = None
-
-
-class _Certificate(_Strict):
-    attacks: Listed[Listed[_Number]]
-
-
-class _User(_Strict):
-    user: str | None
-    value: _Number
-    error_bound: float | None
-    omega: _Number
-    status: Literal["optimal", "claimed", "feasible"]
-    solver: str
-    sensors: Listed[str]
-    contexts: Listed[_Context] = Field(min_length=1)
-    custom_code: Listed[Literal["constraints", "quality"]]
-    game: _Game
-    certificate: _Certificate | None = None
-
-
-class _Document(_Strict):
-    users: Listed[_User] = Field(min_length=1)
-
-
-def _statement(entry: _User) -> Statement:
-    settings = entry.game.model_dump(exclude={"prior", "transitions"})
-    game = Game(_chain(entry), **settings)
-    if tuple(entry.sensors) != game.stage.sensors:
-        raise InputError("its sensors are not those of its game.")
-    for context in entry.contexts:
-        if tuple(state.breached for state in context.states) != game.breach_states:
-            raise InputError(f"{context.name!r} needs the states breached = {game.breach_states}.")
-    rows = [context.states for context in entry.contexts]
-    count = len(entry.sensors)
-    attacks = (
-        [_vector("an attack", each, count) for each in entry.certificate.attacks]
-        if entry.certificate
-        else []
-    )
-    policy = Policy(
-        game,
-        tuple(tuple(_draws(state, game) for state in row) for row in rows),
-        numbers(
-            "attacks",
-            [[_vector("an attack", state.attack, count) for state in row] for row in rows],
-        ),
-        numbers("prices", [[state.price for state in row] for row in rows]),
-        numbers("values", [[state.value for state in row] for row in rows]),
-        entry.error_bound,
-        Status(entry.status),
-        entry.solver,
-        entry.user,
-        custom_code=tuple(entry.custom_code),
-    )
-    if entry.certificate is not None:
-        policy = replace(policy, certificate=Certificate(np.array(attacks).reshape(-1, count)))
-    return Statement(
-        policy,
-        entry.value,
-        entry.omega,
-        np.array([context.prior for context in entry.contexts]),
-        np.array([context.sensitivity for context in entry.contexts]),
-        tuple(context.name for context in entry.contexts if context.sensitive),
-    )
-
-
-def _chain(entry: _User) -> Chain:
-    from scipy import sparse
-
-    size, moves = len(entry.contexts), entry.game.transitions
-    if not moves or not all(0 <= start < size and 0 <= end < size for start, end, _ in moves):
-        raise InputError(f"its transitions must join contexts numbered from 0 to {size - 1}.")
-    starts, ends, chances = zip(*moves, strict=True)
-    matrix = sparse.coo_array((chances, (starts, ends)), shape=(size, size))
-    return Chain(matrix, [context.name for context in entry.contexts], entry.game.prior)
-
-
-def _draws(state: _State, game: Game) -> Mixture:
-    count = len(game.stage.weights)
-    if game.stage.mixed and state.mixture and state.release is None:
-        return tuple(
-            Draw(each.probability, _vector("a release", each.release, count))
-            for each in state.mixture
-        )
-    if game.stage.mixed or state.release is None or state.mixture is not None:
-        raise InputError(
-            "each state needs a mixture if the game is mixed, and otherwise a release."
-        )
-    return (Draw(1.0, _vector("a release", state.release, count)),)
-
-
-def _vector(what: str, entries: list[float], count: int) -> Floats:
-    if len(entries) != count:
-        raise InputError(f"{what} has {len(entries)} entries, and there are {count} sensors.")
-    return frozen(np.array(entries, dtype=np.float64))
-
-
-def _whose(user: str | None) -> str:
-    return "" if user is None else f"user {user!r}: "

@@ -11,7 +11,7 @@ from privgame.models.checks import Floats, label
 from privgame.models.context.game import Game
 from privgame.models.context.restrictions import FEASIBILITY
 from privgame.models.context.results import Mixture, Status, mean_release
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -186,17 +186,3 @@ class Solution:
 
     def _repr_markdown_(self) -> str:
         return self.policy._repr_markdown_()
-
-
-def policy_of(policies: list[Policy], user: str | None) -> Policy:
-    """One user's policy among many. With no name, there must be only one."""
-    users = [str(policy.user) for policy in policies]
-    if user is None and len(policies) == 1:
-        return policies[0]
-    if user is None:
-        raise InputError(
-            f"There are policies for {len(users)} users: name one, such as {users[0]!r}."
-        )
-    if label(user) not in users:
-        raise InputError(f"There is no policy for the user {user!r}.{nearest(label(user), users)}")
-    return policies[users.index(label(user))]
