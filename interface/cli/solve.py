@@ -1,6 +1,7 @@
 """`privgame solve`."""
 
 import warnings
+from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -64,8 +65,10 @@ def solve(
     for options in passes:
         check_ahead(problem.games.values(), **options)
         options["solver"] = portable(options["solver"])
+    # One user gives the count of users nothing to show, so the stages are counted instead.
+    details = {"with_entry": bool(out or as_json), "count_stages": len(problem.games) == 1}
     pieces = {
-        name: partial(_solve_user, name, each, passes, with_entry=bool(out or as_json))
+        name: partial(_solve_user, name, each, passes, **details)
         for name, each in problem.games.items()
     }
     keeping = _keeping(out, problem.games, passes) if out else None
@@ -81,6 +84,7 @@ def solve(
     if report and agree:
         from privgame.reports.policy import write_report
 
+        output.note(f"Writing {report}.")
         write_report(policies, cohort.destination(report))
     if as_json:
         verdict = {"against": {"solver": against, "agree": agree, "users": comparisons}}
@@ -99,7 +103,7 @@ def solve(
 
 
 def _solve_user(
-    user: User, game: "Game", passes: list[dict[str, Any]], *, with_entry: bool
+    user: User, game: "Game", passes: list[dict[str, Any]], *, with_entry: bool, count_stages: bool
 ) -> _Solved:
     from dataclasses import asdict, replace
 
@@ -108,7 +112,9 @@ def _solve_user(
     from privgame.solvers.context.outer_loop import DEFAULT_TOLERANCE
     from privgame.validation.context.policies import compare
 
-    policy, *others = (replace(api.solve(game, **each).policy, user=user) for each in passes)
+    with output.progress("stages") if count_stages else nullcontext() as advance:
+        solutions = [api.solve(game, **each, progress=advance) for each in passes]
+    policy, *others = (replace(each.policy, user=user) for each in solutions)
     comparison = {}
     for other in others:
         found = compare(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))

@@ -110,7 +110,7 @@ class Chain:
 
     def closed_classes(self) -> list[list[str]]:
         """The sets of contexts that are never left. Any context outside them is transient."""
-        if isinstance(self.matrix, np.ndarray) and _all_connected(self.matrix):
+        if _all_connected(self.matrix):
             return [list(self.contexts)]
         import networkx as nx
 
@@ -170,8 +170,12 @@ def _from_frame(frame: Any, contexts: Iterable[object] | None) -> tuple[Any, lis
     ], names
 
 
-def _all_connected(matrix: Floats) -> bool:
-    """Most chains are irreducible, and a few squarings show it for less than building a graph."""
+def _all_connected(matrix: Matrix) -> bool:
+    """Most chains are irreducible, which can be shown for less than building a graph."""
+    if not isinstance(matrix, np.ndarray):
+        from scipy.sparse.csgraph import connected_components
+
+        return bool(connected_components(matrix, connection="strong")[0] == 1)
     reached = np.sign(matrix + np.eye(len(matrix)))
     for _ in range(len(matrix).bit_length()):
         if reached.all():

@@ -23,7 +23,9 @@ _MOST_STEPS = 500_000
 def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Floats, float]:
     """Each context's sensitivity, and a bound on its error from the cut and from rounding."""
     total, rounding = np.zeros(len(chain)), np.zeros(len(chain))
-    width = max(1, _BLOCK_ENTRIES // len(chain))
+    matrix, width = chain.matrix, max(1, _BLOCK_ENTRIES // len(chain))
+    if not isinstance(matrix, np.ndarray) and matrix.nnz > len(chain) ** 2 / 4:
+        matrix = matrix.toarray()
     for first in range(0, len(sensitive), width):
         columns = sensitive[first : first + width]
         differences = np.zeros((len(chain), len(columns)))
@@ -45,5 +47,5 @@ def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Flo
                 # P only averages, so no later difference exceeds its column's present span.
                 span = float(np.ptp(differences, axis=0).sum())
                 tail = weight * min(span, 2.0) / (1 - discount)
-            differences = chain.matrix @ differences
+            differences = matrix @ differences
     return total, CUT + 8 * sys.float_info.epsilon * float(rounding.max())
