@@ -3,13 +3,12 @@
 import codecs
 import gzip
 import io
-import os
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from privgame.files.writing import PathLike
+from privgame.files.writing import PathLike, as_path
 from privgame.models.errors import InputError
 
 MEGABYTE = 2**20
@@ -27,16 +26,14 @@ _OR_WINDOWS_1252 = "privgame-windows-1252"
 
 def suffix_of(path: PathLike) -> str:
     """The suffix that names a file's format: `.csv` for `Trace.CSV.gz`."""
-    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+    return Path(as_path(path).name.lower().removesuffix(".gz")).suffix
 
 
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
     """A file or a pipe, unzipped if it is gzip. A failure while reading it is an InputError."""
     with explaining(path), ExitStack() as stack:
-        if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
-            raise InputError(f"{path!r:.100} is not the name of a file.")
-        stream = stack.enter_context(open(path, "rb"))
+        stream = stack.enter_context(open(as_path(path), "rb"))
         if stream.peek().startswith(_GZIP):
             stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream)))
         yield stream

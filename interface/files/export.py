@@ -6,7 +6,7 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from privgame.files.writing import PathLike, check_destination, replacing, write_text
+from privgame.files.writing import PathLike, as_path, check_destination, replacing, write_text
 from privgame.formulations.context import pyomo_games, pyomo_quality
 from privgame.formulations.context.program import Form
 from privgame.models.context.stage import Stage
@@ -23,7 +23,7 @@ def export(stage: Stage, path: PathLike, form: str = "dual") -> None:
     LP and MPS files hold the quality curve as linear pieces, within 1e-4. An NL file holds the
     exact sigmoid, and its names go into .row and .col files beside it.
     """
-    kind = Path(path).suffix.lower().removeprefix(".")
+    kind = as_path(path).suffix.lower().removeprefix(".")
     if kind not in ("lp", "mps", "nl"):
         raise InputError(f"Cannot tell the format of {path}: end it in .lp, .mps or .nl.")
     check_destination(path)

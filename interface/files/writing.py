@@ -13,9 +13,15 @@ from privgame.models.errors import InputError
 PathLike = str | os.PathLike[str]
 
 
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fspath(path):
+        raise InputError(f"{path!r:.100} is not the name of a file.")
+    return Path(path)
+
+
 def check_destination(path: PathLike, *keeping: PathLike | None) -> None:
     """Refuse a path that cannot be written, or is one of `keeping`, before long work is spent."""
-    target = Path(path)
+    target = as_path(path)
     for kept in map(Path, filter(None, keeping)):
         both_exist = target.is_file() and kept.is_file()
         if target.samefile(kept) if both_exist else target.absolute() == kept.absolute():

@@ -61,7 +61,7 @@ def test_the_time_limit_ends_a_run(game):
     ("options", "message"),
     [
         ({"learner": "tradition"}, "Did you mean 'traditional'"),
-        ({"steps": 0}, "steps must be at least 1"),
+        ({"steps": 0}, "steps must be a whole number from 1 up"),
         ({"steps": 2.5}, "whole number"),
         ({"seed": -1}, "seed"),
         ({"tolerance": -1}, "tolerance"),

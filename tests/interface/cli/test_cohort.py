@@ -189,7 +189,7 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(cli, plugged, tmp_p
     local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
         assert cli(*plugged, "--json", "--scheduler", cluster.scheduler_address).stdout == expected
-        game = pg.Game(pg.Chain.fit("hhwchw"), ["c"])
+        game = pg.Game(pg.Chain.fit(list("hhwchw")), ["c"])
         with distributed.Client(cluster) as client:
             assert pg.solve_many({1: game}, executor=client)[1].value == pg.solve(game).value
     assert not (tmp_path / "die-once").exists()

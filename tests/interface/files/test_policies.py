@@ -4,6 +4,7 @@ import dataclasses
 import errno
 import json
 import os
+from functools import partial
 
 import pytest
 from hypothesis import given, settings
@@ -146,7 +147,21 @@ def test_a_write_that_runs_out_of_room_leaves_the_older_file_whole(cli, tmp_path
     assert (tmp_path / "old.lp").read_text() == "older"
 
 
-@pytest.mark.parametrize("call", [pg.load_policy, pg.prove])
-def test_something_that_is_no_path_is_our_error(call):
-    with pytest.raises(pg.InputError):
-        call(None)
+@pytest.mark.parametrize("path", [None, 3, "a\0.lp"])
+def test_something_that_is_no_path_is_our_error(path):
+    game = pg.Game(pg.Chain.fit(["home", "clinic", "home"]), ["clinic"])
+    solved = pg.solve(game)
+    for call in (
+        pg.load_policy,
+        pg.load_policies,
+        pg.load_active_policy,
+        pg.prove,
+        pg.read_traces,
+        pg.active.load_model,
+        partial(pg.save_policy, solved),
+        partial(pg.write_report, solved),
+        partial(pg.export, game.stage),
+        partial(pg.active.save_model, pg.active.paper_model()),
+    ):
+        with pytest.raises(pg.InputError):
+            call(path)

@@ -30,7 +30,7 @@ def measured():
 
 @pytest.fixture(scope="module")
 def training():
-    return Trace.from_labels("hhwwchhwkkhwchh")
+    return Trace.from_labels(list("hhwwchhwkkhwchh"))
 
 
 def verdicts(measured, start, plan=SHORT):
@@ -49,7 +49,8 @@ def test_the_synthetic_cohort_has_the_papers_shape():
 def test_halves_do_not_count_breaks():
     first, second = halves(Trace.from_labels(["a", None, "b", None, "c", "d", "e"]))
     assert (first.steps.tolist(), second.steps.tolist()) == ([0, -1, 1, -1], [2, 3, 4])
-    assert [can_be_studied(Trace.from_labels(each)) for each in ("a", "aabc", "abaa")] == [0, 0, 1]
+    traces = [Trace.from_labels(list(each)) for each in ("a", "aabc", "abaa")]
+    assert list(map(can_be_studied, traces)) == [False, False, True]
 
 
 @pytest.mark.parametrize("changes", [{"power": 1}, {"carryover": 0.5}, {"adversary": "offline"}])
@@ -84,7 +85,7 @@ def test_replaying_the_training_trace_earns_the_predicted_value(training):
 
 def test_the_second_half_is_only_replayed():
     one, other = (
-        measure(Trace.from_labels("abcabb" + rest), SHORT, 0) for rest in ("aaaaaa", "cdcdcd")
+        measure(Trace.from_labels(list("abcabb" + rest)), SHORT, 0) for rest in ("aaaaaa", "cdcdcd")
     )
     assert one.pop("replays") != other.pop("replays")
     assert one == other
