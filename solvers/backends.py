@@ -9,8 +9,10 @@ import enum
 import logging
 import math
 import shutil
+import signal
 import threading
 import warnings
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -90,8 +92,6 @@ class HighsBackend:
             highs.setOptionValue(option, value)
         if not integer and highs.getNumRow() > _PRESOLVE_FROM_ROWS:
             highs.setOptionValue("presolve", "on")
-        if integer:  # Python sees Ctrl-C only while Python code runs.
-            highs.cbMipInterrupt.subscribe(lambda _: None)
 
     def forget(self) -> None:
         self._highs.clearSolver()
@@ -102,7 +102,8 @@ class HighsBackend:
         # The simplex counts its time from the first run, and the MIP solver from this one.
         started = 0.0 if self._integer else highs.getRunTime()
         highs.setOptionValue("time_limit", started + max(time_limit, _SHORTEST_RUN))
-        highs.run()
+        with _interruptible(highs) if self._integer else contextlib.nullcontext():
+            highs.run()
         status = highs.getModelStatus().name
         if status in ("kInfeasible", "kUnboundedOrInfeasible"):
             return Run(Stop.INFEASIBLE, message=status)
@@ -116,6 +117,33 @@ class HighsBackend:
             info.mip_dual_bound if bounded and math.isfinite(info.mip_dual_bound) else math.inf,
             status,
         )
+
+
+@contextlib.contextmanager
+def _interruptible(highs: Any) -> Iterator[None]:
+    """Let Ctrl-C stop a MIP.
+
+    Python sees the signal only inside a callback, and HiGHS swallows what is raised there. So the
+    signal is noted, and raised once HiGHS has stopped.
+    """
+    usual = signal.getsignal(signal.SIGINT)
+    if threading.current_thread() is not threading.main_thread() or not callable(usual):
+        yield
+        return
+    pressed = threading.Event()
+
+    def stop_if_pressed(event: Any) -> None:
+        event.interrupt(pressed.is_set())
+
+    highs.cbMipInterrupt.subscribe(stop_if_pressed)
+    signal.signal(signal.SIGINT, lambda *_: pressed.set())
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, usual)
+        highs.cbMipInterrupt.unsubscribe(stop_if_pressed)
+    if pressed.is_set():
+        signal.raise_signal(signal.SIGINT)
 
 
 class PyomoBackend:
