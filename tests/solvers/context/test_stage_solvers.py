@@ -177,8 +177,8 @@ def test_threads_get_right_answers():
     assert values == pytest.approx(expected, abs=1e-7)
 
 
-# The first seeds are a slice of the long run; the others each found a fault there.
-@pytest.mark.parametrize("seed", [*range(25), 73, 629, 4719])
+# The first seeds are a slice of the long run; the others are its hardest cases.
+@pytest.mark.parametrize("seed", [*range(25), 73, 629, 4719, 8070])
 def test_extreme_stages_break_no_bound(seed):
     faults, _ = stress.check(stress.random_stage(seed), stress.SOLVERS)
     assert faults == []
