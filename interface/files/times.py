@@ -262,7 +262,8 @@ def _moment(
     """Microseconds since 1970, and NaN where the calendar or the clock has no such value."""
     months = (12 * (year - 1970) + month - 1).astype("datetime64[M]")
     first, following = (
-        each.astype("datetime64[D]").view(np.int64) for each in (months, months + 1)
+        each.astype("datetime64[D]").view(np.int64)
+        for each in (months, months + np.timedelta64(1, "M"))
     )
     seconds = 3600 * hour + 60 * minute + second
     valid = (month >= 1) & (month <= 12) & (day >= 1) & (day <= following - first)
