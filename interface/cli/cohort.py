@@ -100,13 +100,16 @@ class Cohort:
 
 
 def run_cohort(
-    description: str,
+    description: str | None,
     pieces: Mapping[User, Callable[[], Any]],
     workers: Workers,
     keeping: Keeping | None,
     never_sensitive: Collection[User] = (),
 ) -> Cohort:
-    """Run each user's piece of work, and print the warnings. It exits if every user fails."""
+    """Run each user's piece of work, and print the warnings. It exits if every user fails.
+
+    `description` labels the count of users. Give None if the pieces show their own progress.
+    """
     from privgame.files.checkpoints import Checkpoint
     from privgame.runner import grouped, run_each
 

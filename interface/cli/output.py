@@ -79,8 +79,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 @contextmanager
-def progress(description: str) -> Iterator[Callable[[int, int], None]]:
-    """Yield `report(done, total)`: a bar on a terminal, and an occasional line in a log."""
+def progress(description: str | None) -> Iterator[Callable[[int, int], None]]:
+    """Yield `report(done, total)`: a bar on a terminal, and an occasional line in a log.
+
+    With no description it shows nothing. Two bars at once would overwrite each other.
+    """
+    if description is None:
+        yield lambda done, total: None
+        return
     if sys.stderr.isatty():
         columns = (*Progress.get_default_columns(), MofNCompleteColumn())
         console = Console(stderr=True)

@@ -1,7 +1,6 @@
 """`privgame solve`."""
 
 import warnings
-from contextlib import nullcontext
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -66,13 +65,13 @@ def solve(
         check_ahead(problem.games.values(), **options)
         options["solver"] = portable(options["solver"])
     # One user gives the count of users nothing to show, so the stages are counted instead.
-    details = {"with_entry": bool(out or as_json), "count_stages": len(problem.games) == 1}
+    users_bar, stages_bar = (None, "stages") if len(problem.games) == 1 else ("solving", None)
     pieces = {
-        name: partial(_solve_user, name, each, passes, **details)
+        name: partial(_solve_user, name, each, passes, stages_bar, with_entry=bool(out or as_json))
         for name, each in problem.games.items()
     }
     keeping = _keeping(out, problem.games, passes) if out else None
-    cohort = run_cohort("solving", pieces, workers, keeping, problem.never_sensitive)
+    cohort = run_cohort(users_bar, pieces, workers, keeping, problem.never_sensitive)
     # Each user's warning was given above, and a resumed user's game would give it again.
     warnings.filterwarnings("ignore", NOTHING_CAN_LEAK)
 
@@ -103,7 +102,7 @@ def solve(
 
 
 def _solve_user(
-    user: User, game: "Game", passes: list[dict[str, Any]], *, with_entry: bool, count_stages: bool
+    user: User, game: "Game", passes: list[dict[str, Any]], bar: str | None, *, with_entry: bool
 ) -> _Solved:
     from dataclasses import asdict, replace
 
@@ -112,7 +111,7 @@ def _solve_user(
     from privgame.solvers.context.outer_loop import DEFAULT_TOLERANCE
     from privgame.validation.context.policies import compare
 
-    with output.progress("stages") if count_stages else nullcontext() as advance:
+    with output.progress(bar) as advance:
         solutions = [api.solve(game, **each, progress=advance) for each in passes]
     policy, *others = (replace(each.policy, user=user) for each in solutions)
     comparison = {}

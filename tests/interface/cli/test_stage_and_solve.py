@@ -1,5 +1,10 @@
 import json
+import os
+import re
 import shlex
+import subprocess
+import sys
+from contextlib import suppress
 from importlib import metadata
 
 import pytest
@@ -197,6 +202,27 @@ def test_all_48_real_users_agree_across_solvers_and_are_proved(cli, real_data):
 def test_every_other_real_trace_solves(cli, real_data, file, flags, users):
     solved = cli("solve", real_data / file, *shlex.split(flags), "--json").json["users"]
     assert [each["status"] for each in solved] == ["optimal"] * users
+
+
+@pytest.mark.parametrize(
+    ("source", "bar"), [("four-places.toml", b"stages"), ("trace.csv", b"solving")]
+)
+def test_a_terminal_shows_one_progress_bar(root, source, bar):
+    screen, terminal = pytest.importorskip("pty").openpty()
+    command = [sys.executable, "-m", "privgame", "solve", root / "examples" / source]
+    with subprocess.Popen(
+        [*command, "--sensitive", "clinic"],
+        stdout=subprocess.DEVNULL,
+        stderr=terminal,
+        env={**os.environ, "TERM": "xterm"},
+    ):
+        os.close(terminal)
+        shown = b""
+        with suppress(OSError):  # Linux ends a terminal with an error.
+            while block := os.read(screen, 4096):
+                shown += block
+    os.close(screen)
+    assert set(re.findall(rb"stages|solving", shown)) == {bar}
 
 
 def test_an_example_never_overwrites_the_users_changes(cli, tmp_path):
