@@ -176,6 +176,7 @@ def _all_connected(matrix: Matrix) -> bool:
         from scipy.sparse.csgraph import connected_components
 
         return bool(connected_components(matrix, connection="strong")[0] == 1)
+    # A few squarings spare a small game the import of SciPy, which outlasts its whole solve.
     reached = np.sign(matrix + np.eye(len(matrix)))
     for _ in range(len(matrix).bit_length()):
         if reached.all():

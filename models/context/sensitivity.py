@@ -25,7 +25,7 @@ def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Flo
     total, rounding = np.zeros(len(chain)), np.zeros(len(chain))
     matrix, width = chain.matrix, max(1, _BLOCK_ENTRIES // len(chain))
     if not isinstance(matrix, np.ndarray) and matrix.nnz > len(chain) ** 2 / 4:
-        matrix = matrix.toarray()
+        matrix = matrix.toarray()  # This full, dense products are the quicker.
     for first in range(0, len(sensitive), width):
         columns = sensitive[first : first + width]
         differences = np.zeros((len(chain), len(columns)))
