@@ -56,7 +56,10 @@ class PriceGrid(Generic[Outcome]):
 
     def _fall(self, cell: int) -> float:
         if cell not in self._falls:
-            fall = self._point(cell)[1] - self._point(cell + 1)[1]
+            left, right = (self._base + end * self._spacing for end in (cell, cell + 1))
+            # No one attacks at a price of 0, and just above it the leak may jump to 1.
+            jumps = (left <= 0) & (right > 0)
+            fall = np.where(jumps, 1.0, self._point(cell)[1] - self._point(cell + 1)[1])
             self._falls[cell] = float(np.abs(fall).max())
         return self._falls[cell]
 

@@ -3,7 +3,7 @@ import math
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import privgame as pg
@@ -121,6 +121,8 @@ def test_a_state_that_is_never_visited_never_settles(game):
     st.floats(0, 1),
     st.sampled_from([1e-3, 1e-7]),
 )
+@example([0.75, 0.25, 0.25, 0.25, 0.25], 0.25, 0.0, 1e-3)  # The leak jumps up just past price 0,
+@example([1.0], 1.0, 0.7, 1e-3)  # and here all the way to 1.
 def test_every_answer_from_the_grid_is_within_the_gap(weights, power, threshold, gap):
     stage, prices = pg.Stage(weights, power, threshold=threshold), np.linspace(-0.1, 4, 400)
 
