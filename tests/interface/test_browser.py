@@ -4,8 +4,10 @@ import base64
 import csv
 import re
 import shutil
+import socket
 import subprocess
 import sys
+import time
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -64,6 +66,16 @@ def test_the_report(browser, cli, tmp_path):
     assert all(name in plot for name in (PLACE, OTHER) for plot in (heat_map, chain))
 
 
+def wait_for_listener(port):
+    """marimo prints its address before it listens there."""
+    for _ in range(600):
+        try:
+            return socket.create_connection(("localhost", port)).close()
+        except ConnectionRefusedError:
+            time.sleep(0.1)
+    pytest.fail(f"Nothing listens on port {port}.")
+
+
 def test_a_slider_drives_the_solver(browser, tmp_path):
     pytest.importorskip("marimo")
     command = [Path(sys.executable).with_name("privgame"), "lessons", "1", "--present"]
@@ -74,7 +86,9 @@ def test_a_slider_drives_the_solver(browser, tmp_path):
             announced = next(line for line in server.stdout if "URL" in line)
             page = browser.new_page()
             page.set_default_timeout(120_000)
-            page.goto(re.search(r"http://localhost:\d+", announced).group())
+            address = re.search(r"http://localhost:(\d+)", announced)
+            wait_for_listener(int(address[1]))
+            page.goto(address[0])
             page.get_by_text("The best release earns 0.4810").wait_for()
             page.get_by_role("slider").first.press("End")
             page.get_by_text("The best release earns 0.0009").wait_for()
