@@ -12,7 +12,7 @@ import time
 from itertools import pairwise
 from pathlib import Path
 
-from privgame.validation.context.synthetic import synthetic_cohort
+from privgame.validation.papers.synthetic import synthetic_cohort
 
 STEPS = 500
 MOST_BYTES, MOST_TIME_PER_USER = 2e9, 1.5

@@ -76,7 +76,9 @@ def discrete_dp(game: pg.Game) -> float:
     signals = _grid_signals(stage)
     qualities = stage.quality.values(signals.sum(axis=1))
     leaks = np.sort(signals, axis=1)[:, -int(stage.power) :].sum(axis=1)
-    rewards = qualities - game.leak_costs.reshape(-1, 1) * leaks - game.breach_costs.reshape(-1, 1)
+    rewards = (
+        qualities - game.leak_prices.reshape(-1, 1) * leaks - game.breach_charges.reshape(-1, 1)
+    )
     moves = np.repeat(game.chain.matrix, 2, axis=0)
     breach = np.column_stack([1 - leaks, leaks])
     transitions = np.einsum("sd,ar->sadr", moves, breach).reshape(2 * contexts, len(leaks), -1)

@@ -20,7 +20,7 @@ from privgame.models.limits import MAX_CONTEXTS, MAX_TRACE_ROWS
 
 READ = """
 import json, resource, sys, time
-from privgame.files.traces import read_traces
+from privgame.inputs.traces import read_traces
 from privgame.models.errors import InputError
 start, outcome = time.process_time(), "read"
 try:
@@ -35,7 +35,7 @@ except OSError:
 print(json.dumps([outcome, seconds, peak / 1024]))
 """
 PANDAS = READ.replace(
-    "from privgame.files.traces import read_traces", "import pandas as pd"
+    "from privgame.inputs.traces import read_traces", "import pandas as pd"
 ).replace(
     "read_traces(sys.argv[1], report=len, **json.loads(sys.argv[2]))",
     "pd.read_csv(sys.argv[1], parse_dates=['time']).sort_values(['user', 'time'], kind='stable')",

@@ -6,4 +6,15 @@ loads no solver library.
 
 import lazy_loader
 
+from privgame.models import display as _display
+
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
+
+
+def _markdown(thing: object) -> str:
+    from privgame.reports.notebook import markdown
+
+    return markdown(thing)
+
+
+_display.markdown = _markdown

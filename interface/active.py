@@ -18,14 +18,14 @@ from privgame.models.active.simulation import simulate
 from privgame.models.errors import require
 
 if TYPE_CHECKING:
-    from privgame.files.active_model import load_model, save_model
-    from privgame.files.active_policy import load_active_policy as load_policy
-    from privgame.files.active_policy import save_policy
-    from privgame.files.active_tables import fit
+    from privgame.inputs.active_tables import fit
     from privgame.plots.active import belief_path
+    from privgame.saved.active_model import load_model, save_model
+    from privgame.saved.active_policy import load_active_policy as load_policy
+    from privgame.saved.active_policy import save_policy
     from privgame.solvers.active.environment import ReleaseEnv as ReleaseEnv
     from privgame.solvers.active.methods import solve
-    from privgame.validation.active.replay import replay
+    from privgame.validation.checks.replay import replay
 
 __all__ = [
     "LiveRelease",
@@ -49,12 +49,12 @@ __all__ = [
 _ON_DEMAND = {
     "ReleaseEnv": "solvers.active.environment:ReleaseEnv",
     "belief_path": "plots.active:belief_path",
-    "fit": "files.active_tables:fit",
-    "load_model": "files.active_model:load_model",
-    "load_policy": "files.active_policy:load_active_policy",
-    "replay": "validation.active.replay:replay",
-    "save_model": "files.active_model:save_model",
-    "save_policy": "files.active_policy:save_policy",
+    "fit": "inputs.active_tables:fit",
+    "load_model": "saved.active_model:load_model",
+    "load_policy": "saved.active_policy:load_active_policy",
+    "replay": "validation.checks.replay:replay",
+    "save_model": "saved.active_model:save_model",
+    "save_policy": "saved.active_policy:save_policy",
     "solve": "solvers.active.methods:solve",
 }
 

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from privgame.models.context.notebook import escaped
+from privgame.reports.notebook import escaped
 
 
 @dataclass(frozen=True)

@@ -10,8 +10,8 @@ from typing import Any
 import cvxpy as cp
 import numpy as np
 
-from privgame.formulations.context.envelope import LINES, Envelope
 from privgame.formulations.context.program import USER_TOLERANCE, Form
+from privgame.formulations.maxmin.envelope import LINES, Envelope
 from privgame.models.checks import Floats
 from privgame.models.context.restrictions import Constraint
 from privgame.models.context.stage import Stage

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 import highspy
 import numpy as np
 
-from privgame.formulations.context.envelope import LINES, Envelope
 from privgame.formulations.context.program import Form
+from privgame.formulations.maxmin.envelope import LINES, Envelope
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 

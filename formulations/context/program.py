@@ -3,7 +3,7 @@
 import enum
 from typing import Any, Protocol
 
-from privgame.formulations.context.envelope import Envelope
+from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats
 
 # How far a solution may miss a user's own constraint.

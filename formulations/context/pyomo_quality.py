@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 import pyomo.environ as pyo
 
-from privgame.formulations.context.envelope import LINES, Envelope
 from privgame.formulations.context.program import USER_TOLERANCE
 from privgame.formulations.context.pyomo_games import Model
+from privgame.formulations.maxmin.envelope import LINES, Envelope
 from privgame.models.checks import Floats
-from privgame.models.context.quality import Quality, Sigmoid
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
+from privgame.models.maxmin.curves import Quality, Sigmoid
 
 PIECEWISE_ERROR = 2e-5
 

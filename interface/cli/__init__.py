@@ -8,23 +8,8 @@ from typing import Annotated
 
 import typer
 
-from privgame.cli import (
-    active,
-    audit,
-    example,
-    explain,
-    export,
-    learn,
-    lessons,
-    output,
-    prove,
-    reproduce,
-    sanitize,
-    solve,
-    solvers,
-    stage,
-    verify,
-)
+from privgame.cli import active, output
+from privgame.cli.commands import COMMANDS
 from privgame.cli.options import with_groups
 from privgame.models.errors import PrivgameError, PrivgameWarning, SolverError
 
@@ -54,22 +39,7 @@ def _options(
     """Exit status: 0 done, 1 a check failed, 2 bad input, 3 no answer from the solver."""
 
 
-for _command in (
-    stage.stage,
-    solve.solve,
-    learn.learn,
-    reproduce.reproduce,
-    example.example,
-    verify.verify,
-    prove.prove,
-    audit.audit,
-    solvers.solvers,
-    solvers.conform,
-    export.export,
-    explain.explain,
-    lessons.lessons,
-    sanitize.sanitize,
-):
+for _command in COMMANDS:
     app.command()(with_groups(_command))
 app.add_typer(active.app, name="active")
 

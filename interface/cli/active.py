@@ -6,8 +6,8 @@ from typing import Annotated
 import typer
 
 from privgame.cli import output
-from privgame.files.writing import check_destination
 from privgame.models.errors import InputError
+from privgame.saved.writing import check_destination
 
 app = typer.Typer(
     help="Active release: choose what to release, step by step, against a Bayesian adversary.",
@@ -64,10 +64,10 @@ def solve(
 ) -> None:
     """Find a policy for a model, measure it, and bound the best possible."""
     from privgame.cli import active_output
-    from privgame.files.active_model import load_model
-    from privgame.files.active_policy import save_policy
     from privgame.models.active.problem import Problem
     from privgame.models.checks import number
+    from privgame.saved.active_model import load_model
+    from privgame.saved.active_policy import save_policy
     from privgame.solvers.active import methods
 
     if destination:
@@ -140,13 +140,13 @@ def fit(
     The options from --confidence-limit on choose the policy that is replayed.
     """
     from privgame.cli import active_output
-    from privgame.files import active_tables
-    from privgame.files.active_model import save_model
+    from privgame.inputs import active_tables
     from privgame.models.active.beliefs import crosses
     from privgame.models.active.problem import Problem
     from privgame.models.checks import number
+    from privgame.saved.active_model import save_model
     from privgame.solvers.active import methods
-    from privgame.validation.active.replay import replay
+    from privgame.validation.checks.replay import replay
 
     if destination:
         check_destination(destination, table)
@@ -204,8 +204,8 @@ def reproduce(
 ) -> None:
     """Redraw the paper's Figure 1 and its stopping times, and plot utility against risk."""
     from privgame.cli.active_output import print_stopping_times
-    from privgame.files.active_results import make_folder, write_results
-    from privgame.validation.active import experiments
+    from privgame.saved.active_results import make_folder, write_results
+    from privgame.validation.papers import active_experiments as experiments
 
     make_folder(folder)
     with output.progress("experiments") as report:

@@ -3,13 +3,13 @@
 from typing import TYPE_CHECKING, Any
 
 from privgame.cli import output
-from privgame.files.active_policy import problem_document
 from privgame.models.active.model import Model
 from privgame.models.active.results import RISK_CONFIDENCE, Estimate, Result
-from privgame.validation.active.replay import Guesses, Replay
+from privgame.saved.active_policy import problem_document
+from privgame.validation.checks.replay import Guesses, Replay
 
 if TYPE_CHECKING:
-    from privgame.validation.active.experiments import Study
+    from privgame.validation.papers.active_experiments import Study
 
 Replayed = tuple[Result, Replay] | None
 

@@ -17,7 +17,7 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Recompute the papers' claims. A claim that fails is a finding, so the exit status is 0."""
-    from privgame.validation.audit import audited, chosen
+    from privgame.validation.papers.audit import audited, chosen
 
     claims, results = chosen(ids or []), []
     with output.progress("auditing") as advance:

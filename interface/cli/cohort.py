@@ -15,8 +15,8 @@ from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameError
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from privgame.files.checkpoints import Checkpoint
-    from privgame.runner import Outcome
+    from privgame.api.runner import Outcome
+    from privgame.saved.checkpoints import Checkpoint
 
 User = str | None
 Users = Annotated[
@@ -41,7 +41,7 @@ class Workers:
             raise InputError("Give --jobs or --scheduler, not both.")
 
     def executor(self) -> "AbstractContextManager[Executor | None]":
-        from privgame.executors import on_cluster, spawned
+        from privgame.api.executors import on_cluster, spawned
 
         if self.scheduler is not None:
             return on_cluster(self.scheduler, output.note)
@@ -83,7 +83,7 @@ class Cohort:
 
     def finish(self) -> None:
         """Call when all is saved. It forgets the checkpoint, or names the failures and exits."""
-        from privgame.runner import grouped
+        from privgame.api.runner import grouped
 
         if not self.failures:
             if self._checkpoint:
@@ -110,8 +110,8 @@ def run_cohort(
 
     `description` labels the count of users. Give None if the pieces show their own progress.
     """
-    from privgame.files.checkpoints import Checkpoint
-    from privgame.runner import grouped, run_each
+    from privgame.api.runner import grouped, run_each
+    from privgame.saved.checkpoints import Checkpoint
 
     # A lone user leaves nothing to resume, and a pipe has no folder to keep it in.
     if keeping and (len(pieces) == 1 or (keeping.output.exists() and not keeping.output.is_file())):
@@ -158,7 +158,7 @@ def run_cohort(
 def _resumed(
     checkpoint: "Checkpoint", keeping: Keeping, keys: dict[User, str]
 ) -> "dict[User, Outcome[Any]]":
-    from privgame.runner import Outcome
+    from privgame.api.runner import Outcome
 
     kept = checkpoint.read()
     outcomes = {

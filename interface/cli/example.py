@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from privgame.cli import output
-from privgame.files.writing import replacing
 from privgame.models.errors import InputError, nearest
+from privgame.saved.writing import replacing
 
 # The kinds of example that have a name of their own.
 _ALIASES = {"scenario": "four-places"}

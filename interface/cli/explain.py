@@ -8,7 +8,7 @@ import typer
 from privgame.cli import output
 from privgame.cli.options import Price, StageOptions
 from privgame.cli.program_options import FormName, ProgramName, program_stage
-from privgame.files.writing import check_destination, write_text
+from privgame.saved.writing import check_destination, write_text
 
 
 def explain(

@@ -18,7 +18,7 @@ def export(
     price: Price = 1.0,
 ) -> None:
     """Write a stage's program for another solver, without solving it."""
-    from privgame.files import export as files
+    from privgame.api import exporting as files
 
     files.export(program_stage(program, game, price), out, form)
     output.note(f"Wrote {out}. Its objective, to be maximised, is the payoff.")

@@ -10,7 +10,7 @@ from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
 from privgame.cli.options import GameOptions, Json, Seed, SolverOptions, Source
 from privgame.cli.trace_options import TraceOptions
-from privgame.files.writing import check_destination
+from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
@@ -44,11 +44,11 @@ def learn(
     as_json: Json = False,
 ) -> None:
     """Learn each user's policy by play, and measure it against the solved one."""
+    from privgame.api.cohorts import check_ahead, portable
+    from privgame.api.learning import checked_settings
     from privgame.cli.problems import problem_from
-    from privgame.cohorts import check_ahead, portable
-    from privgame.files.checkpoints import fingerprint, solver_identity
-    from privgame.files.policy_stream import printable_parts, write_entries
-    from privgame.learning import checked_settings
+    from privgame.saved.checkpoints import fingerprint, solver_identity
+    from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
         check_destination(out, source)
@@ -86,8 +86,8 @@ def _learn_user(
 ) -> dict[str, Any]:
     from dataclasses import replace
 
-    from privgame import learning
-    from privgame.files.policy_stream import entry_text
+    from privgame.api import learning
+    from privgame.saved.policy_stream import entry_text
 
     learned = learning.learn(game, **settings, **options)
     measures = (

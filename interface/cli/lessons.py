@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from privgame.cli import output
-from privgame.files.writing import replacing
 from privgame.models.errors import InputError, require
+from privgame.saved.writing import replacing
 
 # -P keeps a student's own marimo.py or numpy.py in the current folder off the import path.
 _MARIMO = [sys.executable, "-P", "-m", "marimo"]

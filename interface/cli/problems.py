@@ -36,8 +36,8 @@ def problem_from(
     source: str, options: GameOptions, trace: TraceOptions, users: list[str] | None = None
 ) -> Problem:
     """Read a scenario or a trace. Flags override the file, and `users` picks some users."""
-    from privgame.files.scenarios import Scenario, is_scenario, read_scenario
-    from privgame.files.traces import read_traces
+    from privgame.inputs.scenarios import Scenario, is_scenario, read_scenario
+    from privgame.inputs.traces import read_traces
 
     flags = options.given()
     if is_scenario(source):

@@ -15,7 +15,7 @@ from privgame.models.errors import InputError, listing
 
 if TYPE_CHECKING:
     from privgame.models.context.trace import Trace
-    from privgame.validation.context.statements import Statement
+    from privgame.validation.papers.statements import Statement
 
 
 def reproduce(
@@ -35,11 +35,11 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Run the context-sensing paper's experiments on a cohort, and judge its statements."""
-    from privgame.files.checkpoints import fingerprint
     from privgame.reports.reproduction import Origin, write_reproduction
-    from privgame.validation.context.experiments import FULL, QUICK, can_be_studied, measure
-    from privgame.validation.context.statements import statements
-    from privgame.validation.context.summaries import Study
+    from privgame.saved.checkpoints import fingerprint
+    from privgame.validation.papers.experiments import FULL, QUICK, can_be_studied, measure
+    from privgame.validation.papers.statements import statements
+    from privgame.validation.papers.summaries import Study
 
     everyone = _cohort(source, trace, seed)
     traces = {each.user: each for each in everyone if can_be_studied(each)}
@@ -93,9 +93,9 @@ def reproduce(
 
 
 def _cohort(source: str | None, options: TraceOptions, seed: int) -> "list[Trace]":
-    from privgame.files.scenarios import is_scenario
-    from privgame.files.traces import read_traces
-    from privgame.validation.context.synthetic import synthetic_cohort
+    from privgame.inputs.scenarios import is_scenario
+    from privgame.inputs.traces import read_traces
+    from privgame.validation.papers.synthetic import synthetic_cohort
 
     if source is None:
         if options != TraceOptions():

@@ -12,8 +12,8 @@ from typing import Annotated, Any, TextIO
 import typer
 
 from privgame.cli import output
-from privgame.files.writing import check_destination, replacing
 from privgame.models.errors import InputError
+from privgame.saved.writing import check_destination, replacing
 
 _IS_JSON = {".csv": False, ".jsonl": True, ".ndjson": True}
 
@@ -55,10 +55,10 @@ def sanitize(
     ] = None,
 ) -> None:
     """Coarsen sensor readings to a policy's granularity."""
-    from privgame.files.policies import load_policies, load_policy
-    from privgame.files.readings import ReleaseWriter
-    from privgame.files.sanitizing import Sanitizing
-    from privgame.models.context.sanitizer import Sanitizer
+    from privgame.middleware.readings import ReleaseWriter
+    from privgame.middleware.sanitizer import Sanitizer
+    from privgame.middleware.streams import Sanitizing
+    from privgame.saved.policies import load_policies, load_policy
 
     source = Path("/dev/stdin") if str(readings) == "-" else readings
     if destination:

@@ -11,8 +11,8 @@ from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
 from privgame.cli.options import GameOptions, Json, LoopOptions, Source
 from privgame.cli.trace_options import TraceOptions
-from privgame.files.writing import check_destination
 from privgame.models.errors import NOTHING_CAN_LEAK
+from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
@@ -48,10 +48,10 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find a policy for every user of a scenario or a trace."""
+    from privgame.api.cohorts import check_ahead, portable
+    from privgame.cli.exposure import exposure_notes
     from privgame.cli.problems import problem_from
-    from privgame.cli.tables import exposure_notes
-    from privgame.cohorts import check_ahead, portable
-    from privgame.files.policy_stream import printable_parts, write_entries
+    from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
         check_destination(out, source)
@@ -106,10 +106,10 @@ def _solve_user(
 ) -> _Solved:
     from dataclasses import asdict, replace
 
-    from privgame import api
-    from privgame.files.policy_stream import entry_text
-    from privgame.solvers.context.outer_loop import DEFAULT_TOLERANCE
-    from privgame.validation.context.policies import compare
+    from privgame.api import solving as api
+    from privgame.saved.policy_stream import entry_text
+    from privgame.solvers.game.outer_loop import DEFAULT_TOLERANCE
+    from privgame.validation.checks.evaluating import compare
 
     with output.progress(bar) as advance:
         solutions = [api.solve(game, **each, progress=advance) for each in passes]
@@ -123,8 +123,8 @@ def _solve_user(
 
 
 def _keeping(out: Path, games: "dict[User, Game]", passes: list[dict[str, Any]]) -> Keeping:
-    from privgame.files.checkpoints import fingerprint, solver_identity
-    from privgame.files.policy_stream import policy_in
+    from privgame.saved.checkpoints import fingerprint, solver_identity
+    from privgame.saved.policy_stream import policy_in
 
     how = [sorted({**each, "solver": solver_identity(each["solver"])}.items()) for each in passes]
     return Keeping(
@@ -136,7 +136,7 @@ def _keeping(out: Path, games: "dict[User, Game]", passes: list[dict[str, Any]])
 
 
 def _show_policies(policies: "list[Policy]") -> None:
-    from privgame.cli.tables import show_policy, show_summary
+    from privgame.cli.display import show_policy, show_summary
 
     if len(policies) > _MOST_USERS_IN_FULL:
         show_summary(policies)

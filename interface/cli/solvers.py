@@ -13,7 +13,7 @@ from privgame.models.errors import InputError
 def solvers(as_json: Json = False) -> None:
     """List the solvers and back ends, what each accepts, and how to install what is missing."""
     from privgame.solvers.backends import known_backends
-    from privgame.solvers.context import registry
+    from privgame.solvers.stage import registry
 
     entries = [_entry(each) for each in (registry.Auto(), *registry.BUILT_IN.values())]
     for name in sorted(registry.plug_ins().keys() - {"auto", *registry.BUILT_IN}):
@@ -64,7 +64,7 @@ def conform(
     as_json: Json = False,
 ) -> None:
     """Run a solver on games with known answers."""
-    from privgame import checking
+    from privgame.api import checking
 
     report = checking.conform(
         solver, backend=backend, tolerance=tolerance, gap=gap, time_limit=time_limit

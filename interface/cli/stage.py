@@ -18,10 +18,10 @@ def stage(
     as_json: Json = False,
 ) -> None:
     """Solve one stage game."""
-    from privgame.api import randomising_gain, solve_stage
+    from privgame.api.solving import randomising_gain, solve_stage
+    from privgame.cli.display import show_stage
     from privgame.cli.problems import stage_from
-    from privgame.cli.tables import show_stage
-    from privgame.files.policies import stage_document
+    from privgame.saved.policies import stage_document
 
     result = solve_stage(stage_from(game, price), **solving.given())
     gains = randomising_gain(result) if gain else None

@@ -9,11 +9,11 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.options import Json, Seed, StageOptions
-from privgame.files.writing import check_destination
 from privgame.models.errors import InputError
+from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
-    from privgame.validation.context.verification import Counterexample, Verification
+    from privgame.validation.checks.verification import Counterexample, Verification
 
 _RANGES = ("sensors", "power", "price", "steepness", "threshold")
 
@@ -61,7 +61,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Search for a game on which a formula is wrong."""
-    from privgame import checking
+    from privgame.api import checking
 
     if plot:
         from privgame.plots.verification import check_format, draw

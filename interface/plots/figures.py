@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from privgame.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, new_axes, plain
-from privgame.validation.context.experiments import MAIN_RULES, OPTIMUMS, OWN_WORST
-from privgame.validation.context.summaries import PAYOFF_FIGURES
+from privgame.validation.papers.experiments import MAIN_RULES, OPTIMUMS, OWN_WORST
+from privgame.validation.papers.summaries import PAYOFF_FIGURES
 
 _POLICIES = {"proposed": BLUE, "myopic": ORANGE, "fixed": GREEN}
 _LEARNERS = {

@@ -4,8 +4,8 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from privgame.api import solve_stage
-from privgame.formulations.context.envelope import Envelope
+from privgame.api.solving import solve_stage
+from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import number, positive
 from privgame.models.context.results import mean_release
 from privgame.models.context.stage import Stage
@@ -21,7 +21,7 @@ from privgame.plots.style import (
     expected,
     new_axes,
 )
-from privgame.solvers.context import closed_form, landscape
+from privgame.solvers.stage import closed_form, landscape
 
 _MOST_BARS = 40
 _DASHES = ("--", "-.", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)), (0, (8, 2)))

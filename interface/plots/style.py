@@ -6,8 +6,9 @@ from typing import TypeVar
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from privgame.files.writing import PathLike, replacing
+from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
+from privgame.saved.writing import replacing
 
 # The palette of Okabe and Ito.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"

@@ -11,10 +11,10 @@ from privgame.models.context.results import mean_release
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.plots.style import BLUE, GREY, VERMILION, new_axes, save_figure
-from privgame.solvers.context.plugins import BadAnswerError, PlugIn
-from privgame.solvers.context.solver import DEFAULT_GAP, Deadline
-from privgame.validation.context.judging import draws_of, earned
-from privgame.validation.context.verification import judged_stage, reference
+from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
+from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+from privgame.validation.checks.judging import draws_of, earned
+from privgame.validation.checks.verification import judged_stage, reference
 
 
 def check_format(path: Path) -> None:

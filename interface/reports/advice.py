@@ -10,8 +10,8 @@ from privgame.models.context.policy import Policy
 from privgame.models.context.results import Mixture, mean_release
 from privgame.models.errors import PrivgameError
 from privgame.plots.games import sensitive_flags
-from privgame.solvers.context.feasibility import full_violation
-from privgame.validation.context.policies import evaluate
+from privgame.solvers.stage.feasibility import full_violation
+from privgame.validation.checks.evaluating import evaluate
 
 _NEGLIGIBLE = 1e-6
 _ROUNDING = 1e-9

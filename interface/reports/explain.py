@@ -8,10 +8,10 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from privgame.models.context.quality import Sigmoid
+from privgame.api.programs import program
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, nearest
-from privgame.programs import program
+from privgame.models.maxmin.curves import Sigmoid
 from privgame.reports.algebra import Algebra, Component, filled, joined, number
 from privgame.reports.steps import solve_sections
 from privgame.reports.typesetting import FORMATS, Line, Math, Section, Table, prose

@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from privgame.files.writing import PathLike, check_destination, write_text
+from privgame.inputs.paths import PathLike
 from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, SolverError
@@ -13,6 +13,7 @@ from privgame.plots import games, stages
 from privgame.plots.style import figure_of
 from privgame.reports import advice
 from privgame.reports.html import embedded, render
+from privgame.saved.writing import check_destination, write_text
 
 # These keep the page small enough for a browser, whatever was solved.
 _MOST_USERS_DRAWN = 100

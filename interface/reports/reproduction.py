@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from privgame.files.writing import spreadsheet_text, write_text
 from privgame.plots.figures import draw
 from privgame.plots.style import save_figure
 from privgame.reports.html import embedded, render
-from privgame.validation.context.statements import Statement
-from privgame.validation.context.summaries import Estimate, Study
+from privgame.saved.writing import spreadsheet_text, write_text
+from privgame.validation.papers.statements import Statement
+from privgame.validation.papers.summaries import Estimate, Study
 
 _TITLES = {
     "fig3": "Figure 3. Steps to converge",

@@ -6,8 +6,8 @@ from privgame.models.checks import Floats
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.reports.typesetting import Line, Section, Table, prose
-from privgame.solvers.context import walkthrough
-from privgame.solvers.context.solver import DEFAULT_GAP
+from privgame.solvers.stage import walkthrough
+from privgame.solvers.stage.solver import DEFAULT_GAP
 
 _MOST_SENSORS = 40
 

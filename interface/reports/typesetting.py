@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from privgame.models.context import notebook
+from privgame.reports import notebook
 
 _WIDTH = 100
 _WIDEST_PADDED = 64

@@ -23,6 +23,7 @@ from privgame.models.checks import Floats, frozen, number
 from privgame.models.context.chain import Chain
 from privgame.models.context.sensitivity import sensitivity
 from privgame.models.context.stage import PerSensor, Stage
+from privgame.models.display import Displayed
 from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, nearest
 
 NEGLIGIBLE_SENSITIVITY = 1e-12
@@ -30,7 +31,7 @@ _LARGEST_FACTOR = 1e12
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Game:
+class Game(Displayed):
     """A chain, its sensitive contexts, and the stage game that is played in every context.
 
     `omega` is the exchange rate between privacy and quality; by default it is the paper's [7].
@@ -84,11 +85,6 @@ class Game:
         settings = ", ".join(f"{name}={value!r}" for name, value in self.settings().items())
         return f"Game({self.chain!r}, {settings})"
 
-    def _repr_markdown_(self) -> str:
-        from privgame.models.context import notebook
-
-        return notebook.game_markdown(self)
-
     def settings(self) -> dict[str, Any]:
         """The keywords that make this game from its chain."""
         stage = {name: value for name, value in self.stage.settings().items() if name != "price"}
@@ -115,6 +111,11 @@ class Game:
     @property
     def contexts(self) -> tuple[str, ...]:
         return self.chain.contexts
+
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """The stage that is played in each context."""
+        return (self.stage,) * len(self.chain)
 
     @property
     def online(self) -> bool:
@@ -167,24 +168,27 @@ class Game:
         return float(self.omega * error * (1 + through_omega))
 
     @cached_property
-    def leak_costs(self) -> Floats:
+    def leak_prices(self) -> Floats:
         """ℓ(c)·(1 + ρ·r) over states: the price of a leak to a user who ignores the future."""
         return frozen(np.outer(self.loss, [1.0, 1.0 + self.escalation][: self.shape[1]]))
 
     @cached_property
-    def breach_costs(self) -> Floats:
+    def breach_charges(self) -> Floats:
         """λ·ℓ(c)·r over states: what the last breach costs now, whatever is released."""
         return frozen(np.outer(self.loss, [0.0, self.carryover][: self.shape[1]]))
+
+    leak_costs = property(lambda self: self.leak_prices, doc="An older name of `leak_prices`.")
+    breach_costs = property(lambda self: self.breach_charges, doc="And of `breach_charges`.")
 
     def prices(self, values: Floats) -> Floats:
         """The price of a leak in each state, when the future is worth `values`."""
         drop = self.chain.matrix @ (values[:, 0] - values[:, -1])
-        return np.asarray(self.leak_costs + self.discount * drop[:, None])
+        return np.asarray(self.leak_prices + self.discount * drop[:, None])
 
     def continuation(self, values: Floats) -> Floats:
         """What each state is worth besides its stage value, when the future is worth `values`."""
         future = self.chain.matrix @ values[:, 0]
-        return np.asarray(self.discount * future[:, None] - self.breach_costs)
+        return np.asarray(self.discount * future[:, None] - self.breach_charges)
 
     def state_name(self, context: int, column: int) -> str:
         suffix = {False: ", not breached", True: ", breached", None: ""}[self.breach_states[column]]

@@ -11,6 +11,7 @@ from privgame.models.checks import Floats, label
 from privgame.models.context.game import Game
 from privgame.models.context.restrictions import FEASIBILITY
 from privgame.models.context.results import Mixture, Status, mean_release
+from privgame.models.display import Displayed
 from privgame.models.errors import InputError
 
 if TYPE_CHECKING:
@@ -32,7 +33,7 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
-class Policy:
+class Policy(Displayed):
     """A solved policy, as plain data. Arrays run over contexts, then breached, then sensors.
 
     Both the optimal values and this policy's own worst-case values lie within `error_bound` of
@@ -136,11 +137,6 @@ class Policy:
         ]
         return pd.DataFrame(rows)
 
-    def _repr_markdown_(self) -> str:
-        from privgame.models.context import notebook
-
-        return notebook.policy_markdown(self)
-
 
 @dataclass(frozen=True, eq=False)
 class Statement:
@@ -169,7 +165,7 @@ class Iteration(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class Solution(Displayed):
     """A policy, with the work that it took."""
 
     policy: Policy = field(repr=False)
@@ -183,6 +179,3 @@ class Solution:
     @property
     def values(self) -> Floats:
         return self.policy.values
-
-    def _repr_markdown_(self) -> str:
-        return self.policy._repr_markdown_()

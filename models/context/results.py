@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
+from privgame.models.display import Displayed
 
 
 class Status(enum.StrEnum):
@@ -48,7 +49,7 @@ class Claim:
 
 
 @dataclass(frozen=True, eq=False)
-class StageResult:
+class StageResult(Displayed):
     """A checked answer: `value` is recomputed, and the optimum is at most `upper_bound`.
 
     A mixed result has `mixture` and no `release`. Its `accuracy` and `leak` are expectations, and
@@ -74,11 +75,6 @@ class StageResult:
     def draws(self) -> Mixture:
         """The user's play as a mixture, which for a single release has one draw."""
         return self.mixture or (Draw(1.0, np.asarray(self.release)),)
-
-    def _repr_markdown_(self) -> str:
-        from privgame.models.context import notebook
-
-        return notebook.result_markdown(self)
 
 
 @dataclass(frozen=True, eq=False)

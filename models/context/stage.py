@@ -17,15 +17,16 @@ from numpy.typing import ArrayLike
 from privgame.models.checks import Floats, frozen, labels, number, numbers, positive
 from privgame.models.context import restrictions
 from privgame.models.context.adversary import best_attack
-from privgame.models.context.quality import Curve, Quality, Sigmoid
 from privgame.models.context.restrictions import FEASIBILITY, Constraint
+from privgame.models.display import Displayed
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SENSORS
+from privgame.models.maxmin.curves import Curve, Quality, Sigmoid
 
 PerSensor = ArrayLike | Mapping[str, float]
 
 
-class Stage:
+class Stage(Displayed):
     """One round of the context game, at one price of a leak. It cannot be changed once made.
 
     `weights` is a list, or a table by sensor name, and is scaled to sum to 1. `power` is a number
@@ -138,11 +139,6 @@ class Stage:
             settings = {**settings, "weights": self.weights, "sensors": "..."}
         return f"Stage({', '.join(f'{name}={value!r}' for name, value in settings.items())})"
 
-    def _repr_markdown_(self) -> str:
-        from privgame.models.context import notebook
-
-        return notebook.stage_markdown(self)
-
     def settings(self) -> dict[str, Any]:
         """The keywords that make this stage, as plain data where they hold no code."""
         settings: dict[str, Any] = {"weights": self.weights.tolist()}
@@ -211,6 +207,10 @@ class Stage:
         """The chance that the best attack on this release succeeds."""
         values = np.asarray(release, dtype=np.float64)
         return self.accuracy(values * self.best_attack(values))
+
+    def leak_against(self, release: Floats, attack: Floats) -> float:
+        """The chance that this attack on this release succeeds."""
+        return self.accuracy(release * attack)
 
     def payoff(self, release: ArrayLike) -> float:
         """The worst-case payoff. An adversary who faces a price of 0 or less does not attack."""

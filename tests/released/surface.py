@@ -77,7 +77,7 @@ def signatures():
 
 
 def attributes():
-    game = pg.Game(pg.Chain.fit("a b a c a".split()), "c")
+    game = pg.Game(pg.Chain.fit(["a", "b", "a", "c", "a"]), "c")
     failed = pg.verify(lambda stage: stage.weights * 0)
     kit, solved = pg.conform("closed-form"), pg.solve(game)
     returned = {

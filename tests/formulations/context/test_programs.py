@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 import privgame as pg
 from privgame.formulations.context import cvxpy_games, pyomo_games
-from privgame.formulations.context.envelope import Envelope
 from privgame.formulations.context.program import Form
+from privgame.formulations.maxmin.envelope import Envelope
 
 fractions = st.floats(0, 1)
 

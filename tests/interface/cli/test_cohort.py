@@ -197,7 +197,7 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(cli, plugged, tmp_p
 
 def test_an_absent_scheduler_is_an_input_error(monkeypatch):
     pytest.importorskip("distributed")
-    from privgame import executors
+    from privgame.api import executors
 
     monkeypatch.setattr(executors, "_SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as unheard:

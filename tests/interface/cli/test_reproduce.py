@@ -7,7 +7,7 @@ import typer
 from privgame.cli.cohort import Workers
 from privgame.cli.reproduce import _cohort, reproduce
 from privgame.cli.trace_options import TraceOptions
-from privgame.validation.context import experiments
+from privgame.validation.papers import experiments
 
 FIGURES = [*(f"fig{number}" for number in range(3, 11)), "replay"]
 

@@ -13,8 +13,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.files.readings import ReleaseWriter
-from privgame.files.sanitizing import Sanitizing
+from privgame.middleware.readings import ReleaseWriter
+from privgame.middleware.streams import Sanitizing
 from privgame.models.context.results import Draw
 from privgame.models.errors import InputError
 

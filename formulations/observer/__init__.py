@@ -1,0 +1,1 @@
+"""The linear program of a guard's step."""

@@ -1,0 +1,1 @@
+"""The verbs, and running them over cohorts."""

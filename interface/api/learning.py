@@ -1,0 +1,61 @@
+"""`learn`: the paper's learning algorithms, judged against the solved game."""
+
+from collections.abc import Callable
+from typing import Any
+
+from privgame.inputs.python_files import resolve
+from privgame.models.checks import number, positive, whole
+from privgame.models.context.game import Game
+from privgame.models.errors import InputError, nearest
+from privgame.solvers.game.learners import DEFAULT_STEPS, Learner, run
+from privgame.solvers.game.schedules import Schedule
+from privgame.solvers.stage.registry import choose
+from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+from privgame.validation.checks.learned import Learning, judge
+
+
+def learn(
+    game: Game,
+    solver: Any = "auto",
+    *,
+    learner: str = "algorithm-1",
+    steps: int = DEFAULT_STEPS,
+    tolerance: float = 1e-4,
+    schedule: str | float | Callable[[int], float] = "1/t",
+    seed: int = 0,
+    backend: str | None = None,
+    gap: float = DEFAULT_GAP,
+    time_limit: float | None = None,
+    progress: Callable[[int, int], None] | None = None,
+) -> Learning:
+    """Learn a game by playing it, and measure the result against the solved game.
+
+    `learner` is "algorithm-1", "update-both" or "traditional". It stops after `steps`, at
+    `time_limit`, or once the last update of each value is below `tolerance`; with 0 it never is.
+    `schedule` is "1/t", "1/t^0.6", the same with n for a value's own updates, a constant, or a
+    function of the step.
+    """
+    if not isinstance(game, Game):
+        raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
+    settings = checked_settings(learner, steps, tolerance, schedule, seed)
+    chosen = choose(resolve(solver), game.stage, backend, settings["steps"])
+    gap, deadline = positive("gap", gap), Deadline.of(time_limit)
+    played = run(game, chosen, **settings, gap=gap, deadline=deadline, progress=progress)
+    # The learned values deserve their policy even when learning has used up the time.
+    last_call = Deadline.of(time_limit)
+    return judge(game, played, str(learner), settings["tolerance"], chosen, gap, last_call)
+
+
+def checked_settings(
+    learner: str, steps: int, tolerance: float, schedule: Any, seed: int
+) -> dict[str, Any]:
+    if learner not in list(Learner):
+        choices = map(str, Learner)
+        raise InputError(f"There is no learner {learner!r}.{nearest(str(learner), choices)}")
+    return {
+        "learner": Learner(learner),
+        "steps": whole("steps", steps, 1),
+        "tolerance": number("tolerance", tolerance, 0),
+        "schedule": Schedule.of(schedule),
+        "seed": whole("seed", seed, 0),
+    }

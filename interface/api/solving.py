@@ -1,0 +1,129 @@
+"""The verbs of the context game that take a solver.
+
+A `solver` is a name from `privgame solvers`, "FILE.py:NAME", a solver object or a formula.
+"""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from privgame.inputs.python_files import resolve
+from privgame.models.checks import numbers, positive
+from privgame.models.context.game import Game
+from privgame.models.context.policy import Solution
+from privgame.models.context.results import StageResult, Status, Sweep
+from privgame.models.context.stage import Stage
+from privgame.models.errors import InputError, PrivgameWarning
+from privgame.solvers.game import bellman
+from privgame.solvers.game.outer_loop import DEFAULT_TOLERANCE, Loop, solve_game
+from privgame.solvers.stage.registry import choose
+from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline, Solver
+
+
+def solve_stage(
+    stage: Stage,
+    solver: Any = "auto",
+    *,
+    backend: str | None = None,
+    gap: float = DEFAULT_GAP,
+    time_limit: float | None = None,
+) -> StageResult:
+    """Solve one stage game to an absolute `gap`. At `time_limit` the best so far comes back."""
+    chosen = choose(resolve(solver), _expect(stage, Stage), backend)
+    result = chosen.solve(stage, positive("gap", gap), Deadline.of(time_limit))
+    _mark_unproved(chosen, result.upper_bound, result.status)
+    return result
+
+
+def sweep(
+    stage: Stage,
+    prices: ArrayLike,
+    solver: Any = "auto",
+    *,
+    backend: str | None = None,
+    gap: float = DEFAULT_GAP,
+    time_limit: float | None = None,
+) -> Sweep:
+    """Solve a stage at each of many prices, in any order. The stage's own price is ignored."""
+    given = numbers("prices", prices)
+    chosen = choose(resolve(solver), _expect(stage, Stage), backend, given.size)
+    flat = chosen.sweep(stage, given.ravel(), positive("gap", gap), Deadline.of(time_limit))
+    values, accuracies, leaks = (
+        each.reshape(given.shape) for each in (flat.values, flat.accuracies, flat.leaks)
+    )
+    bounds = None if flat.upper_bounds is None else flat.upper_bounds.reshape(given.shape)
+    return Sweep(given, values, bounds, accuracies, leaks, flat.solver)
+
+
+def solve(
+    game: Game,
+    solver: Any = "auto",
+    *,
+    backend: str | None = None,
+    tolerance: float = DEFAULT_TOLERANCE,
+    gap: float | None = None,
+    time_limit: float | None = None,
+    loop: str = "auto",
+    progress: Callable[[int, int], None] | None = None,
+) -> Solution:
+    """Solve a whole game, so that every state's value is within `tolerance`.
+
+    `loop` is "value-iteration", "policy-iteration" or "auto". The stage gap follows from the
+    tolerance, and `gap` can only make it smaller. `progress(done, total)` counts a step's stages.
+    """
+    contexts, columns = _expect(game, Game).shape
+    chosen = choose(resolve(solver), game.stage, backend, contexts * columns)
+    solution = solve_game(
+        game,
+        chosen,
+        positive("tolerance", tolerance),
+        loop=Loop(loop),
+        gap=math.inf if gap is None else positive("gap", gap),
+        deadline=Deadline.of(time_limit),
+        progress=progress,
+    )
+    _mark_unproved(chosen, solution.error_bound, solution.status)
+    return solution
+
+
+def bellman_step(
+    game: Game,
+    values: ArrayLike | None = None,
+    solver: Any = "auto",
+    *,
+    backend: str | None = None,
+    gap: float = DEFAULT_GAP,
+) -> bellman.BellmanStep:
+    """One step of value iteration from `values`: an array of `game.shape`, by default zeros."""
+    start = np.zeros(_expect(game, Game).shape) if values is None else numbers("values", values)
+    if start.shape != game.shape:
+        raise InputError(f"values must have the shape {game.shape}, not {start.shape}.")
+    chosen = choose(resolve(solver), game.stage, backend, start.size)
+    return bellman.step(game, start, bellman.StageMemo(game.stage, chosen, positive("gap", gap)))
+
+
+def randomising_gain(result: StageResult, *, gap: float = DEFAULT_GAP) -> tuple[float, float]:
+    """The least and the most that an equilibrium mixture would earn over this result's release."""
+    mixed = solve_stage(_expect(result, StageResult).stage.replace(mixed=True), gap=gap)
+    return max(mixed.value - result.value, 0.0), max(
+        mixed.value + (mixed.gap or 0.0) - result.value, 0.0
+    )
+
+
+def _mark_unproved(solver: Solver, bound: float | None, status: Status) -> None:
+    """The status "claimed" says this where the bounds meet, and nothing else does elsewhere."""
+    if not solver.proves and bound is not None and status is Status.FEASIBLE:
+        message = (
+            f"The bound from {solver.name!r} is its own word, or its back end's, and unproved."
+        )
+        warnings.warn(message, PrivgameWarning, stacklevel=3)
+
+
+def _expect(given: Any, kind: type) -> Any:
+    if not isinstance(given, kind):
+        raise InputError(f"This takes a privgame.{kind.__name__}, not {type(given).__name__}.")
+    return given

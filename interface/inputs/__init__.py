@@ -1,0 +1,1 @@
+"""Reading users' tables, traces, places and scenarios."""

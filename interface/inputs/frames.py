@@ -1,0 +1,157 @@
+"""Tables whose cells have types: DataFrames, Parquet files and xlsx workbooks."""
+
+import datetime
+import warnings
+import zipfile
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import chain, islice
+from typing import IO, Any
+
+import numpy as np
+import pandas as pd
+
+from privgame.inputs.decoding import MEGABYTE
+from privgame.inputs.grid import Grid, Numbered
+from privgame.inputs.layout import SAMPLE_ROWS, extent, find_layout
+from privgame.inputs.table import Chunk, Notes, Table, check_rows, cleaned
+from privgame.models.errors import InputError, PrivgameError, listing, require
+
+_CHUNK_ROWS = 100_000
+_SHEET_ROWS = 2**20
+_MAX_WORKBOOK_BYTES = 1024 * MEGABYTE
+
+
+def frame_table(frame: pd.DataFrame) -> Table:
+    """A named index, or one of times, counts as a column."""
+    source = "the DataFrame"
+    check_rows(source, len(frame))
+    if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
+        frame = frame.rename_axis("datetime")
+    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+    frame = frame.reset_index(level=levels) if levels else frame
+
+    def parts(positions: Sequence[int]) -> Iterator[pd.DataFrame]:
+        for start in range(0, len(frame), _CHUNK_ROWS):
+            yield frame.iloc[start : start + _CHUNK_ROWS].iloc[:, list(positions)]
+
+    return _typed_table(source, frame.head(SAMPLE_ROWS), parts)
+
+
+def parquet_table(source: str, stream: IO[bytes]) -> Table:
+    parquet = require("pyarrow.parquet", "files")
+    with _explaining(source, "Parquet"):
+        file = parquet.ParquetFile(stream)
+        check_rows(source, file.metadata.num_rows)
+        names = file.schema_arrow.names
+
+    def read(columns: list[str], rows: int) -> Iterator[pd.DataFrame]:
+        with _explaining(source, "Parquet"):
+            for batch in file.iter_batches(rows, columns=list(dict.fromkeys(columns))):
+                frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
+                yield frame[columns]
+
+    if len(set(names)) < len(names):
+        raise InputError(f"{source} gives two columns the same name: {listing(names)}.")
+    head = next(read(names, SAMPLE_ROWS), pd.DataFrame(columns=names))
+    return _typed_table(
+        source, head, lambda chosen: read([names[at] for at in chosen], _CHUNK_ROWS)
+    )
+
+
+def workbook_table(source: str, stream: IO[bytes], expected: Collection[str]) -> Table:
+    """Read the visible sheet whose header fits best; of equals, the first."""
+    openpyxl = require("openpyxl", "files")
+    with _explaining(source, "xlsx"), warnings.catch_warnings(action="ignore"):
+        if sum(part.file_size for part in zipfile.ZipFile(stream).filelist) > _MAX_WORKBOOK_BYTES:
+            raise InputError(f"{source} unpacks to more than the limit of 1 GB. Save it as CSV.")
+        book = openpyxl.load_workbook(stream, read_only=True, data_only=True)
+    readings = []
+    for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
+        rows = _sheet_rows(source, sheet)
+        head = list(islice(rows, SAMPLE_ROWS))
+        if layout := find_layout([row for _, row in head], expected):
+            readings.append((layout, sheet.title, head, rows))
+    if not readings:
+        raise InputError(f"{source} is empty.")
+    layout, title, head, rows = max(readings, key=lambda reading: reading[0].merit[:2])
+    notes = Notes("row")
+    if others := [reading[1] for reading in readings if reading[1] != title]:
+        notes.add(f"read the sheet {title!r}, and not {listing(others)}")
+    # A sheet has no separators to miscount, so a note beside the table is a column with no name.
+    body = list(chain(head, rows))
+    width = max(len(row) for _, row in body[layout.start :])
+    sample = [row for _, row in head]
+    sample[layout.start] = [*sample[layout.start], *[""] * width][:width]
+    grid = Grid(source, sample, layout, notes)
+    return grid.table(lambda chosen: iter([grid.chunk(body[grid.skipped :], chosen, last=True)]))
+
+
+def _sheet_rows(source: str, sheet: Any) -> Iterator[Numbered]:
+    with _explaining(source, "xlsx"):
+        sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
+        for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
+            if number > _SHEET_ROWS:
+                raise InputError(f"{source} has more rows than a sheet can hold.")
+            row = [cleaned(_text(value)) for value in values]
+            yield number, row[: extent(row)]
+
+
+def _typed_table(
+    source: str, head: pd.DataFrame, parts: Callable[[Sequence[int]], Iterator[pd.DataFrame]]
+) -> Table:
+    def chunks(positions: Sequence[int]) -> Iterator[Chunk]:
+        number = 1
+        for part in parts(positions):
+            yield Chunk(_columns(part), np.arange(number, number + len(part)))
+            number += len(part)
+
+    if head.empty:
+        raise InputError(f"{source} has no rows.")
+    sample = [[cleaned(cell) for cell in row] for row in zip(*_columns(head), strict=True)]
+    if isinstance(head.columns, pd.RangeIndex):
+        names = [str(at + 1) for at in range(head.shape[1])]
+        return Table(source, names, sample, chunks, Notes("row"), has_header=False)
+    return Table(source, [cleaned(str(name)) for name in head], sample, chunks, Notes("row"))
+
+
+def _columns(frame: pd.DataFrame) -> list[list[str]]:
+    return [_texts(column) for _, column in frame.items()]
+
+
+def _texts(column: "pd.Series[Any]") -> list[str]:
+    texts: Any
+    if column.dtype == object:
+        return [each if type(each) is str else _text(each) for each in column.tolist()]
+    if column.dtype.kind == "M":
+        times = pd.DatetimeIndex(column)
+        if times.tz is None:
+            texts = np.datetime_as_string(times.to_numpy())
+        else:
+            texts = np.datetime_as_string(times.tz_convert(None).to_numpy(), timezone="UTC")
+        texts[times.isna()] = ""
+    else:
+        codes, distinct = pd.factorize(column)
+        texts = np.array([*map(_text, distinct.tolist()), ""], dtype=object)[codes]
+    return list(texts.tolist())
+
+
+def _text(value: object) -> str:
+    if value is None or value is pd.NA or value is pd.NaT:
+        return ""
+    if isinstance(value, float | np.floating):
+        # A column of whole numbers turns to floats as soon as one of them is absent.
+        return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
+    if isinstance(value, datetime.timedelta):
+        return str(value.total_seconds())
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+@contextmanager
+def _explaining(source: str, kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (PrivgameError, MemoryError):
+        raise
+    except Exception as error:  # On a damaged file these libraries raise errors of every kind.
+        raise InputError(f"{source} is not a readable {kind} file: {error!s:.200}") from error

@@ -1,0 +1,1 @@
+"""Applying a policy or a guard to sensor readings."""

@@ -1,0 +1,196 @@
+"""Stages, games and their answers as Markdown with mathematics, for Jupyter and marimo."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import singledispatch
+
+from privgame.models.context.game import Game
+from privgame.models.context.policy import Policy, Solution
+from privgame.models.context.results import StageResult
+from privgame.models.context.stage import Stage
+from privgame.models.maxmin.curves import Sigmoid
+
+_MOST_ROWS = 50
+_MOST_SENSOR_COLUMNS = 8
+_MARKUP = re.compile(r"[\\`*_{}\[\]<>&#|$~^!@]|:(?=\S)|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def escaped(text: str) -> str:
+    """Text that neither Markdown, HTML nor a mathematics renderer will interpret."""
+
+    def entity(found: re.Match[str]) -> str:
+        character = found.group()
+        if not character.isprintable():
+            return escaped(ascii(character)[1:-1])
+        # MathJax pairs delimiters on the finished page, but never across elements.
+        template = "<span>&#{};</span>" if character in "$\\" else "&#{};"
+        return template.format(ord(character))
+
+    return _MARKUP.sub(entity, text)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    """A table of cells that are Markdown already."""
+    lines = [headings, [":--"] * len(headings), *rows]
+    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
+
+
+@singledispatch
+def markdown(thing: object) -> str:
+    return escaped(repr(thing))
+
+
+@markdown.register
+def _stage(stage: Stage) -> str:
+    return _paragraphs(
+        f"**Stage game** against {_adversary(stage)}, at the price $C = {stage.price:g}$",
+        _program(stage, f"{max(stage.price, 0):g}"),
+        _sensors(stage),
+        _restrictions(stage),
+    )
+
+
+@markdown.register
+def _game(game: Game) -> str:
+    # The default ω can be undefined, and showing a game must not be what fails.
+    omega = (
+        r"$\omega$ from equation 7" if game.given_omega is None else rf"$\omega = {game.omega:g}$"
+    )
+    extras = [
+        rf"{name} ${symbol} = {getattr(game, name):g}$"
+        for name, symbol in (("carryover", r"\lambda"), ("escalation", r"\rho"))
+        if getattr(game, name)
+    ]
+    settings = ", ".join([rf"discount $\gamma = {game.discount:g}$", omega, *extras])
+    rows = list(zip(_marked(game), game.chain.prior, game.sensitivity, strict=True))
+    return _paragraphs(
+        f"**Context game** against {_adversary(game.stage)}: {settings}",
+        _numbers(["context", "prior", "sensitivity"], rows),
+        "Each state sets a price $C$ for this stage game:",
+        _program(game.stage, "C"),
+        _sensors(game.stage),
+        _restrictions(game.stage),
+    )
+
+
+@markdown.register
+def _result(result: StageResult) -> str:
+    stage, draws = result.stage, result.draws
+    bound = "no bound" if result.upper_bound is None else f"upper bound {result.upper_bound:.7f}"
+    releases = [
+        f"release, chance {draw.probability:.4f}" if stage.mixed else "release $x$"
+        for draw in draws
+    ]
+    columns = (stage.weights, *(draw.release for draw in draws), result.attack)
+    return _paragraphs(
+        f"**Value {result.value:.7f}**, {bound}: {result.status}, by {escaped(result.solver)}. "
+        f"Accuracy {result.accuracy:.4f}, leak {result.leak:.4f}.",
+        _numbers(
+            ["sensor", r"weight $\kappa$", *releases, "attack $y$"],
+            list(zip(map(escaped, stage.sensors), *columns, strict=True)),
+        ),
+    )
+
+
+@markdown.register
+def _policy(policy: Policy) -> str:
+    game, stage = policy.game, policy.game.stage
+    by_breach = bool(game.carryover or game.escalation)
+    shown = len(policy.sensors) if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else 0
+    names = _marked(game)
+    rows = [
+        [
+            names[context],
+            *["yes" if column else "no"] * by_breach,
+            policy.prices[context, column],
+            *[chance] * stage.mixed,
+            *release[:shown],
+            stage.accuracy(release),
+            policy.values[context, column],
+        ]
+        for context, column in policy.states()
+        if by_breach or not column
+        for chance, release in policy.plays[context][column]
+    ]
+    whose = "" if policy.user is None else f" for {escaped(policy.user)}"
+    bound = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
+    state = ["context", *["breached"] * by_breach, "price", *["chance"] * stage.mixed]
+    return _paragraphs(
+        f"**Policy{whose}: value {policy.value:.7f}**, {bound}: {policy.status}, "
+        f"by {escaped(policy.solver)}.",
+        _numbers([*state, *map(escaped, policy.sensors[:shown]), "accuracy", "value"], rows),
+    )
+
+
+@markdown.register
+def _solution(solution: Solution) -> str:
+    return markdown(solution.policy)
+
+
+def _adversary(stage: Stage) -> str:
+    power = "unlimited power" if stage.unlimited else f"power $L = {stage.power:g}$"
+    return f"an {stage.adversary} adversary of {power}"
+
+
+def _program(stage: Stage, price: str) -> str:
+    accuracy = r"\sum_i \kappa_i x_i"
+    quality = rf"\sigma\Big({accuracy}\Big)"
+    payoff = rf"{quality} - {price} \cdot \sum_i \kappa_i x_i y_i"
+    user = r"\max_{0 \le x \le 1}"
+    if stage.mixed:
+        user, payoff = r"\max_{p}", rf"\mathbb{{E}}_{{x \sim p}} \Big[ {payoff} \Big]"
+    spent = "y_i" if stage.attack_costs is None else "w_i y_i"
+    adversary = rf"\min_{{0 \le y \le 1,\ \sum_i {spent} \le {stage.power:g}}}"
+    curve = (
+        rf"\sigma(g) = \frac{{1}}{{1 + e^{{-{stage.steepness:g}(g - {stage.threshold:g})}}}}"
+        if isinstance(stage.quality, Sigmoid)
+        else r"\sigma \text{ is your own curve}"
+    )
+    return rf"$${user}\ {adversary}\ {payoff}, \qquad {curve}$$"
+
+
+def _sensors(stage: Stage) -> str:
+    columns: dict[str, Iterable[object]] = {
+        "sensor": map(escaped, stage.sensors),
+        r"weight $\kappa$": stage.weights,
+    }
+    for heading, values in (
+        ("attack cost $w$", stage.attack_costs),
+        ("at least", stage.at_least),
+        ("at most", stage.at_most),
+    ):
+        if values is not None:
+            columns[heading] = values
+    if stage.levels is not None:
+        columns["levels"] = [
+            "any" if row is None else ", ".join(f"{level:g}" for level in row)
+            for row in stage.levels
+        ]
+    return _numbers(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def _restrictions(stage: Stage) -> str:
+    parts = [f"the constraint “{escaped(str(each.name))}”" for each in stage.constraints]
+    if stage.max_leak is not None:
+        parts.insert(0, f"a leak of at most {stage.max_leak:g}")
+    if stage.min_accuracy is not None:
+        parts.insert(0, f"an accuracy of at least {stage.min_accuracy:g}")
+    return f"Subject to {'; '.join(parts)}." if parts else ""
+
+
+def _marked(game: Game) -> list[str]:
+    sensitive = set(game.sensitive)
+    return [escaped(name) + " *(sensitive)*" * (name in sensitive) for name in game.contexts]
+
+
+def _numbers(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    cells = [
+        [each if isinstance(each, str) else f"{each:.4f}" for each in row]
+        for row in rows[:_MOST_ROWS]
+    ]
+    rest = len(rows) - _MOST_ROWS
+    return _paragraphs(table(headings, cells), f"… and {rest:,} more rows." if rest > 0 else "")
+
+
+def _paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,96 @@
+"""Model files of active release, in JSON or TOML. `format` and `version` may be left out."""
+
+from typing import Annotated, Any, TypeVar
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from privgame.inputs.documents import check_format, read_document, validated
+from privgame.inputs.paths import PathLike
+from privgame.models.active.model import Model
+from privgame.models.active.quantiser import Column, Quantiser
+from privgame.models.errors import InputError
+from privgame.saved.writing import write_json
+
+FORMAT, VERSION = "privgame-active-model", 1
+
+_Item = TypeVar("_Item")
+# Stopping at the first fault keeps a large, wholly wrong file from costing a report on each entry.
+Items = Annotated[list[_Item], Field(fail_fast=True)]
+Number = Annotated[float, Field(strict=True)]
+Chance = Annotated[float, Field(strict=True, ge=0)]
+
+
+class Schema(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+
+class _ColumnFile(Schema):
+    name: str
+    knots: Items[Number] = []
+    categories: Items[str] = []
+
+
+class _QuantiserFile(Schema):
+    columns: Items[_ColumnFile]
+    centres: Items[Items[Number]]
+
+
+class ModelFile(Schema):
+    format: str = FORMAT
+    version: int = VERSION
+    description: str = ""
+    secrets: Items[str] | None = None
+    useful: Items[str] | None = None
+    mechanisms: Items[str] | None = None
+    prior: Items[Items[Chance]]
+    likelihood: Items[Items[Items[Items[Chance]]]]
+    quantisers: Items[_QuantiserFile] = []
+
+    def model(self) -> Model:
+        quantisers = [
+            Quantiser(
+                tuple(Column(c.name, tuple(c.knots), tuple(c.categories)) for c in each.columns),
+                each.centres,  # type: ignore[arg-type]
+            )
+            for each in self.quantisers
+        ]
+        return Model(
+            self.prior,
+            self.likelihood,
+            secrets=self.secrets,
+            useful=self.useful,
+            mechanisms=self.mechanisms,
+            quantisers=quantisers,
+        )
+
+
+def load_model(path: PathLike) -> Model:
+    """Read a model: `prior[s][u]` and `likelihood[a][s][u][z]`, with the names of s, u and a."""
+    document = read_document(path)
+    if isinstance(document, dict):
+        check_format({"format": FORMAT, "version": VERSION, **document}, FORMAT, VERSION, path)
+    parsed = validated(ModelFile, document, path)
+    try:
+        return parsed.model()
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def save_model(model: Model, path: PathLike) -> None:
+    write_json(path, {"format": FORMAT, "version": VERSION, **model_document(model)})
+
+
+def model_document(model: Model) -> dict[str, Any]:
+    document: dict[str, Any] = {
+        "secrets": model.secrets,
+        "useful": model.useful,
+        "mechanisms": model.mechanisms,
+        "prior": model.prior.tolist(),
+        "likelihood": model.likelihood.tolist(),
+    }
+    if model.quantisers:
+        document["quantisers"] = [
+            {"columns": [vars(c) for c in each.columns], "centres": each.centres.tolist()}
+            for each in model.quantisers
+        ]
+    return document

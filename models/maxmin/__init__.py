@@ -1,0 +1,1 @@
+"""The standard form of a stage, and stochastic games made of such stages."""

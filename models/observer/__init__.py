@@ -1,0 +1,1 @@
+"""What an observer believes, and guards that bound it."""

@@ -1,0 +1,1 @@
+"""Solving a game over time: the Bellman loop, evaluation and the learners."""

@@ -1,0 +1,1 @@
+"""Inference by an observer, and building guards."""

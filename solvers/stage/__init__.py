@@ -1,0 +1,1 @@
+"""Solving one stage: the search, the frontier, mixing, the closed form and plug-ins."""

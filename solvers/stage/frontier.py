@@ -1,0 +1,162 @@
+"""The least leak at each accuracy does not depend on the price: trace it once, by parametric LPs.
+
+Between two known vertices, one LP finds the release that lies furthest below their chord. If there
+is none, the chord is a piece of the frontier. After that every price is array work.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from privgame.formulations.context.program import Form
+from privgame.formulations.maxmin.envelope import Envelope
+from privgame.models.checks import Floats
+from privgame.models.context.results import Claim, Sweep
+from privgame.models.context.stage import Stage
+from privgame.models.errors import SolverError
+from privgame.solvers.backends import ALLOWANCES, LOCK
+from privgame.solvers.stage.cache import per_stage
+from privgame.solvers.stage.feasibility import feasible_release
+from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.solvers.stage.relaxation import Relaxation, libraries_for, relaxation
+from privgame.solvers.stage.solver import Deadline, Solver, refusal
+
+_ROUNDING = 1e-14
+_FLATTEST = 1e-9
+
+
+@dataclass(frozen=True, eq=False)
+class _Vertex:
+    accuracy: float
+    leak: float
+    release: Floats
+
+
+class Tracing:
+    """A frontier being traced. A time limit leaves it unfinished, and a later call goes on."""
+
+    def __init__(self, stage: Stage) -> None:
+        feasible_release(stage)
+        self._stage = stage
+        self._built: Relaxation = relaxation(stage, libraries_for(stage)[0], Form.DUAL, "highs")
+        self._built.backend.forget()
+        first = self._solve(1.0, Envelope.line(0.0, 1.0, 0.0))[0]
+        reach = self._solve(0.0, Envelope.line(0.0, 1.0, 1.0))[0].accuracy
+        last = self._solve(1.0, Envelope.line(min(reach, 1.0), 1.0, 0.0))[0]
+        self._done, self._ahead = [first], [last if last.accuracy > first.accuracy else first]
+        # How far the true frontier may lie from a finished piece: below it, and to its right.
+        self._below = self._beside = 0.0
+        self._publish()
+
+    def advance(self, deadline: Deadline) -> None:
+        if not self._ahead:
+            return
+        self._built.backend.forget()
+        while self._ahead and not deadline.passed:
+            left, right = self._done[-1], self._ahead[-1]
+            between = self._vertex_between(left, right)
+            if between is None:
+                self._done.append(self._ahead.pop())
+            else:
+                self._ahead.append(between)
+        self._publish()
+
+    def release(self, accuracy: float) -> Floats:
+        """The blend of the two neighbouring vertices, which is feasible as the set is convex."""
+        knots = self.curve.accuracies
+        right = min(max(int(np.searchsorted(knots, accuracy)), 1), len(knots) - 1)
+        width = knots[right] - knots[right - 1]
+        share = (accuracy - knots[right - 1]) / width if width > 0 else 1.0
+        blend = (1 - share) * self._vertices[right - 1].release + share * self._vertices[
+            right
+        ].release
+        return np.clip(blend, *self._stage.box)
+
+    def bounds(self, prices: Floats, values: Floats) -> Floats:
+        quality = self._stage.quality
+        steepest = quality.slope_at(quality.inflection)
+        slack = np.minimum(prices * self._below, steepest * self._beside) + ALLOWANCES["highs"]
+        if not self._ahead:
+            return np.asarray(values + slack)
+        # Past the finished part we know only that the leak does not fall.
+        untraced = quality.at(self._ahead[0].accuracy) - prices * self._done[-1].leak
+        return np.asarray(np.maximum(values, untraced) + slack)
+
+    def _vertex_between(self, left: _Vertex, right: _Vertex) -> _Vertex | None:
+        width, rise = right.accuracy - left.accuracy, right.leak - left.leak
+        if rise <= 0:
+            return None
+        if width <= _ROUNDING:
+            self._below, self._beside = max(self._below, rise), max(self._beside, _ROUNDING)
+            return None
+        # Measured in accuracy, so that a weak adversary's leak stays above the LP's tolerance.
+        slope = rise / width
+        scale = 1 / max(slope, _FLATTEST)
+        found, bound = self._solve(
+            scale, Envelope.line(left.accuracy, right.accuracy, slope * scale)
+        )
+        chord = scale * (slope * left.accuracy - left.leak)
+        gain = scale * (slope * found.accuracy - found.leak) - chord
+        if gain > 10 * _ROUNDING and left.accuracy < found.accuracy < right.accuracy:
+            return found
+        depth = (max(bound - chord, 0.0) + _ROUNDING) / scale
+        self._below, self._beside = max(self._below, depth), max(self._beside, 2 * depth / slope)
+        return None
+
+    def _solve(self, price: float, line: Envelope) -> tuple[_Vertex, float]:
+        relaxed = self._built.solve(price, line, Deadline())
+        if relaxed.release is None or relaxed.run.bound == np.inf:
+            raise SolverError(
+                f"frontier could not trace {self._stage!r}: HiGHS said {relaxed.run.message}."
+            )
+        release, stage = relaxed.release, self._stage
+        return _Vertex(stage.accuracy(release), stage.leak(release), release), relaxed.run.bound
+
+    def _publish(self) -> None:
+        self._vertices = [*self._done, *reversed(self._ahead)]
+        accuracies, leaks = np.array([(each.accuracy, each.leak) for each in self._vertices]).T
+        self.curve = LeakCurve(self._stage.quality, accuracies.copy(), leaks.copy())
+
+
+_tracing = per_stage(Tracing)
+
+
+def traced(stage: Stage, deadline: Deadline) -> Tracing:
+    with LOCK:
+        tracing = _tracing(stage)
+        tracing.advance(deadline)
+    return tracing
+
+
+class Frontier(Solver):
+    name = "frontier"
+    summary = "parametric LPs once, then every price as arrays"
+    accepts = "maximin games without levels or other integer variables"
+
+    def declines(self, stage: Stage) -> str | None:
+        if reason := refusal(stage, "mixed", "levels"):
+            return reason
+        if not stage.constraints:
+            return None
+        if not (libraries := libraries_for(stage)):
+            return "the game's own constraints are not all written for one library"
+        with LOCK:
+            integer = relaxation(stage, libraries[0], Form.DUAL, "highs").program.integer
+        return "integer variables make the least leak non-convex" if integer else None
+
+    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+        prices = np.array([max(stage.price, 0.0)])
+        with LOCK:
+            tracing = traced(stage, deadline)
+            accuracies, _, values = tracing.curve.best(prices)
+            return Claim(
+                tracing.release(accuracies[0]), upper_bound=tracing.bounds(prices, values)[0]
+            )
+
+    def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
+        charged = np.maximum(prices, 0.0)
+        with LOCK:
+            tracing = traced(stage, deadline)
+            accuracies, leaks, values = tracing.curve.best(charged)
+            bounds = tracing.bounds(charged, values)
+        return Sweep(prices, values, bounds, accuracies, leaks * (prices > 0), self.name)

@@ -1,0 +1,133 @@
+"""Finding a solver by name, among ours and those that installed packages offer."""
+
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any
+
+from privgame.models.context.results import Claim
+from privgame.models.context.stage import Stage
+from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, nearest
+from privgame.solvers.backends import CvxpyBackend, PyomoBackend
+from privgame.solvers.stage.closed_form import ClosedForm
+from privgame.solvers.stage.frontier import Frontier
+from privgame.solvers.stage.nonlinear import Local, Scip
+from privgame.solvers.stage.plugins import PlugIn
+from privgame.solvers.stage.programs import Compact, ProgramSolver, Subsets
+from privgame.solvers.stage.solver import Deadline, Solver
+
+ENTRY_POINT_GROUP = "privgame.solvers"
+BUILT_IN: dict[str, Solver] = {
+    solver.name: solver
+    for solver in (
+        ClosedForm(),
+        Subsets("pyomo"),
+        Subsets("cvxpy"),
+        Compact("pyomo"),
+        Compact("cvxpy"),
+        Compact("highs"),
+        Frontier(),
+        Scip(),
+        Local(),
+    )
+}
+# Tracing takes about two LPs a sensor, and one price about three LPs.
+_SENSORS_TRACED_PER_PRICE = 1.5
+
+
+class Auto(Solver):
+    """`auto` as one solver, for listing it and for running it on games of many kinds."""
+
+    name = "auto"
+    summary = "the fastest that accepts the game"
+    accepts = "every game"
+
+    def __init__(self, backend: str | None = None) -> None:
+        self._backend = backend
+
+    def declines(self, stage: Stage) -> str | None:
+        return None
+
+    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+        return _fastest(stage, self._backend, 1).answer(stage, gap, deadline)
+
+
+def choose(wanted: Any, stage: Stage, backend: str | None = None, prices: int = 1) -> Solver:
+    """The solver that a name, an object or a function means, if it takes this stage.
+
+    `prices` says about how many prices it will be asked for, which `auto` weighs.
+    """
+    if isinstance(wanted, str) and wanted == "auto":
+        return _fastest(stage, backend, prices)
+    solver = find(wanted, backend)
+    reason = solver.declines(stage)
+    if reason is None:
+        return solver
+    try:
+        advice = f" {_fastest(stage, None, prices).name} takes it, and `auto` would pick that."
+    except DeclinedError:
+        advice = ""
+    raise DeclinedError(f"The solver {solver.name!r} declines this game: {reason}.{advice}")
+
+
+def find(wanted: Any, backend: str | None = None) -> Solver:
+    if isinstance(wanted, str):
+        solver = BUILT_IN.get(wanted) or _installed(wanted)
+    else:
+        solver = wanted if isinstance(wanted, Solver) else PlugIn(wanted)
+    if (how := solver.missing()) is not None:
+        raise MissingDependencyError(f"The solver {solver.name!r} is not installed: run {how}.")
+    if backend is None:
+        return solver
+    if isinstance(solver, ProgramSolver) and solver.library != "highs":
+        _check_backend(solver.library, backend)
+        return type(solver)(solver.library, backend)
+    if backend.lower() == {"highs": "highs", "frontier": "highs", "scip": "scip"}.get(solver.name):
+        return solver
+    raise InputError(f"The solver {solver.name!r} takes no back end; the Pyomo and CVXPY ones do.")
+
+
+def plug_ins() -> dict[str, EntryPoint]:
+    return {each.name: each for each in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def _installed(name: str) -> Solver:
+    offered = plug_ins()
+    if name not in offered:
+        raise InputError(
+            f"There is no solver {name!r}.{nearest(name, ['auto', *BUILT_IN, *offered])}"
+        )
+    try:
+        plugged = offered[name].load()
+    except Exception as error:
+        raise InputError(f"Loading the plug-in {name!r} raised {error!r}.") from error
+    return PlugIn(plugged, name)
+
+
+def _fastest(stage: Stage, backend: str | None, prices: int) -> Solver:
+    if backend is not None:
+        return _on_backend(stage, backend)
+    names = ["closed-form", "highs", "pyomo-dual", "cvxpy-dual"]
+    if prices > 1 and len(stage.weights) <= _SENSORS_TRACED_PER_PRICE * prices:
+        names.insert(1, "frontier")
+    for name in names:
+        if BUILT_IN[name].declines(stage) is None:
+            return BUILT_IN[name]
+    raise DeclinedError(
+        "No solver takes this game: write every constraint for Pyomo, or for CVXPY."
+    )
+
+
+def _on_backend(stage: Stage, backend: str) -> Solver:
+    """The compact program, in whichever library knows the back end."""
+    complaints = []
+    for name in ("pyomo-dual", "cvxpy-dual"):
+        try:
+            return choose(name, stage, backend)
+        except InputError as error:
+            complaints.append(str(error))
+    raise MissingDependencyError(" ".join(dict.fromkeys(complaints)))
+
+
+@cache
+def _check_backend(library: str, backend: str) -> None:
+    (PyomoBackend if library == "pyomo" else CvxpyBackend)(backend)

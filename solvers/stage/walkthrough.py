@@ -1,0 +1,98 @@
+"""A stage solved in the open, with nothing pruned: each step is kept, so that it can be shown."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+from pyomo.contrib.solver.common.factory import SolverFactory
+
+from privgame.formulations.context import pyomo_games
+from privgame.formulations.context.program import Form
+from privgame.formulations.maxmin.envelope import Envelope
+from privgame.models.checks import Floats
+from privgame.models.context.results import Claim, StageResult
+from privgame.models.context.stage import Stage
+from privgame.models.errors import DeclinedError
+from privgame.solvers.backends import HIGHS_OPTIONS, LOCK
+from privgame.solvers.stage.programs import Compact, Subsets
+from privgame.solvers.stage.relaxation import Relaxation, Relaxed
+from privgame.solvers.stage.search import Search
+from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+
+MOST_SETS = 500
+
+
+class SetStep(NamedTuple):
+    """One attacked set's subproblem. It has no release if the restrictions rule the set out."""
+
+    attacked: Floats
+    release: Floats | None
+    value: float
+    bound: float
+
+
+class RangeStep(NamedTuple):
+    """One linear relaxation, on a range of accuracies. It has no release if it is infeasible."""
+
+    low: float
+    high: float
+    release: Floats | None
+    bound: float
+
+
+def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], StageResult]:
+    """Equation [21], with every attacked set solved to the end."""
+    solver, count, size = Subsets("pyomo"), len(stage.weights), math.floor(stage.power)
+    if math.comb(count, min(size, count - size, 20)) > MOST_SETS:
+        raise DeclinedError(
+            f"Choosing {size:,} of {count:,} sensors makes more than {MOST_SETS} attacked sets, "
+            "too many to walk through. Use fewer sensors, or the dual form."
+        )
+    solved = list(solver.each_set(stage, gap))
+    steps = [SetStep(members, each.release, each.value, bound) for members, each, bound in solved]
+    winner = max((search for _, search, _ in solved), key=lambda search: search.value)
+    claim = Claim(winner.best_release(), upper_bound=max(step.bound for step in steps))
+    return steps, solver.result(stage, claim, gap)
+
+
+def by_ranges(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], StageResult]:
+    """The branch and bound on one program, with each of its relaxations in the order solved."""
+    solver, search = Compact("pyomo"), Search(stage, gap, Deadline())
+    with LOCK:
+        built = solver.built(stage, Form.DUAL)
+        recording = _Recording(built.stage, built.program, built.backend)
+        bound = search.maximise(recording)
+    claim = Claim(search.best_release(), upper_bound=bound)
+    return recording.steps, solver.result(stage, claim, gap)
+
+
+def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
+    """A best attack on a release, and its leak, from the compact program with the signal fixed.
+
+    What is left of that program is the dual of the adversary's LP, so the multipliers of its
+    `cover` rows solve the adversary's LP itself. At a price of 1 they need no scaling.
+    """
+    bare = Stage(stage.weights, stage.power, 1.0, attack_costs=stage.attack_costs)
+    with LOCK:
+        model = pyomo_games.limited(bare, Form.DUAL)
+        model.quality.fix(0.0)
+        model.total_signal.deactivate()
+        for variable, signal in zip(model.signal.values(), stage.weights * release, strict=True):
+            variable.bounds = (float(signal), float(signal))
+        results = SolverFactory("highs").solve(model, solver_options=HIGHS_OPTIONS)
+        duals = results.solution_loader.get_duals()
+        # The sign depends only on which side of the row Pyomo puts the signal.
+        return np.abs([duals[row] for row in model.cover.values()]), float(model.leak.value)
+
+
+@dataclass(frozen=True)
+class _Recording(Relaxation):
+    steps: list[RangeStep] = field(default_factory=list)
+
+    def solve(
+        self, price: float, envelope: Envelope, deadline: Deadline, gap: float = 0.0
+    ) -> Relaxed:
+        relaxed = super().solve(price, envelope, deadline, gap)
+        self.steps.append(RangeStep(envelope.low, envelope.high, relaxed.release, relaxed.bound))
+        return relaxed

@@ -1,0 +1,155 @@
+import json
+import math
+
+import numpy as np
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+import privgame as pg
+from privgame.inputs.scenarios import read_scenario
+from privgame.solvers.game.baselines import solve_reduced
+from privgame.solvers.game.learners import Learner, run
+from privgame.solvers.game.price_grid import PriceGrid
+from privgame.solvers.game.schedules import Schedule
+from privgame.solvers.stage.registry import find
+from privgame.solvers.stage.solver import Deadline
+
+CLOSED_FORM = find("closed-form")
+
+
+@pytest.fixture(scope="module")
+def game(data):
+    scenario = read_scenario(data / "four-places.toml")
+    return pg.Game(scenario.chains[None], **scenario.settings)
+
+
+def play(game, price):
+    """Quality and leak of one stage, solved afresh; None is the uniform play of the first step."""
+    if price is None:
+        return 1 / (1 + math.exp(-10 * (1 / 3 - 0.7))), 2 / 9
+    result = pg.solve_stage(game.stage.at_price(price))
+    return game.stage.quality.at(result.accuracy), result.leak
+
+
+def algorithm_1_by_the_book(game, steps, seed, both):
+    random, values, breached, updates = np.random.default_rng(seed), np.ones(2), 0, []
+    for step in range(1, steps + 1):
+        chance, before = random.random(), values.copy()
+        for state in (0, 1) if both else (breached,):
+            costs = game.loss * (1 + game.escalation * state)
+            prices = costs + 0.8 * (before[0] - before[1]) if step > 1 else [None] * 4
+            qualities, leaks = np.array([play(game, price) for price in prices]).T
+            rewards = qualities - costs * leaks - game.carryover * game.loss * state
+            breached = int(chance < game.chain.prior @ leaks)
+            target = game.chain.prior @ rewards + 0.8 * before[breached]
+            values[state] = (1 - 1 / step) * before[state] + target / step
+            updates.append((step, state, abs(values[state] - before[state])))
+    return values, updates
+
+
+@pytest.mark.parametrize("learner", [Learner.ALGORITHM_1, Learner.UPDATE_BOTH])
+def test_algorithm_1_matches_the_printed_recursion(game, learner):
+    game = game.replace(carryover=0.3, escalation=1)
+    expected, updates = algorithm_1_by_the_book(game, 150, 5, learner is Learner.UPDATE_BOTH)
+    played = run(game, CLOSED_FORM, learner, steps=150, seed=5, gap=1e-16)
+    assert played.history[-1].values == pytest.approx(expected, abs=1e-7)
+
+    latest, largest = [math.inf, math.inf], {}
+    for step, state, size in updates:
+        latest[state] = size
+        largest[step] = max(latest)
+    assert played.history[-1].last_update == pytest.approx(largest[150], abs=1e-8)
+    assert played.settled[0.01] == min(step for step, size in largest.items() if size < 0.01)
+    stopped = run(game, CLOSED_FORM, learner, tolerance=0.02, seed=5, gap=1e-16)
+    assert stopped.history[-1].step == min(step for step, size in largest.items() if size < 0.02)
+
+
+def test_the_traditional_learner_matches_the_printed_recursion(game):
+    game = game.replace(carryover=0.3, escalation=1)
+    random, values, matrix = np.random.default_rng(2), np.ones((4, 2)), game.chain.matrix
+    context, breached = np.searchsorted(game.chain.prior.cumsum(), random.random()), 0
+    for step in range(1, 301):
+        cost = game.loss[context] * (1 + breached)
+        price = cost + 0.8 * matrix[context] @ (values[:, 0] - values[:, 1])
+        quality, leak = play(game, price if step > 1 else None)
+        following = np.searchsorted(matrix[context].cumsum(), random.random())
+        leaked = int(random.random() < leak)
+        reward = quality - cost * leak - 0.3 * game.loss[context] * breached
+        target = reward + 0.8 * values[following, leaked]
+        values[context, breached] += (target - values[context, breached]) / step
+        context, breached = following, leaked
+    played = run(game, CLOSED_FORM, Learner.TRADITIONAL, steps=300, seed=2, gap=1e-16)
+    assert played.history[-1].values == pytest.approx(values, abs=1e-7)
+
+
+def test_with_both_values_updated_the_error_shrinks_by_a_known_product(game):
+    solved = pg.solve(game).value
+    first, *_, last = run(game, CLOSED_FORM, Learner.UPDATE_BOTH, steps=10_000).history
+    shrinking = np.prod(1 - 0.2 / np.arange(2, 10_001))
+    assert last.values - solved == pytest.approx((first.values - solved) * shrinking, abs=1e-7)
+
+
+@pytest.mark.parametrize("case", [0, 5])
+def test_with_larger_steps_the_traditional_learner_reaches_the_reference(game, data, case):
+    known = json.loads((data / "four-places-values.json").read_text())[case]
+    game = game.replace(carryover=known["carryover"], escalation=known["escalation"])
+    played = run(game, CLOSED_FORM, Learner.TRADITIONAL, schedule=Schedule.of("1/n^0.75"))
+    assert played.history[-1].values == pytest.approx(np.array(known["values"]), abs=0.12)
+
+
+def test_with_carryover_algorithm_1_reaches_the_reduced_values(game):
+    game = game.replace(carryover=0.5)
+    played = run(game, CLOSED_FORM, schedule=Schedule.of("1/n^0.75"))
+    assert played.history[-1].values == pytest.approx(solve_reduced(game, CLOSED_FORM)[0], abs=0.03)
+
+
+def test_history_holds_each_power_of_ten_and_the_last_step(game):
+    steps = [record.step for record in run(game, CLOSED_FORM, steps=1234).history]
+    assert steps == sorted(set(steps))
+    assert {1, 10, 100, 1000, 1234} <= set(steps)
+
+
+def test_a_state_that_is_never_visited_never_settles(game):
+    played = run(game.replace(power=0), CLOSED_FORM, steps=500, tolerance=0.1)
+    assert (played.unvisited, played.settled, played.history[-1].last_update) == (1, {}, None)
+
+
+@given(
+    st.lists(st.floats(0.01, 1), min_size=1, max_size=6),
+    st.floats(0, 4),
+    st.floats(0, 1),
+    st.sampled_from([1e-3, 1e-7]),
+)
+@example([0.75, 0.25, 0.25, 0.25, 0.25], 0.25, 0.0, 1e-3)  # The leak jumps up just past price 0,
+@example([1.0], 1.0, 0.7, 1e-3)  # and here all the way to 1.
+def test_every_answer_from_the_grid_is_within_the_gap(weights, power, threshold, gap):
+    stage, prices = pg.Stage(weights, power, threshold=threshold), np.linspace(-0.1, 4, 400)
+
+    def pairs(qualities, leaks):
+        return list(zip(qualities, leaks, strict=True))
+
+    grid = PriceGrid(stage, np.zeros(()), pairs, CLOSED_FORM, gap, Deadline())
+    qualities, leaks = np.array([grid(price) for price in prices]).T
+    earned = qualities - np.maximum(prices, 0) * leaks
+    assert earned == pytest.approx(pg.sweep(stage, prices).values, abs=gap)
+
+
+@pytest.mark.parametrize(
+    ("given", "size", "counts_visits"),
+    [
+        ("1/t", 1 / 16, False),
+        ("1 / n^0.5", 0.25, True),
+        ("1/t**2", 1 / 256, False),
+        (0.1, 0.1, False),
+    ],
+)
+def test_schedules(given, size, counts_visits):
+    schedule = Schedule.of(given)
+    assert (schedule.size(16), schedule.counts_visits) == (size, counts_visits)
+
+
+@pytest.mark.parametrize("given", ["fast", "0", 2, "1/t^-1", "1/t^x", "nan", None])
+def test_bad_schedules_are_refused(given):
+    with pytest.raises(pg.InputError, match="schedule"):
+        Schedule.of(given)

@@ -1,0 +1,1 @@
+"""Judging formulas, solvers and policies against solved programs."""

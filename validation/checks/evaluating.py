@@ -1,0 +1,187 @@
+"""Judging whole policies: exact values, regret, gains from deviating, and play by Monte Carlo."""
+
+import math
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from privgame.models.checks import Floats, frozen, whole
+from privgame.models.context.game import Game
+from privgame.models.context.policy import Plays, Policy, Solution
+from privgame.models.context.stage import Stage
+from privgame.solvers.game.evaluation import mean_releases, qualities_of, values_of, worst_case
+from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.stage.registry import choose
+from privgame.solvers.stage.replies import best_reply_values
+from privgame.validation.checks.given_policies import as_attacks, as_plays
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """A policy's exact values, by context and then by breached, and the attacks behind them."""
+
+    game: Game = field(repr=False)
+    value: float
+    values: Floats = field(repr=False)
+    attacks: Floats = field(repr=False)
+
+    def __float__(self) -> float:
+        return self.value
+
+    @cached_property
+    def optimum(self) -> Solution:
+        """The solved game, on first use. Its `error_bound` is that of `regret`."""
+        return _optimum(self.game)
+
+    @property
+    def regret(self) -> Floats:
+        """How far below the optimal value the policy is, in each state."""
+        return self.optimum.values - self.values
+
+
+def evaluate(game: Game, policy: Any, against: Any = None) -> Evaluation:
+    """The exact value of a policy against its own worst-case adversary, or against a given one.
+
+    A policy is a solved or saved one; "fixed", "myopic" or "reduced"; a function of (context,
+    breached); a table keyed by context or by (context, breached); a DataFrame; or an array.
+    `against` gives attacks in the same ways.
+    """
+    plays = as_plays(game, policy)
+    if against is None:
+        values, attacks = worst_case(game, plays)
+    else:
+        attacks = as_attacks(game, against)
+        values = _pair_values(game, plays, attacks)
+    return Evaluation(game, float(game.chain.prior @ values[:, 0]), frozen(values), frozen(attacks))
+
+
+@dataclass(frozen=True, eq=False)
+class Deviations:
+    """What each side gains in each state by changing its policy while the other keeps its own.
+
+    At an equilibrium both are 0. The user's gain is good to `error_bound`; the other is exact.
+    """
+
+    values: Floats
+    user_gain: Floats
+    adversary_gain: Floats
+    error_bound: float
+
+
+def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
+    """Test a pair of policies. `against` defaults to the attacks that come with the policy."""
+    plays = as_plays(game, policy)
+    worst, attacks = worst_case(game, plays)
+    if against is not None or isinstance(policy, Policy | Solution):
+        attacks = as_attacks(game, policy if against is None else against)
+    values = _pair_values(game, plays, attacks)
+    best, bound = best_reply_values(game, attacks, values)
+    return Deviations(values, best - values, values - worst, bound)
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """A sampled value. The 95% `interval` also allows for the steps that were cut off."""
+
+    value: float
+    standard_error: float
+    interval: tuple[float, float]
+    episodes: int
+
+
+def simulate(
+    game: Game, policy: Any, against: Any = None, *, episodes: int = 10_000, seed: int = 0
+) -> Simulation:
+    """Play the game, drawing contexts, releases and the outcome of each attack."""
+    count = whole("episodes", episodes, 2)
+    plays = as_plays(game, policy)
+    attacks = worst_case(game, plays)[1] if against is None else as_attacks(game, against)
+    random, columns = np.random.default_rng(whole("seed", seed)), game.shape[1]
+    states = [(c, r) for c in range(len(game.chain)) for r in range(columns)]
+    draws = [(c * columns + r, *draw) for c, r in states for draw in plays[c][r]]
+    pick_draw = _Sampler([each[0] for each in draws], [each[1] for each in draws])
+    qualities, leaks = np.array(
+        [
+            _outcome(game.stage, release, attacks[divmod(state, columns)])
+            for state, _, release in draws
+        ]
+    ).T
+    origins, targets, chances = map(np.array, zip(*game.chain.transitions(), strict=True))
+    pick_move = _Sampler(origins, chances)
+
+    largest = float(np.abs(qualities).max() + (game.leak_prices + game.breach_charges).max())
+    context = random.choice(len(game.chain), size=count, p=game.chain.prior)
+    breached, totals, weight = np.zeros(count, dtype=np.intp), np.zeros(count), 1.0
+    while (tail := weight * largest / (1 - game.discount)) > 1e-6:
+        draw = pick_draw(context * columns + breached, random)
+        leaked = random.random(count) < leaks[draw]
+        costs = (
+            game.leak_prices[context, breached] * leaked + game.breach_charges[context, breached]
+        )
+        totals += weight * (qualities[draw] - costs)
+        breached = (leaked & game.online).astype(np.intp)
+        context, weight = targets[pick_move(context, random)], weight * game.discount
+    mean, error = float(totals.mean()), float(totals.std(ddof=1)) / math.sqrt(count)
+    margin = 1.96 * error + tail
+    return Simulation(mean, error, (mean - margin, mean + margin), count)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Two solvers' values for one game: where they differ most, and how much they may."""
+
+    difference: float
+    allowed: float
+    state: str
+
+    @property
+    def agree(self) -> bool:
+        return self.difference <= self.allowed
+
+
+def compare(first: Policy, second: Policy, tolerance: float) -> Comparison:
+    """A policy with no bound states its exact values, so its distance from a bounded one is regret.
+
+    Two that both lack a bound could share a mistake, so each is held against the solved optimum.
+    """
+    bounds = [each.error_bound for each in (first, second) if each.error_bound is not None]
+    allowed = sum(bounds) + (tolerance if len(bounds) < 2 else 0.0)
+    differences = np.abs(first.values - second.values)
+    if not bounds:
+        optimum = _optimum(first.game)
+        allowed += optimum.error_bound or 0.0
+        differences = np.abs(optimum.values - np.minimum(first.values, second.values))
+    context, column = divmod(int(differences.argmax()), differences.shape[1])
+    return Comparison(float(differences.max()), allowed, first.game.state_name(context, column))
+
+
+def _optimum(game: Game) -> Solution:
+    return solve_game(game, choose("auto", game.stage, prices=math.prod(game.shape)))
+
+
+def _pair_values(game: Game, plays: Plays, attacks: Floats) -> Floats:
+    leaks = (attacks * mean_releases(plays)) @ game.stage.weights
+    return values_of(game, qualities_of(game, plays), leaks)
+
+
+def _outcome(stage: Stage, release: Floats, attack: Floats) -> tuple[float, float]:
+    return stage.quality.at(stage.accuracy(release)), stage.accuracy(attack * release)
+
+
+class _Sampler:
+    """Draws an entry from each of many distributions, whose entries are listed group by group."""
+
+    def __init__(self, groups: Any, chances: Any) -> None:
+        # Each group sums to 1, so group g covers [g, g + 1) of the running total.
+        self._totals = np.cumsum(chances)
+        numbers = np.arange(groups[-1] + 1)
+        self._first, self._last = (
+            np.searchsorted(groups, numbers),
+            np.searchsorted(groups, numbers, "right") - 1,
+        )
+
+    def __call__(self, groups: Any, random: np.random.Generator) -> Any:
+        found = np.searchsorted(self._totals, groups + random.random(len(groups)), "right")
+        return np.clip(found, self._first[groups], self._last[groups])

@@ -1,0 +1,154 @@
+"""Reading a policy in any of the forms that a user may hold one."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+import numpy as np
+
+from privgame.models.checks import Floats, label
+from privgame.models.context.game import Game
+from privgame.models.context.policy import Plays, Policy, Solution
+from privgame.models.context.results import Claim, Draw, Mixture
+from privgame.models.errors import InputError, PrivgameError, listing, nearest
+from privgame.solvers.game import baselines
+from privgame.solvers.stage.plugins import checked_attack, checked_mixture, checked_release
+from privgame.solvers.stage.registry import choose
+
+Entry = TypeVar("Entry")
+Rule = Callable[[str, bool | None], Any]
+BASELINES = ("fixed", "myopic", "reduced")
+
+
+def as_plays(game: Game, policy: Any) -> Plays:
+    """A solved or saved policy, a baseline's name, a function, a table or an array, checked."""
+    if isinstance(policy, str):
+        if policy not in BASELINES:
+            raise InputError(f"There is no baseline {policy!r}.{nearest(policy, BASELINES)}")
+        if policy != "fixed":
+            solver = choose("auto", game.stage, prices=len(game.chain))
+            return (baselines.myopic if policy == "myopic" else baselines.reduced)(game, solver)
+        policy = baselines.fixed(game)[0][0][0].release
+
+    def checked(entry: Any) -> Mixture:
+        if isinstance(entry, Claim):
+            entry = entry.release if entry.mixture is None else entry.mixture
+        if isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple):
+            return checked_mixture(game.stage, entry)
+        return (Draw(1.0, checked_release(game.stage, _by_position(game, entry))),)
+
+    return _in_every_state(game, _rule(game, policy, "release"), checked)
+
+
+def as_attacks(game: Game, adversary: Any) -> Floats:
+    """The adversary's side of a policy, or attacks in any of the forms that a policy may have."""
+
+    def checked(entry: Any) -> Floats:
+        return checked_attack(game.stage, _by_position(game, entry))
+
+    return np.array(_in_every_state(game, _rule(game, adversary, "attack"), checked))
+
+
+def _in_every_state(
+    game: Game, rule: Rule, check: Callable[[Any], Entry]
+) -> tuple[tuple[Entry, ...], ...]:
+    def entry(context: int, column: int) -> Entry:
+        place = game.state_name(context, column)
+        try:
+            given = rule(game.contexts[context], game.breach_states[column])
+        except PrivgameError:
+            raise
+        except Exception as error:
+            raise InputError(f"In {place}, the policy raised {error!r}.") from error
+        try:
+            return check(given)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"In {place}, the policy has {error}.") from error
+
+    contexts, columns = game.shape
+    return tuple(tuple(entry(c, r) for r in range(columns)) for c in range(contexts))
+
+
+def _rule(game: Game, given: Any, side: str) -> Rule:
+    if isinstance(given, Solution):
+        given = given.policy
+    if isinstance(given, Policy):
+        return _from_policy(game, given, side)
+    if hasattr(given, "columns"):
+        given = _from_frame(game, given, side)
+    if isinstance(given, Mapping):
+        return _from_table(game, given)
+    if callable(given):
+        return given  # type: ignore[no-any-return]
+    try:
+        array = np.asarray(given, dtype=np.float64)
+        array = array[:, None] if array.ndim == 2 else array
+        full = np.broadcast_to(array, (*game.shape, array.shape[-1]))
+    except (TypeError, ValueError, IndexError):
+        raise InputError(
+            "A policy is a solved one, a baseline's name, a function of (context, breached), a "
+            f"table by context, or an array that fits {(*game.shape, len(game.stage.weights))}."
+        ) from None
+    return lambda context, breached: full[game.chain.index(context), int(bool(breached))]
+
+
+def _from_policy(game: Game, policy: Policy, side: str) -> Rule:
+    sensors, order = game.stage.sensors, np.arange(len(policy.sensors))
+    if set(sensors) == set(policy.sensors):
+        position = {name: place for place, name in enumerate(policy.sensors)}
+        order = np.array([position[name] for name in sensors])
+    if absent := set(game.contexts) - set(policy.contexts):
+        raise InputError(f"The policy says nothing of the contexts {listing(sorted(absent))}.")
+
+    def rule(context: str, breached: bool | None) -> Any:
+        if side == "attack":
+            return policy.attacks[policy.game.chain.index(context), -1 if breached else 0, order]
+        return [(chance, release[order]) for chance, release in policy.mixture(context, breached)]
+
+    return rule
+
+
+def _from_table(game: Game, table: Mapping[Any, Any]) -> Rule:
+    """Keys are contexts, or (context, breached) pairs, which take precedence."""
+    entries = {
+        (label(key[0]), bool(key[1])) if isinstance(key, tuple) else (label(key), None): entry
+        for key, entry in table.items()
+    }
+    for context, _ in entries:
+        game.chain.index(context)
+
+    def rule(context: str, breached: bool | None) -> Any:
+        for key in ((context, bool(breached)), (context, None)):
+            if key in entries:
+                return entries[key]
+        raise InputError(
+            f"The policy's table has no entry for {context!r} with breached={breached}."
+        )
+
+    return rule
+
+
+def _from_frame(game: Game, frame: Any, side: str) -> dict[Any, Any]:
+    """The layout of `Policy.to_frame`, or one column for each sensor, indexed by context."""
+    columns = [
+        f"{side}_{name}" if f"{side}_{name}" in frame else name for name in game.stage.sensors
+    ]
+    if absent := [name for name in columns if name not in frame]:
+        raise InputError(f"The policy's table has no column for the sensors {listing(absent)}.")
+    table: dict[Any, Any] = {}
+    for index, row in zip(frame.index, frame.to_dict("records"), strict=True):
+        context, breached = row.get("context", index), row.get("breached")
+        key = context if breached not in (True, False) else (context, breached)
+        entry = [row[name] for name in columns]
+        if side == "attack":
+            table[key] = entry
+        else:
+            table.setdefault(key, []).append((row.get("probability", 1.0), entry))
+    return table
+
+
+def _by_position(game: Game, entry: Any) -> Any:
+    if not isinstance(entry, Mapping):
+        return entry
+    if set(entry) != set(game.stage.sensors):
+        raise ValueError(f"entries for {listing(entry)}, not for {listing(game.stage.sensors)}")
+    return [entry[name] for name in game.stage.sensors]

@@ -1,0 +1,112 @@
+"""How far a learner really is from the solved game, which the size of its steps does not show."""
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from privgame.models.checks import Floats, frozen
+from privgame.models.context.game import Game
+from privgame.models.context.policy import Policy, Solution
+from privgame.models.context.results import Status
+from privgame.solvers.game.bellman import StageMemo
+from privgame.solvers.game.evaluation import worst_values
+from privgame.solvers.game.learners import Run, prices_from
+from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.stage.registry import choose
+from privgame.solvers.stage.solver import Deadline, Solver
+
+
+class Snapshot(NamedTuple):
+    """A recorded step, with the largest distance of a learned value from the solved one."""
+
+    step: int
+    values: Floats
+    last_update: float | None
+    value_error: float
+
+
+@dataclass(frozen=True, eq=False)
+class Learning:
+    """What a learner ended with, beside the solved game.
+
+    `last_step` is the size of the very last update. `last_update` is the largest of every value's
+    latest one, or None if some are `unvisited`; the run has `settled` if that met the tolerance.
+    `value_error` is the largest distance of `values` from `solved_values`. `policy` is what the
+    learned values recommend, with its exact worst-case values, and `regret` is the most that it
+    loses to the optimum in any state. Both distances are good to `optimum.error_bound`.
+    """
+
+    learner: str
+    steps: int
+    settled: bool
+    last_step: float
+    last_update: float | None
+    unvisited: int
+    value_error: float
+    regret: float
+    values: Floats = field(repr=False)
+    solved_values: Floats = field(repr=False)
+    policy: Policy = field(repr=False)
+    optimum: Solution = field(repr=False)
+    history: tuple[Snapshot, ...] = field(repr=False)
+
+    @property
+    def relative_error(self) -> float | None:
+        """`value_error` as a share of the largest solved value, or None if all are 0."""
+        scale = float(np.abs(self.solved_values).max())
+        return self.value_error / scale if scale > 1e-12 else None
+
+
+def judge(
+    game: Game,
+    run: Run,
+    learner: str,
+    tolerance: float,
+    solver: Solver,
+    gap: float,
+    deadline: Deadline,
+) -> Learning:
+    """The optimum comes from our own solver, so that a learner's wrong one shows as regret."""
+    optimum = solve_game(game, choose("auto", game.stage, prices=game.leak_prices.size))
+    last = run.history[-1]
+    solved = solved_like(last.values, optimum)
+    history = tuple(
+        Snapshot(*record, float(np.abs(record.values - solved).max())) for record in run.history
+    )
+    prices = prices_from(game, last.values)
+    stages = StageMemo(game.stage, solver, gap, deadline)(prices)
+    earned, _ = worst_values(game, stages.qualities, stages.leaks)
+    regret = max(float((optimum.values - earned).max()), 0.0)
+    policy = Policy(
+        game,
+        stages.plays,
+        frozen(stages.attacks),
+        frozen(prices),
+        frozen(earned),
+        None,
+        Status.FEASIBLE,
+        f"{learner} with {solver.name}",
+        custom_code=optimum.policy.custom_code,
+    )
+    return Learning(
+        learner,
+        last.step,
+        tolerance in run.settled,
+        run.last_step,
+        last.last_update,
+        run.unvisited,
+        history[-1].value_error,
+        regret,
+        last.values,
+        solved,
+        policy,
+        optimum,
+        history,
+    )
+
+
+def solved_like(learned: Floats, optimum: Solution) -> Floats:
+    """The solved V(c, r), or for a learner of two values their means over contexts."""
+    prior = optimum.policy.game.chain.prior
+    return optimum.values if learned.ndim == 2 else frozen(prior @ optimum.values)

@@ -1,1 +1,0 @@
-"""Checks and experiments for the context game."""

@@ -1,0 +1,1 @@
+"""The audit of the papers' claims, and their experiments."""

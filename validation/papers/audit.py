@@ -1,0 +1,31 @@
+"""Both papers' claims, recomputed."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from privgame.models.errors import InputError, nearest
+from privgame.validation.papers import active_claims as active
+from privgame.validation.papers import game_claims, stage_claims
+from privgame.validation.papers.claims import Claim
+
+CLAIMS = {claim.id: claim for claim in (*stage_claims.CLAIMS, *game_claims.CLAIMS, *active.CLAIMS)}
+
+
+@dataclass(frozen=True)
+class Audited:
+    id: str
+    statement: str
+    verdict: str
+    scope: str
+    evidence: str
+
+
+def chosen(ids: Sequence[str]) -> list[Claim]:
+    for unknown in (each for each in ids if each not in CLAIMS):
+        raise InputError(f"There is no claim {unknown!r}.{nearest(unknown, CLAIMS)}")
+    return [CLAIMS[each] for each in ids or CLAIMS]
+
+
+def audited(claim: Claim) -> Audited:
+    finding = claim.check()
+    return Audited(claim.id, claim.statement, finding.verdict, finding.scope, finding.evidence)

@@ -1,0 +1,239 @@
+"""The experiments of the paper's section V, for one user.
+
+The chain is fitted to the first half of the trace. Half of its contexts are sensitive and three
+sensors have random weights, both drawn from the seed and the user's name. The results are rows of
+plain data, whose columns `COLUMNS` names.
+"""
+
+import zlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from privgame.models.checks import Floats, Integers
+from privgame.models.context.chain import Chain
+from privgame.models.context.game import Game
+from privgame.models.context.policy import Plays, Solution
+from privgame.models.context.trace import BREAK, Trace
+from privgame.solvers.game import baselines
+from privgame.solvers.game.evaluation import (
+    mean_releases,
+    qualities_of,
+    values_of,
+    worst_values,
+)
+from privgame.solvers.game.learners import Learner, prices_from, run
+from privgame.solvers.game.outer_loop import Loop, solve_game
+from privgame.solvers.stage.closed_form import ClosedForm
+from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+from privgame.validation.checks.learned import solved_like
+
+Row = tuple[Any, ...]
+
+PRINTED, CARRYOVER, OFFLINE = "as printed", "carryover 0.5", "offline"
+ONLINE = (PRINTED, CARRYOVER)
+OWN_WORST, OPTIMUMS = "own worst case", "proposed policy's adversary"
+SHARE, THRESHOLD, POWER, SENSORS = 0.5, 0.7, 2, 3
+
+UPDATE_RULES = {f"updates below {each:g}": each for each in (1e-2, 1e-3, 1e-4)}
+SMALL_REGRET, SMALL_ERROR = 0.01, 0.1
+REGRET_RULE, ERROR_RULE = f"regret below {SMALL_REGRET}", f"value error below {SMALL_ERROR}"
+MAIN_RULES = ("updates below 0.001", REGRET_RULE, ERROR_RULE)
+
+COLUMNS = {
+    "convergence": ("game", "learner", "rule", "steps", "unvisited"),
+    "payoffs": ("game", "varied", "setting", "policy", "adversary", "value"),
+    "responses": ("game", "sensitivity", "accuracy", "leak"),
+    "switches": ("game", "full_up_to", "nothing_from", "least_accuracy", "largest_rise"),
+    "replays": ("game", "policy", "predicted", "replayed", "steps", "unseen"),
+}
+
+_GAMES: dict[str, dict[str, Any]] = {
+    PRINTED: {},
+    CARRYOVER: {"carryover": 0.5},
+    OFFLINE: {"adversary": "offline"},
+}
+_SOLVER = ClosedForm()
+_SENSITIVITIES = np.arange(2001) / 200  # Sens is at most 2 / (1 − γ).
+_KEPT_SENSITIVITIES = slice(None, None, 10)
+_UNSEEN = -2
+
+
+@dataclass(frozen=True)
+class Plan:
+    """How long each learner runs, and the settings that are tried."""
+
+    steps: int
+    shares: tuple[float, ...]
+    thresholds: tuple[float, ...]
+
+
+FULL = Plan(
+    100_000, (0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9), (0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)
+)
+QUICK = Plan(1_000, (0.1, 0.5, 0.9), (0.2, 0.45, 0.7, 0.9))
+
+
+def halves(trace: Trace) -> tuple[Trace, Trace]:
+    """Split a trace so that each half has as many steps, not counting breaks."""
+    places = np.flatnonzero(trace.steps != BREAK)
+    first, second = np.split(trace.steps, [places[len(places) // 2]])
+    return Trace(trace.contexts, first, trace.user), Trace(trace.contexts, second, trace.user)
+
+
+def can_be_studied(trace: Trace) -> bool:
+    """With one context in training there is nothing to hide."""
+    steps = halves(trace)[0].steps
+    return len(np.unique(steps[steps != BREAK])) > 1
+
+
+def measure(trace: Trace, plan: Plan, seed: int) -> dict[str, list[Row]]:
+    seeds = [seed, zlib.crc32(ascii(trace.user).encode())]
+    random = np.random.default_rng(seeds)
+    training, testing = halves(trace)
+    chain = Chain.fit(training)
+    # Larger shares extend smaller ones, so that a curve over shares follows one person.
+    ranked = [chain.contexts[each] for each in random.permutation(len(chain))]
+    base = Game(chain, _first(ranked, SHARE), random.random(SENSORS), POWER, threshold=THRESHOLD)
+
+    settings = {("power", float(power)): base.replace(power=power) for power in (1, 2, SENSORS)}
+    settings |= {("threshold", each): base.replace(threshold=each) for each in plan.thresholds}
+    settings |= {
+        ("share", each): base.replace(sensitive=_first(ranked, each)) for each in plan.shares
+    }
+
+    rows: dict[str, list[Row]] = {table: [] for table in COLUMNS}
+    for name, changes in _GAMES.items():
+        usual = Contest.of(base.replace(**changes))
+        for (varied, setting), game in settings.items():
+            same = game.settings() == base.settings()
+            contest = usual if same else Contest.of(game.replace(**changes))
+            rows["payoffs"] += [(name, varied, setting, *each) for each in contest.payoffs]
+            if varied == "share":
+                held = solve_game(contest.game.replace(omega=base.omega), _SOLVER).value
+                rows["payoffs"].append((name, varied, setting, "omega held", OWN_WORST, held))
+        found = {"replays": usual.replays(testing)}
+        if name in ONLINE:
+            found |= _responses(usual.game, usual.optimum)
+            found["convergence"] = list(_convergence(usual.game, usual.optimum, plan, [*seeds, 1]))
+        for table, listed in found.items():
+            rows[table] += [(name, *each) for each in listed]
+    return rows
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    """The proposed, myopic and fixed policies in one game.
+
+    `outcomes` holds each one's quality and leak in every state against its own worst case, and
+    `payoffs` has a (policy, adversary, value) for both adversaries.
+    """
+
+    game: Game
+    optimum: Solution
+    outcomes: dict[str, tuple[Floats, Floats]]
+    payoffs: list[tuple[str, str, float]]
+
+    @classmethod
+    def of(cls, game: Game) -> "Contest":
+        # The game's own closed form would assume what is measured: that the myopic price is right.
+        optimum = solve_game(game, _SOLVER, loop=Loop.POLICY_ITERATION)
+        policies: dict[str, Plays] = {
+            "proposed": optimum.policy.plays,
+            "myopic": baselines.myopic(game, _SOLVER),
+            "fixed": baselines.fixed(game),
+        }
+        outcomes, payoffs, prior = {}, [], game.chain.prior
+        for policy, plays in policies.items():
+            qualities, signals = (
+                qualities_of(game, plays),
+                mean_releases(plays) * game.stage.weights,
+            )
+            leaks = np.sort(signals)[..., -int(game.stage.power) :].sum(axis=-1)
+            worst, attacked = worst_values(game, qualities, leaks)
+            played = values_of(game, qualities, (signals * optimum.policy.attacks).sum(axis=-1))
+            outcomes[policy] = qualities, leaks * attacked
+            payoffs.append((policy, OWN_WORST, float(prior @ worst[:, 0])))
+            payoffs.append((policy, OPTIMUMS, float(prior @ played[:, 0])))
+        return cls(game, optimum, outcomes, payoffs)
+
+    def replays(self, testing: Trace) -> list[Row]:
+        known = {name: position for position, name in enumerate(self.game.contexts)}
+        # BREAK is −1, so it picks the last entry.
+        path = np.array([*(known.get(name, _UNSEEN) for name in testing.contexts), BREAK])
+        path = path[testing.steps]
+        counts = int((path != BREAK).sum()), int((path == _UNSEEN).sum())
+        return [
+            (policy, value, _replay(self.game, *self.outcomes[policy], path), *counts)
+            for policy, adversary, value in self.payoffs
+            if adversary == OWN_WORST
+        ]
+
+
+def _replay(game: Game, qualities: Floats, leaks: Floats, path: Integers) -> float:
+    """The mean reward along a real path, divided by 1 − γ to stand beside a value.
+
+    The chance of a breach is carried along exactly. An unseen context releases nothing, and has no
+    known sensitivity for a breach to expose.
+    """
+    rewards = (qualities - game.leak_prices * leaks - game.breach_charges).tolist()
+    chances, silent = leaks.tolist(), game.stage.quality.at(0.0)
+    total, breached = 0.0, 0.0
+    for context in path.tolist():
+        if context < 0:
+            total, breached = total + silent * (context == _UNSEEN), 0.0
+            continue
+        total += (1 - breached) * rewards[context][0] + breached * rewards[context][-1]
+        breached = (1 - breached) * chances[context][0] + breached * chances[context][-1]
+    return total / int((path != BREAK).sum()) / (1 - game.discount)
+
+
+def _responses(game: Game, optimum: Solution) -> dict[str, list[Row]]:
+    """The optimal play in a context of each sensitivity, with the future at its mean."""
+    drop = game.chain.prior @ (optimum.values[:, 0] - optimum.values[:, 1])
+    prices = game.omega * _SENSITIVITIES + game.discount * drop
+    # At a price of exactly 0 the adversary abstains, which would show as a spike in the leak.
+    swept = _SOLVER.sweep(game.stage, np.maximum(prices, 1e-12), DEFAULT_GAP, Deadline())
+    accuracies, releasing = swept.accuracies, swept.accuracies > 0
+    switches = (
+        float(_SENSITIVITIES[accuracies == 1].max(initial=0.0)),
+        float(_SENSITIVITIES[~releasing].min(initial=_SENSITIVITIES[-1])),
+        float(accuracies[releasing].min(initial=1.0)),
+        float(np.diff([accuracies, swept.leaks]).max()),
+    )
+    curve = np.column_stack([_SENSITIVITIES, accuracies, swept.leaks])[_KEPT_SENSITIVITIES]
+    return {"responses": curve.tolist(), "switches": [switches]}
+
+
+def _convergence(game: Game, optimum: Solution, plan: Plan, seeds: list[int]) -> Iterator[Row]:
+    """Each learner's steps under each stopping rule, or None if the run ends first."""
+    for learner in Learner:
+        played = run(game, _SOLVER, learner, steps=plan.steps, seed=seeds)
+        solved = solved_like(played.history[-1].values, optimum)
+        needed = {rule: played.settled.get(level) for rule, level in UPDATE_RULES.items()}
+        needed |= {REGRET_RULE: None, ERROR_RULE: None}
+        # A distance counts from the recorded step after which it stays small.
+        for step, values, _ in reversed(played.history):
+            if _regret(game, optimum, values) >= SMALL_REGRET:
+                break
+            needed[REGRET_RULE] = step
+        for step, values, _ in reversed(played.history):
+            if np.abs(values - solved).max() >= SMALL_ERROR:
+                break
+            needed[ERROR_RULE] = step
+        yield from ((str(learner), rule, steps, played.unvisited) for rule, steps in needed.items())
+
+
+def _regret(game: Game, optimum: Solution, learned: Floats) -> float:
+    """What the policy that these values recommend loses to the optimum, from the game's start."""
+    # The tiny floor keeps the leak that a release allows, where the price would deter the attack.
+    prices = np.maximum(prices_from(game, learned), 1e-12)
+    swept = _SOLVER.sweep(game.stage, prices, DEFAULT_GAP, Deadline())
+    earned, _ = worst_values(game, game.stage.quality.values(swept.accuracies), swept.leaks)
+    return optimum.value - float(game.chain.prior @ earned[:, 0])
+
+
+def _first(ranked: list[str], share: float) -> list[str]:
+    return ranked[: max(int(share * len(ranked) + 0.5), 1)]

@@ -1,0 +1,1 @@
+"""Proofs that trust no solver, no formulation and not the compiler."""
