@@ -16,7 +16,7 @@ from scipy import sparse
 from timing import duration, median_time, print_table, ratio, timed, verdict
 
 import privgame as pg
-from privgame.solvers.stage.programs import Subsets
+from privgame.solvers.stage.subsets import Subsets
 
 SIZES = ((3, 2), (10, 3), (50, 10))
 STAGE_TARGETS = {"closed-form": 200, "highs": 10, "pyomo-dual": 2, "cvxpy-dual": 2}

@@ -1,6 +1,7 @@
 from . import active, plots
 from .api.checking import audit, conform, verify
 from .api.cohorts import solve_many
+from .api.declaring import declare, sigmoid
 from .api.exporting import export
 from .api.learning import learn
 from .api.programs import program
@@ -12,10 +13,11 @@ from .models.context.chain import Chain
 from .models.context.game import Game
 from .models.context.policy import Policy, Solution
 from .models.context.restrictions import Constraint
-from .models.context.results import Claim, StageResult, Status
+from .models.context.results import StageResult
 from .models.context.stage import Stage
 from .models.errors import InputError, PrivgameError, PrivgameWarning, SolverError
 from .models.maxmin.curves import Curve
+from .models.maxmin.results import Claim, Status
 from .reports.explain import explain
 from .reports.policy import write_report
 from .saved.active_policy import load_active_policy
@@ -42,6 +44,7 @@ __all__ = [
     "audit",
     "bellman_step",
     "conform",
+    "declare",
     "deviations",
     "evaluate",
     "explain",
@@ -56,6 +59,7 @@ __all__ = [
     "randomising_gain",
     "read_traces",
     "save_policy",
+    "sigmoid",
     "simulate",
     "solve",
     "solve_many",

@@ -88,3 +88,17 @@ def _span(least: float, most: float) -> str:
     if most == math.inf:
         return f"at least {least:g}"
     return f"at most {most:g}" if least == -math.inf else f"between {least:g} and {most:g}"
+
+
+def refuse_overrides(instance: object, base: type) -> None:
+    """The solvers read a game's settings, and would ignore a subclass's own idea of it."""
+    if type(instance) is base:
+        return
+    for name in dir(base):
+        inherited = getattr(type(instance), name) is getattr(base, name)
+        if not (inherited or name.startswith("_")):
+            raise InputError(
+                f"{type(instance).__name__} overrides {base.__name__}.{name}, which no solver "
+                "would follow. Use the settings, such as release_costs or quality, or declare the "
+                "game that you mean with privgame.declare."
+            )

@@ -5,26 +5,31 @@ Everything that changes between solves is a parameter, and each problem is compi
 """
 
 import math
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import cvxpy as cp
 import numpy as np
 
-from privgame.formulations.context.program import USER_TOLERANCE, Form
-from privgame.formulations.maxmin.envelope import LINES, Envelope
+from privgame.formulations.context.forms import LINES, Form, budget, point_of
+from privgame.formulations.maxmin.envelope import Envelope
+from privgame.formulations.maxmin.program import Box, Program
 from privgame.models.checks import Floats
-from privgame.models.context.restrictions import Constraint
+from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError
+from privgame.models.maxmin.form import Bilinear
+from privgame.models.maxmin.polytope import Polytope
 
 # A program's objective, and the constraints that define its leak.
-Parts = tuple[Any, list[Any]]
+Parts = tuple[cp.Expression, list[cp.Constraint]]
 
 
-class CvxpyProgram:
+class CvxpyProgram(Program):
     """The variables and parameters of a stage game. `model` is its `cvxpy.Problem`."""
 
-    def __init__(self, stage: Stage, form: Form) -> None:
+    lines = LINES
+
+    def __init__(self, compiled: Compiled, form: Form) -> None:
+        stage, self._compiled = compiled.stage, compiled
         count, (least, most) = len(stage.weights), stage.box
         self.stage, self.form = stage, form
         self.signal_variable = z = cp.Variable(
@@ -43,8 +48,8 @@ class CvxpyProgram:
         self._intercepts = cp.Parameter(LINES, name="intercepts")
         self._range = cp.Parameter(2, name="range")
 
-        payoff, leak_constraints = _fitting(stage, form)(self)
-        self._users = [row for each in stage.constraints for row in _users_rows(self, each)]
+        payoff, leak_constraints = _fitting(stage)(self)
+        self._own, own_rows = ([], []) if compiled.own is None else _own_rows(self, compiled.own)
         self.model = cp.Problem(
             cp.Maximize(payoff),
             [
@@ -54,29 +59,30 @@ class CvxpyProgram:
                 self.accuracy <= self._range[1],
                 *leak_constraints,
                 *_restrictions(self),
-                *self._users,
+                *own_rows,
             ],
         )
         self.integer = bool(self.model.is_mixed_integer())
-        self._attack = np.zeros(count)
-        self.relax(max(stage.price, 0.0), Envelope.over(stage.quality, 0.0, 1.0))
+        self.relax([Envelope.over(stage.quality, 0.0, 1.0, LINES)], None)
 
-    def relax(self, price: float, envelope: Envelope) -> None:
-        # `save_value` skips the checks of `value`, which cost as much as a solve.
-        self.price.save_value(np.float64(price))
-        self._slopes.save_value(envelope.slopes)
-        self._intercepts.save_value(envelope.intercepts)
+    # `save_value` skips the checks of `value`, which cost as much as a solve.
+    def pose(self, prices: Sequence[float], payoff: Bilinear, attack: Floats | None) -> bool:
+        """The attack is the attacked set, as zeros and ones."""
+        self.price.save_value(np.float64(prices[0]))
+        if attack is not None:
+            self.attack.save_value(attack)
+        return True
+
+    def relax(self, envelopes: Sequence[Envelope], box: Box | None) -> None:
+        (envelope,) = envelopes
+        slopes, intercepts = envelope.lines(LINES)
+        self._slopes.save_value(slopes)
+        self._intercepts.save_value(intercepts)
         self._range.save_value(np.array([envelope.low, envelope.high]))
-        self.attack.save_value(price * self._attack if self.form is Form.REPLY else self._attack)
 
-    def fix_attack(self, attack: Floats) -> None:
-        self._attack = attack
-
-    def signal(self) -> Floats:
-        return np.asarray(self.signal_variable.value, dtype=np.float64)
-
-    def obeys_user(self) -> bool:
-        return all(np.max(row.violation()) <= USER_TOLERANCE for row in self._users)
+    def point(self) -> Floats:
+        own = np.array([float(each.value or 0.0) for each in self._own])
+        return point_of(self._compiled, np.asarray(self.signal_variable.value, np.float64), own)
 
 
 def limited(program: CvxpyProgram) -> Parts:
@@ -95,24 +101,17 @@ def offline(program: CvxpyProgram) -> Parts:
     return program.quality - privacy_loss, _worst_leak(program)
 
 
-def best_reply(program: CvxpyProgram) -> Parts:
-    """The payoff against one attack. `attack` holds C·y, as DPP allows no product of parameters."""
-    return program.quality - program.attack @ program.signal_variable, _leak_by_duality(program)
-
-
-def _fitting(stage: Stage, form: Form) -> Any:
-    if form is Form.REPLY:
-        return best_reply
+def _fitting(stage: Stage) -> Callable[[CvxpyProgram], Parts]:
     if stage.adversary == "offline":
         return offline
     return unlimited if stage.unlimited else limited
 
 
-def _worst_leak(program: CvxpyProgram) -> list[Any]:
+def _worst_leak(program: CvxpyProgram) -> list[cp.Constraint]:
     return _leak_of_subset(program) if program.form is Form.SUBSETS else _leak_by_duality(program)
 
 
-def _leak_of_subset(program: CvxpyProgram) -> list[Any]:
+def _leak_of_subset(program: CvxpyProgram) -> list[cp.Constraint]:
     z, inside, power = program.signal_variable, program.attack, program.stage.power
     level = cp.Variable(name="level", nonneg=True)
     return [
@@ -122,18 +121,18 @@ def _leak_of_subset(program: CvxpyProgram) -> list[Any]:
     ]
 
 
-def _leak_by_duality(program: CvxpyProgram) -> list[Any]:
+def _leak_by_duality(program: CvxpyProgram) -> list[cp.Constraint]:
     # Written out, since `sum_largest` takes neither attack costs nor L = 0.
-    z, stage = program.signal_variable, program.stage
+    z, (costs, power) = program.signal_variable, budget(program.stage)
     level = cp.Variable(name="level", nonneg=True)
     excess = cp.Variable(z.size, name="excess", nonneg=True)
     return [
-        excess + stage.costs * level >= z,
-        program.leak == stage.power * level + cp.sum(excess),
+        excess + costs * level >= z,
+        program.leak == power * level + cp.sum(excess),
     ]
 
 
-def _restrictions(program: CvxpyProgram) -> list[Any]:
+def _restrictions(program: CvxpyProgram) -> list[cp.Constraint]:
     stage, rows = program.stage, []
     for sensor, levels in stage.choices.items():
         picked = cp.Variable(len(levels), name=f"picked_{sensor}", boolean=True)
@@ -146,15 +145,15 @@ def _restrictions(program: CvxpyProgram) -> list[Any]:
     return rows
 
 
-def _users_rows(program: CvxpyProgram, constraint: Constraint) -> list[Any]:
-    if constraint.cvxpy is None:
-        raise InputError(f"The constraint {constraint.name!r} has no cvxpy= function.")
-    try:
-        returned = constraint.cvxpy(program)
-        rows = [returned] if isinstance(returned, cp.Constraint) else list(returned)
-        linear = cp.Problem(cp.Maximize(0), rows).is_lp()
-    except Exception as error:
-        raise InputError(f"The constraint {constraint.name!r} raised {error!r}.") from error
-    if not linear:
-        raise InputError(f"The constraint {constraint.name!r} is not linear.")
-    return rows
+def _own_rows(
+    program: CvxpyProgram, own: Polytope
+) -> tuple[list[cp.Variable], list[cp.Constraint]]:
+    """The user's own variables, and the user's constraints as they were read."""
+    added = [
+        cp.Variable(name=name, bounds=[lower, upper], integer=integer)
+        for name, lower, upper, integer in own.variables[program.release.size + 2 :]
+    ]
+    sums = own.matrix.dense() @ cp.hstack([program.release, program.accuracy, program.leak, *added])
+    rows = [sums[at] >= side for at, side in enumerate(own.row_lower) if side > -math.inf]
+    rows += [sums[at] <= side for at, side in enumerate(own.row_upper) if side < math.inf]
+    return added, rows

@@ -10,34 +10,18 @@ The models here leave q free; `pyomo_quality` ties it to σ(g), exactly or by li
 """
 
 import math
-from collections.abc import Callable
-from typing import Any, Protocol
 
 import pyomo.environ as pyo
 
-from privgame.formulations.context.program import Form
+from privgame.formulations.context.forms import Form, budget
+from privgame.formulations.context.pyomo_restrictions import restricted
+from privgame.formulations.maxmin.pyomo_model import Expression, Model
+from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, PrivgameError
-
-Rule = Callable[[Callable[..., Any]], Any]
-
-
-class Model(Protocol):
-    """A `ConcreteModel`, for which Pyomo ships no types. Its components are attributes."""
-
-    Constraint: Callable[..., Rule]
-    Expression: Callable[..., Rule]
-    Objective: Callable[..., Rule]
-
-    def __getattr__(self, name: str) -> Any: ...
-
-    def __setattr__(self, name: str, value: Any) -> None: ...
 
 
 def build(stage: Stage, form: Form) -> Model:
     """The program that fits a stage."""
-    if form is Form.REPLY:
-        return best_reply(stage)
     if stage.adversary == "offline":
         return offline(stage, form)
     return unlimited(stage) if stage.unlimited else limited(stage, form)
@@ -49,10 +33,10 @@ def limited(stage: Stage, form: Form) -> Model:
     _worst_leak(model, stage, form)
 
     @model.Objective(sense=pyo.maximize, doc="[20a] quality, less the price of the leak")
-    def payoff(model: Model) -> Any:
+    def payoff(model: Model) -> Expression:
         return model.quality - model.price * model.leak
 
-    return _restricted(model, stage)
+    return restricted(model, stage)
 
 
 def unlimited(stage: Stage) -> Model:
@@ -60,14 +44,14 @@ def unlimited(stage: Stage) -> Model:
     model = _user_side(stage, "unlimited")
 
     @model.Constraint(doc="[22] the adversary takes everything that is released")
-    def everything_leaks(model: Model) -> Any:
+    def everything_leaks(model: Model) -> Expression:
         return model.leak == model.accuracy
 
     @model.Objective(sense=pyo.maximize, doc="[23] quality, less the price of the leak")
-    def payoff(model: Model) -> Any:
+    def payoff(model: Model) -> Expression:
         return model.quality - model.price * model.leak
 
-    return _restricted(model, stage)
+    return restricted(model, stage)
 
 
 def offline(stage: Stage, form: Form) -> Model:
@@ -77,29 +61,14 @@ def offline(stage: Stage, form: Form) -> Model:
     _worst_leak(model, stage, form)
 
     @model.Expression(doc="loss: [10] the worst-case privacy loss, in units of quality")
-    def privacy_loss(model: Model) -> Any:
+    def privacy_loss(model: Model) -> Expression:
         return model.price * model.leak
 
     @model.Objective(sense=pyo.maximize, doc="[24] quality, less the worst-case privacy loss")
-    def payoff(model: Model) -> Any:
+    def payoff(model: Model) -> Expression:
         return model.quality - model.privacy_loss
 
-    return _restricted(model, stage)
-
-
-def best_reply(stage: Stage) -> Model:
-    """The user's best release against one known attack."""
-    model = _user_side(stage, "reply")
-    model.attack = pyo.Param(model.sensors, initialize=0.0, mutable=True, doc="y: the attack")
-    # A restriction on the leak still speaks of the best attack, whichever one is answered here.
-    _leak_by_duality(model, stage)
-
-    @model.Objective(sense=pyo.maximize, doc="[20a] the payoff against this attack")
-    def payoff(model: Model) -> Any:
-        taken = sum(model.attack[i] * model.signal[i] for i in model.sensors)
-        return model.quality - model.price * taken
-
-    return _restricted(model, stage)
+    return restricted(model, stage)
 
 
 def as_printed(stage: Stage) -> Model:
@@ -109,15 +78,15 @@ def as_printed(stage: Stage) -> Model:
     model.lowest_taken = pyo.Var(domain=pyo.NonNegativeReals, doc="m: the least signal in the set")
 
     @model.Constraint(model.sensors, doc="[21b], [21c] x_i ≥ χ inside the set, and x_i ≤ χ outside")
-    def ordering(model: Model, i: str) -> Any:
+    def ordering(model: Model, i: str) -> Expression:
         return (2 * model.attacked[i] - 1) * (model.release[i] - model.level) >= 0
 
     @model.Constraint(model.sensors, doc="[21] the clause that the set holds the largest κ_i·x_i")
-    def holds_the_largest(model: Model, i: str) -> Any:
+    def holds_the_largest(model: Model, i: str) -> Expression:
         return (2 * model.attacked[i] - 1) * (model.signal[i] - model.lowest_taken) >= 0
 
     @model.Objective(sense=pyo.maximize, doc="[21a] quality, less the price of the set's signal")
-    def payoff(model: Model) -> Any:
+    def payoff(model: Model) -> Expression:
         taken = sum(model.attacked[i] * model.signal[i] for i in model.sensors)
         return model.quality - model.price * taken
 
@@ -132,7 +101,7 @@ def with_release_variables(model: Model, stage: Stage) -> Model:
     )
 
     @model.Constraint(model.sensors, doc="z_i = κ_i·x_i")
-    def signal_of_release(model: Model, i: str) -> Any:
+    def signal_of_release(model: Model, i: str) -> Expression:
         return model.signal[i] == model.weight[i] * model.released[i]
 
     return model
@@ -161,11 +130,11 @@ def _user_side(stage: Stage, name: str) -> Model:
     )
 
     @model.Expression(model.sensors, doc="x: the granularity released, z_i / κ_i")
-    def release(model: Model, i: str) -> Any:
+    def release(model: Model, i: str) -> Expression:
         return model.signal[i] / weight[i] if weight[i] else least[i] + 0 * model.signal[i]
 
     @model.Constraint(doc="[1] accuracy is the sum of the signals")
-    def total_signal(model: Model) -> Any:
+    def total_signal(model: Model) -> Expression:
         return model.accuracy == sum(model.signal[i] for i in model.sensors)
 
     return model
@@ -193,15 +162,15 @@ def _leak_of_subset(model: Model, stage: Stage) -> None:
     )
 
     @model.Constraint(model.sensors, doc="[21b] an attacked sensor's signal is at least χ")
-    def inside(model: Model, i: str) -> Any:
+    def inside(model: Model, i: str) -> Expression:
         return model.attacked[i] * (model.signal[i] - model.level) >= 0
 
     @model.Constraint(model.sensors, doc="[21c] any other sensor's signal is at most χ")
-    def outside(model: Model, i: str) -> Any:
+    def outside(model: Model, i: str) -> Expression:
         return (1 - model.attacked[i]) * (model.signal[i] - model.level) <= 0
 
     @model.Constraint(doc="[21a] the leak is the attacked signal, and a share of the next largest")
-    def leak_of_set(model: Model) -> Any:
+    def leak_of_set(model: Model) -> Expression:
         taken = sum(model.attacked[i] * model.signal[i] for i in model.sensors)
         return model.leak == taken + model.spare_power * model.level
 
@@ -217,19 +186,19 @@ def _leak_of_any_subset(model: Model, stage: Stage) -> None:
     model.set_size = pyo.Constraint(expr=pyo.quicksum(model.attacked.values()) == size)
 
     @model.Constraint(model.sensors, doc="[21b] an attacked sensor's signal is at least χ")
-    def inside(model: Model, i: str) -> Any:
+    def inside(model: Model, i: str) -> Expression:
         return model.signal[i] >= model.level - big * (1 - model.attacked[i])
 
     @model.Constraint(model.sensors, doc="[21c] any other sensor's signal is at most χ")
-    def outside(model: Model, i: str) -> Any:
+    def outside(model: Model, i: str) -> Expression:
         return model.signal[i] <= model.level + big * model.attacked[i]
 
     @model.Constraint(model.sensors, doc="[21a] an attacked signal is taken whole")
-    def taken_whole(model: Model, i: str) -> Any:
+    def taken_whole(model: Model, i: str) -> Expression:
         return model.taken[i] >= model.signal[i] - big * (1 - model.attacked[i])
 
     @model.Constraint(doc="[21a] the leak is what is taken, and a share of the next largest signal")
-    def leak_of_set(model: Model) -> Any:
+    def leak_of_set(model: Model) -> Expression:
         return model.leak == pyo.quicksum(model.taken.values()) + (stage.power - size) * model.level
 
 
@@ -238,10 +207,11 @@ def _leak_by_duality(model: Model, stage: Stage) -> None:
 
     The user wants a small leak too, so the minimum joins the outer maximisation.
     """
-    model.power = pyo.Param(initialize=stage.power, doc="L: [2] the adversary's power")
+    costs, power = budget(stage)
+    model.power = pyo.Param(initialize=power, doc="L: [2] the adversary's power")
     model.cost = pyo.Param(
         model.sensors,
-        initialize=_by_sensor(stage, stage.costs),
+        initialize=_by_sensor(stage, costs),
         doc="w: the cost of attacking each sensor",
     )
     model.level = pyo.Var(
@@ -256,80 +226,13 @@ def _leak_by_duality(model: Model, stage: Stage) -> None:
     @model.Constraint(
         model.sensors, doc="[20] dual feasibility; its multiplier is C times the attack y_i"
     )
-    def cover(model: Model, i: str) -> Any:
+    def cover(model: Model, i: str) -> Expression:
         return model.excess[i] + model.cost[i] * model.level >= model.signal[i]
 
     @model.Constraint(doc="[20] the dual objective, which no attack's leak exceeds")
-    def leak_by_duality(model: Model) -> Any:
+    def leak_by_duality(model: Model) -> Expression:
         return model.leak == model.power * model.level + sum(model.excess[i] for i in model.sensors)
 
 
-def _restricted(model: Model, stage: Stage) -> Model:
-    """Add what the stage has beyond the paper's game."""
-    if stage.choices:
-        _levels(model, stage)
-    if stage.min_accuracy is not None:
-        model.min_accuracy = pyo.Constraint(
-            expr=model.accuracy >= stage.min_accuracy, doc="the floor on accuracy"
-        )
-    if stage.max_leak is not None:
-        model.max_leak = pyo.Constraint(
-            expr=model.leak <= stage.max_leak, doc="the cap on the leak"
-        )
-    for constraint in stage.constraints:
-        if constraint.pyomo is None:
-            raise InputError(f"The constraint {constraint.name!r} has no pyomo= function.")
-        _add_users(model, constraint.name, constraint.pyomo)
-    return model
-
-
-def _levels(model: Model, stage: Stage) -> None:
-    levels = {stage.sensors[sensor]: choices.tolist() for sensor, choices in stage.choices.items()}
-    model.stepped = pyo.Set(initialize=list(levels), doc="D: the sensors that have levels")
-    model.options = pyo.Set(
-        initialize=[(i, level) for i in levels for level in levels[i]],
-        dimen=2,
-        doc="O: each such sensor's levels",
-    )
-    model.picked = pyo.Var(
-        model.options, domain=pyo.Binary, doc="p: 1 for the level that is picked"
-    )
-
-    @model.Constraint(model.stepped, doc="each such sensor picks one level")
-    def one_level(model: Model, i: str) -> Any:
-        return sum(model.picked[i, level] for level in levels[i]) == 1
-
-    @model.Constraint(model.stepped, doc="and releases it")
-    def signal_of_level(model: Model, i: str) -> Any:
-        release = sum(level * model.picked[i, level] for level in levels[i])
-        return model.signal[i] == model.weight[i] * release
-
-
-def _add_users(model: Model, name: str, add: Any) -> None:
-    before = {id(each) for each in model.component_objects(pyo.Constraint)}
-    try:
-        returned = add(model)
-        # A function may also return an inequality, or a list of them, as it would for CVXPY.
-        rows = returned if isinstance(returned, list | tuple) else [returned]
-        for row in rows:
-            if hasattr(row, "is_expression_type") and row.is_expression_type():
-                if model.component("own_rows") is None:
-                    model.own_rows = pyo.ConstraintList()
-                model.own_rows.add(row)
-    except PrivgameError:
-        raise
-    except Exception as error:
-        raise InputError(f"The constraint {name!r} raised {error!r}.") from error
-    if list(model.component_objects(pyo.Objective, active=True)) != [model.payoff]:
-        raise InputError(
-            f"The constraint {name!r} changes the objective, which must stay the payoff."
-        )
-    for component in model.component_objects(pyo.Constraint):
-        if id(component) not in before:
-            component.doc = component.doc or name
-        if any(row.body.polynomial_degree() not in (0, 1) for row in component.values()):
-            raise InputError(f"The constraint {name!r} is not linear.")
-
-
-def _by_sensor(stage: Stage, values: Any) -> dict[str, float]:
+def _by_sensor(stage: Stage, values: Floats) -> dict[str, float]:
     return dict(zip(stage.sensors, values.tolist(), strict=True))

@@ -1,13 +1,9 @@
 """The ways to tie the quality q to σ(g), equation [6], in a model from `pyomo_games`."""
 
-from typing import Any
-
 import numpy as np
 import pyomo.environ as pyo
 
-from privgame.formulations.context.program import USER_TOLERANCE
-from privgame.formulations.context.pyomo_games import Model
-from privgame.formulations.maxmin.envelope import LINES, Envelope
+from privgame.formulations.maxmin.pyomo_model import Expression, Model
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
@@ -21,22 +17,9 @@ def exact(model: Model, stage: Stage) -> Model:
     _sigmoid_parameters(model, stage)
 
     @model.Constraint(doc="[6] quality is the sigmoid of accuracy; the maximum makes this tight")
-    def sigmoid(model: Model) -> Any:
+    def sigmoid(model: Model) -> Expression:
         exponent = -model.steepness * (model.accuracy - model.threshold)
         return model.quality <= 1 / (1 + pyo.exp(exponent))
-
-    return model
-
-
-def log_odds(model: Model, stage: Stage, margin: float) -> Model:
-    """The sigmoid inverted, for q at least `margin` from 0 and 1. SCIP is much faster on this."""
-    _sigmoid_parameters(model, stage)
-    model.quality.bounds = (margin, 1 - margin)
-
-    @model.Constraint(doc="[6] the log-odds of quality are linear in accuracy")
-    def sigmoid(model: Model) -> Any:
-        odds = pyo.log(model.quality) - pyo.log(1 - model.quality)
-        return odds <= model.steepness * (model.accuracy - model.threshold)
 
     return model
 
@@ -57,84 +40,24 @@ def piecewise(model: Model, stage: Stage) -> Model:
     model.full = pyo.Var(model.convex_pieces, domain=pyo.Binary, doc="e: 1 if a piece is used up")
 
     @model.Constraint(doc="accuracy along the pieces")
-    def piecewise_accuracy(model: Model) -> Any:
+    def piecewise_accuracy(model: Model) -> Expression:
         return model.accuracy == sum(widths[j] * model.filled[j] for j in model.pieces)
 
     @model.Constraint(doc="[6] quality along the pieces")
-    def piecewise_quality(model: Model) -> Any:
+    def piecewise_quality(model: Model) -> Expression:
         gained = sum(rises[j] * model.filled[j] for j in model.pieces)
         return model.quality == stage.quality.at(0.0) + gained
 
     @model.Constraint(model.convex_pieces, doc="a piece counts as used up only if it is")
-    def used_up(model: Model, j: int) -> Any:
+    def used_up(model: Model, j: int) -> Expression:
         return model.full[j] <= model.filled[j]
 
     @model.Constraint(model.pieces, doc="a piece starts once the convex ones before it are used up")
-    def in_order(model: Model, j: int) -> Any:
+    def in_order(model: Model, j: int) -> Expression:
         before = min(j, convex) - 1
         return model.filled[j] <= model.full[before] if before >= 0 else pyo.Constraint.Skip
 
     return model
-
-
-class PyomoProgram:
-    """A model with q under an envelope, whose lines and range are parameters."""
-
-    def __init__(self, model: Model, stage: Stage) -> None:
-        self._checked = rows_to_check(model, stage)
-        model.lines = pyo.RangeSet(LINES, doc="J: the lines above the quality curve")
-        model.slope = pyo.Param(model.lines, initialize=0.0, mutable=True, doc="m: their slopes")
-        model.intercept = pyo.Param(
-            model.lines, initialize=0.0, mutable=True, doc="c: their intercepts"
-        )
-        model.low = pyo.Param(initialize=0.0, mutable=True, doc="lo: where the lines start to hold")
-        model.high = pyo.Param(initialize=1.0, mutable=True, doc="hi: where they stop")
-        model.accuracy_range = pyo.Constraint(
-            expr=(model.low, model.accuracy, model.high), doc="the range that the lines hold on"
-        )
-
-        @model.Constraint(model.lines, doc="[6] quality lies under each tangent or chord")
-        def envelope(model: Model, j: int) -> Any:
-            return model.quality - model.slope[j] * model.accuracy <= model.intercept[j]
-
-        self.model = model
-        self.integer = any(
-            not each.is_continuous() for each in model.component_data_objects(pyo.Var)
-        )
-        self._lines = list(zip(model.slope.values(), model.intercept.values(), strict=True))
-
-    def relax(self, price: float, envelope: Envelope) -> None:
-        model = self.model
-        model.price.value, model.low.value, model.high.value = price, envelope.low, envelope.high
-        numbers = zip(envelope.slopes.tolist(), envelope.intercepts.tolist(), strict=True)
-        for (slope, intercept), line in zip(self._lines, numbers, strict=True):
-            slope.value, intercept.value = line
-
-    def fix_attack(self, attack: Floats) -> None:
-        target = self.model.attack if self.model.name == "reply" else self.model.attacked
-        for parameter, value in zip(target.values(), attack.tolist(), strict=True):
-            parameter.value = value
-
-    def signal(self) -> Floats:
-        return read_signal(self.model)
-
-    def obeys_user(self) -> bool:
-        return obeys(self._checked)
-
-
-def read_signal(model: Model) -> Floats:
-    return np.array([each.value for each in model.signal.values()], dtype=np.float64)
-
-
-def rows_to_check(model: Model, stage: Stage) -> list[Any]:
-    """The rows to evaluate at a solution. Without the user's own, the release alone is checked."""
-    return (
-        list(model.component_data_objects(pyo.Constraint, active=True)) if stage.constraints else []
-    )
-
-
-def obeys(rows: list[Any]) -> bool:
-    return all(row.slack() >= -USER_TOLERANCE for row in rows)
 
 
 def _sigmoid_parameters(model: Model, stage: Stage) -> None:

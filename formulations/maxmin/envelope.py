@@ -1,12 +1,15 @@
-"""Straight lines that bound the quality curve from above on a range of accuracies.
+"""Straight lines that bound a curve from above on a range of its argument.
 
-No convex program can hold q ≤ σ(g) itself. On [low, high] the least concave function above σ is a
+No convex program can hold q ≤ σ(u) itself. On [low, high] the least concave function above σ is a
 chord from `low` to the point where it touches the concave part, and σ from there on. Tangents at
-and beyond that point lie above σ on the whole range, so q ≤ each of them is a linear relaxation.
+and beyond that point lie above σ on the whole range, so the least of them is a linear relaxation.
 """
 
+import math
+from bisect import bisect_left
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -14,77 +17,108 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.maxmin.curves import Quality
 
-# Every program has this many rows for the envelope, so that only their numbers change.
-LINES = 32
-_SPACING = np.linspace(0.0, 1.0, LINES)
-_ZOOMED_SPACING = np.linspace(0.0, 1.0, LINES - 3)
 _FLAT = 2e-9  # Back ends drop coefficients this small, which would tilt a line below the curve.
 
 
 @dataclass(frozen=True, eq=False)
 class Envelope:
-    """q ≤ intercepts + slopes·g for g in [low, high]. `points` are where the lines touch."""
+    """The least of some lines on [low, high]. Line k has the height `heights[k]` at `points[k]`.
+
+    They are tangents at rising points, or else `is_chord` and there is one line.
+    """
 
     low: float
     high: float
-    slopes: Floats
-    intercepts: Floats
-    points: Floats
+    points: list[float]
+    heights: list[float]
+    slopes: list[float]
+    is_chord: bool = False
 
     @classmethod
-    def line(cls, low: float, high: float, slope: float, intercept: float = 0.0) -> Self:
-        return cls(low, high, np.full(LINES, slope), np.full(LINES, intercept), np.empty(0))
+    def line(cls, low: float, high: float, slope: float, at_low: float = 0.0) -> Self:
+        return cls(low, high, [low], [at_low], [slope], is_chord=True)
 
     @classmethod
-    def over(
-        cls, quality: Quality, low: float, high: float, focus: tuple[float, ...] | None = None
-    ) -> Self:
-        """The envelope on [low, high]. `focus` = (left, point, right) crowds the tangents there."""
-        touch = _touching_point(quality, low, high)
-        if touch is None:
-            slope = (quality.at(high) - quality.at(low)) / (high - low) if high > low else 0.0
-            if slope < _FLAT:
-                return cls.line(low, high, 0.0, quality.at(high))
-            return cls.line(low, high, slope, quality.at(low) - slope * low)
-        if focus is None:
-            points = touch + (high - touch) * _SPACING
-        else:
-            left, point, right = focus
-            crowd = left + (right - left) * _ZOOMED_SPACING
-            points = np.sort(np.concatenate([[touch, point, high], crowd]))
-        slopes = quality.slopes(points)
-        intercepts = quality.values(points) - slopes * points
+    def tangents(cls, curve: Quality, low: float, high: float, points: list[float]) -> Self:
+        return cls(low, high, points, [*map(curve.at, points)], [*map(curve.slope_at, points)])
+
+    @staticmethod
+    @lru_cache(maxsize=256)
+    def over(curve: Quality, low: float, high: float, count: int = 32) -> "Envelope":
+        """The envelope of a curve on [low, high], with at most `count` lines."""
+        touch = _touching_point(curve, low, high)
+        if touch is None or low == high:
+            rise = curve.at(high) - curve.at(low)
+            return Envelope.line(low, high, rise / (high - low) if rise else 0.0, curve.at(low))
+        # Past this the curve is nearly flat, and one tangent serves.
+        bend = min(max(curve.peak(1e-4 * curve.slope_at(touch)), touch), high)
+        spread = [touch + (bend - touch) * step / (count - 2) for step in range(count - 2)]
+        return Envelope.tangents(curve, low, high, sorted({*spread, bend, high}))
+
+    def closer(self, curve: Quality, point: float, slope: float | None, count: int) -> "Envelope":
+        """The same range, with tangents added around a solution in place of those far from it.
+
+        The two on either side stay, so the relaxation's optimum can only fall. `slope` is what one
+        more unit of the argument costs there: where the curve has that slope the optimum is likely
+        to be, and two close tangents put a corner at that place.
+        """
+        old = self.points
+        after = min(max(bisect_left(old, point), 1), len(old) - 1)
+        left, right = old[after - 1], old[after]
+        points = {old[0], old[-1], point, *old[max(after - 2, 0) : after + 2]}
+        if slope is not None and left <= (peak := curve.peak(slope)) <= right:
+            hair = 1e-4 * (right - left)
+            points |= {max(peak - hair, left), min(peak + hair, right)}
+        spare = count - len(points)
+        points.update(left + (right - left) * (step + 1) / (spare + 1) for step in range(spare))
+        return Envelope.tangents(curve, self.low, self.high, sorted(points))
+
+    def has_tangents_around(self, point: float) -> bool:
+        return not self.is_chord and self.points[0] < point < self.points[-1]
+
+    def at(self, argument: float) -> float:
+        after = bisect_left(self.points, argument)
+        near = range(max(after - 1, 0), min(after + 1, len(self.points)))
+        return min(self.heights[k] + self.slopes[k] * (argument - self.points[k]) for k in near)
+
+    @cached_property
+    def widths(self) -> list[float]:
+        """How long a stretch of the range each line is the least on."""
+        corners = [self.low]
+        lines = zip(self.points, self.heights, self.slopes, strict=True)
+        for (left, at_left, steeper), (right, at_right, flatter) in pairwise(lines):
+            lead = at_right - flatter * (right - left) - at_left
+            reach = lead / (steeper - flatter) if steeper > flatter else 0.0
+            corners.append(min(max(left + reach, left), right))
+        return [right - left for left, right in pairwise([*corners, self.high])]
+
+    def lines(self, count: int) -> tuple[Floats, Floats]:
+        """Exactly `count` slopes and intercepts, for a program that has a row for each."""
+        padded = np.minimum(np.arange(count), len(self.slopes) - 1)
+        slopes, heights, points = np.array([self.slopes, self.heights, self.points])[:, padded]
         flat = slopes < _FLAT
-        return cls(
-            low,
-            high,
-            np.where(flat, 0.0, slopes),
-            np.where(flat, quality.at(high), intercepts),
-            points,
-        )
+        intercepts = heights + slopes * np.where(flat, self.high - points, -points)
+        return np.where(flat, 0.0, slopes), intercepts
 
     @property
     def stiffness(self) -> float:
-        """How far a line's slack can move, at least 1. A back end's dual tolerance grows by it."""
-        return max(1.0, float(self.slopes[0]) * (self.high - self.low))
-
-    def at(self, accuracy: float) -> float:
-        return float((self.intercepts + self.slopes * accuracy).min())
+        """The rise of the steepest line, at least 1. A back end's dual tolerance grows by it."""
+        return max(1.0, self.slopes[0] * (self.high - self.low))
 
 
-@lru_cache(maxsize=256)
-def _touching_point(quality: Quality, low: float, high: float) -> float | None:
+def _touching_point(curve: Quality, low: float, high: float) -> float | None:
     """The first point whose tangent clears σ(low); None if the whole range's chord is above σ."""
-    if low >= quality.inflection:
+    if low >= curve.inflection:
         return low
+    at_low = curve.at(low)
 
     def clears(point: float) -> bool:
-        return quality.at(point) - quality.slope_at(point) * (point - low) >= quality.at(low)
+        return curve.at(point) - curve.slope_at(point) * (point - low) >= at_low
 
-    left, right = quality.inflection, high
-    if high <= quality.inflection or not clears(high):
+    left, right = curve.inflection, high
+    if high <= curve.inflection or not clears(high):
         return None
-    for _ in range(48):
+    for _ in range(44 + math.ceil(math.log2(1 + curve.slope_at(left) * (right - left)))):
         middle = (left + right) / 2
         left, right = (left, middle) if clears(middle) else (middle, right)
     return right

@@ -4,11 +4,12 @@ from typing import TYPE_CHECKING, Any
 
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import number, positive, whole
-from privgame.models.context.game import STAGE_KEYWORDS
+from privgame.models.context.settings import STAGE_KEYWORDS
 from privgame.models.errors import InputError, nearest
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
 from privgame.solvers.stage.registry import Auto, find
-from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks import conformance
 from privgame.validation.checks.search_space import SearchSpace
 from privgame.validation.checks.verification import Verification, Verifier

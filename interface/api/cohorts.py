@@ -14,7 +14,7 @@ from privgame.models.checks import positive
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Solution
 from privgame.models.errors import InputError, PrivgameError, PrivgameWarning, listing
-from privgame.solvers.game.outer_loop import DEFAULT_TOLERANCE, Loop
+from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
 from privgame.solvers.stage.feasibility import feasible_release
 from privgame.solvers.stage.registry import choose, find
 
@@ -93,7 +93,7 @@ def check_ahead(
     if not (isinstance(wanted, str) and wanted == "auto"):
         find(wanted, backend)
     refusals = []
-    for stage in {game.stage.key: game.stage for game in games}.values():
+    for stage in {each.key: each for game in games for each, _ in game.stage_groups}.values():
         try:
             choose(wanted, stage, backend)
             if stage.extensions:

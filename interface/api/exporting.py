@@ -6,14 +6,14 @@ import unicodedata
 from pathlib import Path
 from typing import Any
 
-from privgame.api.programs import checked_form
+from privgame.api.programs import checked_form, readable
 from privgame.formulations.context import pyomo_games, pyomo_quality
-from privgame.formulations.context.program import Form
+from privgame.formulations.context.forms import Form
 from privgame.inputs.paths import PathLike, as_path
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination, replacing, write_text
-from privgame.solvers.backends import LOCK
+from privgame.solvers.shared import exclusively
 
 _LONGEST_NAME = 100
 
@@ -29,8 +29,8 @@ def export(stage: Stage, path: PathLike, form: str = "dual") -> None:
         raise InputError(f"Cannot tell the format of {path}: end it in .lp, .mps or .nl.")
     check_destination(path)
     chosen = Form.ANY_SUBSET if checked_form(stage, form) is Form.SUBSETS else Form.DUAL
-    with LOCK:
-        model = pyomo_games.with_release_variables(pyomo_games.build(stage, chosen), stage)
+    with exclusively():
+        model = pyomo_games.with_release_variables(readable(stage, chosen), stage)
         if kind == "nl":
             _write_nl(pyomo_quality.exact(model, stage), Path(path), stage)
             return

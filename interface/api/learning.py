@@ -7,10 +7,11 @@ from privgame.inputs.python_files import resolve
 from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError, nearest
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.learners import DEFAULT_STEPS, Learner, run
 from privgame.solvers.game.schedules import Schedule
-from privgame.solvers.stage.registry import choose
-from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+from privgame.solvers.stage.registry import choose_for_game
+from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.learned import Learning, judge
 
 
@@ -38,7 +39,7 @@ def learn(
     if not isinstance(game, Game):
         raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
     settings = checked_settings(learner, steps, tolerance, schedule, seed)
-    chosen = choose(resolve(solver), game.stage, backend, settings["steps"])
+    chosen = choose_for_game(resolve(solver), game, backend, settings["steps"])
     gap, deadline = positive("gap", gap), Deadline.of(time_limit)
     played = run(game, chosen, **settings, gap=gap, deadline=deadline, progress=progress)
     # The learned values deserve their policy even when learning has used up the time.

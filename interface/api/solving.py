@@ -6,7 +6,7 @@ A `solver` is a name from `privgame solvers`, "FILE.py:NAME", a solver object or
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -15,27 +15,55 @@ from privgame.inputs.python_files import resolve
 from privgame.models.checks import numbers, positive
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Solution
-from privgame.models.context.results import StageResult, Status, Sweep
+from privgame.models.context.results import StageResult, Sweep
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
+from privgame.models.maxmin.results import Status
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game import bellman
-from privgame.solvers.game.outer_loop import DEFAULT_TOLERANCE, Loop, solve_game
-from privgame.solvers.stage.registry import choose
-from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline, Solver
+from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
+from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.stage.registry import choose, choose_for_game
+from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
+
+Given = TypeVar("Given")
+
+
+@overload
+def solve_stage(
+    stage: Stage,
+    solver: Any = ...,
+    *,
+    backend: str | None = ...,
+    gap: float = ...,
+    time_limit: float | None = ...,
+) -> StageResult: ...
+
+
+@overload
+def solve_stage(
+    stage: DeclaredStage,
+    solver: Any = ...,
+    *,
+    backend: str | None = ...,
+    gap: float = ...,
+    time_limit: float | None = ...,
+) -> DeclaredResult: ...
 
 
 def solve_stage(
-    stage: Stage,
+    stage: Stage | DeclaredStage,
     solver: Any = "auto",
     *,
     backend: str | None = None,
     gap: float = DEFAULT_GAP,
     time_limit: float | None = None,
-) -> StageResult:
+) -> StageResult | DeclaredResult:
     """Solve one stage game to an absolute `gap`. At `time_limit` the best so far comes back."""
-    chosen = choose(resolve(solver), _expect(stage, Stage), backend)
+    chosen = choose(resolve(solver), _expect(stage, Stage, DeclaredStage), backend)
     result = chosen.solve(stage, positive("gap", gap), Deadline.of(time_limit))
-    _mark_unproved(chosen, result.upper_bound, result.status)
+    _mark_unproved(chosen, result.gap, result.status)
     return result
 
 
@@ -75,8 +103,7 @@ def solve(
     `loop` is "value-iteration", "policy-iteration" or "auto". The stage gap follows from the
     tolerance, and `gap` can only make it smaller. `progress(done, total)` counts a step's stages.
     """
-    contexts, columns = _expect(game, Game).shape
-    chosen = choose(resolve(solver), game.stage, backend, contexts * columns)
+    chosen = choose_for_game(resolve(solver), _expect(game, Game), backend)
     solution = solve_game(
         game,
         chosen,
@@ -102,8 +129,8 @@ def bellman_step(
     start = np.zeros(_expect(game, Game).shape) if values is None else numbers("values", values)
     if start.shape != game.shape:
         raise InputError(f"values must have the shape {game.shape}, not {start.shape}.")
-    chosen = choose(resolve(solver), game.stage, backend, start.size)
-    return bellman.step(game, start, bellman.StageMemo(game.stage, chosen, positive("gap", gap)))
+    chosen = choose_for_game(resolve(solver), game, backend)
+    return bellman.Bellman(game, chosen, positive("gap", gap)).step(start)
 
 
 def randomising_gain(result: StageResult, *, gap: float = DEFAULT_GAP) -> tuple[float, float]:
@@ -123,7 +150,10 @@ def _mark_unproved(solver: Solver, bound: float | None, status: Status) -> None:
         warnings.warn(message, PrivgameWarning, stacklevel=3)
 
 
-def _expect(given: Any, kind: type) -> Any:
-    if not isinstance(given, kind):
-        raise InputError(f"This takes a privgame.{kind.__name__}, not {type(given).__name__}.")
+def _expect(given: Given, kind: type, *others: type) -> Given:
+    if not isinstance(given, (kind, *others)):
+        hint = " Read a Pyomo model with privgame.declare." * hasattr(given, "component_objects")
+        raise InputError(
+            f"This takes a privgame.{kind.__name__}, not {type(given).__name__}.{hint}"
+        )
     return given

@@ -3,14 +3,15 @@
 import dataclasses
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Annotated, Any, get_type_hints
+from typing import Annotated, Any, TypeVar, get_type_hints
 
 import typer
 
 from privgame.cli.output import document_only
+from privgame.models.context.settings import OF_GAME, OF_STAGE, OVER_TIME, Kind, Setting
 from privgame.models.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
@@ -25,6 +26,19 @@ def _flag(text: str, metavar: str | None = None) -> Any:
     return typer.Option(help=text, metavar=metavar, show_default=False)
 
 
+# What each kind of setting is on the command line, and how the help shows it.
+_KINDS: dict[Kind, tuple[Any, str | None]] = {
+    Kind.NUMBER: (float, None),
+    Kind.PER_SENSOR: (str, "LIST"),
+    Kind.LEVELS: (list[str], "LIST"),
+    Kind.POWER: (str, "NUMBER"),
+    Kind.SWITCH: (bool, None),
+    Kind.ADVERSARY: (str, "online|offline"),
+    Kind.SENSITIVE: (list[str], "LABEL"),
+}
+Group = TypeVar("Group", bound="_Group")
+
+
 class _Group:
     def given(self) -> dict[str, Any]:
         """The flags that were given, parsed into keywords."""
@@ -35,54 +49,35 @@ class _Group:
         }
 
 
-@dataclass(frozen=True)
+def _setting_flag(setting: Setting) -> Any:
+    kind = _KINDS[setting.kind]
+    if setting.kind is Kind.SWITCH:
+        names = f"--{setting.name}/--{setting.opposite}"
+        return Annotated[bool | None, typer.Option(names, help=setting.help)]
+    return Annotated[kind[0] | None, _flag(setting.help, kind[1])]
+
+
+def _with_flags(settings: Iterable[Setting]) -> Callable[[type[Group]], type[Group]]:
+    """Give a group a field for each of these settings that has a flag."""
+
+    def add(group: type[Group]) -> type[Group]:
+        flagged = [each for each in settings if each.help]
+        group.__annotations__ = {each.name: _setting_flag(each) for each in flagged}
+        for each in flagged:
+            setattr(group, each.name, None)
+        return dataclass(frozen=True)(group)
+
+    return add
+
+
+@_with_flags(OF_STAGE)
 class StageOptions(_Group):
     """The keywords of `Stage`, apart from the price."""
 
-    weights: Annotated[
-        str | None,
-        _flag("Sensor weights: .5,.3,.2 or gps=.5,wifi=.5. [default: three equal]", "LIST"),
-    ] = None
-    power: Annotated[
-        str | None, _flag("Sensors attacked at once, L, or 'unlimited'. [default: 2]", "NUMBER")
-    ] = None
-    steepness: Annotated[float | None, _flag("The sigmoid's steepness, θ. [default: 10]")] = None
-    threshold: Annotated[float | None, _flag("The sigmoid's midpoint, η. [default: 0.7]")] = None
-    adversary: Annotated[str | None, _flag("[default: online]", "online|offline")] = None
-    mixed: Annotated[
-        bool | None,
-        typer.Option("--mixed/--maximin", help="Let the user randomise unseen, or not."),
-    ] = None
-    attack_costs: Annotated[
-        str | None, _flag("The power that each sensor takes to attack.", "LIST")
-    ] = None
-    at_least: Annotated[str | None, _flag("Each sensor's least granularity.", "LIST")] = None
-    at_most: Annotated[str | None, _flag("Each sensor's most granularity.", "LIST")] = None
-    levels: Annotated[
-        list[str] | None,
-        _flag("Allowed granularities: 0,.5,1 for all, or by sensor as '0,1;0,.5,1;any'.", "LIST"),
-    ] = None
-    min_accuracy: Annotated[float | None, _flag("A floor on the accuracy.")] = None
-    max_leak: Annotated[float | None, _flag("A cap on the worst-case leak.")] = None
 
-
-@dataclass(frozen=True)
+@_with_flags(OVER_TIME)
 class GameOptions(StageOptions):
     """The keywords of `Game`."""
-
-    sensitive: Annotated[
-        list[str] | None, _flag("A sensitive context; repeat for more.", "LABEL")
-    ] = None
-    discount: Annotated[float | None, _flag("The discount, γ. [default: 0.8]")] = None
-    omega: Annotated[
-        float | None, _flag("What privacy is worth in quality, ω. [default: the paper's]")
-    ] = None
-    carryover: Annotated[
-        float | None, _flag("How far a breach exposes the next context. [default: 0]")
-    ] = None
-    escalation: Annotated[
-        float | None, _flag("How much more a second leak costs. [default: 0]")
-    ] = None
 
 
 @dataclass(frozen=True)
@@ -179,8 +174,9 @@ def _power(name: str, text: str) -> float | str:
     return number("--power, unless it is 'unlimited',", text, 0)
 
 
-_PARSERS: dict[str, Callable[[str, Any], Any]] = {
-    **dict.fromkeys(("weights", "attack_costs", "at_least", "at_most"), _per_sensor),
-    "levels": _levels,
-    "power": _power,
+_BY_KIND: dict[Kind, Callable[[str, Any], Any]] = {
+    Kind.PER_SENSOR: _per_sensor,
+    Kind.LEVELS: _levels,
+    Kind.POWER: _power,
 }
+_PARSERS = {each.name: _BY_KIND[each.kind] for each in OF_GAME if each.kind in _BY_KIND}

@@ -25,9 +25,10 @@ def program_stage(name: str, options: StageOptions, price: float) -> "Stage":
     from privgame.cli.problems import stage_from
 
     adversary = "offline" if name == "offline" else "online"
-    if options.adversary not in (None, adversary):
+    given = options.given()
+    if given.get("adversary") not in (None, adversary):
         raise InputError(f"The {name} program has an {adversary} adversary: drop --adversary.")
-    fixed = {"power": "unlimited"} if name == "unlimited" and options.power is None else {}
+    fixed = {"power": "unlimited"} if name == "unlimited" and "power" not in given else {}
     stage = stage_from(options, price, adversary=adversary, **fixed)
     if name == "unlimited" and not stage.unlimited:
         raise InputError("The unlimited program has unlimited power: drop --power.")

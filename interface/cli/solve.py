@@ -108,7 +108,7 @@ def _solve_user(
 
     from privgame.api import solving as api
     from privgame.saved.policy_stream import entry_text
-    from privgame.solvers.game.outer_loop import DEFAULT_TOLERANCE
+    from privgame.solvers.game.loop import DEFAULT_TOLERANCE
     from privgame.validation.checks.evaluating import compare
 
     with output.progress(bar) as advance:

@@ -12,7 +12,7 @@ from privgame.models.errors import InputError
 
 def solvers(as_json: Json = False) -> None:
     """List the solvers and back ends, what each accepts, and how to install what is missing."""
-    from privgame.solvers.backends import known_backends
+    from privgame.solvers.backends.listing import known_backends
     from privgame.solvers.stage import registry
 
     entries = [_entry(each) for each in (registry.Auto(), *registry.BUILT_IN.values())]

@@ -138,7 +138,7 @@ def _repeating(
 
 
 def _entry(found: "Counterexample", command: str) -> dict[str, Any]:
-    from privgame.models.context.results import mean_release
+    from privgame.models.maxmin.results import mean_release
 
     return {
         "weights": found.stage.weights.tolist(),
@@ -153,7 +153,7 @@ def _entry(found: "Counterexample", command: str) -> dict[str, Any]:
 
 
 def _show_counterexample(found: "Counterexample", command: str) -> None:
-    from privgame.models.context.results import mean_release
+    from privgame.models.maxmin.results import mean_release
 
     stage = found.stage
     output.say(f"Counterexample: {found.reason}.\n")

@@ -1,11 +1,13 @@
 """The keys of a scenario that are a game's settings."""
 
-from typing import Any, Literal
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, create_model
 
 from privgame.inputs.documents import Listed
-from privgame.models.checks import label
+from privgame.models.checks import label, labels
+from privgame.models.context.settings import OF_CONTEXT, OF_GAME, Kind, Setting
 from privgame.models.errors import InputError
 
 Name = str | int
@@ -13,34 +15,43 @@ PerSensor = Listed[float] | dict[str, float]
 Levels = Listed[float] | Literal["any"]
 
 
-class GameKeys(BaseModel, extra="forbid", strict=True):
-    sensitive: Listed[Name] | Name | None = None
-    weights: PerSensor | None = None
-    sensors: dict[str, float] | Listed[str] | None = None
-    power: float | Literal["unlimited"] = 2  # Not null, which could mean 2 or unlimited.
-    steepness: float | None = None
-    threshold: float | None = None
-    discount: float | None = None
-    omega: float | None = None
-    carryover: float | None = None
-    escalation: float | None = None
-    adversary: Literal["online", "offline"] | None = None
-    mixed: bool | None = None
-    attack_costs: PerSensor | None = None
-    at_least: PerSensor | None = None
-    at_most: PerSensor | None = None
-    levels: Listed[float] | Listed[Levels | None] | dict[str, Levels] | None = None
-    min_accuracy: float | None = None
-    max_leak: float | None = None
+_TYPES: dict[Kind, Any] = {
+    Kind.NUMBER: float | None,
+    Kind.PER_SENSOR: PerSensor | None,
+    Kind.LEVELS: Listed[float] | Listed[Levels | None] | dict[str, Levels] | None,
+    Kind.POWER: float | Literal["unlimited"],  # Not null, which could mean 2 or unlimited.
+    Kind.SWITCH: bool | None,
+    Kind.ADVERSARY: Literal["online", "offline"] | None,
+    Kind.SENSORS: dict[str, float] | Listed[str] | None,
+    Kind.SENSITIVE: Listed[Name] | Name | dict[str, float] | None,
+}
+
+
+class _Strict(BaseModel, extra="forbid", strict=True):
+    pass
+
+
+def _keys(name: str, settings: Iterable[Setting], types: dict[Kind, Any]) -> type[BaseModel]:
+    keys: dict[str, Any] = {s.name: (types[s.kind], None) for s in settings if s.kind in types}
+    return create_model(name, __base__=_Strict, **keys)
+
+
+if TYPE_CHECKING:
+    GameKeys = _Strict
+else:
+    _BY_CONTEXT = dict[str, _keys("ContextKeys", OF_CONTEXT, _TYPES)] | None
+    GameKeys = _keys("GameKeys", OF_GAME, {**_TYPES, Kind.BY_CONTEXT: _BY_CONTEXT})
 
 
 def game_settings(file: GameKeys) -> dict[str, Any]:
     settings = file.model_dump(
         include=set(GameKeys.model_fields), exclude_unset=True, exclude_none=True
     )
-    if "sensitive" in settings:
-        named = file.sensitive if isinstance(file.sensitive, list) else [file.sensitive]
-        settings["sensitive"] = [label(name) for name in named]
+    if isinstance(named := settings.get("sensitive"), str | int | list):
+        settings["sensitive"] = [*map(label, named if isinstance(named, list) else [named])]
+    for key in ("sensitive", "by_context"):
+        if isinstance(table := settings.get(key), dict):
+            settings[key] = dict(zip(labels(key, table, len(table)), table.values(), strict=True))
     for key, other in (("sensors", "weights"), ("weights", "sensors")):
         if isinstance(table := settings.get(key), dict):
             if other in settings:

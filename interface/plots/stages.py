@@ -7,9 +7,9 @@ from matplotlib.axes import Axes
 from privgame.api.solving import solve_stage
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import number, positive
-from privgame.models.context.results import mean_release
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
+from privgame.models.maxmin.results import mean_release
 from privgame.plots.style import (
     BLUE,
     COLOURS,
@@ -43,7 +43,7 @@ def quality_curve(
     ax.fill_between(
         span, quality.values(span), ceiling, color=SKY, alpha=0.3, lw=0, label="what the LP adds"
     )
-    touching = envelope.points[::_TANGENT_STRIDE]
+    touching = [] if envelope.is_chord else envelope.points[::_TANGENT_STRIDE]
     chord_end = touching[0] if len(touching) else high
     if chord_end > low:
         ends = [low, chord_end]

@@ -7,13 +7,14 @@ import numpy as np
 from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
-from privgame.models.context.results import mean_release
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
+from privgame.models.maxmin.results import mean_release
 from privgame.plots.style import BLUE, GREY, VERMILION, new_axes, save_figure
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
-from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
-from privgame.validation.checks.judging import draws_of, earned
+from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.validation.checks.judging import earned
 from privgame.validation.checks.verification import judged_stage, reference
 
 
@@ -58,7 +59,7 @@ def _both(formula: PlugIn, stage: Stage) -> tuple[float, float, float, float]:
         claim = None
     solved = reference(judged_stage(stage, claim), DEFAULT_GAP)
     payoff = accuracy = math.nan
-    if claim and (draws := draws_of(claim)):
+    if claim and (draws := claim.draws):
         payoff, accuracy = earned(stage, draws), stage.accuracy(mean_release(draws))
     elif claim and claim.value is not None:
         payoff = claim.value

@@ -7,8 +7,8 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Policy
-from privgame.models.context.results import Mixture, mean_release
 from privgame.models.errors import PrivgameError
+from privgame.models.maxmin.results import Mixture, mean_release
 from privgame.plots.games import sensitive_flags
 from privgame.solvers.stage.feasibility import full_violation
 from privgame.validation.checks.evaluating import evaluate

@@ -15,7 +15,7 @@ from privgame.models.maxmin.curves import Sigmoid
 from privgame.reports.algebra import Algebra, Component, filled, joined, number
 from privgame.reports.steps import solve_sections
 from privgame.reports.typesetting import FORMATS, Line, Math, Section, Table, prose
-from privgame.solvers.backends import LOCK
+from privgame.solvers.shared import exclusively
 
 _MOST_VALUES = 12
 _MOST_ROWS = 40
@@ -45,7 +45,7 @@ def explain(
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}.{nearest(str(format), FORMATS)}")
     # To read a rule with a free index, Pyomo patches how every set in the process iterates.
-    with LOCK:
+    with exclusively():
         model = _model(stage, form)
         by_sets = model.component("attacked") is not None
         sections = [_opening(stage, model.name, by_sets), *_program_sections(Algebra(model))]

@@ -8,8 +8,9 @@ from privgame.inputs.documents import check_format, read_document, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import label
 from privgame.models.context.policy import Policy, Solution, Statement
-from privgame.models.context.results import Mixture, StageResult
+from privgame.models.context.results import StageResult
 from privgame.models.errors import InputError, nearest
+from privgame.models.maxmin.results import Mixture
 from privgame.saved.policy_schema import Document, Entry, Named, statement_of
 from privgame.saved.writing import write_json
 

@@ -11,8 +11,8 @@ from privgame.models.checks import Floats, frozen, numbers
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Certificate, Policy, Statement
-from privgame.models.context.results import Draw, Mixture, Status
 from privgame.models.errors import InputError
+from privgame.models.maxmin.results import Draw, Mixture, Status
 
 
 class _Strict(BaseModel):

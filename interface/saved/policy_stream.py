@@ -8,7 +8,7 @@ from privgame.inputs.paths import PathLike
 from privgame.models.checks import numbers
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
-from privgame.models.context.results import Draw, Mixture, Status
+from privgame.models.maxmin.results import Draw, Mixture, Status
 from privgame.saved.policies import policy_document, user_entry
 from privgame.saved.writing import replacing
 

@@ -7,24 +7,28 @@ probability `leak`. With the loss ℓ(c) = ω·Sens(c), carryover λ and escalat
     price(c, r)  = ℓ(c)·(1 + ρ·r) + γ·Σ_d P[c, d]·(V(d, 0) − V(d, 1))
     V(c, r)      = stage value at price(c, r) − λ·ℓ(c)·r + γ·Σ_d P[c, d]·V(d, 0)
 
+Each context has its own stage, whose release costs and fees join the reward.
+
 Offline, the state is the context alone and the price is ℓ(c). Arrays over states have the shape
 (contexts, 2) online and (contexts, 1) offline.
 """
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen, number
+from privgame.models.checks import Floats, Integers, frozen, number
 from privgame.models.context.chain import Chain
+from privgame.models.context.restrictions import by_name, in_order
 from privgame.models.context.sensitivity import sensitivity
+from privgame.models.context.settings import GAME_KEYWORDS, OF_CONTEXT, STAGE_KEYWORDS
 from privgame.models.context.stage import PerSensor, Stage
 from privgame.models.display import Displayed
-from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, nearest
+from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, listing, nearest
 
 NEGLIGIBLE_SENSITIVITY = 1e-12
 _LARGEST_FACTOR = 1e12
@@ -34,22 +38,30 @@ _LARGEST_FACTOR = 1e12
 class Game(Displayed):
     """A chain, its sensitive contexts, and the stage game that is played in every context.
 
+    `sensitive` lists contexts, or is a table that grades how sensitive each one is. `by_context`
+    maps a context to the settings of `Stage` that are different there.
+
     `omega` is the exchange rate between privacy and quality; by default it is the paper's [7].
     Any other keyword is one of `Stage`'s, apart from the price, which the game sets.
     """
 
     chain: Chain
     sensitive: tuple[str, ...]
+    grades: tuple[float, ...]
+    """How sensitive each of `sensitive` is."""
     stage: Stage
+    """The stage of every context that `by_context` does not name."""
     discount: float
     carryover: float
     escalation: float
     given_omega: float | None
+    _own_stages: dict[str, Stage]
+    _own_keywords: dict[str, tuple[str, ...]]
 
     def __init__(
         self,
         chain: Chain,
-        sensitive: Iterable[object] | str,
+        sensitive: Iterable[object] | str | Mapping[Any, float],
         weights: PerSensor = (1, 1, 1),
         power: float | str | None = 2,
         *,
@@ -57,19 +69,24 @@ class Game(Displayed):
         omega: float | None = None,
         carryover: float = 0.0,
         escalation: float = 0.0,
+        by_context: Mapping[Any, Mapping[str, Any]] | None = None,
         **stage: Any,
     ) -> None:
         if not isinstance(chain, Chain):
             raise InputError(f"A game needs a privgame.Chain, not {type(chain).__name__}.")
         for unknown in sorted(stage.keys() - set(STAGE_KEYWORDS)):
-            raise InputError(f"A game has no setting {unknown!r}.{nearest(unknown, KEYWORDS)}")
+            raise InputError(f"A game has no setting {unknown!r}.{nearest(unknown, GAME_KEYWORDS)}")
         if number("discount", discount, 0, 1) == 1:
             raise InputError("discount must be below 1, or the values are not finite.")
-        named = [sensitive] if isinstance(sensitive, str) else sensitive
+        graded, usual = _graded(chain, sensitive), Stage(weights, power, **stage)
+        changes = _by_context(chain, by_context)
         vars(self).update(
             chain=chain,
-            sensitive=tuple(chain.contexts[each] for each in sorted({*map(chain.index, named)})),
-            stage=Stage(weights, power, **stage),
+            sensitive=tuple(graded),
+            grades=tuple(graded.values()),
+            stage=usual,
+            _own_stages={name: _changed(usual, name, own) for name, own in changes.items()},
+            _own_keywords={name: tuple(own) for name, own in changes.items()},
             discount=float(discount),
             carryover=number("carryover", carryover, 0, _LARGEST_FACTOR),
             escalation=number("escalation", escalation, 0, _LARGEST_FACTOR),
@@ -88,22 +105,29 @@ class Game(Displayed):
     def settings(self) -> dict[str, Any]:
         """The keywords that make this game from its chain."""
         stage = {name: value for name, value in self.stage.settings().items() if name != "price"}
+        graded = dict(zip(self.sensitive, self.grades, strict=True))
         return {
-            "sensitive": list(self.sensitive),
+            "sensitive": graded if any(each != 1 for each in self.grades) else list(graded),
             **stage,
             "discount": self.discount,
             "omega": self.given_omega,
             "carryover": self.carryover,
             "escalation": self.escalation,
+            **({"by_context": self.by_context} if self._own_stages else {}),
+        }
+
+    @property
+    def by_context(self) -> dict[str, dict[str, Any]]:
+        """The settings that are replaced in some contexts. None takes a setting away."""
+        return {
+            name: {each: stage.settings().get(each) for each in self._own_keywords[name]}
+            for name, stage in self._own_stages.items()
         }
 
     def replace(self, **changes: Any) -> Self:
         twin = type(self)(changes.pop("chain", self.chain), **{**self.settings(), **changes})
-        same = (twin.chain, twin.sensitive, twin.discount) == (
-            self.chain,
-            self.sensitive,
-            self.discount,
-        )
+        shared = ("chain", "sensitive", "grades", "discount")
+        same = all(getattr(twin, each) == getattr(self, each) for each in shared)
         if same and "_sensitivity" in vars(self):
             vars(twin)["_sensitivity"] = self._sensitivity
         return twin
@@ -115,7 +139,22 @@ class Game(Displayed):
     @cached_property
     def stages(self) -> tuple[Stage, ...]:
         """The stage that is played in each context."""
-        return (self.stage,) * len(self.chain)
+        return tuple(self._own_stages.get(name, self.stage) for name in self.contexts)
+
+    @cached_property
+    def stage_groups(self) -> list[tuple[Stage, Integers]]:
+        """Each distinct stage, with the contexts in which it is played."""
+        if not self._own_stages:
+            return [(self.stage, np.arange(len(self.chain)))]
+        groups: dict[Hashable, list[int]] = {}
+        for context, stage in enumerate(self.stages):
+            groups.setdefault(stage.key, []).append(context)
+        return [(self.stages[each[0]], np.array(each)) for each in groups.values()]
+
+    @property
+    def extensions(self) -> set[str]:
+        """The settings beyond the paper's game that any context's stage uses."""
+        return {name for stage, _ in self.stage_groups for name in stage.extensions}
 
     @property
     def online(self) -> bool:
@@ -137,31 +176,35 @@ class Game(Displayed):
 
     @cached_property
     def omega(self) -> float:
-        """The exchange rate as given, or [7]: ω = (σ(1) − σ(0)) / Σ_c prior[c]·Sens(c)."""
-        if self.sensitivity.max() < NEGLIGIBLE_SENSITIVITY:
+        """The exchange rate as given, or [7]: the mean of σ(1) − σ(0) over the mean of Sens."""
+        if self.sensitivity.max() < self._negligible:
             warnings.warn(NOTHING_CAN_LEAK, PrivgameWarning, stacklevel=3)
             return self.given_omega or 0.0
         if self.given_omega is not None:
             return self.given_omega
-        if self._mean_sensitivity < NEGLIGIBLE_SENSITIVITY:
+        if self._mean_sensitivity < self._negligible:
             raise InputError(
                 "The exchange rate is undefined: every context that could leak has a prior of 0, "
                 "as a transient one does. Give omega (--omega), or a prior that reaches them."
             )
-        return (self.stage.quality.at(1.0) - self.stage.quality.at(0.0)) / self._mean_sensitivity
+        spans = [stage.quality.at(1.0) - stage.quality.at(0.0) for stage, _ in self.stage_groups]
+        shares = [self.chain.prior[contexts].sum() for _, contexts in self.stage_groups]
+        return float(np.average(spans, weights=shares) if shares[1:] else spans[0]) / (
+            self._mean_sensitivity
+        )
 
     @cached_property
     def loss(self) -> Floats:
         """ℓ(c) = ω·Sens(c): what a leak in each context costs, in units of quality."""
-        leaks = self.sensitivity.max() >= NEGLIGIBLE_SENSITIVITY
+        leaks = self.sensitivity.max() >= self._negligible
         return frozen(self.omega * self.sensitivity * leaks)
 
     @cached_property
     def loss_error(self) -> float:
         """A bound on the error in any ℓ(c), which comes from the error in Sens."""
         error = self._sensitivity[1]
-        if self.sensitivity.max() < NEGLIGIBLE_SENSITIVITY:
-            return self.omega * (NEGLIGIBLE_SENSITIVITY + error)
+        if self.sensitivity.max() < self._negligible:
+            return self.omega * (self._negligible + error)
         through_omega = (
             self.sensitivity.max() / self._mean_sensitivity if self.given_omega is None else 0
         )
@@ -197,17 +240,59 @@ class Game(Displayed):
     @cached_property
     def _sensitivity(self) -> tuple[Floats, float]:
         columns = np.array([self.chain.index(name) for name in self.sensitive], dtype=np.intp)
-        values, error = sensitivity(self.chain, columns, self.discount)
+        values, error = sensitivity(self.chain, columns, np.array(self.grades), self.discount)
         return frozen(values), error
 
     @property
     def _mean_sensitivity(self) -> float:
         return float(self.chain.prior @ self.sensitivity)
 
+    @property
+    def _negligible(self) -> float:
+        return NEGLIGIBLE_SENSITIVITY * max(self.grades, default=1.0)
 
-STAGE_KEYWORDS = (
-    *("weights", "sensors", "power", "steepness", "threshold", "adversary", "mixed"),
-    *("attack_costs", "at_least", "at_most", "levels", "min_accuracy", "max_leak"),
-    *("constraints", "quality"),
-)
-KEYWORDS = (*STAGE_KEYWORDS, "sensitive", "discount", "omega", "carryover", "escalation")
+
+def _graded(chain: Chain, sensitive: Iterable[object] | str) -> dict[str, float]:
+    """Each sensitive context's grade, in the chain's order. A grade of 0 is not sensitive."""
+    table = by_name(sensitive)
+    if table is None:
+        named = [sensitive] if isinstance(sensitive, str) else sensitive
+        return {chain.contexts[each]: 1.0 for each in sorted({*map(chain.index, named)})}
+    grades = {
+        chain.index(name): number(f"The grade of {name!r}", grade, 0, _LARGEST_FACTOR)
+        for name, grade in table.items()
+    }
+    if len(grades) < len(table):
+        raise InputError("sensitive names a context twice.")
+    return {chain.contexts[each]: grades[each] for each in sorted(grades) if grades[each]}
+
+
+def _by_context(chain: Chain, given: object) -> dict[str, Mapping[str, Any]]:
+    if given is None:
+        return {}
+    if not isinstance(given, Mapping) or not all(isinstance(v, Mapping) for v in given.values()):
+        raise InputError(
+            'by_context maps contexts to settings, as in {"work": {"threshold": 0.9}}, '
+            f"not {given!r:.60}."
+        )
+    changes = {chain.contexts[chain.index(name)]: own for name, own in given.items()}
+    if len(changes) < len(given):
+        raise InputError("by_context names a context twice.")
+    return {name: own for name, own in changes.items() if own}
+
+
+def _changed(stage: Stage, context: str, changes: Mapping[str, Any]) -> Stage:
+    allowed = [each.name for each in OF_CONTEXT]
+    try:
+        for name in (name for name in changes if name not in allowed):
+            known = name in (*GAME_KEYWORDS, "price")
+            reason = " It belongs to the whole game." if known else nearest(str(name), allowed)
+            raise InputError(f"a context has no setting {name!r} of its own.{reason}")
+        if "weights" in changes:
+            weights = in_order("weights", changes["weights"], stage.sensors, stage.weights * np.nan)
+            if np.shape(weights) != stage.weights.shape or np.any(np.not_equal(weights, weights)):
+                raise InputError(f"weights needs each of the sensors {listing(stage.sensors)}.")
+            changes = {**changes, "weights": weights}
+        return stage.replace(**changes)
+    except InputError as error:
+        raise type(error)(f"by_context, in {context!r}: {error}") from None

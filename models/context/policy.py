@@ -1,18 +1,19 @@
 """What to release in each state, and a solved game with its bounds."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from privgame.models.checks import Floats, label
 from privgame.models.context.game import Game
-from privgame.models.context.restrictions import FEASIBILITY
-from privgame.models.context.results import Mixture, Status, mean_release
 from privgame.models.display import Displayed
 from privgame.models.errors import InputError
+from privgame.models.maxmin.certificate import Tree
+from privgame.models.maxmin.polytope import FEASIBILITY
+from privgame.models.maxmin.results import Iteration, Mixture, Status, mean_release
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,13 +24,19 @@ Plays = tuple[tuple[Mixture, ...], ...]
 
 @dataclass(frozen=True, eq=False)
 class Certificate:
-    """Attacks, one to a row, that are open to the adversary in every state.
+    """What lets `prove` bound a policy with no solver. None of it is trusted.
 
-    Each gives leak(z) ≥ y·z, so together they bound the least leak at each accuracy from below,
-    and every maximin stage value from above.
+    Each row of `attacks` is open to the adversary in every state and gives leak(z) ≥ y·z, so
+    together they bound the least leak at each accuracy from below. That settles every price of a
+    convex stage at once. Any other stage has a tree of multipliers for each state.
+
+    `witnesses` gives, for each draw of a state, values of the user's own variables that meet the
+    user's own constraints.
     """
 
-    attacks: Floats
+    attacks: Floats | None = None
+    trees: Mapping[tuple[int, int], Tree] = field(default_factory=dict)
+    witnesses: Mapping[tuple[int, int], Sequence[Floats]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,7 +97,8 @@ class Policy(Displayed):
 
     def exposed(self) -> list[str]:
         """The sensitive contexts in which some data is still released."""
-        accuracies = (self.releases @ self.game.stage.weights).max(axis=1)
+        weights = np.array([stage.weights + stage.exposures for stage in self.game.stages]) / 2
+        accuracies = (self.releases * weights[:, None]).sum(axis=2).max(axis=1)
         return [
             name for name in self.game.sensitive if accuracies[self.game.chain.index(name)] > 1e-6
         ]
@@ -101,7 +109,7 @@ class Policy(Displayed):
         chances = [draw.probability for draw in draws]
         if min(chances) < 0 or abs(sum(chances) - 1) > FEASIBILITY:
             return f"the probabilities {chances} are no distribution"
-        violations = (self.game.stage.violation(draw.release) for draw in draws)
+        violations = (self.game.stages[context].violation(draw.release) for draw in draws)
         return next((f"the release is infeasible: {each}" for each in violations if each), None)
 
     def states(self) -> Iterator[tuple[int, int]]:
@@ -124,8 +132,8 @@ class Policy(Displayed):
                 "price": self.prices[context, column],
                 "value": self.values[context, column],
                 "probability": probability,
-                "accuracy": game.stage.accuracy(release),
-                "leak": game.stage.accuracy(release * self.attacks[context, column]),
+                "accuracy": game.stages[context].accuracy(release),
+                "leak": game.stages[context].leak_against(release, self.attacks[context, column]),
                 **{f"release_{name}": x for name, x in zip(self.sensors, release, strict=True)},
                 **{
                     f"attack_{name}": y
@@ -155,13 +163,6 @@ class Statement:
         return cls(
             policy, policy.value, game.omega, game.chain.prior, game.sensitivity, game.sensitive
         )
-
-
-class Iteration(NamedTuple):
-    """One step of an outer loop: the largest change in a value, and the bound that it gives."""
-
-    change: float
-    error_bound: float | None
 
 
 @dataclass(frozen=True, eq=False)

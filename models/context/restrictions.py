@@ -1,4 +1,4 @@
-"""What real phones add to the paper's game: limits on the release, and a user's own constraints."""
+"""Reading the settings that go beyond the paper's game, and a user's own constraints."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
@@ -6,19 +6,23 @@ from typing import Any
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen, label, numbers
+from privgame.models.checks import Floats, frozen, label, number, numbers
+from privgame.models.context.settings import Kind, Setting
 from privgame.models.errors import InfeasibleError, InputError, nearest
+from privgame.models.maxmin.curves import Curve
+from privgame.models.maxmin.polytope import Polytope
 
-# How far a release may miss a restriction and still count as feasible.
-FEASIBILITY = 1e-9
+# How far a release may miss a user's own constraint, in units of granularity.
+USER_TOLERANCE = 1e-7
 
 
 @dataclass(frozen=True)
 class Constraint:
-    """A user's own variables and linear constraints, for the Pyomo model, the CVXPY one, or both.
+    """A user's own variables and linear constraints, written for Pyomo or for CVXPY.
 
     `pyomo(model)` adds components to the model. `cvxpy(program)` returns a list of constraints.
-    Both may use `release`, `accuracy` and `leak`; `leak` may only be bounded from above.
+    Both may use `release`, `accuracy` and `leak`; `leak` may only be bounded from above. The
+    function is read once into rows, which every solver then takes. Of two, Pyomo's is read.
     """
 
     name: str
@@ -30,21 +34,50 @@ class Constraint:
             raise InputError(f"The constraint {self.name!r} needs a pyomo= or a cvxpy= function.")
 
 
-def per_sensor(
-    name: str, given: Any, sensors: tuple[str, ...], default: float, most: float
-) -> Floats:
-    """One number for each sensor, from a list, or from a table by name that may leave some out."""
-    values = numbers(name, _in_order(name, given, sensors, default), 0, most)
-    if values.shape != (len(sensors),):
+@dataclass(frozen=True)
+class OwnRows:
+    """Constraints as plain data, which is how they are solved and saved.
+
+    The variables are the K releases, then the accuracy and the leak, and then the user's own.
+    """
+
+    name: str
+    polytope: Polytope
+
+
+def checked(setting: Setting, given: Any, sensors: tuple[str, ...], weights: Floats) -> object:
+    """A further setting's value as a stage keeps it."""
+    name = setting.name
+    if setting.kind is Kind.NUMBER:
+        return number(name, given, 0, setting.most)
+    if setting.kind is Kind.PER_SENSOR:
+        fill = weights if setting.fill is None else np.full(len(weights), setting.fill)
+        return _per_sensor(name, in_order(name, given, sensors, fill), len(sensors), setting.most)
+    if setting.kind is Kind.LEVELS:
+        return sensor_levels(given, sensors)
+    if name == "constraints":
+        return tuple(_instance(name, each, Constraint, OwnRows) for each in given)
+    return _instance(name, given, Curve) if name == "quality" else given
+
+
+def _instance(name: str, value: object, *kinds: type) -> object:
+    if not isinstance(value, kinds):
+        raise InputError(f"{name} takes privgame.{kinds[0].__name__} objects, not {value!r:.60}.")
+    return value
+
+
+def _per_sensor(name: str, given: object, count: int, most: float) -> Floats:
+    values = numbers(name, given, 0, most)
+    if values.shape != (count,):
         raise InputError(
-            f"{name} needs one entry for each of the {len(sensors)} sensors, not {values.size}."
+            f"{name} needs one entry for each of the {count} sensors, not {values.size}."
         )
     return values
 
 
 def sensor_levels(given: Any, sensors: tuple[str, ...]) -> tuple[Floats | None, ...]:
     """Each sensor's levels in rising order, or None where it is continuous."""
-    listed = _in_order("levels", given, sensors, None)
+    listed = in_order("levels", given, sensors, [None] * len(sensors))
     if not isinstance(listed, Iterable) or isinstance(listed, str):
         raise InputError(f"levels must be a list, such as [0, 0.5, 1], not {given!r:.60}.")
     rows = [None if isinstance(row, str) and row == "any" else row for row in listed]
@@ -82,10 +115,11 @@ def by_name(given: Any) -> dict[Any, Any] | None:
     )
 
 
-def _in_order(name: str, given: Any, sensors: tuple[str, ...], default: float | None) -> Any:
+def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[object]) -> Any:
+    """A table by sensor name as a list, with `fill` for those left out. A list stays as it is."""
     if (table := by_name(given)) is None:
         return given
     named = {label(key): value for key, value in table.items()}
     for unknown in sorted(named.keys() - set(sensors)):
         raise InputError(f"{name} names the unknown sensor {unknown!r}.{nearest(unknown, sensors)}")
-    return [named.get(sensor, default) for sensor in sensors]
+    return [named.get(sensor, absent) for sensor, absent in zip(sensors, fill, strict=True)]

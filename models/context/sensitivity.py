@@ -1,6 +1,6 @@
 """Context sensitivity, equation [8]:
 
-    Sens(c) = Σ_t γ^t Σ_{s sensitive} |P^t[c, s] − (prior·P^t)[s]|
+    Sens(c) = Σ_t γ^t Σ_{s sensitive} grade(s)·|P^t[c, s] − (prior·P^t)[s]|
 
 The differences D_t = P^t − 1·prior·P^t obey D_{t+1} = P·D_t − 1·prior·P·D_t. Iterating them, and
 not the powers, keeps the rounding in proportion to what is left.
@@ -20,9 +20,12 @@ _STEPS_BETWEEN_CHECKS = 4
 _MOST_STEPS = 500_000
 
 
-def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Floats, float]:
+def sensitivity(
+    chain: Chain, sensitive: Integers, grades: Floats, discount: float
+) -> tuple[Floats, float]:
     """Each context's sensitivity, and a bound on its error from the cut and from rounding."""
     total, rounding = np.zeros(len(chain)), np.zeros(len(chain))
+    top = float(grades.max(initial=0.0)) or 1.0
     matrix, width = chain.matrix, max(1, _BLOCK_ENTRIES // len(chain))
     if not isinstance(matrix, np.ndarray) and matrix.nnz > len(chain) ** 2 / 4:
         matrix = matrix.toarray()  # This full, dense products are the quicker.
@@ -30,11 +33,11 @@ def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Flo
         columns = sensitive[first : first + width]
         differences = np.zeros((len(chain), len(columns)))
         differences[columns, np.arange(len(columns))] = 1.0
-        cut, ones = CUT * len(columns) / len(sensitive), np.ones(len(columns))
+        cut, shares = CUT * len(columns) / len(sensitive), grades[first : first + width] / top
         step, weight, tail = 0, 1.0, np.inf
         while tail > cut:
             differences -= chain.prior @ differences
-            term = weight * (np.abs(differences) @ ones)
+            term = weight * (np.abs(differences) @ shares)
             total += term
             step, weight = step + 1, weight * discount
             rounding += step * term
@@ -48,4 +51,4 @@ def sensitivity(chain: Chain, sensitive: Integers, discount: float) -> tuple[Flo
                 span = float(np.ptp(differences, axis=0).sum())
                 tail = weight * min(span, 2.0) / (1 - discount)
             differences = matrix @ differences
-    return total, CUT + 8 * sys.float_info.epsilon * float(rounding.max())
+    return top * total, top * (CUT + 8 * sys.float_info.epsilon * float(rounding.max()))

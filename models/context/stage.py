@@ -4,26 +4,43 @@ K sensors have weights κ that sum to 1. The user picks a release x ∈ [0,1]^K,
 attack y ∈ [0,1]^K with Σ w·y ≤ L, where the costs w are 1 in the paper. With the signal z = κ∘x:
 
     accuracy g = Σz        leak = y·z        payoff = σ(g) − C·leak
+
+Beyond the paper, with release costs e, leak weights λ and attack fees f:
+
+    leak = Σ λ_i·x_i·y_i        payoff = σ(g) − e·x − C·leak + f·y
 """
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, frozen, labels, number, numbers, positive
 from privgame.models.context import restrictions
-from privgame.models.context.adversary import best_attack
-from privgame.models.context.restrictions import FEASIBILITY, Constraint
+from privgame.models.context.restrictions import Constraint, OwnRows
+from privgame.models.context.settings import FURTHER
 from privgame.models.display import Displayed
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SENSORS
+from privgame.models.maxmin import knapsack
 from privgame.models.maxmin.curves import Curve, Quality, Sigmoid
+from privgame.models.maxmin.polytope import FEASIBILITY
+from privgame.models.maxmin.results import Draw, Mixture, mean_release
 
 PerSensor = ArrayLike | Mapping[str, float]
+
+
+class Outcome(NamedTuple):
+    """What a play and an attack come to. `gross` is all of the payoff but the price of the leak."""
+
+    gross: float
+    leak: float
+
+    def payoff(self, price: float) -> float:
+        return self.gross - price * self.leak
 
 
 class Stage(Displayed):
@@ -48,7 +65,10 @@ class Stage(Displayed):
     levels: tuple[Floats | None, ...] | None = None
     min_accuracy: float | None = None
     max_leak: float | None = None
-    constraints: tuple[Constraint, ...] = ()
+    release_costs: Floats | None = None
+    leak_weights: Floats | None = None
+    attack_fees: Floats | None = None
+    constraints: tuple[Constraint | OwnRows, ...] = ()
     extensions: tuple[str, ...]
     """The names of the keywords in use that go beyond the paper's game."""
     _asked_power: float | str
@@ -72,9 +92,13 @@ class Stage(Displayed):
         levels: Sequence[Any] | Mapping[str, Sequence[float]] | None = None,
         min_accuracy: float | None = None,
         max_leak: float | None = None,
-        constraints: Iterable[Constraint] = (),
+        release_costs: PerSensor | None = None,
+        leak_weights: PerSensor | None = None,
+        attack_fees: PerSensor | None = None,
+        constraints: Iterable[Constraint | OwnRows] = (),
         quality: Curve | None = None,
     ) -> None:
+        given = locals() | {"mixed": bool(mixed) or None, "constraints": constraints or None}
         if named := restrictions.by_name(weights):
             sensors, weights = list(named), list(named.values())
         scaled = _scaled(weights)
@@ -87,26 +111,11 @@ class Stage(Displayed):
                 "mixed means nothing against an offline adversary, who sees all later."
             )
 
-        extra: dict[str, Any] = {"mixed": True} if mixed else {}
-        if attack_costs is not None:
-            extra["attack_costs"] = restrictions.per_sensor(
-                "attack_costs", attack_costs, names, 1, math.inf
-            )
-        if at_least is not None:
-            extra["at_least"] = restrictions.per_sensor("at_least", at_least, names, 0, 1)
-        if at_most is not None:
-            extra["at_most"] = restrictions.per_sensor("at_most", at_most, names, 1, 1)
-        if levels is not None:
-            extra["levels"] = restrictions.sensor_levels(levels, names)
-        if min_accuracy is not None:
-            extra["min_accuracy"] = number("min_accuracy", min_accuracy, 0, 1)
-        if max_leak is not None:
-            extra["max_leak"] = number("max_leak", max_leak, 0, 1)
-        if constraints:
-            extra["constraints"] = _instances("constraints", tuple(constraints), Constraint)
-        if quality is not None:
-            (extra["quality"],) = _instances("quality", (quality,), Curve)
-
+        extra: dict[str, Any] = {
+            each.name: restrictions.checked(each, given[each.name], names, scaled)
+            for each in FURTHER
+            if given[each.name] is not None
+        }
         full_power = float(extra["attack_costs"].sum() if "attack_costs" in extra else count)
         unlimited = power is None or power in ("unlimited", math.inf)
         asked = math.inf if unlimited else number("power", power, 0)
@@ -174,7 +183,8 @@ class Stage(Displayed):
     @property
     def self_contained(self) -> bool:
         """Whether plain data describes this game, with none of the user's code."""
-        return not self.constraints and isinstance(self.quality, Sigmoid)
+        as_data = all(isinstance(each, OwnRows) for each in self.constraints)
+        return as_data and isinstance(self.quality, Sigmoid)
 
     @cached_property
     def choices(self) -> dict[int, Floats]:
@@ -196,28 +206,65 @@ class Stage(Displayed):
             least[sensor], most[sensor] = levels[0], levels[-1]
         return frozen(least), frozen(most)
 
-    def best_attack(self, release: Floats) -> Floats:
-        """The attack that takes the most from a release, with ties shared equally."""
-        return best_attack(self.weights * release, self.attack_costs, self.power)
+    @property
+    def exposures(self) -> Floats:
+        """λ: what each sensor gives away when it is released and attacked in full."""
+        return self.weights if self.leak_weights is None else self.leak_weights
 
     def accuracy(self, release: ArrayLike) -> float:
         return float(self.weights @ np.asarray(release, dtype=np.float64))
 
-    def leak(self, release: ArrayLike) -> float:
-        """The chance that the best attack on this release succeeds."""
-        values = np.asarray(release, dtype=np.float64)
-        return self.accuracy(values * self.best_attack(values))
+    def best_attack(self, release: ArrayLike) -> Floats:
+        """The attack that costs the user most, with ties shared equally.
+
+        Without fees it is the one that takes the most, whatever the price.
+        """
+        exposed = self.exposures * np.asarray(release, dtype=np.float64)
+        if self.attack_fees is None:
+            return knapsack.fill(exposed, self.attack_costs, self.power)
+        gains = np.maximum(self.price * exposed - self.attack_fees, 0.0)
+        return knapsack.fill(gains, self.attack_costs, self.power) * (gains > 0)
 
     def leak_against(self, release: Floats, attack: Floats) -> float:
         """The chance that this attack on this release succeeds."""
-        return self.accuracy(release * attack)
+        return float(self.exposures @ (release * attack))
+
+    def leak(self, release: ArrayLike) -> float:
+        """The chance that the best attack on this release succeeds."""
+        values = np.asarray(release, dtype=np.float64)
+        return self.leak_against(values, self.best_attack(values))
+
+    def most_leak(self, release: Floats) -> float:
+        """The most that any attack takes, whatever its fees. This is what restrictions cap."""
+        attack = knapsack.fill(self.exposures * release, self.attack_costs, self.power)
+        return self.leak_against(release, attack)
+
+    def outcome(self, draws: Mixture, attack: Floats) -> Outcome:
+        """What a mixture of releases comes to against one attack."""
+        gross, release = 0.0, mean_release(draws)
+        for chance, drawn in draws:
+            gross += chance * self.quality.at(self.accuracy(drawn))
+        if self.release_costs is not None:
+            gross -= float(self.release_costs @ release)
+        if self.attack_fees is not None:
+            gross += float(self.attack_fees @ attack)
+        return Outcome(gross, self.leak_against(release, attack))
+
+    def answer_to(self, release: Floats) -> Floats:
+        """The attack that is made: an adversary who faces a price of 0 or less makes none."""
+        return self.best_attack(release) if self.price > 0 else np.zeros(len(release))
 
     def payoff(self, release: ArrayLike) -> float:
-        """The worst-case payoff. An adversary who faces a price of 0 or less does not attack."""
-        return self.quality.at(self.accuracy(release)) - max(self.price, 0.0) * self.leak(release)
+        """The worst-case payoff."""
+        values = np.asarray(release, dtype=np.float64)
+        return self.outcome((Draw(1.0, values),), self.answer_to(values)).payoff(self.price)
 
-    def violation(self, release: Floats) -> str | None:
+    def violation(self, release: ArrayLike) -> str | None:
         """The first restriction that a release breaks, apart from the user's own constraints."""
+        try:
+            release = np.asarray(release, dtype=np.float64)
+        except (TypeError, ValueError):
+            return f"it is not a list of numbers: {release!r:.60}"
         if release.shape != self.weights.shape:
             return f"it has the shape {release.shape}, and there are {len(self.weights)} sensors"
         least, most = self.box
@@ -237,7 +284,10 @@ class Stage(Displayed):
             and (accuracy := self.accuracy(release)) < self.min_accuracy - FEASIBILITY
         ):
             return f"its accuracy is {accuracy:.10g}, below min_accuracy {self.min_accuracy:g}"
-        if self.max_leak is not None and (leak := self.leak(release)) > self.max_leak + FEASIBILITY:
+        if (
+            self.max_leak is not None
+            and (leak := self.most_leak(release)) > self.max_leak + FEASIBILITY
+        ):
             return f"its leak is {leak:.10g}, above max_leak {self.max_leak:g}"
         return None
 
@@ -254,10 +304,15 @@ class Stage(Displayed):
                 f"These cannot both hold for the sensor {self.sensors[sensor]!r}: "
                 f"at_least {least[sensor]:g} and at_most {most[sensor]:g}."
             )
-        _ = self.choices
+        most = self.box[1]
+        if self.leak_weights is not None and (leak := self.most_leak(most)) > 1 + FEASIBILITY:
+            raise InputError(
+                f"With these leak_weights an attack could take {leak:.6g}, and a leak is a "
+                "probability. Make them smaller, or lower the power."
+            )
 
 
-def _scaled(weights: Any) -> Floats:
+def _scaled(weights: object) -> Floats:
     given = numbers("weights", weights, 0, 1e300)
     if given.ndim != 1 or not given.size:
         raise InputError("weights must be a flat list with one number for each sensor.")
@@ -278,20 +333,13 @@ def _numbered(count: int) -> tuple[str, ...]:
     return tuple(f"sensor{position}" for position in range(1, count + 1))
 
 
-def _instances(name: str, values: tuple[Any, ...], kind: type) -> tuple[Any, ...]:
-    for value in values:
-        if not isinstance(value, kind):
-            raise InputError(f"{name} takes privgame.{kind.__name__} objects, not {value!r:.60}.")
-    return values
-
-
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if isinstance(value, tuple):
         return [_plain(each) for each in value]
     return value.tolist() if isinstance(value, np.ndarray) else value
 
 
-def _hashable(value: Any) -> Hashable:
+def _hashable(value: object) -> Hashable:
     if isinstance(value, dict):
         return tuple((name, _hashable(each)) for name, each in value.items())
     if isinstance(value, tuple):

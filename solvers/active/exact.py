@@ -55,9 +55,10 @@ def solve_lp(problem: Problem, backend: str) -> Result:
     graph = _whole_graph(problem, "lp")
 
     from privgame.formulations.active import occupancy
-    from privgame.solvers.backends import LOCK, PyomoBackend
+    from privgame.solvers.backends.pyomo import PyomoBackend
+    from privgame.solvers.shared import exclusively
 
-    with LOCK:
+    with exclusively():
         solver = PyomoBackend(backend)
         network = occupancy.belief_network(graph)
         program = occupancy.occupancy_program(network, problem.budgets.limits)

@@ -5,8 +5,8 @@ import numpy as np
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays
-from privgame.models.context.results import Draw
-from privgame.solvers.game.bellman import StageMemo, Stages
+from privgame.models.maxmin.results import Draw
+from privgame.solvers.game.bellman import Bellman, Stages
 from privgame.solvers.stage.solver import Solver
 
 _GAP = 1e-9
@@ -22,7 +22,7 @@ def fixed(game: Game) -> Plays:
 
 def myopic(game: Game, solver: Solver) -> Plays:
     """Solve each stage as if there were no tomorrow: γ is 0 in the look-ahead, and only there."""
-    return StageMemo(game.stage, solver, _GAP)(game.leak_prices).plays
+    return Bellman(game, solver, _GAP).stages(game.leak_prices).plays
 
 
 def reduced(game: Game, solver: Solver) -> Plays:
@@ -34,9 +34,9 @@ def solve_reduced(game: Game, solver: Solver) -> tuple[Floats, Stages]:
 
     Only Ṽ(0) − Ṽ(1) enters a price, so that is what is iterated.
     """
-    memo, drop = StageMemo(game.stage, solver, _GAP), 0.0
+    bellman, drop = Bellman(game, solver, _GAP), 0.0
     for _ in range(_MOST_ROUNDS):
-        stages = memo(game.leak_prices + game.discount * drop)
+        stages = bellman.stages(game.leak_prices + game.discount * drop)
         means = game.chain.prior @ (stages.values - game.breach_charges)
         previous, drop = drop, float(means[0] - means[-1])
         if abs(drop - previous) <= max(stages.gap or 0.0, 1e-12 * (1 + abs(drop))):

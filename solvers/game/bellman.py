@@ -1,18 +1,21 @@
-"""One step of the Bellman operator: a stage game in every state, each price solved once."""
+"""The context game's Bellman operator: a stage game in every state, each price solved once."""
 
+import math
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from privgame.models.checks import Floats, Integers
+from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays
-from privgame.models.context.results import StageResult, mean_quality, mean_release
+from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
-from privgame.solvers.stage.solver import Deadline, Solver
-
-Progress = Callable[[int, int], None]
+from privgame.models.maxmin.results import mean_release
+from privgame.solvers.deadline import Deadline, Progress
+from privgame.solvers.game.evaluation import worst_case, worst_values
+from privgame.solvers.stage.solver import Solver
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,8 +24,9 @@ class Stages:
 
     values: Floats
     qualities: Floats
+    """All of the payoff but the price of the leak: the quality, less costs and plus fees."""
     leaks: Floats
-    """What the best attack takes, whether or not the price makes it worth taking."""
+    """What the best attack takes. Without fees, whether or not the price makes it worth taking."""
     gap: float | None
     _results: list[StageResult] = field(repr=False)
     _places: Integers = field(repr=False)
@@ -36,69 +40,11 @@ class Stages:
     def attacks(self) -> Floats:
         return np.array([result.attack for result in self._results])[self._places]
 
-
-class StageMemo:
-    """Solves a stage at arrays of prices, keeping the last array's answers.
-
-    Prices that are equal but for rounding share one solve. That is sound: the release is valued at
-    the true price, and a stage's value moves by no more than its price, which widens the bound.
-    """
-
-    def __init__(
-        self,
-        stage: Stage,
-        solver: Solver,
-        gap: float,
-        deadline: Deadline | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        self._stage, self._solver, self._gap = stage, solver, gap
-        self._deadline, self._progress = deadline or Deadline(), progress
-        self.solves = 0
-        self._results: list[StageResult] = []
-        # A row for each result, by rising price: price, quality, leak, upper bound.
-        self._table = np.empty((0, 4))
-
-    def __call__(self, prices: Floats) -> Stages:
-        charged = np.maximum(prices, 0.0)
-        places, found = self._look_up(charged)
-        if not found.all():
-            self._solve(np.unique(charged[~found]), np.unique(places[found]))
-            places, _ = self._look_up(charged)
-        solved_at, qualities, leaks, bounds = np.moveaxis(self._table[places], -1, 0)
-        values = qualities - charged * leaks
-        gap = float((bounds + np.maximum(solved_at - charged, 0.0) - values).max())
-        known = None if np.isnan(gap) else max(gap, 0.0)
-        return Stages(values, qualities, leaks, known, self._results, places)
-
-    def _reach(self, prices: Floats) -> Floats:
-        return np.asarray(np.minimum(self._gap / 8, 1e-9 * prices))
-
-    def _look_up(self, prices: Floats) -> tuple[Integers, np.ndarray]:
-        known, reach = np.append(self._table[:, 0], np.inf), self._reach(prices)
-        places = np.searchsorted(known, prices - reach)
-        return places, known[places] <= prices + reach
-
-    def _solve(self, prices: Floats, kept: Integers) -> None:
-        results, rows = [self._results[place] for place in kept], self._table[kept].tolist()
-        previous = -np.inf
-        for done, (price, reach) in enumerate(
-            zip(prices.tolist(), self._reach(prices).tolist(), strict=True)
-        ):
-            if previous >= price - reach:
-                continue
-            stage, previous = self._stage.at_price(price), price
-            result = self._solver.solve(stage, self._gap * 0.75, self._deadline)
-            self.solves += 1
-            plain = price > 0 and not stage.mixed
-            leak = result.leak if plain else stage.leak(mean_release(result.draws))
-            bound = np.nan if result.upper_bound is None else result.upper_bound
-            results.append(result)
-            rows.append([price, mean_quality(stage, result.draws), leak, bound])
-            if self._progress:
-                self._progress(done + 1, len(prices))
-        order = np.argsort([row[0] for row in rows])
-        self._results, self._table = [results[place] for place in order], np.array(rows)[order]
+    def earned(self, game: Game) -> Floats:
+        """The exact worst-case values of playing like this for ever."""
+        if "attack_fees" in game.extensions:
+            return worst_case(game, self.plays)[0]
+        return worst_values(game, self.qualities, self.leaks)[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,8 +58,118 @@ class BellmanStep:
     prices: Floats
     stages: Stages
 
+    @property
+    def gap(self) -> float | None:
+        return self.stages.gap
 
-def step(game: Game, values: Floats, memo: StageMemo) -> BellmanStep:
-    prices = game.prices(values)
-    stages = memo(prices)
-    return BellmanStep(stages.values + game.continuation(values), prices, stages)
+
+class Bellman:
+    def __init__(
+        self,
+        game: Game,
+        solver: Solver,
+        gap: float,
+        deadline: Deadline | None = None,
+        progress: Progress | None = None,
+    ) -> None:
+        self.game, self.discount, self._progress = game, game.discount, progress
+        self._memos = [
+            (_Memo(stage, solver, gap, deadline or Deadline()), contexts)
+            for stage, contexts in game.stage_groups
+        ]
+        self.solves = 0
+
+    def stages(self, prices: Floats) -> Stages:
+        charged = np.maximum(prices, 0.0)
+        wanted = [memo.missing(charged[contexts]) for memo, contexts in self._memos]
+        before, total = self.solves, sum(map(len, wanted))
+
+        def count() -> None:
+            self.solves += 1
+            if self._progress:
+                self._progress(self.solves - before, total)
+
+        results: list[StageResult] = []
+        table, places = np.empty((*prices.shape, 4)), np.empty(prices.shape, np.intp)
+        for (memo, contexts), missing in zip(self._memos, wanted, strict=True):
+            found = memo.solve(charged[contexts], missing, count)
+            table[contexts], places[contexts] = memo.table[found], found + len(results)
+            results += memo.results
+        solved_at, qualities, leaks, bounds = np.moveaxis(table, -1, 0)
+        values = qualities - charged * leaks
+        gap = float((bounds + np.maximum(solved_at - charged, 0.0) - values).max())
+        known = None if math.isnan(gap) else max(gap, 0.0)
+        return Stages(values, qualities, leaks, known, results, places)
+
+    def step(self, values: Floats) -> BellmanStep:
+        prices = self.game.prices(values)
+        stages = self.stages(prices)
+        return BellmanStep(stages.values + self.game.continuation(values), prices, stages)
+
+    def leap(self, taken: BellmanStep) -> Floats:
+        return taken.stages.earned(self.game)
+
+    def error_bound(self, values: Floats, residual: float) -> float:
+        return error_bound(self.game, values, residual)
+
+
+def error_bound(game: Game, values: Floats, residual: float) -> float:
+    """From a bound on |TV − V|, with the error in the sensitivities and rounding added."""
+    rewards = game.loss_error * (1 + game.escalation + game.carryover)
+    rounding = 32 * sys.float_info.epsilon * (1 + float(np.abs(values).max()))
+    return (residual + rewards + rounding) / (1 - game.discount)
+
+
+class _Memo:
+    """Solves one stage at arrays of prices, keeping the last array's answers.
+
+    Prices that are equal but for rounding share one solve. That is sound: the release is valued at
+    the true price, and a stage's value moves by no more than its price, which widens the bound.
+    With fees the best attack moves with the price too, so only equal prices share.
+    """
+
+    def __init__(self, stage: Stage, solver: Solver, gap: float, deadline: Deadline) -> None:
+        self._stage, self._solver, self._gap, self._deadline = stage, solver, gap, deadline
+        self._rounding = 1e-9 if stage.attack_fees is None else 0.0
+        self.results: list[StageResult] = []
+        # A row for each result, by rising price: price, gross payoff, leak, upper bound.
+        self.table = np.empty((0, 4))
+
+    def missing(self, prices: Floats) -> list[float]:
+        """The prices to solve at, so that each of these has an answer."""
+        unknown, chosen = np.unique(prices[~self._look_up(prices)[1]]), [-math.inf]
+        for price, reach in zip(unknown.tolist(), self._reach(unknown).tolist(), strict=True):
+            if chosen[-1] < price - reach:
+                chosen.append(price)
+        return chosen[1:]
+
+    def solve(self, prices: Floats, missing: list[float], count: Callable[[], None]) -> Integers:
+        """The place of each price's answer."""
+        places, found = self._look_up(prices)
+        if not missing:
+            return places
+        kept = np.unique(places[found])
+        results, rows = [self.results[place] for place in kept], self.table[kept].tolist()
+        for price in missing:
+            stage = self._stage.at_price(price)
+            result = self._solver.solve(stage, self._gap * 0.75, self._deadline)
+            outcome = result.value + price * result.leak, result.leak
+            if price == 0 or stage.mixed or price * result.leak > 1:
+                attack = stage.best_attack(mean_release(result.draws))
+                outcome = stage.outcome(result.draws, attack)
+            results.append(result)
+            rows.append(
+                [price, *outcome, np.nan if result.upper_bound is None else result.upper_bound]
+            )
+            count()
+        order = np.argsort([row[0] for row in rows])
+        self.results, self.table = [results[place] for place in order], np.array(rows)[order]
+        return self._look_up(prices)[0]
+
+    def _reach(self, prices: Floats) -> Floats:
+        return np.asarray(np.minimum(self._gap / 8, self._rounding * prices))
+
+    def _look_up(self, prices: Floats) -> tuple[Integers, Flags]:
+        known, reach = np.append(self.table[:, 0], np.inf), self._reach(prices)
+        places = np.searchsorted(known, prices - reach)
+        return places, known[places] <= prices + reach

@@ -22,10 +22,10 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
-from privgame.solvers.game.bellman import Progress
+from privgame.solvers.deadline import Deadline, Progress
 from privgame.solvers.game.price_grid import PriceGrid
 from privgame.solvers.game.schedules import PAPERS, Schedule
-from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline, Solver
+from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
 
 DEFAULT_STEPS = 100_000
 _RECORDS_PER_DECADE = 20

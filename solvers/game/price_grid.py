@@ -15,7 +15,8 @@ import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
-from privgame.solvers.stage.solver import Deadline, Solver
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.stage.solver import Solver
 
 Outcome = TypeVar("Outcome")
 

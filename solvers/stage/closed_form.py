@@ -15,10 +15,13 @@ from typing import cast
 import numpy as np
 
 from privgame.models.checks import Floats, Integers
-from privgame.models.context.results import Claim, Sweep
+from privgame.models.context.results import Sweep
 from privgame.models.context.stage import Stage
-from privgame.solvers.stage.cache import per_stage
-from privgame.solvers.stage.solver import Deadline, Solver, refusal
+from privgame.models.maxmin.results import Claim
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import per_stage
+from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.stage.solver import Solver, beyond_settings
 
 
 class WaterFilling:
@@ -115,10 +118,11 @@ class ClosedForm(Solver):
     summary = "water-filling"
     accepts = "the paper's maximin game"
 
-    def declines(self, stage: Stage) -> str | None:
-        return refusal(stage, *stage.extensions)
+    def declines(self, stage: AnyStage) -> str | None:
+        return beyond_settings(stage)
 
-    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+        assert isinstance(stage, Stage)
         filling = water_filling(stage)
         # A NumPy scalar goes through the same code as an array of prices, and faster.
         price = cast(Floats, np.float64(max(stage.price, 0.0)))

@@ -1,37 +1,62 @@
-"""Finding a release that meets every restriction, or naming those that conflict."""
+"""Finding a point that meets every restriction, or naming those that conflict."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 
-from privgame.formulations.context.program import USER_TOLERANCE, Form
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.models.checks import Floats
+from privgame.models.checks import Floats, frozen
 from privgame.models.context.stage import Stage
-from privgame.models.errors import DeclinedError, InfeasibleError, SolverError
-from privgame.solvers.backends import LOCK, Stop
-from privgame.solvers.stage.cache import per_stage
-from privgame.solvers.stage.relaxation import libraries_for, relaxation
-from privgame.solvers.stage.solver import Deadline
+from privgame.models.errors import InfeasibleError, SolverError, listing
+from privgame.models.maxmin.declared import DeclaredStage
+from privgame.solvers.backends.run import Stop
+from privgame.solvers.shared import per_stage
+from privgame.solvers.stage.problem import USER_TOLERANCE, AnyStage, compiled, problem_of
+from privgame.solvers.stage.relaxation import Route, relaxation
 
 _RESTRICTIONS = ("at_least", "at_most", "levels", "min_accuracy", "max_leak")
 
 
 @per_stage
-def feasible_release(stage: Stage) -> Floats:
-    release = _find(stage)
-    if release is None:
+def feasible_point(stage: AnyStage) -> Floats:
+    point = _find(stage)
+    if point is not None:
+        return frozen(point)
+    if isinstance(stage, Stage):
         raise InfeasibleError(f"These cannot all hold: {'; '.join(_conflict(stage))}.")
-    return release
+    raise InfeasibleError(
+        "The user's set is empty: no values of the integer variables meet the rows "
+        f"{listing(stage.form.user.row_names)}."
+    )
+
+
+def feasible_release(stage: Stage) -> Floats:
+    return feasible_point(stage)[: len(stage.weights)]
+
+
+def witness(stage: Stage, release: Floats) -> Floats | None:
+    """Values of the user's own variables with which a release meets the user's own constraints."""
+    made = compiled(stage)
+    if made.own is None:
+        return np.empty(0)
+    user = made.form.user
+    known = made.point(release, np.empty(0))
+    for slack in (0.0, USER_TOLERANCE / 2):
+        if len(known) == len(user):
+            return None if user.violation(known, USER_TOLERANCE) else np.empty(0)
+        lower, upper = user.lower.copy(), user.upper.copy()
+        lower[: len(known)], upper[: len(known)] = known - slack, known + slack
+        form = replace(made.form, user=user.within(lower, upper), robust_rows=())
+        if (found := _find(DeclaredStage(form, prices=(0.0,)))) is not None:
+            return found[len(known) :]
+    return None
 
 
 def full_violation(stage: Stage, release: Floats) -> str | None:
     """As `Stage.violation`, with the user's own constraints, whose variables take a solver."""
     if (broken := stage.violation(release)) or not stage.constraints:
         return broken
-    least, most = (np.clip(release + each, 0, 1) for each in (-USER_TOLERANCE, USER_TOLERANCE))
-    pinned = stage.replace(at_least=least, at_most=most, levels=None)
-    return "it breaks the game's own constraints" if _find(pinned) is None else None
+    return "it breaks the game's own constraints" if witness(stage, release) is None else None
 
 
 def accuracy_range(stage: Stage) -> tuple[float, float]:
@@ -40,24 +65,18 @@ def accuracy_range(stage: Stage) -> tuple[float, float]:
     return min(max(low, stage.min_accuracy or 0.0), high), high
 
 
-def _find(stage: Stage) -> Floats | None:
-    if not stage.constraints:
-        least, most = stage.box
-        for release in (least, np.where(stage.weights > 0, most, least)):
-            if stage.violation(release) is None:
-                return release
-    libraries = libraries_for(stage)
-    if not libraries:
-        raise DeclinedError("Write every constraint for Pyomo, or every one for CVXPY.")
-    with LOCK:
-        program = relaxation(stage, libraries[0], Form.DUAL, "highs")
-        program.backend.forget()
-        found = program.solve(1.0, Envelope.line(0.0, 1.0, 0.0), Deadline())
-    if found.release is None and found.run.stop is Stop.UNFINISHED:
-        raise SolverError(
-            f"HiGHS found no release that meets the restrictions: {found.run.message}."
-        )
-    return found.release
+def _find(stage: AnyStage) -> Floats | None:
+    problem = problem_of(stage.at_price(1.0) if isinstance(stage, Stage) else stage)
+    form = problem.form
+    for corner in (form.user.lower, form.user.upper) if form.user.bounded else ():
+        if (point := problem.settled(corner)) is not None:
+            return point
+    with relaxation(stage, Route()) as built:
+        built.start(problem)
+        found = built.solve([Envelope.line(low, high, 0.0) for low, high in form.ranges])
+    if found.point is None and found.run.stop is Stop.UNFINISHED:
+        raise SolverError(f"HiGHS found no point that meets the restrictions: {found.run.message}.")
+    return None if found.point is None else problem.settled(found.point)
 
 
 def _conflict(stage: Stage) -> list[str]:
@@ -74,6 +93,6 @@ def _conflict(stage: Stage) -> list[str]:
     return named + [f"the constraint {each.name!r}" for each in stage.constraints]
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
     text = str(value)
     return text if len(text) <= 80 else f"{text[:77]}..."

@@ -8,18 +8,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from privgame.formulations.context.program import Form
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats
-from privgame.models.context.results import Claim, Sweep
+from privgame.models.context.results import Sweep
 from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError
-from privgame.solvers.backends import ALLOWANCES, LOCK
-from privgame.solvers.stage.cache import per_stage
-from privgame.solvers.stage.feasibility import feasible_release
+from privgame.models.maxmin.form import Structure
+from privgame.models.maxmin.results import Claim
+from privgame.solvers.backends.run import ALLOWANCES
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import lent_per_stage
+from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.leak_curve import LeakCurve
-from privgame.solvers.stage.relaxation import Relaxation, libraries_for, relaxation
-from privgame.solvers.stage.solver import Deadline, Solver, refusal
+from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.relaxation import Relaxation, Route
+from privgame.solvers.stage.solver import Solver, beyond_structure
 
 _ROUNDING = 1e-14
 _FLATTEST = 1e-9
@@ -36,10 +39,8 @@ class Tracing:
     """A frontier being traced. A time limit leaves it unfinished, and a later call goes on."""
 
     def __init__(self, stage: Stage) -> None:
-        feasible_release(stage)
-        self._stage = stage
-        self._built: Relaxation = relaxation(stage, libraries_for(stage)[0], Form.DUAL, "highs")
-        self._built.backend.forget()
+        feasible_point(stage)
+        self._stage, self._built = stage, Relaxation(Route(lines=1).build)
         first = self._solve(1.0, Envelope.line(0.0, 1.0, 0.0))[0]
         reach = self._solve(0.0, Envelope.line(0.0, 1.0, 1.0))[0].accuracy
         last = self._solve(1.0, Envelope.line(min(reach, 1.0), 1.0, 0.0))[0]
@@ -75,7 +76,9 @@ class Tracing:
     def bounds(self, prices: Floats, values: Floats) -> Floats:
         quality = self._stage.quality
         steepest = quality.slope_at(quality.inflection)
-        slack = np.minimum(prices * self._below, steepest * self._beside) + ALLOWANCES["highs"]
+        slack = (
+            np.minimum(prices * self._below, steepest * self._beside) + ALLOWANCES["highs"]["highs"]
+        )
         if not self._ahead:
             return np.asarray(values + slack)
         # Past the finished part we know only that the leak does not fall.
@@ -92,9 +95,9 @@ class Tracing:
         # Measured in accuracy, so that a weak adversary's leak stays above the LP's tolerance.
         slope = rise / width
         scale = 1 / max(slope, _FLATTEST)
-        found, bound = self._solve(
-            scale, Envelope.line(left.accuracy, right.accuracy, slope * scale)
-        )
+        tilt = slope * scale
+        line = Envelope.line(left.accuracy, right.accuracy, tilt, tilt * left.accuracy)
+        found, bound = self._solve(scale, line)
         chord = scale * (slope * left.accuracy - left.leak)
         gain = scale * (slope * found.accuracy - found.leak) - chord
         if gain > 10 * _ROUNDING and left.accuracy < found.accuracy < right.accuracy:
@@ -104,13 +107,16 @@ class Tracing:
         return None
 
     def _solve(self, price: float, line: Envelope) -> tuple[_Vertex, float]:
-        relaxed = self._built.solve(price, line, Deadline())
-        if relaxed.release is None or relaxed.run.bound == np.inf:
+        stage, built = self._stage, self._built
+        built.pose(problem_of(stage.at_price(price)))
+        relaxed = built.solve([line], with_multipliers=False)
+        point = None if relaxed.point is None else built.problem.settled(relaxed.point)
+        if point is None or relaxed.run.bound == np.inf:
             raise SolverError(
-                f"frontier could not trace {self._stage!r}: HiGHS said {relaxed.run.message}."
+                f"frontier could not trace {stage!r}: HiGHS said {relaxed.run.message}."
             )
-        release, stage = relaxed.release, self._stage
-        return _Vertex(stage.accuracy(release), stage.leak(release), release), relaxed.run.bound
+        release, optimum = built.problem.play(point), built.program.offset + relaxed.run.bound
+        return _Vertex(stage.accuracy(release), stage.leak(release), release), optimum
 
     def _publish(self) -> None:
         self._vertices = [*self._done, *reversed(self._ahead)]
@@ -118,45 +124,38 @@ class Tracing:
         self.curve = LeakCurve(self._stage.quality, accuracies.copy(), leaks.copy())
 
 
-_tracing = per_stage(Tracing)
+_tracing = lent_per_stage(Tracing)
 
 
-def traced(stage: Stage, deadline: Deadline) -> Tracing:
-    with LOCK:
-        tracing = _tracing(stage)
+def least_leak(stage: Stage, deadline: Deadline) -> LeakCurve:
+    with _tracing(stage) as tracing:
         tracing.advance(deadline)
-    return tracing
+        return tracing.curve
 
 
 class Frontier(Solver):
     name = "frontier"
     summary = "parametric LPs once, then every price as arrays"
-    accepts = "maximin games without levels or other integer variables"
+    accepts = "the context game, maximin, without integer variables, release costs or fees"
 
-    def declines(self, stage: Stage) -> str | None:
-        if reason := refusal(stage, "mixed", "levels"):
-            return reason
-        if not stage.constraints:
-            return None
-        if not (libraries := libraries_for(stage)):
-            return "the game's own constraints are not all written for one library"
-        with LOCK:
-            integer = relaxation(stage, libraries[0], Form.DUAL, "highs").program.integer
-        return "integer variables make the least leak non-convex" if integer else None
+    def declines(self, stage: AnyStage) -> str | None:
+        if not isinstance(stage, Stage):
+            return "it needs the one price of the context game, which a declared stage lacks"
+        return beyond_structure(stage, {Structure.OWN_CURVE})
 
-    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+        assert isinstance(stage, Stage)
         prices = np.array([max(stage.price, 0.0)])
-        with LOCK:
-            tracing = traced(stage, deadline)
+        with _tracing(stage) as tracing:
+            tracing.advance(deadline)
             accuracies, _, values = tracing.curve.best(prices)
-            return Claim(
-                tracing.release(accuracies[0]), upper_bound=tracing.bounds(prices, values)[0]
-            )
+            bound = tracing.bounds(prices, values)[0]
+            return Claim(tracing.release(accuracies[0]), upper_bound=bound)
 
     def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
         charged = np.maximum(prices, 0.0)
-        with LOCK:
-            tracing = traced(stage, deadline)
+        with _tracing(stage) as tracing:
+            tracing.advance(deadline)
             accuracies, leaks, values = tracing.curve.best(charged)
             bounds = tracing.bounds(charged, values)
         return Sweep(prices, values, bounds, accuracies, leaks * (prices > 0), self.name)

@@ -6,19 +6,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privgame.formulations.context.program import Form
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
-from privgame.solvers.backends import LOCK
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling
 from privgame.solvers.stage.feasibility import accuracy_range
-from privgame.solvers.stage.frontier import Frontier, traced
+from privgame.solvers.stage.frontier import Frontier, least_leak
 from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.registry import choose
-from privgame.solvers.stage.relaxation import libraries_for, relaxation
-from privgame.solvers.stage.solver import Deadline
+from privgame.solvers.stage.relaxation import Route, relaxation
 
 _SMALLEST_JUMP = 0.01
 _CURVE_POINTS = 401
@@ -106,17 +105,20 @@ def _least_leak(stage: Stage) -> LeakCurve | None:
     if ClosedForm().declines(stage) is None:
         filling = water_filling(stage)
         return LeakCurve(stage.quality, filling.accuracies, filling.leaks)
-    return traced(stage, Deadline()).curve if Frontier().declines(stage) is None else None
+    return least_leak(stage, Deadline()) if Frontier().declines(stage) is None else None
 
 
 def _sampled_leaks(stage: Stage) -> tuple[Floats, Floats]:
     """The optimum, and the release with the least leak in each narrow range of accuracies."""
     releases = [choose("auto", stage).solve(stage).release]
     edges = np.linspace(*accuracy_range(stage), _SAMPLED_POINTS).tolist()
-    with LOCK:
-        built = relaxation(stage, libraries_for(stage)[0], Form.DUAL, "highs")
+    problem = problem_of(stage.at_price(1.0))
+    with relaxation(stage, Route()) as built:
+        built.start(problem)
         for low, high in pairwise([*edges, edges[-1]]):
-            releases.append(built.solve(1.0, Envelope.line(low, high, 0.0), Deadline()).release)
+            point = built.solve([Envelope.line(low, high, 0.0)]).point
+            if point is not None and (point := problem.settled(point)) is not None:
+                releases.append(problem.play(point))
     found = [each for each in releases if each is not None]
     accuracies, first = np.unique(np.round([*map(stage.accuracy, found)], 9), return_index=True)
     return accuracies, np.array([*map(stage.leak, found)])[first]

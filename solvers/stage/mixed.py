@@ -1,18 +1,20 @@
-"""A true equilibrium of the stage game, by column generation.
+"""A true equilibrium of a stage game, by column generation.
 
-The best mixture of the releases found so far gives a lower bound and, from its multipliers, an
-attack. The user's best reply to that attack gives an upper bound and one more release.
+The best mixture of the points found so far gives a lower bound and, from its multipliers, an
+attack. The user's best reply to that attack gives an upper bound and one more point.
 """
 
 import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 from privgame.models.checks import Floats
-from privgame.models.context.results import Claim, Draw, Mixture, mean_quality, mean_release
-from privgame.models.context.stage import Stage
-from privgame.solvers.backends import HighsBackend, Stop
-from privgame.solvers.stage.relaxation import Relaxation, release_of
-from privgame.solvers.stage.replies import best_reply, payoff_against
-from privgame.solvers.stage.solver import Deadline
+from privgame.models.maxmin.form import Structure
+from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release
+from privgame.solvers.backends.run import Stop
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.stage.problem import Problem
+from privgame.solvers.stage.relaxation import scaling_of
 
 _MOST_ROUNDS = 5000
 _NEGLIGIBLE = 1e-13
@@ -21,55 +23,86 @@ _NEGLIGIBLE = 1e-13
 _TRUST_IN_BEST = 0.8
 
 
-def equilibrium(
-    stage: Stage, start: Floats, reply: Relaxation, gap: float, deadline: Deadline
-) -> Claim:
-    """`start` is the maximin release, which is often an equilibrium already."""
-    from privgame.formulations.context.highs_games import MixtureProgram
+class Found(NamedTuple):
+    """A feasible point, a bound on the problem, and an attack that is likely to hold the user."""
 
-    program = MixtureProgram(stage)
-    backend = HighsBackend(program.model)
-    # Where only the sensors' limits bind, a column can stand for all releases of one accuracy.
-    # The rounds then no longer grow with the number of sensors.
-    by_accuracy = not (stage.choices or stage.constraints or stage.max_leak is not None)
-    releases = [start]
-    program.add(start)
-    mixture: Mixture = (Draw(1.0, start),)
-    lower, upper = stage.payoff(start), math.inf
-    best_attack = multipliers = stage.best_attack(start)
-    trust = 0.0
+    point: Floats
+    bound: float
+    attack: Floats | None = None
+
+
+def equilibrium(
+    problem: Problem,
+    maximise: Callable[[Problem, float, Deadline], Found],
+    gap: float,
+    deadline: Deadline,
+) -> Claim:
+    """It starts from the maximin point, which is often an equilibrium already."""
+    start = maximise(problem, gap / 2, deadline)
+    mixture: Mixture = (Draw(1.0, start.point),)
+    lower, upper = problem.value(start.point), math.inf
+    best_attack = multipliers = (
+        problem.answer_to(start.point) if start.attack is None else start.attack
+    )
+    master, trust = _Master(problem, start.point), 0.0
     for _ in range(_MOST_ROUNDS):
         attack = trust * best_attack + (1 - trust) * multipliers
-        release, bound = best_reply(stage, attack, gap / 2, deadline, reply)
-        if bound < upper:
-            upper, best_attack = bound, attack
+        reply = maximise(problem.against(attack), gap / 4, deadline)
+        if reply.bound < upper:
+            upper, best_attack = reply.bound, attack
         if upper - lower <= gap or deadline.passed:
             break
-        known = max(payoff_against(stage, multipliers, each) for each in releases)
-        if len(releases) > 1 and payoff_against(stage, multipliers, release) <= known + _NEGLIGIBLE:
+        if not master.gains_from(reply.point, multipliers):
             if trust == 0:
                 break
             trust = 0.0
             continue
-        releases.append(release)
-        if by_accuracy:
-            program.add_all_at(stage.accuracy(release))
-        else:
-            program.add(release)
-        if backend.run(program.model, deadline.left).stop is not Stop.SOLVED:
+        if (solved := master.solve_with(reply.point, deadline)) is None:
             break
-        multipliers, trust = program.attack(), 0.0 if by_accuracy else _TRUST_IN_BEST
-        found = _mixture(stage, program.draws(_NEGLIGIBLE), start)
-        value = mean_quality(stage, found) - stage.price * stage.leak(mean_release(found))
-        if value > lower + _NEGLIGIBLE:
+        found, multipliers = solved
+        trust = 0.0 if master.by_blocks else _TRUST_IN_BEST
+        if (value := problem.mixed_value(found)) > lower + _NEGLIGIBLE * abs(lower):
             lower, mixture = value, found
-    return Claim(mixture=mixture, attack=best_attack, upper_bound=upper)
+    plays = [(chance, problem.play(point)) for chance, point in mixture]
+    return Claim(mixture=plays, attack=best_attack, upper_bound=upper)
 
 
-def _mixture(stage: Stage, draws: list[tuple[float, Floats]], spare: Floats) -> Mixture:
-    """A signal that rounding has made infeasible gives way to a spare release."""
-    total, releases = sum(p for p, _ in draws), [release_of(stage, signal) for _, signal in draws]
-    return tuple(
-        Draw(chance / total, spare if release is None else release)
-        for (chance, _), release in zip(draws, releases, strict=True)
-    )
+class _Master:
+    """The mixture program, which is built only if the start is not an equilibrium."""
+
+    def __init__(self, problem: Problem, start: Floats) -> None:
+        form = problem.form
+        self._problem, self._points = problem, [start]
+        self.by_blocks = not (form.robust_rows or Structure.INTEGERS in form.structure)
+
+    def gains_from(self, point: Floats, attack: Floats) -> bool:
+        if len(self._points) == 1:
+            return True
+        payoff = self._problem.against(attack).value
+        known = max(map(payoff, self._points))
+        return payoff(point) > known + _NEGLIGIBLE * scaling_of(self._problem.stage).payoff_unit
+
+    def solve_with(self, point: Floats, deadline: Deadline) -> tuple[Mixture, Floats] | None:
+        """The best mixture once this point is added, and the attack that holds it."""
+        from privgame.formulations.maxmin.mixtures import MixtureProgram
+        from privgame.solvers.backends.highs import HighsBackend
+
+        problem, start = self._problem, self._points[0]
+        if len(self._points) == 1:
+            self._program = MixtureProgram(problem.form, problem.prices, scaling_of(problem.stage))
+            self._backend = HighsBackend(self._program.model)
+            self._program.add(start)
+        program, backend = self._program, self._backend
+        self._points.append(point)
+        (program.add_all_like if self.by_blocks else program.add)(point)
+        if backend.run(program.model, deadline.left).stop is not Stop.SOLVED:
+            backend.forget()
+            if backend.run(program.model, deadline.left).stop is not Stop.SOLVED:
+                return None
+        # A point that rounding has made infeasible gives way to the start.
+        draws = [(chance, problem.settled(each)) for chance, each in program.draws(_NEGLIGIBLE)]
+        total = sum(chance for chance, _ in draws)
+        found = tuple(Draw(p / total, start if each is None else each) for p, each in draws)
+        duals = backend.duals(True)
+        attack = None if duals is None else problem.admissible(program.attack(duals))
+        return found, problem.answer_to(mean_release(found)) if attack is None else attack

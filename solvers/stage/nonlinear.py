@@ -2,135 +2,151 @@
 
 import importlib.util
 import math
-from typing import Any
 
 import numpy as np
 
-from privgame.formulations.context.program import Form
+from privgame.formulations.maxmin.compact import Compact, Removal
 from privgame.formulations.maxmin.envelope import Envelope
+from privgame.formulations.maxmin.program import Program
 from privgame.models.checks import Floats
-from privgame.models.context.results import Claim
-from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError, install_command
-from privgame.solvers.backends import ALLOWANCES, LOCK, PyomoBackend, Stop
-from privgame.solvers.stage.cache import per_stage
-from privgame.solvers.stage.feasibility import accuracy_range, feasible_release
-from privgame.solvers.stage.relaxation import libraries_for, relaxation, release_of
+from privgame.models.maxmin.form import Structure
+from privgame.solvers.backends.run import ALLOWANCES, Backend
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import lent_per_stage
+from privgame.solvers.stage.feasibility import feasible_point
+from privgame.solvers.stage.mixed import Found
+from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
+from privgame.solvers.stage.programs import FormSolver
+from privgame.solvers.stage.relaxation import Relaxation, scaling_of
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import Deadline, Solver, refusal
 
-# The log-odds need a quality this far from 0 and 1.
-_MARGIN = 1e-8
+_MOST_DENSE = 500
 
 
-class Scip(Solver):
+class Scip(FormSolver):
     name = "scip"
     summary = "SCIP's global nonlinear search, through Pyomo"
-    accepts = "maximin games with the sigmoid; your own constraints if written for Pyomo"
+    accepts = "every game without a quality curve of your own"
+    takes = frozenset(
+        {
+            Structure.MIXING,
+            Structure.INTEGERS,
+            Structure.OTHER_CURVE_COUNTS,
+            Structure.UNPRICED_TERMS,
+        }
+    )
 
     def missing(self) -> str | None:
         return None if importlib.util.find_spec("pyscipopt") else install_command("scip")
 
-    def declines(self, stage: Stage) -> str | None:
-        if "pyomo" not in libraries_for(stage):
-            return "not all of the game's own constraints are written for Pyomo"
-        return refusal(stage, "mixed", "quality")
+    def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
+        from privgame.formulations.maxmin.pyomo_curves import MARGIN
 
-    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
-        search = Search(stage, gap, deadline)
-        search.offer(feasible_release(stage))
-        low, high = accuracy_range(stage)
-        # Below this accuracy the quality is under the margin, and an LP settles that range.
-        cut = stage.threshold + math.log(_MARGIN / (1 - _MARGIN)) / stage.steepness
-        bounds = []
-        with LOCK:
-            if cut > low:
-                built = relaxation(stage, "pyomo", Form.DUAL, "scip")
-                flat = built.solve(search.price, Envelope.line(low, cut, 0.0, _MARGIN), deadline)
-                if flat.release is not None:
-                    search.offer(flat.release)
-                if flat.run.stop is not Stop.INFEASIBLE:
-                    bounds.append(flat.bound)
-            if cut <= high:
-                bounds.append(self._above_margin(search))
-        # SCIP may take a signal that is within its tolerance of 0 for 0.
-        lost = float(stage.weights[stage.weights < ALLOWANCES["scip"]].sum()) * stage.steepness / 4
-        bound = min(max(bounds, default=math.inf) + lost, stage.quality.at(high + 1e-15))
-        # A bound that our own release beats shows that SCIP lost its way numerically.
-        return Claim(search.release, upper_bound=bound if bound >= search.value else None)
-
-    def _above_margin(self, search: Search) -> float:
-        from privgame.formulations.context.pyomo_quality import obeys, read_signal
-
-        model, rows, backend = _log_odds_program(search.stage)
-        model.price.value = search.price
-        run = backend.run(model, search.deadline.left, gap=search.gap / 4)
-        if run.stop is Stop.INFEASIBLE:
-            return -math.inf
-        if not run.has_point and not search.deadline.passed:
-            raise SolverError(f"scip gave no answer for {search.stage!r}: {run.message}")
-        if run.has_point and obeys(rows):
-            release = release_of(search.stage, read_signal(model))
-            if release is not None:
-                search.offer(release)
-        return run.bound + _MARGIN + ALLOWANCES["scip"]
+        form, search = problem.form, Search(problem, gap, deadline)
+        search.offer(feasible_point(problem.stage))
+        removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
+        with _with_sigmoids(problem.stage, removal) as built:
+            built.start(problem)
+            free = [Envelope.line(low, high, 0.0) for low, high in form.ranges]
+            relaxed = built.solve(free, None, deadline, gap / 4)
+        if relaxed.point is None and not deadline.passed:
+            raise SolverError(f"scip gave no answer for {problem.stage!r}: {relaxed.run.message}")
+        if relaxed.point is not None and (point := problem.settled(relaxed.point)) is not None:
+            search.offer(point)
+        margin = MARGIN * sum(each.weight for each in form.terms)
+        bound = min(relaxed.bound + margin + _lost(problem), search.ceiling())
+        assert search.point is not None
+        # A bound that our own point beats shows that SCIP lost its way numerically.
+        return Found(search.point, bound if bound >= search.value else math.inf)
 
 
-@per_stage
-def _log_odds_program(stage: Stage) -> tuple[Any, list[Any], PyomoBackend]:
-    from privgame.formulations.context import pyomo_games, pyomo_quality
+def _lost(problem: Problem) -> float:
+    """SCIP may take a variable whose effect is within its tolerance of 0 for fixed."""
+    form, scaled = problem.form, scaling_of(problem.stage).user.polytope
+    slight = scaled.upper - scaled.lower < 2 * ALLOWANCES["pyomo"]["scip"]
+    spans = np.where(slight, form.user.upper - form.user.lower, 0.0)
+    reaches = (form.arguments.with_values(np.abs(form.arguments.values)) @ spans).tolist()
+    return sum(
+        weight * curve.slope_at(curve.inflection) * reach
+        for (_, weight, curve), reach in zip(form.terms, reaches, strict=True)
+    )
 
-    model = pyomo_games.build(stage, Form.DUAL)
-    rows = pyomo_quality.rows_to_check(model, stage)
-    return pyomo_quality.log_odds(model, stage, _MARGIN), rows, PyomoBackend("scip")
+
+@lent_per_stage
+def _with_sigmoids(stage: AnyStage, removal: Removal) -> Relaxation:
+    from privgame.formulations.maxmin.pyomo_curves import with_sigmoids
+    from privgame.solvers.backends.pyomo import PyomoBackend
+
+    def build(problem: Problem) -> tuple[Program, Backend]:
+        compact = Compact(problem.form, problem.prices, removal, 1, scaling_of(stage))
+        return with_sigmoids(compact), PyomoBackend("scip")
+
+    return Relaxation(build)
 
 
-class Local(Solver):
+class Local(FormSolver):
     """SLSQP on the compact program, from the middle of the box. It stops at the nearest peak."""
 
     name = "local"
     summary = "a local nonlinear solver (SLSQP); it has no bound, and is often wrong"
-    accepts = "maximin games without levels or your own constraints, up to 500 sensors"
+    accepts = f"maximin games without integer variables, up to {_MOST_DENSE} variables"
+    takes = frozenset({Structure.OTHER_CURVE_COUNTS, Structure.OWN_CURVE, Structure.UNPRICED_TERMS})
 
-    def declines(self, stage: Stage) -> str | None:
-        if len(stage.weights) > 500:
-            return "SLSQP is dense, and too slow above 500 sensors"
-        return refusal(stage, "mixed", "levels", "constraints")
+    def declines(self, stage: AnyStage) -> str | None:
+        form = problem_of(stage).form
+        if max(len(form.user), len(form.adversary)) > _MOST_DENSE:
+            return f"SLSQP is dense, and too slow above {_MOST_DENSE} sensors or variables"
+        return super().declines(stage)
 
-    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+    def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
         from scipy.optimize import Bounds, LinearConstraint, minimize
 
-        fallback = feasible_release(stage)
-        count, price = len(stage.weights), max(stage.price, 0.0)
-        least, most = (stage.weights * bound for bound in stage.box)
-        # The variables are z, then u, then t.
-        accuracy = np.concatenate([np.ones(count), np.zeros(count + 1)])
-        leak = np.concatenate([np.zeros(count), np.ones(count), [stage.power]])
-        cover = np.hstack([-np.eye(count), np.eye(count), stage.costs[:, None]])
+        form = problem.form
+        compact = Compact(form, problem.prices, Removal.DUALITY, 1, scaling_of(problem.stage))
+        compact.pose(problem.prices, problem.payoff, None)
+        compact.relax([Envelope.line(low, high, 0.0) for low, high in form.ranges], None)
+        linear, unit = compact.linear, compact.scaling.payoff_unit
+        costs, lower, upper = (
+            np.zeros(linear.columns.count),
+            linear.columns.lower,
+            linear.columns.upper,
+        )
+        costs[linear.costed] = compact.costs
+        lower[linear.ranged], upper[linear.ranged] = compact.lower, compact.upper
+        matrix, floors, ceilings = linear.matrix.dense(), linear.rows.lower, linear.rows.upper
+        floors[linear.floored] = compact.floors
 
-        def loss(point: Floats, /) -> tuple[float, Floats]:
-            g = float(accuracy @ point)
-            gradient = price * leak - stage.quality.slope_at(g) * accuracy
-            return price * float(leak @ point) - stage.quality.at(g), gradient
+        def loss(values: Floats, /) -> tuple[float, Floats]:
+            payoff, gradient = float(costs @ values), costs.copy()
+            for at, (_, weight, curve) in enumerate(form.terms):
+                (zero, step), piece = compact.argument(at), compact.pieces[at]
+                payoff += weight / unit * curve.at(zero + step * values[piece])
+                gradient[piece] += (
+                    weight / unit * step * curve.slope_at(zero + step * values[piece])
+                )
+            return -payoff, -gradient
 
         def stop_at_deadline(_: Floats, /) -> None:
             if deadline.passed:
                 raise StopIteration
 
-        cap = 1.0 + stage.power if stage.max_leak is None else stage.max_leak
-        floors = [*np.zeros(count), stage.min_accuracy or 0.0, -cap]
-        middle = (least + most) / 2
+        boxed, equal = np.isfinite(upper - lower), floors == ceilings
+        start = np.clip(0.0, lower, upper)
+        start[boxed] = (lower[boxed] + upper[boxed]) / 2
         found = minimize(  # type: ignore[call-overload]
             loss,
-            np.concatenate([middle, middle, [0.0]]),
+            start,
             jac=True,
             method="SLSQP",
-            bounds=Bounds(
-                np.append(least, np.zeros(count + 1)), np.append(most, np.full(count + 1, np.inf))
-            ),
-            constraints=LinearConstraint(np.vstack([cover, accuracy, -leak]), floors),
+            bounds=Bounds(lower, upper),
+            constraints=[
+                LinearConstraint(matrix[rows], floors[rows], ceilings[rows])
+                for rows in (equal, ~equal)
+                if rows.any()
+            ],
             callback=stop_at_deadline,
             options={"ftol": 1e-13, "maxiter": 500},
         )
-        release = release_of(stage, found.x[:count])
-        return Claim(fallback if release is None else release)
+        point = problem.settled(compact.point(found.x))
+        return Found(feasible_point(problem.stage) if point is None else point, math.inf)

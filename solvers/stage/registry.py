@@ -1,19 +1,24 @@
 """Finding a solver by name, among ours and those that installed packages offer."""
 
+from collections.abc import Sequence
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from privgame.models.context.results import Claim
+from privgame.models.checks import refuse_overrides
+from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, nearest
-from privgame.solvers.backends import CvxpyBackend, PyomoBackend
+from privgame.models.maxmin.results import Claim
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm
 from privgame.solvers.stage.frontier import Frontier
 from privgame.solvers.stage.nonlinear import Local, Scip
 from privgame.solvers.stage.plugins import PlugIn
-from privgame.solvers.stage.programs import Compact, ProgramSolver, Subsets
-from privgame.solvers.stage.solver import Deadline, Solver
+from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.stage.programs import ProgramSolver
+from privgame.solvers.stage.solver import Solver
+from privgame.solvers.stage.subsets import Subsets
 
 ENTRY_POINT_GROUP = "privgame.solvers"
 BUILT_IN: dict[str, Solver] = {
@@ -22,9 +27,9 @@ BUILT_IN: dict[str, Solver] = {
         ClosedForm(),
         Subsets("pyomo"),
         Subsets("cvxpy"),
-        Compact("pyomo"),
-        Compact("cvxpy"),
-        Compact("highs"),
+        ProgramSolver("pyomo"),
+        ProgramSolver("cvxpy"),
+        ProgramSolver("highs"),
         Frontier(),
         Scip(),
         Local(),
@@ -43,30 +48,51 @@ class Auto(Solver):
 
     def __init__(self, backend: str | None = None) -> None:
         self._backend = backend
+        self.proves = backend is None or _on_backend(Stage(), backend).proves
 
-    def declines(self, stage: Stage) -> str | None:
+    def declines(self, stage: AnyStage) -> str | None:
+        try:
+            _fastest(stage, self._backend, 1)
+        except DeclinedError as error:
+            return str(error)
         return None
 
-    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
         return _fastest(stage, self._backend, 1).answer(stage, gap, deadline)
 
 
-def choose(wanted: Any, stage: Stage, backend: str | None = None, prices: int = 1) -> Solver:
+def choose(wanted: Any, stage: AnyStage, backend: str | None = None, prices: int = 1) -> Solver:
     """The solver that a name, an object or a function means, if it takes this stage.
 
     `prices` says about how many prices it will be asked for, which `auto` weighs.
     """
+    if isinstance(stage, Stage):
+        refuse_overrides(stage, Stage)
     if isinstance(wanted, str) and wanted == "auto":
         return _fastest(stage, backend, prices)
     solver = find(wanted, backend)
     reason = solver.declines(stage)
     if reason is None:
         return solver
-    try:
-        advice = f" {_fastest(stage, None, prices).name} takes it, and `auto` would pick that."
-    except DeclinedError:
-        advice = ""
+    advice = f" {_fastest(stage, None, prices).name} takes it, and `auto` would pick that."
     raise DeclinedError(f"The solver {solver.name!r} declines this game: {reason}.{advice}")
+
+
+def choose_for_all(
+    wanted: Any, stages: Sequence[AnyStage], backend: str | None = None, prices: int = 1
+) -> Solver:
+    """One solver for stages that share `prices` between them, such as a game's."""
+    first, *others = (choose(wanted, each, backend, prices // len(stages)) for each in stages)
+    if all(each.name == first.name for each in others):
+        return first
+    return BUILT_IN["highs"] if backend is None else Auto(backend)
+
+
+def choose_for_game(
+    wanted: Any, game: Game, backend: str | None = None, prices: int | None = None
+) -> Solver:
+    stages = [stage for stage, _ in game.stage_groups]
+    return choose_for_all(wanted, stages, backend, prices or game.shape[0] * game.shape[1])
 
 
 def find(wanted: Any, backend: str | None = None) -> Solver:
@@ -103,26 +129,24 @@ def _installed(name: str) -> Solver:
     return PlugIn(plugged, name)
 
 
-def _fastest(stage: Stage, backend: str | None, prices: int) -> Solver:
+def _fastest(stage: AnyStage, backend: str | None, prices: int) -> Solver:
     if backend is not None:
         return _on_backend(stage, backend)
-    names = ["closed-form", "highs", "pyomo-dual", "cvxpy-dual"]
-    if prices > 1 and len(stage.weights) <= _SENSORS_TRACED_PER_PRICE * prices:
-        names.insert(1, "frontier")
-    for name in names:
-        if BUILT_IN[name].declines(stage) is None:
-            return BUILT_IN[name]
-    raise DeclinedError(
-        "No solver takes this game: write every constraint for Pyomo, or for CVXPY."
-    )
+    names = ["closed-form"]
+    if isinstance(stage, Stage) and 1 < prices >= len(stage.weights) / _SENSORS_TRACED_PER_PRICE:
+        names.append("frontier")
+    fitting = (BUILT_IN[name] for name in names if BUILT_IN[name].declines(stage) is None)
+    return next(fitting, BUILT_IN["highs"])
 
 
-def _on_backend(stage: Stage, backend: str) -> Solver:
+def _on_backend(stage: AnyStage, backend: str) -> Solver:
     """The compact program, in whichever library knows the back end."""
     complaints = []
     for name in ("pyomo-dual", "cvxpy-dual"):
         try:
             return choose(name, stage, backend)
+        except DeclinedError:
+            raise
         except InputError as error:
             complaints.append(str(error))
     raise MissingDependencyError(" ".join(dict.fromkeys(complaints)))
@@ -130,4 +154,11 @@ def _on_backend(stage: Stage, backend: str) -> Solver:
 
 @cache
 def _check_backend(library: str, backend: str) -> None:
-    (PyomoBackend if library == "pyomo" else CvxpyBackend)(backend)
+    if library == "pyomo":
+        from privgame.solvers.backends.pyomo import PyomoBackend
+
+        PyomoBackend(backend)
+    else:
+        from privgame.solvers.backends.cvxpy import CvxpyBackend
+
+        CvxpyBackend(backend)

@@ -1,100 +1,132 @@
 """A built program together with the back end that runs it."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from privgame.formulations.context.program import Form, Program
+from privgame.formulations.maxmin.compact import Compact, CompactProgram, Removal
 from privgame.formulations.maxmin.envelope import Envelope
+from privgame.formulations.maxmin.program import Box, Program
 from privgame.models.checks import Floats
-from privgame.models.context.stage import Stage
-from privgame.solvers.backends import Backend, CvxpyBackend, HighsBackend, PyomoBackend, Run, Stop
-from privgame.solvers.stage.cache import per_stage
-from privgame.solvers.stage.solver import Deadline
+from privgame.models.maxmin.certificate import Multipliers
+from privgame.models.maxmin.scaling import Scaling
+from privgame.solvers.backends.run import Backend, Run, Stop
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import lent_per_stage, per_stage
+from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Relaxed:
-    """One solve: a bound on the relaxed payoff, and its release if that passed our checks."""
+    """One solve. `bound` is the back end's word on the relaxed payoff, with its allowance."""
 
     run: Run
     bound: float
-    accuracy: float | None = None
-    release: Floats | None = None
+    point: Floats | None = None
+    multipliers: Multipliers | None = None
 
 
-@dataclass(frozen=True)
 class Relaxation:
-    """Shared between calls, so use it only while holding `backends.LOCK`."""
+    """`build` is called again only for prices that change the program's matrix."""
 
-    stage: Stage
-    program: Program
-    backend: Backend
+    def __init__(self, build: Callable[[Problem], tuple[Program, Backend]]) -> None:
+        self._build, self._built = build, False
+
+    def start(self, problem: Problem) -> None:
+        """Pose a problem, and drop the warm start, so that ties do not depend on earlier ones."""
+        self.pose(problem)
+        self.backend.forget()
+
+    def pose(self, problem: Problem) -> None:
+        posed = (problem.prices, problem.payoff, problem.attack)
+        if not (self._built and self.program.pose(*posed)):
+            self.program, self.backend = self._build(problem)
+            self._built = self.program.pose(*posed)
+        self.problem = problem
 
     def solve(
-        self, price: float, envelope: Envelope, deadline: Deadline, gap: float = 0.0
+        self,
+        envelopes: Sequence[Envelope],
+        box: Box | None = None,
+        deadline: Deadline | None = None,
+        gap: float = 0.0,
+        with_multipliers: bool = True,
     ) -> Relaxed:
-        self.program.relax(price, envelope)
-        run = self.backend.run(self.program.model, deadline.left, gap)
+        program, backend, deadline = self.program, self.backend, deadline or Deadline()
+        program.relax(envelopes, box)
+        gap /= program.unit
+        run = backend.run(program.model, deadline.left, gap)
         if run.stop is Stop.UNFINISHED and not deadline.passed:
-            self.backend.forget()  # A stale basis is the usual cause of numerical trouble.
-            run = self.backend.run(self.program.model, deadline.left, gap)
-        bound = run.bound + (self.backend.allowance or 0.0) * envelope.stiffness
-        if not run.has_point:
-            return Relaxed(run, bound)
-        signal = self.program.signal()
-        release = release_of(self.stage, signal) if self.program.obeys_user() else None
-        return Relaxed(run, bound, float(signal.sum()), release)
+            backend.forget()  # A stale basis is the usual cause of numerical trouble.
+            run = backend.run(program.model, deadline.left, gap)
+        stiffness = max((each.stiffness for each in envelopes), default=1.0)
+        bound = program.offset + program.unit * (run.bound + (backend.allowance or 0) * stiffness)
+        point = program.point() if run.has_point else None
+        if run.stop is Stop.UNFINISHED or program.integer or not with_multipliers:
+            return Relaxed(run, bound, point)
+        return Relaxed(run, bound, point, self._multipliers(run.stop is Stop.SOLVED, point))
+
+    def _multipliers(self, feasible: bool, point: Floats | None) -> Multipliers | None:
+        """Made fit for `lagrangian`. Whatever is changed here can only loosen the bound."""
+        problem = self.problem
+        duals, user = self.backend.duals(feasible), problem.form.user
+        if duals is None or (found := self.program.multipliers(duals, feasible)) is None:
+            return None
+        attack, rows, robust = found.attack, found.rows, found.robust
+        if attack is not None and point is not None and problem.attack is None:
+            inside = problem.admissible(attack)
+            attack = problem.answer_to(user.rounded(point)) if inside is None else inside
+        if len(rows):
+            rows = np.where(
+                np.isfinite(np.where(rows > 0, user.row_upper, user.row_lower)), rows, 0
+            )
+        if robust:
+            taken = [(weight, problem.admissible(each)) for weight, each in robust]
+            none = (0.0, problem.form.adversary.lower)
+            robust = tuple(none if each is None else (weight, each) for weight, each in taken)
+        return Multipliers(attack, found.slopes, rows, robust)
+
+
+class Route(NamedTuple):
+    """How the compact program is written and run. With `branching`, we branch on the integers."""
+
+    library: str = "highs"
+    backend: str = "highs"
+    removal: Removal = Removal.DUALITY
+    branching: bool = False
+    lines: int = 16
+
+    def build(self, problem: Problem) -> tuple[Program, Backend]:
+        """Each library is imported on first use: CVXPY alone can take two seconds."""
+        scaling = scaling_of(problem.stage)
+        compact = Compact(
+            problem.form, problem.prices, self.removal, self.lines, scaling, self.branching
+        )
+        if self.library == "pyomo":
+            from privgame.formulations.maxmin.pyomo_model import PyomoModel
+            from privgame.solvers.backends.pyomo import PyomoBackend
+
+            return CompactProgram(compact, PyomoModel(compact.linear)), PyomoBackend(self.backend)
+        if self.library == "cvxpy":
+            from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
+            from privgame.solvers.backends.cvxpy import CvxpyBackend
+
+            held = CvxpyModel(compact.linear)
+            return CompactProgram(compact, held), CvxpyBackend(self.backend, held.duals)
+        from privgame.formulations.maxmin.highs_model import HighsModel
+        from privgame.solvers.backends.highs import HighsBackend
+
+        program = CompactProgram(compact, HighsModel(compact.linear))
+        return program, HighsBackend(program.model, program.integer)
+
+
+@lent_per_stage
+def relaxation(stage: AnyStage, route: Route) -> Relaxation:
+    return Relaxation(route.build)
 
 
 @per_stage
-def relaxation(stage: Stage, library: str, form: Form, backend: str) -> Relaxation:
-    """Each library is imported on first use: CVXPY alone can take two seconds."""
-    if library == "pyomo":
-        from privgame.formulations.context import pyomo_games, pyomo_quality
-
-        program = pyomo_quality.PyomoProgram(pyomo_games.build(stage, form), stage)
-        return Relaxation(stage, program, PyomoBackend(backend))
-    if library == "cvxpy":
-        from privgame.formulations.context.cvxpy_games import CvxpyProgram
-
-        return Relaxation(stage, CvxpyProgram(stage, form), CvxpyBackend(backend))
-    from privgame.formulations.context.highs_games import HighsProgram
-
-    direct = HighsProgram(stage, form)
-    return Relaxation(stage, direct, HighsBackend(direct.model, direct.integer))
-
-
-def libraries_for(stage: Stage) -> list[str]:
-    """The libraries that can declare this stage, the fastest first."""
-    if not stage.constraints:
-        return ["highs", "pyomo", "cvxpy"]
-    written = ("pyomo", "cvxpy")
-    return [name for name in written if all(getattr(each, name) for each in stage.constraints)]
-
-
-def release_of(stage: Stage, signal: Floats) -> Floats | None:
-    """The feasible release next to a solver's z = κ∘x, if there is one."""
-    release = np.divide(signal, stage.weights, out=np.zeros(len(signal)), where=stage.weights > 0)
-    release = settled(stage, release)
-    return None if stage.violation(release) else release
-
-
-def settled(stage: Stage, release: Floats) -> Floats:
-    """Move a release back across the restrictions that a solver's tolerances let it cross."""
-    least, most = stage.box
-    release = np.clip(release, least, most) + 0.0  # and −0 becomes 0
-    if not stage.extensions:
-        return release
-    free = stage.weights > 0
-    for sensor, levels in stage.choices.items():
-        release[sensor] = levels[np.argmin(np.abs(levels - release[sensor]))]
-        free[sensor] = False
-    if stage.min_accuracy and (short := stage.min_accuracy - stage.accuracy(release)) > 0:
-        room = (most - release) * free
-        release += room * short / max(stage.accuracy(room), short)
-    elif stage.max_leak is not None and (over := stage.leak(release) - stage.max_leak) > 0:
-        # The leak is convex, so on the way down it falls at least in proportion.
-        room = (release - least) * free
-        release -= room * over / max(stage.leak(release) - stage.leak(release - room), over)
-    return np.clip(release, least, most)
+def scaling_of(stage: AnyStage) -> Scaling:
+    return Scaling.of(problem_of(stage).form)

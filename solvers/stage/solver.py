@@ -1,44 +1,26 @@
 """What every stage solver is, and the check that each answer goes through."""
 
-import math
-import time
 from abc import ABC, abstractmethod
+from collections.abc import Collection
+from typing import overload
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen, positive
-from privgame.models.context.results import (
-    Claim,
-    Draw,
-    StageResult,
-    Status,
-    Sweep,
-    mean_quality,
-    mean_release,
-)
+from privgame.models.checks import Floats, frozen
+from privgame.models.context.results import StageResult, Sweep
 from privgame.models.context.stage import Stage
+from privgame.models.errors import SolverError
+from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
+from privgame.models.maxmin.form import Structure
+from privgame.models.maxmin.results import Claim, Draw, Status, mean_release
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.stage.problem import AnyStage, problem_of
 
 DEFAULT_GAP = 1e-7
+# A point may miss a row by a tolerance, and so earn this share more than any feasible one.
+_FORGIVEN = 1e-9
 
-
-class Deadline:
-    """A time limit that several solves share. None is no limit."""
-
-    def __init__(self, seconds: float | None = None) -> None:
-        self._end = math.inf if seconds is None else time.monotonic() + seconds
-
-    @classmethod
-    def of(cls, time_limit: float | None) -> "Deadline":
-        """From a user's `time_limit`, which is checked."""
-        return cls(None if time_limit is None else positive("time_limit", time_limit))
-
-    @property
-    def left(self) -> float:
-        return max(self._end - time.monotonic(), 0.0)
-
-    @property
-    def passed(self) -> bool:
-        return time.monotonic() >= self._end
+AnyResult = StageResult | DeclaredResult
 
 
 class Solver(ABC):
@@ -55,44 +37,80 @@ class Solver(ABC):
         return None
 
     @abstractmethod
-    def declines(self, stage: Stage) -> str | None:
+    def declines(self, stage: AnyStage) -> str | None:
         """Why it cannot take this game, or None."""
 
     @abstractmethod
-    def answer(self, stage: Stage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
         """A feasible release or mixture, with an upper bound if there is one."""
 
+    @overload
     def solve(
-        self, stage: Stage, gap: float = DEFAULT_GAP, deadline: Deadline | None = None
-    ) -> StageResult:
-        return self.result(stage, self.answer(stage, gap, deadline or Deadline()), gap)
+        self, stage: Stage, gap: float = ..., deadline: Deadline | None = ...
+    ) -> StageResult: ...
+
+    @overload
+    def solve(
+        self, stage: DeclaredStage, gap: float = ..., deadline: Deadline | None = ...
+    ) -> DeclaredResult: ...
+
+    def solve(
+        self, stage: AnyStage, gap: float = DEFAULT_GAP, deadline: Deadline | None = None
+    ) -> AnyResult:
+        claim = self.answer(stage, gap, deadline or Deadline())
+        if isinstance(stage, Stage):
+            return self.result(stage, claim, gap)
+        return self._declared_result(stage, claim, gap)
 
     def result(self, stage: Stage, claim: Claim, gap: float) -> StageResult:
         """Recompute the payoff from the release: a solver's objective can be off by 1e-6."""
-        if claim.mixture is None:
-            draws: tuple[Draw, ...] = (Draw(1.0, frozen(np.asarray(claim.release))),)
-        else:
-            draws = tuple(Draw(p, frozen(np.asarray(x))) for p, x in claim.mixture)
+        draws = tuple(Draw(chance, frozen(release)) for chance, release in claim.draws)
         release = mean_release(draws)
-        signal = stage.weights * release
-        attack = stage.best_attack(release) if stage.price > 0 else np.zeros(len(release))
-        leak = float(attack @ signal)
-        value = mean_quality(stage, draws) - stage.price * leak
+        attack = stage.answer_to(release)
+        outcome = stage.outcome(draws, attack)
+        value, leak = outcome.payoff(stage.price), outcome.leak
         if stage.mixed and claim.attack is not None:
             attack = np.asarray(claim.attack)
-            leak = float(attack @ signal)
-        upper = None if claim.upper_bound is None else max(float(claim.upper_bound), value)
+            leak = stage.leak_against(release, attack)
+        upper = self._bound(stage, claim, value, gap)
         return StageResult(
             stage=stage,
             value=value,
             upper_bound=upper,
             release=None if stage.mixed else release,
             attack=frozen(attack),
-            accuracy=float(signal.sum()),
+            accuracy=stage.accuracy(release),
             leak=leak,
             status=self.status(None if upper is None else upper - value, gap),
             solver=self.name,
             mixture=draws if stage.mixed else None,
+        )
+
+    def _declared_result(self, stage: DeclaredStage, claim: Claim, gap: float) -> DeclaredResult:
+        problem = problem_of(stage)
+        draws = tuple(Draw(chance, frozen(point)) for chance, point in claim.draws)
+        attack = problem.answer_to(mean_release(draws))
+        value = problem.earned(draws, attack)
+        if stage.mixed and claim.attack is not None:
+            attack = np.asarray(claim.attack)
+        upper = self._bound(stage, claim, value, gap)
+        status = self.status(None if upper is None else upper - value, gap)
+        bound = None if upper is None else stage.sense * upper
+        value = stage.sense * value + 0.0
+        return DeclaredResult(stage, value, bound, draws, frozen(attack), status, self.name)
+
+    def _bound(self, stage: AnyStage, claim: Claim, value: float, gap: float) -> float | None:
+        if claim.upper_bound is None or claim.upper_bound == np.inf:
+            return None
+        if not claim.upper_bound >= value - _FORGIVEN * (1 + abs(value)):
+            return self.beaten(stage, claim.upper_bound, value, gap)
+        return max(float(claim.upper_bound), value)
+
+    def beaten(self, stage: AnyStage, bound: float, value: float, gap: float) -> float | None:
+        """What stands in for a bound that the solver's own answer beats. For ours, nothing does."""
+        raise SolverError(
+            f"The solver {self.name!r} bounds the value by {bound:.10g}, and its own answer earns "
+            f"{value:.10g}, on {stage!r}. Its program or its back end is wrong: try another solver."
         )
 
     def status(self, distance: float | None, allowed: float) -> Status:
@@ -113,7 +131,16 @@ class Solver(ABC):
         return Sweep(prices, column("value"), bounds, column("accuracy"), column("leak"), self.name)
 
 
-def refusal(stage: Stage, *features: str) -> str | None:
-    """The reason to decline a stage that uses any of these keywords of `Stage`."""
-    used = [each for each in features if each in stage.extensions]
+def beyond_settings(stage: AnyStage, accepted: Collection[str] = ()) -> str | None:
+    """For a solver that reads a stage's keywords: why it declines any that it does not list."""
+    if isinstance(stage, DeclaredStage) and "declared" not in accepted:
+        return "it does not take a declared stage"
+    used = [each for each in stage.extensions if each not in accepted]
+    return f"it does not take {' or '.join(used)}" if used else None
+
+
+def beyond_structure(stage: AnyStage, accepted: Collection[Structure]) -> str | None:
+    """For a solver that reads the standard form: the same, for what the form has."""
+    present = problem_of(stage).form.structure | ({Structure.MIXING} if stage.mixed else set())
+    used = [each for each in Structure if each in present and each not in accepted]
     return f"it does not take {' or '.join(used)}" if used else None

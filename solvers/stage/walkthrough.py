@@ -1,24 +1,30 @@
 """A stage solved in the open, with nothing pruned: each step is kept, so that it can be shown."""
 
 import math
-from dataclasses import dataclass, field
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from pyomo.contrib.solver.common.factory import SolverFactory
 
 from privgame.formulations.context import pyomo_games
-from privgame.formulations.context.program import Form
+from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.envelope import Envelope
+from privgame.formulations.maxmin.program import Box
 from privgame.models.checks import Floats
-from privgame.models.context.results import Claim, StageResult
+from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError
-from privgame.solvers.backends import HIGHS_OPTIONS, LOCK
-from privgame.solvers.stage.programs import Compact, Subsets
-from privgame.solvers.stage.relaxation import Relaxation, Relaxed
+from privgame.models.maxmin.results import Claim
+from privgame.solvers.backends.highs import HIGHS_OPTIONS
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import exclusively
+from privgame.solvers.stage.problem import problem_of
+from privgame.solvers.stage.programs import ProgramSolver
+from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.solvers.stage.subsets import Subsets
 
 MOST_SETS = 500
 
@@ -50,21 +56,25 @@ def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], Stag
             "too many to walk through. Use fewer sensors, or the dual form."
         )
     solved = list(solver.each_set(stage, gap))
-    steps = [SetStep(members, each.release, each.value, bound) for members, each, bound in solved]
+    play = problem_of(stage).play
+    steps = [
+        SetStep(members, None if each.point is None else play(each.point), each.value, bound)
+        for members, each, bound in solved
+    ]
     winner = max((search for _, search, _ in solved), key=lambda search: search.value)
-    claim = Claim(winner.best_release(), upper_bound=max(step.bound for step in steps))
+    claim = Claim(play(winner.best_point()), upper_bound=max(step.bound for step in steps))
     return steps, solver.result(stage, claim, gap)
 
 
 def by_ranges(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], StageResult]:
     """The branch and bound on one program, with each of its relaxations in the order solved."""
-    solver, search = Compact("pyomo"), Search(stage, gap, Deadline())
-    with LOCK:
-        built = solver.built(stage, Form.DUAL)
-        recording = _Recording(built.stage, built.program, built.backend)
+    problem, recording = problem_of(stage), _Recording()
+    search = Search(problem, gap)
+    with exclusively():
+        recording.start(problem)
         bound = search.maximise(recording)
-    claim = Claim(search.best_release(), upper_bound=bound)
-    return recording.steps, solver.result(stage, claim, gap)
+    claim = Claim(problem.play(search.best_point()), upper_bound=bound)
+    return recording.steps, ProgramSolver("pyomo").result(stage, claim, gap)
 
 
 def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
@@ -74,7 +84,7 @@ def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
     `cover` rows solve the adversary's LP itself. At a price of 1 they need no scaling.
     """
     bare = Stage(stage.weights, stage.power, 1.0, attack_costs=stage.attack_costs)
-    with LOCK:
+    with exclusively():
         model = pyomo_games.limited(bare, Form.DUAL)
         model.quality.fix(0.0)
         model.total_signal.deactivate()
@@ -86,13 +96,24 @@ def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
         return np.abs([duals[row] for row in model.cover.values()]), float(model.leak.value)
 
 
-@dataclass(frozen=True)
 class _Recording(Relaxation):
-    steps: list[RangeStep] = field(default_factory=list)
+    """Each bound is the linear program's own optimum, as a reader would find it."""
+
+    def __init__(self) -> None:
+        super().__init__(Route("pyomo").build)
+        self.steps: list[RangeStep] = []
 
     def solve(
-        self, price: float, envelope: Envelope, deadline: Deadline, gap: float = 0.0
+        self,
+        envelopes: Sequence[Envelope],
+        box: Box | None = None,
+        deadline: Deadline | None = None,
+        gap: float = 0.0,
+        with_multipliers: bool = True,
     ) -> Relaxed:
-        relaxed = super().solve(price, envelope, deadline, gap)
-        self.steps.append(RangeStep(envelope.low, envelope.high, relaxed.release, relaxed.bound))
+        relaxed = super().solve(envelopes, box, deadline, gap, with_multipliers=False)
+        point = None if relaxed.point is None else self.problem.settled(relaxed.point)
+        release = None if point is None else self.problem.play(point)
+        low, high = max(envelopes[0].low, 0.0), min(envelopes[0].high, 1.0)
+        self.steps.append(RangeStep(low, high, release, relaxed.bound))
         return relaxed

@@ -4,7 +4,8 @@ import highspy
 import numpy as np
 import pytest
 
-from privgame.solvers.backends import HighsBackend, Stop
+from privgame.solvers.backends.highs import HighsBackend
+from privgame.solvers.backends.run import Stop
 
 
 def market_split():

@@ -7,8 +7,9 @@ from dataclasses import dataclass
 
 from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError
-from privgame.solvers.stage.solver import Deadline, Solver
+from privgame.solvers.stage.solver import Solver
 from privgame.validation.checks.judging import judge
 from privgame.validation.checks.known_games import known_games
 

@@ -10,11 +10,10 @@ import numpy as np
 from privgame.models.checks import Floats, frozen, whole
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
-from privgame.models.context.stage import Stage
-from privgame.solvers.game.evaluation import mean_releases, qualities_of, values_of, worst_case
+from privgame.models.maxmin.results import Draw
+from privgame.solvers.game.evaluation import best_reply_values, outcomes, values_of, worst_case
 from privgame.solvers.game.outer_loop import solve_game
-from privgame.solvers.stage.registry import choose
-from privgame.solvers.stage.replies import best_reply_values
+from privgame.solvers.stage.registry import choose_for_game
 from privgame.validation.checks.given_policies import as_attacks, as_plays
 
 
@@ -104,7 +103,9 @@ def simulate(
     pick_draw = _Sampler([each[0] for each in draws], [each[1] for each in draws])
     qualities, leaks = np.array(
         [
-            _outcome(game.stage, release, attacks[divmod(state, columns)])
+            game.stages[state // columns].outcome(
+                (Draw(1.0, release),), attacks[divmod(state, columns)]
+            )
             for state, _, release in draws
         ]
     ).T
@@ -158,16 +159,11 @@ def compare(first: Policy, second: Policy, tolerance: float) -> Comparison:
 
 
 def _optimum(game: Game) -> Solution:
-    return solve_game(game, choose("auto", game.stage, prices=math.prod(game.shape)))
+    return solve_game(game, choose_for_game("auto", game))
 
 
 def _pair_values(game: Game, plays: Plays, attacks: Floats) -> Floats:
-    leaks = (attacks * mean_releases(plays)) @ game.stage.weights
-    return values_of(game, qualities_of(game, plays), leaks)
-
-
-def _outcome(stage: Stage, release: Floats, attack: Floats) -> tuple[float, float]:
-    return stage.quality.at(stage.accuracy(release)), stage.accuracy(attack * release)
+    return values_of(game, *outcomes(game, plays, attacks))
 
 
 class _Sampler:

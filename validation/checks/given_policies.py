@@ -8,11 +8,12 @@ import numpy as np
 from privgame.models.checks import Floats, label
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
-from privgame.models.context.results import Claim, Draw, Mixture
+from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError, listing, nearest
+from privgame.models.maxmin.results import Claim, Draw, Mixture
 from privgame.solvers.game import baselines
-from privgame.solvers.stage.plugins import checked_attack, checked_mixture, checked_release
-from privgame.solvers.stage.registry import choose
+from privgame.solvers.stage.claims import checked_attack, checked_mixture, checked_release
+from privgame.solvers.stage.registry import choose_for_game
 
 Entry = TypeVar("Entry")
 Rule = Callable[[str, bool | None], Any]
@@ -25,16 +26,16 @@ def as_plays(game: Game, policy: Any) -> Plays:
         if policy not in BASELINES:
             raise InputError(f"There is no baseline {policy!r}.{nearest(policy, BASELINES)}")
         if policy != "fixed":
-            solver = choose("auto", game.stage, prices=len(game.chain))
+            solver = choose_for_game("auto", game)
             return (baselines.myopic if policy == "myopic" else baselines.reduced)(game, solver)
         policy = baselines.fixed(game)[0][0][0].release
 
-    def checked(entry: Any) -> Mixture:
+    def checked(stage: Stage, entry: Any) -> Mixture:
         if isinstance(entry, Claim):
             entry = entry.release if entry.mixture is None else entry.mixture
         if isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple):
-            return checked_mixture(game.stage, entry)
-        return (Draw(1.0, checked_release(game.stage, _by_position(game, entry))),)
+            return checked_mixture(stage, entry)
+        return (Draw(1.0, checked_release(stage, _by_position(game, entry))),)
 
     return _in_every_state(game, _rule(game, policy, "release"), checked)
 
@@ -42,14 +43,14 @@ def as_plays(game: Game, policy: Any) -> Plays:
 def as_attacks(game: Game, adversary: Any) -> Floats:
     """The adversary's side of a policy, or attacks in any of the forms that a policy may have."""
 
-    def checked(entry: Any) -> Floats:
-        return checked_attack(game.stage, _by_position(game, entry))
+    def checked(stage: Stage, entry: Any) -> Floats:
+        return checked_attack(stage, _by_position(game, entry))
 
     return np.array(_in_every_state(game, _rule(game, adversary, "attack"), checked))
 
 
 def _in_every_state(
-    game: Game, rule: Rule, check: Callable[[Any], Entry]
+    game: Game, rule: Rule, check: Callable[[Stage, Any], Entry]
 ) -> tuple[tuple[Entry, ...], ...]:
     def entry(context: int, column: int) -> Entry:
         place = game.state_name(context, column)
@@ -60,7 +61,7 @@ def _in_every_state(
         except Exception as error:
             raise InputError(f"In {place}, the policy raised {error!r}.") from error
         try:
-            return check(given)
+            return check(game.stages[context], given)
         except (TypeError, ValueError) as error:
             raise InputError(f"In {place}, the policy has {error}.") from error
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.context.restrictions import Constraint
-from privgame.models.context.results import Claim, Draw, Mixture, mean_quality, mean_release
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError
+from privgame.models.maxmin.results import Claim, Mixture, mean_release
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.replies import best_reply, payoff_against
 
@@ -23,19 +23,13 @@ class Fault:
     false_claim: bool = False
 
 
-def draws_of(claim: Claim) -> Mixture:
-    if claim.mixture is not None:
-        return tuple(Draw(chance, np.asarray(release)) for chance, release in claim.mixture)
-    return () if claim.release is None else (Draw(1.0, np.asarray(claim.release)),)
-
-
 def earned(stage: Stage, draws: Mixture) -> float:
-    return mean_quality(stage, draws) - max(stage.price, 0.0) * stage.leak(mean_release(draws))
+    return stage.outcome(draws, stage.answer_to(mean_release(draws))).payoff(stage.price)
 
 
 def judge(stage: Stage, claim: Claim, lower: float, upper: float, tolerance: float) -> Fault | None:
     """The first thing that is certainly wrong, when the stage's value lies in [lower, upper]."""
-    draws = draws_of(claim)
+    draws = claim.draws
     payoff = earned(stage, draws) if draws else None
     if claim.upper_bound is not None and claim.upper_bound < lower - tolerance:
         reason = f"it bounds the value by {claim.upper_bound:.9g}, and {lower:.9g} can be had"
@@ -60,8 +54,7 @@ def judge(stage: Stage, claim: Claim, lower: float, upper: float, tolerance: flo
         return _equilibrium_attack(stage, attack, upper, tolerance)
     if payoff is None:
         return _lone_attack(stage, attack, lower, tolerance)
-    release = mean_release(draws)
-    missed = stage.price * (stage.leak(release) - stage.accuracy(attack * release))
+    missed = stage.outcome(draws, attack).payoff(stage.price) - payoff
     if missed > tolerance:
         return Fault(
             f"its attack is no best answer to its release: it concedes {missed:.3g}",
@@ -86,7 +79,7 @@ def _equilibrium_attack(
 def _lone_attack(stage: Stage, attack: Floats, lower: float, tolerance: float) -> Fault | None:
     """Optimal releases tie, so an attack stated alone need only be a best answer to one of them."""
     solved = BUILT_IN["highs"].solve(stage, tolerance / 10)
-    missed = stage.price * (solved.leak - stage.accuracy(attack * np.asarray(solved.release)))
+    missed = stage.outcome(solved.draws, attack).payoff(stage.price) - solved.value
     if missed <= tolerance:
         return None
 

@@ -8,13 +8,13 @@ import numpy as np
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy, Solution
-from privgame.models.context.results import Status
-from privgame.solvers.game.bellman import StageMemo
-from privgame.solvers.game.evaluation import worst_values
+from privgame.models.maxmin.results import Status
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.game.bellman import Bellman
 from privgame.solvers.game.learners import Run, prices_from
 from privgame.solvers.game.outer_loop import solve_game
-from privgame.solvers.stage.registry import choose
-from privgame.solvers.stage.solver import Deadline, Solver
+from privgame.solvers.stage.registry import choose_for_game
+from privgame.solvers.stage.solver import Solver
 
 
 class Snapshot(NamedTuple):
@@ -68,15 +68,15 @@ def judge(
     deadline: Deadline,
 ) -> Learning:
     """The optimum comes from our own solver, so that a learner's wrong one shows as regret."""
-    optimum = solve_game(game, choose("auto", game.stage, prices=game.leak_prices.size))
+    optimum = solve_game(game, choose_for_game("auto", game))
     last = run.history[-1]
     solved = solved_like(last.values, optimum)
     history = tuple(
         Snapshot(*record, float(np.abs(record.values - solved).max())) for record in run.history
     )
     prices = prices_from(game, last.values)
-    stages = StageMemo(game.stage, solver, gap, deadline)(prices)
-    earned, _ = worst_values(game, stages.qualities, stages.leaks)
+    stages = Bellman(game, solver, gap, deadline).stages(prices)
+    earned = stages.earned(game)
     regret = max(float((optimum.values - earned).max()), 0.0)
     policy = Policy(
         game,

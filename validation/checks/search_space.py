@@ -12,10 +12,10 @@ from privgame.models.checks import Floats, number
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SENSORS
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_release
-from privgame.solvers.stage.frontier import traced
+from privgame.solvers.stage.frontier import least_leak
 from privgame.solvers.stage.registry import BUILT_IN
-from privgame.solvers.stage.solver import Deadline
 
 Span = tuple[float, float]
 _PER_SENSOR = ("weights", "attack_costs", "at_least", "at_most")
@@ -181,7 +181,7 @@ def _switching_prices(stage: Stage) -> Floats:
         return np.geomspace(0.1, 3 * len(stage.weights) / max(stage.power, 0.1), 8)
     if BUILT_IN["frontier"].declines(stage):
         stage = stage.replace(mixed=False, levels=None, constraints=())
-    return traced(stage, Deadline()).curve.switching_prices()
+    return least_leak(stage, Deadline()).switching_prices()
 
 
 def _within(value: float, limits: Span | None) -> float:

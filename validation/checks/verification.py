@@ -11,13 +11,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.models.context.results import Claim, StageResult, mean_release
+from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
+from privgame.models.maxmin.results import Claim, mean_release
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.registry import BUILT_IN
-from privgame.solvers.stage.solver import Deadline
-from privgame.validation.checks.judging import Fault, draws_of, judge
+from privgame.validation.checks.judging import Fault, judge
 from privgame.validation.checks.search_space import SearchSpace
 
 _MOST_EMPTY_SHAPES = 500
@@ -105,7 +106,7 @@ class Verifier:
             )
         if fault is None:
             return None
-        draws = draws_of(claim) if claim else ()
+        draws = claim.draws if claim else ()
         return Counterexample(
             stage, fault.reason, fault.payoff, mean_release(draws) if draws else None, solved
         )

@@ -17,6 +17,7 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Solution
 from privgame.models.context.trace import BREAK, Trace
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game import baselines
 from privgame.solvers.game.evaluation import (
     mean_releases,
@@ -25,9 +26,10 @@ from privgame.solvers.game.evaluation import (
     worst_values,
 )
 from privgame.solvers.game.learners import Learner, prices_from, run
-from privgame.solvers.game.outer_loop import Loop, solve_game
+from privgame.solvers.game.loop import Loop
+from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.stage.closed_form import ClosedForm
-from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline
+from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.learned import solved_like
 
 Row = tuple[Any, ...]

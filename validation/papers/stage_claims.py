@@ -2,21 +2,22 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.models.context.results import StageResult, mean_release
+from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
-from privgame.solvers.backends import LOCK, PyomoBackend
-from privgame.solvers.stage.frontier import traced
-from privgame.solvers.stage.programs import attacked_sets
+from privgame.models.maxmin.results import mean_release
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import exclusively
+from privgame.solvers.stage.frontier import least_leak
+from privgame.solvers.stage.problem import compiled, problem_of
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.relaxation import Relaxation
 from privgame.solvers.stage.replies import best_reply, payoff_against
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import Deadline
+from privgame.solvers.stage.subsets import attacked_sets
 from privgame.validation.papers.claims import Claim, Finding
 
 GAP = 1e-9
@@ -70,17 +71,19 @@ def _top_sensors() -> Finding:
 
 def printed_value(stage: Stage, with_clause: bool = True) -> float:
     """The optimum of [21] as printed, with or without its clause that I holds the largest κx."""
-    from privgame.formulations.context import pyomo_games, pyomo_quality
+    from privgame.formulations.context import pyomo_games
+    from privgame.formulations.context.pyomo_program import PyomoProgram
+    from privgame.solvers.backends.pyomo import PyomoBackend
 
     values = []
-    with LOCK:
+    with exclusively():
         model = pyomo_games.as_printed(stage)
         if not with_clause:
             model.holds_the_largest.deactivate()
-        built = Relaxation(stage, pyomo_quality.PyomoProgram(model, stage), PyomoBackend())
+        built = Relaxation(lambda _: (PyomoProgram(model, compiled(stage)), PyomoBackend()))
         for attacked in attacked_sets(stage):
-            search = Search(stage, GAP, Deadline(), partial(payoff_against, stage, attacked))
-            built.program.fix_attack(attacked)
+            search = Search(problem_of(stage).against(attacked), GAP)
+            built.pose(search.problem)
             search.maximise(built)
             values.append(search.value)
     return max(values)
@@ -113,7 +116,7 @@ def _pure_equilibrium() -> Finding:
     random = np.random.default_rng(2)
     # If randomising ever pays, it does so where the user is about to give up releasing.
     shapes = [Stage(random.dirichlet(np.ones(3)), 2) for _ in range(40)]
-    near = [each.at_price(traced(each, Deadline()).curve.switching_prices()[-1]) for each in shapes]
+    near = [each.at_price(least_leak(each, Deadline()).switching_prices()[-1]) for each in shapes]
     gains = [_gain(each)[0] for each in near]
     return Finding(
         max(gain, *gains) < MARGIN,

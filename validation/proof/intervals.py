@@ -14,8 +14,8 @@ from flint import arb, arb_mat
 
 from privgame.models.checks import Floats
 from privgame.models.context.game import NEGLIGIBLE_SENSITIVITY, Game
-from privgame.models.context.results import Mixture
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.results import Mixture
 
 _TAIL = 1e-17
 _ZERO = arb(0)

@@ -19,10 +19,10 @@ from flint import arb
 
 from privgame.models.checks import Floats
 from privgame.models.context.policy import Policy, Statement
-from privgame.models.context.restrictions import FEASIBILITY
-from privgame.models.context.results import Status, mean_release
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
+from privgame.models.maxmin.polytope import FEASIBILITY
+from privgame.models.maxmin.results import Status, mean_release
 from privgame.validation.proof.intervals import ExactGame, above
 
 MAX_PROVED_CONTEXTS = 2_000

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 import privgame as pg
 from privgame.formulations.context import cvxpy_games, pyomo_games
-from privgame.formulations.context.program import Form
+from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.envelope import Envelope
 
 fractions = st.floats(0, 1)

@@ -15,8 +15,8 @@ from hypothesis import strategies as st
 import privgame as pg
 from privgame.middleware.readings import ReleaseWriter
 from privgame.middleware.streams import Sanitizing
-from privgame.models.context.results import Draw
 from privgame.models.errors import InputError
+from privgame.models.maxmin.results import Draw
 
 HEADER = "context,gps,wifi\n"
 

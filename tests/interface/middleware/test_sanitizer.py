@@ -11,8 +11,8 @@ from privgame.middleware.sanitizer import Sanitizer
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
-from privgame.models.context.results import Draw, Status
 from privgame.models.errors import InputError
+from privgame.models.maxmin.results import Draw, Status
 
 READINGS = {"gps": (43.7044, -72.2887), "wifi": ["a", "b", "c", "d"], "noise": 63.2}
 NOTHING = dict.fromkeys(READINGS)

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 import privgame as pg
 from privgame.inputs.scenarios import read_scenario
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.baselines import solve_reduced
 from privgame.solvers.game.learners import Learner, run
 from privgame.solvers.game.price_grid import PriceGrid
 from privgame.solvers.game.schedules import Schedule
 from privgame.solvers.stage.registry import find
-from privgame.solvers.stage.solver import Deadline
 
 CLOSED_FORM = find("closed-form")
 

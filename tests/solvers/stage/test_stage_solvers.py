@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import privgame as pg
 from privgame.solvers.stage import closed_form
-from privgame.solvers.stage.programs import Subsets
 from privgame.solvers.stage.relaxation import Relaxation
+from privgame.solvers.stage.subsets import Subsets
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "data" / "stages.json").read_text())
 PROGRAMS = [name for name in stress.SOLVERS if name != "closed-form"]

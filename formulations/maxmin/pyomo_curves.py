@@ -1,0 +1,36 @@
+"""The compact program with the sigmoids themselves, for a global nonlinear solver.
+
+Each is inverted, as log q − log(1 − q) ≤ u, on which SCIP is much faster. That needs q to stay
+`MARGIN` from 0 and 1. Where a sigmoid can fall below it, a binary switches its row off.
+"""
+
+import math
+
+import pyomo.environ as pyo
+
+from privgame.formulations.maxmin.compact import Compact, CompactProgram
+from privgame.formulations.maxmin.pyomo_model import PyomoModel
+from privgame.models.maxmin.curves import Sigmoid
+
+MARGIN = 1e-8
+_LEAST_ODDS = math.log(MARGIN / (1 - MARGIN))
+
+
+def with_sigmoids(compact: Compact) -> CompactProgram:
+    """`compact` has one line for each curve. Flat envelopes then leave the arguments free."""
+    form, held = compact.form, PyomoModel(compact.linear)
+    model, terms = held.model, range(len(form.terms))
+    model.quality = pyo.Var(terms, bounds=(MARGIN, 1 - MARGIN))
+    model.negligible = pyo.Var(terms, domain=pyo.Binary, dense=False)
+    model.sigmoids = pyo.ConstraintList()
+    for at, (_, weight, curve) in enumerate(form.terms):
+        assert isinstance(curve, Sigmoid)  # A solver declines a curve that is code.
+        (zero, unit), quality = compact.argument(at), model.quality[at]
+        argument = zero + unit * held.columns[compact.pieces[at]]
+        odds = curve.steepness * (argument - curve.inflection)
+        if (short := _LEAST_ODDS - curve.steepness * (form.ranges[at][0] - curve.inflection)) > 0:
+            model.sigmoids.add(quality <= MARGIN + 1 - model.negligible[at])
+            odds += short * model.negligible[at]
+        model.sigmoids.add(pyo.log(quality) - pyo.log(1 - quality) <= odds)
+        model.payoff.expr += weight / compact.scaling.payoff_unit * quality
+    return CompactProgram(compact, held)

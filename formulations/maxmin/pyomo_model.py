@@ -1,0 +1,109 @@
+"""A linear program as a Pyomo model, whose changing numbers are mutable parameters."""
+
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+import pyomo.environ as pyo
+from pyomo.core.expr import LinearExpression
+
+from privgame.formulations.maxmin.linear import LinearProgram
+from privgame.models.checks import Floats
+
+# Pyomo ships no types for its components and expressions.
+Component = Any
+Expression = Any
+Rule = Callable[[Callable[..., Expression]], Component]
+
+
+class Model(Protocol):
+    """A `ConcreteModel`. Its components are attributes."""
+
+    Constraint: Callable[..., Rule]
+    Expression: Callable[..., Rule]
+    Objective: Callable[..., Rule]
+
+    def __getattr__(self, name: str) -> Component: ...
+
+    def __setattr__(self, name: str, value: Component) -> None: ...
+
+
+class PyomoModel:
+    def __init__(self, program: LinearProgram) -> None:
+        self.model: Model = pyo.ConcreteModel("compact")
+        model = self.model
+        self._costs = self._parameters("cost", len(program.costed))
+        self._lower = self._parameters("lower", len(program.ranged))
+        self._upper = self._parameters("upper", len(program.ranged))
+        self._floors = self._parameters("floor", len(program.floored))
+
+        lower, upper = finite(program.columns.lower), finite(program.columns.upper)
+        for column, low, high in zip(program.ranged, self._lower, self._upper, strict=True):
+            lower[column], upper[column] = low, high
+        model.v = pyo.Var(range(len(lower)), bounds=lambda _, j: (lower[j], upper[j]))
+        self.columns = columns = list(model.v.values())
+        for column in program.integers:
+            columns[column].domain = pyo.Integers
+
+        floors, ceilings = finite(program.rows.lower), finite(program.rows.upper)
+        for row, floor in zip(program.floored, self._floors, strict=True):
+            floors[row] = floor
+        bodies = program.matrix.by_row()
+
+        @model.Constraint(range(len(bodies)))
+        def row(_: Model, i: int) -> Expression:
+            # Every row is kept, even an empty one, so that its multiplier is in its place.
+            body = weighted_sum(columns, bodies[i] or [(0, 0.0)])
+            return relation(floors[i], body, ceilings[i])
+
+        costed = zip(program.costed.tolist(), self._costs, strict=True)
+        objective = weighted_sum(columns, list(costed) or [(0, 0.0)])
+        model.payoff = pyo.Objective(expr=objective, sense=pyo.maximize)
+        # A variable that is in no row is never given to the back end.
+        self._idle = np.clip(0.0, program.columns.lower, program.columns.upper)
+
+    def set_costs(self, costs: Floats) -> None:
+        _store(self._costs, costs)
+
+    def set_ranges(self, lower: Floats, upper: Floats) -> None:
+        _store(self._lower, lower)
+        _store(self._upper, upper)
+
+    def set_floors(self, floors: Floats) -> None:
+        _store(self._floors, floors)
+
+    def values(self) -> Floats:
+        values = np.array([each.value for each in self.columns], dtype=np.float64)
+        return np.where(np.isnan(values), self._idle, values)
+
+    def _parameters(self, name: str, count: int) -> list[Component]:
+        parameter = pyo.Param(range(count), initialize=0.0, mutable=True, within=pyo.Any)
+        self.model.add_component(name, parameter)
+        return list(parameter.values())
+
+
+def finite(bounds: Floats) -> list[Expression]:
+    """Bounds as Pyomo takes them, with None for one that is absent."""
+    return [each if math.isfinite(each) else None for each in bounds.tolist()]
+
+
+def weighted_sum(
+    variables: Sequence[Component], terms: Iterable[tuple[int, Expression]]
+) -> Expression:
+    listed = list(terms)
+    return LinearExpression(
+        linear_coefs=[factor for _, factor in listed],
+        linear_vars=[variables[place] for place, _ in listed],
+    )
+
+
+def relation(lower: Expression, body: Expression, upper: Expression) -> Expression:
+    equal = isinstance(lower, float) and isinstance(upper, float) and lower == upper
+    return body == upper if equal else (lower, body, upper)
+
+
+def _store(parameters: list[Component], values: Floats) -> None:
+    for parameter, value in zip(parameters, values.tolist(), strict=True):
+        if parameter(exception=False) != value:
+            parameter.set_value(value)

@@ -1,0 +1,76 @@
+"""Reading the linear parts of a user's Pyomo model into rows. The model is never changed."""
+
+import math
+from collections.abc import Iterator
+
+import pyomo.environ as pyo
+from pyomo.repn import generate_standard_repn
+
+from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
+from privgame.models.errors import InputError
+from privgame.models.maxmin.polytope import Variable
+
+_LARGEST = 1e50  # A product of a few such numbers is still finite.
+# Components that only hold data, or that reach us through the rows and the objective.
+_UNDERSTOOD = (
+    *(pyo.Var, pyo.Constraint, pyo.Objective, pyo.Expression, pyo.Block),
+    *(pyo.Param, pyo.Set, pyo.RangeSet, pyo.SetOf, pyo.Suffix, pyo.BuildAction, pyo.BuildCheck),
+)
+
+# Each variable with its coefficient, and the row's lower and upper sides.
+LinearRow = tuple[list[tuple[Component, float]], float, float]
+
+
+def constraints_of(model: Model) -> Iterator[Component]:
+    """Every active row. Any other kind of restriction would be ignored, and so is refused."""
+    for component in model.component_objects(active=True):
+        if component.ctype not in _UNDERSTOOD:
+            raise InputError(
+                f"{component.name} is a {component.ctype.__name__}, and only variables and linear "
+                "rows are read. Write it with those, or apply Pyomo's transformation for it first."
+            )
+    return iter(model.component_data_objects(pyo.Constraint, active=True))
+
+
+def linear_row(constraint: Component) -> LinearRow | None:
+    """None if it is not linear. Parameters and fixed variables count as their present values."""
+    try:
+        lower, body, upper = constraint.to_bounded_expression(evaluate_bounds=True)
+        parts = generate_standard_repn(body, quadratic=False)
+    except (ValueError, TypeError, ArithmeticError) as error:
+        raise InputError(f"The row {constraint.name} cannot be read: {error}") from error
+    if not parts.is_linear():
+        return None
+    constant = finite(parts.constant, constraint)
+    factors = (finite(each, constraint) for each in parts.linear_coefs)
+    return (
+        [(each, a) for each, a in zip(parts.linear_vars, factors, strict=True) if a],
+        -math.inf if lower is None else finite(lower, constraint) - constant,
+        math.inf if upper is None else finite(upper, constraint) - constant,
+    )
+
+
+def variable_of(variable: Component) -> Variable:
+    name = variable.name
+    if variable.fixed:
+        if variable.value is None:
+            raise InputError(f"{name} is fixed, and has no value.")
+        return Variable(name, finite(variable.value, variable), float(variable.value))
+    integer = variable.is_integer()
+    if not (integer or variable.is_continuous()):
+        raise InputError(f"The domain of {name} is neither an interval nor a range of integers.")
+    try:
+        lower, upper = variable.bounds
+    except ValueError as error:
+        raise InputError(f"The bounds of {name} cannot be read: {error}") from error
+    lower = -math.inf if lower is None else finite(lower, variable)
+    upper = math.inf if upper is None else finite(upper, variable)
+    return Variable(name, lower, upper, integer)
+
+
+def finite(number: Expression, where: Component | str) -> float:
+    if isinstance(number, complex) or not abs(number) <= _LARGEST:
+        raise InputError(
+            f"{where} holds {number}, which is not a finite number within ±{_LARGEST}."
+        )
+    return float(number)

@@ -1,0 +1,82 @@
+"""Linear programs over one polytope: the adversary's best answers, and how far a set reaches."""
+
+from functools import cached_property
+
+import numpy as np
+
+from privgame.formulations.maxmin.linear import LinearProgram
+from privgame.models.checks import Floats
+from privgame.models.errors import SolverError
+from privgame.models.maxmin import knapsack
+from privgame.models.maxmin.polytope import Polytope
+from privgame.models.maxmin.scaling import by_spans
+from privgame.solvers.backends.run import Run, Stop
+from privgame.solvers.shared import exclusively
+
+
+class Responder:
+    """Integer variables count as continuous."""
+
+    def __init__(self, polytope: Polytope) -> None:
+        self._polytope = polytope
+        self._budget = _as_budget(polytope)
+
+    def minimiser(self, costs: Floats) -> Floats:
+        """A point of a bounded, non-empty set at which costs·v is least."""
+        polytope = self._polytope
+        if not polytope.row_names:
+            return np.where(costs < 0, polytope.upper, polytope.lower)
+        if self._budget is not None:
+            spans = polytope.upper - polytope.lower
+            gains = np.maximum(-costs * spans, 0.0)
+            return polytope.lower + spans * knapsack.fill(gains, *self._budget) * (gains > 0)
+        run, point = self.run(costs)
+        if point is None:
+            raise SolverError(f"HiGHS found no best answer of the adversary: {run.message}.")
+        return point
+
+    def run(self, costs: Floats) -> tuple[Run, Floats | None]:
+        """Minimise over any set. Only a solved run has a point."""
+        with exclusively():
+            return self._program.minimise(costs)
+
+    @cached_property
+    def _program(self) -> "_Program":
+        return _Program(self._polytope)
+
+
+class _Program:
+    def __init__(self, polytope: Polytope) -> None:
+        from privgame.formulations.maxmin.highs_model import HighsModel
+        from privgame.solvers.backends.highs import HighsBackend
+
+        self._polytope, self._scaled = polytope, by_spans(polytope.tightened())
+        scaled, linear = self._scaled.polytope, LinearProgram()
+        linear.costed = linear.columns.add(list, len(scaled), scaled.lower, scaled.upper)
+        rows = linear.rows.add(list, len(scaled.row_names), scaled.row_lower, scaled.row_upper)
+        linear.put_matrix(rows, linear.costed, scaled.matrix)
+        self._held = HighsModel(linear)
+        self._backend = HighsBackend(self._held.model)
+
+    def minimise(self, costs: Floats) -> tuple[Run, Floats | None]:
+        gains = -costs * self._scaled.units
+        # A thousandfold, so that the tolerance on a cost is 1e-13 of the largest.
+        self._held.set_costs(gains * (1e3 / (np.abs(gains).max(initial=0.0) or 1.0)))
+        self._backend.forget()
+        run = self._backend.run(self._held.model)
+        if run.stop is not Stop.SOLVED:
+            return run, None
+        point = self._scaled.unscaled(self._held.values())
+        return run, np.clip(point, self._polytope.lower, self._polytope.upper) + 0.0
+
+
+def _as_budget(polytope: Polytope) -> tuple[Floats, float] | None:
+    """The costs and the budget, in shares of each variable's span, if the set is a knapsack."""
+    matrix = polytope.matrix
+    if len(polytope.row_names) != 1 or not polytope.bounded or (matrix.values < 0).any():
+        return None
+    spent = float((matrix @ polytope.lower)[0])
+    if not polytope.row_lower[0] <= spent <= polytope.row_upper[0] < np.inf:
+        return None
+    costs = matrix.left(np.ones(1)) * (polytope.upper - polytope.lower)
+    return costs, float(polytope.row_upper[0]) - spent

@@ -1,0 +1,166 @@
+"""The paper's enumeration of attacked sets, [21], and in general of the adversary's vertices."""
+
+import itertools
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from privgame.formulations.context.forms import Form
+from privgame.formulations.maxmin.compact import Removal
+from privgame.formulations.maxmin.envelope import Envelope
+from privgame.formulations.maxmin.program import Program
+from privgame.models.checks import Floats
+from privgame.models.context.stage import Stage
+from privgame.models.limits import MAX_SUBSETS
+from privgame.solvers.backends.run import BRANCHED_FOR, Backend
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import lent_per_stage, per_stage
+from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.solvers.stage.mixed import Found
+from privgame.solvers.stage.problem import AnyStage, Problem, compiled, problem_of
+from privgame.solvers.stage.programs import LIBRARY_NAMES, ProgramSolver
+from privgame.solvers.stage.relaxation import Relaxation, scaling_of
+from privgame.solvers.stage.search import Search
+from privgame.solvers.stage.solver import beyond_settings
+
+# What the hand-written programs hold, and what else the vertices can.
+_BY_HAND = ("at_least", "at_most", "levels", "min_accuracy", "max_leak", "constraints", "quality")
+_BY_VERTICES = ("release_costs", "leak_weights", "attack_fees", "declared")
+_MOST_PROBES = 12
+_HAIR = 1e-10
+
+
+class Subsets(ProgramSolver):
+    removal = Removal.VERTICES
+
+    def __init__(self, library: str, backend: str = "highs", prune: bool = True) -> None:
+        super().__init__(library, backend)
+        self.prune, self.name = prune, f"{library}-subsets"
+        self.summary = f"the paper's enumeration of attacked sets, in {LIBRARY_NAMES[library]}"
+        self.accepts = f"maximin games without attack costs, up to {MAX_SUBSETS:,} sets or vertices"
+
+    def declines(self, stage: AnyStage) -> str | None:
+        if reason := beyond_settings(stage, _BY_HAND + _BY_VERTICES) or super().declines(stage):
+            return reason
+        advice = f"{self.library}-dual scales to this"
+        if not (isinstance(stage, Stage) and self._by_hand(stage)):
+            listed = _has_few_vertices(stage)
+            return None if listed else f"the adversary's set has too many vertices; {advice}"
+        count, size = len(stage.weights), math.floor(stage.power)
+        if math.comb(count, min(size, count - size, 20)) > MAX_SUBSETS:
+            return (
+                f"choosing {size:,} of {count:,} sensors makes more than {MAX_SUBSETS:,} attacked "
+                f"sets; {advice}"
+            )
+        return None
+
+    def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
+        stage = problem.stage
+        if not (isinstance(stage, Stage) and self._by_hand(stage)):
+            return super().maximise(problem, gap, deadline)
+        search = Search(problem, gap, deadline)
+        with _by_hand(stage, self.library, self.backend) as built:
+            built.start(problem)
+            if _takes_all(stage):
+                bound = search.maximise(built)
+            else:
+                bound = self._enumerate(stage, search, built)
+        return Found(search.best_point(), bound)
+
+    def each_set(self, stage: Stage, gap: float) -> Iterator[tuple[Floats, Search, float]]:
+        """Every attacked set solved on its own: the set, its search, and its upper bound."""
+        for attacked in attacked_sets(stage):
+            search = Search(problem_of(stage), gap)
+            with _by_hand(stage, self.library, self.backend) as built:
+                built.start(search.problem)
+                if not _takes_all(stage):
+                    choose_set(built, attacked)
+                bound = search.maximise(built)
+            yield attacked, search, bound
+
+    def _by_hand(self, stage: Stage) -> bool:
+        """Their variable is the signal, which cannot tell what a weightless sensor releases."""
+        if beyond_settings(stage, _BY_HAND) or (stage.constraints and not stage.weights.all()):
+            return False
+        return not (self.backend in BRANCHED_FOR and compiled(stage).form.user.integer.any())
+
+    def _enumerate(self, stage: Stage, search: Search, built: Relaxation) -> float:
+        solved, unsolved, bounded_at = -math.inf, stage.quality.at(1.0), -math.inf
+        for attacked in attacked_sets(stage):
+            if self.prune and search.value > bounded_at:
+                unsolved, bounded_at = _bound_by_attacks(stage, search, built), search.value
+            if search.settles(unsolved) or search.deadline.passed:
+                return max(solved, unsolved)
+            choose_set(built, attacked)
+            solved = max(solved, search.maximise(built))
+        return solved
+
+
+def attacked_sets(stage: Stage) -> Iterator[Floats]:
+    """Every set of ⌊L⌋ sensors as zeros and ones. The heaviest come first, being likely to win."""
+    heaviest_first = np.argsort(-stage.weights * stage.box[1], kind="stable")
+    for members in itertools.combinations(heaviest_first.tolist(), math.floor(stage.power)):
+        attacked = np.zeros(len(stage.weights))
+        attacked[list(members)] = 1.0
+        yield attacked
+
+
+def choose_set(built: Relaxation, attacked: Floats) -> None:
+    built.program.pose(built.problem.prices, built.problem.payoff, attacked)
+
+
+def _takes_all(stage: Stage) -> bool:
+    return stage.unlimited and stage.adversary == "online"
+
+
+@lent_per_stage
+def _by_hand(stage: Stage, library: str, backend: str) -> Relaxation:
+    def build(_: Problem) -> tuple[Program, Backend]:
+        if library == "pyomo":
+            from privgame.formulations.context import pyomo_games
+            from privgame.formulations.context.pyomo_program import PyomoProgram
+            from privgame.solvers.backends.pyomo import PyomoBackend
+
+            model = pyomo_games.build(stage, Form.SUBSETS)
+            return PyomoProgram(model, compiled(stage)), PyomoBackend(backend)
+        from privgame.formulations.context import cvxpy_games
+        from privgame.solvers.backends.cvxpy import CvxpyBackend
+
+        return cvxpy_games.CvxpyProgram(compiled(stage), Form.SUBSETS), CvxpyBackend(backend)
+
+    return Relaxation(build)
+
+
+@per_stage
+def _has_few_vertices(stage: AnyStage) -> bool:
+    return scaling_of(stage).adversary.polytope.vertices(MAX_SUBSETS) is not None
+
+
+def _bound_by_attacks(stage: Stage, search: Search, built: Relaxation) -> float:
+    """Bound all other sets at once by what the set just solved has taught the adversary.
+
+    An attack that answers one release is open to the adversary against any other. Where the
+    attacks so far leave the payoff too high, this set's least leak at that accuracy gives another.
+    """
+    problem = search.problem
+    attacks, bound = _answers(stage, problem.play(search.best_point())), math.inf
+    for _ in range(_MOST_PROBES):
+        curve = LeakCurve.under_attacks(stage, attacks)
+        (accuracy,), _, (value,) = curve.best(np.array(problem.prices))
+        previous, bound = bound, float(value) + 1e-12
+        if search.settles(bound) or bound >= previous or built.program.integer:
+            break
+        built.program.pose((1.0,), problem.payoff, None)
+        probe = built.solve([Envelope.line(accuracy, accuracy, 0.0)], None, search.deadline)
+        point = None if probe.point is None else problem.settled(probe.point)
+        if point is None:
+            break
+        attacks += _answers(stage, problem.play(point))
+    return bound
+
+
+def _answers(stage: Stage, release: Floats) -> list[Floats]:
+    """Best attacks on a release and on one a hair larger, where ties go to sensors with room."""
+    larger = release + _HAIR / np.maximum(stage.weights, _HAIR)
+    return [stage.best_attack(release), stage.best_attack(np.minimum(larger, stage.box[1]))]
