@@ -71,7 +71,8 @@ class Scaling:
     def of(cls, form: StandardForm) -> Self:
         attacks = by_spans(form.adversary.tightened())
         tight = form.user.tightened()
-        origin, spans = _origin(tight), _spans(tight)
+        origin = _origin(tight)
+        spans = np.where(tight.upper > tight.lower, _spans(tight), _spans(form.user))
         arguments, rows = form.arguments, tight.matrix
         # The widths are padded for rounding, which must not double a unit.
         widths = [max(0.999 * (high - low), 1e-5 * abs(low)) for low, high in form.ranges]

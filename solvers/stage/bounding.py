@@ -11,8 +11,8 @@ _MARGIN = 1e-6  # An implied bound is moved outwards, so that the LP's tolerance
 
 
 def bounded(given: Polytope, whose: str) -> Polytope:
-    """The same set, with finite bounds on every variable."""
-    polytope = given.closed()
+    """The same set, with finite bounds on every variable, and none far looser than a row implies."""
+    polytope = given.tightened()
     for at in np.flatnonzero(polytope.lower > polytope.upper):
         raise InfeasibleError(
             f"The {whose} set is empty: no value of {polytope.names[at]} is within its bounds."
