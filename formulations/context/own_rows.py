@@ -11,7 +11,7 @@ import numpy as np
 from privgame.models.context.restrictions import Constraint, OwnRows
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError
-from privgame.models.maxmin.polytope import Polytope, Row, Variable
+from privgame.models.maxmin.polytope import Polytope, Row, Variable, power_of_two
 
 _DECLARE = "Declare the game that you mean with privgame.declare."
 
@@ -46,7 +46,11 @@ class _Rows:
                 "adversary's to choose. Bound it only from above, or bound the releases or the "
                 f"accuracy. For a rule on attacks: {_DECLARE}"
             )
-        self.rows.append(row)
+        # The hand-written programs take rows as they are, so an extreme unit is removed here.
+        largest = max(map(abs, row.terms.values()), default=1.0)
+        unit = 1.0 if 1e-3 <= largest <= 1e3 else float(power_of_two(np.array(largest)))
+        terms = {at: factor / unit for at, factor in row.terms.items()}
+        self.rows.append(Row(row.name, terms, row.lower / unit, row.upper / unit))
 
     def include(self, given: OwnRows) -> None:
         first = self.sensors + 2

@@ -1,0 +1,120 @@
+import numpy as np
+import pyomo.environ as pyo
+import pytest
+import stress_declared
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import privgame as pg
+
+WEIGHTS = [0.5, 0.3, 0.2]
+GLOBAL = ["highs", "pyomo-dual", "cvxpy-dual", "pyomo-subsets", "cvxpy-subsets", "scip"]
+
+
+def papers_model(weights=WEIGHTS, power=1, price=0.9, sense=pyo.maximize):
+    model, sensors = pyo.ConcreteModel(), range(len(weights))
+    model.x = pyo.Var(sensors, bounds=(0, 1))
+    model.y = pyo.Var(sensors, bounds=(0, 1))
+    model.power = pyo.Constraint(expr=sum(model.y.values()) <= power)
+    accuracy = sum(weights[i] * model.x[i] for i in sensors)
+    leak = sum(weights[i] * model.x[i] * model.y[i] for i in sensors)
+    payoff = pg.sigmoid(10 * (accuracy - 0.7)) - price * leak
+    model.payoff = pyo.Objective(expr=payoff if sense == pyo.maximize else -payoff, sense=sense)
+    return model
+
+
+def declared(model, **options):
+    return pg.declare(model, adversary=[model.y], **options)
+
+
+@pytest.mark.parametrize("solver", ["auto", *GLOBAL])
+def test_the_papers_stage_declared_by_hand(solver):
+    result = pg.solve_stage(declared(papers_model()), solver)
+    assert result.status == "optimal"
+    assert result.value - 1e-11 <= 0.52224978804 <= result.upper_bound + 1e-11
+    release = [result.actions[f"x[{i}]"] for i in range(3)]
+    assert pg.Stage(WEIGHTS, 1, 0.9).payoff(release) == pytest.approx(result.value, abs=1e-12)
+    assert sum(result.actions[f"y[{i}]"] for i in range(3)) == pytest.approx(1)
+
+
+@pytest.mark.parametrize("solver", ["highs", "pyomo-dual", "cvxpy-dual", "scip"])
+def test_a_declared_stage_mixes(solver):
+    result = pg.solve_stage(declared(papers_model([0.6, 0.2, 0.2], 1, 1.8), mixed=True), solver)
+    assert result.value == pytest.approx(0.03090057, abs=2e-7)
+    assert result.gap < 2e-7
+    assert len(result.mixture) > 1
+
+
+def test_a_minimisation_is_reported_in_its_own_sense():
+    result = pg.solve_stage(declared(papers_model(sense=pyo.minimize)))
+    assert result.lower_bound <= -0.52224978804 <= result.value + 1e-11
+    assert (result.upper_bound, result.status) == (result.value, "optimal")
+    assert 0 <= result.gap <= 1e-7
+
+
+def test_matching_pennies_needs_no_sigmoid_and_no_stated_upper_bound():
+    model = pyo.ConcreteModel()
+    model.x, model.y = (pyo.Var([0, 1], domain=pyo.NonNegativeReals) for _ in range(2))
+    model.sums = pyo.ConstraintList()
+    for side in (model.x, model.y):
+        model.sums.add(side[0] + side[1] == 1)
+    table = np.array([[3, -1], [-2, 1]])
+    payoff = sum(table[at] * model.x[at[0]] * model.y[at[1]] for at in np.ndindex(2, 2))
+    model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize)
+    result = pg.solve_stage(declared(model, mixed=True))
+    assert result.value == pytest.approx(1 / 7)
+    assert list(result.actions.values()) == pytest.approx([3 / 7, 4 / 7, 2 / 7, 5 / 7])
+
+
+@pytest.mark.parametrize("solver", ["closed-form", "frontier"])
+def test_a_solver_for_the_context_game_declines(solver):
+    with pytest.raises(pg.InputError, match=r"declared stage.*highs takes it"):
+        pg.solve_stage(declared(papers_model()), solver)
+
+
+def test_the_subset_solvers_decline_too_many_vertices():
+    with pytest.raises(pg.InputError, match="too many vertices; pyomo-dual"):
+        pg.solve_stage(declared(papers_model([1 / 40] * 40, 20)), "pyomo-subsets")
+
+
+def test_a_plug_in_sees_the_standard_form():
+    class Everything:
+        name = "everything"
+
+        def declines(self, stage):
+            return None
+
+        def solve(self, stage, *, gap, time_limit):
+            return dict(zip(stage.form.user.names, stage.form.user.upper, strict=True))
+
+    result = pg.solve_stage(declared(papers_model()), Everything())
+    assert (result.status, result.upper_bound) == ("feasible", None)
+    assert result.value == pytest.approx(pg.sigmoid(3) - 0.9 * 0.5)
+
+
+@pytest.mark.parametrize("solver", ["highs", "pyomo-dual", "scip"])
+def test_a_time_limit_leaves_a_valid_bound(solver):
+    result = pg.solve_stage(declared(papers_model()), solver, time_limit=1e-9)
+    assert result.value <= 0.52224978805 <= result.upper_bound + 1e-10
+
+
+@settings(max_examples=20)
+@given(st.integers(0, 100_000))
+def test_random_stages_agree_with_scip_and_with_brute_force(seed):
+    arrays = stress_declared.Arrays.random(seed, most=2)
+    stage, _ = arrays.declared()
+    ours, scip = pg.solve_stage(stage), pg.solve_stage(stage, "scip", time_limit=2)
+    assert ours.status == "optimal"
+    assert max(scip.value, arrays.best_on_a_grid(6)) <= ours.upper_bound + 1e-8
+    assert scip.upper_bound is None or ours.value <= scip.upper_bound + 1e-8
+
+
+@pytest.mark.parametrize("seed", [*range(12), 34])
+def test_no_rescaling_or_reordering_changes_a_value(seed):
+    assert stress_declared.check_declared(seed, ["highs"]) == ([], [])
+    assert stress_declared.check_declared(seed, ["pyomo-dual", "pyomo-subsets"])[0] == []
+
+
+@pytest.mark.parametrize("seed", range(16))
+def test_settings_in_any_combination_break_no_bound(seed):
+    assert stress_declared.check_built_in(seed, ["highs", "pyomo-dual", "pyomo-subsets"])[0] == []
