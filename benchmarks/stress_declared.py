@@ -115,7 +115,7 @@ class Arrays:
         )
 
     def declared(self, disguise: int | None = None):
-        """The stage, and the unit of each x. A disguise rescales and reorders rows and variables."""
+        """The stage, and the unit of each x. A disguise rescales and reorders everything."""
         random, model = np.random.default_rng(disguise), pyo.ConcreteModel()
 
         def scales(count: int) -> np.ndarray:

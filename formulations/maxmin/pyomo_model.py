@@ -39,8 +39,8 @@ class PyomoModel:
         self._floors = self._parameters("floor", len(program.floored))
 
         lower, upper = finite(program.columns.lower), finite(program.columns.upper)
-        for column, low, high in zip(program.ranged, self._lower, self._upper, strict=True):
-            lower[column], upper[column] = low, high
+        for column in program.ranged:
+            lower[column] = upper[column] = None
         model.v = pyo.Var(range(len(lower)), bounds=lambda _, j: (lower[j], upper[j]))
         self.columns = columns = list(model.v.values())
         for column in program.integers:
@@ -57,6 +57,12 @@ class PyomoModel:
             body = weighted_sum(columns, bodies[i] or [(0, 0.0)])
             return relation(floors[i], body, ceilings[i])
 
+        # As rows, since Pyomo takes several times as long to update a variable's bounds.
+        @model.Constraint(range(len(program.ranged)))
+        def span(_: Model, i: int) -> Expression:
+            return self._lower[i], columns[program.ranged[i]], self._upper[i]
+
+        self._stored: dict[int, Floats] = {}
         costed = zip(program.costed.tolist(), self._costs, strict=True)
         objective = weighted_sum(columns, list(costed) or [(0, 0.0)])
         model.payoff = pyo.Objective(expr=objective, sense=pyo.maximize)
@@ -64,18 +70,23 @@ class PyomoModel:
         self._idle = np.clip(0.0, program.columns.lower, program.columns.upper)
 
     def set_costs(self, costs: Floats) -> None:
-        _store(self._costs, costs)
+        self._store(self._costs, costs)
 
     def set_ranges(self, lower: Floats, upper: Floats) -> None:
-        _store(self._lower, lower)
-        _store(self._upper, upper)
+        self._store(self._lower, lower)
+        self._store(self._upper, upper)
 
     def set_floors(self, floors: Floats) -> None:
-        _store(self._floors, floors)
+        self._store(self._floors, floors)
 
     def values(self) -> Floats:
         values = np.array([each.value for each in self.columns], dtype=np.float64)
         return np.where(np.isnan(values), self._idle, values)
+
+    def _store(self, parameters: list[Component], values: Floats) -> None:
+        for at in np.flatnonzero(values != self._stored.get(id(parameters), 0.0)).tolist():
+            parameters[at].set_value(float(values[at]))
+        self._stored[id(parameters)] = values.copy()
 
     def _parameters(self, name: str, count: int) -> list[Component]:
         parameter = pyo.Param(range(count), initialize=0.0, mutable=True, within=pyo.Any)
@@ -101,9 +112,3 @@ def weighted_sum(
 def relation(lower: Expression, body: Expression, upper: Expression) -> Expression:
     equal = isinstance(lower, float) and isinstance(upper, float) and lower == upper
     return body == upper if equal else (lower, body, upper)
-
-
-def _store(parameters: list[Component], values: Floats) -> None:
-    for parameter, value in zip(parameters, values.tolist(), strict=True):
-        if parameter(exception=False) != value:
-            parameter.set_value(value)

@@ -56,7 +56,7 @@ def _by_closed_form(game: Game, solver: Solver, tolerance: float) -> Solution:
     unbreached = discounted_sum(matrix, game.discount, stage_values[places])
     residual = np.abs(stage_values[places] + game.discount * (matrix @ unbreached) - unbreached)
     values = unbreached[:, None] - game.breach_charges
-    bound = error_bound(game, values, float(residual.max() + filling.rounding(distinct).max()))
+    bound = error_bound(game, values, float(residual.max() + filling.rounding(distinct[-1])))
 
     releases = frozen(filling.release(accuracies))
     # Many prices share a release, such as everything or nothing, and so share its attack.

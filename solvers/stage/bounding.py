@@ -11,7 +11,7 @@ _MARGIN = 1e-6  # An implied bound is moved outwards, so that the LP's tolerance
 
 
 def bounded(given: Polytope, whose: str) -> Polytope:
-    """The same set, with finite bounds on every variable, and none far looser than a row implies."""
+    """The same set, with finite bounds on every variable, none far looser than a row implies."""
     polytope = given.tightened()
     for at in np.flatnonzero(polytope.lower > polytope.upper):
         raise InfeasibleError(

@@ -9,8 +9,8 @@ concave, and peaks at a knot or where σ(g) = (1 + √(1 − 4·C·slope/θ))/2.
 """
 
 import math
+from bisect import bisect_right
 from functools import cached_property
-from typing import cast
 
 import numpy as np
 
@@ -49,6 +49,9 @@ class WaterFilling:
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
             entries = stage.quality.slopes(starts) / self.slopes[self._first :]
         self._negated_entries = np.maximum.accumulate(-np.nan_to_num(entries, nan=np.inf))
+        self._entry_list = self._negated_entries.tolist()
+        ends = (self.accuracies[:-1], self.accuracies[1:])
+        self._pieces = np.column_stack([*ends, self.leaks[:-1], self.slopes])
 
     def best(self, prices: Floats) -> tuple[Floats, Floats, Floats]:
         """The optimal accuracy, its leak and the value, at each of these prices of 0 or more."""
@@ -75,15 +78,26 @@ class WaterFilling:
             np.maximum(low_value, value),
         )
 
+    def best_at(self, price: float) -> tuple[float, float]:
+        """The accuracy and the value of `best` for one price, without the cost of arrays."""
+        stage, (knots, negated_switches) = self._stage, self._low_knots
+        piece = self._first + max(bisect_right(self._entry_list, -price) - 1, 0)
+        start, end, base, slope = self._pieces[piece].tolist()
+        accuracy = min(max(stage.quality.peak(price * slope), start), end)
+        value = stage.quality.at(accuracy) - price * (base + slope * (accuracy - start))
+        knot = knots.item(negated_switches.searchsorted(-price))
+        low_value = self._qualities.item(knot) - price * self.leaks.item(knot)
+        return (self.accuracies.item(knot), low_value) if low_value > value else (accuracy, value)
+
     def release(self, accuracy: Floats | float) -> Floats:
         """Water-filling: the release with the least leak at each accuracy."""
         level = np.asarray(np.interp(accuracy, self.accuracies, self.levels))[..., None]
         return np.asarray(np.minimum(self._stage.weights, level) / self._divisors)
 
-    def rounding(self, prices: Floats) -> Floats:
-        """An allowance for rounding, mostly that of g, which the payoff's slope magnifies."""
+    def rounding(self, price: float) -> float:
+        """An allowance for rounding up to this price, mostly that of g, which slopes magnify."""
         theta = self._stage.steepness
-        return np.asarray(1e-13 * (1 + np.minimum(prices, theta / 4)) + 1e-15 * theta)
+        return 1e-13 * (1 + min(max(price, 0.0), theta / 4)) + 1e-15 * theta
 
     @cached_property
     def _divisors(self) -> Floats:
@@ -124,13 +138,11 @@ class ClosedForm(Solver):
     def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
         assert isinstance(stage, Stage)
         filling = water_filling(stage)
-        # A NumPy scalar goes through the same code as an array of prices, and faster.
-        price = cast(Floats, np.float64(max(stage.price, 0.0)))
-        accuracy, _, value = filling.best(price)
-        return Claim(filling.release(accuracy), upper_bound=float(value + filling.rounding(price)))
+        accuracy, value = filling.best_at(max(stage.price, 0.0))
+        return Claim(filling.release(accuracy), upper_bound=value + filling.rounding(stage.price))
 
     def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
         filling, charged = water_filling(stage), np.maximum(prices, 0.0)
         accuracies, leaks, values = filling.best(charged)
-        bounds = values + filling.rounding(charged)
+        bounds = values + filling.rounding(charged.max(initial=0.0))
         return Sweep(prices, values, bounds, accuracies, leaks * (prices > 0), self.name)

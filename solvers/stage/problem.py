@@ -93,7 +93,7 @@ class ContextProblem(Problem):
         return twin
 
     def settled(self, point: Floats) -> Floats | None:
-        stage, made = self.stage, self._compiled
+        made, stage = self._compiled, self._compiled.stage  # It has its limits worked out already.
         release = settled(stage, point[: self._count])
         if stage.extensions and stage.violation(release):
             return None

@@ -3,8 +3,6 @@
 import math
 from abc import abstractmethod
 
-import numpy as np
-
 from privgame.formulations.maxmin.compact import Removal
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.form import Structure
@@ -19,8 +17,9 @@ from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import Solver, beyond_structure
 
 LIBRARY_NAMES = {"pyomo": "Pyomo", "cvxpy": "CVXPY", "highs": "highspy"}
-# Up to this many combinations of integers, our own branching ends before a MIP solver has started.
-_FEW_COMBINATIONS = 2**12
+# On highspy our own branching usually ends before a MIP solver has started. Past this many leaves,
+# times the square of the number of curves, that solver's cuts are worth their time.
+_PATIENCE = 500
 
 
 class FormSolver(Solver):
@@ -74,18 +73,18 @@ class ProgramSolver(FormSolver):
                 return f"its back end {self.backend} does not take {Structure.INTEGERS}"
         return super().declines(stage)
 
-    def route(self, problem: Problem) -> Route:
-        removal = self.removal if problem.attack is None else Removal.FIXED_ATTACK
-        user, branching = problem.form.user, False
-        if Structure.INTEGERS in problem.form.structure:
-            bits = float(np.log2(1 + (user.upper - user.lower)[user.integer]).sum())
-            few = self.library == "highs" and bits <= math.log2(_FEW_COMBINATIONS)
-            branching = few or self.backend in BRANCHED_FOR
-        return Route(self.library, self.backend, removal, branching)
-
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
-        search = Search(problem, gap, deadline)
-        with relaxation(problem.stage, self.route(problem)) as built:
-            built.start(problem)
-            bound = search.maximise(built)
-        return Found(search.best_point(), bound, search.attack)
+        removal = self.removal if problem.attack is None else Removal.FIXED_ATTACK
+        # Whether we branch on the integers ourselves, and for how many leaves.
+        attempts = [(self.backend in BRANCHED_FOR, math.inf)]
+        if self.library == "highs" and Structure.INTEGERS in problem.form.structure:
+            attempts.insert(0, (True, _PATIENCE * max(len(problem.form.terms), 1) ** 2))
+        search, bound = Search(problem, gap, deadline), math.inf
+        for branching, most_leaves in attempts:
+            route = Route(self.library, self.backend, removal, branching)
+            with relaxation(problem.stage, route) as built:
+                built.start(problem)
+                bound = min(bound, search.maximise(built, most_leaves))
+            if search.settles(bound):
+                break
+        return Found(search.best_point(bound), bound, search.attack)

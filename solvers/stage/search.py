@@ -68,12 +68,14 @@ class Search:
             self.point, self.value = point, value
         return better
 
-    def best_point(self) -> Floats:
+    def best_point(self, bound: float = math.inf) -> Floats:
         """The incumbent, or a plain feasible point if that is better.
 
         It can be when time ran out, and at a price so high that a back end's tolerance on a tiny
         release costs more than releasing nothing.
         """
+        if self.point is not None and self.settles(bound):
+            return self.point
         if not (self._answered or self.deadline.passed):
             feasible_point(self.problem.stage)
             raise SolverError(
