@@ -5,6 +5,7 @@ the program that the multipliers came from was built wrongly.
 """
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,42 +17,45 @@ from privgame.models.maxmin.form import Bilinear, Range, StandardForm
 _ROUNDING = 2e-15
 
 
+class Lagrangian(NamedTuple):
+    """The bound is `rest` and, for each curve, the maximum of w·σ(u) − λ·u on its range."""
+
+    rest: float
+    gains: Floats
+    """What each of the user's variables earns, once everything is priced."""
+
+
 def lagrangian(
-    form: StandardForm,
-    payoff: Bilinear,
-    given: Multipliers,
-    ranges: Sequence[Range],
-    lower: Floats,
-    upper: Floats,
-) -> float:
-    """For points within `lower` and `upper` whose arguments are in `ranges`.
+    form: StandardForm, payoff: Bilinear, given: Multipliers, lower: Floats, upper: Floats
+) -> Lagrangian:
+    """For points within these bounds.
 
     The attacks must be feasible, and each row's multiplier must be for a side that it has.
     """
-    user, parts, size = form.user, [], 0.0
+    user, parts = form.user, (given.slopes * form.offsets).tolist()
     gains = form.arguments.left(given.slopes)
-    if given.attack is not None:
-        constant, against = payoff.against(given.attack)
-        parts.append(constant)
-        gains += against
-    for (_, weight, curve), slope, offset, (low, high) in zip(
-        form.terms, given.slopes.tolist(), form.offsets.tolist(), ranges, strict=True
-    ):
-        if given.attack is None:
-            parts.append(max(-slope * low, -slope * high))
-        else:
-            parts.append(weight * most_above_line(curve, slope / weight, low, high))
-        parts.append(slope * offset)
-        size += abs(slope) * max(-low, high)
     if len(given.rows):
         sides = np.where(given.rows > 0, user.row_upper, user.row_lower)
         used = given.rows != 0
         parts += (given.rows[used] * sides[used]).tolist()
         gains -= user.matrix.left(given.rows)
+    assert given.attack is not None  # A ray shows infeasibility, and bounds no payoff.
+    constant, against = payoff.against(given.attack)
+    parts.append(constant)
+    gains += against
     for row, (weight, attack) in zip(form.robust_rows, given.robust, strict=True):
         constant, against = row.slack.against(attack)
         parts.append(weight * constant)
         gains += weight * against
-    most = np.maximum(gains * lower, gains * upper)
-    size += sum(map(abs, parts)) + float(np.abs(most).sum())
-    return sum(parts) + float(most.sum()) + _ROUNDING * size
+    parts += np.maximum(gains * lower, gains * upper).tolist()
+    return Lagrangian(sum(parts) + _ROUNDING * sum(map(abs, parts)), gains)
+
+
+def most_of_curves(form: StandardForm, slopes: Floats, ranges: Sequence[Range]) -> float:
+    return sum(
+        weight * most_above_line(curve, slope / weight, low, high)
+        + _ROUNDING * abs(slope) * max(-low, high)
+        for (_, weight, curve), slope, (low, high) in zip(
+            form.terms, slopes.tolist(), ranges, strict=True
+        )
+    )

@@ -14,13 +14,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from privgame.models.maxmin.decomposition import Decomposition
 from privgame.formulations.maxmin.compact import Removal
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.formulations.maxmin.program import Box
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.certificate import Multipliers, Split, Tree
-from privgame.models.maxmin.lagrangian import lagrangian
+from privgame.models.maxmin.lagrangian import lagrangian, most_of_curves
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_point
@@ -32,6 +33,7 @@ _MOST_REFINEMENTS = 60  # of one node, after which only noise is left
 # Attacks and points may miss their rows by rounding, and this share of the payoff covers that.
 _ALLOWANCE = 1e-11
 _WHOLE = 1e-9
+_WORTH_NARROWING = 0.7
 
 
 @dataclass(eq=False, slots=True)
@@ -104,8 +106,13 @@ class Search:
         ]
         return float(sum(parts) + _ALLOWANCE * sum(map(abs, parts)))
 
-    def maximise(self, built: Relaxation, most_leaves: float = math.inf) -> float:
-        """Improve the incumbent over one posed program, and return a bound on its optimum."""
+    def maximise(
+        self, built: Relaxation, most_leaves: float = math.inf, recorded: bool = False
+    ) -> float:
+        """Improve the incumbent over one posed program, and return a bound on its optimum.
+
+        If `recorded`, every bound is one that a certificate can hold, and `root` keeps the tree.
+        """
         form, program = self.problem.form, built.program
         self._integers = np.flatnonzero(form.user.integer & program.branching)
         whole = (form.user.lower[self._integers], form.user.upper[self._integers])
@@ -114,8 +121,9 @@ class Search:
             for term, (low, high) in zip(form.terms, form.ranges, strict=True)
         )
         root = Node(envelopes, whole if len(self._integers) else None)
-        # Only a certificate needs the closed nodes, which could otherwise fill the memory.
-        self.root = root if most_leaves < math.inf else None
+        self.root = root if recorded else None
+        self._decomposes = len(form.terms) > 1 and not recorded and Decomposition.fits(form)
+        self._cut_off = -math.inf
         order, leaves, closed = itertools.count(0, -1), 1, -math.inf
         heap = [(-root.bound, next(order), root)]
         del root
@@ -134,7 +142,7 @@ class Search:
             leaves += len(successors) > 1
             for each in successors:
                 heapq.heappush(heap, (-each.bound, next(order), each))
-        bound = max(closed, -heap[0][0]) if heap else closed
+        bound = max(closed, self._cut_off, -heap[0][0] if heap else -math.inf)
         return bound if self.settles(bound) else min(bound, self.ceiling())
 
     def _visit(self, node: Node, built: Relaxation) -> tuple[Node, ...]:
@@ -145,9 +153,10 @@ class Search:
         if relaxed.run.stop is Stop.INFEASIBLE:
             node.bound, node.multipliers = -math.inf, relaxed.multipliers
             return ()
-        bound = self._bound(node, relaxed) + _ALLOWANCE * built.program.unit
-        if bound < node.bound:
-            node.bound, node.multipliers = bound, relaxed.multipliers
+        allowance = _ALLOWANCE * built.program.unit
+        bound, profiles = self._bound(node, relaxed)
+        if bound + allowance < node.bound:
+            node.bound, node.multipliers = bound + allowance, relaxed.multipliers
         if relaxed.point is None:
             return ()
         # No point of this node earns more than its bound, so one that cannot win is not valued.
@@ -156,18 +165,42 @@ class Search:
             self.attack = relaxed.multipliers.attack
         if self.settles(node.bound):
             return ()
-        return self._refine(node, relaxed, relaxed.point, built.program.lines)
+        lines = built.program.lines
+        if profiles is not None and self._narrow(node, profiles, bound + allowance, lines):
+            return (node,)
+        return self._refine(node, relaxed, relaxed.point, lines)
 
-    def _bound(self, node: Node, relaxed: Relaxed) -> float:
-        form = self.problem.form
-        if relaxed.multipliers is None or not form.user.bounded:
-            return relaxed.bound
+    def _bound(self, node: Node, relaxed: Relaxed) -> tuple[float, Decomposition | None]:
+        form, given = self.problem.form, relaxed.multipliers
+        if given is None or not form.user.bounded:
+            return relaxed.bound, None
         lower, upper = form.user.lower, form.user.upper
         if node.box is not None:
             lower, upper = lower.copy(), upper.copy()
             lower[self._integers], upper[self._integers] = node.box
         ranges = [(each.low, each.high) for each in node.envelopes]
-        return lagrangian(form, self.problem.payoff, relaxed.multipliers, ranges, lower, upper)
+        rest, gains = lagrangian(form, self.problem.payoff, given, lower, upper)
+        if not self._decomposes:
+            return rest + most_of_curves(form, given.slopes, ranges), None
+        profiles = Decomposition(form, given.slopes, gains, ranges, lower, upper)
+        return rest + float(profiles.most.sum()) + profiles.rounding, profiles
+
+    def _narrow(self, node: Node, profiles: Decomposition, bound: float, lines: int) -> bool:
+        """Cut off arguments at which the incumbent cannot be beaten, if that is worth new lines."""
+        cutoff = self.value + self.gap / 2
+        if cutoff == -math.inf:
+            return False
+        envelopes, terms, matters = list(node.envelopes), self.problem.form.terms, False
+        lows, highs = (each.tolist() for each in profiles.ranges_within(bound - cutoff))
+        for at, (old, low, high) in enumerate(zip(node.envelopes, lows, highs, strict=True)):
+            weight, curve = terms[at][1:]
+            if old.low < curve.inflection and high - low < _WORTH_NARROWING * (old.high - old.low):
+                envelopes[at] = Envelope.over(curve, low, high, lines)
+                middle = (old.low + min(old.high, curve.inflection)) / 2
+                matters |= weight * (old.at(middle) - curve.at(middle)) > (bound - cutoff) / 20
+                self._cut_off = cutoff
+        node.envelopes = tuple(envelopes)
+        return matters
 
     def _refine(self, node: Node, relaxed: Relaxed, point: Floats, lines: int) -> tuple[Node, ...]:
         terms, envelopes = self.problem.form.terms, list(node.envelopes)
@@ -246,7 +279,7 @@ def proof_tree(problem: Problem, value: float, gap: float, most_leaves: int) -> 
     search = Search(problem, gap, value=value)
     with relaxation(problem.stage, Route(removal=removal, branching=True)) as built:
         built.start(problem)
-        search.maximise(built, most_leaves)
+        search.maximise(built, most_leaves, recorded=True)
     assert search.root is not None
     listed = list(_in_order(search.root))
     tree = tuple(each for each in listed if each is not None)
