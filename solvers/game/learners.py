@@ -7,6 +7,9 @@ Both start from values of 1 and uniform play, and then repeat
 with each side playing the stage game that the present values price. Algorithm 1 keeps two values
 Ṽ(r). Its reward is the exact mean over contexts, under the prior, and only the attack's result is
 sampled. The traditional learner keeps every V(c, r), and follows a sampled path of contexts.
+
+A run takes very many small steps. So each learner is one tight loop, which hands control back to
+`run` only at a step where there may be something to record or a reason to stop.
 """
 
 import enum
@@ -14,8 +17,7 @@ import math
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import accumulate
-from operator import mul
+from itertools import accumulate, chain, count
 from typing import NamedTuple
 
 import numpy as np
@@ -23,16 +25,17 @@ import numpy as np
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
 from privgame.solvers.game.bellman import Progress
-from privgame.solvers.game.price_grid import PriceGrid
+from privgame.solvers.game.price_grid import Outcome, PriceGrid
 from privgame.solvers.game.schedules import PAPERS, Schedule
 from privgame.solvers.stage.solver import DEFAULT_GAP, Deadline, Solver
 
 DEFAULT_STEPS = 100_000
 _RECORDS_PER_DECADE = 20
 _DECADES = tuple(10.0**-digits for digits in range(1, 10))
+_MOST_STEPS_UNTIMED = 1024
 
-# What one step of play teaches: (which value, its target) pairs.
-_Lesson = Sequence[tuple[int, float]]
+# After each step at which a learner pauses: the step, and the size of its largest update.
+_Pauses = Iterator[tuple[int, float]]
 
 
 class Learner(enum.StrEnum):
@@ -81,36 +84,30 @@ def run(
     progress: Progress | None = None,
 ) -> Run:
     """Learn for `steps`, or until the last update of each value is below `tolerance`."""
-    deadline, draw = deadline or Deadline(), _uniforms(seed).__next__
+    deadline, draws = deadline or Deadline(), _uniforms(seed)
     shape = game.shape if learner is Learner.TRADITIONAL else game.shape[1:]
-    values = [1.0] * math.prod(shape)
+    table = _Table(math.prod(shape), tolerance, deadline)
     if learner is Learner.TRADITIONAL:
         grid = PriceGrid(game.stage, np.zeros(()), _pairs, solver, gap, deadline)
-        lessons = _along_a_path(game, values, grid, draw)
+        pauses = _along_a_path(game, table, grid, schedule, draws)
     else:
         means = PriceGrid(game.stage, game.leak_prices, _averaging(game), solver, gap, deadline)
-        lessons = _over_contexts(game, values, means, draw, learner is Learner.UPDATE_BOTH)
+        both = learner is Learner.UPDATE_BOTH and game.online
+        pauses = (_updating_both if both else _over_contexts)(game, table, means, schedule, draws)
 
-    updates, visits, history = _Updates(len(values), tolerance), [0] * len(values), []
-    marks = _marks()
+    history, marks = [], _marks()
     mark = next(marks)
-    for step, lesson in enumerate(lessons, 1):
-        for index, target in lesson:
-            visits[index] += 1
-            size = schedule.size(visits[index] if schedule.counts_visits else step)
-            change = size * (target - values[index])
-            values[index] += change
-            updates.note(index, abs(change))
-        finished = updates.settle(step) or step >= steps or deadline.passed
+    while True:
+        step, last_step = next(pauses)
+        finished = table.settle(step) or step >= steps or deadline.passed
         if finished or step == mark:
-            history.append(Record(step, frozen(np.reshape(values, shape)), updates.largest))
+            history.append(Record(step, frozen(np.reshape(table.values, shape)), table.largest))
             mark = next(marks)
             if progress:
                 progress(step, steps)
         if finished:
-            break
-    last_step = max(updates.latest[index] for index, _ in lesson)
-    return Run(tuple(history), updates.settled, last_step, visits.count(0))
+            return Run(tuple(history), table.settled, last_step, table.latest.count(math.inf))
+        table.pause = min(mark, steps, step + _MOST_STEPS_UNTIMED)
 
 
 def prices_from(game: Game, values: Floats) -> Floats:
@@ -118,84 +115,143 @@ def prices_from(game: Game, values: Floats) -> Floats:
     return game.prices(np.broadcast_to(values, game.shape))
 
 
-def _over_contexts(
-    game: Game,
-    values: list[float],
-    grid: PriceGrid[list[list[float]]],
-    draw: Callable[[], float],
-    update_both: bool,
-) -> Iterator[_Lesson]:
-    discount, last = game.discount, len(values) - 1
-    quality, leak = _uniform_play(game)
-    (means,) = _averaging(game)(np.full((1, *game.shape), quality), np.full((1, *game.shape), leak))
-    breached = 0
-    while True:
-        chance = draw()
-        # The leak's mean is the chance that the attack succeeds in a context drawn from the prior.
-        lesson = []
-        for state in range(len(values)) if update_both else (breached,):
-            reward, leak = means[state]
-            breached = last if chance < leak else 0
-            lesson.append((state, reward + discount * values[breached]))
-        yield lesson
-        means = grid(discount * (values[0] - values[last]))
+class _Table:
+    """The values, the latest update of each, and when all of those first fell below each level.
 
+    They cannot all be below the present `level` until the `watched` one, the largest, is. So a
+    learner need only pause when that one falls below it, or at the step `pause`.
+    """
 
-def _along_a_path(
-    game: Game, values: list[float], grid: PriceGrid[list[float]], draw: Callable[[], float]
-) -> Iterator[_Lesson]:
-    (contexts, columns), discount = game.shape, game.discount
-    leak_prices, breach_charges = (
-        game.leak_prices.ravel().tolist(),
-        game.breach_charges.ravel().tolist(),
-    )
-    targets: list[list[int]] = [[] for _ in range(contexts)]
-    chances: list[list[float]] = [[] for _ in range(contexts)]
-    for origin, target, chance in game.chain.transitions():
-        targets[origin].append(target)
-        chances[origin].append(chance)
-    totals = [list(accumulate(row)) for row in chances]
-    drops = [0.0] * contexts  # V(c, 0) − V(c, 1)
-
-    context = _pick(list(accumulate(game.chain.prior.tolist())), draw())
-    state, (quality, leak) = context * columns, _uniform_play(game)
-    while True:
-        following = targets[context][_pick(totals[context], draw())]
-        next_state = following * columns + (columns - 1) * (draw() < leak)
-        reward = quality - leak_prices[state] * leak - breach_charges[state]
-        yield ((state, reward + discount * values[next_state]),)
-        drops[context] = values[context * columns] - values[context * columns + columns - 1]
-        context, state = following, next_state
-        drop = sum(map(mul, chances[context], map(drops.__getitem__, targets[context])))
-        quality, leak = grid(leak_prices[state] + discount * drop)
-
-
-class _Updates:
-    """The size of each value's latest update, and when all of them first fell below each level."""
-
-    def __init__(self, count: int, tolerance: float) -> None:
-        self.latest = [math.inf] * count
+    def __init__(self, size: int, tolerance: float, deadline: Deadline) -> None:
+        self.values, self.latest = [1.0] * size, [math.inf] * size
         self.settled: dict[float, int] = {}
         self._levels = [tolerance, *(each for each in _DECADES[::-1] if each > tolerance)]
-        self._above = count  # how many are not below the last of the levels
+        self.pause, self.watched, self.level = 1, 0, self._levels[-1]
+        self.deadline = deadline
 
     @property
     def largest(self) -> float | None:
-        largest = max(self.latest)
+        largest = max(map(abs, self.latest))
         return None if largest == math.inf else largest
-
-    def note(self, index: int, size: float) -> None:
-        self._above += (size >= self._levels[-1]) - (self.latest[index] >= self._levels[-1])
-        self.latest[index] = size
 
     def settle(self, step: int) -> bool:
         """Whether the tolerance has been reached."""
-        while not self._above:
+        sizes = list(map(abs, self.latest))
+        largest = max(sizes)
+        while largest < self._levels[-1]:
             self.settled[self._levels.pop()] = step
             if not self._levels:
                 return True
-            self._above = sum(size >= self._levels[-1] for size in self.latest)
+        self.watched, self.level = sizes.index(largest), self._levels[-1]
         return False
+
+    def step_sizes(self, schedule: Schedule) -> list[Iterator[float]]:
+        """Each value's step sizes, for a learner that updates one value at each step."""
+        shared = schedule.sizes()
+        return [schedule.sizes() if schedule.counts_visits else shared for _ in self.values]
+
+
+def _over_contexts(
+    game: Game,
+    table: _Table,
+    grid: PriceGrid[list[list[float]]],
+    schedule: Schedule,
+    draws: Iterator[float],
+) -> _Pauses:
+    values, latest, sizes = table.values, table.latest, table.step_sizes(schedule)
+    discount, last = game.discount, len(values) - 1
+    low, high, means = math.inf, -math.inf, _uniform_means(game)
+    state = 0
+    for step, chance in enumerate(draws, 1):
+        # The leak's mean is the chance that the attack succeeds in a context drawn from the prior.
+        reward, leak = means[state]
+        following = last if chance < leak else 0
+        change = next(sizes[state]) * (reward + discount * values[following] - values[state])
+        values[state] += change
+        latest[state] = change
+        if step >= table.pause or (state == table.watched and abs(change) < table.level):
+            yield step, abs(change)
+        state, shift = following, discount * (values[0] - values[last])
+        if not low <= shift <= high:
+            low, high, means = _priced(grid, shift, table)
+
+
+def _updating_both(
+    game: Game,
+    table: _Table,
+    grid: PriceGrid[list[list[float]]],
+    schedule: Schedule,
+    draws: Iterator[float],
+) -> _Pauses:
+    discount, (safe, breached) = game.discount, table.values
+    low, high = math.inf, -math.inf
+    (safe_reward, safe_leak), (reward, leak) = _uniform_means(game)
+    for step, chance, size in zip(count(1), draws, schedule.sizes()):
+        first = size * (safe_reward + discount * (breached if chance < safe_leak else safe) - safe)
+        second = size * (reward + discount * (breached if chance < leak else safe) - breached)
+        safe += first
+        breached += second
+        if step >= table.pause or (abs(first) < table.level and abs(second) < table.level):
+            table.values, table.latest = [safe, breached], [first, second]
+            yield step, max(abs(first), abs(second))
+        shift = discount * (safe - breached)
+        if not low <= shift <= high:
+            low, high, ((safe_reward, safe_leak), (reward, leak)) = _priced(grid, shift, table)
+
+
+def _along_a_path(
+    game: Game,
+    table: _Table,
+    grid: PriceGrid[list[float]],
+    schedule: Schedule,
+    draws: Iterator[float],
+) -> _Pauses:
+    values, latest, sizes = table.values, table.latest, table.step_sizes(schedule)
+    (contexts, columns), discount = game.shape, game.discount
+    last = columns - 1
+    prices, charges = game.leak_prices.ravel().tolist(), game.breach_charges.ravel().tolist()
+    # For each context, the moves out of it: (where to, chance), and their running totals.
+    moves: list[list[tuple[int, float]]] = [[] for _ in range(contexts)]
+    for origin, target, chance in game.chain.transitions():
+        moves[origin].append((target, chance))
+    cuts = [_cuts([chance for _, chance in row]) for row in moves]
+    drops = [0.0] * contexts  # V(c, 0) − V(c, 1)
+    # For each state, the range of prices in which its last stage answer still serves.
+    answers = [(math.inf, -math.inf, [0.0, 0.0])] * len(values)
+
+    context = bisect(_cuts(game.chain.prior.tolist()), next(draws))
+    state, (quality, leak) = context * columns, _uniform_play(game)
+    for step, move, attack in zip(count(1), draws, draws):
+        following = moves[context][bisect(cuts[context], move)][0]
+        next_state = following * columns + last if attack < leak else following * columns
+        reward = quality - prices[state] * leak - charges[state]
+        change = next(sizes[state]) * (reward + discount * values[next_state] - values[state])
+        values[state] += change
+        latest[state] = change
+        if step >= table.pause or (state == table.watched and abs(change) < table.level):
+            yield step, abs(change)
+        drops[context] = values[context * columns] - values[context * columns + last]
+        context, state, drop = following, next_state, 0.0
+        for target, chance in moves[context]:
+            drop += chance * drops[target]
+        price = prices[state] + discount * drop
+        low, high, outcome = answers[state]
+        if not low <= price <= high:
+            _, _, outcome = answers[state] = _priced(grid, price, table)
+        quality, leak = outcome
+
+
+def _priced(grid: PriceGrid[Outcome], shift: float, table: _Table) -> tuple[float, float, Outcome]:
+    """Solving stages is what can take long, so the time is checked after it."""
+    answer = grid.around(shift)
+    if table.deadline.passed:
+        table.pause = 0
+    return answer
+
+
+def _uniform_means(game: Game) -> list[list[float]]:
+    quality, leak = _uniform_play(game)
+    return _averaging(game)(np.full((1, *game.shape), quality), np.full((1, *game.shape), leak))[0]
 
 
 def _averaging(game: Game) -> Callable[[Floats, Floats], list[list[list[float]]]]:
@@ -221,14 +277,15 @@ def _uniform_play(game: Game) -> tuple[float, float]:
     return stage.quality.at(accuracy), accuracy * share
 
 
-def _pick(totals: list[float], chance: float) -> int:
-    return bisect(totals, chance * totals[-1], hi=len(totals) - 1)
+def _cuts(chances: list[float]) -> list[float]:
+    """The points that cut [0, 1] into pieces with these lengths."""
+    *totals, whole = accumulate(chances)
+    return [each / whole for each in totals]
 
 
 def _uniforms(seed: int | Sequence[int]) -> Iterator[float]:
     random = np.random.default_rng(seed)
-    while True:
-        yield from random.random(1024).tolist()
+    return chain.from_iterable(random.random(1024).tolist() for _ in count())
 
 
 def _marks() -> Iterator[int]:

@@ -46,13 +46,21 @@ class PriceGrid(Generic[Outcome]):
         self._points: dict[int, tuple[Outcome, Floats]] = {}
         self._falls: dict[int, float] = {}
 
-    def __call__(self, shift: float) -> Outcome:
+    def around(self, shift: float) -> tuple[float, float, Outcome]:
+        """A range of shifts that holds this one, and the outcome that serves all through it."""
         position = shift / self._spacing
         nearest, cell = round(position), math.floor(position)
-        distance = abs(position - nearest) * self._spacing
-        if distance <= self._gap or distance * self._fall(cell) <= self._gap:
-            return self._point(nearest)[0]
-        return self._solve(np.array([shift]))[0][0]
+        centre = nearest * self._spacing
+        distance = abs(shift - centre)
+        if distance <= self._gap:
+            return centre - self._gap, centre + self._gap, self._point(nearest)[0]
+        fall, half = self._fall(cell), self._spacing / 2
+        reach = half if half * fall <= self._gap else self._gap / fall
+        if distance * fall > self._gap:
+            return shift, shift, self._solve(np.array([shift]))[0][0]
+        if shift < centre:
+            return centre - reach, centre, self._point(nearest)[0]
+        return centre, centre + reach, self._point(nearest)[0]
 
     def _fall(self, cell: int) -> float:
         if cell not in self._falls:

@@ -1,7 +1,8 @@
 """Step sizes for the learners."""
 
+import itertools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 from privgame.models.checks import number, positive
@@ -17,6 +18,10 @@ class Schedule:
     size: Callable[[int], float]
     counts_visits: bool = False
 
+    def sizes(self) -> Iterator[float]:
+        """The sizes at the counts 1, 2, 3 and so on, each computed when it is asked for."""
+        return map(self.size, itertools.count(1))
+
     @classmethod
     def of(cls, given: str | float | Callable[[int], float]) -> "Schedule":
         """From "1/t", "1/t^0.6", the same with n for visits, a constant, or a function of t."""
@@ -24,7 +29,8 @@ class Schedule:
             return cls(lambda step: _asked(given, step))
         if match := _DECAYING.fullmatch(str(given).replace(" ", "")):
             exponent = positive("The schedule's exponent", match[2] or 1)
-            return cls(lambda count: float(count**-exponent), counts_visits=match[1] == "n")
+            # count ** -exponent, without the cost of a Python call at every step.
+            return cls((-exponent).__rpow__, counts_visits=match[1] == "n")
         try:
             constant = positive("schedule", number("schedule", given, 0, 1))
         except InputError:

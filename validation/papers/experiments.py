@@ -8,7 +8,7 @@ plain data, whose columns `COLUMNS` names.
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -104,12 +104,18 @@ def measure(trace: Trace, plan: Plan, seed: int) -> dict[str, list[Row]]:
         ("share", each): base.replace(sensitive=_first(ranked, each)) for each in plan.shares
     }
 
+    # The three games differ only in what follows a step, which the baselines do not look at.
+    usual_rivals = _rivals(base)
+    rivals = {
+        key: _rivals(game) for key, game in settings.items() if game.settings() != base.settings()
+    }
+
     rows: dict[str, list[Row]] = {table: [] for table in COLUMNS}
     for name, changes in _GAMES.items():
-        usual = Contest.of(base.replace(**changes))
+        usual = Contest.of(base.replace(**changes), usual_rivals)
         for (varied, setting), game in settings.items():
-            same = game.settings() == base.settings()
-            contest = usual if same else Contest.of(game.replace(**changes))
+            theirs = rivals.get((varied, setting))
+            contest = Contest.of(game.replace(**changes), theirs) if theirs else usual
             rows["payoffs"] += [(name, varied, setting, *each) for each in contest.payoffs]
             if varied == "share":
                 held = solve_game(contest.game.replace(omega=base.omega), _SOLVER).value
@@ -121,6 +127,24 @@ def measure(trace: Trace, plan: Plan, seed: int) -> dict[str, list[Row]]:
         for table, listed in found.items():
             rows[table] += [(name, *each) for each in listed]
     return rows
+
+
+class Played(NamedTuple):
+    """A policy's quality, and its signal from each sensor, in every state."""
+
+    qualities: Floats
+    signals: Floats
+
+    @classmethod
+    def of(cls, game: Game, plays: Plays) -> "Played":
+        return cls(qualities_of(game, plays), mean_releases(plays) * game.stage.weights)
+
+
+def _rivals(game: Game) -> dict[str, Played]:
+    return {
+        "myopic": Played.of(game, baselines.myopic(game, _SOLVER)),
+        "fixed": Played.of(game, baselines.fixed(game)),
+    }
 
 
 @dataclass(frozen=True, eq=False)
@@ -137,20 +161,13 @@ class Contest:
     payoffs: list[tuple[str, str, float]]
 
     @classmethod
-    def of(cls, game: Game) -> "Contest":
+    def of(cls, game: Game, rivals: dict[str, Played] | None = None) -> "Contest":
         # The game's own closed form would assume what is measured: that the myopic price is right.
         optimum = solve_game(game, _SOLVER, loop=Loop.POLICY_ITERATION)
-        policies: dict[str, Plays] = {
-            "proposed": optimum.policy.plays,
-            "myopic": baselines.myopic(game, _SOLVER),
-            "fixed": baselines.fixed(game),
-        }
+        policies = {"proposed": Played.of(game, optimum.policy.plays), **(rivals or _rivals(game))}
         outcomes, payoffs, prior = {}, [], game.chain.prior
-        for policy, plays in policies.items():
-            qualities, signals = (
-                qualities_of(game, plays),
-                mean_releases(plays) * game.stage.weights,
-            )
+        for policy, arrays in policies.items():
+            qualities, signals = (each[:, : game.shape[1]] for each in arrays)
             leaks = np.sort(signals)[..., -int(game.stage.power) :].sum(axis=-1)
             worst, attacked = worst_values(game, qualities, leaks)
             played = values_of(game, qualities, (signals * optimum.policy.attacks).sum(axis=-1))

@@ -130,9 +130,12 @@ def test_every_answer_from_the_grid_is_within_the_gap(weights, power, threshold,
         return list(zip(qualities, leaks, strict=True))
 
     grid = PriceGrid(stage, np.zeros(()), pairs, CLOSED_FORM, gap, Deadline())
-    qualities, leaks = np.array([grid(price) for price in prices]).T
-    earned = qualities - np.maximum(prices, 0) * leaks
-    assert earned == pytest.approx(pg.sweep(stage, prices).values, abs=gap)
+    lows, highs, outcomes = zip(*map(grid.around, prices), strict=True)
+    assert (np.clip(prices, lows, highs) == prices).all()
+    qualities, leaks = np.transpose(outcomes)
+    for served in (prices, lows, highs):
+        earned = qualities - np.maximum(served, 0) * leaks
+        assert earned == pytest.approx(pg.sweep(stage, served).values, abs=gap)
 
 
 @pytest.mark.parametrize(
