@@ -1,8 +1,5 @@
 """Lesson 1. The stage game. Open it with `privgame lessons 1`."""
 
-# A cell shows its last expression.
-# ruff: noqa: B018
-
 import marimo
 
 __generated_with = "0.26.1"
@@ -14,11 +11,14 @@ def _(mo):
     mo.md(r"""
     # 1. The stage game
 
-    ## The story
+    A phone has three sensors: GPS, Wi-Fi and Bluetooth. An app uses them to recognise its owner's
+    **context**, such as the place where they are, and works better the more data it gets. An
+    **adversary** is listening too, but can tap only some of the sensors at a time. The owner, whom
+    we call the **user**, may blur each sensor before handing it over. How much?
 
-    A phone has three sensors: GPS, Wi-Fi and Bluetooth. An app uses them to tell where its owner
-    is, and works better the more it gets. Someone else is listening, but can only tap some of the
-    sensors at a time. The owner may blur each sensor before handing it over. How much?
+    In this lesson you turn that story into a game, and write your first optimisation model. The
+    course follows Wang and Zhang, *Privacy Preservation for Context Sensing on Smartphone*, but you
+    need not have read it. You need some Python, and to have seen sums and derivatives.
     """)
 
 
@@ -26,107 +26,214 @@ def _(mo):
 def _():
     import marimo as mo
     import numpy as np
+    import pyomo.environ as pyo
 
     import privgame as pg
-    from privgame.lessons import check, check_function
+    from privgame import lessons
 
-    return check, check_function, mo, np, pg
-
-
-@app.cell(hide_code=True)
-def _(mo):
-    mo.md(r"""
-    ## The mathematics
-
-    Sensor $i$ has a **weight** $\kappa_i$, and the weights sum to 1. The user picks a **release**
-    $x_i \in [0, 1]$ for it, which lets through the **signal** $z_i = \kappa_i x_i$.
-
-    - The app recognises the context with **accuracy** $g = \sum_i z_i$.
-    - Its **quality** is the sigmoid $\sigma(g) = 1 / (1 + e^{-\theta (g - \eta)})$: useless well
-      below the threshold $\eta = 0.7$, and hardly improving well above it.
-    - The adversary picks an **attack** $y_i \in [0, 1]$ with $\sum_i y_i \le L$, its **power**.
-      The attack succeeds with probability $\sum_i y_i z_i$, the **leak**.
-
-    A leak has a **price** $C$. The user commits to a release, and the adversary answers it:
-
-    $$\max_x \min_y \; \sigma\Big(\sum_i z_i\Big) - C \sum_i y_i z_i$$
-
-    This is equation 20 of Wang and Zhang, *Privacy Preservation for Context Sensing on Smartphone*.
-
-    ## The code
-
-    Set the price and the adversary's power. Everything below follows the sliders.
-    """)
-
-
-@app.cell
-def _(mo):
-    price = mo.ui.slider(0, 3, 0.05, value=1.0, label="price C", show_value=True)
-    power = mo.ui.slider(0, 3, 0.25, value=1.0, label="power L", show_value=True)
-    mo.hstack([price, power], justify="start")
-    return power, price
-
-
-@app.cell
-def _(pg, power, price):
-    stage = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power.value, price.value)
-    stage
-    return (stage,)
+    return lessons, mo, np, pg, pyo
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    Play the user yourself first. How close can you get to the best payoff?
+    ## What the app gets
+
+    Number the sensors $i = 1, \dots, K$. Each has a **weight** $\kappa_i$, which is its share of
+    the evidence about the context, so the weights sum to 1. Ours are 0.5 for GPS, 0.3 for Wi-Fi and
+    0.2 for Bluetooth.
+
+    The user chooses a **release** $x_i$ for each sensor, from 0 (nothing) to 1 (full detail). What
+    gets through is the **signal** $z_i = \kappa_i x_i$. The signals add up to the app's
+    **accuracy**, $g = \sum_i z_i$.
+
+    An app that is right half of the time is almost useless, and one that is nearly always right
+    gains little from more. So its **quality** is an S-shaped function of the accuracy, called a
+    **sigmoid**:
+
+    $$\sigma(g) = \frac{1}{1 + e^{-\theta (g - \eta)}}.$$
+
+    The **threshold** $\eta$ is the accuracy at which the quality is one half. The **steepness**
+    $\theta$ says how sharply it rises there. After this picture we keep $\eta = 0.7$ and
+    $\theta = 10$.
+    """)
+
+
+@app.cell(hide_code=True)
+def _(lessons):
+    threshold = lessons.slider("threshold η", 0.1, 0.9, 0.05, value=0.7)
+    steepness = lessons.slider("steepness θ", 2, 40, 1, value=10)
+    return steepness, threshold
+
+
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, np, pg, steepness, threshold):
+    _sigma = pg.Stage(steepness=steepness.value, threshold=threshold.value).quality
+    _g = np.linspace(0, 1, 201)
+    _ax = lessons.canvas("Accuracy g", "Quality σ(g)")
+    _ax.plot(_g, _sigma.values(_g), linewidth=2.2)
+    _ax.plot(threshold.value, 0.5, "o", color=lessons.RED, label="threshold η")
+    _ax.set_ylim(-0.03, 1.03)
+    _ax.legend(frameon=False)
+    lessons.beside(
+        [threshold, steepness],
+        _ax,
+        f"Releasing nothing gives a quality of **{_sigma.at(0):.3f}**, and releasing everything "
+        f"**{_sigma.at(1):.3f}**.",
+    )
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## What the adversary gets
+
+    The adversary chooses an **attack** $y_i$ on each sensor, from 0 (ignore it) to 1 (tap it
+    fully). It cannot do everything: $\sum_i y_i \le L$, where $L$ is its **power**. The attack
+    reveals the context with probability $\sum_i y_i z_i$, which we call the **leak**.
+
+    A leak costs the user a **price** $C$, measured in units of quality. The user's **payoff** is
+    the quality less the expected cost of the leak:
+
+    $$\sigma(g) - C \sum_i y_i z_i.$$
+
+    Play the user yourself, at $C = 1$ and $L = 1$. The adversary sees your release and taps where
+    it takes the most. How close can you get to the best payoff?
     """)
 
 
 @app.cell
-def _(mo):
-    gps = mo.ui.slider(0, 1, 0.01, value=0.5, label="gps", show_value=True)
-    wifi = mo.ui.slider(0, 1, 0.01, value=0.5, label="wifi", show_value=True)
-    bluetooth = mo.ui.slider(0, 1, 0.01, value=0.5, label="bluetooth", show_value=True)
-    mo.hstack([gps, wifi, bluetooth], justify="start")
+def _(pg):
+    phone = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power=1, price=1)
+    return (phone,)
+
+
+@app.cell(hide_code=True)
+def _(lessons):
+    gps = lessons.slider("release gps", 0, 1, 0.01, value=1.0)
+    wifi = lessons.slider("release wifi", 0, 1, 0.01, value=0.5)
+    bluetooth = lessons.slider("release bluetooth", 0, 1, 0.01, value=0.5)
     return bluetooth, gps, wifi
 
 
-@app.cell
-def _(bluetooth, gps, mo, np, pg, stage, wifi):
-    release = np.array([gps.value, wifi.value, bluetooth.value])
-    result = pg.solve_stage(stage)
-    mo.md(f"""
-    Your accuracy is {stage.accuracy(release):.3f} and your leak {stage.leak(release):.3f}, so you
-    earn **{stage.payoff(release):.4f}**. The best release earns **{result.value:.4f}**.
-    """)
-    return (result,)
+@app.cell(hide_code=True, expand_output=True)
+def _(bluetooth, gps, lessons, pg, phone, wifi):
+    _release = [gps.value, wifi.value, bluetooth.value]
+    lessons.beside(
+        [gps, wifi, bluetooth],
+        pg.plots.water_filling(phone, release=_release),
+        f"A quality of {phone.quality.at(phone.accuracy(_release)):.3f}, less a leak of "
+        f"{phone.leak(_release):.3f}, earns you **{phone.payoff(_release):.4f}**. "
+        f"The best possible is {pg.solve_stage(phone).value:.4f}.",
+    )
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    Here is the solver's answer. Its upper bound is what makes it *optimal*, and not merely good.
-    Notice which sensor is blurred first as the price rises, and that at some price the user gives
-    up all at once.
+    ## The game
+
+    The user commits to a release, knowing that the adversary will then do its worst:
+
+    $$\max_x \, \min_y \; \sigma\Big(\sum_i z_i\Big) - C \sum_i y_i z_i.$$
+
+    This is the **stage game**: one round, in one context. The release that reaches the maximum is
+    called **maximin**, and its payoff is the game's **value**. `pg.solve_stage` finds both. It also
+    returns an **upper bound**, a number that no release can beat. The release is proved optimal
+    when the value meets that bound.
     """)
 
 
-@app.cell
-def _(result):
-    result
-
-
-@app.cell
-def _(pg, stage):
-    pg.plots.water_filling(stage)
+@app.cell(expand_output=True)
+def _(pg, phone):
+    pg.solve_stage(phone)
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
+    Now raise the price. Which sensor is blurred first? Notice that at some price the user gives up
+    all at once.
+    """)
+
+
+@app.cell(hide_code=True)
+def _(lessons):
+    price = lessons.slider("price C", 0, 3, 0.05, value=1.0)
+    power = lessons.slider("power L", 0, 3, 0.25, value=1.0)
+    return power, price
+
+
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, pg, phone, power, price):
+    _stage = phone.replace(price=price.value, power=power.value)
+    _best = pg.solve_stage(_stage)
+    lessons.beside(
+        [price, power],
+        pg.plots.water_filling(_stage),
+        f"The best release earns **{_best.value:.4f}**, with a leak of {_best.leak:.3f}. The level "
+        "χ (chi) marks the largest signal."
+        + " A leak costs the user nothing, so the adversary does not attack."
+        * (price.value == 0),
+    )
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Writing a model in Pyomo
+
+    A **linear program**, or LP, maximises or minimises a linear function of some **variables**,
+    called the **objective**, subject to linear **constraints**. Pyomo is a library in which you
+    state those three things, and a **solver** such as HiGHS then finds the optimum.
+
+    Here is an example with no adversary in it. Sensor $i$ drains $d_i$ of the battery at full
+    detail, and the user can spare $B$ in all. Which release is the most accurate?
+
+    $$\begin{aligned} \max_x \quad & \textstyle\sum_i \kappa_i x_i \\
+    \text{subject to} \quad & \textstyle\sum_i d_i x_i \le B, \\
+    & 0 \le x_i \le 1. \end{aligned}$$
+
+    Each line of the mathematics becomes one component of the model.
+    """)
+
+
+@app.cell
+def _(pyo):
+    def battery_model(weights, drains, budget):
+        model = pyo.ConcreteModel()
+        model.sensors = pyo.Set(initialize=range(len(weights)))
+        model.x = pyo.Var(model.sensors, bounds=(0, 1))
+        model.accuracy = pyo.Objective(
+            expr=sum(weights[i] * model.x[i] for i in model.sensors), sense=pyo.maximize
+        )
+        model.battery = pyo.Constraint(
+            expr=sum(drains[i] * model.x[i] for i in model.sensors) <= budget
+        )
+        return model
+
+    return (battery_model,)
+
+
+@app.cell
+def _(battery_model, lessons, phone, pyo):
+    example = battery_model(weights=[0.5, 0.3, 0.2], drains=[6, 2, 1], budget=6)
+    pyo.SolverFactory("highs").solve(example)
+    lessons.labelled([[example.x[i].value] for i in example.sensors], phone.sensors, ["release x"])
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    The solver spends the battery on the two thrifty sensors first, and gives GPS what is left.
+
     ## Exercises
 
-    **1.** Write the adversary. Given a list of signals and a whole number `power`, return the
-    largest leak that an attack can cause.
+    Replace each `...` by your answer, and run the cell with Ctrl+Enter. The line under it says
+    whether you are right.
+
+    **1.** Be the adversary, by hand. Given a list of signals and a whole number `power`, return the
+    largest leak that an attack can cause. The power may be 0, or more than the number of signals.
     """)
 
 
@@ -136,19 +243,66 @@ def my_leak(signals, power):
 
 
 @app.cell(hide_code=True)
-def _(check_function, pg):
-    check_function(
+def _(lessons, pg):
+    def largest_leak(signals, power):
+        return sum(signals) * pg.Stage(signals, power).leak([1] * len(signals))
+
+    lessons.check_function(
         my_leak,
-        lambda signals, power: sum(signals) * pg.Stage(signals, power).leak([1] * len(signals)),
-        [([0.5, 0.3, 0.2], 1), ([0.1, 0.3, 0.2], 2), ([0.2, 0.1, 0.2, 0.4], 3), ([0.4, 0.1], 0)],
+        largest_leak,
+        [
+            ([0.1, 0.3, 0.2], 2),
+            ([0.5, 0.3, 0.2], 1),
+            ([0.2, 0.2, 0.2], 2),
+            ([0.4, 0.1], 0),
+            ([0.4, 0.1], 2),
+            ([0.4, 0.1], 3),
+        ],
         hint="Which signals would you tap first?",
+    )
+    return (largest_leak,)
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    **2.** Now write the adversary as an LP, so that the power may be a fraction. The signals $z_i$
+    are given numbers, and the attacks $y_i$ are the variables:
+
+    $$\begin{aligned} \max_y \quad & \textstyle\sum_i z_i y_i \\
+    \text{subject to} \quad & \textstyle\sum_i y_i \le L, \\
+    & 0 \le y_i \le 1. \end{aligned}$$
+
+    Return the model. The check solves it for you.
+    """)
+
+
+@app.cell
+def _(pyo):
+    def my_adversary(signals, power):
+        model = pyo.ConcreteModel()
+        model.sensors = pyo.Set(initialize=range(len(signals)))
+        # Add the variables, the objective and the constraint. Then return the model.
+        return ...
+
+    return (my_adversary,)
+
+
+@app.cell(hide_code=True)
+def _(largest_leak, lessons, my_adversary):
+    lessons.check_program(
+        my_adversary,
+        "maximise",
+        largest_leak,
+        [([0.1, 0.3, 0.2], 1), ([0.5, 0.3, 0.2], 1.5), ([0.4, 0.1], 0), ([0.4, 0.1], 3)],
+        hint="Each attack needs both of its bounds, and the adversary need not use all its power.",
     )
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **2.** Against an adversary of power 2, at what price does the owner of this phone stop
+    **3.** Against an adversary of power 2, at what price does the owner of this phone stop
     releasing anything? Give it to within 0.01. The sliders get you close, and `pg.solve_stage`
     closer.
     """)
@@ -161,15 +315,29 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(check, my_price, pg):
+def _(lessons, my_price, pg, phone):
     def _fault(guess):
-        phone = pg.Stage([0.5, 0.3, 0.2], power=2)
-        below, above = pg.sweep(phone, [guess - 0.01, guess + 0.01]).accuracies
+        below, above = pg.sweep(phone.replace(power=2), [guess - 0.01, guess + 0.01]).accuracies
         if above > 0:
             return "Just above that price the user still releases data."
         return None if below > 0 else "The user has stopped well before that price."
 
-    check(my_price, _fault)
+    lessons.check(my_price, _fault)
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Summary
+
+    - The user's release sets the signals. Their sum is the accuracy, and a sigmoid turns that into
+      quality.
+    - The adversary's problem is an LP, whose answer is to tap the $L$ largest signals.
+    - The maximin release blurs the strongest sensor first. Above some price it releases nothing.
+
+    **Next:** lesson 2, *Why a local solver fails, and subsets*, solves the user's side of the game.
+    Open it with `privgame lessons 2`.
+    """)
 
 
 if __name__ == "__main__":

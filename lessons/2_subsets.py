@@ -1,8 +1,5 @@
 """Lesson 2. Why a local solver fails, and subsets. Open it with `privgame lessons 2`."""
 
-# A cell shows its last expression.
-# ruff: noqa: B018
-
 import marimo
 
 __generated_with = "0.26.1"
@@ -14,10 +11,13 @@ def _(mo):
     mo.md(r"""
     # 2. Why a local solver fails, and subsets
 
-    ## The story
-
     A phone has one strong sensor and ten weak ones, and the adversary can tap one of them. You hand
-    the problem to a nonlinear solver. It converges, and reports success. Should you believe it?
+    the game to a nonlinear solver. It converges, and reports success. Should you believe it?
+
+    Recall from lesson 1 that sensor $i$ has a weight $\kappa_i$, and lets through a signal $z_i$
+    between 0 and $\kappa_i$. The accuracy $g$ is the sum of the signals, and the quality is the
+    sigmoid $\sigma(g)$, with its threshold at $\eta = 0.7$. An adversary of power $L$ takes the $L$
+    largest signals, and that leak costs the user the price $C$.
     """)
 
 
@@ -25,103 +25,170 @@ def _(mo):
 def _():
     import math
 
+    import cvxpy as cp
     import marimo as mo
+    import numpy as np
+    from scipy.optimize import linprog
 
     import privgame as pg
-    from privgame.lessons import check, check_function
+    from privgame import lessons
 
-    return check, check_function, math, mo, pg
+    return cp, lessons, linprog, math, mo, np, pg
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    ## The mathematics
+    ## A payoff with several peaks
 
-    Let $b(g)$ be the least leak of any release whose accuracy is $g$. The user maximises
+    Let $b(g)$ be the least leak of any release whose accuracy is $g$. The user's problem then has
+    one variable:
 
-    $$\sigma(g) - C \, b(g).$$
+    $$\max_{0 \le g \le 1} \; \sigma(g) - C \, b(g).$$
 
-    The leak $b$ is convex, which suits a maximiser. But $\sigma$ is concave only above its
-    threshold $\eta$, so the payoff can have several peaks. A local method climbs the nearest.
+    A function is **concave** if it bends downwards, like a dome, and **convex** if it bends
+    upwards, like a bowl. A concave function is easy to maximise, as every peak is a highest one.
+    Here $b$ is convex, so $-C\,b$ is concave. But $\sigma$ is concave only above $\eta$, and convex
+    below it.
 
-    ## The code
-
-    Move the price, and watch where the local solver stops. Near $C = 3$ even the best peak lies
-    *below* the threshold, so it would be wrong to search only the concave part.
+    So the payoff can have several **local optima**: points that beat their neighbours. The highest
+    is the **global optimum**. A **local solver** walks uphill from its start, and stops at the
+    first peak. Move the price, and watch where it stops.
     """)
 
 
 @app.cell
-def _(mo):
-    price = mo.ui.slider(0, 4, 0.05, value=2.0, label="price C", show_value=True)
-    price
+def _(pg):
+    lopsided = pg.Stage([0.5] + [0.05] * 10, power=1)
+    return (lopsided,)
+
+
+@app.cell(hide_code=True)
+def _(lessons):
+    price = lessons.slider("price C", 0, 4, 0.05, value=2.0)
     return (price,)
 
 
-@app.cell
-def _(pg, price):
-    stage = pg.Stage([0.5] + [0.05] * 10, power=1, price=price.value)
-    local = pg.solve_stage(stage, "local")
-    best = pg.solve_stage(stage, "pyomo-subsets")
-
-    _ax = pg.plots.payoff_curve(stage)
-    _ax.plot(local.accuracy, local.value, "x", color="black", ms=14, label="the local solver")
-    _ax.legend(frameon=False)
-    _ax
-    return best, local, stage
-
-
-@app.cell
-def _(best, local, mo):
-    mo.md(f"""
-    The local solver earns **{local.value:.4f}**, and can only call that *{local.status}*.
-    The global one earns **{best.value:.4f}**, and proves that this is the optimum.
-    """)
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, lopsided, pg, price):
+    _stage = lopsided.replace(price=price.value)
+    _local, _best = pg.solve_stage(_stage, "local"), pg.solve_stage(_stage)
+    _ax = pg.plots.payoff_curve(_stage)
+    _ax.plot(_local.accuracy, _local.value, "x", color=lessons.RED, markersize=18, mew=2)
+    lessons.beside(
+        [price],
+        _ax,
+        f"The local solver stops at the cross, and earns **{_local.value:.4f}**. The global "
+        f"optimum is **{_best.value:.4f}**.",
+    )
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    ### Removing the sigmoid
+    Near $C = 3$ the best peak lies *below* the threshold, so it would also be wrong to search only
+    the concave part. We need a method that proves its answer. Two things stand between the game and
+    a linear program (LP): the sigmoid, and the adversary. We remove one at a time.
 
-    A proof needs a bound. On a range of accuracies, replace $\sigma$ by straight lines that lie
-    above it: a chord over the convex part, and tangents to the concave part. That gives a linear
-    program whose optimum is at least the true one. Narrow the range, and the excess vanishes.
-    Splitting ranges until the bound meets the best release is **branch and bound**.
+    ## Removing the sigmoid
+
+    On a range of accuracies, replace $\sigma$ by straight lines that lie above it. Over the convex
+    part that is a **chord**, which joins two points of the curve. Over the concave part it is some
+    **tangents**, each of which touches the curve at one point.
+
+    This flatters every release, so the optimum of the new problem is an upper bound on the true
+    one. Such a problem is called a **relaxation**. Narrow the range, and the excess vanishes.
     """)
 
 
-@app.cell
+@app.cell(hide_code=True)
 def _(mo):
     span = mo.ui.range_slider(0, 1, 0.01, value=[0.3, 1.0], label="accuracies", show_value=True)
-    span
     return (span,)
 
 
-@app.cell
-def _(pg, span, stage):
-    pg.plots.quality_curve(stage, *span.value)
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, lopsided, pg, span):
+    lessons.beside(
+        [span],
+        pg.plots.quality_curve(lopsided, *span.value),
+        "The shaded area is what the lines add to the true quality. The threshold is also called "
+        "the curve's **inflection**, as that is where it turns from convex to concave.",
+    )
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    ### Removing the adversary
+    **Branch and bound** builds a proof from this. It bounds each range, discards a range whose
+    bound is below the best release found so far, and splits the others. It stops when no bound is
+    above that release's payoff.
 
-    The adversary takes the $L$ largest signals. So guess which they are: for each set $I$ of $L$
-    sensors, require $z_i \ge \chi$ inside $I$ and $z_j \le \chi$ outside it. The leak is then just
-    $\sum_{i \in I} z_i$. Every release fits some set, so the best of these programs solves the
-    game.
+    ## Writing a model in CVXPY
 
-    What follows is printed from the Pyomo model itself, for three sensors at the price above.
+    CVXPY is a modelling library like Pyomo, in which a variable can be a whole vector. Take the
+    easiest adversary, one who can tap every sensor, so that the leak is $g$ itself. Keep to
+    $g \ge \eta$, where tangent $k$ is the line $m_k g + c_k$ with slope $m_k$ and intercept $c_k$.
+
+    A new variable $q$ stands for the quality. We only require it to lie under every tangent. Since
+    we maximise, it rises until it meets the lowest one.
+
+    $$\begin{aligned} \max_{z, q} \quad & q - C g \\
+    \text{subject to} \quad & g = \textstyle\sum_i z_i \ge \eta, \\
+    & q \le m_k g + c_k \quad \text{for all } k, \\
+    & 0 \le z_i \le \kappa_i. \end{aligned}$$
     """)
 
 
 @app.cell
-def _(pg, price):
-    _phone = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power=1, price=price.value)
-    pg.explain(_phone, "subsets", format="markdown", steps=True)
+def _(cp, np, pg):
+    _sigma, _points = pg.Stage().quality, np.linspace(0.7, 1, 31)
+    slopes = _sigma.slopes(_points)
+    intercepts = _sigma.values(_points) - slopes * _points
+
+    def unlimited_program(weights, price):
+        z, q = cp.Variable(len(weights)), cp.Variable()
+        g = cp.sum(z)
+        constraints = [g >= 0.7, q <= slopes * g + intercepts, z >= 0, z <= weights]
+        return cp.Problem(cp.Maximize(q - price * g), constraints)
+
+    bound = unlimited_program(np.array([0.5, 0.3, 0.2]), price=0.8).solve(solver=cp.HIGHS)
+    return bound, intercepts, slopes
+
+
+@app.cell(hide_code=True)
+def _(bound, mo, pg):
+    _true = pg.solve_stage(pg.Stage([0.5, 0.3, 0.2], "unlimited", 0.8)).value
+    mo.md(f"With 31 tangents the bound is **{bound:.6f}**. The true value is **{_true:.6f}**.")
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Removing the adversary
+
+    The adversary takes the $L$ largest signals, but which they are depends on the release. So guess
+    them. Choose an **attacked set** $I$ of $L$ sensors, and add a variable $\chi$ (chi), a level
+    that separates their signals from the rest:
+
+    $$\begin{aligned} z_i &\ge \chi \quad \text{for } i \in I, \\
+    z_j &\le \chi \quad \text{for } j \notin I. \end{aligned}$$
+
+    These constraints make the guess true, and the leak is then just $\sum_{i \in I} z_i$, which is
+    linear. Every release fits some set. So we solve one program for each set, and the best of them
+    solves the game.
+
+    `pg.explain` prints that program from the model that the package's own solver runs, and then
+    solves it for every set. In it, $a_i$ marks the attacked set. The term with $f$ serves a
+    fractional power, and is 0 here.
+    """)
+
+
+@app.cell(expand_output=True)
+def _(pg):
+    phone = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power=1, price=1)
+    pg.explain(phone, "subsets", format="markdown", steps=True)
+    return (phone,)
 
 
 @app.cell(hide_code=True)
@@ -130,7 +197,7 @@ def _(mo):
     ## Exercises
 
     **1.** Below the threshold, the chord from `low` to `high` lies above the curve. Return its
-    height at the accuracy `g`. The curve is the function `sigma`.
+    height at the accuracy `g`. The curve is the function `sigma`, and `low` is less than `high`.
     """)
 
 
@@ -140,12 +207,19 @@ def my_chord(sigma, low, high, g):
 
 
 @app.cell(hide_code=True)
-def _(check_function, pg):
-    _sigma = pg.Stage().quality.at
-    check_function(
-        lambda low, high, g: my_chord(_sigma, low, high, g),
-        lambda low, high, g: ((high - g) * _sigma(low) + (g - low) * _sigma(high)) / (high - low),
-        [(0.0, 0.7, 0.35), (0.2, 0.6, 0.5), (0.5, 0.7, 0.55)],
+def _(lessons, math, np):
+    def sigma(g):
+        return 1 / (1 + math.exp(-10 * (g - 0.7)))
+
+    lessons.check_function(
+        my_chord,
+        lambda curve, low, high, g: np.interp(g, [low, high], [curve(low), curve(high)]),
+        [
+            (sigma, 0.0, 0.7, 0.35),
+            (sigma, 0.2, 0.6, 0.5),
+            (sigma, 0.5, 0.7, 0.5),
+            (sigma, 0.5, 0.7, 0.7),
+        ],
         hint="A chord meets the curve at both ends.",
     )
 
@@ -153,8 +227,55 @@ def _(check_function, pg):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **2.** How many programs does the enumeration solve for 20 sensors and a power of 5? Lesson 3
-    replaces them all by one.
+    **2.** Write one attacked set's program in CVXPY. Start from `unlimited_program`, and keep its
+    tangents and $g \ge 0.7$. Add the level $\chi$ with its constraints, and change the leak.
+
+    `weights` is a NumPy array. `attacked` lists the positions of the sensors in $I$, and may hold
+    all of them. Return the `cp.Problem` without solving it. Some sets cannot reach an accuracy of
+    0.7, and their program should be **infeasible**: no point meets its constraints.
+    """)
+
+
+@app.function
+def my_program(weights, attacked, price):
+    # Make the variables z, q and chi, list the constraints, and return the problem.
+    return ...
+
+
+@app.cell(hide_code=True)
+def _(intercepts, lessons, linprog, math, np, slopes):
+    def _optimum(weights, attacked, price):
+        # The columns are z, q and χ, and linprog minimises.
+        inside, count = np.isin(np.arange(len(weights)), attacked), len(weights)
+        sides = np.where(inside, -1.0, 1.0)
+        rows = [[*-np.ones(count), 0, 0], *([*np.full(count, -slope), 1, 0] for slope in slopes)]
+        rows += np.column_stack([np.diag(sides), np.zeros(count), -sides]).tolist()
+        bounds = [*((0, weight) for weight in weights), (None, None), (None, None)]
+        limits = [-0.7, *intercepts, *np.zeros(count)]
+        found = linprog([*price * inside, -1, 0], rows, limits, bounds=bounds)
+        return -found.fun if found.success else -math.inf
+
+    _weights = np.array([0.5, 0.3, 0.2])
+    lessons.check_program(
+        my_program,
+        "maximise",
+        _optimum,
+        [
+            (_weights, [0], 1.0),
+            (_weights, [1], 1.0),
+            (_weights, [0, 1], 1.2),
+            (_weights, [0], 6.0),
+            (_weights, [2], 1.0),
+            (_weights, [0, 1, 2], 0.5),
+        ],
+        hint="The level needs a constraint for every sensor, inside the set and outside it.",
+    )
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    **3.** How many programs does this method solve for 20 sensors and a power of 5?
     """)
 
 
@@ -165,8 +286,8 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(check, math, my_count):
-    check(
+def _(lessons, math, my_count):
+    lessons.check(
         my_count,
         lambda count: count != math.comb(20, 5) and "That is not the number of attacked sets.",
         hint="The order within a set does not matter.",
@@ -176,8 +297,8 @@ def _(check, math, my_count):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **3.** Three sensors are enough to fool the local solver. For
-    `pg.Stage([0.5, 0.3, 0.2], power=1)`, find a price at which it loses more than 0.01.
+    **4.** Three sensors are enough to fool the local solver. Find a price at which
+    `pg.solve_stage(phone.replace(price=...), "local")` loses more than 0.01 to the optimum.
     """)
 
 
@@ -188,13 +309,28 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(check, my_price, pg):
+def _(lessons, my_price, pg, phone):
     def _fault(guess):
-        trial = pg.Stage([0.5, 0.3, 0.2], power=1, price=guess)
+        trial = phone.replace(price=guess)
         loss = pg.solve_stage(trial).value - pg.solve_stage(trial, "local").value
         return None if loss > 0.01 else f"At that price it loses only {abs(loss):.4f}."
 
-    check(my_price, _fault, hint="Look just past the jump in pg.plots.price_path.")
+    lessons.check(my_price, _fault, hint="Look just past the jump in pg.plots.price_path(phone).")
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Summary
+
+    - The sigmoid is not concave, so a local solver can stop on the wrong peak.
+    - Chords and tangents give a linear relaxation. Branch and bound tightens it until it proves an
+      answer.
+    - Fixing the attacked set makes the leak linear, at the cost of one program for each set.
+
+    **Next:** lesson 3, *Duality and the closed form*, replaces all those programs by one. Open it
+    with `privgame lessons 3`.
+    """)
 
 
 if __name__ == "__main__":

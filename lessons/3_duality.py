@@ -1,8 +1,5 @@
 """Lesson 3. Duality and the closed form. Open it with `privgame lessons 3`."""
 
-# A cell shows its last expression.
-# ruff: noqa: B018
-
 import marimo
 
 __generated_with = "0.26.1"
@@ -14,10 +11,16 @@ def _(mo):
     mo.md(r"""
     # 3. Duality and the closed form
 
-    ## The story
-
     Twenty sensors and an adversary of power 5 make thousands of attacked sets. Yet the adversary's
-    own problem is easy. Can the user borrow its solution, instead of trying every set?
+    own problem is easy. Can the user build its solution into one program, instead of trying every
+    set?
+
+    Recall the adversary's linear program (LP) from lesson 1. It is given the signals $z_i$ and has
+    the power $L$. It chooses attacks $y_i$ to make the leak as large as it can:
+
+    $$\begin{aligned} \max_y \quad & \textstyle\sum_i z_i y_i \\
+    \text{subject to} \quad & \textstyle\sum_i y_i \le L, \\
+    & 0 \le y_i \le 1. \end{aligned}$$
     """)
 
 
@@ -25,60 +28,103 @@ def _(mo):
 def _():
     import marimo as mo
     import numpy as np
+    import pyomo.environ as pyo
 
     import privgame as pg
-    from privgame.lessons import check, check_function
+    from privgame import lessons
 
-    return check, check_function, mo, np, pg
-
-
-@app.cell(hide_code=True)
-def _(mo):
-    mo.md(r"""
-    ## The mathematics
-
-    For a fixed signal $z$ the adversary solves a linear program, which has a dual:
-
-    $$\max_{0 \le y \le 1,\; \sum_i y_i \le L} \; \sum_i y_i z_i \;=\;
-    \min_{t \ge 0} \; L t + \sum_i \max(z_i - t, 0).$$
-
-    Read the right side as an offer: each unit of power takes $t$, and whatever stands above $t$
-    is taken as well. Every $t$ bounds the leak from above, and the best $t$ gives it exactly.
-
-    ## The code
-    """)
-
-
-@app.cell
-def _(mo):
-    level = mo.ui.slider(0, 0.5, 0.01, value=0.05, label="level t", show_value=True)
-    power = mo.ui.slider(0.5, 4, 0.5, value=2.0, label="power L", show_value=True)
-    price = mo.ui.slider(0, 3, 0.05, value=1.0, label="price C", show_value=True)
-    mo.hstack([level, power, price], justify="start", wrap=True)
-    return level, power, price
-
-
-@app.cell
-def _(level, mo, np, pg, power, price):
-    stage = pg.Stage({"gps": 0.4, "wifi": 0.3, "cell": 0.2, "noise": 0.1}, power.value, price.value)
-    _offer = stage.power * level.value + np.maximum(stage.weights - level.value, 0).sum()
-    mo.md(f"""
-    With everything released, this level bounds the leak by **{_offer:.3f}**. The best attack takes
-    **{stage.leak([1, 1, 1, 1]):.3f}**. Move the level until they meet.
-    """)
-    return (stage,)
+    return lessons, mo, np, pg, pyo
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    The user wants a small leak too. So the minimum over $t$ joins the user's own maximisation, and
-    one program of size $O(K)$ holds the whole game. The adversary has not gone: its attack comes
-    back as the multipliers of the rows $u_i + t \ge z_i$.
+    ## Deriving the dual
+
+    Any attack shows that the best leak is *at least* so large. To show that it is *at most* so
+    large, we combine the constraints.
+
+    **Step 1. Give each constraint a multiplier.** Take a number $t \ge 0$ for the power constraint,
+    and a number $u_i \ge 0$ for each $y_i \le 1$. Multiplying by a number that is not negative
+    keeps an inequality true:
+
+    $$t \sum_i y_i \le t L, \qquad u_i y_i \le u_i.$$
+
+    **Step 2. Add them all up,** and collect the terms in each $y_i$:
+
+    $$\sum_i (t + u_i) \, y_i \le L t + \sum_i u_i.$$
+
+    **Step 3. Cover the objective.** Suppose that $t + u_i \ge z_i$ for every sensor. As
+    $y_i \ge 0$, the left side is then at least the leak. So for every attack,
+
+    $$\sum_i z_i y_i \le L t + \sum_i u_i.$$
+
+    **Step 4. Look for the best such bound.** That is another LP, called the **dual**. The
+    adversary's own is called the **primal**.
+
+    $$\begin{aligned} \min_{t, u} \quad & L t + \textstyle\sum_i u_i \\
+    \text{subject to} \quad & t + u_i \ge z_i \quad \text{for all } i, \\
+    & t \ge 0, \quad u_i \ge 0. \end{aligned}$$
+
+    We have shown **weak duality**: no leak exceeds any dual bound. The theorem of **strong
+    duality** says more: when an LP has an optimum, its dual has the same one.
+
+    Check that in the picture. For a given $t$, the smallest $u_i$ allowed is $\max(z_i - t, 0)$,
+    the part of the signal that stands above the level $t$. Move the level until the bound meets the
+    leak. How many signals reach it then?
     """)
 
 
 @app.cell
+def _(pg):
+    stage = pg.Stage({"gps": 0.4, "wifi": 0.3, "cell": 0.2, "noise": 0.1}, power=2, price=1)
+    signals = stage.weights  # Everything is released.
+    return signals, stage
+
+
+@app.cell(hide_code=True)
+def _(lessons):
+    level = lessons.slider("level t", 0, 0.5, 0.01, value=0.05)
+    power = lessons.slider("power L", 0.5, 4, 0.5, value=2.0)
+    return level, power
+
+
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, level, np, power, signals, stage):
+    _t, _u = level.value, np.maximum(signals - level.value, 0)
+    _bound = power.value * _t + _u.sum()
+    _leak = stage.replace(power=power.value).leak([1, 1, 1, 1])
+    _ax = lessons.canvas("Sensor", "Signal z")
+    _ax.bar(stage.sensors, signals - _u, color="0.85")
+    _ax.bar(stage.sensors, _u, bottom=signals - _u, color=lessons.RED, label="excess u")
+    _ax.axhline(_t, color=lessons.BLUE, linestyle="--", label="level t")
+    _ax.set(ylim=(0, 0.52), title=f"Bound {_bound:.3f}, leak {_leak:.3f}")
+    _ax.legend(frameon=False)
+    lessons.beside(
+        [level, power],
+        _ax,
+        f"The bound is {power.value:g} × {_t:g} + {_u.sum():.2f} = **{_bound:.3f}**. The best "
+        f"attack takes **{_leak:.3f}**." + " They meet!" * bool(_bound - _leak < 1e-9),
+    )
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## One program for both players
+
+    The user maximises the quality $\sigma(g)$ at the accuracy $g = \sum_i z_i$, less the price $C$
+    times the leak. The leak is now a *minimum*, and the user wants it small too. So $t$ and $u$
+    simply join the user's own variables, and one program with a constraint for each sensor holds
+    the whole game.
+
+    Here is the package's model. It calls the quality $q$ and the leak $b$, and it allows each
+    sensor an attack cost $w_i$, which is 1 for us. The adversary has not gone: its attack comes
+    back as the multipliers of the constraints $t + u_i \ge z_i$.
+    """)
+
+
+@app.cell(expand_output=True)
 def _(pg, stage):
     pg.explain(stage, "dual", format="markdown", steps=True)
 
@@ -86,49 +132,70 @@ def _(pg, stage):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    ### Water-filling
+    ## Water-filling
 
-    The adversary takes the tallest signals, so at a given accuracy the user keeps them as level as
-    the weights allow: $z_i = \min(\kappa_i, \chi)$. It is like pouring water into joined vessels.
+    This game is simple enough to solve with a formula. The adversary takes the tallest signals, so
+    at a given accuracy the user keeps them as level as the weights $\kappa_i$ allow:
+    $z_i = \min(\kappa_i, \chi)$, for one common level $\chi$. It is like pouring water into joined
+    vessels, and is called **water-filling**.
     """)
 
 
-@app.cell
-def _(mo):
-    accuracy = mo.ui.slider(0, 1, 0.01, value=0.8, label="accuracy g", show_value=True)
-    accuracy
+@app.cell(hide_code=True)
+def _(lessons):
+    accuracy = lessons.slider("accuracy g", 0, 1, 0.01, value=0.8)
     return (accuracy,)
 
 
-@app.cell
-def _(accuracy, pg, stage):
-    pg.plots.water_filling(stage, accuracy.value)
+@app.cell(hide_code=True, expand_output=True)
+def _(accuracy, lessons, pg, stage):
+    lessons.beside(
+        [accuracy],
+        pg.plots.water_filling(stage, accuracy.value),
+        "Each outline is a sensor's weight. This adversary has power 2. Where signals tie, its "
+        "attack is drawn as spread evenly over them.",
+    )
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    While $m$ vessels are still filling, each unit of accuracy adds $s = \min(L, m) / m$ to the
-    leak. The payoff then peaks where $\sigma'(g) = C s$. Since
-    $\sigma' = \theta \sigma (1 - \sigma)$,
+    ## The closed form
+
+    Suppose that $m$ vessels are still filling. One more unit of accuracy raises each by $1/m$, and
+    the adversary takes $\min(L, m)$ of them. So the leak grows with the slope $s = \min(L, m) / m$.
+
+    The payoff peaks where the quality gained equals the cost of the added leak, $\sigma'(g) = C s$.
+    With steepness $\theta$, the sigmoid's derivative is $\sigma' = \theta \sigma (1 - \sigma)$.
+    That makes a quadratic equation in $\sigma$, and the peak is its larger root, on the concave
+    side:
 
     $$\sigma(g) = \frac{1 + \sqrt{1 - 4 C s / \theta}}{2}.$$
 
-    The optimum is one of these peaks, or a point where a vessel has just filled, or $g = 0$. No
-    solver is needed, and the program, which knows nothing of this formula, can check it.
+    The optimum is one of these peaks, or a point where a vessel has just filled, or $g = 0$.
+    Comparing those few points needs no solver, and such an answer is called a **closed form**. The
+    dual program knows nothing of this formula, so it is an independent check.
     """)
 
 
-@app.cell
-def _(mo, pg, stage):
-    _formula = pg.solve_stage(stage, "closed-form")
-    _program = pg.solve_stage(stage, "pyomo-dual")
-    mo.md(f"The formula gives **{_formula.value:.6f}**, and the program **{_program.value:.6f}**.")
+@app.cell(hide_code=True)
+def _(lessons):
+    price = lessons.slider("price C", 0.05, 2.5, 0.05, value=1.0)
+    return (price,)
 
 
-@app.cell
-def _(pg, stage):
-    pg.plots.price_path(stage)
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, pg, price, stage):
+    _formula = pg.solve_stage(stage.replace(price=price.value), "closed-form")
+    _program = pg.solve_stage(stage.replace(price=price.value), "pyomo-dual")
+    _ax = pg.plots.price_path(stage, up_to=2.6)
+    _ax.plot(price.value, _program.accuracy, "o", color="white", mec="black", mew=2, ms=10)
+    lessons.beside(
+        [price],
+        _ax,
+        f"The lines come from the formula, and the circle is the program's accuracy. The formula "
+        f"gives the value **{_formula.value:.6f}**, and the program **{_program.value:.6f}**.",
+    )
 
 
 @app.cell(hide_code=True)
@@ -136,8 +203,46 @@ def _(mo):
     mo.md(r"""
     ## Exercises
 
-    **1.** Solve the dual by hand. For a list of signals and a whole `power` from 1 to their number,
-    return a level $t$ at which the bound is exact.
+    **1.** Write the dual of step 4 in Pyomo. The check solves it, and compares its optimum with the
+    primal's: that is strong duality, tested.
+
+    You need one constraint for each sensor. After `model.covers = pyo.ConstraintList()`, you can
+    call `model.covers.add(...)` in a loop. A variable that cannot be negative is
+    `pyo.Var(bounds=(0, None))`.
+    """)
+
+
+@app.cell
+def _(pyo):
+    def my_dual(signals, power):
+        model = pyo.ConcreteModel()
+        model.sensors = pyo.Set(initialize=range(len(signals)))
+        # Add t, u, the objective and the constraints. Then return the model.
+        return ...
+
+    return (my_dual,)
+
+
+@app.cell(hide_code=True)
+def _(lessons, my_dual, pg):
+    def largest_leak(signals, power):
+        return sum(signals) * pg.Stage(signals, power).leak([1] * len(signals))
+
+    lessons.check_program(
+        my_dual,
+        "minimise",
+        largest_leak,
+        [([0.4, 0.3, 0.2, 0.1], 2), ([0.1, 0.5, 0.2], 1.5), ([0.4, 0.1], 0), ([0.4, 0.1], 3)],
+        hint="Step 1 needed every multiplier to be at least 0.",
+    )
+    return (largest_leak,)
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    **2.** Solve the dual by hand. Return a level $t \ge 0$ at which the bound equals the leak.
+    `power` is a whole number from 0 up, and may equal or exceed the number of signals.
     """)
 
 
@@ -147,24 +252,36 @@ def my_level(signals, power):
 
 
 @app.cell(hide_code=True)
-def _(check_function):
-    def _bound(signals, power):
-        t = my_level(list(signals), power)
-        return t if t is ... else power * t + sum(max(z - t, 0) for z in signals)
+def _(largest_leak, lessons):
+    def _fault(t, signals, power):
+        bound, leak = power * t + sum(max(z - t, 0) for z in signals), largest_leak(signals, power)
+        if not t >= 0:
+            return f"gives {t:g}, and a level must be at least 0."
+        if not abs(bound - leak) <= 1e-6:
+            return f"gives {t:g}, at which the bound is {bound:g}. The leak is only {leak:g}."
+        return None
 
-    check_function(
-        _bound,
-        lambda signals, power: sum(sorted(signals)[-power:]),
-        [([0.4, 0.3, 0.2, 0.1], 2), ([0.1, 0.5, 0.2], 1), ([0.05, 0.3, 0.1, 0.25, 0.02], 4)],
-        hint="Those are the bounds at your level. How many signals should stand above it?",
+    lessons.check_calls(
+        my_level,
+        _fault,
+        [
+            ([0.4, 0.3, 0.2, 0.1], 2),
+            ([0.1, 0.5, 0.2], 1),
+            ([0.2, 0.2, 0.2], 2),
+            ([0.1, 0.5, 0.2], 3),
+            ([0.1, 0.5], 0),
+            ([0.1, 0.5], 3),
+        ],
+        hint="How many signals should stand above the level?",
     )
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **2.** Three equal sensors face an adversary of power 2, with $\theta = 10$ and $\eta = 0.7$.
-    Return the best accuracy at a price between 0.8 and 1.2, from the formula and with no solver.
+    **3.** Three equal sensors face an adversary of power 2, with $\theta = 10$ and the threshold
+    $\eta = 0.7$. Return the best accuracy at a price between 0.8 and 1.2, from the formula and with
+    no solver.
     """)
 
 
@@ -174,10 +291,10 @@ def my_accuracy(price):
 
 
 @app.cell(hide_code=True)
-def _(check_function, pg):
-    check_function(
+def _(lessons, pg):
+    lessons.check_function(
         my_accuracy,
-        lambda price: pg.solve_stage(pg.Stage([1, 1, 1], 2, price)).accuracy,
+        lambda price: pg.solve_stage(pg.Stage([1, 1, 1], 2, price), "closed-form").accuracy,
         [(0.8,), (1.0,), (1.2,)],
         hint="All three vessels fill together. Find σ(g), and then invert the sigmoid.",
     )
@@ -186,8 +303,9 @@ def _(check_function, pg):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **3.** Pour the water. Give the release, as four numbers, that reaches an accuracy of 0.6 on the
-    weights 0.4, 0.3, 0.2 and 0.1 with the least leak to an adversary of power 1.
+    **4.** Pour the water. Give the release $x$, as a list of four numbers, that reaches an accuracy
+    of 0.6 on the weights 0.4, 0.3, 0.2 and 0.1 with the least leak to an adversary of power 1.
+    Three decimals are enough.
     """)
 
 
@@ -198,15 +316,33 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(check, my_release, pg):
+def _(lessons, my_release, np, pg):
     def _fault(release):
         exact = pg.Stage([0.4, 0.3, 0.2, 0.1], power=1, price=1e3, min_accuracy=0.6)
-        if min(release) < 0 or max(release) > 1 or abs(exact.accuracy(release) - 0.6) > 0.005:
-            return "That is no release with an accuracy of 0.6."
+        if np.shape(release) != (4,) or not all(0 <= each <= 1 for each in release):
+            return "A release is four numbers from 0 to 1."
+        if abs(exact.accuracy(release) - 0.6) > 0.005:
+            return f"Its accuracy is {exact.accuracy(release):.3f}."
         excess = exact.leak(release) - pg.solve_stage(exact).leak
         return None if excess < 0.005 else f"It leaks {excess:.3f} more than it must."
 
-    check(my_release, _fault, hint="The release is the signal divided by the weight.")
+    lessons.check(my_release, _fault, hint="The release is the signal divided by the weight.")
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Summary
+
+    - Multiplying an LP's constraints and adding them gives bounds on it. The best bound is the dual
+      LP, which has the same optimum.
+    - The dual turns the adversary's maximum into a minimum that the user can take over, so one
+      small program holds the game.
+    - Water-filling gives a closed form, and the program checks it.
+
+    **Next:** lesson 4, *Time, sensitivity and value iteration*, finds out where the price comes
+    from. Open it with `privgame lessons 4`.
+    """)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,5 @@
 """Lesson 5. Mixed equilibria, and auditing a paper. Open it with `privgame lessons 5`."""
 
-# A cell shows its last expression.
-# ruff: noqa: B018
-
 import marimo
 
 __generated_with = "0.26.1"
@@ -14,11 +11,12 @@ def _(mo):
     mo.md(r"""
     # 5. Mixed equilibria, and auditing a paper
 
-    ## The story
+    So far the user has committed to one release, and the adversary has answered it. The user can do
+    better by tossing a coin that the adversary cannot see, and letting it choose between two
+    releases. Such a random choice is called a **mixture**.
 
-    So far the user has committed to one release, and the adversary has answered it. The paper
-    calls that pair an equilibrium: neither side would change, knowing the other's move. Is it one?
-    And how would you check the other things that a paper says?
+    Here is the best mixture for a phone with weights 0.6, 0.2 and 0.2, against an adversary of
+    power 1. Move the price of a leak, and find the range in which the coin is worth tossing.
     """)
 
 
@@ -28,113 +26,200 @@ def _():
     import numpy as np
 
     import privgame as pg
-    from privgame.lessons import check, check_function
+    from privgame import lessons
 
-    return check, check_function, mo, np, pg
+    stage = pg.Stage({"gps": 0.6, "wifi": 0.2, "bluetooth": 0.2}, power=1, price=1.8)
+    return lessons, mo, np, pg, stage
 
 
 @app.cell(hide_code=True)
-def _(mo):
-    mo.md(r"""
-    ## The mathematics
-
-    The minimax theorem needs a payoff that is concave for the maximiser, and the sigmoid is not.
-    So the user may gain by tossing a coin that the adversary cannot see. With chances $p_k$ for the
-    signals $z^k$, the user earns the *mean quality*, while the adversary faces the *mean signal*:
-
-    $$\sum_k p_k \, \sigma(g^k) \; - \; C \cdot \mathrm{leak}\Big(\sum_k p_k z^k\Big).$$
-
-    The leak is convex, so the leak of the mean is at most the mean of the leaks. The best mixture
-    is a true equilibrium. **Column generation** finds it: a linear program over the releases found
-    so far gives an attack, and the best reply to that attack gives the next release.
-
-    ## The code
-
-    Randomising pays only near a price at which the best single release jumps. Find where it starts.
-    """)
-
-
-@app.cell
-def _(mo):
-    price = mo.ui.slider(1.4, 2.2, 0.02, value=1.8, label="price C", show_value=True)
-    price
+def _(lessons):
+    price = lessons.slider("price C", 1.2, 2.6, 0.02, value=1.8)
     return (price,)
 
 
-@app.cell
-def _(mo, pg, price):
-    stage = pg.Stage([0.6, 0.2, 0.2], power=1, price=price.value)
-    maximin = pg.solve_stage(stage)
-    mixed = pg.solve_stage(stage.replace(mixed=True))
-    mo.md(f"One release earns **{maximin.value:.6f}**, and a mixture **{mixed.value:.6f}**.")
-    return mixed, stage
-
-
-@app.cell
-def _(mixed):
-    mixed
-
-
-@app.cell
-def _(pg, price, stage):
-    _ax = pg.plots.price_path(stage, up_to=2.5)
-    _ax.axvline(price.value, color="black", linewidth=0.8)
-    _ax
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, np, pg, price, stage):
+    _single = pg.solve_stage(stage.replace(price=price.value))
+    _mixed = pg.solve_stage(stage.replace(price=price.value, mixed=True))
+    _ax = lessons.canvas("Sensor", "Release x")
+    _width = 0.8 / len(_mixed.mixture)
+    for _k, (_chance, _release) in enumerate(_mixed.mixture):
+        _places = np.arange(3) - 0.4 + (_k + 0.5) * _width
+        _bars = _ax.bar(_places, _release, _width, label=f"with chance {_chance:.2f}")
+        _ax.bar_label(_bars, fmt="%.2f")
+    _ax.set_xticks(range(3), stage.sensors)
+    _ax.set(ylim=(0, 1.35), yticks=[0, 0.5, 1])
+    _ax.legend(frameon=False, ncols=2, loc="upper center", columnspacing=1, handlelength=1)
+    lessons.beside(
+        [price],
+        _ax,
+        f"Each colour is one release. The mixture earns **{_mixed.value:.4f}**, and the best "
+        f"single release **{_single.value:.4f}**.",
+    )
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    ### Auditing a claim
+    ## Why one release is not an equilibrium
 
-    One counterexample refutes a claim, while a thousand agreements only support it. `pg.audit`
-    recomputes each claim of the paper, and stores no verdict. Pick one.
+    An **equilibrium** is a pair of choices from which neither player wants to move, knowing the
+    other's. At the price $C = 1.8$, the best single release lets most of GPS through, and the
+    adversary answers by tapping GPS. Knowing that, the user would rather switch GPS off. But then
+    the adversary would tap Wi-Fi, and so on in a circle.
     """)
 
 
 @app.cell
+def _(lessons, np, pg, stage):
+    maximin = pg.solve_stage(stage).release
+    no_gps = np.array([0.0, 1.0, 1.0])
+
+    def payoff(release, attack):
+        leak = np.sum(stage.weights * release * attack)
+        return stage.quality.at(stage.accuracy(release)) - stage.price * leak
+
+    lessons.labelled(
+        [[payoff(x, [1, 0, 0]), payoff(x, [0, 1, 0])] for x in (maximin, no_gps)],
+        rows=["maximin release", "GPS off"],
+        columns=["tap gps", "tap wifi"],
+    )
+    return maximin, no_gps, payoff
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    These are the user's payoffs. The user picks the row and wants a high one, and the adversary
+    picks the column and wants a low one. From every cell, one of them would move.
+
+    The **minimax theorem** promises an equilibrium without coins if the payoff is concave in the
+    user's choice and convex in the adversary's. Lesson 2 showed that the sigmoid $\sigma$ is not
+    concave.
+
+    ## What a mixture earns
+
+    Let release number $k$ be drawn with chance $p_k$, and have the signals $z^k$ and the accuracy
+    $g^k$. The user earns the *mean quality*. The adversary must choose before it sees the coin, so
+    it faces the *mean signal*:
+
+    $$\sum_k p_k \, \sigma(g^k) - C \cdot \mathrm{leak}\Big(\sum_k p_k z^k\Big).$$
+
+    Here $\mathrm{leak}(z)$ is the most that an attack takes from the signals $z$. Mix the two rows
+    of the table yourself.
+    """)
+
+
+@app.cell(hide_code=True)
+def _(lessons):
+    chance = lessons.slider("chance of GPS off", 0, 1, 0.01, value=0.2)
+    return (chance,)
+
+
+@app.cell(hide_code=True, expand_output=True)
+def _(chance, lessons, maximin, no_gps, np, payoff):
+    def _against(attack, p):
+        return p * payoff(no_gps, attack) + (1 - p) * payoff(maximin, attack)
+
+    _ends = np.array([0.0, 1.0])
+    _earned = min(_against(attack, chance.value) for attack in np.eye(3))
+    _ax = lessons.canvas("Chance of GPS off", "Expected payoff")
+    _ax.plot(_ends, _against([1, 0, 0], _ends), label="if gps is tapped")
+    _ax.plot(_ends, _against([0, 1, 0], _ends), "--", label="if wifi is tapped")
+    _ax.plot(chance.value, _earned, "o", color="black", markersize=8, label="you")
+    _ax.legend(frameon=False)
+    lessons.beside(
+        [chance],
+        _ax,
+        f"The adversary picks the lower line, so you earn **{_earned:.4f}**. The best chance is "
+        "where the lines cross, which leaves the adversary no better choice.",
+    )
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    The best of all mixtures, with the adversary's answer to it, is a true equilibrium. There are
+    infinitely many releases to mix, so the solver uses **column generation**:
+
+    1. Solve a small game like the table above, over the releases found so far. It is a linear
+       program, and gives an attack.
+    2. Find the release that does best against that attack.
+    3. If it earns more than the small game's value, add it and go back to step 1. If not, stop.
+    """)
+
+
+@app.cell(expand_output=True)
+def _(pg, stage):
+    pg.solve_stage(stage.replace(mixed=True))
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Auditing a claim
+
+    The paper calls the single release and its answer an equilibrium, and you have just seen a
+    **counterexample**: a case in which the claim is false. One counterexample refutes a claim,
+    while a thousand agreements only support it.
+
+    `pg.audit` tests the paper's claims in this way, and computes each verdict afresh. Numbers in
+    brackets are the paper's equations. Pick a claim.
+    """)
+
+
+@app.cell(hide_code=True)
 def _(mo):
     claim = mo.ui.dropdown(
-        ["eq-21", "top-sensors", "pure-equilibrium", "unique-policy", "beats-myopic"],
-        value="eq-21",
+        {
+            "One release is an equilibrium": "pure-equilibrium",
+            "The largest signals are tapped": "top-sensors",
+            "The printed program is right": "eq-21",
+            "The optimum is unique": "unique-policy",
+            "Looking ahead pays": "beats-myopic",
+        },
+        value="One release is an equilibrium",
         label="claim",
     )
-    claim
     return (claim,)
 
 
-@app.cell
+@app.cell(hide_code=True, expand_output=True)
 def _(claim, mo, pg):
-    (audited,) = pg.audit(claim.value)
-    mo.md(f"""
-    > {audited.statement}
-
-    This **{audited.verdict}**. {audited.evidence}
-
-    Scope: {audited.scope}.
-    """)
+    (_audited,) = pg.audit(claim.value)
+    _verdict = f"This **{_audited.verdict}**. {_audited.evidence}\n\nScope: {_audited.scope}."
+    mo.vstack([claim, mo.md(f"> {_audited.statement}\n\n{_verdict}")])
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    ### Auditing a formula
+    ## Auditing a formula
 
-    Here is a plausible formula: blur every sensor alike, and search for the best common level.
-    `pg.verify` hunts for a game where a solved program does better, and simplifies what it finds.
+    Here is a plausible shortcut: blur every sensor alike, and search for the best common level.
+    `pg.verify` hunts for a game in which a solved program does better, and simplifies what it
+    finds.
     """)
 
 
 @app.cell
-def _(mo, np, pg):
+def _(np, pg):
     def blur_alike(stage):
         levels = np.linspace(0, 1, 201)
         return max((np.full(len(stage.weights), level) for level in levels), key=stage.payoff)
 
     found = pg.verify(blur_alike, sensors=(2, 3), tolerance=0.01).counterexample
+    return (found,)
+
+
+@app.cell(hide_code=True)
+def _(found, mo):
     mo.md(f"""
-    On `{found.stage!r}` it earns **{found.claimed:.4f}**, and the optimum is
-    **{found.optimal:.4f}**.
+    Take the weights {", ".join(f"{each:.3g}" for each in found.stage.weights)}, the power
+    {found.stage.power:g}, the price {found.stage.price:g}, the steepness {found.stage.steepness:g}
+    and the threshold {found.stage.threshold:g}. The shortcut earns **{found.claimed:.4f}**, and
+    the optimum is **{found.optimal:.4f}**.
     """)
 
 
@@ -144,8 +229,8 @@ def _(mo):
     ## Exercises
 
     **1.** Return what a mixture earns. It is a list of `(chance, release)` pairs, and each release
-    is a NumPy array. You may use `stage.quality.at`, `stage.accuracy`, `stage.leak` and
-    `stage.price`.
+    is a NumPy array. You may use `stage.quality.at(g)`, `stage.accuracy(release)`,
+    `stage.leak(release)` and `stage.price`.
     """)
 
 
@@ -155,14 +240,12 @@ def my_value(stage, mixture):
 
 
 @app.cell(hide_code=True)
-def _(check_function, pg):
-    def _solved(price):
-        return pg.solve_stage(pg.Stage([0.6, 0.2, 0.2], 1, price, mixed=True))
-
-    check_function(
-        lambda price: my_value(_solved(price).stage, list(_solved(price).mixture)),
-        lambda price: _solved(price).value,
-        [(1.8,), (1.9,), (1.0,)],
+def _(lessons, pg, stage):
+    _stages = [stage.replace(price=each, mixed=True) for each in (1.8, 1.9, 1.0)]
+    lessons.check_function(
+        my_value,
+        lambda stage, _: pg.solve_stage(stage).value,
+        [(each, list(pg.solve_stage(each).mixture)) for each in _stages],
         hint="The adversary does not see the coin.",
     )
 
@@ -171,8 +254,8 @@ def _(check_function, pg):
 def _(mo):
     mo.md(r"""
     **2.** Write a formula that survives. Against an adversary of *unlimited* power the leak is the
-    accuracy itself. Return an optimal release for any `stage.price`, `stage.steepness` and
-    `stage.threshold`. It is checked by `pg.verify`, to within 0.001.
+    accuracy itself. Return an optimal release, with a number for each of `stage.weights`, at any
+    `stage.price`, `stage.steepness` and `stage.threshold`. `pg.verify` checks it to within 0.001.
     """)
 
 
@@ -182,14 +265,30 @@ def my_formula(stage):
 
 
 @app.cell(hide_code=True)
-def _(check, pg):
+def _(lessons, pg):
     def _fault(formula):
         if formula(pg.Stage(power="unlimited")) is ...:
             return ...
         wrong = pg.verify(formula, power="unlimited", tolerance=1e-3, games=300).counterexample
-        return wrong and f"On {wrong.stage!r}: {wrong.reason}."
+        return wrong and f"my_formula(stage={wrong.stage!r}) fails: {wrong.reason}."
 
-    check(my_formula, _fault, hint="Compare nothing, everything, and the peak from lesson 3.")
+    lessons.check(my_formula, _fault, hint="Compare nothing, everything, and the peak of lesson 3.")
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Summary
+
+    - The maximin release and its answer need not be an equilibrium, because the sigmoid is not
+      concave.
+    - A hidden coin restores the equilibrium, and can earn more. Column generation finds it.
+    - To test a claim or a formula, search for a counterexample with a program that does not rely on
+      it.
+
+    **Next:** lesson 6, *Active release*, meets an adversary who remembers everything. Open it with
+    `privgame lessons 6`.
+    """)
 
 
 if __name__ == "__main__":

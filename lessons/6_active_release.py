@@ -1,8 +1,5 @@
 """Lesson 6. Active release. Open it with `privgame lessons 6`."""
 
-# A cell shows its last expression.
-# ruff: noqa: B018
-
 import marimo
 
 __generated_with = "0.26.1"
@@ -14,12 +11,13 @@ def _(mo):
     mo.md(r"""
     # 6. Active release
 
-    ## The story
-
     A fitness app should learn whether its wearer is sitting or walking, but not whether they are
     ill. Each minute the watch sends one noisy bit, from its step counter or from its pulse sensor.
-    The pulse says more about both. The app remembers every bit. Which should the watch send next,
-    and when should it stop? The numbers here are made up.
+    The pulse says more about both. The app remembers every bit, so it is also the adversary. Which
+    sensor should the watch use next, and when should it stop?
+
+    This is the problem of Erdemir, Dragotti and Gündüz, *Active Privacy-utility Trade-off Against a
+    Hypothesis Testing Adversary*. Our numbers are made up.
     """)
 
 
@@ -29,53 +27,99 @@ def _():
     import numpy as np
 
     import privgame as pg
-    from privgame.lessons import check, check_function
+    from privgame import lessons
 
-    return check, check_function, mo, np, pg
+    return lessons, mo, np, pg
 
 
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    ## The mathematics
+    ## The model
 
-    This is the problem of Erdemir, Dragotti and Gündüz, *Active Privacy-utility Trade-off Against
-    a Hypothesis Testing Adversary*. A **secret** $s$ and a **useful** value $u$ are fixed and
-    unknown. The **mechanism** $a$ releases $z$ with probability $q(z \mid a, s, u)$, and the
-    adversary updates its **belief** by Bayes' rule:
-
-    $$\beta'(s, u) = \frac{\beta(s, u) \, q(z \mid a, s, u)}
-    {\sum_{s', u'} \beta(s', u') \, q(z \mid a, s', u')}.$$
-
-    The episode ends when its confidence in the secret, $\max_s \sum_u \beta(s, u)$, reaches a
-    **limit**, or when time runs out. The user is then paid its confidence in the useful value. The
-    belief is all that matters about the past, so backward induction over beliefs solves this
-    exactly.
-
-    ## The code
+    Two things are fixed and unknown: a **secret** $s$, healthy or ill, and a **useful** value $u$,
+    sitting or walking. At each step the watch chooses a **mechanism** $a$, which here is a sensor.
+    It sends the bit $z$ with probability $q(z \mid a, s, u)$, called the **likelihood**. The app
+    sees both the choice and the bit.
     """)
 
 
 @app.cell
-def _(pg):
+def _(lessons, np, pg):
+    one = np.array(  # the chance that the bit is 1, when sitting and when walking
+        [
+            [[0.30, 0.60], [0.40, 0.70]],  # steps: healthy, and ill
+            [[0.05, 0.60], [0.40, 0.95]],  # pulse: healthy, and ill
+        ]
+    )
     model = pg.active.Model(
-        prior=[[0.25, 0.25], [0.25, 0.25]],
-        likelihood=[  # by mechanism, secret, useful value and bit
-            [[[0.70, 0.30], [0.40, 0.60]], [[0.60, 0.40], [0.30, 0.70]]],
-            [[[0.95, 0.05], [0.40, 0.60]], [[0.60, 0.40], [0.05, 0.95]]],
-        ],
+        prior=np.full((2, 2), 0.25),  # At first, all four cases are equally likely.
+        likelihood=np.stack([1 - one, one], axis=-1),
         secrets=["healthy", "ill"],
         useful=["sitting", "walking"],
         mechanisms=["steps", "pulse"],
     )
-    return (model,)
+    lessons.labelled(
+        one.reshape(2, 4).T,
+        rows=[f"{s}, {u}" for s in model.secrets for u in model.useful],
+        columns=["steps sends 1", "pulse sends 1"],
+    )
+    return model, one
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## What the app believes
+
+    The app's **belief** $\beta(s, u)$ is the probability that it gives to each of the four cases.
+    After each bit it applies **Bayes' rule**: multiply each case by the likelihood of that bit, and
+    scale the results to sum to 1.
+
+    $$\beta'(s, u) = \frac{\beta(s, u) \, q(z \mid a, s, u)}
+    {\sum_{s', u'} \beta(s', u') \, q(z \mid a, s', u')}.$$
+
+    This is its belief after the pulse sensor has sent a single 1.
+    """)
 
 
 @app.cell
+def _(lessons, model):
+    lessons.labelled(
+        model.update(model.prior, "pulse", 1), rows=model.secrets, columns=model.useful
+    )
+
+
+@app.cell(hide_code=True)
 def _(mo):
-    limit = mo.ui.slider(0.55, 0.95, 0.01, value=0.7, label="limit", show_value=True)
-    seed = mo.ui.slider(0, 20, 1, value=2, label="episode", show_value=True)
-    mo.hstack([limit, seed], justify="start")
+    mo.md(r"""
+    Its **confidence** in the secret is the probability of its best guess, which is the largest row
+    sum of that table. Its confidence in the useful value is the largest column sum.
+
+    One run of the watch is an **episode**. It ends when the confidence in the secret reaches a
+    **limit**, or after a number of steps called the **horizon**, which for us is 8. The user is
+    then paid the confidence in the useful value, and the mean of that payment is the **utility**.
+
+    ## Choosing the sensor
+
+    The belief is all that matters about the past, so it is the state. Let $V_t(\beta)$ be the best
+    utility from the belief $\beta$ at step $t$. Where the episode ends, it is the payment.
+    Elsewhere it obeys a Bellman equation, as in lesson 4:
+
+    $$V_t(\beta) = \max_a \sum_z \Pr(z \mid \beta, a) \, V_{t+1}(\beta').$$
+
+    $\Pr(z \mid \beta, a)$ is the chance of the bit, which is the denominator in Bayes' rule.
+    Working from the last step back to the first is called **backward induction**, and is exact.
+
+    Follow the best policy through some episodes, for a wearer who is in fact ill and walking. Under
+    each step stand the sensor that it chose and the bit that was sent.
+    """)
+
+
+@app.cell(hide_code=True)
+def _(lessons):
+    limit = lessons.slider("limit", 0.55, 0.95, 0.01, value=0.7)
+    seed = lessons.slider("episode", 0, 20, 1, value=2)
     return limit, seed
 
 
@@ -86,51 +130,73 @@ def _(limit, model, pg):
     return (planned,)
 
 
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, limit, model, np, one, pg, planned, seed):
+    _random, _sent = np.random.default_rng(seed.value), []
+    _episode = pg.active.LiveRelease(planned.policy, seed=seed.value)
+    while (_sensor := _episode.mechanism) is not None:
+        _bit = int(_random.random() < one[model.mechanisms.index(_sensor), 1, 1])
+        _sent.append((_sensor, _bit))
+        _episode.observe(_bit)
+    _ax = pg.plots.belief_path(_episode)
+    _labels = [f"{sensor} sent {bit}" for sensor, bit in _sent]
+    _ax.set_xticks(range(len(_sent) + 1), ["start", *_labels], rotation=60, ha="right")
+    _ax.set_xlabel("Sensor chosen at each step")
+    for _step, (_sensor, _) in enumerate(_sent, 1):
+        if _sensor == "pulse":
+            _ax.axvspan(_step - 0.5, _step + 0.5, color="0.9", linewidth=0, zorder=0)
+    lessons.beside(
+        [limit, seed],
+        _ax,
+        f"Shaded steps used the pulse. This episode ended at the **{_episode.ended_by}**. Over "
+        f"all episodes the utility is **{planned.value:.4f}**.",
+    )
+
+
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    Follow one episode. The wearer is in fact ill and walking.
+    ## The limit does not protect the secret
+
+    An episode ends *after* the bit that crosses the limit, and by then that bit has been sent. So
+    the app can end up surer of the secret than the limit suggests.
+
+    The repair is a constraint. The user may stop at any time, and the chance of ever reaching the
+    limit must be at most a given **risk**. See what that costs at a limit of 0.6.
     """)
 
 
 @app.cell
-def _(model, np, pg, planned, seed):
-    _rng = np.random.default_rng(seed.value)
-    episode = pg.active.LiveRelease(planned.policy, seed=seed.value)
-    while episode.mechanism is not None:
-        _chances = model.likelihood[model.mechanisms.index(episode.mechanism), 1, 1]
-        episode.observe(_rng.choice(2, p=_chances))
-    pg.plots.belief_path(episode)
+def _(model, pg):
+    def solved(risk=None):
+        return pg.active.solve(pg.active.Problem(model, confidence_limit=0.6, horizon=8, risk=risk))
+
+    reckless = solved()
+    return reckless, solved
 
 
 @app.cell(hide_code=True)
-def _(mo):
-    mo.md(r"""
-    ### The limit does not protect the secret
-
-    The episode ends *after* the bit that crosses the limit, and that bit has been sent. The repair
-    is a **risk**: the user may stop at any time, and the chance of ever reaching the limit is
-    capped.
-    """)
-
-
-@app.cell
-def _(mo):
-    risk = mo.ui.slider(0, 0.5, 0.01, value=0.05, label="risk", show_value=True)
-    risk
+def _(lessons):
+    risk = lessons.slider("risk", 0, 0.5, 0.01, value=0.05)
     return (risk,)
 
 
-@app.cell
-def _(limit, mo, model, pg, planned, risk):
-    careful = pg.active.solve(pg.active.Problem(model, limit.value, horizon=8, risk=risk.value))
-    _rows = [
-        f"| {name} | {result.value:.4f} | {result.crossing_probability:.1%} "
-        f"| {result.summary.worst_secret_confidence:.3f} |"
-        for name, result in (("as in the paper", planned), ("with the risk", careful))
-    ]
-    _headings = "| policy | utility | reaches the limit | worst confidence in the secret |"
-    mo.md("\n".join([_headings, "|:--|--:|--:|--:|", *_rows]))
+@app.cell(hide_code=True, expand_output=True)
+def _(lessons, reckless, risk, solved):
+    _careful = solved(risk.value)
+    _ax = lessons.canvas("", "Probability")
+    for _shift, _name, _result in ((-0.2, "no risk set", reckless), (0.2, "your risk", _careful)):
+        _heights = [_result.value, _result.crossing_probability]
+        _ax.bar_label(_ax.bar([_shift, 1 + _shift], _heights, 0.4, label=_name), fmt="%.3f")
+    _ax.set_xticks([0, 1], ["utility", "reaches the limit"])
+    _ax.set(ylim=(0, 1.25), yticks=[0, 0.5, 1])
+    _ax.legend(frameon=False, ncols=2, loc="upper center")
+    lessons.beside(
+        [risk],
+        _ax,
+        "With no risk set, the confidence in the secret can end as high as "
+        f"**{reckless.summary.worst_secret_confidence:.2f}**. A utility of 0.5 is a blind guess.",
+    )
 
 
 @app.cell(hide_code=True)
@@ -138,9 +204,9 @@ def _(mo):
     mo.md(r"""
     ## Exercises
 
-    **1.** Be the adversary. `belief` is an array over $(s, u)$, and `chances` holds
-    $q(z \mid a, s, u)$ in the same layout, for the bit that has just arrived. Return the new
-    belief.
+    **1.** Be the adversary. `belief` is an array with a row for each secret and a column for each
+    useful value. `chances` holds $q(z \mid a, s, u)$ in the same layout, for the bit that has just
+    arrived. Return the new belief.
     """)
 
 
@@ -150,11 +216,14 @@ def my_update(belief, chances):
 
 
 @app.cell(hide_code=True)
-def _(check_function, model, np):
-    check_function(
-        lambda belief, a, z: my_update(belief, model.likelihood[a, :, :, z].copy()),
-        model.update,
-        [(model.prior, 1, 0), (np.array([[0.1, 0.2], [0.3, 0.4]]), 0, 1)],
+def _(lessons, model, np, one, pg):
+    _uneven, _sure = np.array([[0.1, 0.2], [0.3, 0.4]]), np.array([[0.0, 0.0], [0.5, 0.5]])
+    lessons.check_function(
+        my_update,
+        lambda belief, chances: pg.active.Model(
+            belief, [np.stack([1 - chances, chances], axis=-1)]
+        ).update(belief, 0, 1),
+        [(model.prior, one[1]), (_uneven, 1 - one[0]), (_sure, one[1])],
         hint="A belief sums to 1 over the secret and the useful value together.",
     )
 
@@ -162,8 +231,8 @@ def _(check_function, model, np):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **2.** Put a price on safety. At a limit of 0.6 and a horizon of 8, what is the least risk that
-    buys a utility of 0.77? Give it to within 0.01.
+    **2.** Put a price on safety. At a limit of 0.6, what is the least risk that buys a utility of
+    0.77? Give it to within 0.01.
     """)
 
 
@@ -174,19 +243,30 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(check, model, my_risk, pg):
+def _(lessons, my_risk, solved):
     def _fault(guess):
-        below, above = (
-            pg.active.solve(
-                pg.active.Problem(model, 0.6, horizon=8, risk=min(max(each, 0), 1))
-            ).value
-            for each in (guess - 0.01, guess + 0.01)
-        )
-        if above < 0.77:
+        if not 0 <= guess <= 1:
+            return "A risk is a probability, from 0 to 1."
+        if solved(min(guess + 0.01, 1)).value < 0.77:
             return "That risk buys too little."
-        return None if below <= 0.77 else "A smaller risk is enough."
+        return None if solved(max(guess - 0.01, 0)).value <= 0.77 else "A smaller risk is enough."
 
-    check(my_risk, _fault)
+    lessons.check(my_risk, _fault)
+
+
+@app.cell(hide_code=True)
+def _(mo):
+    mo.md(r"""
+    ## Summary
+
+    - Against an adversary who remembers, the state is its belief, which Bayes' rule updates.
+    - Backward induction over beliefs gives the best sensor at every step.
+    - Stopping at a limit does not keep the adversary below it. A constraint on the risk bounds the
+      chance of reaching it.
+
+    **Next:** lesson 7, *A game of your own*, has you declare a new game and refute a formula for
+    it. Open it with `privgame lessons 7`.
+    """)
 
 
 if __name__ == "__main__":

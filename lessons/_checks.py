@@ -1,5 +1,6 @@
 """Exercises that check themselves. No answer, however broken, stops the rest of a lesson."""
 
+import inspect
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -33,10 +34,37 @@ def check(answer: Any, fault: Callable[[Any], object], hint: str = "") -> Verdic
     try:
         found = ... if answer is ... else fault(answer)
     except Exception as error:  # a student's code may raise anything
-        found = f"Trying it raised {error!r}."
+        found = f"Trying it raised {_raised(error)}."
     if found is ...:
         return _UNANSWERED
     return Verdict(False, f"{found} {hint}".strip()) if found else Verdict(True)
+
+
+def check_calls(
+    attempt: Callable[..., Any],
+    fault: Callable[..., object],
+    cases: Iterable[tuple[Any, ...]],
+    hint: str = "",
+) -> Verdict:
+    """Call a function on each tuple of arguments, where several answers may be right.
+
+    `fault(returned, *case)` ends a sentence that starts with the call, or returns None. A failure
+    shows that call in the function's own argument names, so that the student can repeat it.
+    """
+    for case in cases:
+        try:
+            given = attempt(*deepcopy(case))
+        except Exception as error:
+            return Verdict(False, f"{_call(attempt, case)} raised {_raised(error)}. {hint}".strip())
+        if given is ...:
+            return _UNANSWERED
+        try:
+            found = fault(given, *case)
+        except Exception:
+            found = f"gives {_shown(given)}, which is not the kind of answer that was asked for."
+        if found:
+            return Verdict(False, f"{_call(attempt, case)} {found} {hint}".strip())
+    return Verdict(True)
 
 
 def check_function(
@@ -46,18 +74,26 @@ def check_function(
     hint: str = "",
 ) -> Verdict:
     """Compare a function's numbers with a reference's, to 1e-6, on each tuple of arguments."""
-    for case in cases:
-        try:
-            given = attempt(*deepcopy(case))
-        except Exception as error:
-            return Verdict(False, f"Your function raised {error!r}. {hint}".strip())
-        if given is ...:
-            return _UNANSWERED
-        if not _close(given, expected := reference(*case)):
-            arguments = ", ".join(map(_shown, case))
-            difference = f"it gives {_shown(given)}, and should give {_shown(expected)}"
-            return Verdict(False, f"For ({arguments}) {difference}. {hint}".strip())
-    return Verdict(True)
+
+    def fault(given: Any, *case: Any) -> str | None:
+        if _close(given, expected := reference(*case)):
+            return None
+        return f"gives {_shown(given)}, and should give {_shown(expected)}."
+
+    return check_calls(attempt, fault, cases, hint)
+
+
+def _call(attempt: Callable[..., Any], case: tuple[Any, ...]) -> str:
+    try:
+        named = inspect.signature(attempt).bind(*case).arguments
+        arguments = [f"{name}={_shown(value)}" for name, value in named.items()]
+    except (TypeError, ValueError):  # It is no function, or takes other arguments.
+        arguments = list(map(_shown, case))
+    return f"{getattr(attempt, '__name__', 'Your function')}({', '.join(arguments)})"
+
+
+def _raised(error: Exception) -> str:
+    return f"{type(error).__name__}: {error!s:.300}".rstrip(". ")
 
 
 def _close(given: Any, expected: Any) -> bool:
@@ -69,5 +105,10 @@ def _close(given: Any, expected: Any) -> bool:
 
 
 def _shown(value: Any) -> str:
+    if inspect.isroutine(value):
+        return str(value.__name__)
+    if isinstance(value, list | tuple):
+        parts = ", ".join(map(_shown, value[:20])) + ", …" * (len(value) > 20)
+        return f"[{parts}]" if isinstance(value, list) else f"({parts})"
     is_numeric = isinstance(value, float | np.ndarray) and np.asarray(value).dtype.kind == "f"
-    return f"{np.round(value, 6).tolist() if is_numeric else value!r}"[:200]
+    return f"{np.round(value, 6).tolist() if is_numeric else value!r}"[:300]

@@ -1,6 +1,8 @@
 """`privgame lessons`."""
 
 import os
+import runpy
+import socket
 import subprocess
 import sys
 from importlib import resources
@@ -13,17 +15,18 @@ from privgame.cli import output
 from privgame.models.errors import InputError, require
 from privgame.saved.writing import replacing
 
-# -P keeps a student's own marimo.py or numpy.py in the current folder off the import path.
-_MARIMO = [sys.executable, "-P", "-m", "marimo"]
 _SLIDERS = (
-    "*The sliders move only in marimo. Here, change a slider's `value=` in its cell, and run the "
-    "cells from there down.*"
+    "*The sliders move only in marimo. Here, open the collapsed cell above a picture, change a "
+    "slider's `value=`, and run the cells from there down.*"
 )
 
 
 def lessons(
     number: Annotated[int | None, typer.Argument(help="One lesson. Leave it out for all.")] = None,
-    folder: Annotated[Path, typer.Option(help="Where your copies are kept.")] = Path("lessons"),
+    folder: Annotated[
+        Path | None,
+        typer.Option(help="Where your copies are kept. [default: lessons; in a clone, my-lessons]"),
+    ] = None,
     jupyter: Annotated[
         bool, typer.Option("--jupyter", help="Write Jupyter notebooks instead of opening marimo.")
     ] = False,
@@ -44,26 +47,52 @@ def lessons(
         require("nbformat", "teach")
         if present or port:
             raise InputError("--jupyter only writes files, so it takes no --present or --port.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    if port:
+        _check_free(port)
+    folder = _own_folder(folder)
     if jupyter:
         for lesson in chosen:
-            _export(lesson, folder / f"{lesson.stem}.ipynb")
+            _export(lesson, folder)
         return
     for lesson in chosen:
         if not (folder / lesson.name).exists():
             with replacing(folder / lesson.name) as scratch:
                 scratch.write_bytes(lesson.read_bytes())
     target = folder if number is None else folder / chosen[0].name
-    command = [*_MARIMO, *(["run"] if present else ["edit", "--skip-update-check"])]
-    command += ["--no-sandbox", *["--headless"] * (not browser), *[f"--port={port}"] * bool(port)]
-    if not present:
-        output.note(f"Your copies are in {folder}. To start a lesson, press ▶ at the bottom right.")
-    sys.stderr.flush()
-    # marimo takes this process's place, so that Ctrl-C and signals reach it alone.
-    os.execv(sys.executable, [*command, str(target.resolve())])
+    arguments = ["run"] if present else ["edit", "--skip-update-check"]
+    arguments += ["--no-sandbox", *["--headless"] * (not browser), *[f"--port={port}"] * bool(port)]
+    output.note(f"Your copies are in {folder}.")
+    # Otherwise a reopened lesson shows its last outputs, under sliders that do nothing.
+    os.environ["MARIMO_RUNTIME_AUTO_INSTANTIATE"] = "true"
+    # In this process, so that Ctrl-C and signals reach marimo on every system.
+    sys.argv = ["marimo", *arguments, str(target.resolve())]
+    runpy.run_module("marimo", run_name="__main__")
+
+
+def _check_free(port: int) -> None:
+    """marimo prints its address before it tries to listen there."""
+    try:
+        socket.create_server(("127.0.0.1", port)).close()
+    except OSError as error:
+        raise InputError(
+            f"Port {port} is in use, or closed to you. Give another --port, or leave it out."
+        ) from error
+
+
+def _own_folder(given: Path | None) -> Path:
+    """In a clone, `lessons` is the package's own source, which must not get a student's answers."""
+
+    def is_source(folder: Path) -> bool:
+        return all((folder / name).is_file() for name in ("__init__.py", "_checks.py"))
+
+    folder = given or Path("my-lessons" if is_source(Path("lessons")) else "lessons")
+    if is_source(folder):
+        raise InputError(f"{folder} holds privgame's own lessons. Give another --folder.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    return folder
 
 
 def _chosen(number: int | None) -> list[Path]:
@@ -75,13 +104,22 @@ def _chosen(number: int | None) -> list[Path]:
     return [bundled[number - 1]]
 
 
-def _export(lesson: Path, notebook: Path) -> None:
+def _export(bundled: Path, folder: Path) -> None:
+    """Export the folder's own copy of a lesson if there is one, since it may have been edited."""
+    copy, notebook = folder / bundled.name, folder / f"{bundled.stem}.ipynb"
     if notebook.exists():
-        output.note(f"Kept {notebook}, which is already there. Move it to get a fresh one.")
+        behind = copy.exists() and copy.stat().st_mtime > notebook.stat().st_mtime
+        lacks = f" and lacks any later edits to {copy}" * behind
+        output.note(f"Kept {notebook}, which is already there{lacks}. Move it to get a fresh one.")
         return
+    if copy.exists():
+        output.note(f"Exporting your copy, {copy}, with any edits and answers in it.")
+    lesson = (copy if copy.exists() else bundled).resolve()
     with replacing(notebook) as scratch:
-        command = [*_MARIMO, "export", "ipynb", "--sort=top-down", "--no-sandbox", str(lesson)]
-        done = subprocess.run([*command, f"--output={scratch}"], capture_output=True, check=False)
+        # -P keeps a student's own marimo.py or numpy.py in the current folder off the import path.
+        command = [sys.executable, "-P", "-m", "marimo", "export", "ipynb", "--sort=top-down"]
+        command += ["--no-sandbox", str(lesson), f"--output={scratch}"]
+        done = subprocess.run(command, capture_output=True, check=False)
         if done.returncode:
             complaint = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
             raise InputError(f"marimo could not write {notebook}: {complaint}")

@@ -15,7 +15,7 @@ from privgame.models.errors import InputError, listing
 
 if TYPE_CHECKING:
     from privgame.models.context.trace import Trace
-    from privgame.validation.papers.statements import Statement
+    from privgame.validation.papers.verdicts import FigureVerdict
 
 
 def reproduce(
@@ -40,6 +40,7 @@ def reproduce(
     from privgame.validation.papers.experiments import FULL, QUICK, can_be_studied, measure
     from privgame.validation.papers.statements import statements
     from privgame.validation.papers.summaries import Study
+    from privgame.validation.papers.verdicts import figure_verdicts
 
     everyone = _cohort(source, trace, seed)
     traces = {each.user: each for each in everyone if can_be_studied(each)}
@@ -60,6 +61,7 @@ def reproduce(
 
     study = Study(cohort.results, plan)
     judged = statements(study)
+    figures = figure_verdicts(judged)
     name = None if source is None else output.inert(Path(source).name)
     origin = Origin(name, seed, quick, left_out, list(cohort.failures))
     folder = cohort.destination(out.resolve()) if (out / "index.html").exists() else out
@@ -78,17 +80,21 @@ def reproduce(
                 "left_out": left_out,
                 "replayed_steps": steps,
                 "unseen_steps": unseen,
+                "figures": [
+                    {"figure": each.figure, "printed": each.printed, "carryover": each.carryover}
+                    for each in figures
+                ],
                 "statements": entries,
                 **cohort.failure_entries(),
             }
         )
     else:
-        output.say(f"The paper's statements on {origin.cohort(len(study.measured))}\n")
-        _show(judged)
+        output.say(f"The paper's figures on {origin.cohort(len(study.measured))}\n")
+        _show(figures)
         output.say(
             f"\nOf {steps:,} steps replayed, {unseen:,} were in contexts unseen in training."
         )
-        output.say(f"The figures and the evidence for each case are in {page}.")
+        output.say(f"The figures and the evidence for each statement are in {page}.")
     cohort.finish()
 
 
@@ -114,10 +120,6 @@ def _make_folder(folder: Path) -> None:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
-def _show(statements: "list[Statement]") -> None:
-    verdicts = ("holds", "fails", "undecided")
-    rows = []
-    for figure, text, findings in statements:
-        found = [str(each.verdict) for each in findings]
-        rows.append((figure, text, *(found.count(verdict) or None for verdict in verdicts)))
-    output.print_table(["figure", "statement, and in how many cases it", *verdicts], rows)
+def _show(figures: "list[FigureVerdict]") -> None:
+    rows = [(each.figure, each.subject, each.printed, each.carryover) for each in figures]
+    output.print_table(["figure", "subject", "as printed", "with carryover"], rows)

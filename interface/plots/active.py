@@ -9,7 +9,17 @@ from matplotlib.ticker import MaxNLocator
 
 from privgame.models.active.live import LiveRelease
 from privgame.models.active.results import Result
-from privgame.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, new_axes, plain
+from privgame.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    NARROW,
+    ORANGE,
+    PURPLE,
+    VERMILION,
+    new_axes,
+    plain,
+)
 
 Curves = Mapping[str, Sequence[Result]]
 
@@ -19,7 +29,7 @@ _MARKERS = "os^vDPX"
 
 def belief_path(episode: LiveRelease, ax: Axes | None = None) -> Axes:
     """Draw an episode so far: the adversary's confidence in each variable, against the limit."""
-    ax = new_axes(ax)
+    ax = new_axes(ax, NARROW)
     problem, beliefs = episode.policy.problem, episode.beliefs
     for name, labels, marginals, colour, marker in (
         ("useful", problem.model.useful, beliefs.sum(axis=1), BLUE, "o"),

@@ -1,13 +1,23 @@
 """The paper's figures 3 to 10, and the replay, drawn from the tables of a study."""
 
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from privgame.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, new_axes, plain
+from privgame.plots.style import (
+    BLUE,
+    GREEN,
+    GREY,
+    NARROW,
+    ORANGE,
+    PURPLE,
+    VERMILION,
+    new_axes,
+    plain,
+)
 from privgame.validation.papers.experiments import MAIN_RULES, OPTIMUMS, OWN_WORST
 from privgame.validation.papers.summaries import PAYOFF_FIGURES
 
@@ -23,9 +33,38 @@ _PAYOFF = "sum of discounted payoffs"
 
 def draw(name: str, table: pd.DataFrame, cohort: str) -> Figure:
     """One panel for each game in the table. `cohort` names the data, above the panels."""
-    games, rows = list(table["game"].unique()), len(MAIN_RULES) if name == "fig3" else 1
-    size = (9.6 if len(games) > 1 else 7.8, 2.1 + 2.2 * rows)
-    figure = Figure(figsize=size, layout="constrained")
+    games = list(table["game"].unique())
+    figure = _panels(name, table, games, 9.6 if len(games) > 1 else 7.8, "constrained")
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
+    figure.suptitle(plain(cohort), fontsize=9, color=GREY)
+    return figure
+
+
+def apart(name: str, table: pd.DataFrame, whole: Figure) -> dict[str, Figure]:
+    """Each game's panel alone, narrow enough for a phone, on the scales of the `whole` figure."""
+    figures = {}
+    for game in table["game"].unique():
+        figure = figures[game] = _panels(name, table, [game], NARROW[0], "none")
+        figure.axes[0].set(xlim=whole.axes[0].get_xlim(), ylim=whole.axes[0].get_ylim())
+        handles, labels = figure.axes[0].get_legend_handles_labels()
+        figure.legend(handles, labels, loc="lower center", frameon=False)
+        height = figure.get_figheight()
+        # The margins are known, in inches, and searching for them would double the time to draw.
+        below = 0.7 + 0.22 * len(labels)
+        figure.subplots_adjust(0.2, below / height, 0.97, 1 - 0.3 / height, hspace=0.08)
+    return figures
+
+
+def _panels(
+    name: str,
+    table: pd.DataFrame,
+    games: list[str],
+    width: float,
+    layout: Literal["constrained", "none"],
+) -> Figure:
+    rows = len(MAIN_RULES) if name == "fig3" else 1
+    figure = Figure(figsize=(width, 2.1 + 2.2 * rows), layout=layout)
     grid = figure.subplots(rows, len(games), sharex=True, sharey=True, squeeze=False)
     for panels, game in zip(grid.T, games, strict=True):
         part = table[table["game"] == game]
@@ -46,9 +85,6 @@ def draw(name: str, table: pd.DataFrame, cohort: str) -> Figure:
         each.grid(axis="y", color="0.92")
         each.set_axisbelow(True)
         each.label_outer()
-    handles, labels = grid[0, 0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
-    figure.suptitle(plain(cohort), fontsize=9, color=GREY)
     return figure
 
 

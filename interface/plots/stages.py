@@ -3,28 +3,32 @@
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from privgame.api.solving import solve_stage
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.models.checks import number, positive
+from privgame.models.checks import number, numbers, positive
 from privgame.models.context.results import mean_release
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.plots.style import (
     BLUE,
-    COLOURS,
     GREEN,
     GREY,
+    NARROW,
+    ORANGE,
+    PURPLE,
     SKY,
     VERMILION,
     brief,
     expected,
+    legend_below,
     new_axes,
 )
 from privgame.solvers.stage import closed_form, landscape
 
 _MOST_BARS = 40
-_DASHES = ("--", "-.", (0, (5, 1)), (0, (3, 1, 1, 1, 1, 1)), (0, (2, 2)), (0, (8, 2)))
+_MOST_LINES = 6
 _TANGENT_STRIDE = 10  # All of the program's tangents would hide the curve.
 
 
@@ -35,7 +39,7 @@ def quality_curve(
     quality = expected(stage, Stage).quality
     low = number("low", low, 0, 1)
     high = number("high", high, low, 1)
-    envelope, ax = Envelope.over(quality, low, high), new_axes(ax)
+    envelope, ax = Envelope.over(quality, low, high), new_axes(ax, NARROW)
     whole, span = np.linspace(0, 1, 401), np.linspace(low, high, 201)
     curve = quality.values(whole)
     ax.plot(whole, curve, color=BLUE, linewidth=2.2, label="quality σ(g)")
@@ -61,44 +65,56 @@ def quality_curve(
     return ax
 
 
-def water_filling(stage: Stage, accuracy: float | None = None, *, ax: Axes | None = None) -> Axes:
+def water_filling(
+    stage: Stage,
+    accuracy: float | None = None,
+    *,
+    release: ArrayLike | None = None,
+    ax: Axes | None = None,
+) -> Axes:
     """Each sensor's weight as a vessel, filled with the signal that is released.
 
-    By default that is the optimum. With `accuracy`, it is the least leaky release that reaches it.
+    By default that is the optimum, under the attack of the solved game, which at a price of 0 is
+    none. It may instead be your own `release`, or the least leaky one that reaches an `accuracy`,
+    under the attack that takes the most.
     """
     refusal = closed_form.ClosedForm().declines(expected(stage, Stage))
-    if accuracy is None:
-        release = mean_release(solve_stage(stage).draws)
+    if release is not None:
+        shown = numbers("release", release, 0, 1)
+        if accuracy is not None or shown.shape != stage.weights.shape:
+            raise InputError("A release needs one number for each sensor, and no accuracy.")
+        attack = stage.best_attack(shown)
+    elif accuracy is None:
+        result = solve_stage(stage)
+        shown, attack = mean_release(result.draws), result.attack
     elif refusal:
         raise InputError(f"Water-filling does not hold here, as {refusal}. Leave accuracy out.")
     else:
-        release = closed_form.water_filling(stage).release(number("accuracy", accuracy, 0, 1))
-    signal = stage.weights * release
-    taken = signal * stage.best_attack(release)
+        shown = closed_form.water_filling(stage).release(number("accuracy", accuracy, 0, 1))
+        attack = stage.best_attack(shown)
+    signal = stage.weights * shown
     order = np.argsort(-stage.weights, kind="stable")[:_MOST_BARS]
-    places, ax = np.arange(len(order)), new_axes(ax, (max(6.4, 0.2 * len(order)), 4.0))
+    taken = [stage.leak_against(shown, attack * np.eye(1, len(shown), each)[0]) for each in order]
+    places, ax = np.arange(len(order)), new_axes(ax, (max(NARROW[0], 0.2 * len(order)), NARROW[1]))
     ax.bar(places, stage.weights[order], fill=False, edgecolor=GREY, label="weight κ")
     ax.bar(places, signal[order], color=SKY, label="released κ·x")
-    ax.bar(places, taken[order], fill=False, hatch="//", edgecolor=VERMILION, lw=0, label="leaked")
-    if not refusal:
+    ax.bar(places, taken, fill=False, hatch="//", edgecolor=VERMILION, lw=0, label="leaked")
+    if not refusal and release is None:
         ax.axhline(signal.max(), color=BLUE, linestyle="--", label=f"level χ = {signal.max():.3g}")
     names = [brief(stage.sensors[sensor]) for sensor in order]
-    if len(names) > 12:
-        ax.set_xticks(places, names, rotation=90, fontsize=8)
-    elif len(names) * max(map(len, names)) > 40:
-        ax.set_xticks(places, names, rotation=35, ha="right", rotation_mode="anchor")
-    else:
-        ax.set_xticks(places, names)
-    part = f" (the {len(order)} heaviest of {len(release):,})" * (len(order) < len(release))
+    crowded = len(names) * max(map(len, names)) > 36
+    ax.set_xticks(places, names, rotation=90 * crowded)
+    part = f" (the {len(order)} heaviest of {len(shown):,})" * (len(order) < len(shown))
     ax.set(xlabel=f"Sensor{part}", ylabel="Signal")
-    ax.set_title(f"Accuracy {signal.sum():.3f}, leak {taken.sum():.3f}")
-    _legend_beside(ax)
+    ax.set_title(f"Accuracy {signal.sum():.3f}, leak {stage.leak_against(shown, attack):.3f}")
+    ax.set_ylim(0, 1.4 * stage.weights.max())  # This leaves room for the legend.
+    ax.legend(frameon=False, loc="upper center", ncols=2, columnspacing=1.0, borderaxespad=0)
     return ax
 
 
 def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
     """The best payoff of a single release at each accuracy, with every local optimum marked."""
-    curve, ax = landscape.payoffs(expected(stage, Stage)), new_axes(ax)
+    curve, ax = landscape.payoffs(expected(stage, Stage)), new_axes(ax, NARROW)
     accuracies, values = curve.accuracies, curve.values
     ax.plot(accuracies, values, "." if curve.sampled else "-", color=BLUE, lw=2, label="payoff")
     peaks = curve.peaks
@@ -119,7 +135,7 @@ def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
     ax.axvline(stage.quality.inflection, color=GREY, linestyle=":", lw=1, label="inflection η")
     ax.set(xlabel="Accuracy g", ylabel="Payoff σ(g) − C · least leak", xlim=(-0.03, 1.03))
     ax.set_title(f"Price C = {stage.price:g}")
-    ax.legend(frameon=False, loc="best")
+    legend_below(ax, columns=1)
     return ax
 
 
@@ -131,39 +147,33 @@ def price_path(stage: Stage, up_to: float | None = None, *, ax: Axes | None = No
     """
     top = None if up_to is None else positive("up_to", up_to)
     results, switches = landscape.price_path(expected(stage, Stage), top)
-    ax = new_axes(ax, (7.2, 4.0))
+    ax = new_axes(ax, (NARROW[0], 4.2))
     prices = [each.stage.price for each in results]
-    ax.plot(prices, [each.accuracy for each in results], color="black", lw=2.4)
-    ax.plot(prices, [each.leak for each in results], ":", color=GREY, lw=2)
-    names = ["accuracy", "leak"]
-    if len(stage.sensors) <= len(_DASHES):
+    entries: list[tuple[Artist, str]] = []
+    if len(stage.sensors) <= _MOST_LINES:
         releases = np.array([mean_release(each.draws) for each in results]).T
-        for release, colour, dashes in zip(releases, COLOURS, _DASHES, strict=False):
-            ax.plot(prices, release, color=colour, linestyle=dashes)
-        names += map(brief, stage.sensors)
-    lines: list[Artist] = list(ax.lines[-len(names) :])
+        # Each line is narrower than the one beneath it, so equal releases all stay in sight.
+        widths = 3.5 + 3 * np.arange(len(releases))[::-1]
+        for name, release, colour, width in zip(
+            stage.sensors,
+            releases,
+            (SKY, ORANGE, GREEN, PURPLE, BLUE, VERMILION),
+            widths,
+            strict=False,
+        ):
+            (line,) = ax.plot(prices, release, color=colour, lw=width, solid_capstyle="butt")
+            entries.append((line, brief(name, 18)))
+    for name, dashes in (("accuracy", "-"), ("leak", ":")):
+        (line,) = ax.plot(
+            prices, [getattr(each, name) for each in results], dashes, color="k", lw=1.3
+        )
+        entries.append((line, name))
     for place, price in enumerate(switches):
-        line = ax.axvline(price, color=GREY, lw=5, alpha=0.25, zorder=0)
+        line = ax.axvline(price, color=GREY, lw=1, linestyle="--", zorder=0)
         if not place:
-            shown = ", ".join(f"{each:.3g}" for each in switches[:3])
-            lines.append(line)
-            names.append(f"jump at {shown}" + ", …" * (len(switches) > 3))
+            shown = ", ".join(f"{each:.3g}" for each in switches[:2])
+            entries.append((line, f"jump at {shown}" + ", …" * (len(switches) > 2)))
     ax.set(xlabel="Price of a leak C", ylabel="Release, accuracy and leak")
-    ax.set(xlim=(0, prices[-1]), ylim=(-0.03, 1.03))
-    _legend_beside(ax, lines, names)
+    ax.set(xlim=(0, prices[-1]), ylim=(-0.06, 1.06))
+    legend_below(ax, entries)
     return ax
-
-
-def _legend_beside(
-    ax: Axes, handles: list[Artist] | None = None, names: list[str] | None = None
-) -> None:
-    legend = ax.legend(
-        handles=handles,
-        labels=names and ["-"] * len(names),
-        frameon=False,
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-    )
-    # Set afterwards, since some versions of Matplotlib drop a label that starts with "_".
-    for text, name in zip(legend.get_texts(), names or (), strict=False):
-        text.set_text(name)

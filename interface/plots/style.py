@@ -1,10 +1,13 @@
 """What all our plots share: colours that colour-blind readers can tell apart, and safe labels."""
 
 import io
+from collections.abc import Sequence
 from typing import TypeVar
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation
 
 from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
@@ -14,6 +17,9 @@ from privgame.saved.writing import replacing
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
 PURPLE, SKY, GREY = "#CC79A7", "#56B4E9", "#6B6B6B"
 COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, GREY)
+
+# In inches. A figure no wider than this keeps its labels legible on a phone.
+NARROW = (4.4, 3.8)
 
 Kind = TypeVar("Kind")
 
@@ -42,6 +48,26 @@ def new_axes(ax: Axes | None = None, size: tuple[float, float] = (6.4, 4.0)) -> 
 def figure_of(ax: Axes) -> Figure:
     """The whole figure, also when the axes are in a subfigure."""
     return ax.figure.canvas.figure
+
+
+def legend_below(ax: Axes, entries: Sequence[tuple[Artist, str]] = (), columns: int = 2) -> None:
+    """A legend under the axis label, where it hides no line and takes no width."""
+    entries = entries or list(zip(*ax.get_legend_handles_labels(), strict=True))
+    below = ScaledTranslation(0, -0.45, figure_of(ax).dpi_scale_trans)
+    legend = ax.legend(
+        [handle for handle, _ in entries],
+        ["-"] * len(entries),
+        frameon=False,
+        ncols=columns,
+        columnspacing=1.0,
+        handlelength=1.6,
+        loc="upper center",
+        bbox_to_anchor=(0.45, 0),
+        bbox_transform=ax.transAxes + below,
+    )
+    # Set afterwards, since some versions of Matplotlib drop a label that starts with "_".
+    for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
+        text.set_text(name)
 
 
 def plain(label: str) -> str:

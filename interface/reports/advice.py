@@ -9,27 +9,34 @@ from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Policy
 from privgame.models.context.results import Mixture, mean_release
 from privgame.models.errors import PrivgameError
-from privgame.plots.games import sensitive_flags
+from privgame.plots.heat import sensitive_flags
 from privgame.solvers.stage.feasibility import full_violation
 from privgame.validation.checks.evaluating import evaluate
 
 _NEGLIGIBLE = 1e-6
 _ROUNDING = 1e-9
+_EXPECTED, _LEADING = 0.5, 0.3
 _KINDS = ("nothing", "little", "random", "much", "everything")
 
 
 class State(NamedTuple):
-    """A context, or a context after a leak where that changes anything. `kind` is in `_KINDS`."""
+    """A context, or a context after a leak where that changes anything. `kind` is in `_KINDS`.
+
+    `visits` counts its steps in the trace, if the chain was fitted to one. It is `expected` if
+    the user is there so often that it is the adversary's first guess without any data.
+    """
 
     context: str
     breached: bool
     sensitive: bool
     share: float
+    visits: int | None
+    expected: bool
     next_is_sensitive: float
     leads_to_sensitive: bool
     price: float
     draws: Mixture
-    accuracy: float
+    accuracies: list[float]
     leak: float
     kind: str
 
@@ -41,6 +48,11 @@ class Group(NamedTuple):
     states: list[State]
     least: Floats
     most: Floats
+
+    @property
+    def share(self) -> float:
+        """Of the user's time, when the last attack has failed."""
+        return sum(each.share for each in self.states if not each.breached)
 
 
 class Baseline(NamedTuple):
@@ -56,15 +68,15 @@ class Baseline(NamedTuple):
 
 
 def states(policy: Policy) -> list[State]:
-    """The dearest first."""
-    game, stage, chain = policy.game, policy.game.stage, policy.game.chain
+    game, chain = policy.game, policy.game.chain
     sensitive = sensitive_flags(game)
     upcoming = chain.matrix @ sensitive.astype(np.float64)
     visits = discounted_sum(chain.matrix, game.discount, upcoming)
     usual = float(chain.prior @ visits)
+    frequent = min(_EXPECTED, max(_LEADING, float(chain.prior.max())))
 
     def state(context: int, column: int) -> State:
-        draws = policy.plays[context][column]
+        stage, draws = game.stages[context], policy.plays[context][column]
         release = mean_release(draws)
         accuracy = stage.accuracy(release)
         ends = {"nothing": accuracy, "everything": 1 - accuracy}
@@ -75,24 +87,26 @@ def states(policy: Policy) -> list[State]:
             bool(column),
             bool(sensitive[context]),
             float(chain.prior[context]),
+            None if chain.visits is None else int(chain.visits[context]),
+            bool(chain.prior[context] >= frequent),
             float(upcoming[context]),
             bool(visits[context] > usual + _ROUNDING),
             float(policy.prices[context, column]),
             draws,
-            accuracy,
-            stage.leak(release),
+            [stage.accuracy(each.release) for each in draws],
+            stage.leak_against(release, policy.attacks[context, column]),
             "random" if len(draws) > 1 else kind,
         )
 
     # Only escalation makes the price, and so the release, depend on the last leak.
-    found = [state(c, column) for c, column in policy.states() if game.escalation or not column]
-    return sorted(found, key=lambda each: (-round(each.price, 9), -each.share))
+    return [state(c, column) for c, column in policy.states() if game.escalation or not column]
 
 
 def groups(listed: list[State]) -> list[Group]:
     found = []
     for kind in _KINDS:
         if members := [each for each in listed if each.kind == kind]:
+            members.sort(key=lambda each: (not each.sensitive, -each.share))
             releases = np.array([mean_release(each.draws) for each in members])
             found.append(Group(kind, members, releases.min(axis=0), releases.max(axis=0)))
     return found
@@ -115,8 +129,9 @@ def baselines(policy: Policy) -> list[Baseline]:
 
 def _baseline(policy: Policy, name: str, rival: Floats | str) -> Baseline:
     try:
-        if not isinstance(rival, str) and (broken := full_violation(policy.game.stage, rival)):
-            return Baseline(name, obstacle=f"Not allowed: {broken}.")
+        for stage in {each.key: each for each in policy.game.stages}.values():
+            if not isinstance(rival, str) and (broken := full_violation(stage, rival)):
+                return Baseline(name, obstacle=f"Not allowed: {broken}.")
         value = evaluate(policy.game, rival).value
     except PrivgameError as error:
         return Baseline(name, obstacle=f"Not computed: {error}")

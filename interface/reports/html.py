@@ -3,11 +3,21 @@
 import base64
 import functools
 import io
+import re
 import warnings
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.figure import Figure
+
+# Control characters, line separators, and the marks that change the direction of later text.
+_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """A user's text with its control characters spelled out, as `\\x1b`."""
+    return _UNSEEN.sub(lambda found: ascii(found.group())[1:-1], text)
 
 
 def render(template_name: str, **values: object) -> str:
@@ -15,20 +25,20 @@ def render(template_name: str, **values: object) -> str:
     return _environment().get_template(template_name).render(values)
 
 
-def embedded(figure: Figure, *, vector: bool = False) -> str:
-    """A figure as a data URI, for the `src` of an image: a PNG, or with `vector` an SVG.
+def embedded(figure: Figure) -> str:
+    """A figure as an SVG in a data URI, for the `src` of an image.
 
-    An SVG keeps its labels as text, so the browser's fonts draw scripts that Matplotlib's lack.
+    Its labels stay text, so the browser's fonts draw the scripts that Matplotlib's lack.
     """
     picture = io.BytesIO()
-    if vector:
-        with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib .* does not support")
-            figure.savefig(picture, format="svg", metadata={"Date": None})
-    else:
-        figure.savefig(picture, format="png", dpi=110)
-    kind = "svg+xml" if vector else "png"
-    return f"data:image/{kind};base64,{base64.b64encode(picture.getvalue()).decode('ascii')}"
+    with rc_context({"svg.fonttype": "none", "svg.hashsalt": ""}), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib .* does not support")
+        figure.savefig(picture, format="svg", metadata={"Date": None})
+    return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode('ascii')}"
+
+
+def _finished(value: object) -> object:
+    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @functools.cache
@@ -36,6 +46,7 @@ def _environment() -> Environment:
     return Environment(
         loader=PackageLoader("privgame.reports"),
         autoescape=True,
+        finalize=_finished,
         undefined=StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,

@@ -1,7 +1,8 @@
 """The HTML report of `solve --report`: for each user, what to release, why, and how surely."""
 
+import shlex
 from collections.abc import Hashable, Iterable
-from typing import Any
+from dataclasses import dataclass
 
 from matplotlib.axes import Axes
 
@@ -12,6 +13,7 @@ from privgame.models.errors import InputError, SolverError
 from privgame.plots import games, stages
 from privgame.plots.style import figure_of
 from privgame.reports import advice
+from privgame.reports.closing import Closing, closing
 from privgame.reports.html import embedded, render
 from privgame.saved.writing import check_destination, write_text
 
@@ -20,10 +22,39 @@ _MOST_USERS_DRAWN = 100
 _MOST_STAGES_DRAWN = 4
 _MOST_SENSORS_TRACED = 50
 _MOST_ROWS = 200
+_MOST_SENSOR_COLUMNS = 8
+_MOST_CONTEXTS_DRAWN = 10  # These fit across a phone.
 
 
-def write_report(policies: Policy | Solution | Iterable[Policy | Solution], path: PathLike) -> None:
-    """Write one self-contained HTML page about one solved game or many. It needs no network."""
+@dataclass
+class _User:
+    """What the template is told about one policy."""
+
+    policy: Policy
+    states: list[advice.State]
+    rows: list[advice.State]
+    groups: list[advice.Group]
+    baselines: list[advice.Baseline]
+    closing: Closing | None
+    flag: str
+    """The flag that picks this user on the command line."""
+    sensors: tuple[str, ...]
+    """Those that have a column in the table. If they are too many, `maps` shows them instead."""
+    maps: list[str]
+    chain: str | None
+    price_path: str | None = None
+
+
+def write_report(
+    policies: Policy | Solution | Iterable[Policy | Solution],
+    path: PathLike,
+    *,
+    source: str | None = None,
+) -> None:
+    """Write one self-contained HTML page about one solved game or many. It needs no network.
+
+    `source` is the name of the trace or scenario, for the page to show.
+    """
     given = list(policies) if isinstance(policies, Iterable) else [policies]
     listed = [each.policy if isinstance(each, Solution) else each for each in given]
     if not listed or not all(isinstance(each, Policy) for each in listed):
@@ -35,28 +66,32 @@ def write_report(policies: Policy | Solution | Iterable[Policy | Solution], path
         user = _user(policy, drawn=place < _MOST_USERS_DRAWN)
         key = policy.game.stage.key
         # Users who share a stage game share its picture, which stands with the first of them.
-        if user["baselines"] and key not in price_paths and len(price_paths) < _MOST_STAGES_DRAWN:
-            user["price_path"] = price_paths[key] = _price_path(policy.game.stage)
+        if user.baselines and key not in price_paths and len(price_paths) < _MOST_STAGES_DRAWN:
+            user.price_path = price_paths[key] = _price_path(policy.game.stage)
         users.append(user)
     shared = len({policy.game.stage.key for policy in listed}) == 1
-    page = render("policy.html", users=users, shared=shared, most_drawn=_MOST_USERS_DRAWN)
+    page = render(
+        "policy.html", users=users, shared=shared, source=source, most_drawn=_MOST_USERS_DRAWN
+    )
     write_text(path, page)
 
 
-def _user(policy: Policy, drawn: bool) -> dict[str, Any]:
+def _user(policy: Policy, drawn: bool) -> _User:
     states = advice.states(policy)
-    kept = sorted(range(len(states)), key=lambda at: (not states[at].sensitive, -states[at].share))
-    maps = [False, True] if policy.game.escalation else [False]
-    return {
-        "policy": policy,
-        "groups": advice.groups(states),
-        "rows": [states[at] for at in sorted(kept[:_MOST_ROWS])],
-        "state_count": len(states),
-        "baselines": advice.baselines(policy),
-        "maps": [_picture(games.policy_map(policy, breached=each)) for each in maps if drawn],
-        "chain": _picture(games.chain(policy.game)) if drawn else None,
-        "price_path": None,
-    }
+    sensors = policy.sensors if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else ()
+    maps = [False, True][: 1 + bool(policy.game.escalation)] if drawn and not sensors else []
+    return _User(
+        policy,
+        states,
+        rows=sorted(states, key=lambda each: (not each.sensitive, -each.share))[:_MOST_ROWS],
+        groups=advice.groups(states),
+        baselines=advice.baselines(policy),
+        closing=closing(policy),
+        flag="" if policy.user is None else f"--user {shlex.quote(policy.user)} ",
+        sensors=sensors,
+        maps=[_picture(games.policy_map(policy, breached=each)) for each in maps],
+        chain=_picture(games.chain(policy.game, most=_MOST_CONTEXTS_DRAWN)) if drawn else None,
+    )
 
 
 def _price_path(stage: Stage) -> str | None:
@@ -70,4 +105,4 @@ def _price_path(stage: Stage) -> str | None:
 
 
 def _picture(ax: Axes) -> str:
-    return embedded(figure_of(ax), vector=True)
+    return embedded(figure_of(ax))

@@ -3,24 +3,14 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from privgame.plots.figures import draw
+from privgame.plots.figures import apart, draw
 from privgame.plots.style import save_figure
-from privgame.reports.html import embedded, render
+from privgame.reports.html import embedded, render, visible
 from privgame.saved.writing import spreadsheet_text, write_text
 from privgame.validation.papers.statements import Statement
 from privgame.validation.papers.summaries import Estimate, Study
+from privgame.validation.papers.verdicts import figure_verdicts
 
-_TITLES = {
-    "fig3": "Figure 3. Steps to converge",
-    "fig4": "Figure 4. Online payoff by the adversary's power",
-    "fig5": "Figure 5. Online payoff by the sensitive share",
-    "fig6": "Figure 6. Online payoff by the threshold",
-    "fig7": "Figure 7. The optimal release by sensitivity",
-    "fig8": "Figure 8. Offline payoff by the adversary's power",
-    "fig9": "Figure 9. Offline payoff by the sensitive share",
-    "fig10": "Figure 10. Offline payoff by the threshold",
-    "replay": "Replay of each user's second half",
-}
 _LONGEST_NAME = 60
 
 
@@ -47,9 +37,9 @@ def write_reproduction(
     for name, table in study.tables.items():
         figure = draw(name, table, cohort)
         save_figure(figure, folder / f"{name}.png")
-        pictures[name] = embedded(figure)
+        pictures[name] = {game: embedded(each) for game, each in apart(name, table, figure).items()}
         if "user" in table:
-            table = table.assign(user=table["user"].fillna("").map(spreadsheet_text))
+            table = table.assign(user=table["user"].fillna("").map(visible).map(spreadsheet_text))
         text = table.to_csv(index=False, float_format="%.9g", lineterminator="\n")
         write_text(folder / f"{name}.csv", text)
     replays = [
@@ -61,8 +51,7 @@ def write_reproduction(
         cohort=cohort,
         origin=origin,
         study=study,
-        statements=statements,
-        titles=_TITLES,
+        figures=figure_verdicts(statements),
         pictures=pictures,
         replays=replays,
     )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privgame.models.checks import Floats, frozen, label, labels, numbers
+from privgame.models.checks import Floats, Integers, frozen, label, labels, numbers
 from privgame.models.context.markov import DENSE_UP_TO, Matrix, stationary_law
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError, PrivgameWarning, listing, nearest
@@ -33,6 +33,8 @@ class Chain:
     matrix: Matrix
     contexts: tuple[str, ...]
     prior: Floats
+    visits: Integers | None = None
+    """The steps in each context, if the chain was fitted to a trace."""
 
     def __init__(
         self,
@@ -76,7 +78,9 @@ class Chain:
         counts: Matrix = moves.toarray() if size <= DENSE_UP_TO else moves.tocsr()
         ends, starts = counts[:size, size:], counts[size:, :size]
         matrix = (counts[:size, :size] + ends @ starts / starts.sum()) / visits[seen][:, None]
-        return cls(matrix, [trace.contexts[each] for each in seen], visits[seen] / visits.sum())
+        fitted = cls(matrix, [trace.contexts[each] for each in seen], visits[seen] / visits.sum())
+        vars(fitted)["visits"] = visits[seen]
+        return fitted
 
     def __len__(self) -> int:
         return len(self.contexts)

@@ -4,81 +4,100 @@ from importlib import resources
 from pathlib import Path
 
 import numpy as np
+import pyomo.environ as pyo
 import pytest
 
-from privgame.lessons import Verdict, check, check_function
+from privgame.lessons import Verdict, check, check_function, check_program
 
-pytest.importorskip("marimo")
+marimo = pytest.importorskip("marimo")
 
 LESSONS = sorted(Path(str(resources.files("privgame.lessons"))).glob("[0-9]*.py"))
 
-# For each exercise in turn, a right answer and a plausible wrong one.
-ANSWERS = {
-    "1_stage_game": [
-        ("sum(sorted(signals, reverse=True)[:power])", "sum(signals[:power])"),
-        ("1.26", "1.3"),
-    ],
-    "2_subsets": [
-        ("sigma(low) + (sigma(high) - sigma(low)) * (g - low) / (high - low)", "sigma(g)"),
-        ("15504", "20 * 19 * 18 * 17 * 16"),
-        ("2.5", "1"),
-    ],
-    "3_duality": [
-        ("sorted(signals)[-power]", "min(signals)"),
-        (
-            "0.7 + 2 * np.arctanh(np.sqrt(1 - 4 * price * (2 / 3) / 10)) / 10",
-            "0.7 + 2 * np.arctanh(np.sqrt(1 - 4 * price / 10)) / 10",
-        ),
-        ("[0.417, 0.556, 0.833, 1]", "[0.6, 0.6, 0.6, 0.6]"),
-    ],
-    "4_time": [
-        (
-            "sum(gamma**t * abs(np.linalg.matrix_power(P, t)[:, s] - pi[s]) for t in range(200))",
-            "sum(gamma**t * (np.linalg.matrix_power(P, t)[:, s] - pi[s]) for t in range(200))",
-        ),
-        ("loss + gamma * carryover * P @ loss", "loss + gamma * carryover * loss @ P"),
-    ],
-    "5_audit": [
-        (
-            "sum(p * stage.quality.at(stage.accuracy(x)) for p, x in mixture)"
-            " - stage.price * stage.leak(sum(p * x for p, x in mixture))",
-            "sum(p * stage.payoff(x) for p, x in mixture)",
-        ),
-        (
-            "np.full(len(stage.weights), (g := np.linspace(0, 1, 20001))"
-            "[np.argmax(stage.quality.values(g) - max(stage.price, 0) * g)])",
-            "np.ones(len(stage.weights))",
-        ),
-    ],
-    "6_active_release": [
-        ("belief * chances / (belief * chances).sum()", "belief * chances"),
-        ("0.12", "0.2"),
-    ],
-}
+ANSWERS = runpy.run_path(str(Path(__file__).with_name("answers.py")))["ANSWERS"]
+RUNS = [
+    (lesson, column)
+    for lesson in LESSONS
+    for column in [None, *range(max(map(len, ANSWERS.get(lesson.stem, [()]))))]
+]
 
 
-def verdicts(lesson, answers, folder):
-    """Type answers over the dots, as a student would, and run the whole notebook."""
-    source = lesson.read_text(encoding="utf-8")
-    for answer in answers:
-        source = re.sub(r"(?m)^( +(?:return|my_\w+ =)) \.\.\.$", rf"\1 {answer}", source, count=1)
-    copy = folder / lesson.name
-    copy.write_text(source, encoding="utf-8")
-    outputs, _ = runpy.run_path(str(copy))["app"].run()
-    return [each for each in outputs if isinstance(each, Verdict)]
+def typed_in(source, answer):
+    """Put an answer over the first dots that are left, as a student would."""
+
+    def lines(found):
+        *before, last = answer.splitlines()
+        return "\n".join(found[1] + line for line in [*before, f"{found[2]} {last}"])
+
+    return re.sub(r"(?m)^( +)(return|my_\w+ =) \.\.\.$", lines, source, count=1)
 
 
 def test_every_lesson_has_answers_here():
     assert [lesson.stem for lesson in LESSONS] == list(ANSWERS)
 
 
-@pytest.mark.parametrize("lesson", LESSONS, ids=lambda path: path.stem)
-@pytest.mark.parametrize(("column", "expected"), [(None, None), (0, True), (1, False)])
-def test_a_lesson_runs_and_marks_its_exercises(lesson, column, expected, tmp_path):
-    pairs = ANSWERS[lesson.stem]
-    found = verdicts(lesson, [] if column is None else [pair[column] for pair in pairs], tmp_path)
-    assert [each.passed for each in found] == [expected] * len(pairs), found
-    assert not any("raised" in each.message for each in found)
+@pytest.mark.parametrize(("lesson", "column"), RUNS, ids=lambda each: getattr(each, "stem", each))
+def test_a_lesson_runs_and_marks_its_exercises(lesson, column, tmp_path):
+    source, exercises = lesson.read_text(encoding="utf-8"), ANSWERS[lesson.stem]
+    for answers in exercises if column is not None else ():
+        source = typed_in(source, answers[min(column, len(answers) - 1)])
+    copy = tmp_path / lesson.name
+    copy.write_text(source, encoding="utf-8")
+    outputs, names = runpy.run_path(str(copy))["app"].run()
+    found = [each for each in outputs if isinstance(each, Verdict)]
+    expected = None if column is None else column == 0
+    assert [each.passed for each in found] == [expected] * len(exercises), found
+    assert not [each for each in found if "NameError" in each.message or "solved" in each.message]
+
+    panels = [each.text for each in outputs if 'class="panel"' in getattr(each, "text", "")]
+    sliders = (marimo.ui.slider, marimo.ui.range_slider)
+    for name, control in names.items():
+        if isinstance(control, sliders):
+            assert sum(control.text in panel for panel in panels) == 1, name
+
+
+@pytest.mark.parametrize("number", range(1, len(LESSONS)))
+def test_a_lesson_ends_with_a_summary_and_names_the_next(number):
+    this, following = (each.read_text(encoding="utf-8") for each in LESSONS[number - 1 :][:2])
+    title = re.search(r'app_title="\d+\. (.*)"', following)[1]
+    ending = " ".join(this.rpartition("## Summary")[2].split())
+    assert f"lesson {number + 1}, *{title}*" in ending
+
+
+def test_a_failure_is_told_in_the_students_own_names():
+    def my_level(heights, budget):
+        return sorted(heights)[budget]
+
+    crashed = check_function(my_level, lambda *_: 0.5, [([0.1, 0.5], 1), ([0.1, 0.5], 2)])
+    assert crashed.message == (
+        "my_level(heights=[0.1, 0.5], budget=2) raised IndexError: list index out of range."
+    )
+    wrong = check_function(my_level, lambda *_: 0.5, [([0.1, 0.5], 0)])
+    assert wrong.message == "my_level(heights=[0.1, 0.5], budget=0) gives 0.1, and should give 0.5."
+
+
+def capped(cap):
+    model = pyo.ConcreteModel()
+    model.x = pyo.Var(bounds=(0, None))
+    model.cap = pyo.Constraint(expr=model.x <= cap if cap is not None else model.x >= 0)
+    model.most = pyo.Objective(expr=model.x, sense=pyo.maximize)
+    return model
+
+
+@pytest.mark.parametrize(
+    ("attempt", "sense", "said"),
+    [
+        (lambda cap: capped(1), "maximise", "optimum 2, but turns out to have the optimum 1."),
+        (lambda cap: capped(None), "maximise", "turns out to be unbounded."),
+        (lambda cap: capped(-1), "maximise", "turns out to be infeasible."),
+        (capped, "minimise", "capped(cap=2) should minimise its objective."),
+        (lambda cap: pyo.ConcreteModel(), "maximise", "needs one objective, and has 0"),
+        (lambda cap: cap, "maximise", "return a Pyomo model or a CVXPY problem, not int"),
+    ],
+)
+def test_a_wrong_model_is_told_what_is_wrong(attempt, sense, said):
+    verdict = check_program(attempt, sense, lambda cap: cap, [(2,)])
+    assert verdict.passed is False
+    assert said in verdict.message
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy.special import stdtrit
 
 from privgame.validation.papers.experiments import COLUMNS, OFFLINE, Plan, Row
 
@@ -37,7 +37,7 @@ class Estimate(NamedTuple):
         mean, count = float(sample.mean()), len(sample)
         if count < 2:
             return cls(mean, math.nan, math.nan)
-        margin = float(stats.t.ppf(0.975, count - 1) * sample.std(ddof=1)) / math.sqrt(count)
+        margin = float(stdtrit(count - 1, 0.975) * sample.std(ddof=1)) / math.sqrt(count)
         return cls(mean, mean - margin, mean + margin)
 
     def __str__(self) -> str:

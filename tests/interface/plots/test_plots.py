@@ -92,15 +92,39 @@ def test_the_map_holds_the_policy_in_the_order_of_its_labels():
 
 def test_forty_contexts_are_legible():
     game = game_of(40)
-    heat, ring = plots.policy_map(pg.solve(game)), plots.chain(game)
-    for ax, labels in ((heat, heat.get_yticklabels()), (ring, ring.texts)):
+    heat, moves = plots.policy_map(pg.solve(game)), plots.chain(game)
+    for ax, labels in ((heat, heat.get_yticklabels()), (moves, moves.get_xticklabels())):
         ax.figure.draw_without_rendering()
         assert len(labels) == 40
         for label in labels:
-            assert label.get_fontsize() >= 8
+            assert label.get_fontsize() >= 9
             assert ax.figure.bbox.count_contains(label.get_window_extent().corners()) == 4
     boxes = [each.get_window_extent() for each in heat.get_yticklabels()]
     assert not any(first.overlaps(second) for first, second in itertools.pairwise(boxes))
+    assert len(heat.texts) == 40 * 3
+
+
+def test_a_matrix_of_moves_holds_their_chances():
+    chain = pg.Chain(0.75 * np.eye(5) + 0.25 * np.roll(np.eye(5), 1, axis=1), list("abcde"))
+    ax = plots.chain(chain)
+    names = [each.get_text() for each in ax.get_yticklabels()]
+    cells = {
+        (names[int(y)], names[int(x)]): each.get_text()
+        for each in ax.texts
+        for x, y in [each.get_position()]
+    }
+    assert (cells["a", "a"], cells["a", "b"], cells["b", "a"]) == ("75", "25", "")
+
+
+def test_no_sensors_line_covers_anothers():
+    widths = [each.get_linewidth() for each in plots.price_path(pg.Stage([1, 1, 1, 1])).lines[:5]]
+    assert (np.diff(widths) <= -2).all()
+
+
+def test_the_leak_that_is_drawn_is_the_solved_one_or_your_own():
+    free = STAGE.replace(price=0)
+    assert plots.water_filling(free).get_title() == "Accuracy 1.000, leak 0.000"
+    assert plots.water_filling(free, release=[0, 1, 1]).get_title() == "Accuracy 0.500, leak 0.300"
 
 
 def test_a_large_game_keeps_its_sensitive_context_and_says_what_is_left_out():
@@ -133,6 +157,7 @@ def test_loops_share_axes():
         (lambda: plots.payoff_curve(game_of(4)), "privgame.Stage, not Game"),
         (lambda: plots.quality_curve(STAGE, 0.8, 0.2), "high must be"),
         (lambda: plots.water_filling(STAGE.replace(levels=[0, 1]), 0.5), "levels"),
+        (lambda: plots.water_filling(STAGE, release=[1]), "each sensor"),
         (lambda: plots.price_path(STAGE, 0), "up_to"),
         (lambda: plots.chain(game_of(4), ax=Figure()), "ax must be"),
     ],

@@ -1,11 +1,13 @@
 import html
 import re
+import shlex
 import warnings
 
 import pytest
 
 import privgame as pg
 from privgame.reports import advice, policy
+from privgame.reports.closing import closing
 from privgame.reports.policy import write_report
 
 CHAIN = pg.Chain(
@@ -35,8 +37,11 @@ def words(tmp_path):
 
 def test_it_says_what_to_release_and_why(words):
     text = words(pg.solve(GAME))
-    assert "Release nothing in clinic ◆, cafe. The price there is 1.53 to 4.38" in text
-    assert re.search(r"cafe 9.3% 35.0% 1.530( 0.000){5} tends to lead to ◆", text)
+    assert (
+        "Release nothing for 18% of the time, in clinic ◆, cafe. The price there is 1.53 to 4.38"
+        in text
+    )
+    assert re.search(r"cafe( 0.000){3} 9.3% 0.000 0.000 1.530 35.0% tends to lead to ◆", text)
     assert "Proved optimal." in text
     assert "later steps 2.1353 the same, within its error bound" in text
 
@@ -53,13 +58,63 @@ def test_baselines_that_break_the_limits_say_so(words):
     text = words(pg.solve(GAME.replace(min_accuracy=0.5, at_most=[0.9, 1, 1])))
     assert "Always release everything – Not allowed: gps is 1, outside [0, 0.9]." in text
     assert "1/3 of each sensor – Not allowed: its accuracy is 0.3333333333, below" in text
-    assert "Data is still released in clinic ◆. The game's own limits forbid" in text
+    assert "No rate stops the release in clinic ◆, as the game's own limits forbid" in text
+    assert "--omega" not in text
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"carryover": 0.3},
+        {"escalation": 1},
+        {"adversary": "offline"},
+        {"omega": 0},
+        {"levels": [0, 0.5, 1]},
+    ],
+)
+def test_the_advised_rate_closes_the_context_and_a_lower_one_does_not(changes):
+    game = GAME.replace(sensitive=["clinic", "home"], power=1, **changes)
+    rates = closing(pg.solve(game).policy).rates
+    assert rates
+    for name, rate in rates.items():
+        assert name not in pg.solve(game.replace(omega=rate)).policy.exposed()
+        assert name in pg.solve(game.replace(omega=0.98 * rate)).policy.exposed()
+
+
+def test_the_advice_is_for_one_user_and_works_as_printed(cli, tmp_path):
+    days = {"ann lee": "hhhhhhwwwc", "bo": "hwwwwwwcc"}
+    rows = [f"{user},{each}" for user, day in days.items() for each in day * 5]
+    (tmp_path / "t.csv").write_text("\n".join(["user,context", *rows]))
+    solve = ("solve", "t.csv", "--sensitive", "h")
+    assert "still releases" in cli(*solve, "--report", "r.html").stderr
+    page = html.unescape((tmp_path / "r.html").read_text(encoding="utf-8"))
+    (flags,) = re.findall(r"solve again with <code>(.*?)</code>", page)
+    assert flags.startswith("--user 'ann lee' --omega ")
+    assert "still releases" not in cli(*solve, *shlex.split(flags)).stderr
+    assert page.count("the adversary expects it") == 1
+
+
+def test_it_says_what_the_figures_rest_on(words):
+    fitted = pg.Game(pg.Chain.fit([*["home", "work"] * 20, "clinic"]), ["clinic"])
+    text = words(pg.solve(fitted))
+    assert "rest on 41 visits, where a visit is one step of the trace, with 1 to clinic" in text
+    assert "Fewer than 10 were made to 1 of the 3 contexts" in text
+    assert "cannot say how many visits" in words(pg.solve(GAME))
+
+
+def test_control_characters_are_spelled_out_and_many_sensors_get_a_picture(words, tmp_path):
+    chain = pg.Chain(CHAIN.matrix, ["a\x1b", "b\u202e", "c", "d"])
+    assert r"a\x1b" in words(pg.solve(pg.Game(chain, ["d"], [1] * 9)))
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert not {"\x1b", "\u202e"} & set(page)
+    assert "A heat map" in page
 
 
 def test_a_mixture_is_shown_draw_by_draw(words):
     game = pg.Game(CHAIN, ["clinic"], [0.6, 0.2, 0.2], 1, mixed=True, omega=1.8 / 0.4413)
     text = words(pg.solve(game))
-    assert "Draw the release at random in cafe." in text
+    assert "Draw the release at random for 9% of the time, in cafe." in text
     assert "0.531 0.000 1.000 1.000" in text
 
 

@@ -19,6 +19,7 @@ from privgame.validation.papers.experiments import (
 from privgame.validation.papers.statements import statements
 from privgame.validation.papers.summaries import Estimate, Study
 from privgame.validation.papers.synthetic import synthetic_cohort
+from privgame.validation.papers.verdicts import combined, figure_verdicts
 
 SHORT = Plan(300, (0.1, 0.5, 0.9), (0.2, 0.7, 0.9))
 
@@ -97,12 +98,27 @@ def test_students_interval():
 
 
 def test_proposed_beats_myopic_only_with_carryover(measured):
-    assert verdicts(measured, "Proposed earns more")[f"{PRINTED}, {OWN_WORST}"] == "fails"
-    assert set(verdicts(measured, "Offline, proposed and myopic earn").values()) == {"holds"}
+    assert (
+        verdicts(measured, "The proposed policy earns more")[f"{PRINTED}, {OWN_WORST}"] == "fails"
+    )
+    assert set(
+        verdicts(measured, "Offline, the proposed and myopic policies earn the").values()
+    ) == {"holds"}
     table = Study(measured, SHORT).tables["fig4"]
     own = table[(table["game"] == CARRYOVER) & (table["adversary"] == OWN_WORST)]
     means = own.pivot_table("mean", "power", "policy")
     assert (means["proposed"] > means["myopic"] + 0.01).all()
+
+
+def test_a_figure_has_one_verdict_as_printed_and_one_with_carryover(measured):
+    figures = {each.figure: each for each in figure_verdicts(statements(Study(measured, SHORT)))}
+    assert (figures["fig4"].printed, figures["fig8"].printed) == ("partly holds", "holds")
+    assert figures["fig8"].carryover is None
+    assert {row.carryover.scope for row in figures["fig4"].rows} == {f"{CARRYOVER}, {OWN_WORST}"}
+    assert {row.printed.scope for row in figures["fig3"].rows} == {
+        "as printed, updates below 0.001"
+    }
+    assert [combined({"undecided", other}) for other in ("holds", "fails")] == ["undecided"] * 2
 
 
 @pytest.mark.parametrize(("lead", "verdict"), [(1, "holds"), (-1, "fails"), (0, "undecided")])
@@ -114,7 +130,7 @@ def test_a_verdict_follows_the_measurements(measured, lead, verdict):
         user: tables | {"payoffs": payoffs(tables["payoffs"], 0.1 * (-1) ** place)}
         for place, (user, tables) in enumerate(measured.items())
     }
-    assert set(verdicts(changed, "Proposed earns more").values()) == {verdict}
+    assert set(verdicts(changed, "The proposed policy earns more").values()) == {verdict}
 
 
 @pytest.mark.parametrize(
@@ -135,7 +151,7 @@ def test_a_run_that_ended_first_only_bounds_the_gain(measured, reduced, traditio
         for game, learner, rule, *_ in tables["convergence"]
     ]
     plan = Plan(100_000, SHORT.shares, SHORT.thresholds)
-    found = verdicts({"one": tables | {"convergence": rows}}, "Algorithm 1 converges", plan)
+    found = verdicts({"one": tables | {"convergence": rows}}, "Algorithm 1 finishes", plan)
     assert set(found.values()) == {verdict}
 
 

@@ -1,0 +1,119 @@
+"""A user's moves between contexts: a ring of arrows for a few contexts, and a matrix for many."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+from numpy.typing import NDArray
+
+from privgame.models.checks import Flags, Floats, whole
+from privgame.models.context.chain import Chain
+from privgame.models.context.game import Game
+from privgame.plots.heat import MOST_CONTEXTS, heat_map, leading_contexts, sensitive_flags
+from privgame.plots.style import BLUE, GREY, NARROW, VERMILION, brief, expected, new_axes
+
+_MOST_IN_A_RING = 4
+_MOST_NUMBERED = 12
+
+# Points of the plane as complex numbers, so that multiplying turns them.
+_Points = NDArray[np.complex128]
+
+
+def chain(game: Game | Chain, *, most: int = MOST_CONTEXTS, ax: Axes | None = None) -> Axes:
+    """The chance of each move between contexts, with the sensitive ones marked.
+
+    Up to four contexts stand in a ring, sized by how often they occur. More would tangle its
+    arrows, and are drawn as the transition matrix. It keeps at `most` so many contexts: the
+    sensitive ones, and then the most frequent.
+    """
+    markov = game if isinstance(game, Chain) else expected(game, Game).chain
+    sensitive = sensitive_flags(game) if isinstance(game, Game) else np.zeros(len(markov), bool)
+    shown = leading_contexts(markov.prior, sensitive, whole("most", most, 1))
+    ring = len(shown) == len(markov) <= _MOST_IN_A_RING
+    if not ring:
+        shown = shown[np.argsort(-markov.prior[shown], kind="stable")]
+    part = markov.matrix[shown][:, shown]
+    moves = np.array(part if isinstance(part, np.ndarray) else part.toarray())
+    names = [markov.contexts[each] for each in shown]
+    if ring:
+        return _ring(ax, moves, markov.prior, names, sensitive)
+
+    count = len(shown)
+    ax = new_axes(ax, (max(NARROW[0], 1.6 + 0.16 * count), max(4.2, 2.0 + 0.16 * count)))
+    labels = [
+        (brief(name, 20), bool(flag)) for name, flag in zip(names, sensitive[shown], strict=True)
+    ]
+    # The square root keeps a rare move visible beside the large chance of staying.
+    heat_map(ax, np.sqrt(moves), labels, labels, _percent if count <= _MOST_NUMBERED else None)
+    scale = "in percent" if count <= _MOST_NUMBERED else "darker is more likely"
+    left_out = f"\n{count} of {len(markov):,} contexts" * (count < len(markov))
+    ax.set(ylabel="From", xlabel=f"To ({scale}){left_out}")
+    return ax
+
+
+def _percent(root: float) -> str:
+    chance = 100 * root**2
+    return "" if chance == 0 else "<1" if chance < 0.5 else f"{chance:.0f}"
+
+
+def _ring(ax: Axes | None, moves: Floats, prior: Floats, names: list[str], secret: Flags) -> Axes:
+    ax, count = new_axes(ax, NARROW), len(names)
+    centres = np.exp(1j * (np.pi / 2 + 2 * np.pi * (0.5 - np.arange(count)) / count))
+    radii = 0.2 * (0.4 + 0.6 * np.sqrt(prior / prior.max()))
+    _arrows(ax, moves * (1 - np.eye(count)), centres, radii, secret)
+    for marked, corners, colour in ((~secret, 24, BLUE), (secret, 4, VERMILION)):
+        outline = np.exp(2j * np.pi * np.arange(corners) / corners) * (1.2 if corners == 4 else 1)
+        shapes = centres[marked, None] + radii[marked, None] * outline
+        ax.add_collection(PolyCollection(list(_points(shapes)), color=colour, lw=0, zorder=3))
+    for place, centre in enumerate(centres):
+        above = centre.imag > -1e-9
+        ax.text(
+            centre.real * (1 if abs(centre.imag) > 0.4 else 1.25),
+            centre.imag + (0.04 + 1.2 * radii[place]) * (1 if above else -1),
+            f"{brief(names[place], 18)}\nstays {moves[place, place]:.2f}",
+            ha="center",
+            va="bottom" if above else "top",
+            color=VERMILION if secret[place] else "black",
+            weight="bold" if secret[place] else "normal",
+        )
+    ax.set(xlim=(-1.5, 1.5), ylim=(centres.imag.min() - 0.6, centres.imag.max() + 0.6))
+    ax.set_aspect("equal", anchor="N")
+    ax.set_axis_off()
+    keys = [Line2D([], [], ls="", marker="o", color=BLUE, label="not sensitive")]
+    if secret.any():
+        keys.insert(0, Line2D([], [], ls="", marker="D", color=VERMILION, label="sensitive"))
+    ax.legend(handles=keys, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0.02))
+    return ax
+
+
+def _arrows(ax: Axes, moves: Floats, centres: _Points, radii: Floats, secret: Flags) -> None:
+    """Each is as wide as its chance. One collection is far quicker to draw than patches."""
+    starts, ends = np.nonzero(moves)
+    chances = moves[starts, ends]
+    span = centres[ends] - centres[starts]
+    along = span / np.abs(span)
+    half = 0.003 + 0.022 * chances
+    tail, tip = 1.15 * radii[starts], np.abs(span) - 1.15 * radii[ends]
+    neck = np.maximum(tip - 0.07 - 2 * half, tail)
+    upper = [tail + 1j * half, neck + 1j * half, neck + 1j * (1.5 * half + 0.018)]
+    outline = np.array([*upper, tip, *np.conj(upper[::-1])])
+    aside = 0.04j  # so that a move and its return do not cover each other
+    shapes = (centres[starts] + along * (outline + aside)).T
+    colours = [VERMILION if secret[end] else GREY for end in ends]
+    ax.add_collection(PolyCollection(list(_points(shapes)), color=colours, alpha=0.65, lw=0))
+    spots = centres[starts] + along * (0.7 * tail + 0.3 * tip + 3 * aside)
+    for spot, turn, chance in zip(spots, np.angle(along, deg=True), chances, strict=True):
+        upright = (turn + 90) % 180 - 90
+        ax.text(
+            spot.real,
+            spot.imag,
+            f"{chance:.2f}",
+            ha="center",
+            va="center",
+            rotation=upright,
+            size=9,
+        )
+
+
+def _points(shapes: _Points) -> Floats:
+    return np.stack([shapes.real, shapes.imag], axis=-1)

@@ -1,0 +1,49 @@
+"""Heat maps over contexts, and which contexts to show when there are too many."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.context.game import Game
+from privgame.plots.style import VERMILION
+
+MOST_CONTEXTS = 60
+
+# Each row's or column's text, and whether it is a sensitive context.
+Labels = Sequence[tuple[str, bool]]
+
+
+def heat_map(
+    ax: Axes, shades: Floats, rows: Labels, columns: Labels, text: Callable[[float], str] | None
+) -> None:
+    """Shade cells from 0 to 1, and write `text(shade)` in each."""
+    ax.pcolormesh(shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white", lw=0.6)
+    if text:
+        for (row, column), shade in np.ndenumerate(shades):
+            ink = "white" if shade > 0.6 else "black"
+            cell = ax.text(column + 0.5, row + 0.5, text(shade), ha="center", va="center_baseline")
+            cell.set(color=ink, size=9, in_layout=False)
+    for axis, labels in ((ax.yaxis, rows), (ax.xaxis, columns)):
+        names = [name + " ◆" * sensitive for name, sensitive in labels]
+        axis.set_ticks(np.arange(len(labels)) + 0.5, names, fontsize=9)
+        for tick, (_, sensitive) in zip(axis.get_ticklabels(), labels, strict=True):
+            if sensitive:
+                tick.set(color=VERMILION, fontweight="bold")
+    crowded = len(columns) * max(len(name) + 2 for name, _ in columns) > 36
+    ax.tick_params(left=False, bottom=False)
+    ax.tick_params(axis="x", labelrotation=90 * crowded)
+    ax.set_ylim(len(rows), 0)
+    ax.spines[:].set_visible(False)
+
+
+def leading_contexts(prior: Floats, sensitive: Flags, most: int) -> Integers:
+    """The sensitive contexts, and then the most frequent."""
+    return np.sort(np.lexsort((-prior, ~sensitive))[:most])
+
+
+def sensitive_flags(game: Game) -> Flags:
+    flags = np.zeros(len(game.chain), dtype=bool)
+    flags[[game.chain.index(name) for name in game.sensitive]] = True
+    return flags

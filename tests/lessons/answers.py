@@ -1,0 +1,85 @@
+"""For each exercise in turn, a right answer and then some plausible wrong ones.
+
+An answer takes the place of the exercise's `...`. If it has several lines, the last is returned.
+"""
+
+ADVERSARY = """model.y = pyo.Var(model.sensors, bounds=(0, 1))
+model.leak = pyo.Objective(
+    expr=sum(signals[i] * model.y[i] for i in model.sensors), sense=pyo.maximize
+)
+model.power = pyo.Constraint(expr=sum(model.y[i] for i in model.sensors) <= power)
+model"""
+
+ATTACKED_SET = """z, q, chi = cp.Variable(len(weights)), cp.Variable(), cp.Variable()
+g = cp.sum(z)
+rows = [g >= 0.7, q <= slopes * g + intercepts, z >= 0, z <= weights]
+rows += [z[i] >= chi for i in attacked]
+rows += [z[j] <= chi for j in range(len(weights)) if j not in attacked]
+cp.Problem(cp.Maximize(q - price * cp.sum(z[attacked])), rows)"""
+
+DUAL = """model.t = pyo.Var(bounds=(0, None))
+model.u = pyo.Var(model.sensors, bounds=(0, None))
+model.bound = pyo.Objective(expr=power * model.t + sum(model.u[i] for i in model.sensors))
+model.covers = pyo.ConstraintList()
+for i in model.sensors:
+    model.covers.add(model.t + model.u[i] >= signals[i])
+model"""
+
+BELLMAN_STEP = """W = P @ V
+safe = stage_value(loss + gamma * (W[:, 0] - W[:, 1])) + gamma * W[:, 0]
+np.column_stack([safe, safe - carryover * loss])"""
+
+ANSWERS = {
+    "1_stage_game": [
+        ("sum(sorted(signals, reverse=True)[:power])", "sum(sorted(signals)[-power:])"),
+        (ADVERSARY, ADVERSARY.replace("<= power", "== power"), ADVERSARY.replace("1))", "None))")),
+        ("1.26", "1.3"),
+    ],
+    "2_subsets": [
+        ("sigma(low) + (sigma(high) - sigma(low)) * (g - low) / (high - low)", "sigma(g)"),
+        (
+            ATTACKED_SET,
+            ATTACKED_SET.replace("z[j] <= chi", "z[j] <= 1"),
+            ATTACKED_SET.replace("g >= 0.7, ", ""),
+        ),
+        ("15504", "20 * 19 * 18 * 17 * 16"),
+        ("2.5", "1"),
+    ],
+    "3_duality": [
+        (DUAL, DUAL.replace("Var(bounds=(0, None))", "Var()"), ADVERSARY),
+        (
+            "[*sorted(signals, reverse=True), 0][min(power, len(signals))]",
+            "sorted(signals, reverse=True)[power]",
+            "min(signals)",
+        ),
+        (
+            "0.7 + 2 * np.arctanh(np.sqrt(1 - 4 * price * (2 / 3) / 10)) / 10",
+            "0.7 + 2 * np.arctanh(np.sqrt(1 - 4 * price / 10)) / 10",
+        ),
+        ("[0.417, 0.556, 0.833, 1]", "[0.6, 0.6, 0.6, 0.6]", "[np.nan] * 4"),
+    ],
+    "4_time": [
+        (
+            "sum(gamma**t * abs(np.linalg.matrix_power(P, t)[:, s] - pi[s]) for t in range(200))",
+            "sum(gamma**t * (np.linalg.matrix_power(P, t)[:, s] - pi[s]) for t in range(200))",
+        ),
+        (BELLMAN_STEP, BELLMAN_STEP.replace("loss + gamma", "loss + 0")),
+        ("loss + gamma * carryover * P @ loss", "loss + gamma * carryover * loss @ P"),
+    ],
+    "5_audit": [
+        (
+            "sum(p * stage.quality.at(stage.accuracy(x)) for p, x in mixture)"
+            " - stage.price * stage.leak(sum(p * x for p, x in mixture))",
+            "sum(p * stage.payoff(x) for p, x in mixture)",
+        ),
+        (
+            "np.full(len(stage.weights), (g := np.linspace(0, 1, 20001))"
+            "[np.argmax(stage.quality.values(g) - max(stage.price, 0) * g)])",
+            "np.ones(len(stage.weights))",
+        ),
+    ],
+    "6_active_release": [
+        ("belief * chances / (belief * chances).sum()", "belief * chances"),
+        ("0.12", "0.2"),
+    ],
+}

@@ -1,0 +1,235 @@
+"""The test behind each of the paper's statements: a verdict, and its evidence in a sentence.
+
+Policies are compared user by user. A difference is there if its 95% interval is clear of the
+solver's tolerance, is absent if the interval is not above it at all, and is otherwise undecided.
+"""
+
+import enum
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from privgame.models.checks import Floats
+from privgame.validation.papers.experiments import (
+    MAIN_RULES,
+    THRESHOLD,
+)
+from privgame.validation.papers.summaries import Estimate, Study
+
+_NOISE = 1e-5  # ten times the error bound of a solved game
+_SMALL = 0.1  # "about the same" is within this share of the proposed policy's payoff
+_CLOSE = 0.05  # a sensitivity that the paper reads off its figure is matched to this
+_SPANS = {
+    "power": "From power 1 to unlimited power",
+    "share": "From the smallest sensitive share to the largest",
+    "threshold": "From the lowest threshold to the highest",
+}
+POLICIES = ("proposed", "myopic", "fixed")
+
+
+class Verdict(enum.StrEnum):
+    HOLDS = "holds"
+    FAILS = "fails"
+    UNDECIDED = "undecided"
+    PARTLY = "partly holds"
+    """Only for a whole figure: some of its statements hold, and some fail."""
+
+
+class Finding(NamedTuple):
+    scope: str
+    verdict: Verdict
+    evidence: str
+
+
+Judged = tuple[Verdict, str]
+
+
+@dataclass(frozen=True)
+class Payoffs:
+    study: Study
+    game: str
+    adversary: str
+    varied: str
+
+    def __getitem__(self, policy: str) -> Floats:
+        """A row for each setting, rising, and a column for each user."""
+        rows = self.study.select(
+            "payoffs", game=self.game, adversary=self.adversary, varied=self.varied, policy=policy
+        )
+        return np.array([group["value"] for _, group in rows.groupby("setting")])
+
+
+def _positive(differences: Floats) -> Verdict:
+    mean, low, high = Estimate.of(differences)
+    if math.isnan(low):
+        low = high = mean
+    if low > _NOISE:
+        return Verdict.HOLDS
+    return Verdict.FAILS if high <= _NOISE else Verdict.UNDECIDED
+
+
+def _every(verdicts: Iterable[Verdict]) -> Verdict:
+    found = set(verdicts)
+    return next(each for each in (Verdict.FAILS, Verdict.UNDECIDED, Verdict.HOLDS) if each in found)
+
+
+def _whether(true: object) -> Verdict:
+    return Verdict.HOLDS if true else Verdict.FAILS
+
+
+def _by_power(leads: Floats) -> str:
+    one, two, unlimited = map(Estimate.of, leads)
+    return f"{one} at power 1, by {two} at power 2, and by {unlimited} at unlimited power"
+
+
+def beat_fixed(values: Payoffs) -> Judged:
+    leads = np.minimum(values["proposed"], values["myopic"]) - values["fixed"]
+    return _every(
+        map(_positive, leads)
+    ), f"The worse of the two leads the fixed policy by {_by_power(leads)}."
+
+
+def beats_myopic(values: Payoffs) -> Judged:
+    leads = values["proposed"] - values["myopic"]
+    verdict = _every(map(_positive, leads))
+    if np.abs(leads).max() <= _NOISE:
+        return verdict, "The two policies earn the same, for every user and at every power."
+    return verdict, f"The proposed policy leads by {_by_power(leads)}."
+
+
+def equals_myopic(values: Payoffs) -> Judged:
+    largest = np.abs(values["proposed"] - values["myopic"]).max()
+    return _whether(largest <= _NOISE), f"For no user do they differ by more than {largest:.1g}."
+
+
+def fall(values: Payoffs, policies: tuple[str, ...] = ("proposed",)) -> Judged:
+    """Lower at the end than at the start, with no clear rise on the way."""
+    verdicts, changes = [], []
+    for policy in policies:
+        curve = values[policy]
+        rises = any(_positive(step) is Verdict.HOLDS for step in np.diff(curve, axis=0))
+        verdicts.append(Verdict.FAILS if rises else _positive(curve[0] - curve[-1]))
+        change = f"by {Estimate.of(curve[-1] - curve[0])} for the {policy} policy"
+        changes.append(change + " (but it rises on the way)" * rises)
+    return _every(verdicts), f"{_SPANS[values.varied]}, the payoff changes {_listed(changes)}."
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+
+
+def _small(allowed: float) -> str:
+    return f"We count up to {allowed:.3f}, a tenth of the proposed policy's payoff, as small."
+
+
+def fixed_is_flat(values: Payoffs) -> Judged:
+    span = np.ptp(values["fixed"].mean(axis=1))
+    allowed = _SMALL * abs(values["proposed"].mean())
+    evidence = f"Its mean payoff varies by {span:.3f}. {_small(allowed)}"
+    return _whether(span <= allowed), evidence
+
+
+def lead_shrinks(values: Payoffs) -> Judged:
+    fewest, *_, most = values["proposed"] - values["myopic"]
+    evidence = (
+        f"The lead is {Estimate.of(fewest)} at the smallest sensitive share, "
+        f"and {Estimate.of(most)} at the largest."
+    )
+    return _positive(most - fewest), evidence
+
+
+def alike_at_first(values: Payoffs) -> Judged:
+    spread = np.ptp([values[policy][0] for policy in POLICIES], axis=0)
+    allowed = _SMALL * np.abs(values["proposed"][0])
+    evidence = (
+        f"The best and the worst policy differ by {Estimate.of(spread)}. {_small(allowed.mean())}"
+    )
+    return _positive(allowed - spread), evidence
+
+
+def fixed_loses_most(values: Payoffs) -> Judged:
+    fixed, proposed = (values[policy][0] - values[policy][-1] for policy in ("fixed", "proposed"))
+    evidence = (
+        f"{_SPANS['threshold']}, the fixed policy loses {Estimate.of(fixed)} "
+        f"and the proposed policy {Estimate.of(proposed)}."
+    )
+    return _positive(fixed - proposed), evidence
+
+
+def _steps(study: Study, game: str, learner: str, rule: str = MAIN_RULES[0]) -> Floats:
+    """Each user's steps; infinity where the run ended first."""
+    rows = study.select("convergence", game=game, learner=learner, rule=rule)
+    return np.nan_to_num(rows["steps"].to_numpy(np.float64), nan=np.inf)
+
+
+def _count(study: Study, steps: float) -> str:
+    return f"over {study.plan.steps:,}" if math.isinf(steps) else f"{steps:,.0f}"
+
+
+def quick(study: Study, game: str) -> Judged:
+    steps = _steps(study, game, "algorithm-1")
+    evidence = (
+        f"It stops within 220 steps for {(steps < 220).sum()} of {len(steps)} users. "
+        f"The slowest needs {_count(study, steps.max())} steps."
+    )
+    return _whether(steps.max() < 220), evidence
+
+
+def slow(study: Study, game: str) -> Judged:
+    steps, limit = _steps(study, game, "traditional"), min(study.plan.steps, 100_000)
+    rows = study.select("convergence", game=game, learner="traditional", rule=MAIN_RULES[0])
+    slow = int((steps > limit).sum())
+    verdict = _whether(slow > len(steps) / 2)
+    evidence = (
+        f"It has not stopped after {limit:,} steps for {slow} of {len(steps)} users. "
+        f"For {(rows['unvisited'] > 0).sum()} it never could, as some state was never visited."
+    )
+    return Verdict.UNDECIDED if verdict is Verdict.HOLDS and limit < 100_000 else verdict, evidence
+
+
+def thousandfold(study: Study, game: str, rule: str) -> Judged:
+    """The ratio of the median steps. A run that ended first gives only a bound."""
+    reduced, traditional = (
+        float(np.quantile(_steps(study, game, learner, rule), 0.5, method="lower"))
+        for learner in ("algorithm-1", "traditional")
+    )
+    evidence = (
+        f"For the median user, Algorithm 1 needs {_count(study, reduced)} steps "
+        f"and the traditional learner {_count(study, traditional)}."
+    )
+    if math.isinf(reduced):
+        return Verdict.UNDECIDED if math.isinf(traditional) else Verdict.FAILS, evidence
+    if math.isfinite(traditional):
+        gain = traditional / reduced
+        return _whether(
+            gain >= 1000
+        ), f"{evidence} The ratio is {gain:,.{0 if gain >= 10 else 2}f}."
+    least = math.floor(study.plan.steps / reduced)
+    verdict = Verdict.HOLDS if least >= 1000 else Verdict.UNDECIDED
+    return verdict, f"{evidence} The ratio is over {least:,}."
+
+
+def switches(study: Study, game: str) -> Judged:
+    rows = study.select("switches", game=game)
+    full, nothing = Estimate.of(rows["full_up_to"]), Estimate.of(rows["nothing_from"])
+    matched = abs(full.mean - 0.25) <= _CLOSE and abs(nothing.mean - 0.87) <= _CLOSE
+    return _whether(
+        matched
+    ), f"All is released up to a sensitivity of {full}, and nothing from {nothing}."
+
+
+def never_rises(study: Study, game: str) -> Judged:
+    rises = study.select("switches", game=game)["largest_rise"] > 1e-9
+    return _whether(
+        not rises.any()
+    ), f"Neither ever rises, for {(~rises).sum()} of {len(rises)} users."
+
+
+def above_threshold(study: Study, game: str) -> Judged:
+    least = study.select("switches", game=game)["least_accuracy"].min()
+    return _whether(
+        least > THRESHOLD
+    ), f"The least such accuracy is {least:.3f}, and the threshold is {THRESHOLD}."
