@@ -2,9 +2,10 @@
 
 The optimal leak never rises with the price. So a release that is optimal at one end of a short
 interval loses at most (distance from that end) × (the leak's fall over the interval) anywhere
-inside. Where that is within the gap, the answer at a grid point serves; elsewhere, as around a
-price at which the release jumps, the stage is solved afresh. Either way the answer depends on the
-price alone, and not on what was asked before.
+inside. Where that is within the gap, the answer at a grid point serves. Elsewhere, as around a
+price at which the release jumps, the cell is halved until it does. A learner may stay at such a
+price for its whole run, so the halves are kept too. The answer depends on the price alone, and not
+on what was asked before.
 """
 
 import math
@@ -43,43 +44,47 @@ class PriceGrid(Generic[Outcome]):
         self._spacing = math.sqrt(2 * gap)
         in_arrays = type(solver).sweep is not Solver.sweep
         self._page = max(_PRICES_PER_SWEEP // base.size, 1) if in_arrays else 1
-        self._points: dict[int, tuple[Outcome, Floats]] = {}
-        self._falls: dict[int, float] = {}
+        self._points: dict[float, tuple[Outcome, Floats]] = {}
+        self._falls: dict[tuple[float, float], float] = {}
 
     def around(self, shift: float) -> tuple[float, float, Outcome]:
         """A range of shifts that holds this one, and the outcome that serves all through it."""
         position = shift / self._spacing
-        nearest, cell = round(position), math.floor(position)
-        centre = nearest * self._spacing
-        distance = abs(shift - centre)
-        if distance <= self._gap:
-            return centre - self._gap, centre + self._gap, self._point(nearest)[0]
-        fall, half = self._fall(cell), self._spacing / 2
-        reach = half if half * fall <= self._gap else self._gap / fall
-        if distance * fall > self._gap:
-            return shift, shift, self._solve(np.array([shift]))[0][0]
-        if shift < centre:
-            return centre - reach, centre, self._point(nearest)[0]
-        return centre, centre + reach, self._point(nearest)[0]
+        left, width = float(math.floor(position)), 1.0  # The cell, in units of the spacing.
+        while True:
+            nearest = left if position < left + width / 2 else left + width
+            centre = nearest * self._spacing
+            distance = abs(shift - centre)
+            # A huge shift leaves floating point no room for a smaller cell.
+            if distance <= self._gap or position == nearest:
+                return centre - self._gap, centre + self._gap, self._point(nearest)[0]
+            fall, half = self._fall(left, width), width * self._spacing / 2
+            if distance * fall <= self._gap:
+                reach = half if half * fall <= self._gap else self._gap / fall
+                low, high = sorted((centre, centre + math.copysign(reach, shift - centre)))
+                return low, high, self._point(nearest)[0]
+            width /= 2
+            left = left if nearest == left else left + width
 
-    def _fall(self, cell: int) -> float:
-        if cell not in self._falls:
-            left, right = (self._base + end * self._spacing for end in (cell, cell + 1))
+    def _fall(self, left: float, width: float) -> float:
+        if (left, width) not in self._falls:
+            low, high = (self._base + end * self._spacing for end in (left, left + width))
             # No one attacks at a price of 0, and just above it the leak may jump to 1.
-            jumps = (left <= 0) & (right > 0)
-            fall = np.where(jumps, 1.0, self._point(cell)[1] - self._point(cell + 1)[1])
-            self._falls[cell] = float(np.abs(fall).max())
-        return self._falls[cell]
+            jumps = (low <= 0) & (high > 0)
+            fall = np.where(jumps, 1.0, self._point(left)[1] - self._point(left + width)[1])
+            self._falls[left, width] = float(np.abs(fall).max())
+        return self._falls[left, width]
 
-    def _point(self, index: int) -> tuple[Outcome, Floats]:
-        if index not in self._points:
+    def _point(self, position: float) -> tuple[Outcome, Floats]:
+        if position not in self._points:
             if len(self._points) * self._base.size > _MOST_KEPT_LEAKS:
                 self._points.clear()
                 self._falls.clear()
-            first = index - index % self._page
-            solved = self._solve((float(first) + np.arange(self._page)) * self._spacing)
-            self._points.update(enumerate(solved, first))
-        return self._points[index]
+            page = self._page if position.is_integer() and abs(position) < 2**52 else 1
+            positions = position - int(position) % page + np.arange(page)
+            solved = self._solve(positions * self._spacing)
+            self._points.update(zip(positions.tolist(), solved, strict=True))
+        return self._points[position]
 
     def _solve(self, shifts: Floats) -> list[tuple[Outcome, Floats]]:
         prices = np.maximum(np.add.outer(shifts, self._base), 0.0)
