@@ -1,81 +1,54 @@
 """CPU time of a full `privgame reproduce`, here and in another installed version.
 
-python benchmarks/reproduce.py OTHER_PYTHON [TRACE] [--users N]
+python benchmarks/reproduce.py OTHER_PYTHON [TRACE]
 
-Each version runs on one user, and on N users spread over the cohort. That separates the cost of
-starting and drawing from the cost of a user, and so estimates the whole cohort. Without a trace
-the cohort is synthetic. Both versions must write the same tables.
+Each version runs on the whole cohort, as a few users take much of the time and a sample misleads.
+Without a trace the cohort is synthetic. Both versions must write the same tables.
 """
 
 import argparse
-import csv
 import resource
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 from timing import print_table, ratio, verdict
-
-import privgame as pg
-from privgame.models.context.trace import BREAK, Trace
-from privgame.validation.papers.synthetic import synthetic_cohort
 
 TARGET = 3
 
 
-def cpu_seconds(python: str, traces: list[Trace], folder: Path) -> float:
-    folder.mkdir()
-    with (folder / "trace.txt").open("w", newline="", encoding="utf-8") as file:
-        rows = [
-            (trace.user, "" if step == BREAK else trace.contexts[step])
-            for trace in traces
-            for step in trace.steps
-        ]
-        csv.writer(file).writerows([("user", "context"), *rows])
-    command = [python, "-m", "privgame", "reproduce", "trace.txt", "--jobs", "1", "-o", "."]
+def cpu_seconds(python: str, trace: str | None, folder: Path) -> float:
+    command = [python, "-P", "-m", "privgame", "reproduce", "--jobs", "1", "-o", str(folder)]
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run([*command, *filter(None, [trace])], check=True, stdout=subprocess.DEVNULL)
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def compare_tables(ours: Path, theirs: Path) -> int:
+    tables = sorted(theirs.glob("*.csv"))
+    for table in tables:
+        found, expected = pd.read_csv(ours / table.name), pd.read_csv(table)
+        pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-7, obj=table.name)
+    return len(tables)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("other")
     parser.add_argument("trace", nargs="?")
-    parser.add_argument("--users", type=int, default=12)
     given = parser.parse_args()
-    cohort = pg.read_traces(given.trace) if given.trace else synthetic_cohort()
-    if not 2 <= given.users <= len(cohort):
-        parser.error(f"--users must be from 2 to {len(cohort)}")
-    sample = [cohort[each] for each in np.linspace(0, len(cohort) - 1, given.users, dtype=int)]
 
-    times = {}
     with tempfile.TemporaryDirectory() as scratch:
-        for name, python in (
-            ("other", str(Path(given.other).absolute())),
-            ("this", sys.executable),
-        ):
-            one = cpu_seconds(python, sample[:1], Path(scratch, f"{name}-one"))
-            many = cpu_seconds(python, sample, Path(scratch, name))
-            each = (many - one) / (len(sample) - 1)
-            times[name] = many, each, one + each * (len(cohort) - 1)
-        for table in sorted(Path(scratch, "other").glob("*.csv")):
-            ours = pd.read_csv(Path(scratch, "this", table.name))
-            pd.testing.assert_frame_equal(ours, pd.read_csv(table), rtol=0, atol=1e-7)
-
-    work = [f"{len(sample)} users", "each further user", f"{len(cohort)} users, estimated"]
+        ours, theirs = Path(scratch, "this"), Path(scratch, "other")
+        old = cpu_seconds(given.other, given.trace, theirs)
+        new = cpu_seconds(sys.executable, given.trace, ours)
+        tables = compare_tables(ours, theirs)
     print_table(
-        "A full reproduce, in CPU seconds; the tables agree",
-        ["Work", "Other version", "This version", "Times faster", "Target"],
-        [
-            (name, f"{old:.3g}", f"{new:.3g}", ratio(old / new), verdict(old / new, target))
-            for name, old, new, target in zip(
-                work, times["other"], times["this"], (None, None, TARGET), strict=True
-            )
-        ],
+        f"A full reproduce, in CPU seconds; {tables} tables agree",
+        ["Other version", "This version", "Times faster", "Target"],
+        [(f"{old:.3g}", f"{new:.3g}", ratio(old / new), verdict(old / new, TARGET))],
     )
 
 

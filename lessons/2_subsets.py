@@ -103,7 +103,9 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(mo):
-    span = mo.ui.range_slider(0, 1, 0.01, value=[0.3, 1.0], label="accuracies", show_value=True)
+    span = mo.ui.range_slider(
+        0, 1, 0.01, value=[0.3, 1.0], label="range of accuracies", show_value=True, full_width=True
+    )
     return (span,)
 
 

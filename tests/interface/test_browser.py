@@ -115,6 +115,15 @@ def wait_for_listener(port):
     pytest.fail(f"Nothing listens on port {port}.")
 
 
+def wait_for_saved(path, text):
+    """marimo saves by itself, a moment after an edit."""
+    for _ in range(300):
+        if text in path.read_text(encoding="utf-8"):
+            return
+        time.sleep(0.1)
+    pytest.fail(f"{text} was not saved.")
+
+
 @contextmanager
 def lesson(browser, folder, *arguments):
     pytest.importorskip("marimo")
@@ -161,9 +170,7 @@ def test_a_reopened_lesson_runs_and_keeps_its_answers(browser, tmp_path):
         page.keyboard.insert_text("my_risk = 0.12")
         page.keyboard.press("ControlOrMeta+Enter")
         page.get_by_text("Right.").wait_for()
-        with page.expect_response("**/save"):
-            page.keyboard.type(" ")
-            page.keyboard.press("ControlOrMeta+s")
+        wait_for_saved(folder / "6_active_release.py", "my_risk = 0.12")
     with lesson(browser, tmp_path, "6", "--folder", folder.name) as page:
         page.get_by_text("Right.").wait_for()
         page.get_by_text("the utility is 0.8521").wait_for()

@@ -63,6 +63,10 @@ def test_a_lesson_ends_with_a_summary_and_names_the_next(number):
     assert f"lesson {number + 1}, *{title}*" in ending
 
 
+def test_the_last_lesson_names_none_that_is_missing():
+    assert f"lessons {len(LESSONS) + 1}" not in LESSONS[-1].read_text(encoding="utf-8")
+
+
 def test_a_failure_is_told_in_the_students_own_names():
     def my_level(heights, budget):
         return sorted(heights)[budget]
