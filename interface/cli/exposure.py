@@ -18,7 +18,9 @@ def exposure_notes(policies: Sequence[Policy]) -> list[str]:
         for context, whose in users.items()
     ]
     advice = (
-        "To value privacy more, set a larger --omega. By default it is rescaled, so marking more "
+        "--report gives the --omega that stops this. By default omega is rescaled, so marking more "
         "contexts sensitive protects each one less."
     )
+    if len(policies) > 1:
+        advice += " Give --omega with --user: alone it replaces every user's rate, and lowers some."
     return [*notes, advice] if notes else []

@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import contextmanager
 from pathlib import Path
@@ -161,9 +162,16 @@ def test_each_slider_moves_the_picture_beside_it(browser, tmp_path):
         assert "leak 0.000" in text_in(picture)
 
 
-def test_a_reopened_lesson_runs_and_keeps_its_answers(browser, tmp_path):
-    folder = tmp_path / "my course"
-    with lesson(browser, tmp_path, "6", "--folder", folder.name) as page:
+@pytest.fixture
+def lasting_folder():
+    """marimo never saves a notebook under /tmp by itself, so tmp_path will not do."""
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as folder:
+        yield Path(folder)
+
+
+def test_a_reopened_lesson_runs_and_keeps_its_answers(browser, lasting_folder):
+    folder = lasting_folder / "my course"
+    with lesson(browser, lasting_folder, "6", "--folder", folder.name) as page:
         page.get_by_text("Not answered yet").nth(1).scroll_into_view_if_needed()
         page.locator(".cm-line", has_text="my_risk = ...").click()
         page.keyboard.press("ControlOrMeta+a")
@@ -171,7 +179,7 @@ def test_a_reopened_lesson_runs_and_keeps_its_answers(browser, tmp_path):
         page.keyboard.press("ControlOrMeta+Enter")
         page.get_by_text("Right.").wait_for()
         wait_for_saved(folder / "6_active_release.py", "my_risk = 0.12")
-    with lesson(browser, tmp_path, "6", "--folder", folder.name) as page:
+    with lesson(browser, lasting_folder, "6", "--folder", folder.name) as page:
         page.get_by_text("Right.").wait_for()
         page.get_by_text("the utility is 0.8521").wait_for()
         page.get_by_role("slider").first.press("End")

@@ -138,6 +138,26 @@ def test_every_answer_from_the_grid_is_within_the_gap(weights, power, threshold,
         assert earned == pytest.approx(pg.sweep(stage, served).values, abs=gap)
 
 
+def test_prices_that_hover_at_a_jump_share_their_answers():
+    stage, solved = pg.Stage([0.5, 0.3, 0.2], power=2), []
+    low, high = 1.0, 2.0
+    while high - low > 1e-9:
+        middle = (low + high) / 2
+        releases = pg.solve_stage(stage.at_price(middle)).accuracy > 0
+        low, high = (middle, high) if releases else (low, middle)
+
+    def pairs(qualities, leaks):
+        solved.append(len(leaks))
+        return list(zip(qualities, leaks, strict=True))
+
+    grid = PriceGrid(stage, np.zeros(()), pairs, CLOSED_FORM, 1e-6, Deadline())
+    prices = low + np.random.default_rng(0).normal(0, 2e-5, 2000)
+    qualities, leaks = np.transpose([grid.around(price)[2] for price in prices])
+    assert qualities - prices * leaks == pytest.approx(pg.sweep(stage, prices).values, abs=1e-6)
+    assert leaks.min() == 0 < 0.5 < leaks.max()
+    assert len(solved) < 30
+
+
 @pytest.mark.parametrize(
     ("given", "size", "counts_visits"),
     [
