@@ -14,7 +14,7 @@ from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
 from privgame.models.context.stage import Stage
 from privgame.models.errors import PrivgameError
-from privgame.solvers.stage.cache import per_stage
+from privgame.solvers.shared import per_stage
 
 _NOTHING = 1e-6
 _HIGHEST_PRICE = 1e6
