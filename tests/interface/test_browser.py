@@ -182,5 +182,6 @@ def test_a_reopened_lesson_runs_and_keeps_its_answers(browser, lasting_folder):
     with lesson(browser, lasting_folder, "6", "--folder", folder.name) as page:
         page.get_by_text("Right.").wait_for()
         page.get_by_text("the utility is 0.8521").wait_for()
-        page.get_by_role("slider").first.press("End")
-        page.get_by_text(re.compile(r"the utility is 0\.9")).wait_for()
+        # At the lowest limit one bit of the pulse ends it, and is right for (0.6 + 0.95) / 2.
+        page.get_by_role("slider").first.press("Home")
+        page.get_by_text("the utility is 0.7750").wait_for()
