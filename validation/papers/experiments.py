@@ -19,12 +19,7 @@ from privgame.models.context.policy import Plays, Solution
 from privgame.models.context.trace import BREAK, Trace
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game import baselines
-from privgame.solvers.game.evaluation import (
-    mean_releases,
-    qualities_of,
-    values_of,
-    worst_values,
-)
+from privgame.solvers.game.evaluation import mean_releases, outcomes, values_of, worst_values
 from privgame.solvers.game.learners import Learner, prices_from, run
 from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.outer_loop import solve_game
@@ -139,7 +134,9 @@ class Played(NamedTuple):
 
     @classmethod
     def of(cls, game: Game, plays: Plays) -> "Played":
-        return cls(qualities_of(game, plays), mean_releases(plays) * game.stage.weights)
+        releases = mean_releases(plays)
+        qualities, _ = outcomes(game, plays, np.zeros_like(releases))
+        return cls(qualities, releases * game.stage.weights)
 
 
 def _rivals(game: Game) -> dict[str, Played]:
@@ -167,16 +164,16 @@ class Contest:
         # The game's own closed form would assume what is measured: that the myopic price is right.
         optimum = solve_game(game, _SOLVER, loop=Loop.POLICY_ITERATION)
         policies = {"proposed": Played.of(game, optimum.policy.plays), **(rivals or _rivals(game))}
-        outcomes, payoffs, prior = {}, [], game.chain.prior
+        results, payoffs, prior = {}, [], game.chain.prior
         for policy, arrays in policies.items():
             qualities, signals = (each[:, : game.shape[1]] for each in arrays)
             leaks = np.sort(signals)[..., -int(game.stage.power) :].sum(axis=-1)
             worst, attacked = worst_values(game, qualities, leaks)
             played = values_of(game, qualities, (signals * optimum.policy.attacks).sum(axis=-1))
-            outcomes[policy] = qualities, leaks * attacked
+            results[policy] = qualities, leaks * attacked
             payoffs.append((policy, OWN_WORST, float(prior @ worst[:, 0])))
             payoffs.append((policy, OPTIMUMS, float(prior @ played[:, 0])))
-        return cls(game, optimum, outcomes, payoffs)
+        return cls(game, optimum, results, payoffs)
 
     def replays(self, testing: Trace) -> list[Row]:
         known = {name: position for position, name in enumerate(self.game.contexts)}
