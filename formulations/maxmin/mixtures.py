@@ -52,8 +52,9 @@ class MixtureProgram:
         # For each probability: its column, and its point unless the next columns hold that.
         self._plays: list[tuple[int, Floats | None]] = []
 
-    def add(self, point: Floats) -> None:
-        self._add_probability(point, self._scaled(point), point)
+    def add(self, point: Floats, worth: float) -> None:
+        """`worth` is what the point earns besides the bilinear part."""
+        self._add_probability(worth, self._scaled(point), point)
 
     def add_all_like(self, point: Floats) -> None:
         """Every point of a convex set with this one's arguments, as one block of columns.
@@ -63,7 +64,7 @@ class MixtureProgram:
         """
         scaling, count = self._scaling, self._count
         user, first = scaling.user.polytope, self.model.getNumCol() + 1
-        self._add_probability(point, np.zeros(count), None)
+        self._add_probability(self._form.curves_at(point), np.zeros(count), None)
         each, zeros = np.arange(count, dtype=np.int32), np.zeros(count)
         least = np.where(user.lower < 0, -np.inf, 0.0)
         self.model.addCols(count, zeros, least, zeros + np.inf, count, each, self._links, zeros + 1)
@@ -93,6 +94,12 @@ class MixtureProgram:
                 found.append((chance, point))
         return found
 
+    def chances(self) -> Floats:
+        return self._held.values()[[column for column, _ in self._plays]]
+
+    def payoff(self, objective: float) -> float:
+        return self._program.offset + self._program.unit * objective
+
     def attack(self, duals: Floats) -> Floats:
         attack = self._program.multipliers(duals, True).attack
         assert attack is not None
@@ -101,9 +108,9 @@ class MixtureProgram:
     def _scaled(self, point: Floats) -> Floats:
         return (point - self._scaling.user.origin) / self._scaling.user.units
 
-    def _add_probability(self, like: Floats, entries: Floats, point: Floats | None) -> None:
+    def _add_probability(self, worth: float, entries: Floats, point: Floats | None) -> None:
         self._plays.append((self.model.getNumCol(), point))
-        worth = self._form.curves_at(like) / self._scaling.payoff_unit
+        worth /= self._scaling.payoff_unit
         self.model.addCol(worth, 0.0, np.inf, self._count + 1, self._links, np.append(entries, 1.0))
 
 

@@ -13,25 +13,30 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from privgame.models.checks import Floats, Integers
-from privgame.models.maxmin.form import Range, StandardForm
+from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.maxmin.certificate import Multipliers
+from privgame.models.maxmin.form import Bilinear, Range, StandardForm
+from privgame.models.maxmin.lagrangian import lagrangian
 
 _HALVINGS = 8
 _ROUNDING = 1e-14
 
 
 class Decomposition:
-    """`gains` is what each variable earns in the plain Lagrangian. All terms share one curve."""
+    """All terms must share one curve, so that its pieces can be worked out as arrays."""
 
     def __init__(
         self,
         form: StandardForm,
-        slopes: Floats,
-        gains: Floats,
+        payoff: Bilinear,
+        given: Multipliers,
         ranges: Sequence[Range],
         lower: Floats,
         upper: Floats,
     ) -> None:
+        assert given.attack is not None
+        self.attack, slopes = given.attack, given.slopes
+        rest, gains = lagrangian(form, payoff, given, lower, upper)
         matrix, self._curve = form.arguments, form.terms[0].curve
         self._low, self._high = np.array(ranges).T
         copies = np.bincount(matrix.columns, minlength=len(gains))
@@ -63,9 +68,20 @@ class Decomposition:
         )
         inside = (starts <= high + hair) & (starts + widths >= low - hair)
         self._tops = np.where(inside, np.maximum(self._at_starts, self._at_peaks), -np.inf)
-        self.most = np.maximum.reduceat(self._tops, self._first)
-        """For each curve, what stands in for the plain Lagrangian's maximum of w·σ(u) − λ·u."""
-        self.rounding = _ROUNDING * float(np.abs(self._bases).sum() + np.abs(rates) @ widths)
+        # For each curve, what stands in for the plain Lagrangian's maximum of w·σ(u) − λ·u.
+        self._most = np.maximum.reduceat(self._tops, self._first)
+        rounding = _ROUNDING * float(np.abs(self._bases).sum() + np.abs(rates) @ widths)
+        self.bound = rest + float(self._most.sum()) + rounding
+
+        best = self._first_where(self._tops == self._most[terms])
+        self.arguments = np.where(self._at_starts >= self._at_peaks, self._starts, self._peaks)[
+            best
+        ]
+        filled = np.minimum(np.maximum(self.arguments[terms] - starts, 0.0), widths)
+        totals = np.bincount(columns, (least + filled) / a, len(gains))
+        corner = np.where(gains > 0, upper, lower)
+        self.point = np.where(copies > 0, totals / np.maximum(copies, 1), corner)
+        """The mean of the copies at the maximum, which need not meet the rows."""
 
     @staticmethod
     def fits(form: StandardForm) -> bool:
@@ -73,13 +89,12 @@ class Decomposition:
         alike = len({each.curve for each in form.terms}) == 1
         return alike and 2 < len(form.terms) == len(np.unique(form.arguments.rows))
 
-    def ranges_within(self, slack: float) -> tuple[Floats, Floats]:
-        """Outside these ranges, a curve's problem is more than `slack` below its maximum."""
-        floors = self.most - slack
-        places = np.arange(len(self._terms))
+    def ranges_above(self, cutoff: float) -> tuple[Floats, Floats]:
+        """If any argument is outside these ranges, the bound is below `cutoff`."""
+        floors = self._most - (self.bound - cutoff)
         kept = self._tops >= floors[self._terms]
-        first = np.minimum.reduceat(np.where(kept, places, len(places)), self._first)
-        last = np.maximum.reduceat(np.where(kept, places, -1), self._first)
+        first = self._first_where(kept)
+        last = np.maximum.reduceat(np.where(kept, np.arange(len(kept)), -1), self._first)
         # Along a piece the profile falls, rises to its peak, and falls again. So it crosses the
         # floor once between each of these pairs of a point above it and a point below it.
         starts, peaks, rises = self._starts, self._peaks, self._at_peaks[last] >= floors
@@ -96,6 +111,11 @@ class Decomposition:
     def _at(self, pieces: Integers, arguments: Floats) -> Floats:
         curves = self._weights[pieces] * self._curve.values(arguments)
         return np.asarray(curves - self._costs[pieces] * arguments + self._bases[pieces])
+
+    def _first_where(self, chosen: Flags) -> Integers:
+        """Each curve's first such piece."""
+        places = np.where(chosen, np.arange(len(chosen)), len(chosen))
+        return np.asarray(np.minimum.reduceat(places, self._first))
 
     def _before(self, amounts: Floats) -> Floats:
         """For each piece, the sum over the earlier pieces of its curve."""

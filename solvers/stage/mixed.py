@@ -91,10 +91,13 @@ class _Master:
         if len(self._points) == 1:
             self._program = MixtureProgram(problem.form, problem.prices, scaling_of(problem.stage))
             self._backend = HighsBackend(self._program.model)
-            self._program.add(start)
+            self._program.add(start, problem.form.curves_at(start))
         program, backend = self._program, self._backend
         self._points.append(point)
-        (program.add_all_like if self.by_blocks else program.add)(point)
+        if self.by_blocks:
+            program.add_all_like(point)
+        else:
+            program.add(point, problem.form.curves_at(point))
         if backend.run(program.model, deadline.left).stop is not Stop.SOLVED:
             backend.forget()
             if backend.run(program.model, deadline.left).stop is not Stop.SOLVED:

@@ -1,0 +1,150 @@
+"""A node of the search: a range for each curve's argument, and bounds on the integers.
+
+Where a relaxation's point lies under tangents they are crowded around it. Where it lies under a
+chord, the range is split there. Both make the envelope exact at that point (Udell and Boyd,
+Maximizing a Sum of Sigmoids).
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from privgame.formulations.maxmin.envelope import Envelope
+from privgame.formulations.maxmin.program import Box
+from privgame.models.checks import Floats
+from privgame.models.maxmin.certificate import Multipliers, Split
+from privgame.models.maxmin.form import Range, StandardForm
+
+MOST_REFINEMENTS = 60  # of one node, after which only noise is left
+_WHOLE = 1e-9
+_WORTH_NARROWING = 0.7
+
+
+@dataclass(eq=False, slots=True)
+class Node:
+    """`box` is None unless we branch on the integers ourselves. An envelope has `lines` lines."""
+
+    form: StandardForm
+    lines: int
+    envelopes: tuple[Envelope, ...]
+    box: Box | None
+    bound: float = math.inf
+    multipliers: Multipliers | None = None
+    """The reason for `bound`. They may be inherited, being valid on any part."""
+    hint: Floats | None = None
+    """The attack that last gave the least decomposed bound."""
+    refinements: int = 0
+    split: Split | None = None
+    children: tuple["Node", ...] = ()
+
+    @classmethod
+    def root(cls, form: StandardForm, lines: int, branching: bool) -> "Node":
+        pairs, user = zip(form.terms, form.ranges, strict=True), form.user
+        envelopes = tuple(Envelope.over(term.curve, *ends, lines) for term, ends in pairs)
+        box = (user.lower[user.integer], user.upper[user.integer]) if branching else None
+        return cls(form, lines, envelopes, box if box and len(box[0]) else None)
+
+    @property
+    def ranges(self) -> list[Range]:
+        return [(each.low, each.high) for each in self.envelopes]
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """Of all the user's variables."""
+        user = self.form.user
+        if self.box is None:
+            return user.lower, user.upper
+        lower, upper = user.lower.copy(), user.upper.copy()
+        lower[user.integer], upper[user.integer] = self.box
+        return lower, upper
+
+    def refined(
+        self, point: Floats, slopes: Floats | None, shortfall: float, gap: float
+    ) -> tuple["Node", ...]:
+        """What to search next, when the relaxation's `point` leaves the bound `shortfall` high."""
+        terms, envelopes = self.form.terms, list(self.envelopes)
+        # How far the envelopes are above the curves: under tangents, and at the worst chord.
+        crowded, widest, chord = 0.0, 0.0, None
+        for at, found in enumerate(self.form.arguments_at(point)):
+            (_, weight, curve), envelope = terms[at], envelopes[at]
+            argument = min(max(found, envelope.low), envelope.high)
+            excess = weight * (envelope.at(argument) - curve.at(argument))
+            if excess <= max(1e-14 * weight, 1e-3 * max(shortfall, gap) / len(terms)):
+                continue
+            if envelope.has_tangents_around(argument):
+                slope = None if slopes is None else float(slopes[at]) / weight
+                envelopes[at] = envelope.closer(curve, argument, slope, self.lines)
+                crowded += excess
+            elif excess > widest and envelope.low < argument < envelope.high:
+                widest, chord = excess, Split(False, at, argument)
+        self.envelopes = tuple(envelopes)
+
+        fraction = self._fractional(point)
+        if fraction is not None and max(widest, crowded) < shortfall / 2 + gap:
+            return self.branched(fraction)
+        if chord is not None and widest > crowded / 2:
+            return self.branched(chord)
+        if crowded and self.refinements < MOST_REFINEMENTS:
+            self.refinements += 1
+            return (self,)
+        if fraction is not None:
+            return self.branched(fraction)
+        # What is left of the gap is the back end's tolerance, which only a steep line's shorter
+        # range can reduce.
+        for at, each in enumerate(envelopes):
+            if each.stiffness > 2:
+                return self.branched(Split(False, at, (each.low + each.high) / 2))
+        return ()
+
+    def narrow(self, lows: Floats, highs: Floats) -> bool:
+        """Take each of these ranges that is worth new lines, and say whether any was."""
+        before = self.envelopes
+        self.envelopes = tuple(
+            Envelope.over(curve, low, high, self.lines)
+            if old.low < curve.inflection and high - low < _WORTH_NARROWING * (old.high - old.low)
+            else old
+            for (_, _, curve), old, low, high in zip(
+                self.form.terms, before, lows.tolist(), highs.tolist(), strict=True
+            )
+        )
+        return before != self.envelopes
+
+    def branched(self, split: Split) -> tuple["Node", ...]:
+        fresh, at = replace(self, refinements=0), split.which
+        if split.integer:
+            assert self.box is not None
+            (lower, upper), chosen = self.box, np.flatnonzero(self.form.user.integer) == at
+            below, above = np.where(chosen, split.at, upper), np.where(chosen, split.at + 1, lower)
+            self.children = (replace(fresh, box=(lower, below)), replace(fresh, box=(above, upper)))
+        else:
+            curve, (*before, old), after = (
+                self.form.terms[at].curve,
+                self.envelopes[: at + 1],
+                self.envelopes[at + 1 :],
+            )
+            self.children = tuple(
+                replace(fresh, envelopes=(*before, Envelope.over(curve, *ends, self.lines), *after))
+                for ends in ((old.low, split.at), (split.at, old.high))
+            )
+        self.split = split
+        return self.children
+
+    def in_order(self) -> Iterator[Split | Multipliers | None]:
+        """The tree below, as a certificate lists it."""
+        waiting = [self]
+        while waiting:
+            node = waiting.pop()
+            yield node.split or node.multipliers
+            waiting += reversed(node.children)
+
+    def _fractional(self, point: Floats) -> Split | None:
+        if self.box is None:
+            return None
+        integers = np.flatnonzero(self.form.user.integer)
+        values = np.clip(point[integers], *self.box)
+        distances = np.abs(values - np.rint(values))
+        at = int(distances.argmax())
+        split = Split(True, int(integers[at]), math.floor(values[at]))
+        return split if distances[at] > _WHOLE else None
