@@ -8,7 +8,11 @@ SOURCES := $(shell find models formulations solvers validation interface example
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict --editable
 STAMP := $(VENV)/installed-$(SOURCES)
 
-.PHONY: demo test lint format bench stress
+# `make lowest` keeps its own environment, and TESTS chooses what it runs.
+LOWEST ?= $(VENV)/lowest
+TESTS ?= tests
+
+.PHONY: demo test lowest lint format bench stress
 
 demo: $(STAMP)-core
 	$(BIN)/privgame solve examples/trace.csv --sensitive clinic --weights gps=.5,wifi=.3,bluetooth=.2 \
@@ -16,6 +20,14 @@ demo: $(STAMP)-core
 
 test: $(STAMP)-dev
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+
+# The tests, with each dependency at the lowest version that pyproject.toml allows.
+lowest: | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --python $(LOWEST) --resolution lowest-direct \
+		--reinstall-package privgame '.[test]'
+	$(LOWEST)/bin/pytest $(TESTS)
 
 lint: $(STAMP)-dev
 	$(BIN)/ruff check

@@ -45,8 +45,11 @@ app.add_typer(active.app, name="active")
 
 
 def main() -> None:
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")  # for terminals that lack σ, or a label
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # Windows gives a file or a pipe its local code page, which lacks σ and most labels.
+            encoding = stream.encoding if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     warnings.simplefilter("default", PrivgameWarning)
     warnings.showwarning = lambda message, *_, **__: output.note(str(message), kind="warning")
     try:

@@ -8,8 +8,8 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.options import GameOptions, Json, Seed, SolverOptions, Source
-from privgame.cli.trace_options import TraceOptions
+from privgame.cli.options import GameOptions, Json, Seed, SolverOptions
+from privgame.cli.trace_options import Sources, TraceOptions
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def learn(
-    source: Source,
+    source: Sources,
     game: GameOptions,
     trace: TraceOptions,
     solving: SolverOptions,
@@ -51,7 +51,7 @@ def learn(
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
-        check_destination(out, source)
+        check_destination(out, *source)
     settings: dict[str, Any] = {"learner": learner, "steps": steps, "tolerance": tolerance}
     settings |= {"schedule": schedule, "seed": seed}
     checked_settings(**settings)

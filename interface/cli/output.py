@@ -4,7 +4,6 @@ import json
 import os
 import sys
 import time
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -16,17 +15,11 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from privgame.saved.writing import inert as inert
+
 _SECONDS_BETWEEN_LOG_LINES = 5.0
 _PIPE_WIDTH = 1000  # A pipe has no width, and a folded label cannot be searched for.
 _document_stream: ContextVar[TextIO | None] = ContextVar("document_stream", default=None)
-
-
-def inert(text: str) -> str:
-    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
-    return "".join(
-        repr(each)[1:-1] if each != "\n" and unicodedata.category(each) in ("Cc", "Cs") else each
-        for each in text
-    )
 
 
 def say(text: str = "") -> None:

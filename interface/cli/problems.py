@@ -1,7 +1,9 @@
 """From a command's file and flags to stages and games."""
 
+import re
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 from privgame.cli.options import GameOptions, StageOptions
 from privgame.cli.output import note
@@ -11,6 +13,8 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, listing, nearest
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -33,28 +37,30 @@ def stage_from(options: StageOptions, price: float, **fixed: Any) -> Stage:
 
 
 def problem_from(
-    source: str, options: GameOptions, trace: TraceOptions, users: list[str] | None = None
+    source: str | Sequence[str],
+    options: GameOptions,
+    trace: TraceOptions,
+    users: list[str] | None = None,
 ) -> Problem:
     """Read a scenario or a trace. Flags override the file, and `users` picks some users."""
-    from privgame.inputs.scenarios import Scenario, is_scenario, read_scenario
-    from privgame.inputs.traces import read_traces
+    from privgame.inputs.scenarios import read_source
 
     flags = options.given()
-    if is_scenario(source):
-        scenario = read_scenario(source, trace_options=trace)
-    else:
-        traces = read_traces(source, **asdict(trace))
-        scenario = Scenario({}, {}, {each.user: Chain.fit(each) for each in traces})
+    scenario = read_source([source] if isinstance(source, str) else source, asdict(trace))
     settings = {**scenario.settings, **flags}
     # A scenario's sensor names stay only with as many new weights.
     if "weights" in flags and len(settings.get("sensors") or ()) != len(flags["weights"]):
         settings.pop("sensors", None)
-    sensitive = _sensitive(settings.pop("sensitive", None), scenario.chains)
+    everyone = dict.fromkeys(name for chain in scenario.chains.values() for name in chain.contexts)
+    sensitive = _sensitive(settings.pop("sensitive", None), everyone)
+    by_context = _by_known_context(settings.pop("by_context", {}), everyone, "by_context's context")
 
-    games = {
-        user: Game(chain, sensitive.intersection(chain.contexts), **settings)
-        for user, chain in _chosen(scenario.chains, users).items()
-    }
+    games = {}
+    for user, chain in _chosen(scenario.chains, users).items():
+        own = {"by_context": _within(by_context, chain)} if by_context else {}
+        grades = _within(sensitive, chain)
+        is_graded = None not in sensitive.values()
+        games[user] = Game(chain, grades if is_graded else list(grades), **settings, **own)
     _note_scaling(settings, next(iter(games.values())).stage)
     if safe := [user for user, game in games.items() if not game.sensitive]:
         whose = listing(safe, 50)
@@ -62,32 +68,59 @@ def problem_from(
     return Problem(games, scenario.solving)
 
 
-def _sensitive(given: list[str] | None, chains: dict[str | None, Chain]) -> set[str]:
-    contexts = list(dict.fromkeys(name for chain in chains.values() for name in chain.contexts))
-    if not given:
-        raise InputError(
-            f"Name a sensitive context with --sensitive. There are {listing(contexts)}."
-        )
-    wanted = {label(name) for name in given}
-    for unknown in sorted(wanted.difference(contexts)):
-        parts = {label(part) for part in unknown.split(",")}
-        advice = (
-            " Give --sensitive once for each."
-            if parts <= set(contexts)
-            else nearest(unknown, contexts)
-        )
-        raise InputError(f"No user has the sensitive context {unknown!r}.{advice}")
-    return wanted
+def _sensitive(
+    given: Iterable[str] | Mapping[str, float] | None, contexts: Collection[str]
+) -> dict[str, float | None]:
+    """Each sensitive context with its grade, or with None if they are not graded."""
+    grades = given if isinstance(given, Mapping) else dict.fromkeys(given or ())
+    known = _by_known_context(grades, contexts, "sensitive context")
+    if sensitive := {name: grade for name, grade in known.items() if grade != 0}:
+        return sensitive
+    raise InputError(f"Name a sensitive context with --sensitive. There are {listing(contexts)}.")
+
+
+def _by_known_context(
+    table: Mapping[str, Value], contexts: Collection[str], what: str
+) -> dict[str, Value]:
+    known = {}
+    for name, value in table.items():
+        found = _spellings(label(name), contexts)
+        if not found:
+            parts = {label(part) for part in name.split(",")}
+            is_list = what == "sensitive context" and parts <= set(contexts)
+            advice = " Give --sensitive once for each." if is_list else nearest(name, contexts)
+            raise InputError(f"No user has the {what} {label(name)!r}.{advice}")
+        known |= dict.fromkeys(found, value)
+    return known
+
+
+def _within(table: Mapping[str, Value], chain: Chain) -> dict[str, Value]:
+    return {name: table[name] for name in chain.contexts if name in table}
+
+
+def _spellings(name: str, known: Collection[str]) -> list[str]:
+    """A name as a file has it. pandas writes 2 as 2.0 in a column that has an empty cell."""
+    if name in known:
+        return [name]
+    whole = re.compile(r"(-?\d+)(?:\.0+)?")
+    number = whole.fullmatch(name)
+    alike = filter(None, map(whole.fullmatch, known))
+    found = [each[0] for each in alike if number and each[1] == number[1]]
+    if found:
+        note(f"Took {name!r} to mean {listing(found)}, as the file spells it.")
+    return found
 
 
 def _chosen(chains: dict[str | None, Chain], users: list[str] | None) -> dict[str | None, Chain]:
     if not users:
         return chains
-    names = [label(user) for user in users]
-    for unknown in (name for name in names if name not in chains):
-        known = [user for user in chains if user is not None]
-        raise InputError(f"There is no user {unknown!r}.{nearest(unknown, known)}")
-    return {name: chains[name] for name in names}
+    known = dict.fromkeys(user for user in chains if user is not None)
+    chosen: dict[str | None, Chain] = {}
+    for name in map(label, users):
+        if not (found := _spellings(name, known)):
+            raise InputError(f"There is no user {name!r}.{nearest(name, known)}")
+        chosen |= {each: chains[each] for each in found}
+    return chosen
 
 
 def _note_scaling(settings: dict[str, Any], stage: Stage) -> None:

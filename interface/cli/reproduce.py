@@ -22,8 +22,10 @@ def reproduce(
     trace: TraceOptions,
     workers: Workers,
     source: Annotated[
-        str | None,
-        typer.Argument(metavar="[TRACE]", help="A cohort's trace. [default: a synthetic cohort]"),
+        list[str] | None,
+        typer.Argument(
+            metavar="[TRACE]...", help="A cohort's trace. [default: a synthetic cohort]"
+        ),
     ] = None,
     out: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the figures go.")
@@ -60,7 +62,7 @@ def reproduce(
 
     study = Study(cohort.results, plan)
     judged = statements(study)
-    name = None if source is None else output.inert(Path(source).name)
+    name = None if source is None else output.inert(", ".join(Path(each).name for each in source))
     origin = Origin(name, seed, quick, left_out, list(cohort.failures))
     folder = cohort.destination(out.resolve()) if (out / "index.html").exists() else out
     _make_folder(folder)
@@ -92,7 +94,8 @@ def reproduce(
     cohort.finish()
 
 
-def _cohort(source: str | None, options: TraceOptions, seed: int) -> "list[Trace]":
+def _cohort(source: list[str] | None, options: TraceOptions, seed: int) -> "list[Trace]":
+    from privgame.inputs.places.kinds import pointing_to_places
     from privgame.inputs.scenarios import is_scenario
     from privgame.inputs.traces import read_traces
     from privgame.validation.papers.synthetic import synthetic_cohort
@@ -102,9 +105,12 @@ def _cohort(source: str | None, options: TraceOptions, seed: int) -> "list[Trace
             raise InputError("Flags for reading a trace were given, but no trace.")
         output.note("No trace was given, so the cohort is synthetic: 94 users, 7 to 40 contexts.")
         return synthetic_cohort(seed=seed)
-    if is_scenario(source):
-        raise InputError(f"{source} is a scenario. The experiments need a trace, to split in two.")
-    return read_traces(source, **asdict(options))
+    for path in filter(is_scenario, source):
+        with pointing_to_places(path):
+            raise InputError(
+                f"{path} is a scenario. The experiments need a trace, to split in two."
+            )
+    return read_traces([*map(Path, source)], **asdict(options))
 
 
 def _make_folder(folder: Path) -> None:

@@ -9,8 +9,8 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.options import GameOptions, Json, LoopOptions, Source
-from privgame.cli.trace_options import TraceOptions
+from privgame.cli.options import GameOptions, Json, LoopOptions
+from privgame.cli.trace_options import Sources, TraceOptions
 from privgame.models.errors import NOTHING_CAN_LEAK
 from privgame.saved.writing import check_destination
 
@@ -31,7 +31,7 @@ class _Solved(NamedTuple):
 
 
 def solve(
-    source: Source,
+    source: Sources,
     game: GameOptions,
     trace: TraceOptions,
     solving: LoopOptions,
@@ -54,9 +54,9 @@ def solve(
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
-        check_destination(out, source)
+        check_destination(out, *source)
     if report:
-        check_destination(report, source, out)
+        check_destination(report, *source, out)
     problem = problem_from(source, game, trace, user)
     passes = [{"solver": "auto", **problem.solving, **solving.given()}]
     if against:

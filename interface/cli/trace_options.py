@@ -1,9 +1,16 @@
-"""The flags of every command that reads a trace."""
+"""The arguments and flags of every command that reads a trace."""
 
 from dataclasses import dataclass
 from typing import Annotated
 
 import typer
+
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SCENARIO|TRACE...", help="A scenario file, or a trace: files, or a folder of them."
+    ),
+]
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,16 @@ class TraceOptions:
         str | None,
         typer.Option(metavar="COLUMN", help="When each row ends; 'none' lets it last to the next."),
     ] = None
+    date_column: Annotated[
+        str | None,
+        typer.Option(metavar="COLUMN", help="The date, where the time column has only the clock."),
+    ] = None
+    wide: Annotated[
+        bool, typer.Option("--wide", help="Each row is a person, and each column a step.")
+    ] = False
+    one_hot: Annotated[
+        bool, typer.Option("--one-hot", help="Each context has a column, of 0 and 1.")
+    ] = False
     slot: Annotated[
         str | None,
         typer.Option(

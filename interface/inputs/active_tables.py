@@ -6,21 +6,18 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import compress, islice
-from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
+from privgame.inputs.formats import open_table
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import Chunk, Table, counted
-from privgame.inputs.tables import open_table
+from privgame.inputs.table import SHEET_ERRORS, Chunk, Table, counted, texts
 from privgame.models.active.quantiser import Cells, is_missing
 from privgame.models.active.recording import Fit
 from privgame.models.checks import Integers
 from privgame.models.errors import InputError, listing
 from privgame.solvers.active.estimation import HOLDOUT, LEVELS, SMOOTHING, estimate
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 _MOST_CELLS = 20_000_000
 _MOST_NUMBERS_AMONG_TEXT = 20
@@ -36,7 +33,7 @@ _SPELLINGS = {
 
 
 def fit(
-    table: "PathLike | pd.DataFrame",
+    table: PathLike | pd.DataFrame,
     *,
     secret: str,
     useful: str,
@@ -98,13 +95,16 @@ def fit(
 def _read(table: Table, positions: list[int]) -> tuple[dict[int, list[str]], Integers]:
     """The columns, without the rows that lack a label. The labels are the first two."""
     rows = replace(table, chunks=lambda chosen: _limited(table, chosen)).read(positions)
-    kept = np.array([all(pair) for pair in zip(*rows.columns[:2], strict=True)], dtype=bool)
+    cells = [
+        ["" if cell in SHEET_ERRORS else cell for cell in texts(each)] for each in rows.columns
+    ]
+    kept = np.array([all(pair) for pair in zip(*cells[:2], strict=True)], dtype=bool)
     if not kept.any():
         raise InputError(f"{table.source} has no row with both a secret and a useful value.")
     if not kept.all():
         first, count = int(rows.lines[~kept][0]), int((~kept).sum())
         table.notes.count("skipped {} with no secret or no useful value", "row", first, count)
-    columns = (list(compress(column, kept)) for column in rows.columns)
+    columns = (list(compress(column, kept)) for column in cells)
     return dict(zip(positions, columns, strict=True)), rows.lines[kept]
 
 
@@ -163,12 +163,12 @@ def _parsed(table: Table, index: int, cells: list[str], lines: Integers) -> Cell
     return numbers
 
 
-def _numbers(texts: dict[str, str], mark: str) -> dict[str, float]:
+def _numbers(cells: dict[str, str], mark: str) -> dict[str, float]:
     """The cells that spell a number with this decimal mark."""
     spelling = _SPELLINGS[mark]
     plain = str.maketrans({**dict.fromkeys("., '"), mark: "."})
     return {
         cell: float(text.translate(plain))
-        for cell, text in texts.items()
+        for cell, text in cells.items()
         if spelling.fullmatch(text)
     }

@@ -1,11 +1,13 @@
-"""From a path to bytes and text: gzip, byte-order marks, UTF-16 and Windows-1252."""
+"""From a path to bytes, and from bytes to text."""
 
-import codecs
 import gzip
 import io
+import os
+import stat
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 
 from privgame.inputs.paths import PathLike, as_path
@@ -15,13 +17,8 @@ MEGABYTE = 2**20
 MAX_LINE = 16 * MEGABYTE
 
 _GZIP = b"\x1f\x8b"
-_MARKS = (  # UTF-32's mark begins with UTF-16's, so it is tried first.
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
-_OR_WINDOWS_1252 = "privgame-windows-1252"
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_MOST_EVIDENCE = 16 * MEGABYTE
 
 
 def suffix_of(path: PathLike) -> str:
@@ -48,9 +45,45 @@ def read_bytes(stream: io.BufferedReader, path: PathLike, most: int) -> bytes:
     return content.getvalue()
 
 
+def encoding_of(blocks: Iterable[bytes]) -> str:
+    """The encoding of a whole file. Past its first lines, plain ASCII has nothing to tell."""
+    import chardet
+
+    telling = bytearray()
+    for block in blocks:
+        if len(telling) <= _MOST_EVIDENCE and not block.isascii():
+            telling += block
+        elif not telling:
+            telling += block[:4096]
+    found = chardet.detect(
+        telling, max_bytes=_MOST_EVIDENCE, include_encodings=_ENCODINGS, compat_names=False
+    )["encoding"]
+    return "utf-8" if found in (None, "ascii") else str(found)
+
+
+def decode(content: bytes) -> str:
+    blocks = (content[at : at + MEGABYTE] for at in range(0, len(content), MEGABYTE))
+    return content.decode(encoding_of(blocks))
+
+
 def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
-    """Decode a stream as it is read. Every kind of line end becomes a newline."""
-    return io.TextIOWrapper(stream, *_encoding(stream.peek()))
+    """Text that is used as it arrives, and so must not stop at a stray byte."""
+    if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
+        start = stream.tell()
+        encoding = encoding_of(islice(iter(lambda: stream.read(MEGABYTE), b""), 256))
+        stream.seek(start)
+    else:
+        encoding = encoding_of([stream.peek()])
+    return io.TextIOWrapper(stream, encoding, errors="replace")
+
+
+def opening_text(path: PathLike) -> str:
+    """Enough of a file to tell what it is. A pipe, which can be read only once, shows nothing."""
+    if not os.path.isfile(path):
+        return ""
+    with open_bytes(path) as stream:
+        start = stream.read(2**16)
+    return start.decode(encoding_of([start]), errors="replace")
 
 
 def read_line(text: io.TextIOWrapper, path: PathLike) -> str:
@@ -59,10 +92,6 @@ def read_line(text: io.TextIOWrapper, path: PathLike) -> str:
     if len(line) == MAX_LINE:
         raise InputError(f"{path} has a line longer than the limit of {MAX_LINE // MEGABYTE} MB.")
     return line
-
-
-def decode(content: bytes) -> str:
-    return content.decode(*_encoding(content[:64]))
 
 
 @contextmanager
@@ -77,28 +106,8 @@ def explaining(path: PathLike) -> Iterator[None]:
     except OSError as error:
         raise InputError(f"Cannot read {path}: {error.strerror or error}.") from error
     except UnicodeError as error:
-        raise InputError(f"{path} is not text that we can decode. Save it as UTF-8.") from error
+        raise InputError(
+            f"{path} is not text in one of UTF-8, UTF-16 and Windows-1252. Save it as UTF-8."
+        ) from error
     except MemoryError:
         raise InputError(f"{path} is too large for the memory that is free.") from None
-
-
-def _encoding(start: bytes) -> tuple[str, str]:
-    """The codec, and its error handler, for text that starts with these bytes."""
-    for mark, codec in _MARKS:
-        if start.startswith(mark):
-            return codec, "strict"
-    even, odd = start[0:64:2].count(0), start[1:64:2].count(0)
-    if abs(even - odd) > len(start[:64]) // 4:  # Latin letters in UTF-16 have a zero byte each.
-        return ("utf-16-be" if even > odd else "utf-16-le"), "strict"
-    return "utf-8-sig", _OR_WINDOWS_1252
-
-
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    """Read bytes that are not UTF-8 as Windows does; its five unassigned bytes stay distinct."""
-    assert isinstance(error, UnicodeDecodeError)
-    stray = error.object[error.start : error.end]
-    text = "".join(bytes([byte]).decode("cp1252", "ignore") or chr(byte) for byte in stray)
-    return text, error.end
-
-
-codecs.register_error(_OR_WINDOWS_1252, _as_windows_1252)

@@ -1,14 +1,18 @@
 """CSV and its kin, read a block at a time so that memory does not grow with the text."""
 
 import csv
+import io
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from privgame.inputs.grid import Grid, Numbered
-from privgame.inputs.layout import SAMPLE_ROWS, Row, find_layout
+from privgame.inputs.layout import SAMPLE_ROWS, Layout, Row, extent, find_layout
 from privgame.inputs.table import Chunk, Notes, Table, cleaned
 from privgame.models.errors import InputError
 
@@ -17,28 +21,79 @@ _MAX_COLUMNS = 50_000
 
 # A line with no data on it, or the mark that shows where two files were joined.
 _IRREGULAR = re.compile(r'\n(?:[-\s,;|=_+:"]*?\n|[`\ufeff])')
+_TIME = re.compile(r"\d{10}|\d:\d\d|\d[-/]\d\d?[-/]\d")
 
 
-def delimited_table(source: str, blocks: Iterator[str], expected: Collection[str]) -> Table:
+class _Dialect(NamedTuple):
+    """A separator, and a substitution that comes before splitting by it."""
+
+    separator: str
+    pattern: str = ""
+    replacement: str = ""
+
+    def prepare(self, text: str) -> str:
+        return re.sub(self.pattern, self.replacement, text) if self.pattern else text
+
+
+_SPACED = (
+    _Dialect("\t", r" {2,}", "\t"),  # Columns lined up, whose cells may hold single spaces.
+    _Dialect(" ", r"(?<=[-/.\d]{2}\d) (?=\d\d?:\d\d)", "\xa0"),  # A date and its time are one.
+    _Dialect(" "),
+)
+
+
+class _Reading(NamedTuple):
+    layout: Layout
+    dialect: _Dialect
+    rows: list[list[str]]
+
+
+def delimited_table(
+    source: str, blocks: Iterator[str], expected: Collection[str], *, several_columns: bool
+) -> Table:
     """A table from blocks of whole lines, with the separator that fits its first lines best."""
     first = next(blocks)
     lines = first.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
     if any(line.count(separator) > _MAX_COLUMNS for line in lines for separator in SEPARATORS):
         raise InputError(f"{source} has more than the limit of {_MAX_COLUMNS:,} columns.")
-    declared = re.fullmatch(r'"?sep=([^"\s]|\t)"?[,;\t]*', lines[0])
-    readings = []
-    for separator in declared[1] if declared else SEPARATORS:
-        rows = [[cleaned(cell) for cell in split_line(line, separator)] for line in lines]
-        if declared:
-            rows[0] = []
-        if layout := find_layout(rows, expected):
-            readings.append((layout, separator, rows))
-    if not readings:
+    if declared := re.fullmatch(r'"?sep=([^"\s]|\t)"?[,;\t]*', lines[0]):
+        lines[0] = ""
+    usual = _readings(lines, [*map(_Dialect, declared[1] if declared else SEPARATORS)], expected)
+    if not usual:
         raise InputError(f"{source} is empty.")
-    layout, separator, rows = max(readings, key=lambda reading: reading[0].merit)
-    grid = Grid(source, rows, layout, Notes(), tabs=separator == "\t")
-    rest = first.split("\n", grid.skipped)[-1]
-    return grid.table(lambda positions: _chunks(chain([rest], blocks), separator, grid, positions))
+    best = max(usual, key=lambda reading: reading.layout.merit)
+    is_unsplit = extent(best.rows[best.layout.start]) == 1
+    if is_unsplit and all(line.count(" ") <= _MAX_COLUMNS for line in lines):
+        spaced = _readings(lines, _SPACED, expected)
+        best = next((each for each in spaced if _is_table(each, best, several_columns)), best)
+    layout, dialect, rows = best
+    grid = Grid(source, rows, layout, Notes(), tabs=dialect.separator == "\t")
+    rest = map(dialect.prepare, chain([first.split("\n", grid.skipped)[-1]], blocks))
+    return grid.table(partial(_chunks, rest, dialect.separator, grid))
+
+
+def _readings(
+    lines: list[str], dialects: Sequence[_Dialect], expected: Collection[str]
+) -> list[_Reading]:
+    found = []
+    for dialect in dialects:
+        split = (split_line(dialect.prepare(line), dialect.separator) for line in lines)
+        rows = [[cleaned(cell) for cell in row] for row in split]
+        if layout := find_layout(rows, expected):
+            found.append(_Reading(layout, dialect, rows))
+    return found
+
+
+def _is_table(spaced: _Reading, unsplit: _Reading, several_columns: bool) -> bool:
+    """Labels hold spaces too, so spaces separate only where names, times or flags say so."""
+    first, *body = (row for row in spaced.rows[spaced.layout.start :] if any(row))
+    width = sum(map(bool, first))
+    alike = [row for row in body if sum(map(bool, row)) == width]
+    if width < 2 or len(alike) <= 0.7 * len(body):
+        return False
+    is_named = spaced.layout.merit[0] > unsplit.layout.merit[0] and first not in body
+    is_timed = not unsplit.layout.merit[0] and all(any(map(_TIME.search, row)) for row in alike)
+    return several_columns or is_named or is_timed
 
 
 def split_line(line: str, separator: str) -> list[str]:
@@ -49,7 +104,7 @@ def split_line(line: str, separator: str) -> list[str]:
         return [line]
 
 
-def records(
+def _records(
     lines: Iterator[str], separator: str, source: str, number: int
 ) -> Iterator[tuple[int, int, Row]]:
     """Each record's first and last line and its trimmed fields, counting lines from `number`."""
@@ -82,9 +137,11 @@ def _chunks(
     while block is not None:
         following = next(blocks, None)
         count = block.count("\n")
-        columns = None if following is None else _regular_columns(block, count, separator, grid)
-        if columns is not None:
-            yield Chunk([columns[at] for at in positions], np.arange(number, number + count))
+        columns = following and _regular_columns(block, count, separator, grid)
+        if columns:
+            yield Chunk(
+                [columns[at].tolist() for at in positions], np.arange(number, number + count)
+            )
             number += count
             block = following
             continue
@@ -92,7 +149,7 @@ def _chunks(
         spare = iter(_lines(following or ""))
         rows: list[Numbered] = []
         end = number + count
-        for first, last, row in records(
+        for first, last, row in _records(
             chain(_lines(block), spare), separator, grid.source, number
         ):
             rows.append((first, row))
@@ -109,31 +166,35 @@ def _lines(block: str) -> Iterator[str]:
 
 def _regular_columns(
     block: str, count: int, separator: str, grid: Grid
-) -> Sequence[Sequence[str]] | None:
-    """The columns of a block in which every line is one whole row, without a loop over rows."""
-    if not count or _IRREGULAR.search("\n" + block):
-        return None
-    columns: Sequence[Sequence[str]]
-    if '"' in block:
-        lines = block.split("\n")[:-1]
-        reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
-        try:
-            columns = list(zip(*reader, strict=True))
-        except (csv.Error, ValueError):
-            return None
+) -> list[NDArray[np.object_]]:
+    """The columns of a block in which every line is one whole row, and otherwise none."""
+    import pandas as pd
+
+    if "\0" in block or _IRREGULAR.search("\n" + block):
+        return []
+    try:
+        frame = pd.read_csv(
+            io.BytesIO(block.encode()),
+            sep=separator,
+            header=None,
+            dtype=object,
+            na_filter=False,
+            skipinitialspace=True,
+            engine="c",
+        )
+    except ValueError:
+        return []
+    columns = list(frame.to_numpy().T)
+    # pandas fills a short row in silence, and then the last column has an empty cell.
+    if '"' in block or separator == " ":
+        is_full = len(columns) > grid.width or all(columns[-1])
     else:
-        # Each line end becomes a field of its own, which shows whether all rows are equally wide.
-        fields = block.replace("\n", f"{separator}\n{separator}").split(separator)[:-1]
-        width = fields.index("\n")
-        if len(fields) != count * (width + 1) or fields[width :: width + 1].count("\n") != count:
-            return None
-        columns = [fields[at :: width + 1] for at in range(width)]
+        is_full = block.count(separator) == count * (len(columns) - 1)
     if grid.aligned:
         columns = [column for column in columns if any(column)]
-        if not all(all(map(str.strip, column)) for column in columns):
-            return None
-    if len(columns) < grid.width or len(columns[0]) != count:
-        return None
+        is_full = all(all(map(str.strip, column)) for column in columns)
+    if not is_full or len(frame) != count or len(columns) < grid.width:
+        return []
     at, name = max(enumerate(grid.names), key=lambda each: len(each[1]))
     repeats_header = grid.has_header and name in block and name in map(str.strip, columns[at])
-    return None if repeats_header or any(map(any, columns[grid.width :])) else columns
+    return [] if repeats_header or any(map(any, columns[grid.width :])) else columns

@@ -5,7 +5,7 @@ import math
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, Field, ValidationError
@@ -21,7 +21,7 @@ Place = Sequence[str | int]
 # A list in a schema. A plain one would keep an error in memory for each of a million bad items.
 Listed = Annotated[list[Item], Field(fail_fast=True)]
 
-_MAX_JSON_BYTES = 400 * MEGABYTE
+MAX_JSON_BYTES = 400 * MEGABYTE
 _MAX_TOML_BYTES = 16 * MEGABYTE  # tomllib is some fifty times slower than json.
 _MAX_CONTAINERS = 10_000_000  # Three bytes of `[],` take eighty in memory.
 _MAX_VALUES = 40_000_000
@@ -37,14 +37,14 @@ def read_document(path: PathLike) -> object:
     """Read JSON or TOML, told apart by suffix or else by content. Every number is finite."""
     suffix = suffix_of(path)
     with open_bytes(path) as stream:
-        most = _MAX_TOML_BYTES if suffix == ".toml" else _MAX_JSON_BYTES
+        most = _MAX_TOML_BYTES if suffix == ".toml" else MAX_JSON_BYTES
         text = decode(read_bytes(stream, path, most))
         if not text or text.isspace():
             raise InputError(f"{path} is empty.")
         is_json = suffix == ".json" or text[:4096].lstrip().startswith("{")
         is_json = is_json or (suffix != ".toml" and bool(_STARTS_AS_JSON.match(text)))
         try:
-            document = _parse_json(text) if is_json else _parse_toml(text)
+            document = load_json(text) if is_json else _parse_toml(text)
             _check_values([document], ())
         except RecursionError:
             raise InputError(f"{path} is nested more than {_MAX_DEPTH} deep.") from None
@@ -96,13 +96,13 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def _parse_json(text: str) -> object:
+def load_json(text: str, hook: Callable[[list[tuple[str, Any]]], object] = unique_keys) -> object:
     if text.count(",") > _MAX_VALUES or text.count("[") + text.count("{") > _MAX_CONTAINERS:
         raise InputError(
             f"it is past the limit of {_MAX_VALUES:,} values in {_MAX_CONTAINERS:,} lists and "
             "objects. Split it by user."
         )
-    return json.loads(text, object_pairs_hook=unique_keys)
+    return json.loads(text, object_pairs_hook=hook)
 
 
 def _parse_toml(text: str) -> object:

@@ -1,6 +1,5 @@
 """Tables whose cells have types: DataFrames, Parquet files and xlsx workbooks."""
 
-import datetime
 import warnings
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -14,7 +13,16 @@ import pandas as pd
 from privgame.inputs.decoding import MEGABYTE
 from privgame.inputs.grid import Grid, Numbered
 from privgame.inputs.layout import SAMPLE_ROWS, extent, find_layout
-from privgame.inputs.table import Chunk, Notes, Table, check_rows, cleaned
+from privgame.inputs.table import (
+    Chunk,
+    Column,
+    Notes,
+    Table,
+    check_rows,
+    cleaned,
+    texts,
+    value_text,
+)
 from privgame.models.errors import InputError, PrivgameError, listing, require
 
 _CHUNK_ROWS = 100_000
@@ -23,11 +31,14 @@ _MAX_WORKBOOK_BYTES = 1024 * MEGABYTE
 
 
 def frame_table(frame: pd.DataFrame) -> Table:
-    """A named index, or one of times, counts as a column."""
+    """An index counts as columns, unless it only numbers the rows."""
     source = "the DataFrame"
     check_rows(source, len(frame))
     if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
         frame = frame.rename_axis("datetime")
+    elif frame.index.dtype.kind not in "iuf" and not isinstance(frame.columns, pd.RangeIndex):
+        named = enumerate(frame.index.names)  # As pandas names them in a Parquet file.
+        frame = frame.rename_axis([name or f"__index_level_{at}__" for at, name in named])
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
     frame = frame.reset_index(level=levels) if levels else frame
 
@@ -48,8 +59,7 @@ def parquet_table(source: str, stream: IO[bytes]) -> Table:
     def read(columns: list[str], rows: int) -> Iterator[pd.DataFrame]:
         with _explaining(source, "Parquet"):
             for batch in file.iter_batches(rows, columns=list(dict.fromkeys(columns))):
-                frame = batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)
-                yield frame[columns]
+                yield batch.to_pandas(ignore_metadata=True, integer_object_nulls=True)[columns]
 
     if len(set(names)) < len(names):
         raise InputError(f"{source} gives two columns the same name: {listing(names)}.")
@@ -93,7 +103,7 @@ def _sheet_rows(source: str, sheet: Any) -> Iterator[Numbered]:
         for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
             if number > _SHEET_ROWS:
                 raise InputError(f"{source} has more rows than a sheet can hold.")
-            row = [cleaned(_text(value)) for value in values]
+            row = ["" if value is None else cleaned(value_text(value)) for value in values]
             yield number, row[: extent(row)]
 
 
@@ -108,43 +118,20 @@ def _typed_table(
 
     if head.empty:
         raise InputError(f"{source} has no rows.")
-    sample = [[cleaned(cell) for cell in row] for row in zip(*_columns(head), strict=True)]
+    rows = zip(*map(texts, _columns(head)), strict=True)
+    sample = [[cleaned(cell) for cell in row] for row in rows]
     if isinstance(head.columns, pd.RangeIndex):
         names = [str(at + 1) for at in range(head.shape[1])]
         return Table(source, names, sample, chunks, Notes("row"), has_header=False)
     return Table(source, [cleaned(str(name)) for name in head], sample, chunks, Notes("row"))
 
 
-def _columns(frame: pd.DataFrame) -> list[list[str]]:
-    return [_texts(column) for _, column in frame.items()]
-
-
-def _texts(column: "pd.Series[Any]") -> list[str]:
-    texts: Any
-    if column.dtype == object:
-        return [each if type(each) is str else _text(each) for each in column.tolist()]
-    if column.dtype.kind == "M":
-        times = pd.DatetimeIndex(column)
-        if times.tz is None:
-            texts = np.datetime_as_string(times.to_numpy())
-        else:
-            texts = np.datetime_as_string(times.tz_convert(None).to_numpy(), timezone="UTC")
-        texts[times.isna()] = ""
-    else:
-        codes, distinct = pd.factorize(column)
-        texts = np.array([*map(_text, distinct.tolist()), ""], dtype=object)[codes]
-    return list(texts.tolist())
-
-
-def _text(value: object) -> str:
-    if value is None or value is pd.NA or value is pd.NaT:
-        return ""
-    if isinstance(value, float | np.floating):
-        # A column of whole numbers turns to floats as soon as one of them is absent.
-        return "" if np.isnan(value) else str(int(value) if value.is_integer() else value)
-    if isinstance(value, datetime.timedelta):
-        return str(value.total_seconds())
-    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+def _columns(frame: pd.DataFrame) -> list[Column]:
+    """Typed columns stay as they are. One of Python objects may hold anything, and becomes text."""
+    return [
+        [*map(value_text, column.where(column.notna(), ""))] if column.dtype == object else column
+        for _, column in frame.items()
+    ]
 
 
 @contextmanager

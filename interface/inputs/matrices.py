@@ -1,16 +1,25 @@
-"""A transition matrix in a table: contexts along the header, and usually down the first column."""
+"""A transition matrix in a table: square or with a row for each move, of chances or counts."""
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy import sparse
 
+from privgame.inputs.formats import open_table
 from privgame.inputs.layout import Row, extent
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import Table, cleaned, counted
-from privgame.inputs.tables import open_table
+from privgame.inputs.table import (
+    Chunk,
+    Column,
+    Table,
+    Vocabulary,
+    cleaned,
+    counted,
+    name_key,
+    texts,
+)
 from privgame.models.checks import Floats, Integers, labels
 from privgame.models.errors import InputError, listing
 from privgame.models.limits import MAX_CONTEXTS
@@ -18,35 +27,138 @@ from privgame.models.limits import MAX_CONTEXTS
 _SUM = re.compile(r"(row )?(total|sum)s?", re.IGNORECASE)
 _FRACTION = re.compile(r"([0-9]{1,15})\s*/\s*([1-9][0-9]{0,14})")
 
+_FROM = {"from", "source", "origin", "fromstate", "fromcontext", "previous", "prev", "t0"}
+_TO = {"to", "target", "destination", "tostate", "tocontext", "next", "t1"}
+_AMOUNTS = ("probability", "prob", "p", "count", "n", "freq", "weight")
 
-def read_matrix(path: PathLike) -> tuple[sparse.csr_array, tuple[str, ...], list[str]]:
-    """The matrix with its rows in the order of its columns, the contexts, and what was read."""
+Labelled = tuple[sparse.csr_array, tuple[str, ...]]
+
+
+def read_matrix(
+    path: PathLike, contexts: Sequence[object] | None = None
+) -> tuple[sparse.csr_array, tuple[str, ...], list[str]]:
+    """The matrix, its contexts, and what was read. `contexts` are for a file that names none."""
     with open_table(path) as table:
         # Contexts may be numbers, so the first row is the header however it looks.
         header, *body = [table.names, *table.sample] if table.has_header else table.sample
         if extent(header) > MAX_CONTEXTS + 2:
-            raise InputError(
-                f"{path} has {extent(header):,} columns, and the limit is {MAX_CONTEXTS:,} "
-                "contexts. Group them into coarser ones, such as buildings or categories."
+            raise _too_large(table)
+        if contexts is not None and all(map(_is_number, header[: extent(header)])):
+            matrix, names = _bare(
+                table, labels("contexts", contexts, len(contexts)), extent(header)
             )
-        positions = _positions(table, header, body)
-        firsts, lines, rest = _read_rows(table, positions)
+        elif contexts is not None:
+            raise InputError(f"{path} names its own contexts; leave contexts out.")
+        elif columns := _move_columns(table, header, body):
+            matrix, names = _from_moves(table, *columns)
+        else:
+            matrix, names = _square(table, header, body)
+    matrix, names = _as_chances(table, *_without_totals(table, matrix, names))
+    summary = f"read {path}: a matrix over {counted(len(names), 'context')}"
+    return matrix, names, [summary, *table.notes]
+
+
+def _bare(table: Table, contexts: tuple[str, ...], width: int) -> Labelled:
+    if width == len(contexts):
+        _, _, matrix = _read_rows(table, [0, *range(width)], skip=0)
+        if matrix.shape[0] == width:
+            return matrix, contexts
+    raise InputError(
+        f"{table.source} is not {len(contexts):,} rows of {len(contexts):,} numbers, as contexts "
+        "would have it. If the file names its own contexts, leave contexts out."
+    )
+
+
+def _square(table: Table, header: Row, body: Sequence[Row]) -> Labelled:
+    path, positions = table.source, _positions(table, header, body)
+    firsts, lines, rest = _read_rows(table, positions, skip=int(not table.has_header))
     names = [header[at] for at in positions]
     if firsts and len(firsts) == len(names) - 1:
+        # A corner that is a number may as well be the first chance of a matrix with no header.
+        if _is_number(names[0]) and {*firsts} != {*names[1:]}:
+            raise InputError(f"{path} has no header. Name its contexts with `contexts` in [chain].")
         contexts = labels(f"The header of {path}", names[1:], len(firsts))
         rows = labels(f"The column of row names in {path}", firsts, len(firsts))
-        contexts, matrix = _in_one_order(path, rows, contexts, rest)
-    elif len(firsts) == len(names) and names[0] and not math.isnan(_probability(firsts[0])):
-        contexts = labels(f"The header of {path}", names, len(names))
+        return _in_one_order(path, rows, contexts, rest)
+    if len(firsts) == len(names) and names[0] and not math.isnan(_probability(firsts[0])):
         column = sparse.csr_array(_numbers(table, [firsts], np.array(lines)))
-        matrix = sparse.hstack([column, rest], format="csr")
-    else:
+        contexts = labels(f"The header of {path}", names, len(names))
+        return sparse.hstack([column, rest], format="csr"), contexts
+    raise InputError(
+        f"{path} has {counted(len(firsts), 'row')} under {counted(len(names), 'column')}. A "
+        "matrix names the contexts in its header and its first column, and has a row for each."
+    )
+
+
+def _move_columns(table: Table, header: Row, body: Sequence[Row]) -> tuple[list[int], int] | None:
+    """If each row is a move: the columns of from, to and any amount, and the rows to skip."""
+    keys = [name_key(name) for name in header]
+    starts, ends = ([at for at, key in enumerate(keys) if key in names] for names in (_FROM, _TO))
+    row_names = {cell for row in body for cell in row[:1]}
+    if len(starts) == len(ends) == 1 and header[ends[0]] not in row_names:
+        pair = starts + ends
+        others = [at for at, name in enumerate(header) if name and at not in pair]
+        amounts = [keys.index(name) for name in _AMOUNTS if name in keys][:1] or others
+        if len(amounts) < 2 and all(_is_number(row[at]) for row in body[:1] for at in amounts):
+            return pair + amounts, int(not table.has_header)
+        return None
+    columns = [at for at in range(extent(header)) if header[at] or at]  # R numbers its rows.
+    if len(columns) not in (2, 3) or not body:
+        return None
+    first, second = ({row[at] for row in body} for at in columns[:2])
+    is_square = len(body) <= 3 and all(_is_number(cell) or not cell for cell in second)
+    if is_square or first.isdisjoint(second):
+        return None
+    is_data = (
+        _is_number(header[columns[-1]]) if columns[2:] else header[columns[0]] in first | second
+    )
+    return columns, int(not table.has_header and not is_data)
+
+
+def _from_moves(table: Table, positions: list[int], skip: int) -> Labelled:
+    """A move that is listed twice counts twice, and one with no amount counts once."""
+    names = Vocabulary()
+    matrix = sparse.csr_array((MAX_CONTEXTS, MAX_CONTEXTS))
+    for chunk in _chunks(table, positions, skip):
+        moves = names.encode(chunk.columns[0]), names.encode(chunk.columns[1])
+        if "" in names.labels:
+            line = chunk.lines[(np.array(moves) == names[""]).any(axis=0).argmax()]
+            raise InputError(f"{table.where(line)}: a move needs a context at each end.")
+        if len(names.labels) > MAX_CONTEXTS:
+            raise _too_large(table)
+        amounts = _numbers(table, chunk.columns[2:], chunk.lines).prod(axis=1)
+        matrix += sparse.csr_array((amounts, moves), shape=matrix.shape)
+    used = zip(("from", "to", "amount"), positions, strict=False)
+    table.notes.add(f"each row is a move: {', '.join(f'{a} = column {b + 1}' for a, b in used)}")
+    size = len(names.labels)
+    return matrix[:size, :size], tuple(names.labels)
+
+
+def _without_totals(table: Table, matrix: sparse.csr_array, names: tuple[str, ...]) -> Labelled:
+    """A cross-tabulation may end with a row and a column of sums."""
+    if len(names) > 1 and (_SUM.fullmatch(names[-1]) or names[-1] == "All"):
+        inner = matrix[:-1, :-1]
+        if np.allclose(inner.sum(axis=1), matrix[:-1, [-1]].sum(axis=1)):
+            table.notes.add(f"the row and the column {names[-1]!r} are sums, and are not used")
+            return inner, names[:-1]
+    return matrix, names
+
+
+def _as_chances(table: Table, matrix: sparse.csr_array, names: tuple[str, ...]) -> Labelled:
+    """Counts and percentages are scaled by row. Anything else is left for `Chain` to judge."""
+    sums, column_sums = matrix.sum(axis=1), matrix.sum(axis=0)
+    are_percentages = np.allclose(sums, 100, rtol=0.02)
+    if np.allclose(column_sums, 100, rtol=0.01) and not np.allclose(sums, 100, rtol=0.05):
+        return matrix / 100, names  # Percentages that are transposed would pass for counts.
+    if sums.max(initial=0) <= 1 or ((matrix.data % 1).any() and not are_percentages):
+        return matrix, names
+    if not sums.all():
         raise InputError(
-            f"{path} has {counted(len(firsts), 'row')} under {counted(len(names), 'column')}. A "
-            "matrix names the contexts in its header and its first column, and has a row for each."
+            f"{table.source} counts no move from {listing(np.array(names)[sums == 0])}. Count one, "
+            "or give the trace itself as `trace`."
         )
-    summary = f"read {path}: a matrix over {counted(len(contexts), 'context')}"
-    return matrix, contexts, [summary, *table.notes]
+    table.notes.add("the numbers are counts or percentages, and each row was scaled to sum to 1")
+    return sparse.csr_array(matrix / sums[:, None]), names
 
 
 def _positions(table: Table, header: Row, body: Sequence[Row]) -> list[int]:
@@ -69,20 +181,25 @@ def _positions(table: Table, header: Row, body: Sequence[Row]) -> list[int]:
     return [first, *(at for at in holding if at != first and at not in unused)]
 
 
-def _read_rows(table: Table, positions: list[int]) -> tuple[list[str], list[int], sparse.csr_array]:
+def _chunks(table: Table, positions: list[int], skip: int) -> Iterator[Chunk]:
+    for chunk in table.chunks(positions):
+        if len(chunk.lines) > skip:
+            yield Chunk([texts(column)[skip:] for column in chunk.columns], chunk.lines[skip:])
+        skip = max(skip - len(chunk.lines), 0)
+
+
+def _read_rows(
+    table: Table, positions: list[int], skip: int
+) -> tuple[list[str], list[int], sparse.csr_array]:
     """The first of the columns as text, the line of each row, and the other columns as numbers."""
     firsts: list[str] = []
     lines: list[int] = []
     width = len(positions)
     parts = [sparse.csr_array((0, width - 1))]
-    skip = 0 if table.has_header else 1
-    for chunk in table.chunks(positions):
-        if len(chunk.lines) > skip:
-            first, *others = (column[skip:] for column in chunk.columns)
-            parts.append(sparse.csr_array(_numbers(table, others, chunk.lines[skip:])))
-            firsts += map(cleaned, first)
-            lines += chunk.lines[skip:].tolist()
-        skip = max(skip - len(chunk.lines), 0)
+    for chunk in _chunks(table, positions, skip):
+        parts.append(sparse.csr_array(_numbers(table, chunk.columns[1:], chunk.lines)))
+        firsts += map(cleaned, chunk.columns[0])
+        lines += chunk.lines.tolist()
         if len(firsts) > width:
             raise InputError(
                 f"{table.where(lines[width])}: a matrix of {counted(width, 'column')} has no room "
@@ -93,7 +210,7 @@ def _read_rows(table: Table, positions: list[int]) -> tuple[list[str], list[int]
 
 def _in_one_order(
     path: PathLike, rows: tuple[str, ...], columns: tuple[str, ...], matrix: sparse.csr_array
-) -> tuple[tuple[str, ...], sparse.csr_array]:
+) -> Labelled:
     """A header is often set in capitals; where only that differs, the rows' names hold."""
     spelled = {name.casefold(): name for name in rows}
     if {*rows} != {*columns} and {*spelled} == {name.casefold() for name in columns}:
@@ -101,20 +218,31 @@ def _in_one_order(
     if strays := sorted({*rows} ^ {*columns}):
         raise InputError(f"{path}: the rows and the columns differ in {listing(strays)}.")
     row_of = {name: position for position, name in enumerate(rows)}
-    return columns, matrix[[row_of[name] for name in columns]]
+    return matrix[[row_of[name] for name in columns]], columns
 
 
-def _numbers(table: Table, columns: Sequence[Sequence[str]], lines: Integers) -> Floats:
-    values = np.empty((len(lines), len(columns)))
-    for at, (line, row) in enumerate(zip(lines, zip(*columns, strict=True), strict=False)):
-        chances = {cell: _probability(cell) for cell in dict.fromkeys(row)}
-        for cell, chance in chances.items():
-            if not 0 <= chance < math.inf:
-                raise InputError(f"{table.where(line)}: {cell!r:.60} is not a probability.")
-        if not all(map(str.strip, chances)):
-            table.notes.count("read the empty cells of {} as 0", "row", line)
-        values[at] = list(map(chances.__getitem__, row))
-    return values
+def _numbers(table: Table, columns: Sequence[Column], lines: Integers) -> Floats:
+    cells = Vocabulary(str.strip)
+    codes = np.array([cells.encode(each) for each in columns], np.int32).reshape(-1, len(lines)).T
+    values = np.array([*map(_probability, cells.labels)])
+    for row, at in np.argwhere(~((values >= 0) & (values < 1e300))[codes])[:1]:
+        cell = cells.labels[codes[row, at]]
+        raise InputError(f"{table.where(lines[row])}: {cell!r:.60} is not a probability.")
+    if "" in cells.labels:
+        rows = np.flatnonzero((codes == cells[""]).any(axis=1))
+        table.notes.count("read the empty cells of {} as 0", "row", lines[rows[0]], len(rows))
+    return values[codes]
+
+
+def _too_large(table: Table) -> InputError:
+    return InputError(
+        f"{table.source} has too many contexts: the limit is {MAX_CONTEXTS:,}. Group them into "
+        "coarser ones, such as buildings or categories."
+    )
+
+
+def _is_number(cell: str) -> bool:
+    return bool(cell) and not math.isnan(_probability(cell))
 
 
 def _probability(cell: str) -> float:

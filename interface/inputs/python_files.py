@@ -1,14 +1,37 @@
 """Loading `FILE.py:NAME`: a user's solver, formula, stage or game."""
 
 import hashlib
+import importlib
+import importlib.util
 import sys
+import threading
 import types
-from functools import lru_cache
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from privgame.models.errors import InputError, nearest
 from privgame.solvers.stage.plugins import PlugIn
+
+Stamps = dict[Path, tuple[int, int, int]]
+
+
+@dataclass
+class _Folder:
+    """A folder of users' files, as it was when they ran."""
+
+    stamps: Stamps
+    older_modules: frozenset[str]
+    """What had been imported before, and so is not ours to forget."""
+    runs: dict[Path, tuple[bytes, types.ModuleType]] = field(default_factory=dict)
+    is_on_path_for_us: bool = False
+
+
+# A Dask worker or a notebook outlives many versions of a plug-in, and of the modules beside it.
+_folders: dict[Path, _Folder] = {}
+_loading = threading.RLock()
 
 
 def resolve(solver: Any) -> Any:
@@ -28,21 +51,87 @@ def load(reference: str) -> Any:
         source = path.read_bytes()
     except (OSError, ValueError) as error:
         raise InputError(f"Cannot read {path}: {getattr(error, 'strerror', error)}.") from error
-    module = _run(path.resolve(), source)
+    with _loading:
+        module = _current(path.resolve(), source)
     if not hasattr(module, name):
         public = [each for each in vars(module) if not each.startswith("_")]
         raise InputError(f"{path} defines no {name!r}.{nearest(name, public)}")
     return getattr(module, name)
 
 
-@lru_cache(maxsize=32)
+def neighbours(folder: Path) -> dict[str, Path]:
+    """The modules that have been imported from a folder, packages included, with their files."""
+    names = {file.relative_to(folder).parts[0].removesuffix(".py") for file in _sources(folder)}
+    found = {}
+    for name, module in list(sys.modules.items()):
+        if (top := name.partition(".")[0]) in names and top not in ("privgame", "__main__"):
+            held = getattr(module, "__dict__", {})
+            file = held.get("__file__") or next(iter(held.get("__path__", ())), None)
+            if file and Path(file).absolute().is_relative_to(folder):
+                found[name] = Path(file)
+    return found
+
+
+def _current(path: Path, source: bytes) -> types.ModuleType:
+    """Run a file once for each version of its text, and of its neighbours'."""
+    folder, stamps = path.parent, _stamps(path.parent)
+    for other, known in list(_folders.items()):
+        if other == folder:
+            is_stale = any(stamps.get(file) != stamp for file, stamp in known.stamps.items())
+        else:  # Two plug-ins may each have a `helpers.py`.
+            theirs = (file.relative_to(other) for file in known.stamps if file not in known.runs)
+            is_stale = any(folder / name in stamps for name in theirs)
+        if is_stale:
+            _forget(other, stamps if other == folder else known.stamps)
+    if folder not in _folders:
+        importlib.invalidate_caches()
+        _folders[folder] = _Folder(stamps, frozenset(sys.modules))
+    known = _folders[folder]
+    known.stamps = stamps
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
+        known.is_on_path_for_us = True
+    if path not in known.runs or known.runs[path][0] != source:
+        known.runs[path] = source, _run(path, source)
+    return known.runs[path][1]
+
+
+def _forget(folder: Path, stamps: Stamps) -> None:
+    known = _folders.pop(folder)
+    for name in neighbours(folder).keys() - known.older_modules:
+        del sys.modules[name]
+    # Python tells a stale compiled file only by its source's size and second.
+    for file in (each for each, stamp in known.stamps.items() if stamps.get(each) != stamp):
+        with suppress(OSError):
+            Path(importlib.util.cache_from_source(str(file))).unlink()
+    if known.is_on_path_for_us and str(folder) in sys.path:
+        sys.path.remove(str(folder))
+
+
+def _stamps(folder: Path) -> Stamps:
+    stamps = {}
+    for file in _sources(folder):
+        with suppress(OSError):
+            status = file.stat()
+            stamps[file] = status.st_mtime_ns, status.st_ctime_ns, status.st_size
+    return stamps
+
+
+def _sources(folder: Path, depth: int = 0) -> Iterator[Path]:
+    """The Python files in a folder, and in the packages within it."""
+    with suppress(OSError):
+        entries = list(folder.iterdir())
+        files = [each for each in entries if each.suffix == ".py"]
+        yield from files
+        for each in entries if files and depth < 8 else ():
+            if each.name.isidentifier() and each.name != "__pycache__" and each.is_dir():
+                yield from _sources(each, depth + 1)
+
+
 def _run(path: Path, source: bytes) -> types.ModuleType:
-    """Run a file once for each version of its text. It can import its neighbours."""
     module = types.ModuleType(f"_privgame_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:

@@ -2,28 +2,26 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pydantic import BaseModel
 
-from privgame.inputs.decoding import as_text, open_bytes, suffix_of
+from privgame.inputs.decoding import opening_text, suffix_of
 from privgame.inputs.documents import Listed, check_format, read_document, validated
+from privgame.inputs.files import TABLE_SUFFIXES
 from privgame.inputs.game_keys import GameKeys, game_settings
-from privgame.inputs.paths import PathLike
-from privgame.inputs.traces import Report, read_traces, to_standard_error
+from privgame.inputs.paths import PathLike, as_path
+from privgame.inputs.places.kinds import pointing_to_places
+from privgame.inputs.table import Report, to_standard_error
 from privgame.models.checks import labels
 from privgame.models.context.chain import Chain
 from privgame.models.errors import InputError, listing, nearest
 
-if TYPE_CHECKING:
-    from privgame.cli.trace_options import TraceOptions
-
 _FORMAT, _VERSION = "privgame-scenario", 1
-_TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 # Pyomo takes any other name for a program on the path, and runs it.
 _BACKENDS = ("highs", "scip", "clarabel", "glpk", "cbc", "gurobi", "cplex", "xpress", "mosek")
 _NAMES_A_CHAIN = re.compile(r'^[ \t]*(\[chain\]|chain(\.\w+)?\s*=)|"chain"\s*:', re.MULTILINE)
@@ -50,6 +48,9 @@ class _TraceKeys(_Strict):
     user_column: Name | None = None
     time_column: Name | None = None
     end_column: Name | None = None
+    date_column: Name | None = None
+    wide: bool | None = None
+    one_hot: bool | None = None
     slot: str | None = None
     max_silence: str | None = None
     date_order: str | None = None
@@ -59,7 +60,7 @@ class _ChainKeys(_TraceKeys):
     contexts: Listed[Name] | None = None
     transitions: Listed[Listed[float]] | dict[str, dict[str, float]] | None = None
     matrix: str | None = None
-    trace: str | None = None
+    trace: str | Listed[str] | None = None
     prior: Listed[float] | dict[str, float] | None = None
 
 
@@ -80,40 +81,51 @@ class _File(GameKeys, _SolverKeys):
 def is_scenario(path: PathLike) -> bool:
     """Whether a file is a scenario and not a trace. A pipe, which can be read once, is a trace."""
     suffix = suffix_of(path)
-    if suffix in _TABLE_SUFFIXES or suffix == ".toml" or not os.path.isfile(path):
+    if suffix in TABLE_SUFFIXES or suffix == ".toml" or not os.path.isfile(path):
         return suffix == ".toml"
-    with open_bytes(path) as stream, as_text(stream) as text:
-        start = text.read(2**16)
+    start = opening_text(path)
     if suffix == ".json":
         return not (start.lstrip().startswith("[") or _JSON_LINES.match(start))
     return bool(_NAMES_A_CHAIN.search(start)) and not _JSON_LINES.match(start)
 
 
+def read_source(paths: Sequence[PathLike], trace_options: Mapping[str, Any]) -> Scenario:
+    """What a command was given: one scenario, or the files and folders of a trace."""
+    for path in filter(is_scenario, paths):
+        scenario = read_scenario(path, trace_options=trace_options)
+        if len(paths) > 1:
+            raise InputError(f"{path} is a scenario, which names its own files. Give it alone.")
+        return scenario
+    return Scenario({}, {}, _fitted([*map(as_path, paths)], _set(trace_options), None))
+
+
 def read_scenario(
-    path: PathLike, *, trace_options: "TraceOptions | None" = None, report: Report | None = None
+    path: PathLike, *, trace_options: Mapping[str, Any] | None = None, report: Report | None = None
 ) -> Scenario:
     """Read a scenario and the files that it names. `trace_options` override its own."""
-    document = read_document(path)
-    if isinstance(document, dict):
-        check_format({"format": _FORMAT, "version": _VERSION} | document, _FORMAT, _VERSION, path)
-        _check_placement(document, path)
-        _match_key_to_value(document.get("chain"))
-    file = validated(_File, document, path)
-    flags = asdict(trace_options) if trace_options else {}
+    with pointing_to_places(path):
+        document = read_document(path)
+        if isinstance(document, dict):
+            stated = {"format": _FORMAT, "version": _VERSION} | document
+            check_format(stated, _FORMAT, _VERSION, path)
+            _check_placement(document, path)
+            _match_key_to_value(document.get("chain"))
+        file = validated(_File, document, path)
     with _naming(path):
         settings, solving = game_settings(file), _solving(file)
-        options = _given(file.chain, _TraceKeys) | {
-            name: value for name, value in flags.items() if value is not None
-        }
+        options = _given(file.chain, _TraceKeys) | _set(trace_options or {})
         _check_source(file.chain, options)
     return Scenario(settings, solving, _chains(file.chain, path, options, report))
 
 
 def _given(model: BaseModel, keys: type[BaseModel]) -> dict[str, Any]:
-    values = {
-        key: getattr(model, key) for key in keys.model_fields if key in model.model_fields_set
+    return model.model_dump(include=set(keys.model_fields), exclude_none=True)
+
+
+def _set(options: Mapping[str, Any]) -> dict[str, Any]:
+    return {
+        name: value for name, value in options.items() if value is not None and value is not False
     }
-    return {key: value for key, value in values.items() if value is not None}
 
 
 def _check_placement(document: Mapping[str, Any], path: PathLike) -> None:
@@ -157,8 +169,8 @@ def _check_source(chain: _ChainKeys, options: Mapping[str, Any]) -> None:
         raise InputError(f"[chain] needs exactly one of transitions, matrix and trace{has}.")
     if options and chain.trace is None:
         raise InputError(f"{listing(options)} can only describe a trace, and [chain] names none.")
-    if chain.contexts is not None and chain.transitions is None:
-        raise InputError(f"the {sources[0]} names its own contexts; leave contexts out.")
+    if chain.contexts is not None and chain.trace is not None:
+        raise InputError("the trace names its own contexts; leave contexts out.")
     if chain.prior is not None and chain.trace is not None:
         raise InputError("the prior of a trace is its visit frequency; leave prior out.")
 
@@ -167,12 +179,12 @@ def _chains(
     chain: _ChainKeys, path: PathLike, options: Mapping[str, Any], report: Report | None
 ) -> dict[str | None, Chain]:
     if chain.trace is not None:
-        traces = read_traces(_beside(path, chain.trace), **options, report=report)
-        return {trace.user: Chain.fit(trace) for trace in traces}
+        names = [chain.trace] if isinstance(chain.trace, str) else chain.trace
+        return _fitted([_beside(path, name) for name in names], options, report)
     if chain.matrix is not None:
         from privgame.inputs.matrices import read_matrix
 
-        matrix, contexts, lines = read_matrix(_beside(path, chain.matrix))
+        matrix, contexts, lines = read_matrix(_beside(path, chain.matrix), chain.contexts)
         for line in lines:
             (report or to_standard_error)(line)
         with _naming(_beside(path, chain.matrix)):
@@ -188,6 +200,14 @@ def _chains(
                     f"{len(rows)} rows."
                 )
         return {None: Chain(rows, chain.contexts, chain.prior)}
+
+
+def _fitted(
+    paths: list[Path], options: Mapping[str, Any], report: Report | None
+) -> dict[str | None, Chain]:
+    from privgame.inputs.traces import read_traces
+
+    return {trace.user: Chain.fit(trace) for trace in read_traces(paths, **options, report=report)}
 
 
 def _by_name(transitions: Mapping[str, Mapping[str, float]], chain: _ChainKeys) -> Chain:

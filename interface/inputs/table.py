@@ -1,10 +1,13 @@
-"""What every table reader hands over: named columns of text, a chunk of rows at a time."""
+"""What every table reader hands over: named columns, a chunk of rows at a time."""
 
+import datetime
 import re
+import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +16,17 @@ from privgame.models.checks import Integers, label
 from privgame.models.errors import InputError, listing, nearest
 from privgame.models.limits import MAX_TRACE_ROWS
 
+if TYPE_CHECKING:
+    import pandas as pd
+
+Column: TypeAlias = "Sequence[str] | pd.Series[Any]"
+"""Cells of text, or of a source that has types: numbers, times or categories."""
+
+Report = Callable[[str], object]
+
+SHEET_ERRORS = frozenset(
+    {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
+)
 _INVISIBLE = "\0\ufeff\u200b"  # Padding, and the marks that joining or pasting files leaves.
 _NOT_PART_OF_A_NAME = re.compile(r"(?<=\w)\s*[(\[][^()\[\]]*[)\]]$|[\W_]")
 
@@ -22,19 +36,44 @@ def cleaned(cell: str) -> str:
     return label(cell.strip().strip(_INVISIBLE))
 
 
+def value_text(value: object) -> str:
+    """A typed value as a label. Whole numbers turn to floats as soon as one of them is absent."""
+    if isinstance(value, float | np.floating) and value.is_integer():
+        return str(int(value))
+    if isinstance(value, datetime.timedelta):
+        return str(value.total_seconds())
+    return value.decode(errors="backslashreplace") if isinstance(value, bytes) else str(value)
+
+
+def texts(column: Column) -> Sequence[str]:
+    if isinstance(column, Sequence):
+        return column
+    codes, distinct = column.factorize()
+    return list(np.array([*map(value_text, distinct.tolist()), ""], dtype=object)[codes])
+
+
 def name_key(name: str) -> str:
     """What spellings of a column's name share: `Start Time (UTC)` and `start_time` are one."""
     return _NOT_PART_OF_A_NAME.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def says_none(column: object) -> bool:
+    """Whether a flag says that there is no such column."""
+    return isinstance(column, str) and column.lower() == "none"
 
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def check_rows(source: str, count: int) -> None:
-    if count > MAX_TRACE_ROWS:
+def to_standard_error(line: str) -> None:
+    print(line if line.isprintable() else ascii(line)[1:-1], file=sys.stderr)
+
+
+def check_rows(source: str, count: int, most: int | None = None) -> None:
+    if count > (most or MAX_TRACE_ROWS):
         raise InputError(
-            f"{source} has more than the limit of {MAX_TRACE_ROWS:,} rows. "
+            f"{source} has more than the limit of {most or MAX_TRACE_ROWS:,} rows. "
             "Split it by user, or keep a shorter period."
         )
 
@@ -54,39 +93,54 @@ class Vocabulary(dict[str, int]):
             self.labels.append(name)
         return code
 
-    def encode(self, cells: Sequence[str]) -> NDArray[np.int32]:
-        return np.fromiter(map(self.__getitem__, cells), dtype=np.int32, count=len(cells))
+    def encode(self, cells: Column) -> NDArray[np.int32]:
+        if isinstance(cells, Sequence):
+            return np.fromiter(map(self.__getitem__, cells), dtype=np.int32, count=len(cells))
+        codes, distinct = cells.factorize()
+        absent = [""] if (codes < 0).any() else []
+        return self.encode([*map(value_text, distinct.tolist()), *absent])[codes]
 
 
 class Notes:
     """What a reader passed over or assumed, so that none of it happens in silence."""
 
-    def __init__(self, unit: str = "line") -> None:
-        self.unit = unit
-        self._remarks: list[str] = []
+    def __init__(self, unit: str = "line", spell: Callable[[int], str] | None = None) -> None:
+        self.unit, self._spell = unit, spell
+        self._remarks: dict[str, None] = {}
         self._counts: Counter[tuple[str, str]] = Counter()
         self._first: dict[tuple[str, str], int] = {}
 
     def add(self, remark: str) -> None:
-        self._remarks.append(remark)
+        self._remarks[remark] = None
 
     def count(self, template: str, noun: str, line: int, times: int = 1) -> None:
         """Tally rows for one remark, whose `{}` becomes their number and the noun."""
         self._counts[template, noun] += times
         self._first.setdefault((template, noun), line)
 
+    @property
+    def last_line(self) -> int:
+        return max(self._first.values(), default=0)
+
+    def absorb(self, other: "Notes", offset: int) -> None:
+        """Take over the notes on a file whose lines are counted on from `offset`."""
+        self._remarks |= other._remarks
+        for key, times in other._counts.items():
+            self.count(*key, other._first[key] + offset, times)
+
     def __iter__(self) -> Iterator[str]:
         yield from self._remarks
         for (template, noun), times in self._counts.items():
-            where = f"{'first at ' if times > 1 else ''}{self.unit} {self._first[template, noun]}"
-            yield f"{template.format(counted(times, noun))} ({where})"
+            line = self._first[template, noun]
+            where = self._spell(line) if self._spell else f"{self.unit} {line}"
+            yield f"{template.format(counted(times, noun))} ({'first at ' * (times > 1)}{where})"
 
 
 @dataclass(frozen=True)
 class Chunk:
     """Some rows, column by column, and the line of the source on which each row starts."""
 
-    columns: Sequence[Sequence[str]]
+    columns: Sequence[Column]
     lines: Integers
 
 
@@ -94,7 +148,7 @@ class Chunk:
 class Table:
     """An open table, which can be read once. With no header, the names are "1", "2" and so on.
 
-    `chunks(positions)` yields the chosen columns as they are in the source; an absent value is "".
+    `chunks(positions)` yields the chosen columns as they are in the source; absent text is "".
     `sample` holds the first rows, cleaned. `notes` is complete once the table has been read.
     """
 
@@ -107,6 +161,10 @@ class Table:
 
     def where(self, line: int) -> str:
         return f"{self.source}, {self.notes.unit} {line}"
+
+    def cells(self, position: int) -> list[str]:
+        """What one column holds in the sample, apart from empty cells."""
+        return [row[position] for row in self.sample if row[position]]
 
     def position(self, name: str | int) -> int:
         """The index of the column that a user names, in any letter case, or counts from 1."""
@@ -142,7 +200,7 @@ class Table:
         lines = [np.empty(0, dtype=np.intp)]
         for chunk in self.chunks(positions):
             lines.append(chunk.lines)
-            for column, cells in zip(columns, chunk.columns, strict=True):
+            for column, cells in zip(columns, map(texts, chunk.columns), strict=True):
                 distinct = {cell: cleaned(cell) for cell in set(cells)}
                 column.extend(map(distinct.__getitem__, cells))
         return Chunk(columns, np.concatenate(lines))

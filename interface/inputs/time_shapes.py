@@ -1,8 +1,8 @@
 """Where the parts of a date and a time stand in its text.
 
 A time's shape is its text with every digit made a 9: `99-feb-9999 99:99`. A column has few shapes,
-so each is parsed once here, and the digits of all its values are then read as arrays. Date
-libraries settle day-first against month-first value by value; we need every reading of a column.
+so each is laid out once here. Date libraries settle day-first against month-first value by value;
+we need every reading of a whole column.
 """
 
 import re
@@ -19,39 +19,12 @@ DATE_ORDERS = {
 }
 
 _MONTHS = "january february march april may june july august september october november december"
-_ZONE_HOURS = {
-    "z": 0,
-    "ut": 0,
-    "utc": 0,
-    "gmt": 0,
-    "wet": 0,
-    "west": 1,
-    "bst": 1,
-    "cet": 1,
-    "cest": 2,
-    "eet": 2,
-    "eest": 3,
-    "msk": 3,
-    "hkt": 8,
-    "sgt": 8,
-    "jst": 9,
-    "kst": 9,
-    "aest": 10,
-    "aedt": 11,
-    "nzst": 12,
-    "nzdt": 13,
-    "hst": -10,
-    "akst": -9,
-    "akdt": -8,
-    "pst": -8,
-    "pdt": -7,
-    "mst": -7,
-    "mdt": -6,
-    "cst": -6,
-    "cdt": -5,
-    "est": -5,
-    "edt": -4,
-}
+_ZONES = (
+    "z=0 ut=0 utc=0 gmt=0 wet=0 west=1 bst=1 cet=1 cest=2 eet=2 eest=3 msk=3 hkt=8 sgt=8 jst=9 "
+    "kst=9 aest=10 aedt=11 nzst=12 nzdt=13 hst=-10 akst=-9 akdt=-8 pst=-8 pdt=-7 mst=-7 mdt=-6 "
+    "cst=-6 cdt=-5 est=-5 edt=-4"
+)
+_ZONE_HOURS = {name: int(hours) for name, hours in re.findall(r"(\w+)=(\S+)", _ZONES)}
 _ZONE = (
     rf"(?:\s*(?P<zone>{'|'.join(_ZONE_HOURS)})(?![a-z]))?"
     r"(?:\s*(?P<sign>[-+−])(?P<zone_hour>99?)(?::?(?P<zone_minute>99))?(?!9)"
@@ -68,7 +41,7 @@ _CLOCKS = [
     for clock in (
         rf"(?<!9)(?P<hour>99?)[:h](?P<minute>99)(?::(?P<second>99){_FRACTION})?(?!9)",
         r"(?<!9)(?P<hour>99?)(?=\s*[ap]\.?m(?![a-z]))",
-        r"(?<=9[t _])(?P<hour>99?)(?:[.-](?P<minute>99)(?:[.-](?P<second>99))?)?(?=z?$)",
+        r"(?<=9[t _\xa0])(?P<hour>99?)(?:[.-](?P<minute>99)(?:[.-](?P<second>99))?)?(?=z?$)",
     )
 ]
 _WORD = re.compile(r"9+|[^\W9_]+")

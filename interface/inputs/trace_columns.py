@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache, partial
 
 from privgame.inputs.layout import is_value
-from privgame.inputs.table import Table, name_key
-from privgame.inputs.times import is_time_of_day
+from privgame.inputs.table import Chunk, Column, Table, name_key, says_none, texts
+from privgame.inputs.times import Looks, looks_of
 from privgame.models.errors import InputError, listing
+
+Given = Mapping[str, str | int | None]
+"""The roles to fill, each with the column that the user named for it, if any."""
 
 _PLACES = ("context", "location", "place", "activity")
 # For each role, its usual names. A later group counts only if no name of an earlier one is there.
@@ -15,6 +19,8 @@ _NAMES: dict[str, Sequence[Sequence[str]]] = {
         _PLACES,
         [f"{noun} {tail}" for noun in (*_PLACES, "venue") for tail in ("", "id", "name", "label")],
     ),
+    "latitude": (("latitude", "lat"),),
+    "longitude": (("longitude", "lon", "lng", "long"),),
     "user": (
         ("user", "uid", "user id"),
         [
@@ -27,7 +33,6 @@ _NAMES: dict[str, Sequence[Sequence[str]]] = {
         ("time", "timestamp", "start time"),
         ("datetime", "utc time", "time utc", "timestamp utc", "timestamp ms", "unix time", "ts"),
         ("start", "started at", "start timestamp", "start datetime", "begin", "local time"),
-        ("start date", "date"),
     ),
     "end": (
         ("end time",),
@@ -35,21 +40,60 @@ _NAMES: dict[str, Sequence[Sequence[str]]] = {
         ("end date",),
     ),
 }
+# Names that are less sure. The first whose cells fit the role is taken. An index has no name.
+_LIKELY = {
+    "user": ("patient id", "respondent id", "case id", "case:concept:name", "device id"),
+    "time": (
+        *("tracked at", "recorded at", "time:timestamp", "tst", "arrival time", "check-in time"),
+        *("index level 0", "index level 1", "unnamed: 0", ""),
+    ),
+    "end": ("leaving datetime", "departure time", "check-out time"),
+}
 _DATES = {"time": (("start date",), ("date",)), "end": (("end date",), ("start date",), ("date",))}
+_HOURS, _MINUTES = (("hour", "hour of day", "time of day"),), (("minute", "min"),)
 
-USUAL_NAMES = [name for groups in _NAMES.values() for group in groups for name in group]
+
+def usual_names(given: Given) -> list[str]:
+    """What a header may hold, by which it is found under a title."""
+    names = [name for role in given for group in _NAMES.get(role, ()) for name in group]
+    names += ["start date", "date", "tracked at", "device id", "case id"]
+    return [*names, *(str(name) for name in given.values() if name is not None)]
 
 
 @dataclass(frozen=True)
 class TraceColumns:
-    """Positions by role. A time has two where its date stands in a column of its own, first."""
+    """Positions by role. A time has several where its date, hour and minute stand apart."""
 
     roles: dict[str, tuple[int, ...]]
+    open_roles: frozenset[str]
+    """The roles that have no column, where the user has not said that there is none."""
+    in_hours: bool = False
+
+    @property
+    def positions(self) -> list[int]:
+        return sorted({at for each in self.roles.values() for at in each})
 
     @property
     def ends_on_start_date(self) -> bool:
         end = self.roles.get("end", ())
         return len(end) == 2 and end[0] == self.roles["time"][0]
+
+    def cells(self, chunk: Chunk, role: str) -> Column:
+        """One role's cells, from a chunk that starts with the columns at `positions`."""
+        parts = [chunk.columns[self.positions.index(at)] for at in self.roles[role]]
+        if len(parts) == 1:
+            return parts[0]
+        days, clocks, *minutes = map(texts, parts)
+        if minutes:
+            clocks = [
+                f"{h}:{m:0>2}" if h and m else "" for h, m in zip(clocks, *minutes, strict=True)
+            ]
+        # A date from a sheet or a DataFrame comes with a midnight of its own.
+        dates = {day: day.partition("00:00:00")[0].strip().removesuffix("T") for day in set(days)}
+        pairs = zip(days, clocks, strict=True)
+        return [
+            f"{dates[day]} {clock}" if dates[day] and clock.strip() else "" for day, clock in pairs
+        ]
 
     def describe(self, table: Table, details: Mapping[str, str]) -> str:
         used = [
@@ -57,7 +101,7 @@ class TraceColumns:
             + (f" ({details[role]})" if details.get(role) else "")
             for role, positions in self.roles.items()
         ]
-        taken = {at for positions in self.roles.values() for at in positions}
+        taken = set(self.positions)
         unused = [name[:40] for at, name in enumerate(table.names) if name and at not in taken]
         return (
             f"columns{'' if table.has_header else ' (no header)'}: {', '.join(used)}"
@@ -66,68 +110,143 @@ class TraceColumns:
         )
 
 
-def choose_columns(table: Table, given: Mapping[str, str | int | None]) -> TraceColumns:
-    """Take the columns that the user named, and find the others by their usual names."""
-    keys = [name_key(name) for name in table.names]
-    chosen: dict[str, int] = {}
+def choose_columns(table: Table, given: Given) -> TraceColumns:
+    """Take the columns that the user named, and find the others by their names and their cells."""
+    finder = _Finder(table)
+    chosen = finder.chosen
     for role, name in given.items():
-        if name is not None and (str(name).lower() != "none" or "none" in keys):
+        if name is not None and (not says_none(name) or "none" in finder.keys):
             chosen[role] = table.position(name)
-    for role in (role for role, name in given.items() if name is None):
-        free = [("" if at in chosen.values() else key) for at, key in enumerate(keys)]
-        found = _matching(free, _NAMES[role]) if role != "end" or "time" in chosen else []
-        if len(found) > 1:
-            raise InputError(
-                f"{table.source} has {len(found)} columns that could be the {role}: "
-                f"{listing(table.names[at] for at in found)}. Choose one with --{role}-column."
-            )
-        if found:
-            chosen[role] = found[0]
-    if "context" not in chosen:
-        chosen["context"] = _only_column(table)
+    wanted = [role for role in _NAMES if role in given and given[role] is None]
+    for role in wanted:
+        if (role != "end" or "time" in chosen) and (found := finder.find(role)) is not None:
+            chosen[role] = found
+    if not table.has_header and "context" in wanted:
+        finder.take_times_and_labels(needs_time="time" in wanted)
     if len(set(chosen.values())) < len(chosen):
         raise InputError(
             f"{table.source}: one column cannot have two roles; {table.describe_columns()}."
         )
+    if "time" not in chosen and "date" in chosen:
+        chosen["time"] = chosen.pop("date")
     if "end" in chosen and "time" not in chosen:
         raise InputError(f"{table.source}: an end time needs a start. Name it with --time-column.")
-    ordered = (role for role in _NAMES if role in chosen)
-    return TraceColumns({role: _with_date(table, keys, role, chosen[role]) for role in ordered})
+    roles: dict[str, tuple[int, ...]] = {role: (chosen[role],) for role in _NAMES if role in chosen}
+    if "time" in roles:
+        roles["time"] = finder.time_parts(may_join=given.get("date") is None)
+    if "end" in roles and finder.is_clock(chosen["end"]):
+        dates = finder.named(_DATES["end"][:1]) or roles["time"][:-1]
+        roles["end"] = (*dates[:1], chosen["end"])
+    clock = roles.get("time", ())[1:]
+    in_hours = len(clock) == 1 and all(len(cell) <= 2 for cell in table.cells(clock[0]))
+    return TraceColumns(roles, frozenset(wanted).difference(roles), in_hours)
 
 
-def _matching(keys: Sequence[str], groups: Sequence[Sequence[str]]) -> list[int]:
-    for group in groups:
-        wanted = set(map(name_key, group))
-        if found := [at for at, key in enumerate(keys) if key in wanted]:
-            return found
-    return []
-
-
-def _only_column(table: Table) -> int:
+def only_column(table: Table) -> int | None:
     """A bare list of labels, unless its first line could as well be a heading."""
-    if len(table.names) == 1 and table.sample:
-        first, *rest = (row[0] for row in table.sample)
-        if table.has_header and name_key(table.names[0]) not in map(name_key, USUAL_NAMES):
-            return 0
-        if not table.has_header and (first in rest or is_value(first) or table.notes.unit == "row"):
-            return 0
-        if not table.has_header:
-            raise InputError(
-                f"{table.source} starts with {first!r:.60}, which may be a heading or a context. "
-                "Give --context-column with that name if it is a heading, or --context-column 1."
-            )
-    how = "name" if table.has_header else "name or, with no header, its position"
+    if len(table.names) != 1 or not table.sample:
+        return None
+    first, *rest = (row[0] for row in table.sample)
+    if table.has_header:
+        others = usual_names(dict.fromkeys(("user", "time", "end")))
+        return None if name_key(table.names[0]) in map(name_key, others) else 0
+    if first in rest or is_value(first) or table.notes.unit == "row":
+        return 0
     raise InputError(
-        f"{table.source} has no column called context, location, place or activity; "
-        f"{table.describe_columns()}. Give --context-column its {how}, and likewise "
-        "--user-column and --time-column if there are such."
+        f"{table.source} starts with {first!r:.60}, which may be a heading or a context. "
+        "Give --context-column with that name if it is a heading, or --context-column 1."
     )
 
 
-def _with_date(table: Table, keys: Sequence[str], role: str, position: int) -> tuple[int, ...]:
-    cell = next((row[position] for row in table.sample if row[position]), "")
-    # A short number beside a date, such as 0830, cannot be the whole time either.
-    if role in _DATES and (is_time_of_day(cell) or (cell.isdigit() and len(cell) <= 6)):
-        dates = [at for at in _matching(keys, _DATES[role]) if at != position]
-        return (*dates[:1], position)
-    return (position,)
+class _Finder:
+    def __init__(self, table: Table) -> None:
+        self.table = table
+        self.keys = [name_key(name) for name in table.names]
+        self.chosen: dict[str, int] = {}
+        self.looks = cache(partial(_looks, table))
+
+    def free(self) -> list[int]:
+        return [at for at in range(len(self.keys)) if at not in self.chosen.values()]
+
+    def named(self, groups: Sequence[Sequence[str]]) -> list[int]:
+        for group in groups:
+            wanted = set(map(name_key, group))
+            if found := [at for at in self.free() if self.keys[at] in wanted]:
+                return found
+        return []
+
+    def find(self, role: str) -> int | None:
+        found = self.named(_NAMES[role])
+        likely = (at for name in _LIKELY.get(role, ()) for at in self.named([[name]])[:1])
+        found = found or [at for at in likely if self._fits(role, at)][:1]
+        if role == "time" and not found and "date" not in self.chosen:
+            found = self.named(_DATES["time"])
+            found = found or [at for at in self.named([["day"]]) if self.looks(at) == Looks.DATES]
+        if len(found) > 1:
+            raise InputError(
+                f"{self.table.source} has {len(found)} columns that could be the {role}: "
+                f"{listing(self.table.names[at] for at in found)}. Choose one with --{role}-column."
+            )
+        return found[0] if found else None
+
+    def take_times_and_labels(self, *, needs_time: bool) -> None:
+        """With no header, times and one column of anything else can be read in only one way."""
+        free = self.free()
+        if len(free) == 1 and "time" in self.chosen:
+            self.chosen["context"] = free[0]
+        if not needs_time or len(free) not in (2, 3):
+            return
+        labels = [at for at in free if self.looks(at) is None]
+        times = {self.looks(at): at for at in free if at not in labels}
+        if len(labels) == 1 and (len(free) == 2 or times.keys() == {Looks.DATES, Looks.CLOCK}):
+            self.chosen |= {
+                "context": labels[0],
+                "time": times.get(Looks.CLOCK, min(times.values())),
+            }
+
+    def is_clock(self, at: int) -> bool:
+        """A short number beside a date, such as 0830, cannot be the whole time either."""
+        first = next(iter(self.table.cells(at)), "")
+        return (first.isdigit() and len(first) <= 6) or looks_of([first]) == Looks.CLOCK
+
+    def time_parts(self, *, may_join: bool) -> tuple[int, ...]:
+        """The time's column, with the column of its date or of its hour if that stands apart."""
+        time = self.chosen["time"]
+        dates, clocks = [time], [time]
+        if "date" in self.chosen:
+            dates = [self.chosen["date"]]
+        elif not may_join:
+            return (time,)
+        elif self.is_clock(time):
+            dates = self.named(_DATES["time"])
+            if not dates and (self.looks(time) == Looks.CLOCK or self._is_hour(time)):
+                dates = self._only(Looks.DATES)
+        elif self.looks(time) == Looks.DATES:
+            clocks = [at for at in self.named(_HOURS) if self._is_hour(at) or self.looks(at)]
+            clocks = clocks if self.table.has_header else self._only(Looks.CLOCK)
+        if not (dates and clocks) or dates[0] == clocks[0]:
+            return (time,)
+        minutes = self.named(_MINUTES) if self._is_hour(clocks[0]) else []
+        return (dates[0], clocks[0], *minutes[:1])
+
+    def _only(self, looks: Looks) -> list[int]:
+        found = [at for at in self.free()[:100] if self.looks(at) == looks]
+        return found if len(found) == 1 else []
+
+    def _is_hour(self, at: int) -> bool:
+        hours = (
+            cell.isdecimal() and len(cell) <= 2 and int(cell) <= 24 for cell in self.table.cells(at)
+        )
+        return self.keys[at].startswith("hour") and all(hours)
+
+    def _fits(self, role: str, at: int) -> bool:
+        if role == "user":
+            cells = self.table.cells(at)
+            return len(set(cells)) < len(cells) > len(self.table.sample) / 2
+        # An index of large numbers is more often a key than a time.
+        is_index = self.keys[at] == "" or self.keys[at].startswith(("index", "unnamed"))
+        return self.looks(at) is not None and not (is_index and self.table.cells(at)[0].isdigit())
+
+
+def _looks(table: Table, at: int) -> Looks | None:
+    return looks_of(table.cells(at))

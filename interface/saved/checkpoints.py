@@ -7,8 +7,10 @@ is passed over and its work is done again.
 
 import hashlib
 import json
+import os
 import sys
 import zlib
+from contextlib import suppress
 from functools import cache
 from importlib import metadata
 from pathlib import Path
@@ -17,7 +19,7 @@ from typing import Any
 import numpy as np
 
 from privgame.inputs.documents import check_format
-from privgame.inputs.python_files import resolve
+from privgame.inputs.python_files import neighbours, resolve
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError
 from privgame.solvers.stage.registry import BUILT_IN, plug_ins
@@ -47,7 +49,7 @@ class Checkpoint:
     def add(self, key: str, data: Any) -> None:
         record = json.dumps({"key": key, "crc": _crc(key, data), "data": data}, allow_nan=False)
         try:
-            with self.path.open("ab") as stream:
+            with open(self.path, "ab", opener=_open_privately) as stream:
                 if stream.tell() < len(_HEADER):
                     stream.truncate(0)
                     stream.write(_HEADER)
@@ -73,7 +75,7 @@ def solver_identity(solver: str) -> list[str]:
     if ":" in solver:
         resolve(solver)
         file, version = Path(solver.rpartition(":")[0]).expanduser().resolve(), ""
-        files = {file, *(each for each in _loaded_files() if each.parent == file.parent)}
+        files = {file, *neighbours(file.parent).values()}
     else:
         offer = plug_ins()[solver]
         offer.load()
@@ -83,11 +85,19 @@ def solver_identity(solver: str) -> list[str]:
     return [solver, version, *(hashlib.sha256(text).hexdigest() for text in texts)]
 
 
-def _loaded_files(package: str | None = None) -> list[Path]:
+def _open_privately(path: str, flags: int) -> int:
+    """A checkpoint holds what its output will, and is for no one else to read."""
+    descriptor = os.open(path, flags, 0o600)
+    with suppress(OSError):  # One that an earlier run left may be more open.
+        os.chmod(path, 0o600)
+    return descriptor
+
+
+def _loaded_files(package: str) -> list[Path]:
     return [
         Path(file)
         for name, module in list(sys.modules.items())
-        if package in (None, name.partition(".")[0])
+        if package == name.partition(".")[0]
         and isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
     ]
 

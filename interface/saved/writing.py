@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -10,6 +11,11 @@ from pathlib import Path
 
 from privgame.inputs.paths import PathLike, as_path
 from privgame.models.errors import InputError
+
+# Control characters, lone surrogates, and the marks that reorder text or break its line.
+_ACTIVE = re.compile(
+    "[\0-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
+)
 
 
 def check_destination(path: PathLike, *keeping: PathLike | None) -> None:
@@ -38,6 +44,8 @@ def replacing(path: PathLike) -> Iterator[Path]:
     scratch = target.with_name(f".privgame-{secrets.token_hex(6)}{Path(path).suffix.lower()}")
     try:
         with _explaining(path):
+            if target.exists():  # It may be private, and then so is the scratch file.
+                scratch.touch(0o600)
             yield scratch
             with scratch.open("rb+") as written:
                 os.fsync(written.fileno())
@@ -57,9 +65,15 @@ def write_json(path: PathLike, document: object) -> None:
     write_text(path, json.dumps(document, allow_nan=False, ensure_ascii=False) + "\n")
 
 
+def inert(text: str) -> str:
+    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
+    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
 def spreadsheet_text(text: str) -> str:
-    """A label for a CSV cell, which a spreadsheet must not run as a formula."""
-    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+    """A label for a CSV cell, which must drive no terminal, and be no spreadsheet's formula."""
+    spelled = inert(text).replace("\n", "\\n")
+    return f"'{spelled}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else spelled
 
 
 @contextmanager

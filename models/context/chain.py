@@ -213,7 +213,15 @@ def _square(matrix: Any) -> Matrix:
 
 
 def _stochastic(matrix: Matrix, contexts: tuple[str, ...]) -> Matrix:
-    divisors = _divisors(matrix.sum(axis=1), [f"The row {name!r}" for name in contexts])
+    try:
+        divisors = _divisors(matrix.sum(axis=1), [f"The row {name!r}" for name in contexts])
+    except InputError as error:
+        if np.abs(matrix.sum(axis=0) - 1).max() > _ROUNDING:
+            raise
+        raise InputError(
+            f"{error} Each column does, so the matrix seems to be transposed: a row is the "
+            "context moved from, and a column the one moved to."
+        ) from None
     if isinstance(matrix, np.ndarray):
         return frozen(matrix / divisors[:, None])
     matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))

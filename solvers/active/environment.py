@@ -41,11 +41,15 @@ class ReleaseEnv(gymnasium.Env[State, np.int64]):
         self._logs, self._steps, self._running = bayes.logarithm(prior), 0, True
         return self._state(), {}
 
-    def step(self, action: np.int64 | int) -> tuple[State, float, bool, bool, dict[str, Any]]:
+    def step(
+        self, action: np.int64 | int | NDArray[np.int64]
+    ) -> tuple[State, float, bool, bool, dict[str, Any]]:
         if not self._running:
             raise InputError("No episode is running: call reset() first.")
         problem, model = self.problem, self._model
-        choice = whole("The action", action, 0, self._actions - 1)
+        # The action space holds arrays of no dimension too, and learners pass them.
+        scalar = np.asarray(action).item() if getattr(action, "shape", None) == () else action
+        choice = whole("The action", scalar, 0, self._actions - 1)
         stopped = choice == len(model.mechanisms)
         reward = 0.0
         if not stopped:

@@ -60,7 +60,7 @@ def test_a_missing_file_and_a_folder_are_named(tmp_path):
 
 
 def test_a_gzip_that_expands_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "_MAX_JSON_BYTES", 2**21)
+    monkeypatch.setattr(documents, "MAX_JSON_BYTES", 2**21)
     (tmp_path / "a.json.gz").write_bytes(gzip.compress(b" " * 2**20) * 10_000)
     with pytest.raises(InputError, match="limit of 2 MB"):
         read_document(tmp_path / "a.json.gz")

@@ -10,7 +10,6 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from privgame.cli.trace_options import TraceOptions
 from privgame.inputs.scenarios import is_scenario, read_scenario
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError, PrivgameWarning
@@ -75,7 +74,7 @@ def test_a_trace_gives_a_chain_for_each_user_and_flags_override_its_keys(read):
     trace = "user,room,floor\nu,a,1\nu,b,1\nv,c,2\n"
     chains = read(text, trace).chains
     assert {user: each.contexts for user, each in chains.items()} == {"u": ("a", "b"), "v": ("c",)}
-    chains = read(text, trace, trace_options=TraceOptions(context_column="floor")).chains
+    chains = read(text, trace, trace_options={"context_column": "floor"}).chains
     assert chains["u"].contexts == ("1",)
 
 

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from privgame.inputs import formats
 from privgame.inputs import table as table_module
-from privgame.inputs import tables
-from privgame.inputs.tables import open_table
+from privgame.inputs.formats import open_table
 from privgame.models.errors import InputError
 
 NAMES = ["user", "size", "context"]
@@ -151,7 +151,7 @@ def test_with_no_header_every_row_is_data(read):
         (b"PK\x03\x04 and no more", "not a readable xlsx"),
         (b"\xd0\xcf\x11\xe0", "Save it as xlsx"),
         ("a," * 60_000, "limit of 50,000 columns"),
-        (bytes(range(256)), "is not a table"),
+        (bytes(range(256)), "is not text"),
         (gzip.compress(b"x" * 2**20) * 10_000, "line longer than the limit"),
     ],
     ids=lambda value: str(value)[-20:],
@@ -175,7 +175,7 @@ rows = st.lists(cells, min_size=3, max_size=3) | st.just(["a", "1", "é"])
 
 @given(st.lists(rows | st.just(NAMES), min_size=40, max_size=80), st.integers(30, 90))
 def test_rows_and_lines_do_not_depend_on_where_blocks_end(read, monkeypatch, body, block):
-    monkeypatch.setattr(tables, "BLOCK", block)
+    monkeypatch.setattr(formats, "BLOCK", block)
     body = [*[ROWS[0]] * 8, *body, ROWS[0]]
     line, expected = 2, []
     for row in body:
@@ -188,6 +188,6 @@ def test_rows_and_lines_do_not_depend_on_where_blocks_end(read, monkeypatch, bod
 @pytest.mark.parametrize("odd", ["", ",,", " , ,", "---", HEADER, "\ufeff" + HEADER])
 @pytest.mark.parametrize("separator", [",", "\t\t"])
 def test_what_is_no_row_is_skipped_deep_in_a_file(read, monkeypatch, odd, separator):
-    monkeypatch.setattr(tables, "BLOCK", 64)
+    monkeypatch.setattr(formats, "BLOCK", 64)
     text = f"{HEADER}\n" + "a,1,x\n" * 50 + f"{odd}\n" + "a,1,x\n" * 50
     assert read(text.replace(",", separator))[0] == [["a", "1", "x"]] * 100

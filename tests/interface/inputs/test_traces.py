@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from privgame.inputs import timeline
+from privgame.inputs import slots as slots_module
 from privgame.inputs.traces import read_traces
 from privgame.models.context.chain import Chain
 from privgame.models.errors import InputError, PrivgameWarning
@@ -156,7 +156,7 @@ stays = st.tuples(st.integers(0, 99), st.none() | st.integers(1, 50), st.sampled
 @settings(max_examples=200)
 @given(st.lists(stays, min_size=1, max_size=12), st.integers(1, 15), st.integers(1, 20))
 def test_slots_agree_with_painting_each_second(read, monkeypatch, rows, slot, window):
-    monkeypatch.setattr(timeline, "_PIECES_AT_ONCE", window)
+    monkeypatch.setattr(slots_module, "_PIECES_AT_ONCE", window)
     lines = [f"{start},{start + length if length else ''},{name}" for start, length, name in rows]
     found = read("\n".join(["time,end time,context", *lines]), slot=f"{slot}s")
     assert found == {None: painted(rows, slot)}

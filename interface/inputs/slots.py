@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from privgame.inputs.times import Longs
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.trace import BREAK
 
 Codes = NDArray[np.int32]
+Longs = NDArray[np.int64]
 
 _PIECES_AT_ONCE = 2**18
 

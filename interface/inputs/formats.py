@@ -1,0 +1,115 @@
+"""Opening any table: CSV, TSV, JSON Lines, Parquet, xlsx, gzip or a DataFrame.
+
+    with open_table(path, expected=["user", "class"]) as table:
+        rows = table.read([table.position("user"), table.position("class")])
+    rows.columns, rows.lines, list(table.notes)
+
+A long table is better read with `table.chunks`, which holds one block of it at a time.
+"""
+
+import io
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from itertools import chain
+from typing import IO
+
+import pandas as pd
+
+from privgame.inputs.decoding import (
+    MAX_LINE,
+    MEGABYTE,
+    encoding_of,
+    explaining,
+    open_bytes,
+    read_bytes,
+    read_line,
+)
+from privgame.inputs.delimited import delimited_table
+from privgame.inputs.frames import frame_table, parquet_table, workbook_table
+from privgame.inputs.json_lines import json_table
+from privgame.inputs.paths import PathLike
+from privgame.inputs.table import Table, check_rows, name_key
+from privgame.models.errors import InputError
+
+BLOCK = MEGABYTE
+
+_PARQUET, _ZIP, _XLS = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+_MAX_PACKED_BYTES = 512 * MEGABYTE
+_STARTS_AS_JSON = re.compile(r'\s*+((```|//|#).*\n\s*+)*(\[\s*)?\{\s*["}]')
+
+
+@contextmanager
+def open_table(
+    source: PathLike | pd.DataFrame, expected: Iterable[str] = (), most_rows: int | None = None
+) -> Iterator[Table]:
+    """Open a table, whose format is told by its content.
+
+    `expected` lists names that its header may hold; they find the header under a title or prose.
+    A position among them says that there are so many columns.
+    """
+    if isinstance(source, pd.DataFrame):
+        with explaining("the DataFrame"):
+            yield frame_table(source)
+        return
+    wanted, name = list(expected), os.fspath(source)
+    keys = {name_key(each) for each in wanted if not each.isdigit()} - {""}
+    with open_bytes(source) as stream, ExitStack() as stack:
+        start, is_file = stream.peek(), os.path.isfile(name)
+        whole: IO[bytes] = stream
+        if start.startswith(_XLS):
+            raise InputError(f"{name} is an old or encrypted workbook. Save it as xlsx or CSV.")
+        if start.startswith((_PARQUET, _ZIP)):
+            if not (is_file and isinstance(stream.raw, io.FileIO)):
+                whole = io.BytesIO(read_bytes(stream, name, _MAX_PACKED_BYTES))
+            is_zip = start.startswith(_ZIP)
+            yield workbook_table(name, whole, keys) if is_zip else parquet_table(name, whole)
+            return
+        if not is_file:  # A text is read twice, and a pipe cannot be.
+            whole = stack.enter_context(tempfile.TemporaryFile())
+            whole.writelines(_within_limits(name, stream, most_rows, None))
+            whole.seek(0)
+        stored = os.fstat(whole.fileno()).st_size
+        encoding = encoding_of(_within_limits(name, whole, most_rows, stored))
+        whole.seek(0)
+        blocks = _blocks(name, stack.enter_context(io.TextIOWrapper(whole, encoding)))
+        first = next(blocks, "\n")
+        if _STARTS_AS_JSON.match(first):
+            yield json_table(name, chain([first], blocks), keys)
+        else:
+            several = any(each.isdigit() and each != "1" for each in wanted)
+            yield delimited_table(name, chain([first], blocks), keys, several_columns=several)
+
+
+def _blocks(name: str, text: io.TextIOWrapper) -> Iterator[str]:
+    """Whole lines, each with its line end. The last block is short, and holds any footer."""
+    block = ""
+    while following := text.read(BLOCK):
+        block += following + read_line(text, name)
+        if (cut := block.rfind("\n", 0, -BLOCK // 16) + 1) > BLOCK // 4:
+            yield block[:cut]
+            block = block[cut:]
+    block = block.rstrip("\x1a\0")  # The end-of-file mark of DOS, and padding.
+    if block:
+        yield block if block.endswith("\n") else block + "\n"
+
+
+def _within_limits(
+    name: str, stream: IO[bytes], most_rows: int | None, stored: int | None
+) -> Iterator[bytes]:
+    """The bytes of a text, so that one past a limit is refused before any of it is parsed."""
+    lines = size = unbroken = 0
+    while block := stream.read(MEGABYTE):
+        ends = block.count(b"\n") or block.count(b"\r")
+        lines, size, unbroken = lines + ends, size + len(block), 0 if ends else unbroken + MEGABYTE
+        check_rows(name, lines - 1, most_rows)
+        if unbroken > MAX_LINE:
+            raise InputError(f"{name} has a line longer than the limit of 16 MB.")
+        if size > (4096 * MEGABYTE if stored is None else max(1024 * MEGABYTE, 100 * stored)):
+            raise InputError(
+                f"{name} unzips to more than 1 GB and 100 times its size, or is a pipe of more "
+                "than 4 GB. If that is right, save it as a plain file first."
+            )
+        yield block

@@ -1,0 +1,1 @@
+"""From positions, as phones record them, to stays at places."""

@@ -1,0 +1,42 @@
+"""Telling the files in which phones record positions."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import Enum
+
+from privgame.inputs.decoding import opening_text
+from privgame.inputs.paths import PathLike
+from privgame.models.errors import InputError
+
+
+class Kind(Enum):
+    GPX = "a GPX track"
+    GOOGLE = "a Google Timeline export"
+    OWNTRACKS = "an OwnTracks record"
+
+
+_SIGNS = {
+    Kind.GPX: r"\A\s*<[\s\S]*<(\w+:)?gpx[\s>]",
+    Kind.GOOGLE: r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:',
+    Kind.OWNTRACKS: r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"',
+}
+
+
+def kind_of(path: PathLike) -> Kind | None:
+    start = opening_text(path)
+    return next((kind for kind, sign in _SIGNS.items() if re.search(sign, start)), None)
+
+
+@contextmanager
+def pointing_to_places(path: PathLike) -> Iterator[None]:
+    """If a file cannot be read as a trace or a scenario because it holds positions, say so."""
+    try:
+        yield
+    except InputError as error:
+        if (kind := kind_of(path)) is None:
+            raise
+        raise InputError(
+            f"{path} is {kind.value}, and holds positions where a trace holds contexts. Run "
+            f"`privgame places {path} -o trace.csv`, and then use trace.csv."
+        ) from error

@@ -1,0 +1,190 @@
+"""Traces that do not have a row for each step, as tables that do."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from privgame.inputs.layout import extent, filled
+from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, name_key, texts
+from privgame.inputs.trace_columns import Given, choose_columns
+from privgame.models.errors import InputError, listing
+
+_MARKS = {
+    **dict.fromkeys(("1", "1.0", "true", "yes", "x"), True),
+    **dict.fromkeys(("0", "0.0", "false", "no", "", "na", "nan"), False),
+}
+_PREFIX = re.compile(r"^(?:.*[:=]|[^_.]*[_.])")
+_IDS = {"", "id", "name", "user", "uid", "userid", "subject", "participant", "person", "case"}
+
+
+def from_wide(table: Table, given: Given) -> tuple[Table, Given]:
+    """A row for each person, and a column for each step."""
+    for role in (role for role, name in given.items() if role != "user" and name is not None):
+        raise InputError(f"With --wide each column is a step, so leave --{role}-column out.")
+    skip = int(not table.has_header and _starts_with_header(table))
+    if skip:
+        table = replace(table, names=table.sample[0], sample=table.sample[1:], has_header=True)
+    user = _user_column(table, given["user"])
+    steps = _step_columns(table, [at for at in range(len(table.names)) if at != user])
+    if not steps:
+        raise InputError(f"{table.source} has no column for a step; {table.describe_columns()}.")
+    who = "numbered by row" if user is None else f"named in the column {table.names[user]!r}"
+    first, last = table.names[steps[0]], table.names[steps[-1]]
+    table.notes.add(f"users are {who}, and steps are the columns {first!r} to {last!r}")
+    if unused := sorted(set(range(len(table.names))).difference(steps, [user])):
+        table.notes.add(f"columns not used: {listing(table.names[at] for at in unused)}")
+
+    def chunks(positions: Sequence[int]) -> Iterator[Chunk]:
+        number = -skip
+        for chunk in table.chunks([user or 0, *steps]):
+            users: list[str] = []
+            contexts: list[str] = []
+            lengths = []
+            for name, *row in zip(*map(texts, chunk.columns), strict=True):
+                number += 1
+                lengths.append(extent(row) if number else 0)
+                users += [str(number) if user is None else name] * lengths[-1]
+                contexts += row[: lengths[-1]]
+            lines = np.repeat(chunk.lines, np.array(lengths, dtype=np.intp))
+            yield Chunk([(users, contexts)[at] for at in positions], lines)
+
+    return Table(table.source, ["user", "step"], [], chunks, table.notes), {"context": 2, "user": 1}
+
+
+def from_one_hot(table: Table, given: Given) -> tuple[Table, Given]:
+    """A column for each label, with a 1 where it holds. The context's "column" is their prefix."""
+    labels = _label_columns(table, given)
+    if len(labels) < 2:
+        raise InputError(
+            f"--one-hot needs a named column of 0 and 1 for each context, and {table.source} has "
+            f"{len(labels)}; {table.describe_columns()}."
+        )
+    names = np.array([*labels.values(), ""], dtype=object)
+    table.notes.add(f"contexts from a column each: {listing(labels.values())}")
+    added = len(table.names)
+
+    def contexts(columns: Sequence[Column], lines: Sequence[int]) -> list[str]:
+        cells = Vocabulary(lambda cell: cleaned(cell).lower())
+        codes = np.column_stack([cells.encode(column) for column in columns])
+        for code, cell in enumerate(cells.labels):
+            if cell not in _MARKS:
+                line = lines[(codes == code).any(axis=1).argmax()]
+                raise InputError(f"{table.where(line)}: {cell!r:.60} is neither 0 nor 1.")
+        marked = np.array([_MARKS[cell] for cell in cells.labels], dtype=bool)[codes]
+        for row in np.flatnonzero(marked.sum(axis=1) > 1):
+            raise InputError(
+                f"{table.where(lines[row])} marks {listing(names[:-1][marked[row]])}, and a step "
+                "has one context. Give --context-column the prefix of columns that exclude each "
+                "other, or keep only those."
+            )
+        return list(names[np.where(marked.any(axis=1), marked.argmax(axis=1), -1)])
+
+    def chunks(positions: Sequence[int]) -> Iterator[Chunk]:
+        others = [at for at in positions if at != added]
+        for chunk in table.chunks([*others, *labels]):
+            columns = dict(zip(others, chunk.columns, strict=False))
+            columns[added] = contexts(chunk.columns[len(others) :], chunk.lines.tolist())
+            yield Chunk([columns[at] for at in positions], chunk.lines)
+
+    def hidden(row: Sequence[str], last: str) -> list[str]:
+        return [*("" if at in labels else cell for at, cell in enumerate(row)), last]
+
+    sample = [hidden(row, "") for row in table.sample]
+    long = replace(table, names=hidden(table.names, "(one-hot)"), sample=sample, chunks=chunks)
+    return long, {**given, "context": "(one-hot)"}
+
+
+def no_context_column(table: Table) -> InputError:
+    """The refusal of a table with no context column, which says what the table seems to be."""
+    keys = set(map(name_key, table.names))
+    first, *rest = table.sample or [[]]
+    shared = Counter(cell for row in rest or [first] for cell in filled(row))
+    by_row = Counter(cell for row in rest or [first] for cell in set(filled(row)))
+    if keys & {"lat", "latitude", "latitudee7", "geom", "geometry"}:
+        way = f"It holds positions: run `privgame places {table.source} -o trace.csv` first."
+    elif len(_label_columns(table, {"user": None, "time": None})) > 1:
+        way = "If it has a column of 0 and 1 for each context, give --one-hot."
+    elif len(first) > 3 and shared.total() > 1.15 * by_row.total():
+        way = "If it has a row for each person and a column for each step, give --wide."
+    else:
+        how = "name" if table.has_header else "name or, with no header, its position"
+        way = (
+            f"Give --context-column its {how}, and likewise --user-column, --time-column and "
+            "--date-column if there are such. A row for each person needs --wide."
+        )
+    other = (
+        "" if "--context-column" in way else " Otherwise, name the column with --context-column."
+    )
+    return InputError(
+        f"{table.source} has no column called context, location, place or activity; "
+        f"{table.describe_columns()}. {way}{other}"
+    )
+
+
+def _starts_with_header(table: Table) -> bool:
+    """Steps have distinct names, where a person's contexts repeat, or are others' too."""
+    if len(table.sample) < 2:
+        return False
+    names = filled(table.sample[0][1:])
+    below = {cell for row in table.sample[1:] for cell in row}
+    is_named = name_key(table.sample[0][0]) in _IDS or below.isdisjoint(names)
+    counts_up = names in ([str(at + start) for at in range(len(names))] for start in (0, 1, 2))
+    return len(set(names)) == len(names) and (is_named or (counts_up and len(names) > 3))
+
+
+def _user_column(table: Table, name: str | int | None) -> int | None:
+    found = choose_columns(table, {"user": name}).roles.get("user")
+    if found or name is not None:
+        return found[0] if found else None
+    if table.has_header and name_key(table.names[0]) in _IDS:
+        return 0
+    firsts = table.cells(0)
+    labels = {cell for row in table.sample for cell in row[1:]}
+    if labels.isdisjoint(firsts) and len(set(firsts)) == len(firsts):
+        return 0
+    if 2 * sum(cell in labels for cell in firsts) > len(firsts) > len(set(firsts)):
+        return None
+    raise InputError(
+        f"{table.source}: the first column may be the user or the first step. Give "
+        "--user-column 1, or --user-column none to number the rows."
+    )
+
+
+def _step_columns(table: Table, positions: list[int]) -> list[int]:
+    """Beside `t1`, `t2` and so on, a column such as `age` shares no label with the steps."""
+    positions = [at for at in positions if table.names[at] or table.cells(at)]
+    stems = {at: re.sub(r"\d+", "9", table.names[at]) for at in positions}
+    stem, size = (Counter(stems.values()).most_common(1) or [("", 0)])[0]
+    labels = {cell for at in positions if stems[at] == stem for cell in table.cells(at)}
+    if 2 * size <= len(positions):
+        return positions
+    return [
+        at
+        for at in positions
+        if stems[at] == stem or ("9" in stems[at] and not labels.isdisjoint(table.cells(at)))
+    ]
+
+
+def _label_columns(table: Table, given: Given) -> dict[int, str]:
+    """The columns of 0 and 1, with their names less the prefix that most of them share."""
+    taken = choose_columns(table, {**given, "context": "none"}).positions
+    names = {
+        at: name
+        for at, name in enumerate(table.names if table.has_header else ())
+        if name and at not in taken and all(cell.lower() in _MARKS for cell in table.cells(at))
+    }
+    prefix = given.get("context")
+    if prefix is None:
+        starts = Counter("".join(_PREFIX.findall(name)) for name in names.values())
+        prefix, size = (starts.most_common(1) or [("", 0)])[0]
+        # `label:` marks a family of columns, where `bus_stop` and `bus_depot` only begin alike.
+        if size < len(names) and (prefix.endswith("_") or 2 * size <= len(names)):
+            prefix = ""
+    return {
+        at: cleaned(name.removeprefix(str(prefix)).lstrip(":=_.")) or name
+        for at, name in names.items()
+        if name.startswith(str(prefix))
+    }

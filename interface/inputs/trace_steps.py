@@ -1,0 +1,198 @@
+"""From the rows of a trace to each user's steps."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from privgame.inputs.slots import Codes, Stays, duplicates, silences, without_idle_breaks
+from privgame.inputs.table import Notes, counted
+from privgame.inputs.times import DAY, SECOND
+from privgame.inputs.trace_rows import Times, TraceRows, too_many_contexts
+from privgame.models.checks import Floats, Integers
+from privgame.models.context.trace import BREAK, Trace
+from privgame.models.errors import InputError, PrivgameWarning, listing
+from privgame.models.limits import MAX_CONTEXTS, MAX_TRACE_ROWS
+
+_CLOCK_CHANGE = 3600 * SECOND
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The slot and the longest silence, in microseconds."""
+
+    slot: int | None
+    max_silence: int | None
+
+    @property
+    def is_timed(self) -> bool:
+        return bool(self.slot or self.max_silence)
+
+
+def build_traces(rows: TraceRows, pace: Pace) -> tuple[list[Trace], Notes]:
+    """The traces, if every date order that fits the file gives the same ones."""
+    for clock in (each for each in rows.clocks if pace.is_timed and each.may_be_serial):
+        line, cell = clock.kinds["number"]
+        raise InputError(
+            f"{clock.where(line)}: the time {cell} may count a spreadsheet's days, or seconds, and "
+            "--slot and --max-silence need to know. Write the times as dates or as Unix seconds."
+        )
+    results, errors = [], []
+    for times in rows.readings.values():
+        try:
+            results.append(_traces(rows, times, pace))
+        except InputError as error:
+            errors.append(error)
+    if not results:
+        raise errors[0]
+    if errors or not all(_are_same(results[0][0], traces) for traces, _ in results[1:]):
+        line, cell = min(rows.clocks[0].kinds.values())
+        flags = " or ".join(f"--date-order {order}" for order in rows.readings)
+        raise InputError(
+            f"{rows.clocks[0].where(line)}: dates such as {cell!r} do not show which number is "
+            f"the day, and the trace depends on it. Give {flags}."
+        )
+    if rows.grain:
+        _warn_of_ties(rows, pace)
+    return results[0]
+
+
+def _warn_of_ties(rows: TraceRows, pace: Pace) -> None:
+    """Rows that share a date or an hour have only the file's order, and no length."""
+    starts, ends = next(iter(rows.readings.values()))
+    assert starts is not None
+    gaps = np.concatenate([[1], *(np.diff(starts[own]) for _, own in _by_user(rows))])
+    unit = "a date" if rows.grain == DAY else "an hour"
+    if not (gaps == 0).any():
+        return
+    if pace.slot and ends is None:
+        effect = "all but the last of them take no time, and so no slot. Leave --slot out"
+    elif (gaps < 0).sum() > (gaps[1:] > 0).sum():
+        effect = "they keep the file's order, which runs backwards. Sort it with the oldest first"
+    else:
+        return
+    message = f"Some rows tell no more of their time than {unit} that they share, so {effect}."
+    warnings.warn(message, PrivgameWarning, stacklevel=4)
+
+
+def _are_same(ours: list[Trace], theirs: list[Trace]) -> bool:
+    return len(ours) == len(theirs) and all(
+        one.contexts == other.contexts and np.array_equal(one.steps, other.steps)
+        for one, other in zip(ours, theirs, strict=True)
+    )
+
+
+def _traces(rows: TraceRows, times: Times, pace: Pace) -> tuple[list[Trace], Notes]:
+    notes = Notes(spell=rows.origin.line)
+    starts, ends = times
+    if pace.is_timed and starts is not None and ends is not None:
+        rows = _without_reversed(rows, starts, ends, notes)
+    planned: dict[str | None, Codes | Stays] = {}
+    slots = 0
+    for user, own in _by_user(rows):
+        if starts is None:
+            planned[user] = rows.contexts[own]
+            continue
+        own = _in_time_order(rows, own, starts, ends, notes)
+        planned[user] = plan = _plan(rows, own, starts, ends, pace, notes)
+        slots += plan.slot_count() if isinstance(plan, Stays) else 0
+        if slots > MAX_TRACE_ROWS:
+            raise InputError(
+                f"{rows.origin} fills more than the limit of {MAX_TRACE_ROWS:,} slots. Give a "
+                "longer --slot, or a --max-silence so that long gaps stay empty."
+            )
+    if (empty := np.flatnonzero((rows.contexts == BREAK) & (rows.users >= 0))).size:
+        notes.count("{} with no context broke a run", "row", int(rows.lines[empty[0]]), len(empty))
+    traces = [_trace(rows, user, planned.pop(user)) for user in list(planned)]
+    if pace.slot:
+        kept = {name for trace in traces for name in trace.contexts}
+        held = np.bincount(rows.contexts[rows.users >= 0] + 1, minlength=1)[1:]
+        named = (rows.context_names[code] for code in np.flatnonzero(held))
+        if brief := [name for name in named if name not in kept]:
+            notes.add(f"too brief to take any slot: {listing(brief)}")
+    if left_out := [str(trace.user) for trace in traces if not trace.contexts]:
+        notes.add(f"left out {counted(len(left_out), 'user')} with no context: {listing(left_out)}")
+    return [trace for trace in traces if trace.contexts], notes
+
+
+def _by_user(rows: TraceRows) -> Iterator[tuple[str | None, Integers]]:
+    """Each user's rows, in the order of the file."""
+    # numpy sorts 16-bit numbers in linear time.
+    keys = rows.users.astype(np.int16) if len(rows.user_names) < 2**15 else rows.users
+    order = np.argsort(keys, kind="stable")
+    bounds = np.cumsum(np.bincount(rows.users + 1, minlength=len(rows.user_names) + 1)).tolist()
+    for user, low, high in zip(rows.user_names, bounds, bounds[1:], strict=False):
+        if high > low:
+            yield user, order[low:high]
+
+
+def _in_time_order(
+    rows: TraceRows, own: Integers, starts: Floats, ends: Floats | None, notes: Notes
+) -> Integers:
+    times = starts[own]
+    if (backwards := own[1:][times[1:] < times[:-1]]).size:
+        line = int(rows.lines[backwards[0]])
+        if "time of day" in rows.clocks[0].kinds:
+            raise InputError(
+                f"{rows.origin.where(line)}: the time of day runs backwards, and no column gives "
+                "the date. Name one with --date-column, or keep the order with --time-column none."
+            )
+        notes.count("sorted by time, which ran backwards at {}", "row", line, len(backwards))
+        own = own[np.argsort(times, kind="stable")]
+        times = starts[own]
+    if rows.grain:  # One can be at a place twice in a day, or in an hour.
+        return own
+    repeats = duplicates(times, None if ends is None else ends[own], rows.contexts[own])
+    if not repeats.size:
+        return own
+    notes.count("dropped {}", "duplicate row", int(rows.lines[own[repeats[0]]]), len(repeats))
+    return np.delete(own, repeats)
+
+
+def _plan(
+    rows: TraceRows, own: Integers, starts: Floats, ends: Floats | None, pace: Pace, notes: Notes
+) -> Codes | Stays:
+    contexts = rows.contexts[own]
+    if not pace.is_timed:
+        return contexts
+    starts, ends = starts[own], None if ends is None else ends[own]
+    resumed = silences(starts, ends, pace.max_silence) if pace.max_silence else own[:0]
+    if resumed.size:
+        notes.count("{} broke a run", "silence", int(rows.lines[own[resumed[0]]]), len(resumed))
+    if pace.slot:
+        return Stays.of_rows(starts, ends, contexts, pace.slot, resumed)
+    return np.insert(contexts, resumed, BREAK)
+
+
+def _without_reversed(rows: TraceRows, starts: Floats, ends: Floats, notes: Notes) -> TraceRows:
+    early = starts - ends
+    wrong = np.flatnonzero(early > _CLOCK_CHANGE)
+    if 2 * len(wrong) >= len(early):
+        raise InputError(
+            f"{rows.origin.where(rows.lines[wrong[0]])} ends before it starts, as do half the rows "
+            "or more. Correct them, or let each row last until the next with --end-column none."
+        )
+    if (slight := np.flatnonzero((early > 0) & (early <= _CLOCK_CHANGE))).size:
+        remark = (
+            "took {} ending up to an hour before its start, as at a clock change, as an instant"
+        )
+        notes.count(remark, "row", int(rows.lines[slight[0]]), len(slight))
+    if not wrong.size:
+        return rows
+    notes.count("skipped {} ending before its start", "row", int(rows.lines[wrong[0]]), len(wrong))
+    return replace(rows, users=np.where(early > _CLOCK_CHANGE, np.int32(-1), rows.users))
+
+
+def _trace(rows: TraceRows, user: str | None, plan: Codes | Stays) -> Trace:
+    """Number a user's own contexts as they first appear."""
+    steps = without_idle_breaks(plan.steps() if isinstance(plan, Stays) else plan)
+    seen = pd.unique(np.append(np.int32(BREAK), steps))
+    if len(seen) - 1 > MAX_CONTEXTS:
+        who = "a user" if user is None else f"the user {user!r}"
+        raise too_many_contexts(str(rows.origin), who)
+    numbering = np.empty(len(rows.context_names) + 1, dtype=np.int32)
+    numbering[seen] = np.arange(BREAK, len(seen) - 1)
+    names = tuple(rows.context_names[code] for code in seen[1:].tolist())
+    return Trace(names, numbering[steps], user)

@@ -1,0 +1,125 @@
+"""Judging the columns that no role took by what they hold, since no list of names is complete.
+
+A time that is missed fits a chain in the wrong order, and a user that is missed makes two people
+one. Either gives a plausible answer, so each is warned of; neither is reason to refuse a file.
+"""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from privgame.inputs.slots import Codes
+from privgame.inputs.table import Column, Table, Vocabulary, name_key
+from privgame.inputs.times import DAY, Looks, looks_of
+from privgame.inputs.trace_columns import TraceColumns
+from privgame.models.checks import Floats
+
+_MOST_COLUMNS = 100
+_MOST_WATCHED = 12
+_MOST_VALUES = 30_000
+_MEASUREMENT = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
+_CALENDAR = re.compile(r"(day|week|month|year|hour|minute|second)(day|end|of\w+|name)?")
+
+
+class UnusedColumns:
+    """Read the columns at `watched` into `add`, and then ask for `warnings`."""
+
+    def __init__(self, table: Table, columns: TraceColumns, *, ends_matter: bool) -> None:
+        self._table, self._columns, self._ends_matter = table, columns, ends_matter
+        taken = set(columns.positions)
+        unused = [at for at in range(len(table.names)) if at not in taken][:_MOST_COLUMNS]
+        self._looks = {at: looks_of(table.cells(at)) for at in unused}
+        wanted = unused if "user" in columns.open_roles else []
+        self.watched = sorted(filter(self._may_name_people, wanted), key=self._variety)
+        del self.watched[_MOST_WATCHED:]
+        self._values = {at: Vocabulary() for at in self.watched}
+        self._codes: dict[int, list[NDArray[np.int16]]] = {at: [] for at in self.watched}
+
+    def add(self, columns: list[Column]) -> None:
+        for at, column in zip(self.watched, columns, strict=True):
+            if at in self._values:
+                self._codes[at].append(self._values[at].encode(column).astype(np.int16))
+                if len(self._values[at].labels) > _MOST_VALUES:
+                    del self._values[at], self._codes[at]
+
+    def warnings(self, contexts: Codes, starts: Floats | None) -> Iterator[str]:
+        roles, open_roles = self._columns.roles, self._columns.open_roles
+        time = roles.get("time", ())
+        used = looks_of(self._table.cells(time[0])) if len(time) == 1 else None
+        # What the time lacks, which flag gives it, and what follows from the lack.
+        if "time" in open_roles:
+            yield from self._about({*Looks}, "time", "rows are taken in the file's order")
+        elif used == Looks.DATES:
+            lack = "the time is only a date"
+            yield from self._about({Looks.CLOCK, Looks.MOMENTS}, "time", lack)
+        elif used == Looks.CLOCK:
+            yield from self._about({Looks.DATES, Looks.MOMENTS}, "date", "the time has no date")
+        if time and "end" in open_roles and self._ends_matter:
+            kinds = {used} if used else {Looks.CLOCK, Looks.MOMENTS}
+            yield from self._about(kinds, "end", "each row lasts until the next")
+        for at, parts in self._codes.items():
+            values = self._values[at].labels
+            is_named = name_key(self._table.names[at]).endswith("id") or not any(
+                re.fullmatch(r"[-+]?[\d.]+%?", value) for value in values
+            )
+            if how := _like_people(np.concatenate(parts), is_named, contexts, starts):
+                yield (
+                    f"All rows are taken as one user's, but the column {self._name(at)} has "
+                    f"{len(values):,} values that {how}. If they are people, give --user-column "
+                    f"{self._name(at)}; if not, --user-column none."
+                )
+
+    def _about(self, kinds: set[Looks], role: str, lack: str) -> Iterator[str]:
+        for at in [at for at, looks in self._looks.items() if looks in kinds][:3]:
+            yield (
+                f"The column {self._name(at)} holds {self._looks[at]} and is not used, so {lack}. "
+                f"To use it, give --{role}-column {self._name(at)}."
+            )
+
+    def _name(self, at: int) -> str:
+        name = self._table.names[at]
+        return repr(name[:60]) if name and self._table.has_header else str(at + 1)
+
+    def _variety(self, at: int) -> int:
+        return len(set(self._table.cells(at)))
+
+    def _may_name_people(self, at: int) -> bool:
+        cells = self._table.cells(at)
+        is_spelled_time = self._looks[at] is not None and not cells[0].isdigit()
+        return (
+            2 * len(cells) > len(self._table.sample)
+            and not is_spelled_time
+            and not any(map(_MEASUREMENT.fullmatch, cells))
+            and not _CALENDAR.fullmatch(name_key(self._table.names[at]))
+        )
+
+
+def _like_people(
+    codes: NDArray[np.int16], is_named: bool, contexts: Codes, starts: Floats | None
+) -> str | None:
+    """How a column's values behave like people, if they do. `is_named` if they are no amounts."""
+    sizes, rows = np.bincount(codes), len(codes)
+    if not 2 <= len(sizes) <= rows / 2:
+        return None
+    order = np.argsort(codes, kind="stable")
+    stays = np.diff(contexts[order])[np.diff(codes[order]) == 0] == 0
+    if stays.all():
+        return None  # Each value has one context, and only describes it.
+    runs = 1 + np.count_nonzero(np.diff(codes))
+    if runs == len(sizes) or (10 * runs <= rows and runs <= 3 * len(sizes)):
+        return "each cover long stretches"
+    # Ratings and levels come and go too. People take turns, or each stay put for a while.
+    by_chance = 1 - np.square(sizes / rows).sum()
+    take_turns = (runs - 1) / (rows - 1) > min(by_chance + 0.25, 0.98)
+    stay_put = stays.mean() > np.mean(np.diff(contexts) == 0) + 0.15
+    if starts is not None and rows > 200:
+        hours = (np.nan_to_num(starts) % DAY * 24 // DAY).astype(np.intp)
+        by_hour = np.bincount(24 * codes.astype(np.intp) + hours, minlength=24 * len(sizes))
+        if by_hour.reshape(-1, 24).max(axis=0).sum() > max(0.75 * rows, (rows + sizes.max()) / 2):
+            return None  # The hour tells the value, as it does a meal or a shift.
+    value_of = np.empty(contexts.max() + 2, dtype=np.int16)
+    value_of[contexts] = codes
+    is_category = np.array_equal(value_of[contexts], codes)
+    return "overlap in time" if take_turns or ((is_named or stay_put) and not is_category) else None

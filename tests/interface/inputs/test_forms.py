@@ -1,0 +1,295 @@
+"""Kinds of layout, beyond the files that first showed them."""
+
+import contextlib
+import gzip
+import os
+import random
+import threading
+import warnings
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from privgame.inputs import files, formats
+from privgame.inputs.matrices import read_matrix
+from privgame.inputs.traces import read_traces
+from privgame.models.errors import InputError, PrivgameWarning
+
+pytestmark = pytest.mark.filterwarnings("error::privgame.PrivgameWarning")
+
+
+@pytest.fixture
+def write(tmp_path):
+    def run(text, name="t.csv"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text.replace(" / ", "\n") + "\n", encoding="utf-8")
+        return tmp_path / name
+
+    return run
+
+
+def steps(source, **options):
+    steps.report = []
+    return {
+        trace.user: " ".join((*trace.contexts, "|")[step] for step in trace.steps)
+        for trace in read_traces(source, report=steps.report.append, **options)
+    }
+
+
+def diary(rows=120, **columns):
+    """Someone's hours, with more columns that are functions of the row's number."""
+    rng = np.random.default_rng(0)
+    frame = pd.DataFrame({"place": rng.choice(["home", "work", "gym"], rows)})
+    frame["time"] = pd.date_range("2024-03-01", periods=rows, freq="67min")
+    return frame.assign(**{name: [*map(make, range(rows))] for name, make in columns.items()})
+
+
+def drawn(*choices):
+    return lambda row: random.Random(row).choice(choices)
+
+
+@pytest.mark.parametrize(
+    ("make", "how"),
+    [
+        (lambda row: f"p{row // 40}", "long stretches"),
+        (lambda row: 351_000_000_000_000 + row // 60, "long stretches"),
+        (lambda row: row % 3, "overlap in time"),
+        (drawn("ann", "bo"), "overlap in time"),
+    ],
+)
+def test_a_column_that_behaves_like_people_is_warned_of(make, how):
+    with pytest.warns(PrivgameWarning, match=f"'who' has .*{how}.*--user-column 'who'"):
+        assert list(steps(diary(who=make))) == [None]
+    assert list(steps(diary(who=make), user_column="none")) == [None]
+
+
+def test_a_second_person_is_seen_however_late(write, monkeypatch):
+    monkeypatch.setattr(formats, "BLOCK", 4096)
+    text = diary(3000, who=lambda row: "ab"[row > 2900]).to_csv(index=False)
+    with pytest.warns(PrivgameWarning, match="--user-column 'who'"):
+        steps(write(text))
+
+
+def test_columns_that_describe_one_person_are_not():
+    frame = diary(
+        300,
+        battery=drawn(20, 50, 80, 100),
+        speed=drawn(0.5, 1.25),
+        indoors=drawn(True, False),
+        app=lambda row: "v2",
+        row=str,
+    )
+    frame = frame.assign(
+        kind=frame["place"].map({"home": "private", "work": "public", "gym": "public"}),
+        weekday=frame["time"].dt.day_name(),
+        shift=np.where(frame["time"].dt.hour < 12, "early", "late"),
+    )
+    assert list(steps(frame)) == [None]
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "flag"),
+    [
+        ("seen,place / 2024-03-02 10:00,b / 2024-03-01 10:00,a", {}, "--time-column 'seen'"),
+        ("epoch,place / 1711053001000,b / 1711053000000,a", {}, "--time-column 'epoch'"),
+        ("1711053001,b,x / 1711053000,a,x", {"context_column": 2}, "--time-column 1"),
+        ("date,at,place / 2024-03-01,10:00,b / 2024-03-01,09:00,a", {}, "--time-column 'at'"),
+        (
+            "time,until,place / 2024-03-01 09:00,2024-03-01 09:30,b / 2024-03-01 10:00,,a",
+            {"slot": "1h"},
+            "--end-column 'until'",
+        ),
+    ],
+)
+def test_times_that_are_not_used_are_warned_of(write, text, options, flag):
+    with pytest.warns(PrivgameWarning, match=flag):
+        assert steps(write(text), **options) == {None: "b a"}
+
+
+def test_a_likely_name_is_not_taken_for_cells_that_do_not_fit(write):
+    assert steps(write("case id,tracked_at,place / 1,gps,b / 2,wifi,a")) == {None: "b a"}
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("place,time,on / b,01:00,2024-03-02 / a,23:00,2024-03-01", {}),
+        ("day,hour,place / 2024-03-01,10,b / 2024-03-01,9,a", {}),
+        ("date,hour,minute,place / 2024-03-01,9,30,b / 2024-03-01,9,5,a", {}),
+        ("date,hour,place / 2024-03-01,10:00,b / 2024-03-01,09:00,a", {}),
+        ("date,at,place / 2024-03-01,10:00,b / 2024-03-01,09:00,a", {"time_column": "at"}),
+        (
+            "x,time,y,place / 1/1/1990,01:00,14/3/24,b / 2/1/1990,23:00,13/3/24,a",
+            {"date_column": 3},
+        ),
+        (",place / 2024-03-01 10:00,b / 2024-03-01 09:00,a", {}),
+        ("time place / 2024-03-01 10:00:00 b / 2024-03-01 09:00:00 a", {}),
+        ('"time" "place" / 2 "b" / 1 "a"', {}),
+        ("  time   place /      2   b /      1   a", {}),
+        ("2024-03-01 10:00 b / 2024-03-01 09:00 a", {}),
+        ("2 b / 1 a", {"time_column": 1, "context_column": 2}),
+    ],
+)
+def test_times_in_other_places(write, text, options):
+    assert steps(write(text), **options) == {None: "a b"}
+
+
+def test_spaces_within_labels_separate_nothing(write):
+    assert steps(write("place name / coffee shop / bus stop")) == {None: "coffee shop bus stop"}
+    assert steps(write("room 1 / room 2 / room 1")) == {None: "room 1 room 2 room 1"}
+    aligned = "start time   place / 2            bus stop / 1            home"
+    assert read_traces(write(aligned), report=len)[0].contexts == ("home", "bus stop")
+
+
+def test_rows_that_share_a_date_are_kept_and_their_limits_told(write):
+    text = "date,place / 2024-03-01,a / 2024-03-01,b / 2024-03-01,a / 2024-03-02,c"
+    assert steps(write(text)) == {None: "a b a c"}
+    assert steps(pd.read_csv(write(text), parse_dates=["date"])) == {None: "a b a c"}
+    with pytest.warns(PrivgameWarning, match="no slot"):
+        steps(write(text), slot="12h")
+    with pytest.warns(PrivgameWarning, match="runs backwards"):
+        steps(write(text.replace("03-02", "02-02")))
+
+
+@pytest.mark.parametrize("levels", [1, 2])
+def test_an_unnamed_index_of_times_orders_the_rows(tmp_path, levels):
+    times = pd.to_datetime(["2024-03-01 10:00", "2024-03-01 09:00"])
+    frame = pd.DataFrame({"place": ["b", "a"]}, index=times if levels == 1 else [[0, 0], times])
+    frame.to_parquet(tmp_path / "t.parquet")
+    assert steps(tmp_path / "t.parquet") == steps(frame) == {None: "a b"}
+
+
+def test_error_cells_are_empty_in_a_workbook_and_in_its_csv(tmp_path, write):
+    rows = [["user", "place"], *(["u", each] for each in ("a", "#N/A", "b", "#REF!", "a"))]
+    rows.append(["#DIV/0!", "c"])
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    book.save(tmp_path / "t.xlsx")
+    for path in (tmp_path / "t.xlsx", write(" / ".join(map(",".join, rows)))):
+        assert steps(path) == {"u": "a | b | a"}
+        assert "2 spreadsheet errors among the contexts" in steps.report[2]
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("through", ["file", "gzip", "pipe"])
+def test_a_first_accent_may_come_late(tmp_path, encoding, through):
+    content = ("place\n" + "at home in the city\n" * 120_000 + "café\n").encode(encoding)
+    path = tmp_path / "t"
+    if through == "pipe":
+        os.mkfifo(path)
+        threading.Thread(target=path.write_bytes, args=[content], daemon=True).start()
+    else:
+        path.write_bytes(gzip.compress(content, 1) if through == "gzip" else content)
+    assert read_traces(path, report=len)[0].contexts[1] == "café"
+
+
+def test_files_may_differ_in_form_and_errors_name_theirs(write, tmp_path):
+    write("time,place / 1711053001,b / 1711053000,a", "d/ann.csv")
+    write("Location;Timestamp / c;2024-03-01 09:00 / ;2024-03-01 10:00", "d/bo.tsv")
+    for name in ("d/README.txt", "d/.hidden.csv", "d/policies.json"):
+        write("not a trace", name)
+    assert steps(tmp_path / "d") == {"ann": "a b", "bo": "c"}
+    assert any("passed over 'README.txt', 'policies.json'" in line for line in steps.report)
+    assert steps.report[-1].endswith("bo.tsv, line 3)")
+    assert steps(tmp_path / "d", user_column="none") == {None: "c | a b"}
+    write("place / a", "d/cy.csv")
+    with pytest.raises(InputError, match=r"cy\.csv has no time column"):
+        steps(tmp_path / "d")
+
+
+def test_a_user_column_outranks_the_files_name(write):
+    months = [write("user,time,place / u,2,b / v,1,c", "2.csv"), write("user,time,place / u,1,a")]
+    assert steps(months) == steps([*map(str, months)]) == {"u": "a b", "v": "c"}
+
+
+def test_files_of_one_name_are_named_after_their_folders(write, tmp_path, monkeypatch):
+    write("place / a", "d/u1/t.csv")
+    write("place / b", "d/u2/t.csv")
+    assert steps(tmp_path / "d") == steps(tmp_path.glob("d/u*/*")) == {"u1": "a", "u2": "b"}
+    monkeypatch.setattr(files, "_MAX_FILES", 3)
+    with pytest.raises(InputError, match="limit of 3 files"):
+        steps(tmp_path / "d")
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "u,a,b,a,a / v,b,,a,",
+        "u,a,b,a,a / v,b,,a",
+        "name,mon,tue,wed,thu / u,a,b,a,a / v,b,,a,",
+        "user,1,2,3,4 / u,a,b,a,a / v,b,,a,",
+        "who,sex,t1,t2,t3,t4 / u,f,a,b,a,a / v,m,b,,a,",
+    ],
+)
+def test_a_row_for_each_person(write, text):
+    assert steps(write(text), wide=True) == {"u": "a b a a", "v": "b | a"}
+
+
+def test_wide_rows_with_no_names_are_numbered_only_if_that_is_clear(write):
+    assert steps(write("a,b,a / a,a,b"), wide=True) == {"1": "a b a", "2": "a a b"}
+    with pytest.raises(InputError, match="--user-column 1, or --user-column none"):
+        steps(write("1,2,2,1 / 2,1,1,2"), wide=True)
+
+
+def test_a_column_for_each_label(write):
+    text = "user,at_home,at_bus_stop / 1,1,0 / 1,0,0 / 1,FALSE,TRUE / 0,1,"
+    assert steps(write(text), one_hot=True) == {"1": "home | bus_stop", "0": "home"}
+    dummies = pd.get_dummies(pd.DataFrame({"place": ["a", "b"], "mood": ["x", "x"]}))
+    assert steps(dummies, one_hot=True, context_column="place") == {None: "a b"}
+    with pytest.raises(InputError, match=r"row 1 marks .*--context-column"):
+        steps(dummies, one_hot=True)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ",a,b / a,3,1 / b,5,0",
+        ",a,b / a,75,25 / b,100,0",
+        "from,a,b,All / a,3,1,4 / b,5,0,5 / All,8,1,9",
+        "a,a,3 / a,b,1 / b,a,2",
+        "n,to,from / 3,a,a / 1,b,a / 2,a,b",
+        '"","Var1","Var2","Freq" / "1","a","a",3 / "2","b","a",5 / "3","a","b",1',
+        "from,to,count,prob / a,a,3,0.75 / a,b,1,0.25 / b,a,9,1",
+        "from,to / a,a / a,a / a,b / b,a / a,a",
+    ],
+)
+def test_a_matrix_as_counts_or_as_moves(write, text):
+    matrix, contexts, _ = read_matrix(write(text))
+    assert (contexts, matrix.toarray().tolist()) == (("a", "b"), [[0.75, 0.25], [1, 0]])
+
+
+def test_counts_with_no_move_from_a_context_are_refused(write):
+    with pytest.raises(InputError, match="no move from 'b'"):
+        read_matrix(write("from,to,n / a,a,3 / a,b,1"))
+    rows = " / ".join(f"c{each},c{each + 1}" for each in range(10_001))
+    with pytest.raises(InputError, match="limit is 10,000"):
+        read_matrix(write("from,to / " + rows))
+
+
+PIECES = [*',,;\t \n\n"#-.0', "1", "", "a", "nan", "1e999", "#N/A", "2024-03-01", "25:00", "²"]
+
+
+def mutated(text, rng, pieces=PIECES):
+    for _ in range(rng.randint(1, 5)):
+        start = rng.randrange(len(text) + 1)
+        text = text[:start] + rng.choice(pieces) + text[start + rng.choice([0, 1, 3, 20, 500]) :]
+    return text
+
+
+@pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_SEEDS", 1))))
+def test_only_our_errors_come_out(data, write, seed):
+    rng = random.Random(seed)
+    samples = sorted(each for each in (data / "inputs").rglob("*.*") if each.suffix != ".json")
+    flags = [{}, {"wide": True}, {"one_hot": True}, {"slot": "6h"}, {"date_column": 2}]
+    for sample in samples * 12:
+        path = write(mutated(sample.read_text(), rng))
+        with contextlib.suppress(InputError), warnings.catch_warnings(action="error"):
+            warnings.simplefilter("ignore", PrivgameWarning)
+            if sample.name.startswith("m-"):
+                matrix, contexts, _ = read_matrix(path, rng.choice([None, None, [*"abc"]]))
+                assert matrix.shape == (len(contexts), len(contexts))
+            else:
+                assert steps([path, sample][: rng.randint(1, 2)], **rng.choice(flags))
