@@ -18,7 +18,7 @@ MAX_LINE = 16 * MEGABYTE
 
 _GZIP = b"\x1f\x8b"
 _ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_MOST_EVIDENCE = 16 * MEGABYTE
+_TELLING_BLOCKS = 16
 
 
 def suffix_of(path: PathLike) -> str:
@@ -45,36 +45,33 @@ def read_bytes(stream: io.BufferedReader, path: PathLike, most: int) -> bytes:
     return content.getvalue()
 
 
-def encoding_of(blocks: Iterable[bytes]) -> str:
-    """The encoding of a whole file. Past its first lines, plain ASCII has nothing to tell."""
+def encoding_of(content: bytes) -> str:
     import chardet
 
-    telling = bytearray()
-    for block in blocks:
-        if len(telling) <= _MOST_EVIDENCE and not block.isascii():
-            telling += block
-        elif not telling:
-            telling += block[:4096]
     found = chardet.detect(
-        telling, max_bytes=_MOST_EVIDENCE, include_encodings=_ENCODINGS, compat_names=False
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
     )["encoding"]
-    return "utf-8" if found in (None, "ascii") else str(found)
+    return found if found and found != "ascii" else "utf-8"
 
 
 def decode(content: bytes) -> str:
-    blocks = (content[at : at + MEGABYTE] for at in range(0, len(content), MEGABYTE))
-    return content.decode(encoding_of(blocks))
+    return content.decode(encoding_of(content))
+
+
+def abridged(blocks: Iterable[bytes]) -> bytes:
+    """What stands for a file that may not fit in memory: its start, and wherever it has accents."""
+    telling = (block for number, block in enumerate(blocks) if not number or not block.isascii())
+    return b"".join(block for number, block in enumerate(telling) if number < _TELLING_BLOCKS)
 
 
 def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
     """Text that is used as it arrives, and so must not stop at a stray byte."""
+    seen = stream.peek()
     if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
         start = stream.tell()
-        encoding = encoding_of(islice(iter(lambda: stream.read(MEGABYTE), b""), 256))
+        seen = abridged(islice(iter(lambda: stream.read(MEGABYTE), b""), 256))
         stream.seek(start)
-    else:
-        encoding = encoding_of([stream.peek()])
-    return io.TextIOWrapper(stream, encoding, errors="replace")
+    return io.TextIOWrapper(stream, encoding_of(seen), errors="replace")
 
 
 def opening_text(path: PathLike) -> str:
@@ -83,7 +80,7 @@ def opening_text(path: PathLike) -> str:
         return ""
     with open_bytes(path) as stream:
         start = stream.read(2**16)
-    return start.decode(encoding_of([start]), errors="replace")
+    return start.decode(encoding_of(start), errors="replace")
 
 
 def read_line(text: io.TextIOWrapper, path: PathLike) -> str:

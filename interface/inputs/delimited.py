@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privgame.inputs.grid import Grid, Numbered
-from privgame.inputs.layout import SAMPLE_ROWS, Layout, Row, extent, find_layout
+from privgame.inputs.layout import SAMPLE_ROWS, Layout, Row, extent, filled, find_layout, is_value
 from privgame.inputs.table import Chunk, Notes, Table, cleaned
 from privgame.models.errors import InputError
 
@@ -65,7 +65,8 @@ def delimited_table(
     is_unsplit = extent(best.rows[best.layout.start]) == 1
     if is_unsplit and all(line.count(" ") <= _MAX_COLUMNS for line in lines):
         spaced = _readings(lines, _SPACED, expected)
-        best = next((each for each in spaced if _is_table(each, best, several_columns)), best)
+        tables = [each for each in spaced if _is_table(each, best, several_columns)]
+        best = max(tables, key=lambda reading: reading.layout.merit[0], default=best)
     layout, dialect, rows = best
     grid = Grid(source, rows, layout, Notes(), tabs=dialect.separator == "\t")
     rest = map(dialect.prepare, chain([first.split("\n", grid.skipped)[-1]], blocks))
@@ -78,17 +79,26 @@ def _readings(
     found = []
     for dialect in dialects:
         split = (split_line(dialect.prepare(line), dialect.separator) for line in lines)
-        rows = [[cleaned(cell) for cell in row] for row in split]
+        rows = _with_corner([[cleaned(cell) for cell in row] for row in split])
         if layout := find_layout(rows, expected):
             found.append(_Reading(layout, dialect, rows))
     return found
 
 
+def _with_corner(rows: list[list[str]]) -> list[list[str]]:
+    """R numbers its rows, and leaves that column out of the header."""
+    header, body = rows[0], [row for row in rows[1:] if row]
+    is_longer = all(len(row) == extent(row) == len(header) + 1 for row in body)
+    is_numbered = len({row[0] for row in body if row[0].isdigit()}) == len(body) > 1
+    is_named = len(header) > 1 and all(header) and not any(map(is_value, header))
+    return [["", *header], *rows[1:]] if is_longer and is_numbered and is_named else rows
+
+
 def _is_table(spaced: _Reading, unsplit: _Reading, several_columns: bool) -> bool:
     """Labels hold spaces too, so spaces separate only where names, times or flags say so."""
     first, *body = (row for row in spaced.rows[spaced.layout.start :] if any(row))
-    width = sum(map(bool, first))
-    alike = [row for row in body if sum(map(bool, row)) == width]
+    width = len(filled(first))
+    alike = [row for row in body if len(filled(row)) == width or extent(row) == extent(first)]
     if width < 2 or len(alike) <= 0.7 * len(body):
         return False
     is_named = spaced.layout.merit[0] > unsplit.layout.merit[0] and first not in body

@@ -21,6 +21,7 @@ import pandas as pd
 from privgame.inputs.decoding import (
     MAX_LINE,
     MEGABYTE,
+    abridged,
     encoding_of,
     explaining,
     open_bytes,
@@ -72,7 +73,7 @@ def open_table(
             whole.writelines(_within_limits(name, stream, most_rows, None))
             whole.seek(0)
         stored = os.fstat(whole.fileno()).st_size
-        encoding = encoding_of(_within_limits(name, whole, most_rows, stored))
+        encoding = encoding_of(abridged(_within_limits(name, whole, most_rows, stored)))
         whole.seek(0)
         blocks = _blocks(name, stack.enter_context(io.TextIOWrapper(whole, encoding)))
         first = next(blocks, "\n")

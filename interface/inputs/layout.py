@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from privgame.inputs.table import name_key
@@ -40,6 +40,11 @@ def is_rule(row: Row) -> bool:
 def is_value(cell: str) -> bool:
     """Whether a cell looks like a number or a time, as a column's name does not."""
     return bool(_VALUE.fullmatch(cell[:80]))
+
+
+def mostly(test: Callable[[str], object], cells: Sequence[str]) -> bool:
+    """Whether cells are of one kind, allowing for a footer or a stray word among them."""
+    return 4 * sum(map(bool, map(test, cells))) >= 3 * len(cells) > 0
 
 
 def resembles(row: Row, others: Sequence[Row]) -> bool:

@@ -99,14 +99,15 @@ def _move_columns(table: Table, header: Row, body: Sequence[Row]) -> tuple[list[
         pair = starts + ends
         others = [at for at, name in enumerate(header) if name and at not in pair]
         amounts = [keys.index(name) for name in _AMOUNTS if name in keys][:1] or others
-        if len(amounts) < 2 and all(_is_number(row[at]) for row in body[:1] for at in amounts):
+        if len(amounts) < 2 and all(any(_is_number(row[at]) for row in body) for at in amounts):
             return pair + amounts, int(not table.has_header)
         return None
     columns = [at for at in range(extent(header)) if header[at] or at]  # R numbers its rows.
     if len(columns) not in (2, 3) or not body:
         return None
     first, second = ({row[at] for row in body} for at in columns[:2])
-    is_square = len(body) <= 3 and all(_is_number(cell) or not cell for cell in second)
+    is_named = len(row_names) == len(body) and not row_names.isdisjoint(header[1:])
+    is_square = (is_named or len(body) <= 3) and all(_is_number(each) for each in second if each)
     if is_square or first.isdisjoint(second):
         return None
     is_data = (

@@ -90,6 +90,10 @@ def looks_of(cells: Sequence[str]) -> Looks | None:
     return Looks.DATES if are_dates(times) else Looks.MOMENTS
 
 
+def is_absent(cell: str) -> bool:
+    return cleaned(cell.translate(_AS_SHAPE)) in _ABSENT
+
+
 def are_dates(times: Floats) -> bool:
     """Whether times are all at midnight. The first few usually settle it."""
     return not any((part % DAY > 0).any() for part in (times[:1000], times))

@@ -1,12 +1,14 @@
 """Which columns of a table are the context, the user and the times."""
 
+import datetime
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, partial
 
-from privgame.inputs.layout import is_value
+from privgame.inputs.layout import is_value, mostly
 from privgame.inputs.table import Chunk, Column, Table, name_key, says_none, texts
-from privgame.inputs.times import Looks, looks_of
+from privgame.inputs.times import Looks, is_absent, looks_of
 from privgame.models.errors import InputError, listing
 
 Given = Mapping[str, str | int | None]
@@ -18,6 +20,7 @@ _NAMES: dict[str, Sequence[Sequence[str]]] = {
     "context": (
         _PLACES,
         [f"{noun} {tail}" for noun in (*_PLACES, "venue") for tail in ("", "id", "name", "label")],
+        ("concept:name",),
     ),
     "latitude": (("latitude", "lat"),),
     "longitude": (("longitude", "lon", "lng", "long"),),
@@ -50,7 +53,8 @@ _LIKELY = {
     "end": ("leaving datetime", "departure time", "check-out time"),
 }
 _DATES = {"time": (("start date",), ("date",)), "end": (("end date",), ("start date",), ("date",))}
-_HOURS, _MINUTES = (("hour", "hour of day", "time of day"),), (("minute", "min"),)
+_HOURS, _MINUTES = (("hour", "hr", "hour of day", "time of day"),), (("minute", "min"),)
+_HOUR = re.compile(r"([01]?\d|2[0-4])(\.0+)?")
 
 
 def usual_names(given: Given) -> list[str]:
@@ -67,7 +71,10 @@ class TraceColumns:
     roles: dict[str, tuple[int, ...]]
     open_roles: frozenset[str]
     """The roles that have no column, where the user has not said that there is none."""
-    in_hours: bool = False
+    clock_digits: int = 0
+    """2 if a bare number beside the date is an hour, and 4 if it is an hour and its minutes."""
+    may_count_days: bool = False
+    """Whether the date may be the number of a day, as in a study."""
 
     @property
     def positions(self) -> list[int]:
@@ -83,17 +90,26 @@ class TraceColumns:
         parts = [chunk.columns[self.positions.index(at)] for at in self.roles[role]]
         if len(parts) == 1:
             return parts[0]
-        days, clocks, *minutes = map(texts, parts)
-        if minutes:
-            clocks = [
-                f"{h}:{m:0>2}" if h and m else "" for h, m in zip(clocks, *minutes, strict=True)
-            ]
+        rows = zip(*map(texts, parts), strict=True)
+        date, clock = cache(self._date), cache(self._clock)
+        pairs = ((date(day), clock(*rest)) for day, *rest in rows)
+        return [f"{day} {time}" if day and time else "" for day, time in pairs]
+
+    def _date(self, cell: str) -> str:
+        if self.may_count_days and re.fullmatch(r"[0-9]{1,5}", cell.strip()):
+            return str(datetime.date(1970, 1, 1) + datetime.timedelta(int(cell)))
         # A date from a sheet or a DataFrame comes with a midnight of its own.
-        dates = {day: day.partition("00:00:00")[0].strip().removesuffix("T") for day in set(days)}
-        pairs = zip(days, clocks, strict=True)
-        return [
-            f"{dates[day]} {clock}" if dates[day] and clock.strip() else "" for day, clock in pairs
-        ]
+        return "" if is_absent(cell) else cell.partition("00:00:00")[0].strip().removesuffix("T")
+
+    def _clock(self, *cells: str) -> str:
+        if any(map(is_absent, cells)):
+            return ""
+        hour, *minute = (re.sub(r"^(\d+)\.0+$", r"\1", cell.strip()) for cell in cells)
+        if minute or (hour.isdigit() and self.clock_digits == 2):
+            return f"{hour}:{''.join(minute):0>2}"
+        if hour.isdigit() and self.clock_digits == 4:
+            return f"{hour[:-2]:0>2}:{hour[-2:]:0>2}"
+        return hour
 
     def describe(self, table: Table, details: Mapping[str, str]) -> str:
         used = [
@@ -138,8 +154,8 @@ def choose_columns(table: Table, given: Given) -> TraceColumns:
         dates = finder.named(_DATES["end"][:1]) or roles["time"][:-1]
         roles["end"] = (*dates[:1], chosen["end"])
     clock = roles.get("time", ())[1:]
-    in_hours = len(clock) == 1 and all(len(cell) <= 2 for cell in table.cells(clock[0]))
-    return TraceColumns(roles, frozenset(wanted).difference(roles), in_hours)
+    digits = _clock_digits(table.cells(clock[0])) if len(clock) == 1 else 0
+    return TraceColumns(roles, frozenset(wanted).difference(roles), digits, "date" in chosen)
 
 
 def only_column(table: Table) -> int | None:
@@ -180,8 +196,7 @@ class _Finder:
         likely = (at for name in _LIKELY.get(role, ()) for at in self.named([[name]])[:1])
         found = found or [at for at in likely if self._fits(role, at)][:1]
         if role == "time" and not found and "date" not in self.chosen:
-            found = self.named(_DATES["time"])
-            found = found or [at for at in self.named([["day"]]) if self.looks(at) == Looks.DATES]
+            found = self._dates()
         if len(found) > 1:
             raise InputError(
                 f"{self.table.source} has {len(found)} columns that could be the {role}: "
@@ -191,7 +206,7 @@ class _Finder:
 
     def take_times_and_labels(self, *, needs_time: bool) -> None:
         """With no header, times and one column of anything else can be read in only one way."""
-        free = self.free()
+        free = [at for at in self.free() if self.table.cells(at)]
         if len(free) == 1 and "time" in self.chosen:
             self.chosen["context"] = free[0]
         if not needs_time or len(free) not in (2, 3):
@@ -207,7 +222,7 @@ class _Finder:
     def is_clock(self, at: int) -> bool:
         """A short number beside a date, such as 0830, cannot be the whole time either."""
         first = next(iter(self.table.cells(at)), "")
-        return (first.isdigit() and len(first) <= 6) or looks_of([first]) == Looks.CLOCK
+        return bool(re.fullmatch(r"\d{1,6}", first)) or looks_of([first]) == Looks.CLOCK
 
     def time_parts(self, *, may_join: bool) -> tuple[int, ...]:
         """The time's column, with the column of its date or of its hour if that stands apart."""
@@ -218,7 +233,8 @@ class _Finder:
         elif not may_join:
             return (time,)
         elif self.is_clock(time):
-            dates = self.named(_DATES["time"])
+            are_hours = all(map(_HOUR.fullmatch, self.table.cells(time)))
+            dates = self._dates() if are_hours or self.looks(time) else self.named(_DATES["time"])
             if not dates and (self.looks(time) == Looks.CLOCK or self._is_hour(time)):
                 dates = self._only(Looks.DATES)
         elif self.looks(time) == Looks.DATES:
@@ -229,15 +245,17 @@ class _Finder:
         minutes = self.named(_MINUTES) if self._is_hour(clocks[0]) else []
         return (dates[0], clocks[0], *minutes[:1])
 
+    def _dates(self) -> list[int]:
+        days = (at for at in self.named([["day"]]) if self.looks(at) == Looks.DATES)
+        return self.named(_DATES["time"]) or list(days)
+
     def _only(self, looks: Looks) -> list[int]:
         found = [at for at in self.free()[:100] if self.looks(at) == looks]
         return found if len(found) == 1 else []
 
     def _is_hour(self, at: int) -> bool:
-        hours = (
-            cell.isdecimal() and len(cell) <= 2 and int(cell) <= 24 for cell in self.table.cells(at)
-        )
-        return self.keys[at].startswith("hour") and all(hours)
+        is_named = self.keys[at].startswith(("hour", "hr"))
+        return is_named and mostly(_HOUR.fullmatch, self.table.cells(at))
 
     def _fits(self, role: str, at: int) -> bool:
         if role == "user":
@@ -246,6 +264,12 @@ class _Finder:
         # An index of large numbers is more often a key than a time.
         is_index = self.keys[at] == "" or self.keys[at].startswith(("index", "unnamed"))
         return self.looks(at) is not None and not (is_index and self.table.cells(at)[0].isdigit())
+
+
+def _clock_digits(cells: Sequence[str]) -> int:
+    if any(re.fullmatch("[0-9]{4}", cell) for cell in cells):
+        return 4
+    return 2 if mostly(_HOUR.fullmatch, cells) else 0
 
 
 def _looks(table: Table, at: int) -> Looks | None:

@@ -7,15 +7,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from privgame.inputs.layout import extent, filled
+from privgame.inputs.layout import extent, filled, mostly
 from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, name_key, texts
+from privgame.inputs.times import is_absent
 from privgame.inputs.trace_columns import Given, choose_columns
 from privgame.models.errors import InputError, listing
 
-_MARKS = {
-    **dict.fromkeys(("1", "1.0", "true", "yes", "x"), True),
-    **dict.fromkeys(("0", "0.0", "false", "no", "", "na", "nan"), False),
-}
+_MARK = re.compile(r"(?P<on>1([.,]0*)?(e\+?0+)?|true|yes|x)|0([.,]0*)?(e\+?0+)?|false|no", re.I)
 _PREFIX = re.compile(r"^(?:.*[:=]|[^_.]*[_.])")
 _IDS = {"", "id", "name", "user", "uid", "userid", "subject", "participant", "person", "case"}
 
@@ -29,8 +27,12 @@ def from_wide(table: Table, given: Given) -> tuple[Table, Given]:
         table = replace(table, names=table.sample[0], sample=table.sample[1:], has_header=True)
     user = _user_column(table, given["user"])
     steps = _step_columns(table, [at for at in range(len(table.names)) if at != user])
-    if not steps:
-        raise InputError(f"{table.source} has no column for a step; {table.describe_columns()}.")
+    if len(steps) < 2:
+        raise InputError(
+            f"--wide needs a column for each step, and {table.source} has {len(steps)}; "
+            f"{table.describe_columns()}."
+        )
+    steps = _in_order(table, steps)
     who = "numbered by row" if user is None else f"named in the column {table.names[user]!r}"
     first, last = table.names[steps[0]], table.names[steps[-1]]
     table.notes.add(f"users are {who}, and steps are the columns {first!r} to {last!r}")
@@ -67,13 +69,14 @@ def from_one_hot(table: Table, given: Given) -> tuple[Table, Given]:
     added = len(table.names)
 
     def contexts(columns: Sequence[Column], lines: Sequence[int]) -> list[str]:
-        cells = Vocabulary(lambda cell: cleaned(cell).lower())
+        cells = Vocabulary()
         codes = np.column_stack([cells.encode(column) for column in columns])
         for code, cell in enumerate(cells.labels):
-            if cell not in _MARKS:
+            if not _is_mark(cell):
                 line = lines[(codes == code).any(axis=1).argmax()]
                 raise InputError(f"{table.where(line)}: {cell!r:.60} is neither 0 nor 1.")
-        marked = np.array([_MARKS[cell] for cell in cells.labels], dtype=bool)[codes]
+        marks = map(_MARK.fullmatch, cells.labels)
+        marked = np.array([bool(each and each["on"]) for each in marks], dtype=bool)[codes]
         for row in np.flatnonzero(marked.sum(axis=1) > 1):
             raise InputError(
                 f"{table.where(lines[row])} marks {listing(names[:-1][marked[row]])}, and a step "
@@ -127,7 +130,7 @@ def no_context_column(table: Table) -> InputError:
 def _starts_with_header(table: Table) -> bool:
     """Steps have distinct names, where a person's contexts repeat, or are others' too."""
     if len(table.sample) < 2:
-        return False
+        return name_key(table.sample[0][0]) in _IDS
     names = filled(table.sample[0][1:])
     below = {cell for row in table.sample[1:] for cell in row}
     is_named = name_key(table.sample[0][0]) in _IDS or below.isdisjoint(names)
@@ -139,8 +142,9 @@ def _user_column(table: Table, name: str | int | None) -> int | None:
     found = choose_columns(table, {"user": name}).roles.get("user")
     if found or name is not None:
         return found[0] if found else None
-    if table.has_header and name_key(table.names[0]) in _IDS:
-        return 0
+    for at in (0, len(table.names) - 1) if table.has_header else ():
+        if name_key(table.names[at]) in _IDS and (table.names[at] or not at):
+            return at
     firsts = table.cells(0)
     labels = {cell for row in table.sample for cell in row[1:]}
     if labels.isdisjoint(firsts) and len(set(firsts)) == len(firsts):
@@ -168,13 +172,29 @@ def _step_columns(table: Table, positions: list[int]) -> list[int]:
     ]
 
 
+def _in_order(table: Table, steps: list[int]) -> list[int]:
+    """A pivot sorts names as text, which puts `t10` before `t2`."""
+    names = [table.names[at] for at in steps]
+    parts = [re.split(r"([0-9]{1,9})", name) for name in names]
+    if any(len(each) != 3 or each[::2] != parts[0][::2] for each in parts):
+        return steps
+    numbers = [int(each[1]) for each in parts]
+    if names != sorted(names) and numbers != sorted(numbers, reverse=True):
+        return steps  # Hours, say, which pass midnight.
+    return [at for _, at in sorted(zip(numbers, steps, strict=True))]
+
+
+def _is_mark(cell: str) -> bool:
+    return bool(_MARK.fullmatch(cell)) or is_absent(cell)
+
+
 def _label_columns(table: Table, given: Given) -> dict[int, str]:
     """The columns of 0 and 1, with their names less the prefix that most of them share."""
     taken = choose_columns(table, {**given, "context": "none"}).positions
     names = {
         at: name
         for at, name in enumerate(table.names if table.has_header else ())
-        if name and at not in taken and all(cell.lower() in _MARKS for cell in table.cells(at))
+        if name and at not in taken and mostly(_is_mark, [row[at] for row in table.sample])
     }
     prefix = given.get("context")
     if prefix is None:

@@ -21,6 +21,7 @@ from privgame.models.limits import MAX_CONTEXTS
 
 Times = tuple[Floats | None, Floats | None]
 
+_MANY_ROWS = 10
 _SPELLS_ABSENCE = {"NA", "<NA>", "N/A", "nan", "NaN", "NULL", "null", "None", "\\N"}
 
 
@@ -104,6 +105,9 @@ class RowReader:
             )
         for role, vocabulary in self._labels.items():
             warn_of_labels(f"{role}s", vocabulary.labels)
+        if len(self._labels["context"].labels) > self._rows >= _MANY_ROWS:
+            message = "No context occurs twice. Check the separator, and --context-column."
+            self._warnings = {message: None, **self._warnings}
         for message in list(self._warnings)[:6]:
             warnings.warn(message, PrivgameWarning, stacklevel=3)
         contexts, users, lines = (_joined(self._codes.pop(n)) for n in ("context", "user", "line"))
@@ -169,7 +173,7 @@ class RowReader:
             self._grain = DAY  # A spreadsheet's days, or a study's.
         elif not is_number and "time of day" not in time.kinds and are_dates(starts[orders[0]]):
             self._grain = DAY
-        elif columns.in_hours:
+        elif columns.clock_digits == 2:
             self._grain = max(self._grain, DAY // 24)
         return " or ".join(filter(None, [time.description, *orders]))
 

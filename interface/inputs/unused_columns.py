@@ -10,6 +10,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from privgame.inputs.layout import mostly
 from privgame.inputs.slots import Codes
 from privgame.inputs.table import Column, Table, Vocabulary, name_key
 from privgame.inputs.times import DAY, Looks, looks_of
@@ -21,6 +22,8 @@ _MOST_WATCHED = 12
 _MOST_VALUES = 30_000
 _MEASUREMENT = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
 _CALENDAR = re.compile(r"(day|week|month|year|hour|minute|second)(day|end|of\w+|name)?")
+_COUNTS_TIME = re.compile(rf"t|step|tick|order|seq\w*|elapsed\w*|\w*time\w*|{_CALENDAR.pattern}")
+_HOLDS_A_TIME = re.compile(r"(?<![\w:])\d\d?:\d\d(?!:\w\w:)|\b\d{4}-\d\d-\d\d\b")
 
 
 class UnusedColumns:
@@ -30,7 +33,7 @@ class UnusedColumns:
         self._table, self._columns, self._ends_matter = table, columns, ends_matter
         taken = set(columns.positions)
         unused = [at for at in range(len(table.names)) if at not in taken][:_MOST_COLUMNS]
-        self._looks = {at: looks_of(table.cells(at)) for at in unused}
+        self._looks = {at: _loosely(table.cells(at)) for at in unused}
         wanted = unused if "user" in columns.open_roles else []
         self.watched = sorted(filter(self._may_name_people, wanted), key=self._variety)
         del self.watched[_MOST_WATCHED:]
@@ -51,10 +54,18 @@ class UnusedColumns:
         # What the time lacks, which flag gives it, and what follows from the lack.
         if "time" in open_roles:
             yield from self._about({*Looks}, "time", "rows are taken in the file's order")
+            for at in [at for at in self._looks if self._runs_backwards(at)][:1]:
+                yield (
+                    f"Rows are taken in the file's order, in which the column {self._name(at)} "
+                    f"often falls. If it is the time, give --time-column {self._name(at)}; if it "
+                    "is a part of the time, join the parts in one column."
+                )
         elif used == Looks.DATES:
             lack = "the time is only a date"
             yield from self._about({Looks.CLOCK, Looks.MOMENTS}, "time", lack)
-        elif used == Looks.CLOCK:
+        elif used == Looks.CLOCK or (used is None and len(time) == 1 and self._recurs(time[0])):
+            days = [at for at in self._looks if name_key(self._table.names[at]) in ("d", "day")]
+            self._looks |= {at: Looks.DATES for at in days if self._variety(at) > 1}
             yield from self._about({Looks.DATES, Looks.MOMENTS}, "date", "the time has no date")
         if time and "end" in open_roles and self._ends_matter:
             kinds = {used} if used else {Looks.CLOCK, Looks.MOMENTS}
@@ -78,6 +89,20 @@ class UnusedColumns:
                 f"To use it, give --{role}-column {self._name(at)}."
             )
 
+    def _runs_backwards(self, at: int) -> bool:
+        """Numbers that count time fall only where a user or a day starts."""
+        if self._looks[at]:
+            return False
+        changes = np.diff(_numbers(self._table.cells(at)))
+        falls, rises = np.sum(changes < 0), np.sum(changes > 0)
+        if _COUNTS_TIME.fullmatch(name_key(self._table.names[at])):
+            return bool(2 * falls > rises)
+        return bool(falls > 4 * max(rises, 1))
+
+    def _recurs(self, at: int) -> bool:
+        """Small numbers that start again may be the hours, or the slots, of each day."""
+        return bool((np.diff(_numbers(self._table.cells(at))) < 0).any())
+
     def _name(self, at: int) -> str:
         name = self._table.names[at]
         return repr(name[:60]) if name and self._table.has_header else str(at + 1)
@@ -94,6 +119,16 @@ class UnusedColumns:
             and not any(map(_MEASUREMENT.fullmatch, cells))
             and not _CALENDAR.fullmatch(name_key(self._table.names[at]))
         )
+
+
+def _loosely(cells: list[str]) -> Looks | None:
+    """Times that we cannot read, or that have a stray word among them, are still times."""
+    is_timed = mostly(lambda cell: len(cell) < 60 and _HOLDS_A_TIME.search(cell), cells)
+    return looks_of(cells) or (Looks.MOMENTS if is_timed else None)
+
+
+def _numbers(cells: list[str]) -> Floats:
+    return np.array([float(cell) for cell in cells if re.fullmatch(r"-?\d{1,20}(\.\d*)?", cell)])
 
 
 def _like_people(

@@ -24,6 +24,7 @@ _KEYS = {
     *("duration", "startTimestamp", "endTimestamp", "startTimestampMs", "endTimestampMs"),
     *("locations", "timestamp", "timestampMs"),
 }
+_E7 = re.compile(r"-?[0-9]{1,10}(\.0)?")
 _NAMES_NOTHING = {"unknown", "searched address", "aliased location"}
 
 
@@ -109,7 +110,7 @@ def _visits(segments: list[object]) -> Iterator[_Visit]:
         kind = kind.removeprefix("type ").removeprefix("inferred ")
         kind = "" if kind in _NAMES_NOTHING else kind
         name = kind if kind in ("home", "work") else _at(place, "name") or kind
-        key = identity or (None not in position and position) or name
+        key = identity or (not pd.isna(position).any() and position) or name
         is_nested = str(_at(visit, "hierarchyLevel") or 0) != "0"
         yield _Visit(*times, str(key), cleaned(str(name)), position[0], position[1], is_nested)
 
@@ -130,7 +131,5 @@ def _time(record: object, key: str) -> object:
 def _from_e7(record: object) -> list[Any]:
     """Degrees, from ten-millionths. Takeout has written negative ones as unsigned numbers."""
     values = (_at(record, key) for key in ("latitudeE7", "longitudeE7"))
-    return [
-        (each - 2**32 * (each >= 2**31)) / 1e7 if type(each) is int and abs(each) < 2**32 else None
-        for each in values
-    ]
+    numbers = (float(each) if _E7.fullmatch(str(each)) else np.nan for each in values)
+    return [(each - 2**32 * (each >= 2**31)) / 1e7 for each in numbers]

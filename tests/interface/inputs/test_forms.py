@@ -94,6 +94,9 @@ def test_columns_that_describe_one_person_are_not():
     [
         ("seen,place / 2024-03-02 10:00,b / 2024-03-01 10:00,a", {}, "--time-column 'seen'"),
         ("epoch,place / 1711053001000,b / 1711053000000,a", {}, "--time-column 'epoch'"),
+        ("step,place / 2,b / 1,a", {}, "--time-column 'step'"),
+        ("quand,place / 2 mars 2024 10:00,b / 1 mars 2024 10:00,a", {}, "--time-column 'quand'"),
+        ("day,time,place / 1,9,a / 2,8,b", {}, "--date-column 'day'"),
         ("1711053001,b,x / 1711053000,a,x", {"context_column": 2}, "--time-column 1"),
         ("date,at,place / 2024-03-01,10:00,b / 2024-03-01,09:00,a", {}, "--time-column 'at'"),
         (
@@ -106,6 +109,17 @@ def test_columns_that_describe_one_person_are_not():
 def test_times_that_are_not_used_are_warned_of(write, text, options, flag):
     with pytest.warns(PrivgameWarning, match=flag):
         assert steps(write(text), **options) == {None: "b a"}
+
+
+def test_numbers_that_fall_may_be_times_under_any_name():
+    with pytest.warns(PrivgameWarning, match="'serial' often falls"):
+        steps(diary(serial=lambda row: 45_400 - row / 8).drop(columns="time"))
+    steps(diary(step=lambda row: row % 40).drop(columns="time"), user_column="none")
+
+
+def test_lines_that_were_not_split_are_warned_of(write):
+    with pytest.warns(PrivgameWarning, match="No context occurs twice"):
+        steps(write(" / ".join(f"{row}~home" for row in range(12))), context_column=1)
 
 
 def test_a_likely_name_is_not_taken_for_cells_that_do_not_fit(write):
@@ -124,6 +138,15 @@ def test_a_likely_name_is_not_taken_for_cells_that_do_not_fit(write):
             "x,time,y,place / 1/1/1990,01:00,14/3/24,b / 2/1/1990,23:00,13/3/24,a",
             {"date_column": 3},
         ),
+        ("date,hour,place / 2024-03-01,10.0,b / 2024-03-01,9.0,a / 2024-03-01,,c", {}),
+        ("day,time,place / 2024-03-02,8,b / 2024-03-01,9,a", {}),
+        ("day,time,place / 2024-03-01,31,b / 2024-03-01,30,a", {"date_column": "none"}),
+        ("day,time,place / 10,08:00,b / 9,23:00,a", {"date_column": "day"}),
+        ("date,time,place / 2024-03-01,1005,b / 2024-03-01,930,a", {}),
+        ("2024-03-01,10:00,b, / 2024-03-01,09:00,a,", {}),
+        ('"time" "place" / "1" 2024-03-01 10:00:00 "b" / "2" 2024-03-01 09:00:00 "a"', {}),
+        ("time\tplace / 1\t9\tb / 2\t8\ta", {}),
+        ("  time place / 0    9     b / 1    8     a", {}),
         (",place / 2024-03-01 10:00,b / 2024-03-01 09:00,a", {}),
         ("time place / 2024-03-01 10:00:00 b / 2024-03-01 09:00:00 a", {}),
         ('"time" "place" / 2 "b" / 1 "a"', {}),
@@ -221,6 +244,8 @@ def test_files_of_one_name_are_named_after_their_folders(write, tmp_path, monkey
         "u,a,b,a,a / v,b,,a",
         "name,mon,tue,wed,thu / u,a,b,a,a / v,b,,a,",
         "user,1,2,3,4 / u,a,b,a,a / v,b,,a,",
+        "id,t10,t11,t8,t9 / u,a,a,a,b / v,a,,b,",
+        "h22,h23,h0,h1,id / a,b,a,a,u / b,,a,,v",
         "who,sex,t1,t2,t3,t4 / u,f,a,b,a,a / v,m,b,,a,",
     ],
 )
@@ -237,6 +262,10 @@ def test_wide_rows_with_no_names_are_numbered_only_if_that_is_clear(write):
 def test_a_column_for_each_label(write):
     text = "user,at_home,at_bus_stop / 1,1,0 / 1,0,0 / 1,FALSE,TRUE / 0,1,"
     assert steps(write(text), one_hot=True) == {"1": "home | bus_stop", "0": "home"}
+    rows = "a,b / 1,0 / 0,1.00 / 1,#N/A / 0,1 / "
+    assert steps(write(rows + "1,0"), one_hot=True) == {None: "a b a b a"}
+    with pytest.raises(InputError, match="line 6: '2' is neither"):
+        steps(write(rows + "2,0"), one_hot=True)
     dummies = pd.get_dummies(pd.DataFrame({"place": ["a", "b"], "mood": ["x", "x"]}))
     assert steps(dummies, one_hot=True, context_column="place") == {None: "a b"}
     with pytest.raises(InputError, match=r"row 1 marks .*--context-column"):
