@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, nam
 from privgame.inputs.times import is_absent
 from privgame.inputs.trace_columns import Given, choose_columns
 from privgame.models.errors import InputError, listing
+from privgame.models.limits import MAX_CONTEXTS
 
 _MARK = re.compile(r"(?P<on>1([.,]0*)?(e\+?0+)?|true|yes|x)|0([.,]0*)?(e\+?0+)?|false|no", re.I)
 _PREFIX = re.compile(r"^(?:.*[:=]|[^_.]*[_.])")
@@ -63,6 +65,11 @@ def from_one_hot(table: Table, given: Given) -> tuple[Table, Given]:
         raise InputError(
             f"--one-hot needs a named column of 0 and 1 for each context, and {table.source} has "
             f"{len(labels)}; {table.describe_columns()}."
+        )
+    if len(labels) > MAX_CONTEXTS:
+        raise InputError(
+            f"{table.source} has a column for each of {len(labels):,} contexts, and the limit is "
+            f"{MAX_CONTEXTS:,}. Group them into coarser ones, such as buildings."
         )
     names = np.array([*labels.values(), ""], dtype=object)
     table.notes.add(f"contexts from a column each: {listing(labels.values())}")
@@ -191,10 +198,11 @@ def _is_mark(cell: str) -> bool:
 def _label_columns(table: Table, given: Given) -> dict[int, str]:
     """The columns of 0 and 1, with their names less the prefix that most of them share."""
     taken = choose_columns(table, {**given, "context": "none"}).positions
+    is_mark = cache(_is_mark)
     names = {
         at: name
         for at, name in enumerate(table.names if table.has_header else ())
-        if name and at not in taken and mostly(_is_mark, [row[at] for row in table.sample])
+        if name and at not in taken and mostly(is_mark, [row[at] for row in table.sample])
     }
     prefix = given.get("context")
     if prefix is None:

@@ -17,7 +17,7 @@ class Kind(Enum):
 
 
 _SIGNS = {
-    Kind.GPX: r"\A\s*<[\s\S]*<(\w+:)?gpx[\s>]",
+    Kind.GPX: r"\A\s*(<[\s\S]*)?<(\w+:)?gpx[\s>]",
     Kind.GOOGLE: r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:',
     Kind.OWNTRACKS: r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"',
 }
@@ -31,12 +31,16 @@ def kind_of(path: PathLike) -> Kind | None:
 @contextmanager
 def pointing_to_places(path: PathLike) -> Iterator[None]:
     """If a file cannot be read as a trace or a scenario because it holds positions, say so."""
+    kind = kind_of(path)
+    advice = InputError(
+        f"{path} is {kind and kind.value}, and holds positions where a trace holds contexts. Run "
+        f"`privgame places {path} -o trace.csv`, and then use trace.csv."
+    )
+    if kind is Kind.GPX:  # Its lines would pass for labels. JSON may have contexts as well.
+        raise advice
     try:
         yield
     except InputError as error:
-        if (kind := kind_of(path)) is None:
+        if kind is None:
             raise
-        raise InputError(
-            f"{path} is {kind.value}, and holds positions where a trace holds contexts. Run "
-            f"`privgame places {path} -o trace.csv`, and then use trace.csv."
-        ) from error
+        raise advice from error

@@ -189,6 +189,13 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(cli, plugged, tmp_p
     local["scheduler_kwargs"] = {"dashboard_address": "127.0.0.1:0", "dashboard": False}
     with distributed.LocalCluster(n_workers=2, threads_per_worker=2, **local) as cluster:
         assert cli(*plugged, "--json", "--scheduler", cluster.scheduler_address).stdout == expected
+        (tmp_path / "flat.py").write_text("from level import X\nrule = lambda stage: [X] * 3")
+        for level in (0.25, 0.125):  # The workers have imported the first when the second comes.
+            (tmp_path / "level.py").write_text(f"X = {level}")
+            flat = *plugged[:-1], "flat.py:rule", "-o", "flat.json"
+            cli(*flat, "--scheduler", cluster.scheduler_address)
+            policies = pg.load_policies(tmp_path / "flat.json")
+            assert {share for each in policies for share in each.release("home")} == {level}
         game = pg.Game(pg.Chain.fit(list("hhwchw")), ["c"])
         with distributed.Client(cluster) as client:
             assert pg.solve_many({1: game}, executor=client)[1].value == pg.solve(game).value

@@ -13,7 +13,7 @@ FIGURES = [*(f"fig{number}" for number in range(3, 11)), "replay"]
 
 
 def test_a_cohort_gives_every_figure_and_the_same_bytes_on_two_workers(cli, tmp_path):
-    paths = {"=1+1": "hwhchwkhhwhnh", "b": "hhwwchhwkkhwch", "<i>short</i>": "hhh"}
+    paths = {"=1+1": "hwhchwkhhwhnh", "b\x1b\u202e": "hhwwchhwkkhwch", "<i>short</i>": "hhh"}
     rows = [f"{user},{each}" for user, path in paths.items() for each in path]
     (tmp_path / "$t$<b>.csv").write_text("\n".join(["user,context", *rows]))
     done = cli("reproduce", "$t$<b>.csv", "--quick", "-o", "one/deep", "--json")
@@ -26,7 +26,7 @@ def test_a_cohort_gives_every_figure_and_the_same_bytes_on_two_workers(cli, tmp_
     page = (folder / "index.html").read_text()
     assert not any(text in page for text in ("<b>", "<i>", "synthetic"))
     assert all(statement["text"] in page for statement in done.json["statements"])
-    assert set(pd.read_csv(folder / "fig3.csv")["user"]) == {"'=1+1", "b"}
+    assert set(pd.read_csv(folder / "fig3.csv")["user"]) == {"'=1+1", "b\\x1b\\u202e"}
     shares = pd.read_csv(folder / "fig5.csv")
     assert set(shares["game"]) == {"as printed", "carryover 0.5"}
     assert (shares["share"].min(), shares["share"].max()) == (0.1, 0.9)

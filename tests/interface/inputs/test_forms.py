@@ -266,6 +266,10 @@ def test_a_column_for_each_label(write):
     assert steps(write(rows + "1,0"), one_hot=True) == {None: "a b a b a"}
     with pytest.raises(InputError, match="line 6: '2' is neither"):
         steps(write(rows + "2,0"), one_hot=True)
+    with pytest.raises(InputError, match="each of 10,001 contexts"):
+        steps(
+            write(",".join(f"c{at}" for at in range(10_001)) + " / 1" + ",0" * 10_000), one_hot=True
+        )
     dummies = pd.get_dummies(pd.DataFrame({"place": ["a", "b"], "mood": ["x", "x"]}))
     assert steps(dummies, one_hot=True, context_column="place") == {None: "a b"}
     with pytest.raises(InputError, match=r"row 1 marks .*--context-column"):

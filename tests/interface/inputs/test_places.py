@@ -15,6 +15,7 @@ import pytest
 
 from privgame.inputs.places import finding, fixes, stays
 from privgame.inputs.places.naming import Landmark
+from privgame.inputs.scenarios import read_source
 from privgame.models.errors import InputError, MissingDependencyError, PrivgameWarning
 
 START = 1_710_403_200
@@ -56,6 +57,7 @@ FIX_FORMS = {
     "trackintel": table(line="{0},POINT ({2} {1})", header="tracked_at,geom"),
     "no signal": table([*FIXES, (START + 1, 0, 0), (START + 2, "", ""), (START + 3, 99, 0)]),
     "gpx": gpx(),
+    "gpx with no declaration": gpx().partition("?>")[2],
     "owntracks lines": "\n".join(map(json.dumps, MESSAGES)),
     "owntracks rec": "".join(f"{iso(m['tst'])}\t*        \t{json.dumps(m)}\n" for m in MESSAGES),
     "owntracks export": json.dumps({"count": len(MESSAGES), "data": MESSAGES}),
@@ -141,6 +143,14 @@ def test_visits_in_every_format_need_no_extra(find, form, monkeypatch):
         (0, 24, "home"),
         (28, 44, "place1"),
     ]
+
+
+@pytest.mark.parametrize("form", FIX_FORMS | VISIT_FORMS)
+def test_positions_are_never_taken_for_a_trace_or_a_scenario(tmp_path, form):
+    path = tmp_path / ("f.json" if form in VISIT_FORMS or "takeout" in form else "f")
+    path.write_text((FIX_FORMS | VISIT_FORMS)[form].replace("><", ">\n<"), encoding="utf-8")
+    with pytest.raises(InputError, match="`privgame places "):
+        read_source([path], {})
 
 
 @pytest.mark.parametrize(("module", "text"), [("trackintel", table()), ("gpxpy", gpx())])

@@ -61,3 +61,11 @@ def test_a_plug_ins_identity_follows_its_text_and_its_neighbours(tmp_path):
         main.write_text(f"import checkpoint_neighbour\nrule = len {comment}")
         seen.add(tuple(solver_identity(f"{main}:rule")))
     assert len(seen) == 3
+
+
+def test_a_checkpoint_is_for_its_owner_alone_even_if_an_older_one_was_not(tmp_path):
+    checkpoint = Checkpoint(tmp_path / "c")
+    for key in "ab":
+        checkpoint.add(key, 1)
+        assert checkpoint.path.stat().st_mode & 0o777 == 0o600
+        checkpoint.path.chmod(0o644)

@@ -36,3 +36,12 @@ def test_a_step_needs_a_running_episode_and_a_known_action():
     env.reset()
     with pytest.raises(InputError, match="from 0 to 2"):
         env.step(3)
+
+
+@pytest.mark.parametrize("action", [1, np.int32(1), np.array(1)], ids=repr)
+def test_a_step_takes_whatever_the_action_space_contains(action):
+    ours, plain = (ReleaseEnv(Problem(paper_model(), 0.8)) for _ in range(2))
+    for env in (ours, plain):
+        env.reset(seed=0)
+    assert ours.action_space.contains(action)
+    assert np.array_equal(ours.step(action)[0], plain.step(1)[0])
