@@ -128,7 +128,7 @@ def _show(found: "Whereabouts", *, as_json: bool) -> None:
     from privgame.inputs.table import counted
 
     users = []
-    for user, own in found.places.groupby("user", sort=False):
+    for key, own in found.places.groupby("user", sort=False):
         entries = [
             {
                 "name": spreadsheet_text(place["name"]),
@@ -138,7 +138,7 @@ def _show(found: "Whereabouts", *, as_json: bool) -> None:
             }
             for place in own.to_dict("records")
         ]
-        users.append((spreadsheet_text(str(user)) or None, int(own["stays"].sum()), entries))
+        users.append((spreadsheet_text(str(key)) or None, int(own["stays"].sum()), entries))
     if as_json:
         keys = ("user", "stays", "places")
         output.print_json({"users": [dict(zip(keys, each, strict=True)) for each in users]})

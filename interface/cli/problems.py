@@ -57,7 +57,7 @@ def problem_from(
 
     games = {}
     for user, chain in _chosen(scenario.chains, users).items():
-        own = {"by_context": _within(by_context, chain)} if by_context else {}
+        own: dict[str, Any] = {"by_context": _within(by_context, chain)} if by_context else {}
         grades = _within(sensitive, chain)
         is_graded = None not in sensitive.values()
         games[user] = Game(chain, grades if is_graded else list(grades), **settings, **own)
@@ -82,7 +82,7 @@ def _sensitive(
 def _by_known_context(
     table: Mapping[str, Value], contexts: Collection[str], what: str
 ) -> dict[str, Value]:
-    known = {}
+    known: dict[str, Value] = {}
     for name, value in table.items():
         found = _spellings(label(name), contexts)
         if not found:

@@ -1,11 +1,4 @@
-"""Opening any table: CSV, TSV, JSON Lines, Parquet, xlsx, gzip or a DataFrame.
-
-    with open_table(path, expected=["user", "class"]) as table:
-        rows = table.read([table.position("user"), table.position("class")])
-    rows.columns, rows.lines, list(table.notes)
-
-A long table is better read with `table.chunks`, which holds one block of it at a time.
-"""
+"""Opening any table: CSV, TSV, JSON Lines, Parquet, xlsx, gzip or a DataFrame."""
 
 import io
 import os

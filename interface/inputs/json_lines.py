@@ -15,7 +15,7 @@ from privgame.models.errors import InputError
 Record = dict[str, Any]
 Batch = tuple[list[Record], Sequence[int]]
 
-_MAX_LIST_BLOCKS = 128  # A list is parsed whole, and takes some ten times its size in memory.
+_MAX_LIST_BLOCKS = 33  # A list is parsed whole, and takes some ten times its size in memory.
 # Numbers stay as they were written, since they may be labels.
 _DECODER = json.JSONDecoder(
     object_pairs_hook=unique_keys, parse_float=str, parse_int=str, parse_constant=lambda _: None

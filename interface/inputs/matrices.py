@@ -128,7 +128,7 @@ def _from_moves(table: Table, positions: list[int], skip: int) -> Labelled:
         if len(names.labels) > MAX_CONTEXTS:
             raise _too_large(table)
         amounts = _numbers(table, chunk.columns[2:], chunk.lines).prod(axis=1)
-        matrix += sparse.csr_array((amounts, moves), shape=matrix.shape)
+        matrix = matrix + sparse.csr_array((amounts, moves), shape=matrix.shape)
     used = zip(("from", "to", "amount"), positions, strict=False)
     table.notes.add(f"each row is a move: {', '.join(f'{a} = column {b + 1}' for a, b in used)}")
     size = len(names.labels)
@@ -150,7 +150,7 @@ def _as_chances(table: Table, matrix: sparse.csr_array, names: tuple[str, ...]) 
     sums, column_sums = matrix.sum(axis=1), matrix.sum(axis=0)
     are_percentages = np.allclose(sums, 100, rtol=0.02)
     if np.allclose(column_sums, 100, rtol=0.01) and not np.allclose(sums, 100, rtol=0.05):
-        return matrix / 100, names  # Percentages that are transposed would pass for counts.
+        return sparse.csr_array(matrix / 100), names  # Transposed, they would pass for counts.
     if sums.max(initial=0) <= 1 or ((matrix.data % 1).any() and not are_percentages):
         return matrix, names
     if not sums.all():

@@ -90,10 +90,15 @@ class TraceColumns:
         parts = [chunk.columns[self.positions.index(at)] for at in self.roles[role]]
         if len(parts) == 1:
             return parts[0]
-        rows = zip(*map(texts, parts), strict=True)
-        date, clock = cache(self._date), cache(self._clock)
-        pairs = ((date(day), clock(*rest)) for day, *rest in rows)
-        return [f"{day} {time}" if day and time else "" for day, time in pairs]
+        days, clocks, *minutes = map(texts, parts)
+        spell = cache(self._clock)
+        clocks = (
+            list(map(spell, clocks, *minutes))
+            if minutes
+            else [clock if ":" in clock else spell(clock) for clock in clocks]
+        )
+        pairs = zip(map(cache(self._date), days), clocks, strict=True)
+        return [f"{day} {clock}" if day and clock else "" for day, clock in pairs]
 
     def _date(self, cell: str) -> str:
         if self.may_count_days and re.fullmatch(r"[0-9]{1,5}", cell.strip()):

@@ -12,6 +12,7 @@ from privgame.inputs.layout import extent, filled, mostly
 from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, name_key, texts
 from privgame.inputs.times import is_absent
 from privgame.inputs.trace_columns import Given, choose_columns
+from privgame.models.checks import Integers
 from privgame.models.errors import InputError, listing
 from privgame.models.limits import MAX_CONTEXTS
 
@@ -75,7 +76,7 @@ def from_one_hot(table: Table, given: Given) -> tuple[Table, Given]:
     table.notes.add(f"contexts from a column each: {listing(labels.values())}")
     added = len(table.names)
 
-    def contexts(columns: Sequence[Column], lines: Sequence[int]) -> list[str]:
+    def contexts(columns: Sequence[Column], lines: Integers) -> list[str]:
         cells = Vocabulary()
         codes = np.column_stack([cells.encode(column) for column in columns])
         for code, cell in enumerate(cells.labels):
@@ -96,7 +97,7 @@ def from_one_hot(table: Table, given: Given) -> tuple[Table, Given]:
         others = [at for at in positions if at != added]
         for chunk in table.chunks([*others, *labels]):
             columns = dict(zip(others, chunk.columns, strict=False))
-            columns[added] = contexts(chunk.columns[len(others) :], chunk.lines.tolist())
+            columns[added] = contexts(chunk.columns[len(others) :], chunk.lines)
             yield Chunk([columns[at] for at in positions], chunk.lines)
 
     def hidden(row: Sequence[str], last: str) -> list[str]:

@@ -160,7 +160,8 @@ class RowReader:
     ) -> str:
         """Keep a table's starts and ends, and say how they were read."""
         time, starts = clocks["time"], clocks["time"].finish()
-        ends = clocks["end"].finish() if "end" in clocks else {None: np.broadcast_to(np.nan, rows)}
+        absent: Readings = {None: np.broadcast_to(np.nan, rows)}
+        ends = clocks["end"].finish() if "end" in clocks else absent
         orders = common_orders(table.source, [starts, ends])
         starts, ends = ({at: _under(each, at) for at in orders} for each in (starts, ends))
         if columns.ends_on_start_date:

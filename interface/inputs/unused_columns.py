@@ -94,10 +94,10 @@ class UnusedColumns:
         if self._looks[at]:
             return False
         changes = np.diff(_numbers(self._table.cells(at)))
-        falls, rises = np.sum(changes < 0), np.sum(changes > 0)
+        falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
         if _COUNTS_TIME.fullmatch(name_key(self._table.names[at])):
-            return bool(2 * falls > rises)
-        return bool(falls > 4 * max(rises, 1))
+            return 2 * falls > rises
+        return falls > 4 * max(rises, 1)
 
     def _recurs(self, at: int) -> bool:
         """Small numbers that start again may be the hours, or the slots, of each day."""

@@ -67,7 +67,7 @@ def table_fixes(path: PathLike, given: Given, date_order: str | None) -> Recordi
     squares = np.nan_to_num(1e5 * whole["latitude"].round(2) + whole["longitude"].round(2))
     for message in unused.warnings(pd.factorize(squares)[0].astype(np.int32), starts):
         warnings.warn(message, PrivgameWarning, stacklevel=3)
-    owners: pd.Categorical | str = ""
+    owners: pd.Categorical[str] | str = ""
     if "user" in whole:
         owners = pd.Categorical.from_codes(whole["user"], pd.Index(users.labels))
         leave_out(table, "user", np.asarray(owners == ""), whole["line"])

@@ -34,7 +34,7 @@ class Recording:
 
 def usable_fixes(
     source: str,
-    users: "Sequence[str] | pd.Categorical | str",
+    users: "Sequence[str] | pd.Categorical[str] | str",
     starts: Floats,
     latitudes: Floats,
     longitudes: Floats,
@@ -74,6 +74,6 @@ def stated_times(source: str, unit: str, cells: Sequence[object]) -> Floats:
 
 def degrees(cells: Sequence[object]) -> Floats:
     """Coordinates as numbers, and NaN for what is none."""
-    column = pd.Series(cells, dtype=object).astype(str).str.strip("° ").str.replace(",", ".")
+    column = pd.Series([*map(str, cells)], dtype=object).str.strip("° ").str.replace(",", ".")
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(np.float64, na_value=np.nan)
     return np.where(np.isfinite(numbers), numbers, np.nan)
