@@ -98,7 +98,7 @@ class Vocabulary(dict[str, int]):
             return np.fromiter(map(self.__getitem__, cells), dtype=np.int32, count=len(cells))
         codes, distinct = cells.factorize()
         absent = [""] if (codes < 0).any() else []
-        return self.encode([*map(value_text, distinct.tolist()), *absent])[codes]
+        return self.encode([*map(value_text, distinct.tolist()), *absent]).take(codes)
 
 
 class Notes:

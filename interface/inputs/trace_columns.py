@@ -160,7 +160,8 @@ def choose_columns(table: Table, given: Given) -> TraceColumns:
         roles["end"] = (*dates[:1], chosen["end"])
     clock = roles.get("time", ())[1:]
     digits = _clock_digits(table.cells(clock[0])) if len(clock) == 1 else 0
-    return TraceColumns(roles, frozenset(wanted).difference(roles), digits, "date" in chosen)
+    unnamed = frozenset(role for role, name in given.items() if name is None)
+    return TraceColumns(roles, unnamed.difference(roles), digits, "date" in chosen)
 
 
 def only_column(table: Table) -> int | None:

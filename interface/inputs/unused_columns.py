@@ -63,7 +63,7 @@ class UnusedColumns:
         elif used == Looks.DATES:
             lack = "the time is only a date"
             yield from self._about({Looks.CLOCK, Looks.MOMENTS}, "time", lack)
-        elif used == Looks.CLOCK or (used is None and len(time) == 1 and self._recurs(time[0])):
+        elif "date" in open_roles and (used == Looks.CLOCK or (not used and self._recurs(time))):
             days = [at for at in self._looks if name_key(self._table.names[at]) in ("d", "day")]
             self._looks |= {at: Looks.DATES for at in days if self._variety(at) > 1}
             yield from self._about({Looks.DATES, Looks.MOMENTS}, "date", "the time has no date")
@@ -99,9 +99,9 @@ class UnusedColumns:
             return 2 * falls > rises
         return falls > 4 * max(rises, 1)
 
-    def _recurs(self, at: int) -> bool:
+    def _recurs(self, time: tuple[int, ...]) -> bool:
         """Small numbers that start again may be the hours, or the slots, of each day."""
-        return bool((np.diff(_numbers(self._table.cells(at))) < 0).any())
+        return len(time) == 1 and bool((np.diff(_numbers(self._table.cells(time[0]))) < 0).any())
 
     def _name(self, at: int) -> str:
         name = self._table.names[at]

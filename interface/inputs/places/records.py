@@ -8,7 +8,7 @@ import pandas as pd
 
 from privgame.inputs.table import Notes, check_rows
 from privgame.inputs.times import TimeColumn
-from privgame.models.checks import Floats
+from privgame.models.checks import Flags, Floats
 from privgame.models.errors import InputError
 
 MAX_FIXES = 10_000_000
@@ -60,7 +60,8 @@ def usable_fixes(
             notes.count(f"skipped {{}} with {fault}", notes.unit, first, int(rows.sum()))
     columns = {"user": users, "start": starts, "latitude": latitudes, "longitude": longitudes}
     fixes = pd.DataFrame(columns).astype({"user": "category"})
-    return fixes[~np.logical_or.reduce([*faults.values()])]
+    is_usable: Flags = ~np.logical_or.reduce([*faults.values()])
+    return fixes[is_usable]
 
 
 def stated_times(source: str, unit: str, cells: Sequence[object]) -> Floats:

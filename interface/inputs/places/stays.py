@@ -48,7 +48,7 @@ def find_stays(fixes: pd.DataFrame, rule: StayRule, advance: Callable[[int], Non
     trackintel = require("trackintel", "gps")
     fixes = fixes.sort_values("start", kind="stable").reset_index(drop=True)
     # trackintel drops a stay that a silence cuts short. As a user of its own, each run keeps it.
-    runs = (fixes["start"].diff() > rule.max_silence).cumsum()
+    runs = (fixes["start"].diff() > rule.max_silence).astype(int).cumsum()
     found = []
     with warnings.catch_warnings(action="ignore"):  # It warns of each batch with no stay.
         for low, high in _batches(fixes, runs, rule.radius):

@@ -140,7 +140,7 @@ def test_a_likely_name_is_not_taken_for_cells_that_do_not_fit(write):
         ),
         ("date,hour,place / 2024-03-01,10.0,b / 2024-03-01,9.0,a / 2024-03-01,,c", {}),
         ("day,time,place / 2024-03-02,8,b / 2024-03-01,9,a", {}),
-        ("day,time,place / 2024-03-01,31,b / 2024-03-01,30,a", {"date_column": "none"}),
+        ("day,time,place / 2024-03-01,30,a / 2024-03-01,31,b", {}),
         ("day,time,place / 10,08:00,b / 9,23:00,a", {"date_column": "day"}),
         ("date,time,place / 2024-03-01,1005,b / 2024-03-01,930,a", {}),
         ("2024-03-01,10:00,b, / 2024-03-01,09:00,a,", {}),
