@@ -76,7 +76,7 @@ def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
 
 def opening_text(path: PathLike) -> str:
     """Enough of a file to tell what it is. A pipe, which can be read only once, shows nothing."""
-    if not os.path.isfile(path):
+    if not os.path.isfile(as_path(path)):
         return ""
     with open_bytes(path) as stream:
         start = stream.read(2**16)
