@@ -53,14 +53,14 @@ def problem_from(
         settings.pop("sensors", None)
     everyone = dict.fromkeys(name for chain in scenario.chains.values() for name in chain.contexts)
     sensitive = _sensitive(settings.pop("sensitive", None), everyone)
-    by_context = _by_known_context(settings.pop("by_context", {}), everyone, "by_context's context")
+    by_context = _by_known_context(settings.pop("by_context", {}), everyone, "by_context name")
 
-    games = {}
-    for user, chain in _chosen(scenario.chains, users).items():
-        own: dict[str, Any] = {"by_context": _within(by_context, chain)} if by_context else {}
-        grades = _within(sensitive, chain)
-        is_graded = None not in sensitive.values()
-        games[user] = Game(chain, grades if is_graded else list(grades), **settings, **own)
+    games = {
+        user: Game(
+            chain, _within(sensitive, chain), by_context=_within(by_context, chain), **settings
+        )
+        for user, chain in _chosen(scenario.chains, users).items()
+    }
     _note_scaling(settings, next(iter(games.values())).stage)
     if safe := [user for user, game in games.items() if not game.sensitive]:
         whose = listing(safe, 50)
@@ -70,9 +70,9 @@ def problem_from(
 
 def _sensitive(
     given: Iterable[str] | Mapping[str, float] | None, contexts: Collection[str]
-) -> dict[str, float | None]:
-    """Each sensitive context with its grade, or with None if they are not graded."""
-    grades = given if isinstance(given, Mapping) else dict.fromkeys(given or ())
+) -> dict[str, float]:
+    """Each sensitive context with its grade, which is 1 in a plain list."""
+    grades = given if isinstance(given, Mapping) else dict.fromkeys(given or (), 1.0)
     known = _by_known_context(grades, contexts, "sensitive context")
     if sensitive := {name: grade for name, grade in known.items() if grade != 0}:
         return sensitive

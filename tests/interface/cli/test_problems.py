@@ -1,47 +1,42 @@
 """A scenario's tables by context, narrowed to the contexts of each user."""
 
+import json
+
 import pytest
 
 import privgame as pg
-from privgame.cli import problems
 from privgame.cli.options import GameOptions
+from privgame.cli.problems import problem_from
 from privgame.cli.trace_options import TraceOptions
-from privgame.inputs import scenarios
 
 
 @pytest.fixture
-def handed(monkeypatch):
-    """What each user's game is given, for a scenario with these settings."""
-
+def games(tmp_path):
     def run(**settings):
-        chains = {"u": pg.Chain.fit([*"hwch"]), "v": pg.Chain.fit([*"hkh"])}
-        calls = []
-
-        def game(chain, sensitive, by_context=None):
-            calls.append((sensitive, by_context))
-            return pg.Game(chain, list(sensitive))
-
-        scenario = scenarios.Scenario(settings, {}, chains)
-        monkeypatch.setattr(scenarios, "read_source", lambda *_: scenario)
-        monkeypatch.setattr(problems, "Game", game)
-        problems.problem_from("s.toml", GameOptions(), TraceOptions())
-        return calls
+        (tmp_path / "t.csv").write_text("u,h,w,c,h\nv,h,k,h,h\nz,h,w,h,w\n")
+        chain = {"trace": "t.csv", "wide": True}
+        (tmp_path / "s.json").write_text(json.dumps({"chain": chain, **settings}))
+        return problem_from(str(tmp_path / "s.json"), GameOptions(), TraceOptions()).games.values()
 
     return run
 
 
-def test_each_user_keeps_the_grades_and_settings_of_their_own_contexts(handed):
+def test_each_user_keeps_the_grades_and_settings_of_their_own_contexts(games):
     at_work = {"w": {"threshold": 0.9}}
-    assert handed(sensitive={"c": 1, "k": 0.3}, by_context=at_work) == [
-        ({"c": 1}, at_work),
-        ({"k": 0.3}, {}),
-    ]
-    assert handed(sensitive=["c", "k"]) == [(["c"], None), (["k"], None)]
+    found = games(sensitive={"c": 1, "k": 0.3}, by_context=at_work)
+    grades = [dict(zip(each.sensitive, each.grades, strict=True)) for each in found]
+    assert grades == [{"c": 1}, {"k": 0.3}, {}]
+    assert [each.by_context for each in found] == [at_work, {}, at_work]
 
 
 @pytest.mark.parametrize(
-    "settings", [{"sensitive": {"c": 1, "x": 0}}, {"sensitive": ["c"], "by_context": {"x": {}}}]
+    ("settings", "message"),
+    [
+        ({"sensitive": {"c": 1, "x": 0}}, "No user has the sensitive context 'x'"),
+        ({"sensitive": "c", "by_context": {"x": {"threshold": 0.9}}}, "No user has .* 'x'"),
+        ({"sensitive": "c", "by_context": {"w": {"treshold": 0.9}}}, "mean 'threshold'"),
+    ],
 )
-def test_a_context_that_no_user_has_is_an_error(handed, settings):
-    with pytest.raises(pg.InputError, match=r"No user has .* 'x'"):
-        handed(**settings)
+def test_a_name_that_nothing_has_is_an_error(games, settings, message):
+    with pytest.raises(pg.InputError, match=message):
+        games(**settings)
