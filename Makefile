@@ -33,6 +33,7 @@ lint: $(STAMP)-dev
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy --strict -p privgame
+	$(BIN)/lint-imports
 
 format: $(STAMP)-dev
 	$(BIN)/ruff check --fix --exit-zero

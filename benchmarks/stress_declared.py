@@ -91,7 +91,7 @@ class Arrays:
         def sparse(*shape: int) -> np.ndarray:
             return random.normal(size=shape).round(2) * (random.random(shape) < 0.7)
 
-        n, m, curves = random.integers(1, most + 1), random.integers(0, 5), random.integers(0, 4)
+        n, m, curves = random.integers(1, most + 1), random.integers(0, 5), random.integers(0, 6)
         user = Side.random(random, n, random.choice([0, 0, 0.5]))
         slopes = sparse(curves, n) * random.choice([1, 5, 40], (curves, 1))
         offsets = random.normal(size=curves) - slopes @ random.uniform(user.lower, user.upper)

@@ -1,6 +1,5 @@
-"""The layers, what loads at start-up, and installs outside the checkout."""
+"""What loads at start-up, and installs outside the checkout."""
 
-import ast
 import os
 import shutil
 import subprocess
@@ -14,29 +13,6 @@ import privgame as pg
 LAYERS = ["models", "formulations", "solvers", "validation", "interface"]
 SHIPPED = [*LAYERS, "examples", "lessons"]
 HEAVY = {"cvxpy", "flint", "highspy", "jax", "matplotlib", "pandas", "pyomo", "pyscipopt", "scipy"}
-
-
-def imports_of(file):
-    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-        if isinstance(node, ast.Import):
-            yield from (alias.name.split(".") for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            assert node.level == 0, file
-            yield from ([*node.module.split("."), alias.name] for alias in node.names)
-
-
-@pytest.mark.parametrize("layer", LAYERS[:-1])
-def test_each_folder_imports_only_from_those_above_it(root, layer):
-    allowed = LAYERS[: LAYERS.index(layer) + 1]
-    forbidden = {"matplotlib", "typer", "rich", "jinja2"}
-    if layer == "models":
-        forbidden |= {"cvxpy", "highspy", "jax", "pyomo", "pyscipopt"}
-    files = list((root / layer).rglob("*.py"))
-    assert files
-    for file in files:
-        for first, *rest in imports_of(file):
-            assert first not in forbidden, file
-            assert first != "privgame" or (rest and rest[0] in allowed), file
 
 
 @pytest.mark.parametrize(

@@ -23,12 +23,14 @@ class _Side:
         self._lower: list[Floats] = []
         self._upper: list[Floats] = []
 
-    def add(self, names: Names, count: int, lower: ArrayLike, upper: ArrayLike) -> Integers:
+    def add(
+        self, names: Names, count: int, lower: Floats | float, upper: Floats | float
+    ) -> Integers:
         """Add some, and return their places."""
         zeros = np.zeros(count)
         self._names.append(names)
-        self._lower.append(zeros + lower)  # type: ignore[arg-type]
-        self._upper.append(zeros + upper)  # type: ignore[arg-type]
+        self._lower.append(zeros + lower)
+        self._upper.append(zeros + upper)
         self.count += count
         return np.arange(self.count - count, self.count)
 

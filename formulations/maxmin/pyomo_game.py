@@ -55,7 +55,8 @@ def read_game(
         players.add_row(name, *row)
     terms, arguments, offsets = players.curves(payoff.sigmoids)
     form = StandardForm(
-        *(Polytope.of(*each) for each in zip(players.variables, players.rows, strict=True)),
+        Polytope.of(players.variables[_USER], players.rows[_USER]),
+        Polytope.of(players.variables[_ADVERSARY], players.rows[_ADVERSARY]),
         terms,
         arguments,
         frozen(np.array(offsets, dtype=np.float64)),

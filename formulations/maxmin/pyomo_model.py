@@ -31,8 +31,8 @@ class Model(Protocol):
 
 class PyomoModel:
     def __init__(self, program: LinearProgram) -> None:
-        self.model: Model = pyo.ConcreteModel("compact")
-        model = self.model
+        model: Model = pyo.ConcreteModel("compact")
+        self.model = model
         self._costs = self._parameters("cost", len(program.costed))
         self._lower = self._parameters("lower", len(program.ranged))
         self._upper = self._parameters("upper", len(program.ranged))
@@ -47,8 +47,8 @@ class PyomoModel:
             columns[column].domain = pyo.Integers
 
         floors, ceilings = finite(program.rows.lower), finite(program.rows.upper)
-        for row, floor in zip(program.floored, self._floors, strict=True):
-            floors[row] = floor
+        for at, floor in zip(program.floored, self._floors, strict=True):
+            floors[at] = floor
         bodies = program.matrix.by_row()
 
         @model.Constraint(range(len(bodies)))

@@ -1,7 +1,6 @@
 """Reading the linear parts of a user's Pyomo model into rows. The model is never changed."""
 
 import math
-from collections.abc import Iterator
 
 import pyomo.environ as pyo
 from pyomo.repn import generate_standard_repn
@@ -21,7 +20,7 @@ _UNDERSTOOD = (
 LinearRow = tuple[list[tuple[Component, float]], float, float]
 
 
-def constraints_of(model: Model) -> Iterator[Component]:
+def constraints_of(model: Model) -> list[Component]:
     """Every active row. Any other kind of restriction would be ignored, and so is refused."""
     for component in model.component_objects(active=True):
         if component.ctype not in _UNDERSTOOD:
@@ -29,7 +28,7 @@ def constraints_of(model: Model) -> Iterator[Component]:
                 f"{component.name} is a {component.ctype.__name__}, and only variables and linear "
                 "rows are read. Write it with those, or apply Pyomo's transformation for it first."
             )
-    return iter(model.component_data_objects(pyo.Constraint, active=True))
+    return list(model.component_data_objects(pyo.Constraint, active=True))
 
 
 def linear_row(constraint: Component) -> LinearRow | None:

@@ -204,7 +204,7 @@ def reproduce(
 ) -> None:
     """Redraw the paper's Figure 1 and its stopping times, and plot utility against risk."""
     from privgame.cli.active_output import print_stopping_times
-    from privgame.saved.active_results import make_folder, write_results
+    from privgame.reports.active_results import make_folder, write_results
     from privgame.validation.papers import active_experiments as experiments
 
     make_folder(folder)

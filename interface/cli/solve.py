@@ -84,7 +84,11 @@ def solve(
         from privgame.reports.policy import write_report
 
         output.note(f"Writing {report}.")
-        write_report(policies, cohort.destination(report), source=Path(source).name)
+        write_report(
+            policies,
+            cohort.destination(report),
+            source=", ".join(Path(each).name for each in source),
+        )
     if as_json:
         verdict = {"against": {"solver": against, "agree": agree, "users": comparisons}}
         output.print_document(printable_parts(entries, more | (verdict if against else {})))

@@ -45,7 +45,7 @@ def apart(name: str, table: pd.DataFrame, whole: Figure) -> dict[str, Figure]:
     """Each game's panel alone, narrow enough for a phone, on the scales of the `whole` figure."""
     figures = {}
     for game in table["game"].unique():
-        figure = figures[game] = _panels(name, table, [game], NARROW[0], "none")
+        figure = figures[game] = _panels(name, table, [game], NARROW[0], None)
         figure.axes[0].set(xlim=whole.axes[0].get_xlim(), ylim=whole.axes[0].get_ylim())
         handles, labels = figure.axes[0].get_legend_handles_labels()
         figure.legend(handles, labels, loc="lower center", frameon=False)
@@ -61,7 +61,7 @@ def _panels(
     table: pd.DataFrame,
     games: list[str],
     width: float,
-    layout: Literal["constrained", "none"],
+    layout: Literal["constrained"] | None,
 ) -> Figure:
     rows = len(MAIN_RULES) if name == "fig3" else 1
     figure = Figure(figsize=(width, 2.1 + 2.2 * rows), layout=layout)

@@ -34,6 +34,6 @@ def _greedy(worth: Floats, costs: Floats | None, budget: float) -> Floats:
     else:
         spent, needed = float(costs @ above), float(costs @ reached)
     share = min(max((budget - spent) / (needed - spent), 0.0), 1.0) if needed > spent else 1.0
-    taken: Floats = reached * share
+    taken = np.where(reached, share, 0.0)
     taken[above] = 1.0
     return taken

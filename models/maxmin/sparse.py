@@ -46,7 +46,7 @@ class Sparse:
     @classmethod
     def from_dense(cls, matrix: Floats) -> Self:
         places = np.nonzero(matrix)
-        return cls.of((matrix.shape[0], matrix.shape[1]), *places, matrix[places])
+        return cls.of((matrix.shape[0], matrix.shape[1]), places[0], places[1], matrix[places])
 
     @classmethod
     def total(cls, matrices: Sequence["Sparse"], factors: Sequence[float]) -> Self:

@@ -104,7 +104,8 @@ def mean_releases(plays: Plays) -> Floats:
 def _answers(game: Game, releases: Floats, prices: Floats) -> Floats:
     answers = np.zeros_like(releases)
     for state in np.ndindex(game.shape):
-        answers[state] = game.stages[state[0]].at_price(prices[state]).answer_to(releases[state])
+        stage = game.stages[state[0]].at_price(float(prices[state]))
+        answers[state] = stage.answer_to(releases[state])
     return answers
 
 

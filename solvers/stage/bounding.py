@@ -28,7 +28,7 @@ def bounded(given: Polytope, whose: str) -> Polytope:
     lower, upper = polytope.lower.copy(), polytope.upper.copy()
     for bounds, sign, side in ((lower, 1.0, "lower"), (upper, -1.0, "upper")):
         for at in np.flatnonzero(np.isinf(bounds)):
-            run, point = responder.run(sign * np.eye(1, len(polytope), at)[0])
+            run, point = responder.run(sign * np.eye(1, len(polytope), int(at))[0])
             if "nbounded" in run.message:
                 raise InputError(
                     f"The {whose} set is unbounded: {polytope.names[at]} has no {side} bound, "

@@ -31,6 +31,10 @@ class Relaxed:
 class Relaxation:
     """`build` is called again only for prices that change the program's matrix."""
 
+    program: Program
+    backend: Backend
+    problem: Problem
+
     def __init__(self, build: Callable[[Problem], tuple[Program, Backend]]) -> None:
         self._build, self._built = build, False
 
