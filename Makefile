@@ -41,13 +41,16 @@ format: $(STAMP)-dev
 
 bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/context_game.py
+	$(BIN)/python benchmarks/declared.py
 	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
+	$(if $(OTHER),$(BIN)/python benchmarks/releases.py $(OTHER))
 	$(if $(OTHER),$(BIN)/python benchmarks/reproduce.py $(OTHER) $(TRACE))
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
+	$(BIN)/python benchmarks/stress_declared.py
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python
 	$(INSTALL) .

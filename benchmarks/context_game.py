@@ -19,7 +19,7 @@ import privgame as pg
 from privgame.solvers.stage.subsets import Subsets
 
 SIZES = ((3, 2), (10, 3), (50, 10))
-STAGE_TARGETS = {"closed-form": 200, "highs": 10, "pyomo-dual": 2, "cvxpy-dual": 2}
+STAGE_TARGETS = {"closed-form": 700, "highs": 50, "pyomo-dual": 25, "cvxpy-dual": 10}
 SWEEP_TARGETS = {"closed-form": 100_000, "frontier": 20_000}
 PRICES, SWEPT, ROUNDS = 40, 200_000, 3
 Row = list[str]

@@ -23,17 +23,22 @@ class Scip:
         m.price = pyo.Param(mutable=True, initialize=1.0)
         m.z = pyo.Var(sensors, bounds=lambda _, i: (0, stage.weights[i]))
         m.u, m.t = pyo.Var(sensors, bounds=(0, 1)), pyo.Var(bounds=(0, 1))
+        m.fee = pyo.Param(sensors, mutable=True, initialize=0.0)  # each as a share of the price
         m.g, m.q = pyo.Var(bounds=(0, 1)), pyo.Var(bounds=(1e-9, 1 - 1e-9))
         m.total = pyo.Constraint(expr=m.g == sum(m.z.values()))
-        m.cover = pyo.Constraint(sensors, rule=lambda m, i: m.u[i] + m.t >= m.z[i])
+        m.cover = pyo.Constraint(sensors, rule=lambda m, i: m.u[i] + m.t >= m.z[i] - m.fee[i])
         odds = pyo.log(m.q) - pyo.log(1 - m.q)
         m.sigmoid = pyo.Constraint(expr=odds <= stage.steepness * (m.g - stage.threshold))
         leak = stage.power * m.t + sum(m.u.values())
-        m.payoff = pyo.Objective(expr=m.q - m.price * leak, sense=pyo.maximize)
+        rates = () if stage.release_costs is None else stage.release_costs / stage.weights
+        outlay = sum(float(rate) * m.z[i] for i, rate in enumerate(rates))
+        m.payoff = pyo.Objective(expr=m.q - outlay - m.price * leak, sense=pyo.maximize)
         self.solver = SolverFactory("scip_direct")
 
     def __call__(self, stage: pg.Stage) -> float:
         self.model.price.value = stage.price
+        if stage.attack_fees is not None:
+            self.model.fee.store_values(dict(enumerate((stage.attack_fees / stage.price).tolist())))
         self.solver.solve(self.model, abs_gap=1e-7)
         signal = np.array([each.value for each in self.model.z.values()])
         return stage.payoff(np.clip(signal / stage.weights, 0, 1))
