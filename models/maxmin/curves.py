@@ -1,4 +1,4 @@
-"""Quality curves: how well the service works at each accuracy g in [0, 1].
+"""The curves of a payoff, such as how well the service works at each accuracy g in [0, 1].
 
 A curve rises, and is convex below its inflection and concave above it. That shape is all that the
 programs need: chords bound the first part from above, and tangents the second.
@@ -45,6 +45,11 @@ class Sigmoid:
         # σ'(g) = θ / (4·cosh²(θ(g − η)/2))
         ratios = np.maximum(self.steepness / 4 / np.maximum(slopes, 1e-290), 1.0)
         return self.inflection + 2 / self.steepness * np.arccosh(np.sqrt(ratios))
+
+    def peak(self, slope: float) -> float:
+        """`where_slope_is` for one slope, at a fraction of the cost."""
+        ratio = max(self.steepness / 4 / max(slope, 1e-290), 1.0)
+        return self.inflection + 2 / self.steepness * math.acosh(math.sqrt(ratio))
 
 
 @dataclass(frozen=True)
@@ -98,12 +103,20 @@ class Curve:
 
     def where_slope_is(self, slopes: Floats) -> Floats:
         """The accuracies, from the inflection up, at which the curve has these slopes."""
-        low, high = np.full(slopes.shape, float(self.inflection)), np.ones(slopes.shape)
-        for _ in range(50):
-            middle = (low + high) / 2
-            steeper = self.slopes(middle) > slopes
-            low, high = np.where(steeper, middle, low), np.where(steeper, high, middle)
+        return np.asarray(np.vectorize(self.peak, otypes=[float])(slopes))
+
+    def peak(self, slope: float) -> float:
+        """`where_slope_is` for one slope."""
+        low, high = float(self.inflection), 1.0
+        while high > 1e-18 and low < (middle := (low + high) / 2) < high:
+            low, high = (middle, high) if self.slope_at(middle) > slope else (low, middle)
         return high
 
 
 Quality = Sigmoid | Curve
+
+
+def most_above_line(curve: Quality, slope: float, low: float, high: float) -> float:
+    """The maximum of σ(u) − slope·u on [low, high]. It is at `low`, or at the one peak."""
+    peak = min(max(curve.peak(slope), low), high) if slope > 0 else high
+    return max(curve.at(low) - slope * low, curve.at(peak) - slope * peak)

@@ -1,0 +1,72 @@
+"""What answers to every kind of stage have in common."""
+
+import enum
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from privgame.models.checks import Floats
+
+
+class Status(enum.StrEnum):
+    OPTIMAL = "optimal"
+    """Our own bounds meet, within the gap or tolerance that was asked for."""
+    CLAIMED = "claimed"
+    """The bounds meet, but the upper one is a plug-in's unverified claim."""
+    FEASIBLE = "feasible"
+    """The release is allowed and its value is right. A better one may exist."""
+
+
+class Draw(NamedTuple):
+    """One release of a mixture. For a declared stage it holds all of the user's variables."""
+
+    probability: float
+    release: Floats
+
+
+Mixture = tuple[Draw, ...]
+Action = ArrayLike | Mapping[str, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Claim:
+    """What a formula or a solver says about a stage. Any part may be left out; none is trusted.
+
+    `mixture` lists (probability, release) pairs. `upper_bound` is on the value of the stage. A
+    `status` of "optimal" earns nothing, but counts against a solver whose release is not.
+
+    For a declared stage, `release` and `attack` give each player's variables, in the order of the
+    standard form or by name, and `upper_bound` is on the form's value, which is a maximum.
+    """
+
+    release: Action | None = None
+    value: float | None = None
+    attack: Action | None = None
+    mixture: Sequence[tuple[float, Action]] | None = None
+    upper_bound: float | None = None
+    status: str | None = None
+
+    @property
+    def draws(self) -> Mixture:
+        """The user's play as a mixture, which is empty if the claim has none."""
+        if self.mixture is not None:
+            return tuple(Draw(chance, np.asarray(release)) for chance, release in self.mixture)
+        return () if self.release is None else (Draw(1.0, np.asarray(self.release)),)
+
+
+class Iteration(NamedTuple):
+    """One step of an outer loop: the largest change in a value, and the bound that it gives."""
+
+    change: float
+    error_bound: float | None
+
+
+def mean_release(draws: Mixture) -> Floats:
+    """What the adversary faces, since it does not see the draw."""
+    if len(draws) == 1:
+        return draws[0].release
+    chances, releases = zip(*draws, strict=True)
+    return np.asarray(np.array(chances) @ np.array(releases))

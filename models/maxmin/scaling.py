@@ -1,0 +1,129 @@
+"""Units in which a standard form suits a solver's tolerances, whatever units it was written in.
+
+A tolerance is absolute, so a row in units of 1e-12 would be ignored and one in units of 1e9 never
+met. After scaling, each row's largest effect is about 1. Each of the user's variables is measured
+by its largest effect: a sensor of weight κ then runs from 0 to κ, which keeps a tiny weight out of
+the matrix, where a solver would drop it.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from privgame.models.checks import Floats
+from privgame.models.maxmin.form import Bilinear, StandardForm
+from privgame.models.maxmin.polytope import Polytope, power_of_two
+from privgame.models.maxmin.sparse import Sparse
+
+_LEAST_EFFECT = 2.0**-50
+
+
+@dataclass(frozen=True, eq=False)
+class Scaled:
+    """A polytope in the variables v̂ with v = origin + units·v̂, each row divided by its unit."""
+
+    polytope: Polytope
+    origin: Floats
+    units: Floats
+    row_units: Floats
+
+    @classmethod
+    def of(cls, polytope: Polytope, origin: Floats, units: Floats, row_units: Floats) -> Self:
+        shift = polytope.matrix @ origin
+        scaled = replace(
+            polytope,
+            lower=(polytope.lower - origin) / units,
+            upper=(polytope.upper - origin) / units,
+            matrix=polytope.matrix.scaled(1 / row_units, units),
+            row_lower=(polytope.row_lower - shift) / row_units,
+            row_upper=(polytope.row_upper - shift) / row_units,
+        )
+        return cls(scaled, origin, units, row_units)
+
+    def unscaled(self, point: Floats) -> Floats:
+        return self.origin + self.units * point
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The adversary's variables start at 0. Arguments and the payoff are divided by their units."""
+
+    user: Scaled
+    adversary: Scaled
+    argument_units: Floats
+    payoff_unit: float
+    natural: bool = False
+    """Whether these are the form's own units, for a program that people will read."""
+
+    @classmethod
+    def none(cls, form: StandardForm) -> Self:
+        user, adversary = (
+            Scaled.of(each, origin, np.ones(len(each)), np.ones(len(each.row_names)))
+            for each, origin in (
+                (form.user, np.zeros(len(form.user))),
+                (form.adversary, form.adversary.lower),
+            )
+        )
+        return cls(user, adversary, np.ones(len(form.terms)), 1.0, natural=True)
+
+    @classmethod
+    def of(cls, form: StandardForm) -> Self:
+        attacks = by_spans(form.adversary.tightened())
+        tight = form.user.tightened()
+        origin, spans = _origin(tight), _spans(tight)
+        arguments, rows = form.arguments, tight.matrix
+        # The widths are padded for rounding, which must not double a unit.
+        widths = [max(0.999 * (high - low), 1e-5 * abs(low)) for low, high in form.ranges]
+        argument_units, row_units = power_of_two(np.array(widths)), power_of_two(tight.row_sizes)
+        parts = (form.base, *form.priced, *(each.slack for each in form.robust_rows))
+        payoff_unit = _payoff_unit(form, spans, attacks.units)
+
+        effects = np.zeros(len(tight))
+        for matrix, units in ((arguments, argument_units), (rows, row_units)):
+            if len(matrix):
+                effects = np.maximum(effects, matrix.T.row_largest(matrix.values / units[matrix.rows]))
+        for part in parts:
+            effects = np.maximum(effects, np.abs(part.x) / payoff_unit)
+            if len(part.xy):
+                largest = part.xy.row_largest(part.xy.values * attacks.units[part.xy.columns])
+                effects = np.maximum(effects, largest / float(largest @ spans))
+        shares = np.where(effects > 0, np.clip(effects * spans, _LEAST_EFFECT, 1.0), 1.0)
+        units = np.where(tight.integer, np.minimum(spans, 1.0), spans / shares)
+        return cls(
+            Scaled.of(form.user, origin, units, row_units), attacks, argument_units, payoff_unit
+        )
+
+    def products(self, part: Bilinear) -> tuple[Sparse, float]:
+        """A part's xy matrix in the scaled variables, and about the most that it can come to."""
+        matrix = part.xy.scaled(self.user.units, self.adversary.units)
+        spans = np.minimum(self.user.polytope.upper - self.user.polytope.lower, 1.0)
+        return matrix, float(matrix.row_largest(matrix.values) @ spans)
+
+
+def by_spans(polytope: Polytope) -> Scaled:
+    """Each variable from 0 to about 1, and each row's largest effect about 1."""
+    spans = power_of_two(_spans(polytope))
+    units = np.where(polytope.integer, np.minimum(spans, 1.0), spans)
+    return Scaled.of(polytope, _origin(polytope), units, power_of_two(polytope.row_sizes))
+
+
+def _origin(polytope: Polytope) -> Floats:
+    return np.where(np.isfinite(polytope.lower), polytope.lower, 0.0)
+
+
+def _spans(polytope: Polytope) -> Floats:
+    """A fixed variable is left at its origin, so its unit is too small to affect any other's."""
+    spans = polytope.upper - polytope.lower
+    return np.where(spans > 0, np.where(np.isfinite(spans), spans, 1.0), 2.0**-200)
+
+
+def _payoff_unit(form: StandardForm, spans: Floats, attack_spans: Floats) -> float:
+    """The size of the curves, which a large penalty beside them must not drown."""
+    if form.terms:
+        size = sum(each.weight for each in form.terms)
+    else:
+        base = form.base
+        effects = (base.x * spans, base.y * attack_spans, base.xy.scaled(spans, attack_spans).values)
+        size = float(np.abs(np.concatenate(effects)).max(initial=0.0))
+    return float(power_of_two(np.array(size if size > 1e-30 else 1.0)))
