@@ -10,3 +10,7 @@ MAX_STATES = 1_000_000
 # States that come from a function are found one by one, so an endless game must show sooner.
 DEFAULT_MAX_BUILT_STATES = 10_000
 MAX_LEAVES = 20_000
+MAX_ACTION_PAIRS = 50_000_000
+MAX_HORIZON = 100_000
+# Pairs of a step and a state, each of which has its own actions in a policy.
+MAX_DECISIONS = 5_000_000
