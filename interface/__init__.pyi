@@ -6,6 +6,7 @@ from .api.learning import learn
 from .api.programs import program
 from .api.proving import prove
 from .api.solving import bellman_step, randomising_gain, solve, solve_stage, sweep
+from .api.stochastic import StochasticGame
 from .inputs.traces import read_traces
 from .middleware.sanitizer import Sanitizer
 from .models.context.chain import Chain
@@ -38,6 +39,7 @@ __all__ = [
     "Stage",
     "StageResult",
     "Status",
+    "StochasticGame",
     "active",
     "audit",
     "bellman_step",
