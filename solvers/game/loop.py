@@ -94,18 +94,12 @@ def iterate(
             break
         stalled = 0 if change < smallest_change else stalled + 1
         smallest_change = min(smallest_change, change)
+        # Short of noise, leaps get as long as plain steps would need to halve the change.
         noisy = gap is None or change <= 4 * operator.error_bound(taken.values, gap)
-        if stalled >= (_leaps_to_a_record(discount) if accelerated and not noisy else _PATIENCE):
+        grace = math.log(2) / (1 - discount) if accelerated and not noisy else 0
+        if stalled >= _PATIENCE + grace:
             if not accelerated:
                 break
             accelerated, smallest_change, stalled = False, math.inf, 0
         values = operator.leap(taken) if accelerated else taken.values
     return best[1], best[2], history
-
-
-def _leaps_to_a_record(discount: float) -> float:
-    """Leaps gain on the solution as fast as plain steps do, yet the change may grow for a while.
-
-    It is between 1 − γ and 2 times the distance to the solution, so after this many it has fallen.
-    """
-    return _PATIENCE + math.log(2 / (1 - discount)) / (1 - discount)

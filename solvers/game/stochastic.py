@@ -1,15 +1,16 @@
 """Solving a stochastic game: by the Bellman loop, or backwards from its horizon.
 
-Between two steps the loop leaps. Newton's leap (Pollatschek and Avi-Itzhak) goes to what both
-players' last strategies earn for ever. It is very fast near the solution, and may cycle far from
-it. So it is taken only from a step that beat every earlier one by the discount's factor. Any other
-leap goes to what the user's strategy earns against its worst case (Hoffman and Karp), and a run of
-those always converges.
+Between two steps the loop leaps. If both players kept their last strategies, whose moves have the
+matrix P, a step's change d would go on to add γP·d, (γP)²·d and so on. Adding all of that at once
+is Newton's method (Pollatschek and Avi-Itzhak), which is very fast near the solution and may cycle
+far from it. So the sum is taken at a discount of its own, which looks further ahead after a leap
+that shrank the change, and less far after one that did not. At 0 it is a plain step.
 """
 
 import math
 import sys
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -20,7 +21,10 @@ from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSoluti
 from privgame.solvers.deadline import Deadline, Progress
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop, iterate, stage_gap
 from privgame.solvers.game.state_solvers import Solved, StateSolver
-from privgame.solvers.game.worst_case import for_ever, worst_case, worst_for_ever, worth_of
+from privgame.solvers.game.worst_case import for_ever, worst_case, worth_of
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 
 def solve_stochastic(
@@ -63,8 +67,10 @@ class _Shapley:
     gap: float
     deadline: Deadline
     progress: Progress
-    _change: float = math.inf
-    _record: float = math.inf
+
+    def __post_init__(self) -> None:
+        self._change, self._size = np.zeros(len(self.game.states)), math.inf
+        self._reach = 1 / (1 - self.discount)  # how many steps a leap looks ahead
 
     @property
     def discount(self) -> float:
@@ -75,17 +81,30 @@ class _Shapley:
         (places,) = self.game.schedule
         worth = worth_of(self.game, places, values)
         taken = self.solver(places, worth, self.gap, self.deadline, self.progress)
-        self._record = min(self._record, self._change)
-        self._change = float(np.abs(taken.values - values).max())
+        self._change = taken.values - values
         return taken
 
     def leap(self, taken: Solved) -> Floats:
-        if self._change <= self.discount * self._record:
-            return for_ever(self.game, taken.profile)
-        return worst_for_ever(self.game, taken.profile, taken.values, self.deadline)[1]
+        size = float(np.linalg.norm(self._change))
+        reach = self._reach * (2 if size < self._size else 1 / 4)
+        self._size, self._reach = size, min(max(reach, 1.0), 1 / (1 - self.game.discount))
+        _, moves = self.game.dynamics.outcomes(taken.profile).expected()
+        return taken.values - self._change + _carried(moves, 1 - 1 / self._reach, self._change)
 
     def error_bound(self, values: Floats, residual: float) -> float:
         return (residual + _rounding(self.game, values)) / (1 - self.discount)
+
+
+def _carried(moves: "csr_array", discount: float, change: Floats) -> Floats:
+    """Σ_k (discount·moves)^k·change. A leap needs few digits, which Krylov steps find cheaply."""
+    from scipy.sparse import eye_array, linalg
+
+    system, unit = eye_array(len(change), format="csr") - discount * moves, np.abs(change).max()
+    with np.errstate(all="ignore"):
+        total, _ = linalg.bicgstab(system, change / unit, change / unit, rtol=1e-8, maxiter=300)
+        if np.abs(system @ total - change / unit).max() <= 1e-3:
+            return np.asarray(unit * total)
+    return for_ever(moves, discount, change)
 
 
 def _backwards(

@@ -7,6 +7,7 @@ schedule, and so a single one where there is no horizon.
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,7 +16,9 @@ from privgame.models.context.markov import DENSE_UP_TO, discounted_sum
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.dynamics import Arrays, Profile
 from privgame.models.maxmin.stochastic import MarkovGame
-from privgame.solvers.deadline import Deadline
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _MOST_ROUNDS = 10_000
 
@@ -27,45 +30,38 @@ def worth_of(game: MarkovGame, places: Integers | slice, values: Floats | float)
     return worth
 
 
-def for_ever(game: MarkovGame, profile: Profile) -> Floats:
-    """The values when both players keep to one profile, by a linear solve."""
-    payoffs, moves = game.dynamics.outcomes(profile).expected()
+def for_ever(moves: "csr_array", discount: float, payoffs: Floats) -> Floats:
+    """The V with V = payoffs + discount·moves·V."""
     matrix = moves.toarray() if len(payoffs) <= DENSE_UP_TO else moves
-    return discounted_sum(matrix, game.discount, payoffs)
+    return discounted_sum(matrix, discount, payoffs)
 
 
 def pair_values(game: MarkovGame, profiles: Sequence[Profile]) -> list[Floats]:
-    if game.horizon is None:
-        return [for_ever(game, profiles[0])]
-    return _backwards(game, profiles, answer=False)[1]
+    if game.horizon is not None:
+        return _backwards(game, profiles, answer=False)[1]
+    payoffs, moves = game.dynamics.outcomes(profiles[0]).expected()
+    return [for_ever(moves, game.discount, payoffs)]
 
 
 def worst_case(game: MarkovGame, profiles: Sequence[Profile]) -> tuple[list[Profile], list[Floats]]:
-    """The profiles with the attacks that hurt the user most, and their values."""
+    """The profiles with the attacks that hurt the user most, and their values.
+
+    The adversary faces a Markov decision process, which policy iteration solves.
+    """
     if game.horizon is not None:
         return _backwards(game, profiles, answer=True)
-    profile, values = worst_for_ever(game, profiles[0], np.zeros(len(game.states)), Deadline())
-    return [profile], [values]
-
-
-def worst_for_ever(
-    game: MarkovGame, profile: Profile, guess: Floats, deadline: Deadline
-) -> tuple[Profile, Floats]:
-    """The adversary faces a Markov decision process, which policy iteration solves."""
-    profile = _answered(game, profile, worth_of(game, profile.places, guess))
-    values = for_ever(game, profile)
+    profile = _answered(game, profiles[0], worth_of(game, slice(None), 0.0))
+    (values,) = pair_values(game, [profile])
     for _ in range(_MOST_ROUNDS):
-        if deadline.passed:
-            return profile, values
-        worth = worth_of(game, profile.places, values)
+        worth = worth_of(game, slice(None), values)
         rival = _answered(game, profile, worth)
         # Switching only for a clear gain keeps rounding from causing a cycle.
         noise = 64 * sys.float_info.epsilon * float(np.abs(values).max())
         if (_once(game, profile, worth) - _once(game, rival, worth)).max() <= noise:
-            return profile, values
-        lower = for_ever(game, rival)
+            return [profile], [values]
+        (lower,) = pair_values(game, [rival])
         if (lower - values).sum() >= 0:
-            return profile, values
+            return [profile], [values]
         profile, values = rival, lower
     raise SolverError(f"The adversary's best answer had not settled in {_MOST_ROUNDS:,} rounds.")
 

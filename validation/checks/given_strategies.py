@@ -1,0 +1,158 @@
+"""Reading either player's strategy in a stochastic game, in any form that a user may hold one."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from privgame.models.checks import Floats, frozen, number, numbers, whole
+from privgame.models.errors import InputError, PrivgameError, listing, nearest
+from privgame.models.maxmin.declared import State
+from privgame.models.maxmin.dynamics import Arrays, Profile
+from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
+from privgame.models.maxmin.results import Draw, Mixture, mean_release
+from privgame.models.maxmin.stochastic import MarkovGame
+from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution, column_of
+
+Rule = Callable[[State, int], Any]
+USER, ADVERSARY = 0, 1
+
+
+def as_profiles(game: MarkovGame, policy: Any) -> list[Profile]:
+    """The user's side of a profile for each step. The attacks are left empty."""
+    if (own := _of_this_game(game, policy)) is not None:
+        return [replace(each, attacks=()) for each in own]
+    return [
+        Profile(
+            places,
+            tuple(map(mean_release, plays)),
+            (),
+            {entry: draws for entry, draws in enumerate(plays) if len(draws) > 1},
+        )
+        for places, plays in zip(game.schedule, _plays(game, policy, USER), strict=True)
+    ]
+
+
+def with_attacks(game: MarkovGame, profiles: list[Profile], adversary: Any) -> list[Profile]:
+    """The payoff is linear in the attack, so a mixture of attacks acts as its mean."""
+    if (own := _of_this_game(game, adversary)) is not None:
+        attacks = [each.attacks for each in own]
+    else:
+        attacks = [tuple(map(mean_release, each)) for each in _plays(game, adversary, ADVERSARY)]
+    return [replace(each, attacks=given) for each, given in zip(profiles, attacks, strict=True)]
+
+
+def _of_this_game(game: MarkovGame, given: Any) -> tuple[Profile, ...] | None:
+    policy = given.policy if isinstance(given, StochasticSolution) else given
+    return policy.profiles if isinstance(policy, StochasticPolicy) and policy.game is game else None
+
+
+def _plays(game: MarkovGame, given: Any, side: int) -> list[list[Mixture]]:
+    rule, whose = _rule(game, given, side), ("policy", "adversary's policy")[side]
+
+    def play(place: int, step: int) -> Mixture:
+        try:
+            return _mixture(game, place, side, rule(game.states[place], step))
+        except PrivgameError as error:
+            raise InputError(f"The {whose} fails in {game.where(place, step)}. {error}") from error
+        except Exception as error:
+            message = f"In {game.where(place, step)}, the {whose} raised {error!r}."
+            raise InputError(message) from error
+
+    steps = enumerate(game.schedule)
+    return [[play(place, step) for place in places.tolist()] for step, places in steps]
+
+
+def _rule(game: MarkovGame, given: Any, side: int) -> Rule:
+    policy = given.policy if isinstance(given, StochasticSolution) else given
+    if isinstance(policy, StochasticPolicy):
+        if game.horizon is None and policy.game.horizon is not None:
+            raise InputError("That policy ends at its horizon, and this game has none.")
+        return policy.mixture if side == USER else policy.actions
+    if hasattr(given, "columns"):
+        return _from_frame(game, given, side)
+    if callable(given):
+        if not _takes_a_step(given):
+            return lambda state, _: given(state)
+        return lambda state, step: given(state, step)
+    if isinstance(given, Mapping):
+        for state in given:
+            game.index(state)
+        return lambda state, _: _entry(given, state)
+    if isinstance(given, np.ndarray | list | tuple) and len(given) == len(game.states):
+        return lambda state, _: given[game.index(state)]
+    raise InputError(
+        "A policy is a solved one, a function of the state, a table by state, a DataFrame, or an "
+        f"array with a row for each of the {len(game.states):,} states."
+    )
+
+
+def _takes_a_step(function: Callable[..., Any]) -> bool:
+    """Whether it needs a second argument, or has one that is called `step`."""
+    try:
+        second = list(inspect.signature(function).parameters.values())[1]
+    except (ValueError, IndexError):
+        return False
+    positional = second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD)
+    return positional and (second.default is second.empty or second.name == "step")
+
+
+def _from_frame(game: MarkovGame, frame: Any, side: int) -> Rule:
+    """The layout of `to_frame`. With no column for the state, the index holds it."""
+    timed, table = "step" in frame, dict[Any, list[dict[str, Any]]]()
+    if timed and game.horizon is None:
+        raise InputError("The table has a column for the step, and the game has no horizon.")
+    for index, row in zip(frame.index, frame.to_dict("records"), strict=True):
+        state = row.get("state", index)
+        table.setdefault((row["step"], state) if timed else state, []).append(row)
+
+    def rule(state: State, step: int) -> Any:
+        names = game.dynamics.players(game.index(state))[side].names
+        rows = _entry(table, (step, state) if timed else state)
+        actions = [{n: row[column_of(n)] for n in names if column_of(n) in row} for row in rows]
+        return [(row.get("probability", 1.0), x) for row, x in zip(rows, actions, strict=True)]
+
+    return rule
+
+
+def _entry(table: Mapping[Any, Any], key: object) -> Any:
+    if key not in table:
+        raise InputError("Its table has no entry for it.")
+    return table[key]
+
+
+def _mixture(game: MarkovGame, place: int, side: int, given: Any) -> Mixture:
+    players, from_arrays = game.dynamics.players(place), isinstance(game.dynamics, Arrays)
+    own, other = players[side], players[1 - side]
+
+    def point(action: Any) -> Floats:
+        if from_arrays and np.ndim(action) == 0 and not isinstance(action, Mapping):
+            return np.eye(1, len(own), whole("An action", action, 0, len(own) - 1))[0]
+        return _point(own, other, action)
+
+    if not (isinstance(given, list | tuple) and given and isinstance(given[0], list | tuple)):
+        return (Draw(1.0, point(given)),)
+    draws = tuple(Draw(number("A probability", p, 0, 1), point(action)) for p, action in given)
+    if abs((total := sum(draw.probability for draw in draws)) - 1) > FEASIBILITY:
+        raise InputError(f"Its probabilities sum to {total:.10g}, not to 1.")
+    if len(draws) > 1 and side == USER and not from_arrays and not game.stage(game.states[place]).mixed:
+        raise InputError("It randomises, which needs a stage declared with mixed=True.")
+    return draws
+
+
+def _point(own: Polytope, other: Polytope, action: Any) -> Floats:
+    """By name, an action may also hold the other player's variables, as `actions` does."""
+    if isinstance(action, Mapping):
+        for name in action.keys() - {*own.names, *other.names}:
+            raise InputError(f"There is no variable {name!r}.{nearest(str(name), own.names)}")
+        if absent := [name for name in own.names if name not in action]:
+            raise InputError(f"It gives no value for {listing(absent)}.")
+        action = [action[name] for name in own.names]
+    point = np.atleast_1d(numbers("the action", action))
+    if point.shape != (len(own),):
+        raise InputError(f"An action has one number for each of {listing(own.names)}.")
+    if (fault := own.violation(point)) is not None:
+        raise InputError(f"Its action is not feasible: {fault}.")
+    return frozen(own.rounded(point))
