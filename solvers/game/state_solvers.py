@@ -13,6 +13,7 @@ from privgame.models.maxmin.results import mean_release
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.solvers.deadline import Deadline, Progress
 from privgame.solvers.game.matrix_games import solve_matrix_games
+from privgame.solvers.stage.registry import choose, find
 from privgame.solvers.stage.solver import Solver
 
 
@@ -37,6 +38,17 @@ class StateSolver(Protocol):
         self, places: Integers, worth: Floats, gap: float, deadline: Deadline, progress: Progress
     ) -> Solved:
         """`worth` is discounted already. It has a last entry, of 0, for the place `BEYOND`."""
+
+
+def solver_for(
+    game: MarkovGame, wanted: object = "auto", backend: str | None = None
+) -> StateSolver:
+    """`wanted` and `backend` name a stage solver, which must take the stage of every state."""
+    automatic = isinstance(wanted, str) and wanted == "auto"
+    if automatic and backend is None and isinstance(game.dynamics, Arrays):
+        return AllAtOnce(game.dynamics)
+    found = wanted if automatic else find(wanted, backend)
+    return OneByOne(game, lambda stage: choose(found, stage, backend if automatic else None))
 
 
 class AllAtOnce:

@@ -74,9 +74,9 @@ def _rule(game: MarkovGame, given: Any, side: int) -> Rule:
     if hasattr(given, "columns"):
         return _from_frame(game, given, side)
     if callable(given):
-        if not _takes_a_step(given):
-            return lambda state, _: given(state)
-        return lambda state, step: given(state, step)
+        if game.horizon is not None and _takes_a_step(given):
+            return lambda state, step: given(state, step)
+        return lambda state, _: given(state)
     if isinstance(given, Mapping):
         for state in given:
             game.index(state)

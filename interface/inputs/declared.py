@@ -1,0 +1,26 @@
+"""`FILE.py:NAME` as a problem: a declared stage or game, or a function that returns one."""
+
+
+from privgame.inputs.python_files import load
+from privgame.models.errors import InputError, PrivgameError
+from privgame.models.maxmin.declared import DeclaredStage
+from privgame.models.maxmin.stochastic import MarkovGame
+
+
+def load_declared(reference: str) -> DeclaredStage | MarkovGame:
+    found, verb = load(reference), "is"
+    if callable(found):
+        try:
+            found, verb = found(), "returned"
+        except PrivgameError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"Calling {reference} with no arguments raised {type(error).__name__}: {error}"
+            ) from error
+    if not isinstance(found, DeclaredStage | MarkovGame):
+        raise InputError(
+            f"{reference} {verb} a {type(found).__name__}. Name what privgame.declare or "
+            "privgame.StochasticGame gives, or a function that returns it."
+        )
+    return found
