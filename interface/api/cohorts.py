@@ -1,37 +1,83 @@
-"""`solve_many`: the games of many users, or of a parameter sweep."""
+"""`solve_many`: the games of many users, or the stages and games of a study."""
 
 import os
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from concurrent.futures import Executor
 from functools import partial
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from privgame.api.runner import grouped, run_each
-from privgame.api.solving import solve
+from privgame.api.solving import solve, solve_stage
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import positive
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Solution
+from privgame.models.context.results import StageResult
+from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError, PrivgameWarning, listing
-from privgame.solvers.game.outer_loop import DEFAULT_TOLERANCE, Loop
+from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
+from privgame.models.maxmin.stochastic import MarkovGame
+from privgame.models.maxmin.strategies import StochasticSolution
+from privgame.solvers.deadline import Progress
+from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
 from privgame.solvers.stage.feasibility import feasible_release
 from privgame.solvers.stage.registry import choose, find
+from privgame.solvers.stage.solver import DEFAULT_GAP
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Key = TypeVar("Key")
+Problem = Game | MarkovGame | Stage | DeclaredStage
+Answer = Solution | StochasticSolution | StageResult | DeclaredResult
 
 
-class Solutions(dict[Key, Solution]):
+class Solutions(dict[Key, Answer]):
     """The games that were solved, in the order given. Looking up a failed one raises its error."""
 
     failures: dict[Key, PrivgameError]
+    _order: list[Key]
 
-    def __missing__(self, key: Key) -> Solution:
+    def __missing__(self, key: Key) -> Answer:
         raise self.failures.get(key) or KeyError(key)
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each key. Keys that are tuples of one length become the index's levels.
+
+        The optimum is within `error_bound` of `value`. A game that failed has only its `error`.
+        """
+        import pandas as pd
+
+        keys = [key for key in self._order if key in self.failures or key in self]
+        rows = [
+            _row(self[key]) if key in self else {"status": "failed", "error": str(self.failures[key])}
+            for key in keys
+        ]
+        lengths = {len(key) if isinstance(key, tuple) else 0 for key in keys}
+        index = pd.Index(keys, tupleize_cols=len(lengths) == 1)
+        if isinstance(index, pd.MultiIndex):
+            index.names = getattr(keys[0], "_fields", index.names)
+        columns = ["value", "error_bound", "status", "solver", *(name for r in rows for name in r)]
+        frame = pd.DataFrame(rows, index, list(dict.fromkeys(columns)))
+        return frame.astype({"value": float, "error_bound": float})
+
+
+def _row(answer: Answer) -> dict[str, object]:
+    row: dict[str, object] = {"value": answer.value, "status": str(answer.status)}
+    row["solver"] = answer.solver
+    if isinstance(answer, StochasticSolution):
+        return row | {"error_bound": answer.error_bound}
+    if isinstance(answer, Solution):
+        return row | {"error_bound": answer.error_bound, "omega": answer.policy.game.omega}
+    row |= {"error_bound": answer.gap, "upper_bound": answer.upper_bound}
+    if isinstance(answer, DeclaredResult):
+        return row | {"lower_bound": answer.lower_bound}
+    return row | {"accuracy": answer.accuracy, "leak": answer.leak}
 
 
 def solve_many(
-    games: Mapping[Key, Game],
+    games: Mapping[Key, Problem],
     solver: Any = "auto",
     *,
     executor: Executor | None = None,
@@ -42,14 +88,18 @@ def solve_many(
     loop: str = "auto",
     progress: Callable[[int, int], None] | None = None,
 ) -> Solutions[Key]:
-    """Solve each game as `solve` does, here or on any `concurrent.futures` executor.
+    """Solve each game or stage, here or on any `concurrent.futures` executor.
 
     A game that fails goes to `failures`, with a warning, and costs no other. A mistake that would
     fail them all is raised before any work starts. `time_limit` is for each game, and
-    `progress(done, total)` counts games.
+    `progress(done, total)` counts games. A stage's gap is `gap` if that is given, and never more
+    than `tolerance`.
     """
-    if not isinstance(games, Mapping) or not all(isinstance(each, Game) for each in games.values()):
-        raise InputError("games must be a mapping from keys of your choice to privgame.Game.")
+    if not isinstance(games, Mapping) or not all(isinstance(g, Problem) for g in games.values()):
+        raise InputError(
+            "games must be a mapping from keys of your choice to a privgame.Game, StochasticGame, "
+            "Stage or declared stage."
+        )
     if executor is not None and not callable(getattr(executor, "submit", None)):
         raise InputError(f"executor must be a concurrent.futures executor, not {executor!r:.60}.")
     if hasattr(executor, "get_executor"):  # A Dask client's own futures are of another kind.
@@ -58,7 +108,7 @@ def solve_many(
     options |= {"time_limit": time_limit, "loop": loop}
     check_ahead(games.values(), solver, **options)
 
-    pieces = {key: partial(solve, game, portable(solver), **options) for key, game in games.items()}
+    pieces = {key: partial(solve_one, game, portable(solver), **options) for key, game in games.items()}
     finished = {}
     for key, outcome in run_each(pieces, executor):
         finished[key] = outcome
@@ -67,6 +117,7 @@ def solve_many(
     outcomes = {key: finished[key] for key in games}
     solutions = Solutions({key: each.result for key, each in outcomes.items() if each.result})
     solutions.failures = {key: each.error for key, each in outcomes.items() if each.error}
+    solutions._order = list(games)
     messages = grouped({key: each.warnings for key, each in outcomes.items()}, "Game")
     if solutions.failures:
         messages.append(
@@ -77,15 +128,37 @@ def solve_many(
     return solutions
 
 
+def solve_one(
+    problem: Problem,
+    solver: Any = "auto",
+    *,
+    tolerance: float | None = None,
+    gap: float | None = None,
+    loop: str = "auto",
+    progress: Progress | None = None,
+    **shared: Any,
+) -> Answer:
+    """`solve` for a game, and `solve_stage` for a stage."""
+    if isinstance(problem, Stage | DeclaredStage):
+        gap = DEFAULT_GAP if gap is None else gap
+        return solve_stage(problem, solver, gap=min(gap, tolerance or gap), **shared)
+    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
+    return solve(
+        problem, solver, tolerance=tolerance, gap=gap, loop=loop, progress=progress, **shared
+    )
+
+
 def check_ahead(
-    games: Collection[Game],
+    games: Collection[Problem],
     solver: Any = "auto",
     backend: str | None = None,
     loop: str = "auto",
     **limits: float | None,
 ) -> None:
     """Raise now, once, what would fail every game. `limits` must be positive or None."""
-    Loop(loop)
+    looping = (isinstance(each, Game | MarkovGame) for each in games)
+    if Loop(loop) is not Loop.AUTO and games and not any(looping):
+        raise InputError("loop is for games over time, and these are all single stages.")
     for name, limit in limits.items():
         if limit is not None:
             positive(name, limit)
@@ -93,10 +166,10 @@ def check_ahead(
     if not (isinstance(wanted, str) and wanted == "auto"):
         find(wanted, backend)
     refusals = []
-    for stage in {game.stage.key: game.stage for game in games}.values():
+    for stage in {stage.key: stage for stage in map(_first_stage, games)}.values():
         try:
             choose(wanted, stage, backend)
-            if stage.extensions:
+            if isinstance(stage, Stage) and stage.extensions:
                 feasible_release(stage)
         except InputError as error:
             refusals.append(error)
@@ -104,6 +177,12 @@ def check_ahead(
             return
     if refusals:
         raise refusals[0]
+
+
+def _first_stage(problem: Problem) -> Stage | DeclaredStage:
+    if isinstance(problem, MarkovGame):
+        return problem.stage(problem.start)
+    return problem.stage if isinstance(problem, Game) else problem
 
 
 def portable(solver: Any) -> Any:

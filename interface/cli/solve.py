@@ -9,7 +9,8 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.options import GameOptions, Json, LoopOptions, Source
+from privgame.cli.declared import names_python, solve_declared
+from privgame.cli.options import GameOptions, Json, LoopOptions
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import NOTHING_CAN_LEAK
 from privgame.saved.writing import check_destination
@@ -20,6 +21,13 @@ if TYPE_CHECKING:
 
 _MOST_USERS_IN_FULL = 3
 _MOST_DIFFERENCES = 5
+_Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="SCENARIO|TRACE|FILE.py:NAME",
+        help="A scenario file, a trace, or a stage or game that is declared in Python.",
+    ),
+]
 
 
 class _Solved(NamedTuple):
@@ -31,7 +39,8 @@ class _Solved(NamedTuple):
 
 
 def solve(
-    source: Source,
+    context: typer.Context,
+    source: _Source,
     game: GameOptions,
     trace: TraceOptions,
     solving: LoopOptions,
@@ -47,7 +56,10 @@ def solve(
     report: Annotated[Path | None, typer.Option(help="Write a self-contained HTML page.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Find a policy for every user of a scenario or a trace."""
+    """Find a policy for every user of a scenario or a trace, or solve a game of your own."""
+    if names_python(source):
+        solve_declared(context, source, solving.given(), against, out, as_json)
+        return
     from privgame.api.cohorts import check_ahead, portable
     from privgame.cli.exposure import exposure_notes
     from privgame.cli.problems import problem_from

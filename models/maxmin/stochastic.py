@@ -54,10 +54,13 @@ class MarkovGame(Displayed):
         """For each step, the places of the states in play. Without a horizon there is one step."""
 
     def __repr__(self) -> str:
+        return f"<stochastic game: {self.description}>"
+
+    @property
+    def description(self) -> str:
         count = len(self.states)
         horizon = "" if self.horizon is None else f", horizon {self.horizon:,}"
-        states = f"{count:,} state{'s' * (count != 1)}"
-        return f"<stochastic game: {states}, discount {self.discount:g}{horizon}>"
+        return f"{count:,} state{'s' * (count != 1)}, discount {self.discount:g}{horizon}"
 
     @property
     def start(self) -> State:
