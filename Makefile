@@ -28,6 +28,7 @@ format: $(STAMP)-dev
 
 bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/context_game.py
+	$(BIN)/python benchmarks/stochastic.py
 	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py

@@ -1,0 +1,177 @@
+"""Stochastic games beside plain Shapley iteration, and how time and memory grow with the states.
+
+python benchmarks/stochastic.py [soccer] [declared] [growth]
+
+Each side solves to 1e-6 at a discount of 0.9. Every game but soccer is synthetic.
+"""
+
+import sys
+from itertools import pairwise
+
+import numpy as np
+import pyomo.environ as pyo
+from cohort import measured
+from scipy import sparse
+from scipy.optimize import linprog
+from timing import duration, median_time, print_table, ratio, timed, verdict
+
+import privgame as pg
+
+DISCOUNT, TOLERANCE = 0.9, 1e-6
+WEIGHTS, POWER = (0.5, 0.3, 0.2), 1
+SAMPLE = 60
+
+
+def markov_soccer() -> tuple[np.ndarray, sparse.csr_array]:
+    """OpenSpiel's game as arrays. States 0 and 1 are its two opening positions."""
+    import pyspiel
+
+    def settled(state, chance=1.0):
+        if not state.is_chance_node():
+            return [(state, chance)]
+        outcomes = state.chance_outcomes()
+        return [each for move, p in outcomes for each in settled(state.child(move), chance * p)]
+
+    game = pyspiel.load_game("markov_soccer", {"horizon": 10**6})
+    states = [state for state, _ in settled(game.new_initial_state())]
+    numbers = {str(state): place for place, state in enumerate(states)}
+    rewards, entries = [], []
+    for state in states:
+        for actions in np.ndindex(5, 5):
+            after = state.clone()
+            after.apply_actions(actions)
+            rewards.append(0.0)
+            for end, chance in settled(after):
+                if end.is_terminal():
+                    rewards[-1] += chance * end.returns()[0]
+                    continue
+                if numbers.setdefault(str(end), len(states)) == len(states):
+                    states.append(end)
+                entries.append((chance, len(rewards) - 1, numbers[str(end)]))
+    chances, *places = zip(*entries, strict=True)
+    transitions = sparse.csr_array((chances, places), shape=(len(rewards), len(states)))
+    return np.reshape(rewards, (-1, 5, 5)), transitions
+
+
+def plain_shapley(rewards: np.ndarray, transitions: sparse.csr_array) -> tuple[np.ndarray, int]:
+    """One LP for each state and step, until the same bound as ours is met."""
+    count, rows, columns = rewards.shape
+    costs, total = [0] * rows + [-1], [[1] * rows + [0]]
+    bounds, ones, zeros = [(0, 1)] * rows + [(None, None)], np.ones((columns, 1)), np.zeros(columns)
+    values, steps, change = np.zeros(count), 0, np.inf
+    while DISCOUNT * change / (1 - DISCOUNT) > TOLERANCE:
+        games = rewards + DISCOUNT * (transitions @ values).reshape(rewards.shape)
+        new = np.array(
+            [-linprog(costs, np.hstack([-q.T, ones]), zeros, total, [1], bounds).fun for q in games]
+        )
+        values, steps, change = new, steps + 1, np.abs(new - values).max()
+    return values, steps
+
+
+def soccer() -> list[str]:
+    arrays = markov_soccer()
+    ours, solution = median_time(lambda: pg.solve(pg.StochasticGame.from_arrays(*arrays, DISCOUNT)))
+    theirs, (values, steps) = timed(lambda: plain_shapley(*arrays))
+    assert solution.status == "optimal"
+    assert np.abs(solution.values - values).max() <= 2 * TOLERANCE
+    assert np.allclose(sorted(solution.values[:2]), [-0.2184844, 0.2184844], rtol=0, atol=1e-6)
+    peer = f"SciPy's `linprog`, {steps} steps"
+    return _row(f"`markov_soccer`, {len(values):,} states", ours, peer, theirs, 150)
+
+
+class Ring:
+    """Places on a ring, each with its own price. A leak sends the user back, and not on."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.prices = count, np.random.default_rng(0).uniform(0.2, 1.5, count)
+
+    def next_to(self, place: int) -> tuple[int, int]:
+        return (place + 1) % self.count, (place - 1) % self.count
+
+    def build(self, place: int) -> pg.DeclaredStage:
+        model, sensors = pyo.ConcreteModel(), range(len(WEIGHTS))
+        model.x, model.y = pyo.Var(sensors, bounds=(0, 1)), pyo.Var(sensors, bounds=(0, 1))
+        model.power = pyo.Constraint(expr=sum(model.y.values()) <= POWER)
+        accuracy = sum(WEIGHTS[i] * model.x[i] for i in sensors)
+        leak = sum(WEIGHTS[i] * model.x[i] * model.y[i] for i in sensors)
+        payoff = pg.sigmoid(10 * (accuracy - 0.7)) - self.prices[place] * leak
+        model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize)
+        moves = dict(zip(self.next_to(place), (1 - leak, leak), strict=True))
+        return pg.declare(model, adversary=[model.y], moves=moves)
+
+    def game(self) -> pg.StochasticGame:
+        return pg.StochasticGame(self.build, 0, DISCOUNT, max_states=self.count)
+
+    def plain_steps(self) -> tuple[np.ndarray, list[np.ndarray]]:
+        """The values by the closed form, and the prices of a leak at each step of a plain loop."""
+        values, prices, change = np.zeros(self.count), [], np.inf
+        while DISCOUNT * change / (1 - DISCOUNT) > TOLERANCE:
+            on, back = DISCOUNT * np.roll(values, -1), DISCOUNT * np.roll(values, 1)
+            prices.append(self.prices + on - back)
+            new = pg.sweep(pg.Stage(WEIGHTS, POWER), prices[-1], "closed-form").values + on
+            values, change = new, np.abs(new - values).max()
+        return values, prices
+
+
+def declared() -> list[str]:
+    from peers import Scip
+
+    ring = Ring(1000)
+    ours, solution = timed(lambda: pg.solve(ring.game()))
+    values, prices = ring.plain_steps()
+    assert solution.status == "optimal"
+    assert np.abs(solution.values - values[list(solution.policy.states)]).max() <= 2 * TOLERANCE
+    stage = pg.Stage(WEIGHTS, POWER)
+    scip, met = Scip(stage), np.maximum(np.ravel(prices), 0.0)
+    scip(stage)
+    sample = [stage.at_price(each) for each in np.random.default_rng(0).choice(met, SAMPLE)]
+    theirs = timed(lambda: list(map(scip, sample)))[0] / SAMPLE * len(met)
+    peer = f"SCIP, {len(prices)} steps, estimated from {SAMPLE} of their stages"
+    return _row("1,000 declared states, building included", ours, peer, theirs, 100)
+
+
+def random_arrays(count: int) -> pg.StochasticGame:
+    """Five actions a side, each pair of which leads to two states anywhere."""
+    random, rows = np.random.default_rng(0), count * 25
+    parts = (np.full(2 * rows, 0.5), random.integers(count, size=2 * rows), 2 * np.arange(rows + 1))
+    transitions = sparse.csr_array(parts, shape=(rows, count))
+    return pg.StochasticGame.from_arrays(random.normal(size=(count, 5, 5)), transitions, DISCOUNT)
+
+
+def solve_one(kind: str, count: int) -> None:
+    game = random_arrays(count) if kind == "arrays" else Ring(count).game()
+    assert pg.solve(game).status == "optimal"
+
+
+def growth() -> None:
+    rows = []
+    for kind, counts in (("arrays", (1000, 10_000, 100_000)), ("declared", (100, 1000))):
+        solve_one(kind, 10)
+        times = [timed(lambda: solve_one(kind, count))[0] for count in counts]  # noqa: B023
+        factors = ["", *(_at_most(b / a, 15) for a, b in pairwise(times))]
+        peaks = [_at_most(measured(__file__, kind, count)[2] / 1e9, 2) for count in counts]
+        parts = zip(counts, times, factors, peaks, strict=True)
+        rows += [(kind, f"{count:,}", duration(t), *rest) for count, t, *rest in parts]
+    print_table("Growth", ["game", "states", "time", "times the row above", "peak, GB"], rows)
+
+
+def _at_most(value: float, target: float) -> str:
+    return f"{value:.2g} ({target}: {'met' if value <= target else 'missed'})"
+
+
+def _row(work: str, ours: float, peer: str, theirs: float, target: int) -> list[str]:
+    gain = theirs / ours
+    return [work, duration(ours), peer, duration(theirs), ratio(gain), verdict(gain, target)]
+
+
+def main(wanted: list[str]) -> None:
+    if wanted[1:] and wanted[1].isdigit():  # One game, in a process whose memory is measured.
+        return solve_one(wanted[0], int(wanted[1]))
+    if races := [each for each in (soccer, declared) if each.__name__ in wanted]:
+        columns = ["game", "privgame", "plain loop on", "its time", "times faster", "target"]
+        print_table("Stochastic games", columns, (race() for race in races))
+    return growth() if "growth" in wanted else None
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:] or ["soccer", "declared", "growth"])
