@@ -11,7 +11,7 @@ def load_declared(reference: str) -> DeclaredStage | MarkovGame:
     found, verb = load(reference), "is"
     if callable(found):
         try:
-            found, verb = found(), "returned"
+            found, verb = found(), "returned something"
         except PrivgameError:
             raise
         except (Exception, SystemExit) as error:
@@ -20,7 +20,7 @@ def load_declared(reference: str) -> DeclaredStage | MarkovGame:
             ) from error
     if not isinstance(found, DeclaredStage | MarkovGame):
         raise InputError(
-            f"{reference} {verb} a {type(found).__name__}. Name what privgame.declare or "
+            f"{reference} {verb} of the type {type(found).__name__}. Name what privgame.declare or "
             "privgame.StochasticGame gives, or a function that returns it."
         )
     return found
