@@ -21,6 +21,7 @@ from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticSolution
 from privgame.solvers.deadline import Progress
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
+from privgame.solvers.game.state_solvers import AllAtOnce, solver_for
 from privgame.solvers.stage.feasibility import feasible_release
 from privgame.solvers.stage.registry import choose, find
 from privgame.solvers.stage.solver import DEFAULT_GAP
@@ -163,26 +164,24 @@ def check_ahead(
         if limit is not None:
             positive(name, limit)
     wanted = resolve(solver)
-    if not (isinstance(wanted, str) and wanted == "auto"):
+    if not (isinstance(wanted, str) and wanted in ("auto", AllAtOnce.name)):
         find(wanted, backend)
     refusals = []
-    for stage in {stage.key: stage for stage in map(_first_stage, games)}.values():
+    subjects = (each.stage if isinstance(each, Game) else each for each in games)
+    for subject in {getattr(each, "key", each): each for each in subjects}.values():
         try:
-            choose(wanted, stage, backend)
-            if isinstance(stage, Stage) and stage.extensions:
-                feasible_release(stage)
+            if isinstance(subject, MarkovGame):
+                solver_for(subject, wanted, backend)
+            else:
+                choose(wanted, subject, backend)
+            if isinstance(subject, Stage) and subject.extensions:
+                feasible_release(subject)
         except InputError as error:
             refusals.append(error)
         else:
             return
     if refusals:
         raise refusals[0]
-
-
-def _first_stage(problem: Problem) -> Stage | DeclaredStage:
-    if isinstance(problem, MarkovGame):
-        return problem.stage(problem.start)
-    return problem.stage if isinstance(problem, Game) else problem
 
 
 def portable(solver: Any) -> Any:

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 CHANCE_TOLERANCE = 1e-9
 # The place of a state that lies past the horizon, and so was never built.
 BEYOND = -1
+_LARGEST_REWARD = 1e100
 
 # One vector for each of some states. It is a matrix where they all have the same variables.
 Vectors = Sequence[Floats] | Floats
@@ -134,6 +135,8 @@ class Arrays:
                 f"least one of each. Its shape is {table.shape}."
             )
         _check_size(table.shape)
+        if (largest := max(table.max(), -table.min())) > _LARGEST_REWARD:
+            raise InputError(f"A reward of size {largest:g} is too large to add up. Rescale them.")
         arrays = cls(table, _as_rows(transitions, table.shape))
         arrays._check_chances()
         return arrays

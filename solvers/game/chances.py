@@ -11,6 +11,7 @@ such a function is hard in general. So cheap arguments come first:
 """
 
 from collections.abc import Hashable, Iterator, Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -19,9 +20,11 @@ from privgame.models.checks import Floats
 from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredStage, State
 from privgame.models.maxmin.dynamics import CHANCE_TOLERANCE
-from privgame.models.maxmin.form import Bilinear
+from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.sparse import Sparse
+from privgame.solvers.stage.registry import BUILT_IN
+from privgame.solvers.stage.responder import Responder
 
 _MOST_VERTICES = 512
 _MOST_PRODUCT_ENTRIES = 200_000
@@ -159,7 +162,8 @@ class _Pair:
             row_lower=np.zeros(rows),
             row_upper=np.full(rows, np.inf),
         )
-        return Least(_minimum(lifted, costs.ravel())[0])
+        _, point = Responder(lifted).run(costs.ravel())
+        return Least(-np.inf if point is None else float(costs.ravel() @ point))
 
     def _reply_to(self, second: Floats) -> Least:
         """The least over the first set, at one point of the second."""
@@ -171,10 +175,19 @@ class _Pair:
 
 def _minimum(polytope: Polytope, costs: Floats) -> tuple[float, Floats]:
     """A lower bound on a linear function, and a feasible point that about reaches it."""
-    corner = np.where(costs < 0, polytope.upper, polytope.lower)
-    if polytope.violation(corner) is None:
-        return float(costs @ corner), corner
-    raise NotImplementedError
+    point = _responder(polytope).minimiser(costs)
+    if not polytope.integer.any() or polytope.violation(point) is None:
+        return float(costs @ point), point
+    count = len(polytope)
+    payoff = Bilinear.of((count, 0), x=-costs)
+    alone = StandardForm(polytope, Polytope.of(), (), Sparse.of((0, count)), np.empty(0), payoff)
+    result = BUILT_IN["highs"].solve(DeclaredStage(alone), CHANCE_TOLERANCE / 10)
+    return -np.inf if result.bound is None else -result.bound, result.draws[0].release
+
+
+@lru_cache(maxsize=2)
+def _responder(polytope: Polytope) -> Responder:
+    return Responder(polytope)
 
 
 def _from_corner(f: Bilinear, first: Polytope, second: Polytope) -> tuple[float, Floats, Floats]:

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from privgame.models.checks import Floats, Integers
-from privgame.models.errors import PrivgameError
+from privgame.models.errors import DeclinedError, PrivgameError
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.dynamics import Arrays, Profile
 from privgame.models.maxmin.results import mean_release
@@ -45,8 +45,11 @@ def solver_for(
 ) -> StateSolver:
     """`wanted` and `backend` name a stage solver, which must take the stage of every state."""
     automatic = isinstance(wanted, str) and wanted == "auto"
-    if automatic and backend is None and isinstance(game.dynamics, Arrays):
+    named = isinstance(wanted, str) and wanted == AllAtOnce.name
+    if (automatic or named) and backend is None and isinstance(game.dynamics, Arrays):
         return AllAtOnce(game.dynamics)
+    if named:
+        raise DeclinedError(f"The solver {wanted!r} takes a game from arrays, and no back end.")
     found = wanted if automatic else find(wanted, backend)
     return OneByOne(game, lambda stage: choose(found, stage, backend if automatic else None))
 
