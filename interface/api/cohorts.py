@@ -167,7 +167,8 @@ def check_ahead(
     if not (isinstance(wanted, str) and wanted in ("auto", AllAtOnce.name)):
         find(wanted, backend)
     refusals = []
-    subjects = (each.stage if isinstance(each, Game) else each for each in games)
+    stages = (stage for game in games if isinstance(game, Game) for stage, _ in game.stage_groups)
+    subjects = [*stages, *(each for each in games if not isinstance(each, Game))]
     for subject in {getattr(each, "key", each): each for each in subjects}.values():
         try:
             if isinstance(subject, MarkovGame):

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+from privgame.api.declaring import as_state
 from privgame.models.checks import whole
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import DEFAULT_MAX_BUILT_STATES, MAX_STATES
@@ -35,7 +36,7 @@ class StochasticGame(MarkovGame):
             raise InputError(f"build must be a function of the state, not {build!r:.60}.")
         discount, horizon = checked_time(discount, horizon)
         most = whole("max_states", max_states, 1, MAX_STATES)
-        self._hold(explore(build, start, horizon, most), discount, horizon)
+        self._hold(explore(build, as_state(start), horizon, most), discount, horizon)
 
     @classmethod
     def from_arrays(

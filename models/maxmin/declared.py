@@ -96,4 +96,6 @@ class DeclaredResult(Displayed):
     def mixture(self) -> list[tuple[float, dict[str, float]]] | None:
         """(probability, the user's variables) pairs, if the stage is mixed."""
         named = self.stage.form.user.named
-        return [(chance, named(point)) for chance, point in self.draws] if self.stage.mixed else None
+        return (
+            [(chance, named(point)) for chance, point in self.draws] if self.stage.mixed else None
+        )

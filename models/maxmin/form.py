@@ -54,7 +54,11 @@ class Bilinear:
         first, factor = parts[0], factors[0]
         constant, x, y = factor * first.constant, factor * first.x, factor * first.y
         for part, factor in zip(parts[1:], factors[1:], strict=True):
-            constant, x, y = constant + factor * part.constant, x + factor * part.x, y + factor * part.y
+            constant, x, y = (
+                constant + factor * part.constant,
+                x + factor * part.x,
+                y + factor * part.y,
+            )
         products = [(part.xy, f) for part, f in zip(parts, factors, strict=True) if len(part.xy)]
         if len(products) > 1:
             return cls(constant, x, y, Sparse.total(*zip(*products, strict=True)))

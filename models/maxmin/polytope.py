@@ -53,7 +53,9 @@ class Polytope:
             return frozen(np.fromiter(values, kind))
 
         entries = (
-            (at, column, value) for at, row in enumerate(rows) for column, value in row.terms.items()
+            (at, column, value)
+            for at, row in enumerate(rows)
+            for column, value in row.terms.items()
         )
         return cls(
             tuple(each.name for each in variables),
@@ -106,6 +108,10 @@ class Polytope:
         sums = self.matrix @ point
         return np.maximum(self.row_lower - sums, sums - self.row_upper) / self.row_sizes
 
+    def holds(self, point: Floats) -> bool:
+        """Whether a point within the bounds meets the rows."""
+        return not self.row_names or bool(self.row_misses(point).max() <= FEASIBILITY)
+
     def violation(self, point: Floats, tolerance: float = FEASIBILITY) -> str | None:
         """The first bound or row that a point breaks."""
         slack = tolerance * np.where(self.bounded, self.upper - self.lower, 1.0)
@@ -116,7 +122,9 @@ class Polytope:
             return f"{self.names[at]} is {point[at]:.10g}, and must be a whole number"
         misses = self.row_misses(point)
         for at in np.flatnonzero(misses > tolerance):
-            return f"it misses the row {self.row_names[at]} by {misses[at] * self.row_sizes[at]:.3g}"
+            return (
+                f"it misses the row {self.row_names[at]} by {misses[at] * self.row_sizes[at]:.3g}"
+            )
         return None
 
     def tightened(self) -> Self:

@@ -82,7 +82,9 @@ class Scaling:
         effects = np.zeros(len(tight))
         for matrix, units in ((arguments, argument_units), (rows, row_units)):
             if len(matrix):
-                effects = np.maximum(effects, matrix.T.row_largest(matrix.values / units[matrix.rows]))
+                effects = np.maximum(
+                    effects, matrix.T.row_largest(matrix.values / units[matrix.rows])
+                )
         for part in parts:
             effects = np.maximum(effects, np.abs(part.x) / payoff_unit)
             if len(part.xy):
@@ -124,6 +126,10 @@ def _payoff_unit(form: StandardForm, spans: Floats, attack_spans: Floats) -> flo
         size = sum(each.weight for each in form.terms)
     else:
         base = form.base
-        effects = (base.x * spans, base.y * attack_spans, base.xy.scaled(spans, attack_spans).values)
+        effects = (
+            base.x * spans,
+            base.y * attack_spans,
+            base.xy.scaled(spans, attack_spans).values,
+        )
         size = float(np.abs(np.concatenate(effects)).max(initial=0.0))
     return float(power_of_two(np.array(size if size > 1e-30 else 1.0)))

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from privgame.models.checks import Floats, frozen
+from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Iteration, Status
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
@@ -44,6 +45,8 @@ def solve_stochastic(
         start, accelerated = np.zeros(len(game.states)), loop is not Loop.VALUE_ITERATION
         last, bound, history = iterate(operator, start, tolerance, accelerated, deadline)
         steps = [last]
+    elif loop is not Loop.AUTO:
+        raise InputError("A game with a horizon is solved backwards, so it has no loop to choose.")
     else:
         gap = min(gap, tolerance / 2 / sum(game.discount**step for step in range(game.horizon)))
         (steps, bound), history = _backwards(game, solver, gap, deadline, progress), []

@@ -50,7 +50,7 @@ def evaluate_stochastic(game: MarkovGame, policy: Any, against: Any) -> Stochast
         profiles = with_attacks(game, profiles, against)
         values = pair_values(game, profiles)
     stated = tuple(frozen(game.sense * each + 0.0) for each in values)
-    pair = StochasticPolicy(game, tuple(profiles), stated, None, Status.FEASIBLE, "given")
+    pair = StochasticPolicy(game, tuple(profiles), stated, None, Status.FEASIBLE, "evaluate")
     return StochasticEvaluation(game, pair.value, pair.values, pair)
 
 

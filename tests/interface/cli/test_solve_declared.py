@@ -17,10 +17,11 @@ def stage(state=None):
 def game():
     return pg.StochasticGame(stage, ("on", False), 1, horizon=2)
 
-def nothing(stage):
-    return pg.Claim(release=[0])
+class nothing:
+    declines = lambda self, stage: None
+    solve = lambda self, stage, **_: pg.Claim(release=[0])
 
-nothing.accepts = lambda stage: True
+needy = lambda argument: None
 pennies = pg.StochasticGame.from_arrays([[[2, -1], [-1, 1]]], np.ones((1, 2, 2, 1)))
 number = 3
 """
@@ -68,7 +69,7 @@ def test_solvers_that_disagree_fail_and_save_nothing(cli, tmp_path, name):
         ("own.py:stage --tolerance 0.1", "--tolerance does not apply to a single stage"),
         ("own.py", "as in own.py:NAME"),
         ("own.py:number", "is of the type int"),
-        ("own.py:nothing", "with no arguments raised TypeError"),
+        ("own.py:needy", "with no arguments raised TypeError"),
         ("own.py:game -o own.py", "would overwrite own.py"),
     ],
 )

@@ -141,12 +141,15 @@ def test_past_the_time_limit_the_bound_still_holds(horizon):
 
 
 def test_a_plug_in_gets_no_bound_and_its_policy_is_valued_exactly():
-    def half(stage):
-        return pg.Claim(release=[0.5])
+    class Half:
+        def declines(self, stage):
+            return None
 
-    half.accepts = lambda stage: True
+        def solve(self, stage, *, gap, time_limit):
+            return pg.Claim(release=[0.5])
+
     game = pg.StochasticGame(lambda _: small(lambda m: {"a": 1 - m.x * m.y}), "a")
-    solution = pg.solve(game, half)
+    solution = pg.solve(game, Half)
     assert (solution.error_bound, solution.status) == (None, "feasible")
     assert solution.value == pytest.approx(0.5 / 0.55, abs=1e-12)
 
