@@ -52,7 +52,9 @@ class Solutions(dict[Key, Answer]):
 
         keys = [key for key in self._order if key in self.failures or key in self]
         rows = [
-            _row(self[key]) if key in self else {"status": "failed", "error": str(self.failures[key])}
+            _row(self[key])
+            if key in self
+            else {"status": "failed", "error": str(self.failures[key])}
             for key in keys
         ]
         lengths = {len(key) if isinstance(key, tuple) else 0 for key in keys}
@@ -109,7 +111,9 @@ def solve_many(
     options |= {"time_limit": time_limit, "loop": loop}
     check_ahead(games.values(), solver, **options)
 
-    pieces = {key: partial(solve_one, game, portable(solver), **options) for key, game in games.items()}
+    pieces = {
+        key: partial(solve_one, game, portable(solver), **options) for key, game in games.items()
+    }
     finished = {}
     for key, outcome in run_each(pieces, executor):
         finished[key] = outcome

@@ -187,7 +187,11 @@ def _mark_unproved(solver: Solver | StateSolver, bound: float | None, status: St
 def _expect(given: Given, kind: type, *others: type) -> Given:
     if not isinstance(given, (kind, *others)):
         hint = " Read a Pyomo model with privgame.declare." * hasattr(given, "component_objects")
-        hint += " Solve a stage with solve_stage." * isinstance(given, Stage | DeclaredStage) * (kind is Game)
+        hint += (
+            " Solve a stage with solve_stage."
+            * isinstance(given, Stage | DeclaredStage)
+            * (kind is Game)
+        )
         raise InputError(
             f"This takes a privgame.{kind.__name__}, not {type(given).__name__}.{hint}"
         )

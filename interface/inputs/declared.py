@@ -1,6 +1,5 @@
 """`FILE.py:NAME` as a problem: a declared stage or game, or a function that returns one."""
 
-
 from privgame.inputs.python_files import load
 from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.declared import DeclaredStage

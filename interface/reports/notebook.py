@@ -135,7 +135,10 @@ def _solution(solution: Solution | StochasticSolution | StochasticEvaluation) ->
 def _stochastic_game(game: MarkovGame) -> str:
     stages = [game.stage(state) for state in game.states[:_MOST_ROWS]]
     rows = [
-        [escaped(str(state)), *(f"{len(part):,}" for part in (s.form.user, s.form.adversary, s.form.terms, s.moves))]
+        [
+            escaped(str(state)),
+            *(f"{len(part):,}" for part in (s.form.user, s.form.adversary, s.form.terms, s.moves)),
+        ]
         for state, s in zip(game.states, stages, strict=False)
     ]
     return _paragraphs(
@@ -151,7 +154,10 @@ def _stochastic_policy(policy: StochasticPolicy) -> str:
     shown = preview(policy, _MOST_ROWS)
     bound = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
     rows = [
-        [each if isinstance(each, float) else escaped("" if each is None else str(each)) for each in row]
+        [
+            each if isinstance(each, float) else escaped("" if each is None else str(each))
+            for each in row
+        ]
         for row in shown.rows
     ]
     return _paragraphs(

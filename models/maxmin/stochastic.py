@@ -48,7 +48,7 @@ class MarkovGame(Displayed):
         self.excess, self.doubt = excess, doubt
         if self.horizon is None and self.discount * (1 + excess) >= 1:
             raise InputError(
-                f"The chances sum to as much as 1 + {excess:.1e}, which undoes a discount so near 1."
+                f"The chances sum to as much as 1 + {excess:.1e}, which undoes this discount."
             )
         self.schedule = self._schedule()
         """For each step, the places of the states in play. Without a horizon there is one step."""

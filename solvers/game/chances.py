@@ -63,8 +63,8 @@ def check_chances(stages: Mapping[State, DeclaredStage]) -> tuple[float, str | N
                 shortfall -= min(least.bound, 0.0)
             elif doubt is None:
                 doubt = (
-                    f"In state {state!r:.100} it could not be settled whether {_rule(stage, claim)} "
-                    "for all feasible actions, though none were found that break this."
+                    f"In state {state!r:.100} it could not be settled whether "
+                    f"{_rule(stage, claim)} for all feasible actions. None were found that break this."
                 )
         excess = max(excess, 2 * shortfall)
     return excess, doubt
@@ -208,7 +208,9 @@ def _inequalities(polytope: Polytope) -> tuple[Sparse, Floats]:
     count, matrix = len(polytope), polytope.matrix.dense()
     unscale = np.diag([1.0, *(polytope.upper - polytope.lower)])
     unscale[1:, 0] = polytope.lower
-    sides = np.block([[-polytope.row_lower[:, None], matrix], [polytope.row_upper[:, None], -matrix]])
+    sides = np.block(
+        [[-polytope.row_lower[:, None], matrix], [polytope.row_upper[:, None], -matrix]]
+    )
     box = np.block([[np.zeros((count, 1)), np.eye(count)], [np.ones((count, 1)), -np.eye(count)]])
     rows = sides[np.isfinite(sides[:, 0])] @ unscale
     return Sparse.from_dense(np.vstack([np.eye(1, count + 1), box, rows])), unscale

@@ -61,7 +61,7 @@ class Operator(Protocol[Taken]):
 
 
 def stage_gap(tolerance: float, discount: float) -> float:
-    """The stage gaps get a third of the tolerance, since they also feed the change between steps."""
+    """The stage gaps get a third of the tolerance, as they also feed the change between steps."""
     return tolerance * (1 - discount) / 3
 
 

@@ -26,7 +26,7 @@ _PIVOTS_PER_ACTION = 20
 
 @dataclass(eq=False)
 class Equilibria:
-    """In game k, `user[k]` earns at least `lower[k]`; `adversary[k]` concedes at most `upper[k]`."""
+    """In game k, `user[k]` earns at least `lower[k]`; `adversary[k]` holds it to `upper[k]`."""
 
     user: Floats
     adversary: Floats
@@ -114,7 +114,10 @@ def _by_simplex(games: Floats, deadline: Deadline) -> tuple[Floats, Floats]:
                 break
         _pivot(tableaus, column, leaving, entering)
         each, entering = np.arange(len(live)), entering + rows
-        labels[each, leaving], labels[each, entering] = labels[each, entering], labels[each, leaving]
+        labels[each, leaving], labels[each, entering] = (
+            labels[each, entering],
+            labels[each, leaving],
+        )
     return strategies[:, :rows], strategies[:, rows:]
 
 

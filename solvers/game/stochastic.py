@@ -16,7 +16,7 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen
 from privgame.models.errors import InputError
-from privgame.models.maxmin.results import Iteration, Status
+from privgame.models.maxmin.results import Status
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
 from privgame.solvers.deadline import Deadline, Progress

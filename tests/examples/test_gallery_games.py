@@ -31,7 +31,9 @@ def test_the_battery_equals_plain_backward_induction():
     drain, values = battery.IDLE + signals / weights @ drains, np.zeros(4)
     for hour in reversed(range(12)):
         now = quality - battery.price(hour) * leak
-        values[1:] = [(now + drain * values[b - 1] + (1 - drain) * values[b]).max() for b in (1, 2, 3)]
+        values[1:] = [
+            (now + drain * values[b - 1] + (1 - drain) * values[b]).max() for b in (1, 2, 3)
+        ]
     solution = pg.solve(battery.game(bars=3, hours=12))
     assert solution.status == "optimal"
     assert -1e-6 <= solution.value - values[3] <= 2e-5
@@ -45,7 +47,9 @@ def test_soccer_equals_plain_shapley_iteration():
         games = rewards + 0.3 * (transitions @ values).reshape(rewards.shape)
         for state, matrix in enumerate(games):
             rows = np.hstack([-matrix.T, np.ones((5, 1))])
-            values[state] = -linprog([0] * 5 + [-1], rows, [0] * 5, [[1] * 5 + [0]], [1], bounds).fun
+            values[state] = -linprog(
+                [0] * 5 + [-1], rows, [0] * 5, [[1] * 5 + [0]], [1], bounds
+            ).fun
     assert pg.solve(game).values == pytest.approx(values, abs=0.3**8)
 
 

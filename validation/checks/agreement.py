@@ -33,4 +33,6 @@ def compare_games(
     differences = np.ptp([each.values for each in solutions], axis=0)
     allowed = sum(tolerance if each.error_bound is None else each.error_bound for each in solutions)
     place = int(differences.argmax())
-    return Comparison(float(differences[place]), allowed, game.where(place, game.first_steps[place]))
+    return Comparison(
+        float(differences[place]), allowed, game.where(place, game.first_steps[place])
+    )

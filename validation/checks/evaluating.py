@@ -17,7 +17,11 @@ from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.stage.registry import choose_for_game
 from privgame.validation.checks.given_policies import as_attacks, as_plays
 from privgame.validation.checks.sampling import NEGLIGIBLE_TAIL, Sampler, Simulation
-from privgame.validation.checks.stochastic import StochasticEvaluation, evaluate_stochastic, simulate_stochastic
+from privgame.validation.checks.stochastic import (
+    StochasticEvaluation,
+    evaluate_stochastic,
+    simulate_stochastic,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +55,9 @@ def evaluate(game: Game, policy: Any, against: Any = ...) -> Evaluation: ...
 def evaluate(game: MarkovGame, policy: Any, against: Any = ...) -> StochasticEvaluation: ...
 
 
-def evaluate(game: Game | MarkovGame, policy: Any, against: Any = None) -> Evaluation | StochasticEvaluation:
+def evaluate(
+    game: Game | MarkovGame, policy: Any, against: Any = None
+) -> Evaluation | StochasticEvaluation:
     """The exact value of a policy against its own worst-case adversary, or against a given one.
 
     A policy is a solved or saved one; "fixed", "myopic" or "reduced"; a function of (context,
@@ -97,7 +103,12 @@ def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
 
 
 def simulate(
-    game: Game | MarkovGame, policy: Any, against: Any = None, *, episodes: int = 10_000, seed: int = 0
+    game: Game | MarkovGame,
+    policy: Any,
+    against: Any = None,
+    *,
+    episodes: int = 10_000,
+    seed: int = 0,
 ) -> Simulation:
     """Play the game, drawing contexts, releases and the outcome of each attack."""
     if isinstance(game, MarkovGame):

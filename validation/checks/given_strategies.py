@@ -137,7 +137,12 @@ def _mixture(game: MarkovGame, place: int, side: int, given: Any) -> Mixture:
     draws = tuple(Draw(number("A probability", p, 0, 1), point(action)) for p, action in given)
     if abs((total := sum(draw.probability for draw in draws)) - 1) > FEASIBILITY:
         raise InputError(f"Its probabilities sum to {total:.10g}, not to 1.")
-    if len(draws) > 1 and side == USER and not from_arrays and not game.stage(game.states[place]).mixed:
+    if (
+        len(draws) > 1
+        and side == USER
+        and not from_arrays
+        and not game.stage(game.states[place]).mixed
+    ):
         raise InputError("It randomises, which needs a stage declared with mixed=True.")
     return draws
 

@@ -30,7 +30,11 @@ def test_every_kind_of_problem_is_solved_alike_here_and_in_another_process(four_
 
 def test_tuples_become_levels_and_a_failure_keeps_its_row():
     Key = namedtuple("Key", "power price")
-    stages = {Key(power, price): pg.Stage(power=power, price=price) for power in (1, 2) for price in (0, 1)}
+    stages = {
+        Key(power, price): pg.Stage(power=power, price=price)
+        for power in (1, 2)
+        for price in (0, 1)
+    }
     stages[1, 1] = pg.Stage(levels=[0, 1])
     with pytest.warns(pg.PrivgameWarning, match="failed"):
         frame = pg.solve_many(stages, "closed-form").to_frame()

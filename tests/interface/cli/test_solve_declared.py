@@ -50,7 +50,9 @@ def test_a_game_as_json(cli):
 def test_a_game_as_a_table_checked_by_another_solver(cli):
     shown = cli("solve", "own.py:pennies", "--against", "highs").stdout
     assert "value 2.0000000" in shown
-    assert ["0", "2.0000", "0.4000", "0.6000", "0.4000", "0.6000"] in map(str.split, shown.split("\n"))
+    assert ["0", "2.0000", "0.4000", "0.6000", "0.4000", "0.6000"] in map(
+        str.split, shown.split("\n")
+    )
     assert "matrix-simplex and highs differ by" in shown
 
 

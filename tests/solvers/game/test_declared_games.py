@@ -161,12 +161,16 @@ def test_a_plug_in_gets_no_bound_and_its_policy_is_valued_exactly():
         (lambda s: 1 / 0, "a", "state 'a' raised ZeroDivisionError"),
         (lambda s: small(lambda m: {}, lambda m: m.x**3), 4, "In state 4: .*payoff"),
         (lambda s: small(lambda m: {1: 1}, sense=(1, -1)[s]), 0, "same sense"),
-        (lambda s: small(lambda m: {}), 0.5, "a string, an integer, or a tuple"),
-        (lambda s: small(lambda m: {}), ["a"], "a string, an integer, or a tuple"),
+        (lambda s: small(lambda m: {}), 0.5, "a string, an integer or a tuple"),
+        (lambda s: small(lambda m: {}), ["a"], "a string, an integer or a tuple"),
         ("build", "a", "must be a function"),
         (lambda s: small(lambda m: {0: 0.6, 1: 0.6}), 0, "state 0, .* sum to 1.2"),
         (lambda s: small(lambda m: {0: m.x - m.y}), 0, "to 0 is -1 when x = 0, y = 1"),
-        (lambda s: small(lambda m: {1: m.x * m.y}, top=s + 1), 0, "state 1, .* 2 when x = 1, y = 2"),
+        (
+            lambda s: small(lambda m: {1: m.x * m.y}, top=s + 1),
+            0,
+            "state 1, .* 2 when x = 1, y = 2",
+        ),
         (lambda s: small(lambda m: {0: m.x * m.y * (1 + 1e-7)}), 0, "sum to 1.0000001"),
     ],
 )
@@ -207,7 +211,9 @@ def test_the_check_of_chances_agrees_with_brute_force(seed, integer):
 def test_many_variables_are_settled_by_products_of_rows_or_by_a_search():
     matrix = np.random.default_rng(0).uniform(0, 1, (24, 24))
     assert pg.StochasticGame(budgeted(matrix, (1, 1), matrix.max()), 0).doubt is None
-    with pytest.raises(pg.InputError, match=r"x\[\d+\] = 1, y\[\d+\] = 1, every other variable is 0"):
+    with pytest.raises(
+        pg.InputError, match=r"x\[\d+\] = 1, y\[\d+\] = 1, every other variable is 0"
+    ):
         pg.StochasticGame(budgeted(matrix, (1, 1), matrix.max() / 1.00001), 0)
 
 

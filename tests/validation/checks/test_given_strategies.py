@@ -19,7 +19,9 @@ def arrays(seed):
 
 def earned(rewards, transitions, user, adversary):
     moves = np.einsum("sa,sb,sabt->st", user, adversary, transitions)
-    return np.linalg.solve(np.eye(3) - 0.9 * moves, np.einsum("sa,sb,sab->s", user, adversary, rewards))
+    return np.linalg.solve(
+        np.eye(3) - 0.9 * moves, np.einsum("sa,sb,sab->s", user, adversary, rewards)
+    )
 
 
 @given(st.integers(0, 999))
@@ -57,7 +59,9 @@ def test_a_simulation_encloses_the_exact_value(horizon, against):
     game = pg.StochasticGame.from_arrays(*arrays(1), horizon=horizon)
     solution = pg.solve(game)
     played = pg.simulate(game, solution, against, episodes=40_000)
-    assert abs(played.value - pg.evaluate(game, solution, against).value) < 3 * played.standard_error
+    assert (
+        abs(played.value - pg.evaluate(game, solution, against).value) < 3 * played.standard_error
+    )
     assert played.standard_error < 0.02
     assert played == pg.simulate(game, solution.policy.to_frame(), against, episodes=40_000)
 
