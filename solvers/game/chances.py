@@ -63,8 +63,8 @@ def check_chances(stages: Mapping[State, DeclaredStage]) -> tuple[float, str | N
                 shortfall -= min(least.bound, 0.0)
             elif doubt is None:
                 doubt = (
-                    f"In state {state!r:.100} it could not be settled whether "
-                    f"{_rule(stage, claim)} for all feasible actions. None were found that break this."
+                    f"In state {state!r:.100} it could not be settled whether, for all feasible "
+                    f"actions, {_rule(stage, claim)}. None were found that break this."
                 )
         excess = max(excess, 2 * shortfall)
     return excess, doubt

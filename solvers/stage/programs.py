@@ -40,8 +40,9 @@ class FormSolver(Solver):
         # At a price of 0 or less no one attacks, and there is no one to hide a draw from.
         if stage.mixed and not (isinstance(stage, Stage) and stage.price <= 0):
             return equilibrium(problem, self.maximise, gap, deadline)
-        point, bound, _ = self.maximise(problem, gap, deadline)
-        return Claim(problem.play(point), upper_bound=bound)
+        point, bound, attack = self.maximise(problem, gap, deadline)
+        attack = None if isinstance(stage, Stage) else attack
+        return Claim(problem.play(point), attack=attack, upper_bound=bound)
 
 
 class ProgramSolver(FormSolver):

@@ -91,8 +91,11 @@ class Solver(ABC):
         draws = tuple(Draw(chance, frozen(point)) for chance, point in claim.draws)
         attack = problem.answer_to(mean_release(draws))
         value = problem.earned(draws, attack)
-        if stage.mixed and claim.attack is not None:
-            attack = np.asarray(claim.attack)
+        if claim.attack is not None:
+            # Among best answers, that of the multipliers also holds the user, where one can.
+            offered, slack = np.asarray(claim.attack), _FORGIVEN * (1 + abs(value))
+            if stage.mixed or problem.earned(draws, offered) <= value + slack:
+                attack = offered
         upper = self._bound(stage, claim, value, gap)
         status = self.status(None if upper is None else upper - value, gap)
         bound = None if upper is None else stage.sense * upper
