@@ -151,6 +151,8 @@ def explore(
 
 def linked(stages: Mapping[State, DeclaredStage], horizon: int | None) -> Stages:
     """Stages with their moves turned into places. The first is the start."""
+    if not stages:
+        raise InputError("A game needs at least one state.")
     places = {state: place for place, state in enumerate(stages)}
     start, first = next(iter(stages.items()))
     depths, successors = {start: 0}, []

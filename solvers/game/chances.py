@@ -6,8 +6,9 @@ such a function is hard in general. So cheap arguments come first:
 1. interval arithmetic on the variables' bounds;
 2. the same for one player, with a linear program over the other's set;
 3. every vertex of one player's set, against the other's best reply, which is exact;
-4. the linear relaxation in which products of the two players' inequalities hold (Sherali and
-   Adams' reformulation-linearisation), with a local search for actions that break the rule.
+4. step 2 again, with a linear program for each interval, which is exact for a matrix game;
+5. the linear relaxation in which products of the two players' inequalities hold (Sherali and
+   Adams' reformulation-linearisation), after a local search for actions that break the rule.
 """
 
 from collections.abc import Hashable, Iterator, Mapping
@@ -27,6 +28,7 @@ from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.responder import Responder
 
 _MOST_VERTICES = 512
+_MOST_PRESSURE_ENTRIES = 1_000_000
 _MOST_PRODUCT_ENTRIES = 200_000
 _SEARCH_STARTS, _SEARCH_ROUNDS = 8, 10
 _MOST_NAMED = 12
@@ -100,18 +102,23 @@ class _Pair:
     def arguments(self) -> Iterator[Least]:
         f = self._function
         other = _Pair(Bilinear(f.constant, f.y, f.x, f.xy.T), self._second, self._first, True)
-        yield self._by_one_program()
-        yield other._by_one_program()
+        yield self._by_pressures(exact=False)
+        yield other._by_pressures(exact=False)
         for side in sorted((self, other), key=lambda each: len(each._second)):
             if (exact := side._by_vertices()) is not None:
                 yield exact
                 return
+        yield self._by_pressures(exact=True)
+        yield other._by_pressures(exact=True)
         yield self._by_search()
         yield self._by_products()
 
-    def _by_one_program(self) -> Least:
+    def _by_pressures(self, exact: bool) -> Least:
         """Measured from its lower bounds the second's point is positive, so least pressure wins."""
         constant, linear, pressure = _from_corner(self._function, self._first, self._second)
+        if exact and len(self._first) * len(self._second) <= _MOST_PRESSURE_ENTRIES:
+            columns = self._function.xy.dense().T
+            pressure = self._function.y + [_minimum(self._first, each)[0] for each in columns]
         bound, point = _minimum(self._second, pressure)
         bound += constant + _minimum(self._first, linear)[0] - float(pressure @ self._second.lower)
         return self._reply_to(point)._replace(bound=bound)
@@ -182,7 +189,7 @@ def _minimum(polytope: Polytope, costs: Floats) -> tuple[float, Floats]:
     payoff = Bilinear.of((count, 0), x=-costs)
     alone = StandardForm(polytope, Polytope.of(), (), Sparse.of((0, count)), np.empty(0), payoff)
     result = BUILT_IN["highs"].solve(DeclaredStage(alone), CHANCE_TOLERANCE / 10)
-    return -np.inf if result.bound is None else -result.bound, result.draws[0].release
+    return float(costs @ point) if result.bound is None else -result.bound, result.draws[0].release
 
 
 @lru_cache(maxsize=2)

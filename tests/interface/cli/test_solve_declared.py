@@ -2,6 +2,9 @@
 
 import pytest
 
+import privgame as pg
+from privgame.cli import app
+
 SOURCE = """
 import numpy as np, pyomo.environ as pyo, privgame as pg
 
@@ -75,5 +78,7 @@ def test_solvers_that_disagree_fail_and_save_nothing(cli, tmp_path, name):
         ("own.py:game -o own.py", "would overwrite own.py"),
     ],
 )
-def test_what_does_not_apply_is_refused_by_name(cli, words, message):
-    assert message in cli("solve", *words.split(), status=2).stderr
+def test_what_does_not_apply_is_refused_by_name(tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pg.InputError, match=message):
+        app(["solve", *words.split()], standalone_mode=False)

@@ -13,7 +13,6 @@ from hypothesis import strategies as st
 
 import privgame as pg
 from privgame.examples.gallery import paper_game
-from privgame.solvers.game import chances
 
 
 def small(moves, payoff=lambda m: m.x, sense=pyo.maximize, top=1):
@@ -184,8 +183,8 @@ def test_a_solver_that_declines_names_the_state():
         pg.solve(paper_game.game(), "closed-form")
 
 
-def budgeted(matrix, budgets, top, integer=False):
-    """The chance xᵀ·matrix·y / top, where each player spends a budget."""
+def budgeted(matrix, budgets, top, integer=False, linear=0):
+    """The chance (xᵀ·matrix·y + linear·(x[0] + y[0])) / top, where each spends a budget."""
     model, domain = pyo.ConcreteModel(), pyo.Binary if integer else pyo.Reals
     model.x = pyo.Var(range(len(matrix)), bounds=(0, 1), domain=domain)
     model.y = pyo.Var(range(len(matrix.T)), bounds=(0, 1))
@@ -193,6 +192,7 @@ def budgeted(matrix, budgets, top, integer=False):
     model.power = pyo.Constraint(expr=sum(model.y.values()) <= budgets[1])
     model.payoff = pyo.Objective(expr=model.x[0], sense=pyo.maximize)
     chance = sum(a * model.x[i] * model.y[j] for (i, j), a in np.ndenumerate(matrix / top) if a)
+    chance += linear * (model.x[0] + model.y[0]) / top
     return lambda _: pg.declare(model, adversary=[model.y], moves={0: chance})
 
 
@@ -208,19 +208,20 @@ def test_the_check_of_chances_agrees_with_brute_force(seed, integer):
         pg.StochasticGame(budgeted(matrix, (1.5, 2), top / 1.000001, integer), 0)
 
 
-def test_many_variables_are_settled_by_products_of_rows_or_by_a_search():
-    matrix = np.random.default_rng(0).uniform(0, 1, (24, 24))
-    assert pg.StochasticGame(budgeted(matrix, (1, 1), matrix.max()), 0).doubt is None
-    with pytest.raises(
-        pg.InputError, match=r"x\[\d+\] = 1, y\[\d+\] = 1, every other variable is 0"
-    ):
-        pg.StochasticGame(budgeted(matrix, (1, 1), matrix.max() / 1.00001), 0)
+@pytest.mark.parametrize(("size", "linear"), [(90, 0), (24, 0.2)])
+def test_sets_with_too_many_corners_to_try_are_settled_by_linear_programs(size, linear):
+    matrix, first = np.random.default_rng(0).uniform(0, 1, (size, size)), np.eye(1, size)
+    top = (matrix + linear * (first + first.T)).max()
+    assert pg.StochasticGame(budgeted(matrix, (1, 1), top, linear=linear), 0).doubt is None
+    with pytest.raises(pg.InputError, match=r"\] = 1, y\[\d+\] = 1, every other variable is 0"):
+        pg.StochasticGame(budgeted(matrix, (1, 1), top / 1.00001, linear=linear), 0)
 
 
-def test_chances_that_cannot_be_settled_are_never_called_optimal(monkeypatch):
-    monkeypatch.setattr(chances, "_MOST_PRODUCT_ENTRIES", 0)
+def test_chances_that_cannot_be_settled_are_never_called_optimal():
     matrix = np.random.default_rng(0).uniform(0, 1, (24, 24))
+    triples = np.array(list(itertools.combinations(range(24), 3)))
+    top = np.sort(matrix[triples].sum(axis=1))[:, -3:].sum(axis=1).max()
     with pytest.warns(pg.PrivgameWarning, match="In state 0 it could not be settled"):
-        game = pg.StochasticGame(budgeted(matrix, (1, 1), matrix.max()), 0)
+        game = pg.StochasticGame(budgeted(matrix, (3, 3), top), 0)
     solution = pg.solve(game)
     assert (solution.value, solution.error_bound, solution.status) == (1, None, "feasible")
