@@ -3,7 +3,7 @@
 import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import typer
 
@@ -50,21 +50,28 @@ def solve_declared(
         passes.append({**options, "solver": against, "backend": None, "loop": "auto"})
         check_ahead([problem], **passes[1])
     with output.progress("stages") as advance:
-        solved, *others = (solve_one(problem, **each, progress=advance) for each in passes)
+        answers = [solve_one(problem, **each, progress=advance) for each in passes]
+    solved, *others = cast("list[DeclaredResult | StochasticSolution]", answers)
 
     comparison = _compared(solved, others[0], options) if others else None
     agree = comparison is None or comparison.agree
     if as_json:
-        document = _stage_document if isinstance(solved, DeclaredResult) else _game_document
         verdict = comparison and {"solver": against, "agree": agree, **asdict(comparison)}
-        output.print_json(document(solved) | ({"against": verdict} if verdict else {}))
+        document = (
+            _stage_document(solved)
+            if isinstance(solved, DeclaredResult)
+            else _game_document(solved)
+        )
+        output.print_json(document | ({"against": verdict} if verdict else {}))
+    elif isinstance(solved, DeclaredResult):
+        _show_stage(solved)
     else:
-        (_show_stage if isinstance(solved, DeclaredResult) else _show_game)(solved)
-        if comparison:
-            output.say(
-                f"\n{solved.solver} and {others[0].solver} differ by {comparison.difference:.2e} "
-                f"in {comparison.state}, where {comparison.allowed:.2e} is allowed."
-            )
+        _show_game(solved)
+    if comparison and not as_json:
+        output.say(
+            f"\n{solved.solver} and {others[0].solver} differ by {comparison.difference:.2e} "
+            f"in {comparison.state}, where {comparison.allowed:.2e} is allowed."
+        )
     if not agree:
         output.note(f"The two solvers disagree{', so nothing was saved' * bool(out)}.", "error")
         raise typer.Exit(1)
@@ -97,7 +104,7 @@ def _compared(first: Any, second: Any, options: dict[str, Any]) -> "Comparison":
 
 
 def _stage_document(result: "DeclaredResult") -> dict[str, Any]:
-    mixture = result.mixture and [{"probability": p, "actions": x} for p, x in result.mixture]
+    mixture = [{"probability": p, "actions": x} for p, x in result.mixture or ()]
     return {
         "sense": _sense(result.stage.sense),
         "value": result.value,
@@ -107,7 +114,7 @@ def _stage_document(result: "DeclaredResult") -> dict[str, Any]:
         "status": result.status,
         "solver": result.solver,
         "actions": result.actions,
-        "mixture": mixture,
+        "mixture": mixture or None,
     }
 
 

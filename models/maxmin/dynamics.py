@@ -66,7 +66,7 @@ class Outcomes(NamedTuple):
         from scipy.sparse import csr_array
 
         weights = csr_array((self.chances, (self.entries, np.arange(len(self.entries)))))
-        return weights @ self.payoffs, csr_array(weights @ self.moves)
+        return np.asarray(weights @ self.payoffs), csr_array(weights @ self.moves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,8 +153,9 @@ class Arrays:
         rewards = self.rewards[place]
         block = self.transitions[place * rewards.size : (place + 1) * rewards.size].tocoo()
         targets, shape = np.unique(block.col).astype(np.intp), (len(rewards), rewards.shape[1])
+        rows, columns = np.divmod(block.row, shape[1])
         chances = (
-            Sparse.of(shape, *np.divmod(block.row[leads], shape[1]), block.data[leads])
+            Sparse.of(shape, rows[leads], columns[leads], block.data[leads])
             for leads in (block.col == target for target in targets)
         )
         form = StandardForm(
@@ -226,7 +227,7 @@ def _as_rows(transitions: Any, shape: tuple[int, ...]) -> "csr_array":
 
     full, flat = (*shape, shape[0]), (shape[0] * shape[1] * shape[2], shape[0])
     try:
-        given = transitions if sparse.issparse(transitions) else np.asarray(transitions)
+        given: Any = transitions if sparse.issparse(transitions) else np.asarray(transitions)
         numeric = given.dtype.kind in "biuf"
     except ValueError:
         numeric = False

@@ -189,7 +189,7 @@ def _minimum(polytope: Polytope, costs: Floats) -> tuple[float, Floats]:
     payoff = Bilinear.of((count, 0), x=-costs)
     alone = StandardForm(polytope, Polytope.of(), (), Sparse.of((0, count)), np.empty(0), payoff)
     result = BUILT_IN["highs"].solve(DeclaredStage(alone), CHANCE_TOLERANCE / 10)
-    return float(costs @ point) if result.bound is None else -result.bound, result.draws[0].release
+    return -np.inf if result.bound is None else -result.bound, result.draws[0].release
 
 
 @lru_cache(maxsize=2)

@@ -77,8 +77,8 @@ def solve_matrix_games(games: Floats, gap: float, deadline: Deadline) -> Equilib
     for which in np.flatnonzero(found.upper - found.lower > reachable)[:, None]:
         if deadline.passed:
             break
-        if strategies := _by_highs(shifted(which)[0], deadline):
-            found.offer(which, games[which], *strategies)
+        if solved := _by_highs(shifted(which)[0], deadline):
+            found.offer(which, games[which], *solved)
     return found
 
 
@@ -145,4 +145,4 @@ def _distributions(weights: Floats) -> Floats:
     """Weights that are of no use become equal chances."""
     weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
     weights[~weights.any(axis=1)] = 1.0
-    return weights / weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

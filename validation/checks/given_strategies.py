@@ -129,7 +129,7 @@ def _mixture(game: MarkovGame, place: int, side: int, given: Any) -> Mixture:
 
     def point(action: Any) -> Floats:
         if from_arrays and np.ndim(action) == 0 and not isinstance(action, Mapping):
-            return np.eye(1, len(own), whole("An action", action, 0, len(own) - 1))[0]
+            return np.eye(1, len(own), whole("An action", action, 0, len(own) - 1)).ravel()
         return _point(own, other, action)
 
     if not (isinstance(given, list | tuple) and given and isinstance(given[0], list | tuple)):
