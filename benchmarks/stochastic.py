@@ -6,6 +6,8 @@ Each side solves to 1e-6 at a discount of 0.9. Every game but soccer is syntheti
 """
 
 import sys
+from collections.abc import Callable
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -130,29 +132,37 @@ def declared() -> list[str]:
     return _row("1,000 declared states, building included", ours, peer, theirs, 100)
 
 
-def random_arrays(count: int) -> pg.StochasticGame:
+def random_arrays(count: int) -> tuple[np.ndarray, sparse.csr_array]:
     """Five actions a side, each pair of which leads to two states anywhere."""
     random, rows = np.random.default_rng(0), count * 25
     parts = (np.full(2 * rows, 0.5), random.integers(count, size=2 * rows), 2 * np.arange(rows + 1))
     transitions = sparse.csr_array(parts, shape=(rows, count))
-    return pg.StochasticGame.from_arrays(random.normal(size=(count, 5, 5)), transitions, DISCOUNT)
+    return random.normal(size=(count, 5, 5)), transitions
 
 
-def solve_one(kind: str, count: int) -> None:
-    game = random_arrays(count) if kind == "arrays" else Ring(count).game()
-    assert pg.solve(game).status == "optimal"
+def solving(kind: str, count: int) -> Callable[[], None]:
+    """The work of building a game from a user's own data, and solving it."""
+    if kind == "arrays":
+        build = partial(pg.StochasticGame.from_arrays, *random_arrays(count), DISCOUNT)
+    else:
+        build = Ring(count).game
+
+    def work() -> None:
+        assert pg.solve(build()).status == "optimal"
+
+    return work
 
 
 def growth() -> None:
-    rows = []
+    # A child's peak starts from its parent's, so memory is measured before this process grows.
+    peak, rows = measured(__file__, "arrays", 100_000)[2] / 1e9, []
     for kind, counts in (("arrays", (1000, 10_000, 100_000)), ("declared", (100, 1000))):
-        solve_one(kind, 10)
-        times = [timed(lambda: solve_one(kind, count))[0] for count in counts]  # noqa: B023
+        times = [median_time(solving(kind, count), 3)[0] for count in counts]
         factors = ["", *(_at_most(b / a, 15) for a, b in pairwise(times))]
-        peaks = [_at_most(measured(__file__, kind, count)[2] / 1e9, 2) for count in counts]
-        parts = zip(counts, times, factors, peaks, strict=True)
-        rows += [(kind, f"{count:,}", duration(t), *rest) for count, t, *rest in parts]
-    print_table("Growth", ["game", "states", "time", "times the row above", "peak, GB"], rows)
+        parts = zip(counts, times, factors, strict=True)
+        rows += [(kind, f"{count:,}", duration(time), factor) for count, time, factor in parts]
+    print_table("Growth", ["game", "states", "time", "times the row above"], rows)
+    print(f"\nPeak memory for 100,000 states from arrays, in GB: {_at_most(peak, 2)}")
 
 
 def _at_most(value: float, target: float) -> str:
@@ -166,11 +176,13 @@ def _row(work: str, ours: float, peer: str, theirs: float, target: int) -> list[
 
 def main(wanted: list[str]) -> None:
     if wanted[1:] and wanted[1].isdigit():  # One game, in a process whose memory is measured.
-        return solve_one(wanted[0], int(wanted[1]))
+        solving(wanted[0], int(wanted[1]))()
+        return
+    if "growth" in wanted:
+        growth()
     if races := [each for each in (soccer, declared) if each.__name__ in wanted]:
         columns = ["game", "privgame", "plain loop on", "its time", "times faster", "target"]
         print_table("Stochastic games", columns, (race() for race in races))
-    return growth() if "growth" in wanted else None
 
 
 if __name__ == "__main__":

@@ -174,7 +174,9 @@ class Arrays:
 
     def matrices(self, worth: Floats) -> Floats:
         """Every state's matrix game, when arriving in each state is worth this much."""
-        return np.asarray(self.rewards + (self.transitions @ worth).reshape(self.rewards.shape))
+        matrices: Floats = (self.transitions @ worth).reshape(self.rewards.shape)
+        matrices += self.rewards
+        return matrices
 
     def outcomes(self, profile: Profile) -> Outcomes:
         pairs = np.einsum("sa,sb->sab", np.asarray(profile.points), np.asarray(profile.attacks))
@@ -190,7 +192,9 @@ class Arrays:
     @cached_property
     def excess(self) -> float:
         """How far the sizes of one row's chances sum above 1."""
-        return max(float(abs(self.transitions).sum(axis=1).max()) - 1, 0.0)
+        negative = self.transitions.data.min(initial=0.0) < 0
+        sizes = abs(self.transitions) if negative else self.transitions
+        return max(float((sizes @ np.ones(len(self))).max()) - 1, 0.0)
 
     def _check_chances(self) -> None:
         matrix = self.transitions
@@ -205,7 +209,7 @@ class Arrays:
                 f"{where(row)} the chance of moving to state {matrix.indices[at]} is "
                 f"{matrix.data[at]:.10g}, which is no probability."
             )
-        sums = matrix.sum(axis=1)
+        sums = matrix @ np.ones(len(self))
         for row in np.flatnonzero(sums > 1 + CHANCE_TOLERANCE)[:1].tolist():
             raise InputError(
                 f"{where(row)} the chances of the next states sum to {sums[row]:.12g}. They may "
