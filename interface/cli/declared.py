@@ -26,7 +26,7 @@ def names_python(source: str) -> bool:
 
 def solve_declared(
     context: typer.Context,
-    source: str,
+    sources: list[str],
     options: dict[str, Any],
     against: str | None,
     out: Path | None,
@@ -38,6 +38,9 @@ def solve_declared(
     from privgame.saved.policies import save_policy
     from privgame.saved.writing import check_destination
 
+    source, *extra = sources
+    if extra:
+        raise InputError("Give FILE.py:NAME by itself, with no other file.")
     _refuse_others(context, _FOR_A_GAME, "a game that is declared in Python")
     if out:
         files = (source, options.get("solver"), against)
