@@ -58,6 +58,8 @@ def solve_declared(
 
     comparison = _compared(solved, others[0], options) if others else None
     agree = comparison is None or comparison.agree
+    if out and agree:
+        save_policy(solved, out)
     if as_json:
         verdict = comparison and {"solver": against, "agree": agree, **asdict(comparison)}
         document = (
@@ -78,8 +80,6 @@ def solve_declared(
     if not agree:
         output.note(f"The two solvers disagree{', so nothing was saved' * bool(out)}.", "error")
         raise typer.Exit(1)
-    if out:
-        save_policy(solved, out)
 
 
 def _refuse_others(context: typer.Context, applying: set[str], subject: str) -> None:
