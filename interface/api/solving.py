@@ -1,4 +1,4 @@
-"""The verbs of the context game that take a solver.
+"""The verbs that take a solver.
 
 A `solver` is a name from `privgame solvers`, "FILE.py:NAME", a solver object or a formula.
 """
@@ -20,10 +20,14 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.results import Status
+from privgame.models.maxmin.stochastic import MarkovGame
+from privgame.models.maxmin.strategies import StochasticSolution
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game import bellman
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
 from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.game.state_solvers import StateSolver, solver_for
+from privgame.solvers.game.stochastic import solve_stochastic
 from privgame.solvers.stage.registry import choose, choose_for_game
 from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
 
@@ -87,8 +91,36 @@ def sweep(
     return Sweep(given, values, bounds, accuracies, leaks, flat.solver)
 
 
+@overload
 def solve(
     game: Game,
+    solver: Any = ...,
+    *,
+    backend: str | None = ...,
+    tolerance: float = ...,
+    gap: float | None = ...,
+    time_limit: float | None = ...,
+    loop: str = ...,
+    progress: Callable[[int, int], None] | None = ...,
+) -> Solution: ...
+
+
+@overload
+def solve(
+    game: MarkovGame,
+    solver: Any = ...,
+    *,
+    backend: str | None = ...,
+    tolerance: float = ...,
+    gap: float | None = ...,
+    time_limit: float | None = ...,
+    loop: str = ...,
+    progress: Callable[[int, int], None] | None = ...,
+) -> StochasticSolution: ...
+
+
+def solve(
+    game: Game | MarkovGame,
     solver: Any = "auto",
     *,
     backend: str | None = None,
@@ -97,22 +129,24 @@ def solve(
     time_limit: float | None = None,
     loop: str = "auto",
     progress: Callable[[int, int], None] | None = None,
-) -> Solution:
+) -> Solution | StochasticSolution:
     """Solve a whole game, so that every state's value is within `tolerance`.
 
     `loop` is "value-iteration", "policy-iteration" or "auto". The stage gap follows from the
-    tolerance, and `gap` can only make it smaller. `progress(done, total)` counts a step's stages.
+    tolerance, and `gap` can only make it smaller. `progress(done, total)` counts a step's stages,
+    or with a horizon those of all steps.
     """
-    chosen = choose_for_game(resolve(solver), _expect(game, Game), backend)
-    solution = solve_game(
-        game,
-        chosen,
-        positive("tolerance", tolerance),
-        loop=Loop(loop),
-        gap=math.inf if gap is None else positive("gap", gap),
-        deadline=Deadline.of(time_limit),
-        progress=progress,
-    )
+    tolerance, wanted = positive("tolerance", tolerance), resolve(solver)
+    options: dict[str, Any] = {"loop": Loop(loop), "progress": progress}
+    options["gap"] = math.inf if gap is None else positive("gap", gap)
+    chosen: Solver | StateSolver
+    solution: Solution | StochasticSolution
+    if isinstance(game, MarkovGame):
+        deadline, chosen = Deadline.of(time_limit), solver_for(game, wanted, backend)
+        solution = solve_stochastic(game, chosen, tolerance, deadline=deadline, **options)
+    else:
+        chosen = choose_for_game(wanted, _expect(game, Game), backend)
+        solution = solve_game(game, chosen, tolerance, deadline=Deadline.of(time_limit), **options)
     _mark_unproved(chosen, solution.error_bound, solution.status)
     return solution
 
@@ -141,7 +175,7 @@ def randomising_gain(result: StageResult, *, gap: float = DEFAULT_GAP) -> tuple[
     )
 
 
-def _mark_unproved(solver: Solver, bound: float | None, status: Status) -> None:
+def _mark_unproved(solver: Solver | StateSolver, bound: float | None, status: Status) -> None:
     """The status "claimed" says this where the bounds meet, and nothing else does elsewhere."""
     if not solver.proves and bound is not None and status is Status.FEASIBLE:
         message = (
@@ -153,6 +187,11 @@ def _mark_unproved(solver: Solver, bound: float | None, status: Status) -> None:
 def _expect(given: Given, kind: type, *others: type) -> Given:
     if not isinstance(given, (kind, *others)):
         hint = " Read a Pyomo model with privgame.declare." * hasattr(given, "component_objects")
+        hint += (
+            " Solve a stage with solve_stage."
+            * isinstance(given, Stage | DeclaredStage)
+            * (kind is Game)
+        )
         raise InputError(
             f"This takes a privgame.{kind.__name__}, not {type(given).__name__}.{hint}"
         )
