@@ -27,7 +27,7 @@ class Setting(NamedTuple):
 
     `fill` stands for a sensor that a table by name leaves out, where None is the sensor's weight.
     `version` is the first version of the policy format that holds the setting. `opposite` is
-    the flag that turns a switch off.
+    the flag that turns a switch off. A setting that `restricts` can leave no feasible release.
     """
 
     name: str
@@ -37,6 +37,7 @@ class Setting(NamedTuple):
     fill: float | None = 0.0
     version: int = 1
     opposite: str = ""
+    restricts: bool = False
 
 
 PAPERS = (
@@ -55,15 +56,25 @@ PAPERS = (
 FURTHER = (
     Setting("mixed", Kind.SWITCH, "Let the user randomise unseen, or not.", opposite="maximin"),
     Setting("attack_costs", Kind.PER_SENSOR, "The power that each sensor takes to attack.", fill=1),
-    Setting("at_least", Kind.PER_SENSOR, "Each sensor's least granularity.", most=1),
-    Setting("at_most", Kind.PER_SENSOR, "Each sensor's most granularity.", most=1, fill=1),
+    Setting(
+        "at_least", Kind.PER_SENSOR, "Each sensor's least granularity.", most=1, restricts=True
+    ),
+    Setting(
+        "at_most",
+        Kind.PER_SENSOR,
+        "Each sensor's most granularity.",
+        most=1,
+        fill=1,
+        restricts=True,
+    ),
     Setting(
         "levels",
         Kind.LEVELS,
         "Allowed granularities: 0,.5,1 for all, or by sensor as '0,1;0,.5,1;any'.",
+        restricts=True,
     ),
-    Setting("min_accuracy", Kind.NUMBER, "A floor on the accuracy.", most=1),
-    Setting("max_leak", Kind.NUMBER, "A cap on the worst-case leak.", most=1),
+    Setting("min_accuracy", Kind.NUMBER, "A floor on the accuracy.", most=1, restricts=True),
+    Setting("max_leak", Kind.NUMBER, "A cap on the worst-case leak.", most=1, restricts=True),
     Setting(
         "release_costs",
         Kind.PER_SENSOR,

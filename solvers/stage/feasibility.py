@@ -6,6 +6,7 @@ import numpy as np
 
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, frozen
+from privgame.models.context.settings import FURTHER
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError, SolverError, listing
 from privgame.models.maxmin.declared import DeclaredStage
@@ -14,7 +15,7 @@ from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.problem import USER_TOLERANCE, AnyStage, compiled, problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
 
-_RESTRICTIONS = ("at_least", "at_most", "levels", "min_accuracy", "max_leak")
+_RESTRICTIONS = tuple(each.name for each in FURTHER if each.restricts)
 
 
 @per_stage
