@@ -18,6 +18,7 @@ from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.form import Range, StandardForm
 
 MOST_REFINEMENTS = 60  # of one node, after which only noise is left
+_MOST_HALVED = 3
 _WHOLE = 1e-9
 _WORTH_NARROWING = 0.7
 
@@ -92,8 +93,8 @@ class Node:
         if fraction is not None:
             return self.branched(fraction)
         # What is left of the gap is the back end's tolerance, which only a steep line's shorter
-        # range can reduce.
-        for at, each in enumerate(envelopes):
+        # range can reduce. With many curves that would take too many nodes.
+        for at, each in enumerate(envelopes if len(terms) <= _MOST_HALVED else ()):
             if each.stiffness > 2:
                 return self.branched(Split(False, at, (each.low + each.high) / 2))
         return ()

@@ -100,7 +100,7 @@ class Local(FormSolver):
         return super().declines(stage)
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
-        from scipy.optimize import Bounds, LinearConstraint, minimize
+        from scipy.optimize import Bounds, minimize
 
         form = problem.form
         compact = Compact(form, problem.prices, Removal.DUALITY, 1, scaling_of(problem.stage))
@@ -132,6 +132,8 @@ class Local(FormSolver):
                 raise StopIteration
 
         boxed, equal = np.isfinite(upper - lower), floors == ceilings
+        above, below = np.isfinite(floors) & ~equal, np.isfinite(ceilings) & ~equal
+        sides = np.append(floors[above], -ceilings[below])
         start = np.clip(0.0, lower, upper)
         start[boxed] = (lower[boxed] + upper[boxed]) / 2
         found = minimize(  # type: ignore[call-overload]
@@ -141,12 +143,16 @@ class Local(FormSolver):
             method="SLSQP",
             bounds=Bounds(lower, upper),
             constraints=[
-                LinearConstraint(matrix[rows], floors[rows], ceilings[rows])
-                for rows in (equal, ~equal)
-                if rows.any()
+                _linear("eq", matrix[equal], floors[equal]),
+                _linear("ineq", np.vstack([matrix[above], -matrix[below]]), sides),
             ],
             callback=stop_at_deadline,
             options={"ftol": 1e-13, "maxiter": 500},
         )
         point = problem.settled(compact.point(found.x))
         return Found(feasible_point(problem.stage) if point is None else point, math.inf)
+
+
+def _linear(kind: str, matrix: Floats, sides: Floats) -> dict[str, object]:
+    """As SLSQP takes it. Converting a `LinearConstraint` costs as much as a small solve."""
+    return {"type": kind, "fun": lambda values: matrix @ values - sides, "jac": lambda _: matrix}

@@ -28,6 +28,7 @@ from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route, relaxa
 _MOST_SOLVES = 200_000  # A guard on memory; the bound stays valid if it is reached.
 # Attacks and points may miss their rows by rounding, and this share of the payoff covers that.
 _ALLOWANCE = 1e-11
+_ROUNDING = 2e-14
 
 
 @dataclass(eq=False)
@@ -69,7 +70,9 @@ class Search:
         return fallback if self.point is None else self.point
 
     def settles(self, bound: float) -> bool:
-        return bound <= self.value + self.gap
+        """A gap below the rounding of the payoff cannot be closed, and is not chased."""
+        rounding = _ROUNDING * abs(self.value) if self.value > -math.inf else 0.0
+        return bound <= self.value + max(self.gap, rounding)
 
     def ceiling(self) -> float:
         """A bound that takes no program: each curve at its highest, against one attack."""
@@ -96,6 +99,7 @@ class Search:
 
     def explore(self, root: Node, built: Relaxation, most_leaves: float, decomposes: bool) -> float:
         """Unless it `decomposes`, every bound is one that a certificate can hold."""
+        self.gap = max(self.gap, 3 * _ALLOWANCE * built.program.unit)
         order, leaves, self._closed = itertools.count(0, -1), 1, -math.inf
         heap = [(-root.bound, next(order), root)]
         for _ in range(_MOST_SOLVES):
