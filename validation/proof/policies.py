@@ -1,4 +1,4 @@
-"""Proving a policy's stated bounds, with no solver and no closed form.
+"""Proving a policy of the context game, with no solver and no closed form.
 
 Let V be the stated values, B the stated bound, T the Bellman operator and T_π the policy's own.
 Both are monotone γ-contractions, so
@@ -6,221 +6,235 @@ Both are monotone γ-contractions, so
     T_π V ≥ V − (1 − γ)·B in every state    proves that the releases earn at least V − B, and
     T V   ≤ V + (1 − γ)·B in every state    proves that no policy earns more than V + B.
 
-The first needs only the releases. The second is bounded by the certificate's attacks.
+The first needs only the releases. The second needs the certificate's attacks or trees.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import flint
-import numpy as np
 from flint import arb
 
 from privgame.models.checks import Floats
-from privgame.models.context.policy import Policy, Statement
-from privgame.models.context.restrictions import FEASIBILITY
-from privgame.models.context.results import Status, mean_release
-from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError
-from privgame.validation.proof.intervals import ExactGame, above
+from privgame.models.context.policy import Certificate, Policy, Statement
+from privgame.models.maxmin.results import Status
+from privgame.validation.proof.context_game import ExactGame
+from privgame.validation.proof.context_stage import KNOWN, ExactStage
+from privgame.validation.proof.findings import (
+    AGREEMENT,
+    OPTIMALITY,
+    Claim,
+    Findings,
+    Proof,
+    allowance,
+    beyond,
+)
+from privgame.validation.proof.intervals import BITS, ZERO, above, dot, exact
 
-MAX_PROVED_CONTEXTS = 2_000
-_BITS = 128
-_AGREEMENT = 1e-9  # for figures that are stated without a bound of their own
-_MOST_NAMED = 5
-
-
-@dataclass(frozen=True)
-class Proof:
-    """What was proved of one policy. True if that covers all that the policy states.
-
-    The releases earn at least the stated values less `shortfall`, and no policy earns more than
-    the stated values plus `excess`. Either is None where nothing was proved.
-    """
-
-    user: str | None
-    stated_bound: float | None
-    shortfall: float | None
-    excess: float | None
-    failures: tuple[str, ...]
-    caveats: tuple[str, ...] = ()
-
-    @property
-    def passed(self) -> bool:
-        return not self.failures
-
-    def __bool__(self) -> bool:
-        return self.passed
+_CLAIMS = set(Claim) - {Claim.CHANCES}
 
 
 def prove(statement: Statement) -> Proof:
     policy = statement.policy
-    if len(policy.contexts) > MAX_PROVED_CONTEXTS:
-        raise InputError(
-            f"A proof is dense, and takes at most {MAX_PROVED_CONTEXTS:,} contexts, not "
-            f"{len(policy.contexts):,}. Compare two solvers with --against instead."
-        )
-    if faults := tuple(_illegal_moves(policy)):
-        return Proof(policy.user, policy.error_bound, None, None, faults[:_MOST_NAMED])
-    with flint.ctx.workprec(_BITS):
-        exact = ExactGame(policy.game)
-        ahead = exact.look_ahead(policy.values)
-        shortfalls, excesses = _residuals(policy, exact, ahead)
-        misstated = list(_misstatements(statement, exact, ahead))
-
-    uncovered = _uncovered(policy)
-    bound = policy.error_bound
-    # A policy with no bound states its exact values, which rounding alone may move.
-    allowed = (
-        _AGREEMENT * (1 + np.abs(policy.values).max()) / (1 - policy.game.discount)
-        if bound is None
-        else bound
-    )
-    failures = [
-        *_worst(policy, shortfalls, allowed, "the release is not shown to earn the stated value")
-    ]
-    if bound is not None or uncovered:
-        failures += _worst(policy, excesses, allowed, "more than the stated value may be earned")
-    caveats = (
-        [f"The upper bound rests on the solver: no certificate covers {uncovered}."]
-        if uncovered
-        else []
-    )
-    if "constraints" in policy.custom_code:
-        caveats.append("That the releases meet the game's own constraints rests on the solver too.")
-    if bound is None:
-        caveats.append("The policy states no error bound, so it is not claimed to be optimal.")
-    return Proof(
-        policy.user,
-        bound,
-        _finite(shortfalls),
-        None if uncovered else _finite(excesses),
-        (*failures, *misstated[:_MOST_NAMED]),
-        tuple(caveats),
-    )
+    findings = Findings(_CLAIMS, policy.user, policy.error_bound)
+    if unfit := list(_unprovable(policy)):
+        findings.check(Claim.FIGURES, unfit)
+    else:
+        with flint.ctx.workprec(BITS):
+            _Prover(statement, findings).run()
+    return findings.proof()
 
 
-def _uncovered(policy: Policy) -> str | None:
-    """What keeps attacks alone from bounding this game tightly, if anything."""
-    stage = policy.game.stage
-    if policy.custom_code:
-        return "a game with constraints of your own"
-    if stage.choices:
-        return "a game with levels"
-    return (
-        "a mixed game with a cap on the leak"
-        if stage.mixed and stage.max_leak is not None
-        else None
-    )
-
-
-def _residuals(
-    policy: Policy, exact: ExactGame, ahead: dict[tuple[int, int], tuple[arb, arb]]
-) -> tuple[Floats, Floats]:
-    """Upper bounds on (V − T_π V)/(1 − γ) and (T V − V)/(1 − γ), in each state.
-
-    Where T is out of reach, T_π stands in for it: that still catches a value stated too low.
-    """
-    stage, covered = policy.game.stage, _uncovered(policy) is None
-    shortfalls, excesses = np.zeros((2, *policy.game.shape))
-    attacks = (
-        policy.certificate.attacks if policy.certificate else np.empty((0, len(stage.weights)))
-    )
-    shared = exact.stage.pieces(attacks)
-    for (context, column), (price, rest) in ahead.items():
-        charged, value = price.max(arb(0)), float(policy.values[context, column])
-        quality, leak = exact.stage.play(policy.plays[context][column])
-        most = earned = quality - charged * leak
-        if covered:
-            pieces = (
-                exact.stage.pieces(policy.attacks[context, column, None]) if stage.mixed else shared
-            )
-            most = exact.stage.most_payoff(pieces, charged)
-        shortfalls[context, column] = above((value - earned - rest) / (1 - exact.discount))
-        excesses[context, column] = above((most + rest - value) / (1 - exact.discount))
-    return shortfalls, excesses
-
-
-def _worst(policy: Policy, residuals: Floats, allowed: float, fault: str) -> Iterator[str]:
-    broken = sorted(
-        (state for state in policy.states() if not residuals[state] <= allowed),
-        key=lambda state: -residuals[state],
-    )
-    for state in broken[:_MOST_NAMED]:
+def _unprovable(policy: Policy) -> Iterator[str]:
+    for name in sorted({*policy.game.extensions, *policy.custom_code} - KNOWN):
         yield (
-            f"{policy.game.state_name(*state)}: {fault}; the residual there needs a bound of "
-            f"{residuals[state]:.3g}, and {allowed:.3g} is stated"
+            "the quality curve is Python code, which interval arithmetic cannot follow"
+            if name == "quality"
+            else f"a proof does not cover the setting {name}"
         )
-
-
-def _finite(residuals: Floats) -> float | None:
-    largest = max(float(residuals.max()), 0.0)
-    return largest if math.isfinite(largest) else None
-
-
-def _illegal_moves(policy: Policy) -> Iterator[str]:
-    stage = policy.game.stage
-    if "quality" in policy.custom_code:
-        yield "the quality curve is Python code, which interval arithmetic cannot follow"
     if policy.error_bound is not None and policy.error_bound < 0:
         yield f"error_bound: it is negative, {policy.error_bound:g}"
-    for context, column in policy.states():
-        place = policy.game.state_name(context, column)
-        if fault := policy.fault(context, column):
-            yield f"{place}: {fault}"
-        if fault := _illegal_attack(stage, policy.attacks[context, column]):
-            yield f"{place}: the attack {fault}"
-    for row, attack in enumerate(policy.certificate.attacks if policy.certificate else ()):
-        if fault := _illegal_attack(stage, attack):
-            yield f"certificate: attack {row + 1} {fault}"
 
 
-def _illegal_attack(stage: Stage, attack: Floats) -> str | None:
-    if attack.min() < 0 or attack.max() > 1:
+class _Prover:
+    """Lists run over the states, by context and then by breached."""
+
+    def __init__(self, statement: Statement, findings: Findings) -> None:
+        self.statement, self.findings, self.policy = statement, findings, statement.policy
+        self.game, self.states = self.policy.game, list(self.policy.states())
+        self.certificate = self.policy.certificate or Certificate()
+        made = {stage.key: ExactStage(stage) for stage, _ in self.game.stage_groups}
+        self.stages = [made[stage.key] for stage in self.game.stages]
+
+    def run(self) -> None:
+        findings = self.findings
+        allowed = findings.check(Claim.ACTIONS, self._illegal_releases())
+        if not (findings.check(Claim.ATTACKS, self._illegal_attacks()) and allowed):
+            findings.leave(Claim.ATTACKS)
+            return
+        game = ExactGame(self.game, self.stages)
+        prices, rests = zip(*game.look_ahead(self.policy.values), strict=True)
+        self._check_bounds([price.max(ZERO) for price in prices], list(rests), 1 - game.discount)
+        if self.policy.lacks_constraints:
+            findings.leave(
+                Claim.ACTIONS,
+                "That the releases meet the game's own constraints rests on the solver: the file "
+                "says that there are some, and does not hold them.",
+            )
+        self._check_attacks()
+        self._check_prices(list(prices))
+        findings.check(Claim.FIGURES, self._misstatements(game))
+
+    def _name(self, place: int) -> str:
+        return self.game.state_name(*self.states[place])
+
+    def _illegal_releases(self) -> Iterator[str]:
+        for place, (context, column) in enumerate(self.states):
+            stage, draws = self.stages[context], self.policy.plays[context][column]
+            chances = [draw.probability for draw in draws]
+            if not (min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
+                yield f"{self._name(place)}: the probabilities {chances} are no distribution"
+            if len(draws) > 1 and not stage.stage.mixed:
+                yield f"{self._name(place)}: the release is drawn, and the game is not mixed"
+            witnesses = dict(enumerate(self.certificate.witnesses.get((context, column), ())))
+            for at, (_, release) in enumerate(draws):
+                if fault := stage.fault(release):
+                    yield f"{self._name(place)}: the release is infeasible: {fault}"
+                elif stage.own and (fault := stage.own_fault(release, witnesses.get(at))):
+                    yield f"{self._name(place)}: the release breaks the constraints: {fault}"
+
+    def _illegal_attacks(self) -> Iterator[str]:
+        for place, state in enumerate(self.states):
+            if fault := _illegal_attack(self.stages[state[0]], self.policy.attacks[state]):
+                yield f"{self._name(place)}: the attack {fault}"
+        for stage, context in {stage: at for at, stage in enumerate(self.stages)}.items():
+            for row, attack in enumerate(self.certificate.attacks_in(context), 1):
+                if stage.convex and (fault := _illegal_attack(stage, attack)):
+                    yield f"certificate: attack {row} {fault}"
+
+    def _check_bounds(self, prices: list[arb], rests: list[arb], share: arb) -> None:
+        policy, findings = self.policy, self.findings
+        values, bound = policy.values.ravel().tolist(), policy.error_bound
+        earned = [
+            self.stages[context].earned(policy.plays[context][column], price)
+            for (context, column), price in zip(self.states, prices, strict=True)
+        ]
+        shortfalls, understated = (
+            [above(sign * (v - e - r) / share) for v, e, r in zip(values, earned, rests, strict=True)]
+            for sign in (1, -1)
+        )
+        excesses = [
+            None if most is None else above((most + rest - value) / share)
+            for most, rest, value in zip(self._ceilings(prices), rests, values, strict=True)
+        ]
+        allowed = [allowance(bound, value) for value in values]
+        fault = "the release is not shown to earn the stated value"
+        findings.check(Claim.LOWER_BOUND, beyond(shortfalls, allowed, self._name, fault))
+        # Where T is out of reach or not claimed, T_π still catches a value stated too low.
+        needed = [
+            own if excess is None or bound is None else excess
+            for own, excess in zip(understated, excesses, strict=True)
+        ]
+        fault = "more than the stated value may be earned"
+        findings.check(Claim.UPPER_BOUND, beyond(needed, allowed, self._name, fault))
+        findings.leave_uncovered(Claim.UPPER_BOUND, excesses.count(None), len(excesses))
+        findings.measure(max(shortfalls), max(math.inf if e is None else e for e in excesses))
+
+    def _ceilings(self, prices: list[arb]) -> list[arb | None]:
+        """An upper bound on each state's stage value, where there is a certificate."""
+        ceilings: list[arb | None] = [None] * len(prices)
+        sharing: dict[tuple[ExactStage, int, bytes], list[int]] = defaultdict(list)
+        for place, state in enumerate(self.states if not self.policy.lacks_constraints else ()):
+            stage, attack = self.stages[state[0]], self.policy.attacks[state]
+            mixed = stage.stage.mixed
+            if stage.convex:
+                attacks = attack[None] if mixed else self.certificate.attacks_in(state[0])
+                ceilings[place] = stage.most_under(attacks, prices[place])
+            elif (tree := self.certificate.trees.get(state)) is not None:
+                sharing[stage, id(tree), attack.tobytes() * mixed].append(place)
+        for (stage, _, _), places in sharing.items():
+            # A stage's value never rises with the price, so the least price serves them all.
+            state, price = self.states[places[0]], prices[places[0]]
+            for place in places:
+                price = price.min(prices[place])
+            stated = self.policy.attacks[state].tolist()
+            fixed = stage.adversary.inside(stated) if stage.stage.mixed else None
+            payoff = stage.form.at([price.lower().max(ZERO)])
+            most, _ = stage.form.most(payoff, self.certificate.trees[state], fixed)
+            for place in places:
+                ceilings[place] = most
+        return ceilings
+
+    def _check_attacks(self) -> None:
+        """Beside a mixture, an attack is judged by the upper bound that it gives."""
+        self.findings.check(Claim.ATTACKS, self._poor_answers())
+        if "mixed" in self.game.extensions and not self.findings.holds(Claim.UPPER_BOUND):
+            self.findings.leave(Claim.ATTACKS)
+
+    def _poor_answers(self) -> Iterator[str]:
+        policy = self.policy
+        for place, state in enumerate(self.states):
+            stage, price = self.stages[state[0]], max(float(policy.prices[state]), 0.0)
+            if not stage.stage.mixed:
+                _, gains = stage.facing(policy.plays[state[0]][state[1]], arb(price))
+                missed = stage.adversary.most(gains) - dot(gains, exact(policy.attacks[state]))
+                if not missed <= 2 * AGREEMENT * price:
+                    yield (
+                        f"{self._name(place)}: the attack is no best answer to the release; it "
+                        f"misses {float(missed):.3g}"
+                    )
+
+    def _check_prices(self, prices: list[arb]) -> None:
+        """A solver's prices come from the step before its values, so may be off by twice its bound.
+
+        A learner's come from the values that it learned, and may be off by any amount.
+        """
+        bound, stated = self.policy.error_bound, self.policy.prices.ravel().tolist()
+        misses = [
+            above(abs(true - price) - AGREEMENT * (1 + abs(true)))
+            for true, price in zip(prices, stated, strict=True)
+        ]
+        faults = (
+            f"{self._name(at)}: the price is stated as {stated[at]:.10g}, and is "
+            f"{float(prices[at]):.10g}"
+            for at, miss in enumerate(misses)
+            if bound is not None and not miss <= 2 * bound
+        )
+        if self.findings.check(Claim.PRICES, faults) and max(misses) > 2 * OPTIMALITY:
+            self.findings.leave(
+                Claim.PRICES,
+                "The prices were not checked, as no narrow bound ties them to the values. They "
+                f"differ from those that the values give by up to {max(misses):.3g}.",
+            )
+
+    def _misstatements(self, game: ExactGame) -> Iterator[str]:
+        """The figures beside the values, each against what the game itself gives."""
+        statement, policy = self.statement, self.policy
+
+        def differs(place: str, stated: float, true: arb, unit: float = 1.0) -> Iterator[str]:
+            if not abs(true - float(stated)) <= AGREEMENT * (unit + abs(true)):
+                yield f"{place} is stated as {stated:.10g}, and is {float(true):.10g}"
+
+        if policy.error_bound is None and policy.status is not Status.FEASIBLE:
+            yield f"status: it is {policy.status}, with no error bound"
+        for name in sorted(set(statement.sensitive) ^ set(self.game.sensitive)):
+            yield f"context {name!r}: it is marked sensitive in one place and not in another"
+        mean = dot(game.prior, exact(policy.values[:, 0]))
+        rounding = 1e-13 * (1 + dot(game.prior, exact(abs(policy.values[:, 0]))))
+        if not abs(mean - statement.value) <= rounding.min(AGREEMENT * (1 + abs(mean))):
+            yield f"value is stated as {statement.value:.15g}, and its states give {float(mean):.15g}"
+        top = max(self.game.grades, default=1.0)
+        yield from differs("omega", statement.omega, game.omega, min(1 / top, 1.0))
+        for at, name in enumerate(self.game.contexts):
+            yield from differs(f"context {name!r}: the prior", statement.prior[at], game.prior[at])
+            place = f"context {name!r}: the sensitivity"
+            yield from differs(place, statement.sensitivity[at], game.sensitivity[at], top)
+
+
+def _illegal_attack(stage: ExactStage, attack: Floats) -> str | None:
+    if not (attack.min() >= 0 and attack.max() <= 1):
         return "has an entry outside [0, 1]"
-    spent = float(stage.costs @ attack)
-    # A plug-in's attack is accepted within 1e-7; the bounds scale any such excess away.
-    return (
-        f"spends {spent:.8g} of the power {stage.power:g}"
-        if spent > stage.power * (1 + FEASIBILITY) + 1e-7
-        else None
-    )
-
-
-def _misstatements(
-    statement: Statement, exact: ExactGame, ahead: dict[tuple[int, int], tuple[arb, arb]]
-) -> Iterator[str]:
-    """The figures beside the values, each against what the game itself gives."""
-    policy, game = statement.policy, statement.policy.game
-    bound = policy.error_bound
-
-    def differs(place: str, stated: float, true: arb, slack: float = 0.0) -> Iterator[str]:
-        if not abs(true - float(stated)) <= slack + _AGREEMENT * (1 + abs(float(true))):
-            yield f"{place} is stated as {stated:.10g}, and is {float(true):.10g}"
-
-    if bound is None and policy.status is not Status.FEASIBLE:
-        yield f"status: it is {policy.status}, with no error bound"
-    for name in sorted(set(statement.sensitive) ^ set(game.sensitive)):
-        yield f"context {name!r}: it is marked sensitive in one place and not in another"
-    mean = exact.mean([arb(each) for each in policy.values[:, 0].tolist()])
-    if not abs(mean - statement.value) <= 1e-13 * (1 + np.abs(policy.values).max()):
-        yield f"value is stated as {statement.value:.15g}, and its states give {float(mean):.15g}"
-    yield from differs("omega", statement.omega, exact.omega)
-    for context, name in enumerate(game.contexts):
-        yield from differs(
-            f"context {name!r}: the prior", statement.prior[context], exact.prior[context]
-        )
-        yield from differs(
-            f"context {name!r}: the sensitivity",
-            statement.sensitivity[context],
-            exact.sensitivity[context],
-        )
-    for state, (price, _) in ahead.items():
-        place = game.state_name(*state)
-        if bound is not None:  # The prices come from the step before the stated values.
-            yield from differs(f"{place}: the price", policy.prices[state], price, 2 * bound)
-        release = mean_release(policy.plays[state[0]][state[1]])
-        missed = game.stage.leak(release) - game.stage.accuracy(policy.attacks[state] * release)
-        if not game.stage.mixed and policy.prices[state] > 0 and missed > _AGREEMENT:
-            yield f"{place}: the attack is no best answer to the release; it misses {missed:.3g}"
+    if stage.adversary.near(attack.tolist()) is None:
+        return f"spends {float(stage.stage.costs @ attack):.8g} of the power {stage.stage.power:g}"
+    return None
