@@ -3,6 +3,7 @@ from .api.checking import audit, conform, verify
 from .api.cohorts import solve_many
 from .api.exporting import export
 from .api.learning import learn
+from .api.loading import load_policies, load_policy
 from .api.programs import program
 from .api.proving import prove
 from .api.solving import bellman_step, randomising_gain, solve, solve_stage, sweep
@@ -19,7 +20,7 @@ from .models.maxmin.curves import Curve
 from .reports.explain import explain
 from .reports.policy import write_report
 from .saved.active_policy import load_active_policy
-from .saved.policies import load_policies, load_policy, save_policy
+from .saved.policies import save_policy
 from .validation.checks.evaluating import deviations, evaluate, simulate
 
 __all__ = [

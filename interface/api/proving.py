@@ -4,25 +4,34 @@ import os
 from typing import TYPE_CHECKING
 
 from privgame.inputs.paths import PathLike
-from privgame.models.context.policy import Policy, Solution, Statement
+from privgame.models.context.policy import Statement
 from privgame.models.errors import InputError
+from privgame.models.maxmin.statements import StageStatement
 
 if TYPE_CHECKING:
-    from privgame.validation.proof.policies import Proof
+    from privgame.saved.policies import AnyStatement, Solved
+    from privgame.validation.proof.findings import Proof
 
 
-def prove(policy: Policy | Solution | PathLike, user: str | None = None) -> "Proof":
+def prove(policy: "Solved | PathLike", user: str | None = None) -> "Proof":
     """Prove a policy's stated bounds in interval arithmetic. A file of many users needs a name."""
-    from privgame.validation.proof import policies as proof
+    from privgame.saved.policies import Solved, certified, load_statement
 
     if isinstance(policy, str | os.PathLike):
-        from privgame.saved.policies import load_statement
+        return prove_statement(load_statement(policy, user))
+    if not isinstance(policy, Solved):
+        kind = type(policy).__name__
+        raise InputError(
+            f"prove takes a solved game, a declared stage's result, or a file of one, not a {kind}."
+        )
+    return prove_statement(certified(policy))
 
-        return proof.prove(load_statement(policy, user))
-    if not isinstance(policy, Policy | Solution):
-        raise InputError(f"prove takes a solved policy or its file, not a {type(policy).__name__}.")
-    from privgame.solvers.stage.certificates import certified
 
-    return proof.prove(
-        Statement.of(certified(policy.policy if isinstance(policy, Solution) else policy))
-    )
+def prove_statement(statement: "AnyStatement") -> "Proof":
+    from privgame.validation.proof import policies, stages, stochastic
+
+    if isinstance(statement, Statement):
+        return policies.prove(statement)
+    if isinstance(statement, StageStatement):
+        return stages.prove(statement)
+    return stochastic.prove(statement)

@@ -1,59 +1,123 @@
-"""Policies as JSON: the format `privgame-policy`, which docs/formats.md describes."""
+"""Solved games as JSON: the format `privgame-policy`, which docs/proofs.md describes."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
-from privgame.inputs.documents import check_format, read_document, validated
+from pydantic import ConfigDict, Field
+
+from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import label
 from privgame.models.context.policy import Policy, Solution, Statement
-from privgame.models.context.results import Mixture, StageResult
+from privgame.models.context.results import StageResult
 from privgame.models.errors import InputError, nearest
-from privgame.saved.policy_schema import Document, Entry, Named, statement_of
+from privgame.models.maxmin.declared import DeclaredResult
+from privgame.models.maxmin.statements import GameStatement, StageStatement
+from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
+from privgame.saved import declared_schema, policy_schema
+from privgame.saved.form_schema import Json, Open
 from privgame.saved.writing import write_json
 
-FORMAT, VERSION = "privgame-policy", 1
-Solved = Policy | Solution
+FORMAT, NEWEST = "privgame-policy", 2
+Solved = Policy | Solution | DeclaredResult | StochasticPolicy | StochasticSolution
+AnyStatement = Statement | StageStatement | GameStatement
+
+
+class _Named(Open):
+    """An entry of which only the name and the kind have been checked."""
+
+    model_config = ConfigDict(extra="allow")
+
+    user: str | None
+    kind: Literal["context_game", "stage", "stochastic_game"] = "context_game"
+
+
+class _Document(Open):
+    users: Listed[_Named] = Field(min_length=1)
 
 
 def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path: PathLike) -> None:
-    """Save a policy with the certificate that `prove` checks. A mapping saves one for each user."""
+    """Save a policy with the certificate that `prove` checks. A mapping saves one for each user.
+
+    A declared stage's result and a stochastic game's solution are saved in the same way.
+    """
     if isinstance(policies, Mapping):
-        listed = [
-            replace(_policy(each), user=None if user is None else label(user))
-            for user, each in policies.items()
-        ]
+        users = [None if user is None else label(user) for user in policies]
+        listed = list(policies.values())
     else:
-        listed = list(map(_policy, policies if isinstance(policies, Iterable) else [policies]))
-    if not listed or len({each.user for each in listed}) < len(listed):
+        listed = list(policies) if isinstance(policies, Iterable) else [policies]
+        users = [_user_of(each) for each in listed]
+    for each in listed:
+        if not isinstance(each, Solved):
+            raise InputError(f"Only a solved policy can be saved, not {each!r:.100}.")
+    if not listed or len(set(users)) < len(listed):
         raise InputError("Each policy in a file needs its own user: pass a mapping {user: policy}.")
-    write_json(path, policy_document([user_entry(each) for each in listed]))
+    entries = list(map(user_entry, listed, users))
+    write_json(path, policy_document(entries, max(each.get("version", 1) for each in entries)))
 
 
-def _policy(solved: Solved) -> Policy:
-    policy = solved.policy if isinstance(solved, Solution) else solved
-    if not isinstance(policy, Policy):
-        raise InputError(f"Only a solved policy can be saved, not {solved!r:.100}.")
-    return policy
+def certified(solved: Solved, user: str | None = None) -> AnyStatement:
+    """All that a file would state. Finding the certificate may take a solver."""
+    if isinstance(solved, Policy | Solution):
+        from privgame.solvers.stage.certificates import certified_policy
+
+        policy = solved.policy if isinstance(solved, Solution) else solved
+        return Statement.of(certified_policy(replace(policy, user=user or policy.user)))
+    from privgame.solvers.game.certificates import certified_game, certified_stage
+
+    if isinstance(solved, DeclaredResult):
+        return replace(certified_stage(solved), user=user)
+    played = solved.policy if isinstance(solved, StochasticSolution) else solved
+    return replace(certified_game(played), user=user)
+
+
+def user_entry(solved: Solved, user: str | None) -> Json:
+    """An entry that version 1 cannot hold begins with the version that it needs."""
+    statement = certified(solved, user)
+    if isinstance(statement, StageStatement):
+        return {"version": 2, **declared_schema.stage_entry(statement)}
+    if isinstance(statement, GameStatement):
+        return {"version": 2, **declared_schema.game_entry(statement)}
+    version = policy_schema.version_of(statement.policy.game)
+    entry = policy_schema.policy_entry(statement.policy) | {"user": user}
+    return entry if version == 1 else {"version": version, **entry}
+
+
+def policy_document(users: list[Json], version: int) -> Json:
+    return {"format": FORMAT, "version": version, "users": users}
+
+
+def stage_document(result: StageResult) -> Json:
+    return {
+        "value": result.value,
+        "upper_bound": result.upper_bound,
+        "gap": result.gap,
+        **policy_schema.play_entry(result.draws, result.stage.mixed),
+        "attack": result.attack.tolist(),
+        "accuracy": result.accuracy,
+        "leak": result.leak,
+        "status": str(result.status),
+        "solver": result.solver,
+        "sensors": list(result.stage.sensors),
+    }
 
 
 def load_policy(path: PathLike, user: str | None = None) -> Policy:
-    """Load a saved policy. A file with many users needs the name of one."""
-    return _feasible(load_statement(path, user).policy, path)
+    """For what takes only a policy of the context game."""
+    return context_policy(load_statement(path, user), path)
 
 
 def load_policies(path: PathLike) -> list[Policy]:
-    """Load every user's policy. Releases are checked to be feasible; `prove` checks the rest."""
-    return [_feasible(statement.policy, path) for statement in load_statements(path)]
+    return [context_policy(statement, path) for statement in load_statements(path)]
 
 
-def load_statements(path: PathLike) -> list[Statement]:
+def load_statements(path: PathLike) -> list[AnyStatement]:
     """All that a file says, checked for form alone, so that a proof can name what is wrong."""
     return [_statement_in(entry, path) for entry in _entries(path)]
 
 
-def load_statement(path: PathLike, user: str | None) -> Statement:
+def load_statement(path: PathLike, user: str | None) -> AnyStatement:
     entries = _entries(path)
     users = [entry.user for entry in entries]
     if user is None and len(users) > 1:
@@ -66,106 +130,51 @@ def load_statement(path: PathLike, user: str | None) -> Statement:
     return _statement_in(entries[0 if user is None else users.index(label(user))], path)
 
 
-def _entries(path: PathLike) -> list[Named]:
-    """Each user's entry is checked only when it is wanted, as a file may hold thousands."""
-    document = read_document(path)
-    check_format(document, FORMAT, VERSION, path)
-    return validated(Document, document, path).users
-
-
-def _statement_in(entry: Named, path: PathLike) -> Statement:
-    where = f"{path}{_whose(entry.user)}"
-    checked = validated(Entry, {"user": entry.user, **(entry.model_extra or {})}, where)
-    try:
-        return statement_of(checked)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from error
-
-
-def _feasible(policy: Policy, path: PathLike) -> Policy:
+def context_policy(statement: AnyStatement, path: PathLike) -> Policy:
+    """Releases are checked to be feasible; `prove` checks the rest."""
+    if not isinstance(statement, Statement):
+        raise InputError(
+            f"{path} holds a game that was declared in Python, which has no contexts or sensors. "
+            "This takes a policy of the context game."
+        )
+    policy = statement.policy
     for context, column in policy.states():
         if fault := policy.fault(context, column):
             place = policy.game.state_name(context, column)
-            raise InputError(f"{path}{_whose(policy.user)}: {place}: {fault}.")
+            raise InputError(f"{source(path, policy.user)}: {place}: {fault}.")
     return policy
 
 
-def _whose(user: str | None) -> str:
-    return "" if user is None else f", user {user!r}"
+def source(path: PathLike, user: str | None) -> str:
+    return f"{path}" if user is None else f"{path}, user {user!r}"
 
 
-def policy_document(users: list[dict[str, Any]]) -> dict[str, Any]:
-    return {"format": FORMAT, "version": VERSION, "users": users}
+def _user_of(solved: object) -> str | None:
+    policy = solved.policy if isinstance(solved, Solution) else solved
+    return policy.user if isinstance(policy, Policy) else None
 
 
-def user_entry(policy: Policy) -> dict[str, Any]:
-    from privgame.solvers.stage.certificates import certified
+def _entries(path: PathLike) -> list[_Named]:
+    """Each user's entry is checked only when it is wanted, as a file may hold thousands."""
+    document = read_document(path)
+    check_format(document, FORMAT, NEWEST, path)
+    entries = validated(_Document, document, path).users
+    if len({entry.user for entry in entries}) < len(entries):
+        raise InputError(f"{path} has two policies for one user.")
+    return entries
 
-    game, certificate = policy.game, certified(policy).certificate
-    sensitive = set(game.sensitive)
-    settings = {
-        name: value for name, value in game.settings().items() if name not in policy.custom_code
+
+def _statement_in(named: _Named, path: PathLike) -> AnyStatement:
+    where, given = source(path, named.user), {"user": named.user, **(named.model_extra or {})}
+    readers: dict[str, Any] = {
+        "context_game": (policy_schema.Entry, policy_schema.statement_of),
+        "stage": (declared_schema.StageEntry, declared_schema.stage_statement),
+        "stochastic_game": (declared_schema.GameEntry, declared_schema.game_statement),
     }
-    if "quality" in policy.custom_code:
-        settings["omega"] = game.omega  # [7] cannot be recomputed without the curve
-    return {
-        "user": policy.user,
-        "value": policy.value,
-        "error_bound": policy.error_bound,
-        "omega": game.omega,
-        "status": str(policy.status),
-        "solver": policy.solver,
-        "sensors": list(policy.sensors),
-        "contexts": [
-            {
-                "name": name,
-                "sensitive": name in sensitive,
-                "prior": float(game.chain.prior[context]),
-                "sensitivity": float(game.sensitivity[context]),
-                "states": [
-                    _state_entry(policy, context, column) for column in range(game.shape[1])
-                ],
-            }
-            for context, name in enumerate(game.contexts)
-        ],
-        "self_contained": policy.self_contained,
-        "custom_code": list(policy.custom_code),
-        "game": {
-            **settings,
-            "prior": game.chain.prior.tolist(),
-            "transitions": game.chain.transitions(),
-        },
-        "certificate": None if certificate is None else {"attacks": certificate.attacks.tolist()},
-    }
-
-
-def stage_document(result: StageResult) -> dict[str, Any]:
-    return {
-        "value": result.value,
-        "upper_bound": result.upper_bound,
-        "gap": result.gap,
-        **_play_entry(result.draws, result.stage.mixed),
-        "attack": result.attack.tolist(),
-        "accuracy": result.accuracy,
-        "leak": result.leak,
-        "status": str(result.status),
-        "solver": result.solver,
-        "sensors": list(result.stage.sensors),
-    }
-
-
-def _state_entry(policy: Policy, context: int, column: int) -> dict[str, Any]:
-    return {
-        "breached": policy.game.breach_states[column],
-        "price": float(policy.prices[context, column]),
-        **_play_entry(policy.plays[context][column], policy.game.stage.mixed),
-        "attack": policy.attacks[context, column].tolist(),
-        "value": float(policy.values[context, column]),
-    }
-
-
-def _play_entry(draws: Mixture, mixed: bool) -> dict[str, Any]:
-    if not mixed:
-        return {"release": draws[0].release.tolist()}
-    mixture = [{"probability": chance, "release": release.tolist()} for chance, release in draws]
-    return {"release": None, "mixture": mixture}
+    schema, read = readers[named.kind]
+    entry = validated(schema, given, where)
+    try:
+        statement: AnyStatement = read(entry)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from error
+    return statement

@@ -1,0 +1,68 @@
+"""`load_policy` and `load_policies`: whatever `save_policy` saved."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from privgame.inputs.paths import PathLike
+from privgame.models.context.policy import Policy, Statement
+from privgame.models.errors import InputError
+from privgame.models.maxmin.declared import DeclaredResult
+from privgame.models.maxmin.dynamics import Arrays
+from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
+from privgame.models.maxmin.results import Mixture
+from privgame.models.maxmin.statements import StageStatement
+from privgame.models.maxmin.strategies import StochasticPolicy
+from privgame.saved import policies
+
+Loaded = Policy | DeclaredResult | StochasticPolicy
+
+
+def load_policy(path: PathLike, user: str | None = None) -> Loaded:
+    """Load a saved policy, or a declared stage's result. A file with many users needs a name."""
+    return _loaded(policies.load_statement(path, user), path)
+
+
+def load_policies(path: PathLike) -> list[Loaded]:
+    """Load every user's policy. Actions are checked to be feasible; `prove` checks the rest."""
+    return [_loaded(statement, path) for statement in policies.load_statements(path)]
+
+
+def _loaded(statement: policies.AnyStatement, path: PathLike) -> Loaded:
+    if isinstance(statement, Statement):
+        return policies.context_policy(statement, path)
+    try:
+        if isinstance(statement, StageStatement):
+            result = statement.result
+            for fault in _faults(result.stage.form.user, result.draws):
+                raise InputError(f"{fault}.")
+            return result
+        return _checked(statement.policy)
+    except InputError as error:
+        raise InputError(f"{policies.source(path, statement.user)}: {error}") from error
+
+
+def _checked(policy: StochasticPolicy) -> StochasticPolicy:
+    """The game may be solved again, so its chances are checked as those of a new one are."""
+    from privgame.api.stochastic import StochasticGame
+
+    game, dynamics = policy.game, policy.game.dynamics
+    for step, profile in enumerate(policy.profiles):
+        for entry, place in enumerate(profile.places.tolist()):
+            for fault in _faults(dynamics.players(place)[0], profile.draws(entry)):
+                raise InputError(f"{game.where(place, step)}: {fault}.")
+    time = (game.discount, game.horizon)
+    if isinstance(dynamics, Arrays):
+        rebuilt = StochasticGame.from_arrays(dynamics.rewards, dynamics.transitions, *time)
+    else:
+        stages = dict(zip(game.states, dynamics.stages, strict=True))
+        rebuilt = StochasticGame.from_stages(stages, *time)
+    return replace(policy, game=rebuilt)
+
+
+def _faults(user: Polytope, draws: Mixture) -> Iterator[str]:
+    chances = [draw.probability for draw in draws]
+    if min(chances) < 0 or abs(sum(chances) - 1) > FEASIBILITY:
+        yield f"the probabilities {chances} are no distribution"
+    for _, point in draws:
+        if violation := user.violation(point):
+            yield f"the action is infeasible: {violation}"
