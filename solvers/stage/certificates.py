@@ -1,4 +1,4 @@
-"""Choosing the attacks that let `prove` bound a policy from above with no solver.
+"""Finding what lets `prove` bound a stage, or a policy of the context game, with no solver.
 
 Nothing here is trusted. A poor choice gives a loose bound and a failed proof, never a wrong one.
 """
@@ -8,22 +8,132 @@ from dataclasses import replace
 import numpy as np
 
 from privgame.models.checks import Floats
+from privgame.models.context.game import Game
 from privgame.models.context.policy import Certificate, Policy
+from privgame.models.context.restrictions import OwnRows
 from privgame.models.context.stage import Stage
+from privgame.models.limits import MAX_LEAVES, MAX_TREE_NUMBERS
+from privgame.models.maxmin.certificate import Tree
+from privgame.models.maxmin.results import Mixture
+from privgame.solvers.stage.feasibility import witness
 from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.solvers.stage.problem import AnyStage, compiled, problem_of
+from privgame.solvers.stage.search import proof_tree
 
 _MOST_ROUNDS = 60
+_CONVEX = {"mixed", "attack_costs", "at_least", "at_most", "levels", "min_accuracy", "max_leak"}
+# Of the room under a stated bound, the share that a tree may use. The rest is for rounding.
+_SHARE_OF_ROOM = 0.8
+
+Place = tuple[int, int]
 
 
-def certified(policy: Policy) -> Policy:
-    """The policy with a certificate, if its game is one that attacks alone can bound.
+class Forest:
+    """The trees of one policy, which together must fit a file that can be read again."""
 
-    A mixed policy needs none: its own attack in each state is the bound.
-    """
-    stage = policy.game.stage
-    if policy.certificate is not None or stage.mixed or stage.choices or policy.custom_code:
-        return policy
-    prices = np.unique(np.maximum(policy.game.prices(policy.values), 0.0))
+    def __init__(self) -> None:
+        self._numbers_left = MAX_TREE_NUMBERS
+
+    def grow(self, stage: AnyStage, draws: Mixture, attack: Floats, ceiling: float) -> Tree | None:
+        """A tree that holds a stage under `ceiling`. Beside a mixture, `attack` alone must do so."""
+        problem = problem_of(stage)
+        form, earned = problem.form, problem.earned(draws, attack)
+        attacks = len(form.adversary) * (1 + len(form.robust_rows))
+        size = 10 + attacks + len(form.terms) + len(form.user.row_names)
+        if not (most := min(MAX_LEAVES, self._numbers_left // size)):
+            return None
+        gap = _SHARE_OF_ROOM * max(ceiling - earned, 0.0)
+        tree = proof_tree(problem.against(attack) if stage.mixed else problem, earned, gap, most)
+        # A search that gave up is charged too, or every state would take as long to do the same.
+        self._numbers_left -= size * (most if tree is None else (len(tree) + 1) // 2)
+        return tree
+
+
+def certified_policy(policy: Policy) -> Policy:
+    """The policy with a certificate, and with any constraints of its game as rows."""
+    game = policy.game
+    if policy.certificate is None and not (
+        policy.lacks_constraints or "quality" in {*policy.custom_code, *game.extensions}
+    ):
+        policy = replace(policy, certificate=_certificate(policy))
+    return replace(policy, game=_with_rows(game)) if "constraints" in game.extensions else policy
+
+
+def _certificate(policy: Policy) -> Certificate | None:
+    """A convex stage that is mixed needs none: its own attack in each state is the bound."""
+    game, forest = policy.game, Forest()
+    prices = np.maximum(game.prices(policy.values), 0.0)
+    usual, own, trees, witnesses = None, {}, {}, {}
+    for stage, contexts in game.stage_groups:
+        if not _convex(stage):
+            states = [(c, r) for c in contexts.tolist() for r in range(game.shape[1])]
+            trees |= _trees(policy, stage, states, prices, forest)
+            witnesses |= _witnesses(policy, stage, states)
+        elif not stage.mixed:
+            attacks = _attacks(stage, np.unique(prices[contexts]))
+            if stage.key == game.stage.key:
+                usual = attacks
+            else:
+                own |= dict.fromkeys(contexts.tolist(), attacks)
+    found = usual is not None or own or trees or witnesses
+    return Certificate(usual, trees, witnesses, own) if found else None
+
+
+def _convex(stage: Stage) -> bool:
+    """Whether a list of attacks bounds it tightly at every price."""
+    capped_mixture = stage.mixed and stage.max_leak is not None
+    return set(stage.extensions) <= _CONVEX and not (stage.choices or capped_mixture)
+
+
+def _trees(
+    policy: Policy, stage: Stage, states: list[Place], prices: Floats, forest: Forest
+) -> dict[Place, Tree]:
+    """States with one play, at prices that differ by rounding, share a tree."""
+    if policy.error_bound is None:
+        return {}
+    game = policy.game
+    room = (1 - game.discount) * policy.error_bound
+    ceilings = policy.values - game.continuation(policy.values) + room
+    groups: list[list[Place]] = []
+    for state in sorted(states, key=prices.__getitem__):
+        first = groups[-1][0] if groups else state
+        same = np.array_equal(policy.attacks[first], policy.attacks[state])
+        if groups and same and prices[state] - prices[first] <= room / 1000:
+            groups[-1].append(state)
+        else:
+            groups.append([state])
+    trees = {}
+    for group in groups:
+        (context, column), ceiling = group[0], min(ceilings[state] for state in group)
+        priced, draws = stage.at_price(prices[group[0]]), policy.plays[context][column]
+        if tree := forest.grow(priced, draws, policy.attacks[group[0]], float(ceiling)):
+            trees |= dict.fromkeys(group, tree)
+    return trees
+
+
+def _witnesses(policy: Policy, stage: Stage, states: list[Place]) -> dict[Place, list[Floats]]:
+    if not stage.constraints:
+        return {}
+    found = {(c, r): [witness(stage, x) for _, x in policy.plays[c][r]] for c, r in states}
+    known = {state: [v for v in each if v is not None and len(v)] for state, each in found.items()}
+    return {state: each for state, each in known.items() if len(each) == len(found[state])}
+
+
+def _with_rows(game: Game) -> Game:
+    """Rows may depend on the weights, so each context with a stage of its own gets its own."""
+
+    def rows(stage: Stage) -> tuple[OwnRows, ...]:
+        own = compiled(stage).own
+        return () if own is None else (OwnRows(", ".join(c.name for c in stage.constraints), own),)
+
+    by_context = {
+        name: {**own, "constraints": rows(game.stages[game.chain.index(name)])}
+        for name, own in game.by_context.items()
+    }
+    return game.replace(constraints=rows(game.stage), by_context=by_context)
+
+
+def _attacks(stage: Stage, prices: Floats) -> Floats:
     fill = _LeastLeak(stage)
     attacks: dict[bytes, Floats] = {}
     for _ in range(_MOST_ROUNDS):
@@ -33,12 +143,11 @@ def certified(policy: Policy) -> Policy:
         for accuracy, leak in set(zip(accuracies.tolist(), leaks.tolist(), strict=True)):
             release = fill.release(accuracy)
             attack = stage.best_attack(release)
-            if stage.accuracy(attack * release) > leak:
+            if stage.leak_against(release, attack) > leak:
                 attacks.setdefault(attack.tobytes(), attack)
         if len(attacks) == known:
             break
-    rows = np.array(list(attacks.values())).reshape(-1, len(stage.weights))
-    return replace(policy, certificate=Certificate(rows))
+    return np.array(list(attacks.values())).reshape(-1, len(stage.weights))
 
 
 class _LeastLeak:
