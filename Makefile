@@ -31,6 +31,7 @@ bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
+	$(BIN)/python benchmarks/proofs.py
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
