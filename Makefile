@@ -35,6 +35,7 @@ bench: $(STAMP)-bench
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
+	$(BIN)/python benchmarks/forgeries.py
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python
 	$(INSTALL) .

@@ -1,6 +1,6 @@
 """The trees that let `prove` bound a declared stage's result, or a stochastic game's policy."""
 
-import numpy as np
+import math
 
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.dynamics import Arrays
@@ -24,8 +24,8 @@ def certified_game(policy: StochasticPolicy) -> GameStatement:
         return GameStatement(policy, policy.value, {})
     values = [game.sense * each for each in policy.step_values]
     # What each step adds to the bound, if all add the same.
-    steps = np.inf if game.horizon is None else game.horizon
-    room = bound * (1 / steps if game.discount == 1 else (1 - game.discount))
+    steps, discount = math.inf if game.horizon is None else game.horizon, game.discount
+    room = bound * (1 / steps if discount == 1 else (1 - discount) / (1 - discount**steps))
     for step, profile in enumerate(policy.profiles):
         after = step if game.horizon is None else step + 1
         future = (slice(None), 0.0) if after == steps else (game.schedule[after], values[after])

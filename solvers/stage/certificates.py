@@ -22,8 +22,6 @@ from privgame.solvers.stage.search import proof_tree
 
 _MOST_ROUNDS = 60
 _CONVEX = {"mixed", "attack_costs", "at_least", "at_most", "levels", "min_accuracy", "max_leak"}
-# Of the room under a stated bound, the share that a tree may use. The rest is for rounding.
-_SHARE_OF_ROOM = 0.8
 
 Place = tuple[int, int]
 
@@ -42,8 +40,10 @@ class Forest:
         size = 10 + attacks + len(form.terms) + len(form.user.row_names)
         if not (most := min(MAX_LEAVES, self._numbers_left // size)):
             return None
-        gap = _SHARE_OF_ROOM * max(ceiling - earned, 0.0)
-        tree = proof_tree(problem.against(attack) if stage.mixed else problem, earned, gap, most)
+        # A fifth of the room is kept for rounding. The gap is small, as it is added to the value
+        # of any better action that the search comes upon.
+        room, posed = max(ceiling - earned, 0.0), problem.against(attack) if stage.mixed else problem
+        tree = proof_tree(posed, earned + 0.7 * room, 0.1 * room, most)
         # A search that gave up is charged too, or every state would take as long to do the same.
         self._numbers_left -= size * (most if tree is None else (len(tree) + 1) // 2)
         return tree
