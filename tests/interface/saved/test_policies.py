@@ -59,7 +59,7 @@ def test_a_mapping_of_solutions_is_saved_by_its_keys(four_places, tmp_path):
 @pytest.mark.parametrize(
     ("alter", "message"),
     [
-        (lambda document: document.update(version=2), "version 2"),
+        (lambda document: document.update(version=3), "version 3"),
         (lambda document: document.update(format="other"), "privgame-policy"),
         (
             lambda document: document["users"][0]["contexts"][0]["states"][0].update(
@@ -93,21 +93,75 @@ junk = st.recursive(
 
 @pytest.mark.filterwarnings("ignore::privgame.PrivgameWarning")
 @settings(max_examples=300)
-@given(st.integers(0, 3), st.randoms(use_true_random=False), junk)
+@given(st.integers(0, 99), st.randoms(use_true_random=False), junk)
 def test_only_our_errors_come_out_of_a_fuzzed_file(data, tmp_path, user, random, value):
-    document = json.loads((data / "policy-v1.json").read_text())
-    document["users"] = [document["users"][user]]
+    """And what passes earns what it says, by the solvers' own evaluation."""
+    document = json.loads((data / f"policy-v{1 + user % 2}.json").read_text())
+    document["users"] = [document["users"][user // 2 % len(document["users"])]]
     holder, key = document["users"], 0
     while isinstance(holder[key], dict | list) and holder[key] and random.random() < 0.9:
         holder = holder[key]
         key = random.choice(list(holder) if isinstance(holder, dict) else range(len(holder)))
-    changed = holder[key] != value
     holder[key] = copy.deepcopy(value)
     (tmp_path / "policy.json").write_text(json.dumps(document))
+    proof = policy = None
     with contextlib.suppress(pg.InputError):
         proof = pg.prove(tmp_path / "policy.json")
-        assert len(pg.load_policy(tmp_path / "policy.json").to_frame()) >= 4
-        assert proof or changed
+    with contextlib.suppress(pg.InputError):
+        policy = pg.load_policy(tmp_path / "policy.json")
+    if proof and isinstance(policy, pg.Policy):
+        earned = pg.evaluate(policy.game, policy).values
+        assert (policy.values - earned).max() <= proof.shortfall + 1e-9
+
+
+@pytest.mark.parametrize(
+    ("changes", "version"),
+    [
+        ({"levels": [0, 0.5, 1], "max_leak": 0.5}, 1),
+        ({"sensitive": {"clinic": 1}, "by_context": {}}, 1),
+        ({"sensitive": {"clinic": 1, "cafe": 0.3}}, 2),
+        ({"release_costs": [0.1, 0, 0]}, 2),
+        ({"leak_weights": [0.1, 0.5, 0.2]}, 2),
+        ({"attack_fees": [0.1, 0, 0]}, 2),
+        ({"max_leak": 0.5, "by_context": {"work": {"max_leak": None, "mixed": True}}}, 2),
+    ],
+)
+def test_a_file_has_the_lowest_version_that_holds_its_game(four_places, tmp_path, changes, version):
+    policy = pg.solve(four_places.replace(**changes)).policy
+    pg.save_policy(policy, tmp_path / "policy.json")
+    assert json.loads((tmp_path / "policy.json").read_text())["version"] == version
+    loaded = pg.load_policy(tmp_path / "policy.json")
+    assert loaded.game.settings() == policy.game.settings()
+    assert loaded.to_frame().equals(policy.to_frame())
+    pg.save_policy(loaded, tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (tmp_path / "policy.json").read_text()
+
+
+def test_constraints_load_back_as_rows_for_each_contexts_weights(four_places, tmp_path):
+    rule = pg.Constraint("faint gps", pyomo=lambda m: [m.signal["gps"] <= 0.3])
+    game = four_places.replace(constraints=[rule])
+    for version, by_context in enumerate(({}, {"work": {"weights": [8, 1, 1]}}), 1):
+        solution = pg.solve(game.replace(by_context=by_context))
+        pg.save_policy(solution, tmp_path / "policy.json")
+        document = json.loads((tmp_path / "policy.json").read_text())
+        (entry,) = document["users"]
+        assert (document["version"], entry["custom_code"]) == (version, ["constraints"])
+        assert "constraints" not in entry["game"]
+        again = pg.solve(pg.load_policy(tmp_path / "policy.json").game)
+        assert again.values == pytest.approx(solution.values, abs=2e-6)
+        assert pg.prove(again).not_proved == pg.prove(tmp_path / "policy.json").not_proved == ()
+
+
+def test_the_saved_file_of_version_2_opens_whole(data):
+    loaded = pg.load_policies(data / "policy-v2.json")
+    for each in loaded:
+        again = pg.solve(each.game) if hasattr(each, "game") else pg.solve_stage(each.stage)
+        assert again.value == pytest.approx(each.value, abs=2e-6)
+    assert {type(each).__name__ for each in loaded} == {
+        "Policy",
+        "DeclaredResult",
+        "StochasticPolicy",
+    }
 
 
 @pytest.mark.parametrize(

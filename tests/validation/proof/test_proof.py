@@ -4,7 +4,9 @@ import math
 import subprocess
 import sys
 
+import forgeries
 import numpy as np
+import pyomo.environ as pyo
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -51,7 +53,7 @@ def test_every_solved_policy_is_proved(seed, solver):
     proof = pg.prove(solution)
     assert proof.failures == ()
     assert proof.shortfall <= solution.error_bound
-    assert proof.excess <= solution.error_bound if not proof.caveats else proof.excess is None
+    assert proof.excess <= solution.error_bound
 
 
 @pytest.mark.parametrize(
@@ -128,21 +130,192 @@ def test_a_consistent_but_suboptimal_policy_fails(four_places):
     assert not proof
 
 
-def test_a_maximin_policy_passed_off_as_an_equilibrium_fails(prove_altered):
-    def as_mixed(user):
-        user["game"]["mixed"] = True
-        for each in (each for context in user["contexts"] for each in context["states"]):
-            each.update(mixture=[{"probability": 1, "release": each["release"]}], release=None)
+def as_mixed(user):
+    user["game"]["mixed"] = True
+    for each in (each for context in user["contexts"] for each in context["states"]):
+        each.update(mixture=[{"probability": 1, "release": each["release"]}], release=None)
 
+
+def test_a_maximin_policy_passed_off_as_an_equilibrium_fails(prove_altered):
     assert not prove_altered(as_mixed, weights=[0.6, 0.2, 0.2], power=1, omega=4, carryover=0)
 
 
-def test_with_levels_only_the_lower_bound_is_proved(prove_altered):
-    proof = prove_altered(lambda user: None, levels=[0, 0.5, 1])
+def one_of_two(m):
+    m.on = pyo.Var(within=pyo.Binary)
+    return [m.release["gps"] <= m.on, m.release["wifi"] <= 1.4 - m.on, m.leak <= 0.6]
+
+
+BEYOND_ATTACKS = {
+    "levels": {"levels": [0, 0.5, 1]},
+    "ten sensors": {"weights": np.arange(3, 13), "sensors": None, "levels": [0, 0.5, 1]},
+    "mixed levels": {"levels": [0, 0.5, 1], "mixed": True, "power": 1, "omega": 4},
+    "mixed cap": {"mixed": True, "power": 1, "max_leak": 0.3},
+    "constraint": {"constraints": [pg.Constraint("one of two", pyomo=one_of_two)]},
+    "costs": {"release_costs": [0.1, 0, 0.02], "adversary": "offline", "carryover": 0},
+    "leak weights": {"leak_weights": [0.2, 0.6, 0.3], "escalation": 1},
+    "fees": {"attack_fees": [0.2, 0.05, 0], "mixed": True, "power": 1},
+    "by context": {
+        "sensitive": {"clinic": 1, "cafe": 0.3},
+        "by_context": {"work": {"power": 1}, "home": {"levels": [0, 0.7], "mixed": True}},
+    },
+}
+
+
+@pytest.mark.parametrize("name", BEYOND_ATTACKS)
+def test_trees_prove_the_upper_bound_of_any_stage(prove_altered, name):
+    proof = prove_altered(lambda user: None, **BEYOND_ATTACKS[name])
+    assert (proof.failures, proof.not_proved) == ((), ())
+    assert proof.regret < 2e-6
+
+
+@given(st.integers(0, 100_000))
+def test_every_combination_of_settings_is_proved_whole(seed):
+    random = np.random.default_rng(seed)
+    count = int(random.integers(1, 5))
+    options = {
+        "mixed": True,
+        "escalation": 1,
+        "omega": 10 ** random.uniform(-1, 2),
+        "steepness": 10 ** random.uniform(0, 2),
+        "attack_costs": random.integers(0, 4, count) * 10.0 ** random.choice([-12, 0, 9]),
+        "levels": [0, random.uniform(0.3, 0.4), 1],
+        "min_accuracy": 0.2,
+        "max_leak": 0.45,
+        "release_costs": random.random(count) * 0.2,
+        "leak_weights": random.random(count) / count,
+        "attack_fees": random.random(count) * 0.2,
+        "by_context": {"1": {"threshold": 0.4, "weights": random.random(count)}},
+        "constraints": [pg.Constraint("rule", pyomo=lambda m: [m.accuracy + m.leak <= 1.2])],
+    }
+    chosen = {name: value for name, value in options.items() if random.random() < 0.4}
+    chain = pg.Chain(random.dirichlet(np.ones(3), 3))
+    game = pg.Game(chain, {"0": 2, "2": 0.1}, random.random(count), random.uniform(0, 2), **chosen)
+    proof = pg.prove(pg.solve(game))
+    assert (proof.failures, proof.not_proved) == ((), ())
+
+
+def leaves(user):
+    return [item for tree in user["certificate"]["trees"] for item in tree if "slopes" in item]
+
+
+def branch_cut(user):
+    tree = max(user["certificate"]["trees"], key=len)
+    tree[:] = [next(item for item in tree if "slopes" in item)]
+
+
+TREE_FAULTS = {
+    "a leaf is missing": lambda u: max(u["certificate"]["trees"], key=len).pop(),
+    "one leaf stands for all": branch_cut,
+    "every leaf is called empty": lambda u: [each.update(attack=None) for each in leaves(u)],
+    "the attacks pass the power": lambda u: [each.update(attack=[9, 9, 9]) for each in leaves(u)],
+    "a release is branched on": lambda u: [
+        item.update(which=0) for t in u["certificate"]["trees"] for item in t if "at" in item
+    ],
+    "a level is added": lambda u: u["game"].update(levels=[[0, 0.9, 1]] * 3),
+}
+
+
+@pytest.mark.parametrize("fault", TREE_FAULTS)
+def test_a_tree_that_proves_nothing_fails(prove_altered, fault):
+    proof = prove_altered(TREE_FAULTS[fault], levels=[0, 0.1, 1], power=1)
+    assert not proof
+    assert {"upper_bound", "optimal"} <= set(proof.not_proved)
+
+
+def test_a_mixture_cannot_borrow_an_attack_for_each_leaf(prove_altered):
+    changes = {"weights": [0.6, 0.2, 0.2], "power": 1, "omega": 4, "release_costs": [1e-3] * 3}
+    assert "upper_bound" in prove_altered(as_mixed, **changes, carryover=0).not_proved
+
+
+def test_a_fault_in_the_compiler_is_caught(four_places, monkeypatch):
+    from privgame.models.context.compiler import Compiled
+
+    right = Compiled._user
+
+    def too_tight(self):
+        user = right(self)
+        return user.within(user.lower, 0.9 * user.upper)
+
+    monkeypatch.setattr(Compiled, "_user", too_tight)
+    solution = pg.solve(four_places.replace(release_costs=[0.0123, 0, 0]), "highs")
+    assert solution.status == "optimal"
+    assert "more than the stated value" in pg.prove(solution).failures[0]
+
+
+def test_past_the_limit_on_leaves_the_lower_bound_stands_alone(prove_altered, monkeypatch):
+    monkeypatch.setattr("privgame.solvers.stage.certificates.MAX_LEAVES", 1)
+    proof = prove_altered(lambda user: None, levels=[0, 0.5, 1], power=1)
     assert proof
-    assert proof.excess is None
+    assert (proof.excess, proof.not_proved) == (None, ("upper_bound", "optimal"))
     assert "rests on the solver" in proof.caveats[0]
-    assert not prove_altered(lambda user: shift_all(user, 1e-4), levels=[0, 0.5, 1])
+    assert not prove_altered(lambda user: shift_all(user, 1e-4), levels=[0, 0.5, 1], power=1)
+    assert not prove_altered(lambda user: shift_all(user, -1e-4), levels=[0, 0.5, 1], power=1)
+
+
+def test_a_release_must_meet_the_saved_rows(prove_altered):
+    proof = prove_altered(
+        lambda user: state(user, 0).update(release=[0.5, 0.5, 0]), **BEYOND_ATTACKS["constraint"]
+    )
+    assert "'home', not breached: the release breaks the constraints" in proof.failures[0]
+
+
+@pytest.mark.parametrize(
+    ("name", "left"),
+    [
+        ("limits", ""),
+        ("mixed", ""),
+        ("offline", ""),
+        ("levels", "upper_bound optimal"),
+        ("mixed-cap", "upper_bound optimal attacks"),
+        ("constraints", "actions upper_bound optimal"),
+    ],
+)
+def test_files_of_version_1_still_prove(data, name, left):
+    proof = pg.prove(data / f"policy-v1-{name}.json")
+    assert proof
+    assert list(proof.not_proved) == left.split()
+
+
+@pytest.mark.parametrize(
+    ("name", "status", "said"),
+    [
+        ("inflated", 1, "not shown to earn the stated value"),
+        ("wrong-price", 0, "The prices were not checked"),
+        ("optimal-with-wide-bound", 0, "another policy may do better by up to"),
+        ("pretends-custom-code", 2, "inconsistent"),
+        ("endless", 2, "does not mix"),
+    ],
+)
+def test_a_file_cannot_talk_its_way_to_a_proof(cli, data, name, status, said):
+    done = cli("prove", data / "claims" / f"{name}.json", status=status)
+    assert said in done.stdout + done.stderr
+    assert "is optimal" not in done.stdout
+
+
+def test_a_wide_bound_hides_neither_the_regret_nor_a_price(data, four_places, prove_altered):
+    path = data / "claims" / "optimal-with-wide-bound.json"
+    assert pg.prove(path).regret >= pg.evaluate(four_places, [1, 1, 1]).regret.max() > 1
+
+    def alter(user):
+        user.update(error_bound=1000)
+        state(user).update(price=-77)
+
+    assert prove_altered(alter).not_proved == ("prices",)
+
+
+def test_whatever_passes_of_forged_files_is_true(tmp_path):
+    counts, lies = forgeries.run(forgeries.originals(tmp_path), range(450), tmp_path)
+    assert lies == []
+    assert min(counts["passed"], counts["failed"], counts["refused"]) > 30
+
+
+def test_the_check_on_forged_files_sees_a_lenient_prover(tmp_path):
+    entry = forgeries.originals(tmp_path)[0]
+    proof = pg.prove(tmp_path / "originals.json", "0")
+    assert list(forgeries.lies(entry, proof)) == []
+    state(entry, 0).update(release=[0.5, 0.5])
+    state(entry, 1).update(value=state(entry, 1)["value"] - 1e-2)
+    assert len(list(forgeries.lies(entry, proof))) == 2
 
 
 def test_a_curve_in_code_cannot_be_proved(four_places, tmp_path):
@@ -151,12 +324,14 @@ def test_a_curve_in_code_cannot_be_proved(four_places, tmp_path):
     assert "Python code" in pg.prove(tmp_path / "policy.json").failures[0]
 
 
-def test_a_proof_loads_no_solver(data):
+def test_a_proof_loads_no_solver_and_not_the_compiler(data):
     script = (
         "import sys; from privgame.saved.policies import load_statements;"
-        "from privgame.validation.proof.policies import prove;"
-        f"assert prove(load_statements({str(data / 'policy-v1.json')!r})[0]);"
-        "solving = ('privgame.solvers', 'highspy', 'pyomo', 'cvxpy');"
+        "from privgame.api.proving import prove_statement;"
+        f"statements = load_statements({str(data / 'policy-v2.json')!r});"
+        "assert not any(prove_statement(each).not_proved for each in statements);"
+        "solving = ('privgame.solvers', 'privgame.formulations', 'highspy', 'pyomo', 'cvxpy');"
+        "solving += ('privgame.models.context.compiler', 'scipy.optimize');"
         "print([each for each in sys.modules if each.startswith(solving)])"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
