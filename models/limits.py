@@ -10,3 +10,4 @@ MAX_STATES = 1_000_000
 # States that come from a function are found one by one, so an endless game must show sooner.
 DEFAULT_MAX_BUILT_STATES = 10_000
 MAX_LEAVES = 20_000
+MAX_TREE_NUMBERS = 5_000_000

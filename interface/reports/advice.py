@@ -101,7 +101,7 @@ def groups(listed: list[State]) -> list[Group]:
 def baselines(policy: Policy) -> list[Baseline]:
     """Each is evaluated exactly, against its own worst-case adversary."""
     game, count = policy.game, len(policy.sensors)
-    if policy.custom_code and game.stage.self_contained:
+    if policy.lacks_code:
         return []  # Loaded from a file, the game lacks the user's code, and is another game.
     rivals: dict[str, Floats | str] = {
         "everything": np.ones(count),

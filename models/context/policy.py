@@ -26,7 +26,7 @@ Plays = tuple[tuple[Mixture, ...], ...]
 class Certificate:
     """What lets `prove` bound a policy with no solver. None of it is trusted.
 
-    Each row of `attacks` is open to the adversary in every state and gives leak(z) ≥ y·z, so
+    Each row of `attacks` is open to the adversary in the usual stage and gives leak(z) ≥ y·z, so
     together they bound the least leak at each accuracy from below. That settles every price of a
     convex stage at once. Any other stage has a tree of multipliers for each state.
 
@@ -37,6 +37,12 @@ class Certificate:
     attacks: Floats | None = None
     trees: Mapping[tuple[int, int], Tree] = field(default_factory=dict)
     witnesses: Mapping[tuple[int, int], Sequence[Floats]] = field(default_factory=dict)
+    own_attacks: Mapping[int, Floats] = field(default_factory=dict)
+    """What stands for `attacks` in a context that has a stage of its own."""
+
+    def attacks_in(self, context: int) -> Floats:
+        usual = np.empty((0, 0)) if self.attacks is None else self.attacks
+        return self.own_attacks.get(context, usual)
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +50,8 @@ class Policy(Displayed):
     """A solved policy, as plain data. Arrays run over contexts, then breached, then sensors.
 
     Both the optimal values and this policy's own worst-case values lie within `error_bound` of
-    `values`, in every state. `game` lacks the user's code if the policy was loaded from a file
-    and is not `self_contained`.
+    `values`, in every state. Loaded from a file, `game` has the user's constraints as rows, and
+    lacks a quality curve of the user's own.
     """
 
     game: Game
@@ -77,6 +83,11 @@ class Policy(Displayed):
     @property
     def self_contained(self) -> bool:
         return not self.custom_code
+
+    @property
+    def lacks_code(self) -> bool:
+        """Whether `game` is without a part of the game that was solved, as a file held no code."""
+        return bool({*self.custom_code} - self.game.extensions)
 
     @cached_property
     def releases(self) -> Floats:

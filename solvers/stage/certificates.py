@@ -52,9 +52,7 @@ class Forest:
 def certified_policy(policy: Policy) -> Policy:
     """The policy with a certificate, and with any constraints of its game as rows."""
     game = policy.game
-    if policy.certificate is None and not (
-        policy.lacks_constraints or "quality" in {*policy.custom_code, *game.extensions}
-    ):
+    if policy.certificate is None and not (policy.lacks_code or "quality" in game.extensions):
         policy = replace(policy, certificate=_certificate(policy))
     return replace(policy, game=_with_rows(game)) if "constraints" in game.extensions else policy
 

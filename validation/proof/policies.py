@@ -76,7 +76,7 @@ class _Prover:
         game = ExactGame(self.game, self.stages)
         prices, rests = zip(*game.look_ahead(self.policy.values), strict=True)
         self._check_bounds([price.max(ZERO) for price in prices], list(rests), 1 - game.discount)
-        if self.policy.lacks_constraints:
+        if self.policy.lacks_code:
             findings.leave(
                 Claim.ACTIONS,
                 "That the releases meet the game's own constraints rests on the solver: the file "
@@ -145,7 +145,7 @@ class _Prover:
         """An upper bound on each state's stage value, where there is a certificate."""
         ceilings: list[arb | None] = [None] * len(prices)
         sharing: dict[tuple[ExactStage, int, bytes], list[int]] = defaultdict(list)
-        for place, state in enumerate(self.states if not self.policy.lacks_constraints else ()):
+        for place, state in enumerate(self.states if not self.policy.lacks_code else ()):
             stage, attack = self.stages[state[0]], self.policy.attacks[state]
             mixed = stage.stage.mixed
             if stage.convex:
