@@ -89,7 +89,9 @@ def forged(entry: Json, dice: random.Random) -> Json:
     for _ in range(dice.randint(1, 4)):
         kinds: dict[tuple, list] = {}
         for path, holder in places(entry):
-            kinds.setdefault(tuple(k for k in path if isinstance(k, str)), []).append((path, holder))
+            kinds.setdefault(tuple(k for k in path if isinstance(k, str)), []).append(
+                (path, holder)
+            )
         path, holder = dice.choice(dice.choice(list(kinds.values())))
         key, old = path[-1], holder[path[-1]]
         if isinstance(old, bool):
@@ -186,7 +188,9 @@ def context_table(settings: Json, state: Json, loss: float, breached: int, law) 
 
     weights = given("weights", 0) / given("weights", 0).sum()
     exposed, least, most = given("leak_weights", weights), given("at_least", 0), given("at_most", 1)
-    vertices = corners([0, 0], [1, 1], [(given("attack_costs", [1, 1]), -np.inf, settings["power"])])
+    vertices = corners(
+        [0, 0], [1, 1], [(given("attack_costs", [1, 1]), -np.inf, settings["power"])]
+    )
     levels = settings.get("levels") or [None, None]
 
     def outcome(x, y):
@@ -227,11 +231,16 @@ def declared_table(saved: Json, state: Json, states: list) -> Table:
         return payoff, after
 
     user, adversary = saved["user"], saved["adversary"]
-    spans, whole = [sides(v) for v in user["variables"]], [v.get("integer") for v in user["variables"]]
+    spans, whole = (
+        [sides(v) for v in user["variables"]],
+        [v.get("integer") for v in user["variables"]],
+    )
     rows = [*rows_of(user), *((a, *span) for a, span in zip(np.eye(2), spans, strict=True))]
 
     def allowed(x, slack):
-        return within(x, rows, slack) & (np.abs(x - x.round()) * np.array(whole, bool) <= slack).all(1)
+        return within(x, rows, slack) & (
+            np.abs(x - x.round()) * np.array(whole, bool) <= slack
+        ).all(1)
 
     axes = [np.union1d(np.linspace(*span, 41), np.linspace(0, 1, 11)) for span in spans]
     vertices = corners(*zip(*map(sides, adversary["variables"]), strict=True), rows_of(adversary))
@@ -241,7 +250,10 @@ def declared_table(saved: Json, state: Json, states: list) -> Table:
 def array_table(saved: Json, place: int, state: Json) -> Table:
     moves = np.zeros((8, 2))
     np.add.at(moves, (saved["rows"], saved["next_states"]), saved["chances"])
-    rewards, moves = np.reshape(saved["rewards"], (2, 2, 2))[place], moves.reshape(2, 2, 2, 2)[place]
+    rewards, moves = (
+        np.reshape(saved["rewards"], (2, 2, 2))[place],
+        moves.reshape(2, 2, 2, 2)[place],
+    )
 
     def outcome(x, y):
         return x @ rewards @ y, np.einsum("xa,abn,b->xn", x, moves, y)
@@ -259,12 +271,17 @@ def lies(entry: Json, proof: Any) -> Iterator[str]:
     if kind is None:
         steps = [context_tables(entry)]
     elif "arrays" in game:
-        steps = [[array_table(game["arrays"], *each) for each in enumerate(s)] for s in entry["steps"]]
+        steps = [
+            [array_table(game["arrays"], *each) for each in enumerate(s)] for s in entry["steps"]
+        ]
     else:
         stages, states = game.get("stages", [entry.get("stage")]), game.get("states", [])
         sense = 1 if stages[0]["sense"] == "maximize" else -1
         steps = [
-            [declared_table(stage, state, states) for stage, state in zip(stages, step, strict=False)]
+            [
+                declared_table(stage, state, states)
+                for stage, state in zip(stages, step, strict=False)
+            ]
             for step in entry.get("steps", [[entry]])
         ]
     own, rivals, scale = [], [], 1.0

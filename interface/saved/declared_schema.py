@@ -195,7 +195,7 @@ def _play_entry(draws: Mixture, attack: Floats) -> Json:
 
 
 def _stage_entry(stage: DeclaredStage) -> Json:
-    form, sigmoids = stage.form, []
+    form, sigmoids, prices = stage.form, [], stage.prices or (0.0,) * len(stage.moves)
     arguments = zip(form.offsets.tolist(), form.arguments.by_row(), strict=True)
     for (name, weight, curve), (offset, terms) in zip(form.terms, arguments, strict=True):
         assert isinstance(curve, Sigmoid)  # Only a built-in stage has any other.
@@ -210,7 +210,7 @@ def _stage_entry(stage: DeclaredStage) -> Json:
         "payoff": _bilinear_entry(form.base),
         "moves": [
             {"to": to, "chance": _bilinear_entry(chance), **({"price": price} if price else {})}
-            for to, chance, price in zip(stage.moves, form.priced, stage.prices, strict=True)
+            for to, chance, price in zip(stage.moves, form.priced, prices, strict=True)
         ],
     }
 
@@ -308,7 +308,9 @@ def _arrays(saved: _Arrays) -> Arrays:
 def _profile(game: MarkovGame, places: Integers, saved: list[_Decision]) -> Profile:
     dynamics = game.dynamics
     plays = [
-        _play(each, *dynamics.players(at), isinstance(dynamics, Stages) and dynamics.stages[at].mixed)
+        _play(
+            each, *dynamics.players(at), isinstance(dynamics, Stages) and dynamics.stages[at].mixed
+        )
         for at, each in zip(places.tolist(), saved, strict=True)
     ]
     points, attacks = [mean_release(draws) for draws, _ in plays], [attack for _, attack in plays]

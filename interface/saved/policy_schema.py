@@ -267,7 +267,9 @@ def _certificate_entry(certificate: Certificate, game: Game) -> Json:
 
 def _certificate(saved: _Certificate, count: int) -> Certificate:
     trees, contexts = list(map(read_tree, saved.trees)), list(enumerate(saved.contexts))
-    places = {(c, r): at for c, each in contexts for r, at in enumerate(each.trees) if at is not None}
+    places = {
+        (c, r): at for c, each in contexts for r, at in enumerate(each.trees) if at is not None
+    }
     check_places("the certificate's choice of a tree", places.values(), len(trees))
     return Certificate(
         _attacks(saved.attacks, count),

@@ -32,7 +32,10 @@ def certified_game(policy: StochasticPolicy) -> GameStatement:
         worth = worth_of(game, *future)
         for entry, place in enumerate(profile.places.tolist()):
             stage, successors = game.dynamics.stage(place)
-            priced, ceiling = stage.at_prices(worth[successors].tolist()), values[step][entry] + room
+            priced, ceiling = (
+                stage.at_prices(worth[successors].tolist()),
+                values[step][entry] + room,
+            )
             if tree := forest.grow(priced, profile.draws(entry), profile.attacks[entry], ceiling):
                 trees[step, entry] = tree
     return GameStatement(policy, policy.value, trees)

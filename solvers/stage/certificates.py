@@ -42,8 +42,11 @@ class Forest:
             return None
         # A fifth of the room is kept for rounding. The gap is small, as it is added to the value
         # of any better action that the search comes upon.
-        room, posed = max(ceiling - earned, 0.0), problem.against(attack) if stage.mixed else problem
-        tree = proof_tree(posed, earned + 0.7 * room, 0.1 * room, most)
+        room, posed = (
+            max(ceiling - earned, 0.0),
+            problem.against(attack) if stage.mixed else problem,
+        )
+        tree = proof_tree(posed, earned + 0.8 * room, room / 1000, most)
         # A search that gave up is charged too, or every state would take as long to do the same.
         self._numbers_left -= size * (most if tree is None else (len(tree) + 1) // 2)
         return tree

@@ -51,7 +51,9 @@ class ExactStage:
         self._levels: dict[int, list[float]] = {}
         for at, given in enumerate(stage.levels or ()):
             if given is not None:
-                levels = [v for v in sorted(given.tolist()) if self._least[at] <= v <= self._most[at]]
+                levels = [
+                    v for v in sorted(given.tolist()) if self._least[at] <= v <= self._most[at]
+                ]
                 self._levels[at], self._least[at], self._most[at] = levels, levels[0], levels[-1]
         costs = [(at, arb(c)) for at, c in enumerate(_listed(stage.attack_costs, count, 1)) if c]
         power = ExactRow("power", costs, upper=stage.power)

@@ -121,7 +121,10 @@ class _Prover:
             for (context, column), price in zip(self.states, prices, strict=True)
         ]
         shortfalls, understated = (
-            [above(sign * (v - e - r) / share) for v, e, r in zip(values, earned, rests, strict=True)]
+            [
+                above(sign * (v - e - r) / share)
+                for v, e, r in zip(values, earned, rests, strict=True)
+            ]
             for sign in (1, -1)
         )
         excesses = [

@@ -74,7 +74,9 @@ def sensitivity(
         error = 2 * math.fsum(errors * weights) + 1e-300
         # Each term is rounded at most nine times on its way here, and none is negative.
         parts = (math.fsum(row) for row in (found * weights).tolist())
-        sums = [s + arb(part, 9 * _UNIT * part + error) for s, part in zip(sums, parts, strict=True)]
+        sums = [
+            s + arb(part, 9 * _UNIT * part + error) for s, part in zip(sums, parts, strict=True)
+        ]
     return sums
 
 

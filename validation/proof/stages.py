@@ -77,7 +77,9 @@ def judge(
 
     versions = [stated] if allowed == stated else [stated, allowed]
     outcomes = [outcome(list(zip(chances, each, strict=True))) for each in versions]
-    most, attacks = (None, []) if tree is None else form.most(payoff, tree, answer if mixed else None)
+    most, attacks = (
+        (None, []) if tree is None else form.most(payoff, tree, answer if mixed else None)
+    )
     earned = -largest(-least for least, _ in outcomes)
     return Judged(earned, outcomes[0][1], most, form, allowed, attacks)
 
@@ -109,7 +111,7 @@ def prove(statement: StageStatement) -> Proof:
 
 def _check(statement: StageStatement, findings: Findings) -> None:
     result, stage = statement.result, statement.result.stage
-    form, prices = ExactForm.of(stage.form), exact(stage.prices)
+    form, prices = ExactForm.of(stage.form), exact(stage.prices or [0.0] * len(stage.moves))
     found = judge(form, prices, result.draws, result.attack, stage.mixed, statement.tree)
     findings.check(Claim.ACTIONS, ())
     earning, unbeaten = sides(stage.sense)

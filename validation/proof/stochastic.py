@@ -104,7 +104,9 @@ class _Prover:
         place, attack = int(profile.places[entry]), profile.attacks[entry]
         if isinstance(dynamics, Arrays):
             x = distribution(profile.points[entry].tolist(), Claim.ACTIONS)
-            return _matrix_game(dynamics, place, worth, x, distribution(attack.tolist(), Claim.ATTACKS))
+            return _matrix_game(
+                dynamics, place, worth, x, distribution(attack.tolist(), Claim.ATTACKS)
+            )
         declared, successors = dynamics.stage(place)
         if (stage := self._stages.get(place)) is None:
             stage = self._stages[place] = _Stage(declared)

@@ -77,7 +77,9 @@ def test_the_sensitivities_enclose_those_of_plain_ball_arithmetic(size, spread):
     for step in range(110):
         mean = law * reach
         for c in range(size):
-            gaps = (grade * abs(reach[c, s] - mean[0, s]) for s, grade in enumerate(grades.values()))
+            gaps = (
+                grade * abs(reach[c, s] - mean[0, s]) for s, grade in enumerate(grades.values())
+            )
             sums[c] += arb(discount) ** step * sum(gaps)
         reach = matrix * reach
     found = sensitivity(sparse.csr_array(moves), prior, grades, discount)

@@ -90,7 +90,9 @@ def random_stage(seed):
         return sum(random.normal() * each for each in variables)
 
     payoff = linear(xs) / 5 + linear(ys) / 5 + sum(linear(xs) * y for y in ys) / 3
-    payoff += sum(random.normal() * pg.sigmoid(3 * linear(xs)) for _ in range(random.integers(0, 4)))
+    payoff += sum(
+        random.normal() * pg.sigmoid(3 * linear(xs)) for _ in range(random.integers(0, 4))
+    )
     m.payoff = pyo.Objective(expr=payoff, sense=random.choice([pyo.maximize, pyo.minimize]))
     return pg.declare(m, adversary=[m.y], mixed=random.random() < 0.3)
 
