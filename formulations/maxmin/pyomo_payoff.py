@@ -78,11 +78,11 @@ def _summands(
             waiting += [(factor, each, owner) for each in reversed(term.args)]
         elif isinstance(term, nodes.NegationExpression):
             waiting.append((-factor, term.args[0], owner))
-        elif isinstance(term, nodes.ProductExpression) and pyo.is_fixed(term.args[0]):
+        elif isinstance(term, nodes.ProductExpression) and _is_constant(term.args[0]):
             waiting.append((factor * pyo.value(term.args[0]), term.args[1], owner))
-        elif isinstance(term, nodes.ProductExpression) and pyo.is_fixed(term.args[1]):
+        elif isinstance(term, nodes.ProductExpression) and _is_constant(term.args[1]):
             waiting.append((factor * pyo.value(term.args[1]), term.args[0], owner))
-        elif isinstance(term, nodes.DivisionExpression) and pyo.is_fixed(term.args[1]):
+        elif isinstance(term, nodes.DivisionExpression) and _is_constant(term.args[1]):
             waiting.append((factor / pyo.value(term.args[1]), term.args[0], owner))
         else:
             yield factor, term, owner
@@ -130,7 +130,7 @@ def _exponential(
     """The a, b and u of a + b·exp(u)."""
     constant, multiple, argument = 0.0, 0.0, None
     for factor, term, _ in _summands(side, 1.0, owner):
-        if pyo.is_fixed(term):
+        if _is_constant(term):
             constant += factor * pyo.value(term)
         elif argument is None and _is_function(term, "exp"):
             multiple, argument = factor, _affine(term.args[0], owner)
@@ -159,7 +159,7 @@ def _is_function(term: Expression, name: str) -> bool:
 
 
 def _is_number(term: Expression, number: float) -> bool:
-    return bool(pyo.is_fixed(term) and pyo.value(term) == number)
+    return bool(_is_constant(term) and pyo.value(term) == number)
 
 
 def _no_sigmoid(term: Expression, owner: str) -> InputError:
@@ -173,3 +173,10 @@ def _no_sigmoid(term: Expression, owner: str) -> InputError:
 def _brief(term: Expression) -> str:
     text = str(term)
     return text if len(text) <= 100 else f"{text[:97]}..."
+
+
+def _is_constant(term: Expression) -> bool:
+    """Pyomo calls 0·x fixed, and then cannot give its value unless x has one."""
+    return bool(pyo.is_fixed(term)) and not any(
+        True for _ in nodes.identify_variables(term, include_fixed=False)
+    )

@@ -159,7 +159,8 @@ class ExactForm:
                         return UNBOUNDED, []
                     attacks[key] = made, payoff.against(made, len(self.user.names))
                 here = self._lagrangian(node, item, attacks[key][1])
-                bound = here if bound is None else bound.max(here)
+                if here.is_finite() or not here < 0:
+                    bound = here if bound is None else bound.max(here)
         if waiting or bound is None:
             return UNBOUNDED, []
         return bound, [made for made, _ in attacks.values()]
@@ -192,6 +193,8 @@ class ExactForm:
         lower, upper = list(self.user.lower), list(self.user.upper)
         for at, (low, high) in node.integers.items():
             lower[at], upper[at] = max(lower[at], low), min(upper[at], high)
+            if lower[at] > upper[at]:
+                return -UNBOUNDED
         bound, gains = (ZERO, [ZERO] * len(lower)) if payoff is None else payoff
         gains = list(gains)
         for term, slope in enumerate(exact(leaf.slopes)):
@@ -200,7 +203,8 @@ class ExactForm:
             least, most = node.arguments.get(term, (-math.inf, math.inf))
             low = (offset + total(arb.min(*pair) for pair in ends)).lower().max(arb(least))
             high = (offset + total(arb.max(*pair) for pair in ends)).upper().min(arb(most))
-            low, high = (low, low) if high < low else (low, high)  # Any bound holds of nothing.
+            if high < low:
+                return -UNBOUNDED
             bound += slope * offset + (
                 (-slope * low).max(-slope * high)
                 if payoff is None

@@ -128,7 +128,8 @@ def _check(statement: StageStatement, findings: Findings) -> None:
         findings.leave(unbeaten, "The result states no bound, so it is not claimed to be optimal.")
     else:
         most = found.earned if found.most is None else found.most.max(found.earned)
-        fault = f"the bound is stated as {result.bound:.12g}, and nothing past {{:.12g}} is shown"
+        shown = "only {:.12g}" if most.is_finite() else "none"
+        fault = f"the bound is stated as {result.bound:.12g}, and the certificate shows {shown}"
         findings.check(unbeaten, unless(most - stage.sense * result.bound, fault, most))
         if found.most is None:
             findings.leave(unbeaten, "The bound rests on the solver: there is no certificate.")

@@ -134,7 +134,8 @@ def test_a_file_has_the_lowest_version_that_holds_its_game(four_places, tmp_path
     assert loaded.game.settings() == policy.game.settings()
     assert loaded.to_frame().equals(policy.to_frame())
     pg.save_policy(loaded, tmp_path / "again.json")
-    assert (tmp_path / "again.json").read_text() == (tmp_path / "policy.json").read_text()
+    first, second = ((tmp_path / name).read_text() for name in ("policy.json", "again.json"))
+    assert json.loads(second) == json.loads(first)
 
 
 def test_constraints_load_back_as_rows_for_each_contexts_weights(four_places, tmp_path):

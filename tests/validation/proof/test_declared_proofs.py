@@ -4,7 +4,7 @@ import forgeries
 import numpy as np
 import pyomo.environ as pyo
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import privgame as pg
@@ -98,6 +98,7 @@ def random_stage(seed):
 
 
 @given(st.integers(0, 100_000))
+@example(661)  # Splits leave a sigmoid no argument.
 def test_every_declared_stage_is_proved(seed):
     proof = pg.prove(pg.solve_stage(random_stage(seed)))
     assert (proof.failures, proof.not_proved) == ((), ())
@@ -166,7 +167,7 @@ def test_without_a_tree_the_output_says_what_is_left(prove_altered, cli):
     assert "the upper bound holds" in left
     (user,) = cli("prove", "solved.json", "--json").json["users"]
     assert (user["not_proved"], user["excess"]) == (["upper_bound", "optimal"], None)
-    assert "no contexts or sensors" in cli("sanitize", "solved.json", stdin="", status=2).stderr
+    assert "no contexts or sensors" in cli("sanitize", "solved.json", "-", stdin="", status=2).stderr
 
 
 def test_loading_checks_the_chances_again(prove_altered, tmp_path):
