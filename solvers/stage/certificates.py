@@ -46,7 +46,7 @@ class Forest:
             max(ceiling - earned, 0.0),
             problem.against(attack) if stage.mixed else problem,
         )
-        tree = proof_tree(posed, earned + 0.8 * room, room / 1000, most)
+        tree = proof_tree(posed, earned + 0.8 * room, 1e-6 * room, most)
         # A search that gave up is charged too, or every state would take as long to do the same.
         self._numbers_left -= size * (most if tree is None else (len(tree) + 1) // 2)
         return tree

@@ -218,7 +218,7 @@ class ExactForm:
                 bound += weight * constant
                 gains = [gain + weight * each for gain, each in zip(gains, more, strict=True)]
         box = replace(self.user, lower=lower, upper=upper)
-        return bound + box.most_by(gains, exact(leaf.rows))
+        return bound + box.most_with_free_variables(gains, leaf.rows.tolist())
 
 
 def _merged(entries: Iterable[tuple[Place, arb]]) -> list[tuple[Place, arb]]:

@@ -143,6 +143,37 @@ class ExactSet:
                 bound += (gain * low).max(gain * high)
         return bound
 
+    def most_with_free_variables(self, gains: Vector, multipliers: list[float]) -> arb:
+        """As `most_by`, where a variable that gains nothing, and has exact rows, may lack a bound.
+
+        The least rounding in its reduced gain would make the bound infinite. So the multipliers are
+        first moved until that gain has the right sign exactly, and the open end plays no part.
+        """
+        ends = list(zip(self.lower, self.upper, strict=True))
+        columns: dict[int, dict[int, fmpq]] = {
+            at: {} for at, (low, high) in enumerate(ends) if not -math.inf < low <= high < math.inf
+        }
+        if not columns:
+            return self.most_by(gains, exact(multipliers))
+        entries = (a for row in self.rows for at, a in row.terms if at in columns)
+        if not all(a.is_exact() for a in entries):
+            return UNBOUNDED
+        for place, terms in enumerate(self._fractions):
+            for at in terms.keys() & columns.keys():
+                columns[at][place] = terms[at]
+        least = [0.0 if row.lower == -math.inf else -math.inf for row in self.rows]
+        most = [0.0 if row.upper == math.inf else math.inf for row in self.rows]
+        spans, lower, upper = list(map(_span, least, most)), list(self.lower), list(self.upper)
+        for at in columns:
+            low, high = ends[at]
+            spans.append((fmpq() if high == math.inf else None, fmpq() if low == -math.inf else None))
+            lower[at] = upper[at] = low if low > -math.inf else high if high < math.inf else 0.0
+        start = list(map(rational, _clipped(multipliers, least, most)))
+        tableau = Tableau(start, list(columns.values()), spans)
+        if not (all(gains[at].is_zero() for at in columns) and tableau.repair()):
+            return UNBOUNDED
+        return replace(self, lower=lower, upper=upper).most_by(gains, map(arb, tableau.point))
+
     def _margin(self, gains: Vector, row: ExactRow) -> arb:
         """The best multiplier of a lone row: as in a knapsack, the rate at which it binds."""
         for sign, side in ((1, row.upper), (-1, -row.lower)):

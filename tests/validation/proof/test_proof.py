@@ -145,7 +145,13 @@ def one_of_two(m):
     return [m.release["gps"] <= m.on, m.release["wifi"] <= 1.4 - m.on, m.leak <= 0.6]
 
 
+def unbounded(m):
+    m.t, m.u = pyo.Var(), pyo.Var(within=pyo.NonNegativeReals)
+    return [m.t - m.u >= m.release["gps"], 0.3 * m.t - 0.3 * m.u <= 0.2]
+
+
 BEYOND_ATTACKS = {
+    "free variables": {"constraints": [pg.Constraint("unbounded", pyomo=unbounded)]},
     "levels": {"levels": [0, 0.5, 1]},
     "ten sensors": {"weights": np.arange(3, 13), "sensors": None, "levels": [0, 0.5, 1]},
     "mixed levels": {"levels": [0, 0.5, 1], "mixed": True, "power": 1, "omega": 4},
