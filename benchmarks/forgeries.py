@@ -88,7 +88,10 @@ def forged(entry: Json, dice: random.Random) -> Json:
         entry["status"] = "feasible"
     for _ in range(dice.randint(1, 4)):
         kinds: dict[tuple, list] = {}
+        only_numbers = dice.random() < 0.85  # Most other changes are refused on reading.
         for path, holder in places(entry):
+            if only_numbers and type(holder[path[-1]]) is not float:
+                continue
             kinds.setdefault(tuple(k for k in path if isinstance(k, str)), []).append(
                 (path, holder)
             )

@@ -304,11 +304,11 @@ def _constraints(saved: SavedPolytope | None, count: int) -> tuple[OwnRows, ...]
 def _chain(entry: Entry) -> Chain:
     from scipy import sparse
 
-    size, moves = len(entry.contexts), entry.game.transitions
-    if not moves or not all(start < size and end < size for start, end, _ in moves):
+    size, moves = len(entry.contexts), np.array(entry.game.transitions).reshape(-1, 3)
+    if not len(moves) or moves[:, :2].max() >= size:
         raise InputError(f"its transitions must join contexts numbered from 0 to {size - 1}.")
-    starts, ends, chances = zip(*moves, strict=True)
-    matrix = sparse.coo_array((chances, (starts, ends)), shape=(size, size))
+    starts, ends = moves[:, :2].T.astype(np.intp)
+    matrix = sparse.coo_array((moves[:, 2], (starts, ends)), shape=(size, size))
     return Chain(matrix, [context.name for context in entry.contexts], entry.game.prior)
 
 

@@ -2,12 +2,12 @@
 
 from itertools import pairwise
 
-from flint import arb
+from flint import arb, arb_mat
 
 from privgame.models.checks import Floats
 from privgame.models.context.game import NEGLIGIBLE_SENSITIVITY, Game
 from privgame.validation.proof.context_stage import ExactStage
-from privgame.validation.proof.intervals import ONE, ZERO, dot, exact, largest, normalised, total
+from privgame.validation.proof.intervals import ONE, ZERO, dot, largest, normalised
 from privgame.validation.proof.sensitivity import sensitivity
 
 
@@ -34,15 +34,14 @@ class ExactGame:
     def look_ahead(self, values: Floats) -> list[tuple[arb, arb]]:
         """For each state, the price of a leak, and what it is worth besides its stage value."""
         game, matrix, found = self.game, self._matrix, []
-        unbreached, breached = exact(values[:, 0]), exact(values[:, -1])
-        drops = [a - b for a, b in zip(unbreached, breached, strict=True)]
+        columns = [[ONE, arb(v), arb(v) - w] for v, w in values[:, [0, -1]].tolist()]
+        everywhere = arb_mat(columns)
         for loss, (start, end) in zip(self._loss, pairwise(matrix.indptr.tolist()), strict=True):
-            chances = list(map(arb, matrix.data[start:end].tolist()))
-            following, scale = matrix.indices[start:end].tolist(), self.discount / total(chances)
-            future, drop = (
-                scale * dot(chances, map(each.__getitem__, following))
-                for each in (unbreached, drops)
-            )
+            following = matrix.indices[start:end].tolist()
+            full = end - start == len(columns) and following == sorted(following)
+            worth = everywhere if full else arb_mat([columns[at] for at in following])
+            whole, *sums = (arb_mat([matrix.data[start:end].tolist()]) * worth).entries()
+            future, drop = (self.discount * each / whole for each in sums)
             found += [
                 (loss * (1 + arb(game.escalation) * r) + drop, future - loss * game.carryover * r)
                 for r in range(game.shape[1])
