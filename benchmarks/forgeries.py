@@ -15,6 +15,7 @@ import tempfile
 import warnings
 from collections import Counter
 from collections.abc import Iterator
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -121,22 +122,23 @@ class Table(NamedTuple):
 
 
 def corners(lower, upper, rows) -> np.ndarray:
-    """Of a polygon, whose rows are (coefficients, lower, upper)."""
+    """Of a polygon whose rows are (coefficients, lower, upper), found in exact fractions."""
     rows = [*rows, *zip(np.eye(2), lower, upper, strict=True)]
-    rows = [(a / s, low / s, high / s) for a, low, high in rows if (s := np.abs(a).max())]
-    lines = [(a, side) for a, *sides in rows for side in sides if np.isfinite(side)]
-    points = [
-        np.linalg.solve([a, b], [u, v])
-        for (a, u), (b, v) in itertools.combinations(lines, 2)
-        if np.linalg.det([a, b])
-    ]
-    return np.array([p for p in points if within(p[None], rows, 1e-14)[0]])
+    rows = [(*map(Fraction, a.tolist()), float(low), float(high)) for a, low, high in rows]
+    lines = [(a, b, Fraction(end)) for a, b, *ends in rows for end in ends if np.isfinite(end)]
+    points = {
+        ((u * d - b * v) / (a * d - b * c), (a * v - u * c) / (a * d - b * c))
+        for (a, b, u), (c, d, v) in itertools.combinations(lines, 2)
+        if a * d != b * c
+    }
+    fit = [(x, y) for x, y in points if all(lo <= a * x + b * y <= hi for a, b, lo, hi in rows)]
+    return np.array(fit, float)
 
 
 def within(points, rows, slack):
     fine = np.ones(len(points), bool)
     for a, low, high in rows:
-        give = slack * (np.abs(points) @ np.abs(a)) + (slack > 1e-9) * slack * np.abs(a).sum()
+        give = slack * ((1 + np.abs(points)) @ np.abs(a))
         fine &= (points @ a >= low - give) & (points @ a <= high + give)
     return fine
 
@@ -294,6 +296,7 @@ def lies(entry: Json, proof: Any) -> Iterator[str]:
             state, name = table.state, "action" if kind else "release"
             draws = state.get("mixture") or [{"probability": 1, name: state[name]}]
             x, chances = (np.array([d[key] for d in draws], float) for key in (name, "probability"))
+            chances /= chances.sum()
             if "actions" in proof.proved and not table.allowed(x, 2e-7).all():
                 yield f"{x} is not allowed"
             mixed = [[chances @ part for part in table.outcome(x, y)] for y in table.vertices]
