@@ -66,7 +66,7 @@ class Outcomes(NamedTuple):
         from scipy.sparse import csr_array
 
         weights = csr_array((self.chances, (self.entries, np.arange(len(self.entries)))))
-        return weights @ self.payoffs, csr_array(weights @ self.moves)
+        return np.asarray(weights @ self.payoffs), csr_array(weights @ self.moves)
 
 
 @dataclass(frozen=True, eq=False)
@@ -153,8 +153,9 @@ class Arrays:
         rewards = self.rewards[place]
         block = self.transitions[place * rewards.size : (place + 1) * rewards.size].tocoo()
         targets, shape = np.unique(block.col).astype(np.intp), (len(rewards), rewards.shape[1])
+        rows, columns = np.divmod(block.row, shape[1])
         chances = (
-            Sparse.of(shape, *np.divmod(block.row[leads], shape[1]), block.data[leads])
+            Sparse.of(shape, rows[leads], columns[leads], block.data[leads])
             for leads in (block.col == target for target in targets)
         )
         form = StandardForm(
@@ -173,7 +174,9 @@ class Arrays:
 
     def matrices(self, worth: Floats) -> Floats:
         """Every state's matrix game, when arriving in each state is worth this much."""
-        return np.asarray(self.rewards + (self.transitions @ worth).reshape(self.rewards.shape))
+        matrices: Floats = (self.transitions @ worth).reshape(self.rewards.shape)
+        matrices += self.rewards
+        return matrices
 
     def outcomes(self, profile: Profile) -> Outcomes:
         pairs = np.einsum("sa,sb->sab", np.asarray(profile.points), np.asarray(profile.attacks))
@@ -189,7 +192,9 @@ class Arrays:
     @cached_property
     def excess(self) -> float:
         """How far the sizes of one row's chances sum above 1."""
-        return max(float(abs(self.transitions).sum(axis=1).max()) - 1, 0.0)
+        negative = self.transitions.data.min(initial=0.0) < 0
+        sizes = abs(self.transitions) if negative else self.transitions
+        return max(float((sizes @ np.ones(len(self))).max()) - 1, 0.0)
 
     def _check_chances(self) -> None:
         matrix = self.transitions
@@ -204,7 +209,7 @@ class Arrays:
                 f"{where(row)} the chance of moving to state {matrix.indices[at]} is "
                 f"{matrix.data[at]:.10g}, which is no probability."
             )
-        sums = matrix.sum(axis=1)
+        sums = matrix @ np.ones(len(self))
         for row in np.flatnonzero(sums > 1 + CHANCE_TOLERANCE)[:1].tolist():
             raise InputError(
                 f"{where(row)} the chances of the next states sum to {sums[row]:.12g}. They may "
@@ -226,7 +231,7 @@ def _as_rows(transitions: Any, shape: tuple[int, ...]) -> "csr_array":
 
     full, flat = (*shape, shape[0]), (shape[0] * shape[1] * shape[2], shape[0])
     try:
-        given = transitions if sparse.issparse(transitions) else np.asarray(transitions)
+        given: Any = transitions if sparse.issparse(transitions) else np.asarray(transitions)
         numeric = given.dtype.kind in "biuf"
     except ValueError:
         numeric = False

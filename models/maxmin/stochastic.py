@@ -48,7 +48,7 @@ class MarkovGame(Displayed):
         self.excess, self.doubt = excess, doubt
         if self.horizon is None and self.discount * (1 + excess) >= 1:
             raise InputError(
-                f"The chances sum to as much as 1 + {excess:.1e}, which undoes a discount so near 1."
+                f"The chances sum to as much as 1 + {excess:.1e}, which undoes this discount."
             )
         self.schedule = self._schedule()
         """For each step, the places of the states in play. Without a horizon there is one step."""
@@ -151,6 +151,8 @@ def explore(
 
 def linked(stages: Mapping[State, DeclaredStage], horizon: int | None) -> Stages:
     """Stages with their moves turned into places. The first is the start."""
+    if not stages:
+        raise InputError("A game needs at least one state.")
     places = {state: place for place, state in enumerate(stages)}
     start, first = next(iter(stages.items()))
     depths, successors = {start: 0}, []

@@ -26,7 +26,7 @@ _PIVOTS_PER_ACTION = 20
 
 @dataclass(eq=False)
 class Equilibria:
-    """In game k, `user[k]` earns at least `lower[k]`; `adversary[k]` concedes at most `upper[k]`."""
+    """In game k, `user[k]` earns at least `lower[k]`; `adversary[k]` holds it to `upper[k]`."""
 
     user: Floats
     adversary: Floats
@@ -77,8 +77,8 @@ def solve_matrix_games(games: Floats, gap: float, deadline: Deadline) -> Equilib
     for which in np.flatnonzero(found.upper - found.lower > reachable)[:, None]:
         if deadline.passed:
             break
-        if strategies := _by_highs(shifted(which)[0], deadline):
-            found.offer(which, games[which], *strategies)
+        if solved := _by_highs(shifted(which)[0], deadline):
+            found.offer(which, games[which], *solved)
     return found
 
 
@@ -114,7 +114,10 @@ def _by_simplex(games: Floats, deadline: Deadline) -> tuple[Floats, Floats]:
                 break
         _pivot(tableaus, column, leaving, entering)
         each, entering = np.arange(len(live)), entering + rows
-        labels[each, leaving], labels[each, entering] = labels[each, entering], labels[each, leaving]
+        labels[each, leaving], labels[each, entering] = (
+            labels[each, entering],
+            labels[each, leaving],
+        )
     return strategies[:, :rows], strategies[:, rows:]
 
 
@@ -142,4 +145,4 @@ def _distributions(weights: Floats) -> Floats:
     """Weights that are of no use become equal chances."""
     weights = np.where(np.isfinite(weights) & (weights > 0), weights, 0.0)
     weights[~weights.any(axis=1)] = 1.0
-    return weights / weights.sum(axis=1, keepdims=True)
+    return np.asarray(weights / weights.sum(axis=1, keepdims=True))

@@ -2,6 +2,9 @@
 
 import pytest
 
+import privgame as pg
+from privgame.cli import app
+
 SOURCE = """
 import numpy as np, pyomo.environ as pyo, privgame as pg
 
@@ -50,7 +53,9 @@ def test_a_game_as_json(cli):
 def test_a_game_as_a_table_checked_by_another_solver(cli):
     shown = cli("solve", "own.py:pennies", "--against", "highs").stdout
     assert "value 2.0000000" in shown
-    assert ["0", "2.0000", "0.4000", "0.6000", "0.4000", "0.6000"] in map(str.split, shown.split("\n"))
+    assert ["0", "2.0000", "0.4000", "0.6000", "0.4000", "0.6000"] in map(
+        str.split, shown.split("\n")
+    )
     assert "matrix-simplex and highs differ by" in shown
 
 
@@ -67,11 +72,14 @@ def test_solvers_that_disagree_fail_and_save_nothing(cli, tmp_path, name):
         ("own.py:game --power 1 --maximin --jobs 2", "--power, --mixed/--maximin, --jobs do not"),
         ("own.py:game --report page.html", "--report does not apply"),
         ("own.py:stage --tolerance 0.1", "--tolerance does not apply to a single stage"),
+        ("trace.csv own.py:game", "by itself"),
         ("own.py", "as in own.py:NAME"),
         ("own.py:number", "is of the type int"),
         ("own.py:needy", "with no arguments raised TypeError"),
         ("own.py:game -o own.py", "would overwrite own.py"),
     ],
 )
-def test_what_does_not_apply_is_refused_by_name(cli, words, message):
-    assert message in cli("solve", *words.split(), status=2).stderr
+def test_what_does_not_apply_is_refused_by_name(tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pg.InputError, match=message):
+        app(["solve", *words.split()], standalone_mode=False)
