@@ -11,7 +11,7 @@ from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Tree
 from privgame.models.maxmin.results import Mixture, Status
 from privgame.models.maxmin.statements import StageStatement
-from privgame.validation.proof.findings import AGREEMENT, Claim, Findings, Proof, sides
+from privgame.validation.proof.findings import AGREEMENT, OPTIMALITY, Claim, Findings, Proof, sides
 from privgame.validation.proof.forms import ExactBilinear, ExactForm, Play
 from privgame.validation.proof.intervals import (
     BITS,
@@ -116,7 +116,7 @@ def _check(statement: StageStatement, findings: Findings) -> None:
     findings.check(Claim.ACTIONS, ())
     earning, unbeaten = sides(stage.sense)
     value, unit = stage.sense * result.value, min(_size(form, form.at(prices)), 1.0)
-    rounding = AGREEMENT * (unit + abs(value))
+    rounding = min(AGREEMENT * (unit + abs(value)), OPTIMALITY + 1e-13 * abs(value))
 
     def unless(miss: arb, fault: str, shown: arb) -> Iterator[str]:
         if not miss <= rounding:
@@ -134,7 +134,7 @@ def _check(statement: StageStatement, findings: Findings) -> None:
         if found.most is None:
             findings.leave(unbeaten, "The bound rests on the solver: there is no certificate.")
     excess = math.inf if found.most is None else above(found.most - value)
-    findings.measure(above(value - found.earned), excess, max(unit, abs(value)))
+    findings.measure(above(value - found.earned), excess, unit)
 
     if not stage.mixed:
         fault = "the adversary's action is no best answer: the user earns {:.12g} against it"
