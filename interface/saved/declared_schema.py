@@ -259,8 +259,8 @@ def _bilinear(saved: _Bilinear, shape: tuple[int, int]) -> Bilinear:
 
 
 def _sparse(what: str, shape: tuple[int, int], entries: list[tuple[int, int, float]]) -> Sparse:
-    for axis, count in enumerate(shape):
-        check_places(what, (each[axis] for each in entries), count)
+    check_places(what, (row for row, _, _ in entries), shape[0])
+    check_places(what, (column for _, column, _ in entries), shape[1])
     return Sparse.from_entries(shape, entries)
 
 

@@ -212,7 +212,7 @@ def statement_of(entry: Entry, game: Game | None = None) -> Statement:
         Status(entry.status),
         entry.solver,
         entry.user,
-        entry.certificate and _certificate(entry.certificate, count),
+        None if entry.certificate is None else _certificate(entry.certificate, count),
         tuple(entry.custom_code),
     )
     return Statement(

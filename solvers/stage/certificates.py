@@ -33,7 +33,7 @@ class Forest:
         self._numbers_left = MAX_TREE_NUMBERS
 
     def grow(self, stage: AnyStage, draws: Mixture, attack: Floats, ceiling: float) -> Tree | None:
-        """A tree that holds a stage under `ceiling`. Beside a mixture, `attack` alone must do so."""
+        """A tree that holds a stage under `ceiling`. For a mixture, `attack` alone must."""
         problem = problem_of(stage)
         form, earned = problem.form, problem.earned(draws, attack)
         attacks = len(form.adversary) * (1 + len(form.robust_rows))
@@ -64,7 +64,10 @@ def _certificate(policy: Policy) -> Certificate | None:
     """A convex stage that is mixed needs none: its own attack in each state is the bound."""
     game, forest = policy.game, Forest()
     prices = np.maximum(game.prices(policy.values), 0.0)
-    usual, own, trees, witnesses = None, {}, {}, {}
+    usual = None
+    own: dict[int, Floats] = {}
+    trees: dict[Place, Tree] = {}
+    witnesses: dict[Place, list[Floats]] = {}
     for stage, contexts in game.stage_groups:
         if not _convex(stage):
             states = [(c, r) for c in contexts.tolist() for r in range(game.shape[1])]
@@ -103,7 +106,7 @@ def _trees(
             groups[-1].append(state)
         else:
             groups.append([state])
-    trees = {}
+    trees: dict[Place, Tree] = {}
     for group in groups:
         (context, column), ceiling = group[0], min(ceilings[state] for state in group)
         priced, draws = stage.at_price(prices[group[0]]), policy.plays[context][column]

@@ -191,8 +191,8 @@ class ExactForm:
     def _lagrangian(self, node: _Node, leaf: Multipliers, payoff: tuple[arb, Vector] | None) -> arb:
         """With no payoff, a result below 0 shows that the node holds no action."""
         lower, upper = list(self.user.lower), list(self.user.upper)
-        for at, (low, high) in node.integers.items():
-            lower[at], upper[at] = max(lower[at], low), min(upper[at], high)
+        for at, (least, most) in node.integers.items():
+            lower[at], upper[at] = max(lower[at], least), min(upper[at], most)
             if lower[at] > upper[at]:
                 return -UNBOUNDED
         bound, gains = (ZERO, [ZERO] * len(lower)) if payoff is None else payoff

@@ -226,7 +226,8 @@ class _Prover:
         mean = dot(game.prior, exact(policy.values[:, 0]))
         rounding = 1e-13 * (1 + dot(game.prior, exact(abs(policy.values[:, 0]))))
         if not abs(mean - statement.value) <= rounding.min(AGREEMENT * (1 + abs(mean))):
-            yield f"value is stated as {statement.value:.15g}, and its states give {float(mean):.15g}"
+            stated = f"{statement.value:.15g}"
+            yield f"value is stated as {stated}, and its states give {float(mean):.15g}"
         top = max(self.game.grades, default=1.0)
         yield from differs("omega", statement.omega, game.omega, min(1 / top, 1.0))
         for at, name in enumerate(self.game.contexts):

@@ -166,7 +166,9 @@ class ExactSet:
         spans, lower, upper = list(map(_span, least, most)), list(self.lower), list(self.upper)
         for at in columns:
             low, high = ends[at]
-            spans.append((fmpq() if high == math.inf else None, fmpq() if low == -math.inf else None))
+            spans.append(
+                (fmpq() if high == math.inf else None, fmpq() if low == -math.inf else None)
+            )
             lower[at] = upper[at] = low if low > -math.inf else high if high < math.inf else 0.0
         start = list(map(rational, _clipped(multipliers, least, most)))
         tableau = Tableau(start, list(columns.values()), spans)

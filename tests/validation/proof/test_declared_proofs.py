@@ -167,7 +167,9 @@ def test_without_a_tree_the_output_says_what_is_left(prove_altered, cli):
     assert "the upper bound holds" in left
     (user,) = cli("prove", "solved.json", "--json").json["users"]
     assert (user["not_proved"], user["excess"]) == (["upper_bound", "optimal"], None)
-    assert "no contexts or sensors" in cli("sanitize", "solved.json", "-", stdin="", status=2).stderr
+    assert (
+        "no contexts or sensors" in cli("sanitize", "solved.json", "-", stdin="", status=2).stderr
+    )
 
 
 def test_loading_checks_the_chances_again(prove_altered, tmp_path):

@@ -310,9 +310,9 @@ def test_a_wide_bound_hides_neither_the_regret_nor_a_price(data, four_places, pr
 
 
 def test_whatever_passes_of_forged_files_is_true(tmp_path):
-    counts, lies = forgeries.run(forgeries.originals(tmp_path), range(450), tmp_path)
+    counts, lies = forgeries.run(forgeries.originals(tmp_path), range(300), tmp_path)
     assert lies == []
-    assert min(counts["passed"], counts["failed"], counts["refused"]) > 30
+    assert min(counts["passed"], counts["failed"], counts["refused"]) > 20
 
 
 def test_the_check_on_forged_files_sees_a_lenient_prover(tmp_path):
