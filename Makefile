@@ -46,11 +46,13 @@ bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
+	$(BIN)/python benchmarks/proofs.py
 	$(if $(OTHER),$(BIN)/python benchmarks/releases.py $(OTHER))
 	$(if $(OTHER),$(BIN)/python benchmarks/reproduce.py $(OTHER) $(TRACE))
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
+	$(BIN)/python benchmarks/forgeries.py
 	$(BIN)/python benchmarks/stress_declared.py
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python
