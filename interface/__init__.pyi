@@ -7,6 +7,7 @@ from .api.learning import learn
 from .api.programs import program
 from .api.proving import prove
 from .api.solving import bellman_step, randomising_gain, solve, solve_stage, sweep
+from .api.stochastic import StochasticGame
 from .inputs.traces import read_traces
 from .middleware.sanitizer import Sanitizer
 from .models.context.chain import Chain
@@ -17,6 +18,7 @@ from .models.context.results import StageResult
 from .models.context.stage import Stage
 from .models.errors import InputError, PrivgameError, PrivgameWarning, SolverError
 from .models.maxmin.curves import Curve
+from .models.maxmin.declared import DeclaredStage
 from .models.maxmin.results import Claim, Status
 from .reports.explain import explain
 from .reports.policy import write_report
@@ -29,6 +31,7 @@ __all__ = [
     "Claim",
     "Constraint",
     "Curve",
+    "DeclaredStage",
     "Game",
     "InputError",
     "Policy",
@@ -40,6 +43,7 @@ __all__ = [
     "Stage",
     "StageResult",
     "Status",
+    "StochasticGame",
     "active",
     "audit",
     "bellman_step",

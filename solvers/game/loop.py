@@ -94,7 +94,10 @@ def iterate(
             break
         stalled = 0 if change < smallest_change else stalled + 1
         smallest_change = min(smallest_change, change)
-        if stalled >= _PATIENCE:
+        # Short of noise, leaps get as long as plain steps would need to halve the change.
+        noisy = gap is None or change <= 4 * operator.error_bound(taken.values, gap)
+        grace = math.log(2) / (1 - discount) if accelerated and not noisy else 0
+        if stalled >= _PATIENCE + grace:
             if not accelerated:
                 break
             accelerated, smallest_change, stalled = False, math.inf, 0
