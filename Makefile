@@ -32,9 +32,11 @@ bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
+	$(BIN)/python benchmarks/proofs.py
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
+	$(BIN)/python benchmarks/forgeries.py
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python
 	$(INSTALL) .
