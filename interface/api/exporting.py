@@ -4,47 +4,94 @@ import io
 import re
 import unicodedata
 from pathlib import Path
-from typing import Any
 
-from privgame.api.programs import checked_form, readable
+import pyomo.environ as pyo
+
+from privgame.api.programs import (
+    check_form_name,
+    checked_form,
+    derived_dual,
+    in_the_papers,
+    readable,
+)
+from privgame.api.states import OverTime, stage_of
 from privgame.formulations.context import pyomo_games, pyomo_quality
 from privgame.formulations.context.forms import Form
+from privgame.formulations.maxmin.pyomo_model import Component, Model
 from privgame.inputs.paths import PathLike, as_path
-from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination, replacing, write_text
 from privgame.solvers.shared import exclusively
+from privgame.solvers.stage.problem import AnyStage
 
 _LONGEST_NAME = 100
+# A reader of LP files would take these for the start of a number, or for one of its own words.
+_MISREAD = re.compile(
+    r"(\d|e\d|inf|nan).*|e|free|end|st|s_t|subject|such|bounds?|m(ax|in)(imi[sz]e|imum)?"
+    r"|bin(ary|aries)?|gen(erals?)?|int(egers?)?|semis?|sos\d?|one_var_constant|rhs|marker",
+    re.IGNORECASE,
+)
 
 
-def export(stage: Stage, path: PathLike, form: str = "dual") -> None:
+def export(
+    stage: AnyStage | OverTime,
+    path: PathLike,
+    form: str = "dual",
+    *,
+    minimize: bool = False,
+    state: object = None,
+) -> None:
     """Write a program whose optimum is the stage's value. The suffix picks the format.
 
-    LP and MPS files hold the quality curve as linear pieces, within 1e-4. An NL file holds the
-    exact sigmoid, and its names go into .row and .col files beside it.
+    LP and MPS files hold each curve as linear pieces, within 2e-5. An NL file holds the exact
+    sigmoids, and its names go into .row and .col files beside it.
+
+    With `minimize`, a payoff to be maximised is written as its negative, to be minimised, which
+    is the only kind of MPS file that GLPK and CBC read. Of a game, the stage of one `state` is
+    written, at the prices that solving the game gives.
     """
     kind = as_path(path).suffix.lower().removeprefix(".")
     if kind not in ("lp", "mps", "nl"):
         raise InputError(f"Cannot tell the format of {path}: end it in .lp, .mps or .nl.")
     check_destination(path)
-    chosen = Form.ANY_SUBSET if checked_form(stage, form) is Form.SUBSETS else Form.DUAL
+    check_form_name(form)
+    if form == "maxmin":
+        raise InputError("A file has one player, so it cannot hold the maxmin form. Use the dual.")
+    stage = stage_of(stage, state)
+    chosen = checked_form(stage, form)
     with exclusively():
-        model = pyomo_games.with_release_variables(readable(stage, chosen), stage)
+        model = _model(stage, chosen, exact=kind == "nl")
+        if minimize and not model.payoff.is_minimizing():
+            model.payoff.expr, model.payoff.sense = -model.payoff.expr, pyo.minimize
         if kind == "nl":
-            _write_nl(pyomo_quality.exact(model, stage), Path(path), stage)
+            _write_nl(model, as_path(path))
             return
-        pyomo_quality.piecewise(model, stage)
+        options: dict[str, object] = {"labeler": _Names()}
+        if kind == "mps":
+            # Minimising is the format's default. The section that states a sense is an extension.
+            options["skip_objective_sense"] = model.payoff.is_minimizing()
+            # Without this word on the first line, CBC takes short names for fixed columns.
+            model.name += " FREE"
         with replacing(path) as scratch:
-            model.write(str(scratch), io_options={"labeler": _Names()})
+            model.write(str(scratch), io_options=options)
 
 
-def _write_nl(model: Any, path: Path, stage: Stage) -> None:
+def _model(stage: AnyStage, form: Form, exact: bool) -> Model:
+    if (papers := in_the_papers(stage)) is None:
+        dual = derived_dual(stage)
+        return (dual.exact() if exact else dual.piecewise()).model
+    model = readable(papers, Form.ANY_SUBSET if form is Form.SUBSETS else form)
+    pyomo_games.with_release_variables(model, papers)
+    return (pyomo_quality.exact if exact else pyomo_quality.piecewise)(model, papers)
+
+
+def _write_nl(model: Model, path: Path) -> None:
     from pyomo.repn.plugins.nl_writer import NLWriter
 
     program, rows, columns = io.StringIO(), io.StringIO(), io.StringIO()
     # Names go into line comments, which a line break in one would end.
-    named = all(name.isprintable() for name in stage.sensors)
+    parts = model.component_data_objects((pyo.Var, pyo.Constraint))
+    named = all(each.name.isprintable() for each in parts)
     NLWriter().write(
         model, program, rows, columns, symbolic_solver_labels=named, linear_presolve=False
     )
@@ -61,13 +108,13 @@ class _Names:
         self._given: dict[int, str] = {}
         self._taken: set[str] = set()
 
-    def __call__(self, component: Any) -> str:
+    def __call__(self, component: Component) -> str:
         if id(component) not in self._given:
             ascii_name = (
                 unicodedata.normalize("NFKD", component.name).encode("ascii", "ignore").decode()
             )
             stem = re.sub(r"[^A-Za-z0-9]+", "_", ascii_name).strip("_")[:_LONGEST_NAME] or "unnamed"
-            name = stem
+            name = f"v_{stem}" if _MISREAD.fullmatch(stem) else stem
             while name in self._taken:
                 name = f"{name}_{len(self._taken)}"
             self._given[id(component)] = name

@@ -1,57 +1,154 @@
-"""A stage's declared program, built and handed over without solving."""
+"""A stage's program, built and handed over without solving."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from privgame.formulations.context.forms import Form
-from privgame.models.checks import refuse_overrides
+from privgame.api.states import OverTime, stage_of
+from privgame.formulations.context.forms import LINES, Form
+from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, nearest
-from privgame.solvers.stage.problem import compiled
+from privgame.solvers.stage.problem import AnyStage, compiled, problem_of
+
+if TYPE_CHECKING:
+    from privgame.formulations.maxmin.pyomo_dual import Dual
+    from privgame.formulations.maxmin.pyomo_model import Model
+    from privgame.formulations.maxmin.pyomo_players import Players
+
+FORMS = ("subsets", "dual", "maxmin")
+# The settings that the paper's hand-written programs hold. Any other takes the derived dual.
+_IN_THE_PAPERS = {
+    *("mixed", "attack_costs", "at_least", "at_most", "levels"),
+    *("min_accuracy", "max_leak", "constraints", "quality"),
+}
 
 
-def program(stage: Stage, form: str = "dual", library: str = "pyomo") -> Any:
+def program(
+    stage: AnyStage | OverTime, form: str = "dual", library: str = "pyomo", *, state: object = None
+) -> Any:
     """A new Pyomo model of a stage with the exact sigmoid, or a CVXPY problem with its envelope.
 
     In the "subsets" form the attacked set is a parameter, which starts as the heaviest sensors.
+    The "maxmin" form holds both players, as `model.x` and `model.y`, to edit and `declare`. No
+    model says whether the user may randomise: for that, give `declare` its `mixed`.
+
+    Of a game, it is the stage of one `state`, at the prices that solving the game gives.
     """
-    from privgame.solvers.stage.subsets import attacked_sets
-
-    chosen = checked_form(stage, form)
-    if library == "pyomo":
-        from privgame.formulations.context import pyomo_quality
-
-        model = pyomo_quality.exact(readable(stage, chosen), stage)
-        if model.component("attacked") is not None:
-            model.attacked.store_values(
-                dict(zip(stage.sensors, next(attacked_sets(stage)).tolist(), strict=True))
-            )
-        return model
-    if library != "cvxpy":
+    if library not in ("pyomo", "cvxpy"):
         raise InputError(f"library must be 'pyomo' or 'cvxpy', not {library!r}.")
-    from privgame.formulations.context.cvxpy_games import CvxpyProgram
+    check_form_name(form)
+    stage = stage_of(stage, state)
+    if form == "maxmin":
+        if library != "pyomo":
+            raise InputError("The maxmin form multiplies variables, which only Pyomo allows.")
+        return players(stage).model
+    chosen = checked_form(stage, form)
+    if (papers := in_the_papers(stage)) is None:
+        return derived_dual(stage).exact().model if library == "pyomo" else _relaxed_dual(stage)
+    return (_in_pyomo if library == "pyomo" else _in_cvxpy)(papers, chosen)
 
-    built = CvxpyProgram(compiled(stage), chosen)
-    built.attack.value = (
-        next(attacked_sets(stage)) if chosen is Form.SUBSETS else built.attack.value
-    )
-    return built.model
+
+def in_the_papers(stage: AnyStage) -> Stage | None:
+    """The stage, if the paper's programs can hold it."""
+    return stage if isinstance(stage, Stage) and {*stage.extensions} <= _IN_THE_PAPERS else None
 
 
-def readable(stage: Stage, form: Form) -> Any:
+def readable(stage: Stage, form: Form) -> "Model":
     """The hand-written Pyomo model, with the user's own constraints."""
     from privgame.formulations.context import pyomo_games, pyomo_restrictions
 
-    return pyomo_restrictions.with_constraints(pyomo_games.build(stage, form), compiled(stage))
+    return pyomo_restrictions.with_constraints(pyomo_games.build(stage, form), _compiled(stage))
 
 
-def checked_form(stage: Stage, form: str) -> Form:
-    refuse_overrides(stage, Stage)
-    for name in sorted({"release_costs", "leak_weights", "attack_fees"} & set(stage.extensions)):
-        raise InputError(f"The paper's programs have no {name}.")
-    if form not in ("subsets", "dual"):
-        raise InputError(f"There is no form {form!r}.{nearest(form, ['subsets', 'dual'])}")
-    if stage.mixed:
-        raise InputError("A mixed game is solved by column generation, and has no single program.")
-    if form == "subsets" and stage.attack_costs is not None:
-        raise InputError("The subsets form does not take attack costs; the dual form does.")
+def players(stage: AnyStage) -> "Players":
+    from privgame.formulations.context import pyomo_maxmin
+    from privgame.formulations.maxmin import pyomo_players
+
+    if isinstance(stage, Stage):
+        return pyomo_maxmin.both_players(_compiled(stage))
+    return pyomo_players.both_players(stage)
+
+
+def derived_dual(stage: AnyStage) -> "Dual":
+    import pyomo.environ as pyo
+
+    from privgame.formulations.context import pyomo_maxmin
+    from privgame.formulations.maxmin.pyomo_dual import Dual, readable_compact
+
+    if isinstance(stage, Stage):
+        return pyomo_maxmin.dual(_compiled(stage))
+    compact = readable_compact(stage.form, problem_of(stage).prices)
+    return Dual(pyo.ConcreteModel("dual"), compact, stage.sense)
+
+
+def has_one_program(stage: AnyStage) -> bool:
+    """With no curve and no integers, a mixture earns what its mean does."""
+    form = problem_of(stage).form
+    return not (stage.mixed and (form.terms or form.user.integer.any()))
+
+
+def check_form_name(form: str) -> None:
+    if form not in FORMS:
+        raise InputError(f"There is no form {form!r}.{nearest(str(form), FORMS)}")
+
+
+def checked_form(stage: AnyStage, form: str) -> Form:
+    """For a program with no adversary left in it."""
+    if not has_one_program(stage):
+        raise InputError(
+            "A mixed game is solved by column generation, and has no single program. explain "
+            "shows it in the maxmin form."
+        )
+    if form == "subsets" and (beyond := {*stage.extensions} - (_IN_THE_PAPERS - {"attack_costs"})):
+        what = "a declared stage" if "declared" in beyond else " or ".join(sorted(beyond))
+        raise InputError(
+            f"The subsets form does not take {what.replace('_', ' ')}; the dual form does."
+        )
     return Form(form)
+
+
+def _compiled(stage: Stage) -> Compiled:
+    """The one that is kept serves every price, and so may hold another."""
+    return Compiled(stage, compiled(stage).own)
+
+
+def _in_pyomo(stage: Stage, form: Form) -> "Model":
+    from privgame.formulations.context import pyomo_quality
+    from privgame.solvers.stage.subsets import attacked_sets
+
+    model = pyomo_quality.exact(readable(stage, form), stage)
+    if model.component("attacked") is not None:
+        model.attacked.store_values(
+            dict(zip(stage.sensors, next(attacked_sets(stage)).tolist(), strict=True))
+        )
+    return model
+
+
+def _in_cvxpy(stage: Stage, form: Form) -> Any:
+    from privgame.formulations.context.cvxpy_games import CvxpyProgram
+    from privgame.solvers.stage.subsets import attacked_sets
+
+    built = CvxpyProgram(_compiled(stage), form)
+    if form is Form.SUBSETS:
+        built.attack.value = next(attacked_sets(stage))
+    return built.model
+
+
+def _relaxed_dual(stage: AnyStage) -> Any:
+    """The first linear program of the branch and bound. The user's variables come first in v."""
+    import cvxpy as cp
+
+    from privgame.formulations.maxmin.compact import CompactProgram
+    from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
+    from privgame.formulations.maxmin.envelope import Envelope
+    from privgame.formulations.maxmin.pyomo_dual import readable_compact
+
+    problem = problem_of(stage)
+    compact = readable_compact(problem.form, problem.prices, LINES)
+    built = CompactProgram(compact, CvxpyModel(compact.linear))
+    built.pose(problem.prices, problem.payoff, None)
+    spans = zip(problem.form.terms, problem.form.ranges, strict=True)
+    built.relax([Envelope.over(term.curve, *span, LINES) for term, span in spans], None)
+    payoff = built.model.objective.expr + built.offset
+    maximises = isinstance(stage, Stage) or stage.sense > 0
+    aim = cp.Maximize(payoff) if maximises else cp.Minimize(-payoff)
+    return cp.Problem(aim, built.model.constraints)

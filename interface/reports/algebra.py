@@ -122,7 +122,7 @@ class Algebra:
             taken = any(component.name == each.text for each in self._symbols.values())
             symbol = self.member(component.name)
             self._symbols[component.name] = filled("%s'", "{%s'}", symbol) if taken else symbol
-            self._meanings[component.name] = doc
+            self._meanings[component.name] = found[2] if found else doc
 
     def _defining(self, component: Component, index: Sequence[Math], expression: Any) -> Math:
         if component.ctype is pyo.Expression:
@@ -187,9 +187,7 @@ class Algebra:
         if isinstance(left, int | float) and abs(left) == 1:
             return (second, _PRODUCT) if left == 1 else (filled("-%s", "-%s", second), _SUM)
         # A minus sign in front of the first factor may stand in front of the whole product.
-        negative = isinstance(left, nodes.NegationExpression) or (
-            isinstance(left, int | float) and left < 0
-        )
+        negative = _starts_with_minus(left)
         first = self._operand(left, _SUM if negative else _PRODUCT)
         latex = r"%s \cdot %s" if second.latex[0].isdigit() else r"%s\,%s"
         return filled("%s·%s", latex, first, second), _SUM if negative else _PRODUCT
@@ -225,6 +223,14 @@ class Algebra:
         if isinstance(members, pyo.SetOf) or len(factors := list(members.subsets())) == 1:
             return filled("{%s}", r"\{%s\}", joined(Math(", ", ", "), map(self.member, members)))
         return joined(Math(" × ", r" \times "), map(self._set, factors))
+
+
+def _starts_with_minus(node: Any) -> bool:
+    if isinstance(node, nodes.ProductExpression):
+        return _starts_with_minus(node.args[0])
+    return isinstance(node, nodes.NegationExpression) or (
+        isinstance(node, int | float) and node < 0
+    )
 
 
 def _symbolic(component: Component) -> Component:

@@ -1,26 +1,26 @@
-"""A stage's program in words and symbols, read from the Pyomo model that the solvers run."""
+"""A stage's program in words and symbols, read from the Pyomo model that `program` hands over."""
 
-import itertools
 import math
-import re
-from collections.abc import Iterable, Iterator
-from typing import Any
+from dataclasses import replace
 
-import pyomo.environ as pyo
+from pyomo.core.expr import UnaryFunctionExpression
 
-from privgame.api.programs import program
+from privgame.api import programs
+from privgame.api.states import OverTime, stage_of, states_of
+from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, nearest
 from privgame.models.maxmin.curves import Sigmoid
-from privgame.reports.algebra import Algebra, Component, filled, joined, number
-from privgame.reports.steps import solve_sections
-from privgame.reports.typesetting import FORMATS, Line, Math, Section, Table, prose
+from privgame.models.maxmin.declared import DeclaredStage
+from privgame.reports.algebra import Algebra
+from privgame.reports.bellman import game_sections
+from privgame.reports.model_tables import program_sections
+from privgame.reports.steps import search_sections, solve_sections
+from privgame.reports.typesetting import FORMATS, Line, Section, Table
 from privgame.solvers.shared import exclusively
+from privgame.solvers.stage.problem import AnyStage, problem_of
 
-_MOST_VALUES = 12
-_MOST_ROWS = 40
-_COMMA = Math(", ", r",\allowbreak\ ")
-_EQUATION_AND_MEANING = re.compile(r"((?:\[\d+[a-z]?\],? )*)(.*)", re.DOTALL)
+_MOST_MOVES = 40
 _TITLES = {
     "limited": "The online game against an adversary of limited power",
     "unlimited": "The online game against an adversary of unlimited power",
@@ -30,35 +30,93 @@ _SOURCE = (
     "Numbers in brackets are the equations of Wang and Zhang, Privacy Preservation for Context "
     "Sensing on Smartphone."
 )
+_OWN_CURVE = ", at most your own curve at g, which is code and has no formula here"
+_AS_DECLARED = (
+    "This is the model as it was read. Parameters and fixed variables have become numbers, like "
+    "terms are collected, and bounds that the rows imply are filled in. A sigmoid that works "
+    "against the user is written as σ(a) = 1 − σ(−a)."
+)
+_DUALITY = (
+    "Once the user has chosen, the adversary solves a linear program, with each of its variables "
+    "counted from its lower bound. The dual of that program has a multiplier for each of the "
+    "adversary's rows and upper bounds, and a row for each of its variables. Both have the same "
+    "optimum, and the dual's aim is the user's own, so one program holds both players."
+)
+_MIXING = (
+    "The user may randomise, and the adversary knows the chances but does not see the draw. No "
+    "single program holds that game. It is solved by column generation: a linear program mixes "
+    "the actions found so far and gives an attack, and the best reply to that attack is added, "
+    "until it gains nothing."
+)
 
 
 def explain(
-    stage: Stage, form: str = "subsets", *, format: str = "text", steps: bool = False
+    stage: AnyStage | OverTime,
+    form: str = "subsets",
+    *,
+    format: str = "text",
+    steps: bool = False,
+    state: object = None,
 ) -> str:
     """A stage's sets, parameters, variables, objective and constraints, each with its meaning.
 
-    `form` is "subsets" or "dual". `format` is "text", "latex" (a whole document) or "markdown".
-    With `steps`, the stage is also solved, and each step of the solve is shown.
+    `form` is "subsets", "dual" or "maxmin". A stage that the paper's programs cannot hold has no
+    attacked sets: it is shown with both players, and then as the dual that is derived from it.
+    `format` is "text", "latex" (a whole document) or "markdown". With `steps`, the stage is also
+    solved, and each step of the solve is shown.
+
+    Of a game, it is the Bellman equation and then the stage of `state`. By default that is the
+    start, or in the context game one context for each different stage.
     """
-    if not isinstance(stage, Stage):
-        raise InputError(f"This takes a privgame.Stage, not {type(stage).__name__}.")
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}.{nearest(str(format), FORMATS)}")
+    programs.check_form_name(form)
+    if not isinstance(stage, OverTime):
+        return FORMATS[format](_stage_sections(stage_of(stage, state), form, steps))
+    sections = []
+    for opening, played in game_sections(states_of(stage), state, solving=steps):
+        sections.append(opening)
+        if played is not None:
+            sections += _stage_sections(stage_of(played), _fitting(played, form), steps)
+    return FORMATS[format](sections)
+
+
+def _fitting(stage: AnyStage, form: str) -> str:
+    """A game's stages may differ, so each gets the nearest form that holds it."""
+    if not programs.has_one_program(stage):
+        return "maxmin"
+    return "dual" if form == "subsets" and "attack_costs" in stage.extensions else form
+
+
+def _stage_sections(stage: AnyStage, form: str, steps: bool) -> list[Section]:
+    papers = programs.in_the_papers(stage)
     # To read a rule with a free index, Pyomo patches how every set in the process iterates.
     with exclusively():
-        model = _model(stage, form)
-        by_sets = model.component("attacked") is not None
-        sections = [_opening(stage, model.name, by_sets), *_program_sections(Algebra(model))]
-    return FORMATS[format](sections + (solve_sections(stage, by_sets) if steps else []))
+        if papers is not None and form != "maxmin":
+            model = _model(papers, form)
+            by_sets = model.component("attacked") is not None
+            sections = [_opening(papers, model.name, by_sets), *program_sections(Algebra(model))]
+            return sections + (solve_sections(papers, by_sets) if steps else [])
+        sections = _both_players(stage)
+        if not programs.has_one_program(stage):
+            sections.append(Section("Mixed strategies", [_MIXING]))
+        elif form != "maxmin":
+            sections += _derived_dual(stage)
+    return sections + (search_sections(stage) if steps else [])
 
 
-def _model(stage: Stage, form: str) -> Any:
-    if isinstance(stage.quality, Sigmoid):
-        return program(stage, form)
-    model = program(stage.replace(quality=None), form)
+def _has_own_curve(stage: AnyStage) -> bool:
+    return isinstance(stage, Stage) and not isinstance(stage.quality, Sigmoid)
+
+
+def _model(stage: Stage, form: str) -> Model:
+    if not _has_own_curve(stage):
+        model: Model = programs.program(stage, form)
+        return model
+    model = _model(stage.replace(quality=None), form)
     for name in ("sigmoid", "steepness", "threshold"):
         model.del_component(name)
-    model.quality.doc += ", at most your own curve at g, which is code and has no formula here"
+    model.quality.doc += _OWN_CURVE
     return model
 
 
@@ -81,85 +139,51 @@ def _opening(stage: Stage, name: str, by_sets: bool) -> Section:
     return Section(_TITLES[name], [method + unattacked, _SOURCE])
 
 
-def _program_sections(algebra: Algebra) -> list[Section]:
-    def of(kind: type) -> list[Component]:
-        return [each for each in algebra.components if each.ctype is kind]
-
-    def described(components: list[Component], heading: str, detail: Any) -> Table:
-        rows = [[algebra.symbol(c), detail(algebra, c), *_gloss(algebra, c)] for c in components]
-        return _table(["symbol", heading], rows)
-
-    def stated(components: list[Component], heading: str) -> Table:
-        return _table([heading], [row for each in components for row in _rows(algebra, each)])
-
-    sections = {
-        "Sets": described(of(pyo.Set) + of(pyo.RangeSet), "members", _members),
-        "Parameters": described(of(pyo.Param), "value", _values),
-        "Variables": described(of(pyo.Var), "range", _range),
-        "Objective": stated(of(pyo.Objective), "maximise"),
-        "Constraints": stated(of(pyo.Constraint), "subject to"),
-    }
-    # The release x is defined for users' constraints, and is clutter where none uses it.
-    defined = [each for each in of(pyo.Expression) if each.name in algebra.used or not each.doc]
-    sections["Definitions"] = stated(defined, "where")
-    names: list[list[Line]] = [[symbol, name] for name, symbol in algebra.aliases.items()]
-    sections["Names"] = Table(["symbol", "stands for"], names)
-    return [Section(title, [table]) for title, table in sections.items() if table.rows]
+def _both_players(stage: AnyStage) -> list[Section]:
+    if isinstance(stage, DeclaredStage):
+        model, adversary = programs.players(stage)
+        opening = Section("The stage as declared", [_AS_DECLARED])
+        return [opening, *program_sections(Algebra(model), adversary), *_moves(stage)]
+    model, adversary = programs.players(stage.replace(quality=None))
+    if _has_own_curve(stage):
+        _with_own_curve(model)
+    about = f"The user chooses a release, and an {stage.adversary} adversary answers it."
+    about += " At this price the adversary does not attack, so C is 0." * (stage.price < 0)
+    opening = Section("The stage game, with both players", [about, _SOURCE])
+    return [opening, *program_sections(Algebra(model), adversary)]
 
 
-def _table(headings: list[str], rows: list[list[Line]]) -> Table:
-    """Rows that end in an equation and a meaning. A column that no row fills is left out."""
-    headings = [*headings, "paper", "meaning"]
-    kept = [place for place in range(len(headings)) if any(row[place] for row in rows)]
-    return Table([headings[at] for at in kept], [[row[at] for at in kept] for row in rows])
+def _with_own_curve(model: Model) -> None:
+    for name in ("steepness", "threshold"):
+        model.del_component(name)
+    model.quality.expr = UnaryFunctionExpression((model.accuracy,), "curve", float)
+    model.quality.doc = "q: the quality of service, from your own curve, which is code"
 
 
-def _gloss(algebra: Algebra, component: Component) -> list[Line]:
-    parts = _EQUATION_AND_MEANING.findall(algebra.meaning(component))[0]
-    return [parts[0].strip(), prose(parts[1])]
+def _moves(stage: DeclaredStage) -> list[Section]:
+    rows: list[list[Line]] = [[str(k), repr(move)] for k, move in enumerate(stage.moves, 1)]
+    if len(rows) > _MOST_MOVES:
+        rows[_MOST_MOVES:] = [["…", f"and {len(rows) - _MOST_MOVES:,} more"]]
+    return [Section("Moves", [Table(["move", "next state"], rows)])] if rows else []
 
 
-def _rows(algebra: Algebra, component: Component) -> Iterator[list[Line]]:
-    gloss = _gloss(algebra, component)
-    if general := algebra.general(component):
-        yield [general, *gloss]
-        return
-    indices = [index for index, row in component.items() if getattr(row, "active", True)]
-    for place, index in enumerate(indices[:_MOST_ROWS]):
-        yield [algebra.row(component, index), *(["", ""] if place else gloss)]
-    if len(indices) > _MOST_ROWS:
-        yield [f"… and {len(indices) - _MOST_ROWS:,} more rows", "", ""]
-
-
-def _members(algebra: Algebra, members: Component) -> Line:
-    if members.is_indexed() or not members.isfinite():
-        return "a family of sets" if members.is_indexed() else "infinitely many"
-    return filled("{%s}", r"\{%s\}", _listed(map(algebra.member, members), len(members)))
-
-
-def _values(algebra: Algebra, parameter: Component) -> Line:
-    values = (algebra.member(pyo.value(each, exception=False)) for each in parameter.values())
-    return _listed(values, len(parameter))
-
-
-def _range(_: Algebra, variable: Component) -> Line:
-    def of(entry: Any) -> Math:
-        if entry.fixed:
-            return number(entry.value)
-        if entry.is_binary():
-            return Math("{0, 1}", r"\{0, 1\}")
-        low = -math.inf if entry.lb is None else entry.lb
-        high = math.inf if entry.ub is None else entry.ub
-        span = "[("[entry.lb is None] + "%s, %s" + "])"[entry.ub is None]
-        whole = [Math("integer", r"\text{integer}")] * entry.is_integer()
-        return joined(Math(", ", ", "), [filled(span, span, number(low), number(high)), *whole])
-
-    ranges = [of(entry) for entry in variable.values()]
-    return ranges[0] if len(set(ranges)) == 1 else _listed(ranges, len(ranges))
-
-
-def _listed(items: Iterable[Math], count: int) -> Math:
-    shown = list(itertools.islice(items, _MOST_VALUES))
-    if rest := count - len(shown):
-        shown.append(Math(f"… ({rest} more)", rf"\dots \text{{ ({rest} more)}}"))
-    return joined(_COMMA, shown)
+def _derived_dual(stage: AnyStage) -> list[Section]:
+    dual = programs.derived_dual(stage)
+    about = [_DUALITY if len(problem_of(stage).form.adversary) else "There is no adversary."]
+    if isinstance(stage, DeclaredStage) and stage.sense < 0:
+        about.append(
+            "This user minimises. The dual is derived from the negative of the objective, which "
+            "the user maximises, and its own objective is then negated again."
+        )
+    model = dual.model if _has_own_curve(stage) else dual.exact().model
+    if _has_own_curve(stage):
+        about.append("Each height q is at most your own curve at a, which has no formula here.")
+    tables = program_sections(Algebra(model))
+    return [
+        Section("The dual", about),
+        *(
+            replace(each, title=f"{each.title} of the dual")
+            for each in tables
+            if each.title != "Sets"
+        ),
+    ]

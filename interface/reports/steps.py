@@ -2,19 +2,34 @@
 
 import numpy as np
 
+from privgame.api.programs import has_one_program
+from privgame.api.solving import solve_stage
 from privgame.models.checks import Floats
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.reports.typesetting import Line, Section, Table, prose
 from privgame.solvers.stage import walkthrough
-from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
 
 _MOST_SENSORS = 40
+_MOST_STEPS = 100
+_MOST_CURVES = 3
 
 
 def solve_sections(stage: Stage, by_sets: bool) -> list[Section]:
+    """For the paper's programs."""
     search, result = _sets(stage) if by_sets else _ranges(stage)
+    assert isinstance(result, StageResult)
     return [search, _answer(result)]
+
+
+def search_sections(stage: AnyStage) -> list[Section]:
+    """For any stage. A mixture takes a search for each reply, so only its answer is shown."""
+    if not has_one_program(stage):
+        return [_actions(solve_stage(stage))]
+    search, result = _ranges(stage.replace(mixed=False))
+    return [search, _actions(result)]
 
 
 def _sets(stage: Stage) -> tuple[Section, StageResult]:
@@ -46,31 +61,59 @@ def _sets(stage: Stage) -> tuple[Section, StageResult]:
     return Section("Solving: every attacked set", [about, table]), result
 
 
-def _ranges(stage: Stage) -> tuple[Section, StageResult]:
+def _ranges(stage: AnyStage) -> tuple[Section, AnyResult]:
     steps, result = walkthrough.by_ranges(stage)
-    rows = [
-        [
+    sense, papers = _sense(stage), isinstance(stage, Stage)
+
+    def row(place: int, step: walkthrough.RangeStep) -> list[str]:
+        spans = [f"{_short(low)} to {_short(high)}" for low, high in step.ranges]
+        return [
             str(place),
-            f"{step.low:.4f} to {step.high:.4f}",
-            *(
-                ["", "", "infeasible"]
-                if step.release is None
-                else [
-                    f"{stage.accuracy(step.release):.4f}",
-                    f"{stage.payoff(step.release):.7f}",
-                    _rounded_up(step.bound),
-                ]
-            ),
+            *[_few(spans), _few([*map(_short, step.arguments)])] * bool(spans),
+            "" if step.value is None else f"{sense * step.value + 0.0:.7f}",
+            "infeasible" if step.bound == -np.inf else _rounded_up(step.bound, sense),
         ]
-        for place, step in enumerate(steps, 1)
-    ]
-    about = (
-        "On a range of accuracies, tangents and chords stand in for the quality curve, which makes "
-        "the program linear. Its optimum bounds that range, and its release earns a true value. "
-        "A range is split, or gets closer tangents, until no bound is above the best value."
+
+    rows = [row(place, step) for place, step in enumerate(steps, 1)]
+    if len(rows) > _MOST_STEPS:
+        rows[_MOST_STEPS - 1 : -1] = [["…"] * len(rows[0])]
+    if not steps[0].ranges:
+        about = "With no sigmoid the program is linear, and one solve gives its optimum."
+        return Section("Solving", [about, Table(["step", "value", "bound"], rows)]), result
+    where, curve, action, argument = (
+        ("a range of accuracies", "the quality curve", "release", "accuracy")
+        if papers
+        else ("a range for each argument", "the sigmoids", "action", "arguments")
     )
-    table = Table(["step", "range", "accuracy", "value", "bound"], rows)
+    about = (
+        f"On {where}, tangents and chords stand in for {curve}, which makes the program linear. "
+        f"Its optimum bounds that range, and its {action} earns a true value. A range is split, or "
+        f"gets closer tangents, until no bound is {'above' if sense > 0 else 'below'} the best "
+        "value."
+    )
+    table = Table(["step", "range", argument, "value", "bound"], rows)
     return Section("Solving: branch and bound", [about, table]), result
+
+
+def _actions(result: AnyResult) -> Section:
+    stage, draws = result.stage, result.draws
+    form, sense = problem_of(stage).form, _sense(stage)
+    bound = result.upper_bound if sense > 0 else result.lower_bound
+    blocks: list[Line | Table] = [
+        f"The user's best play gives {result.value:.7f}, and none gives "
+        f"{'more' if sense > 0 else 'less'} than "
+        f"{_rounded_up(None if bound is None else sense * bound, sense)}. "
+        f"Its status is {result.status}."
+    ]
+    plays = [f"chance {chance:.4f}" for chance, _ in draws] if len(draws) > 1 else ["value"]
+    for headings, names, columns in (
+        (["the user's", *plays], form.user.names, [point for _, point in draws]),
+        (["the adversary's", "value"], form.adversary.names, [result.attack]),
+    ):
+        # A `Stage`'s result holds only the releases, which come first.
+        rows = [[name, *map(_short, rest)] for name, *rest in zip(names, *columns, strict=False)]
+        blocks += [Table(headings, _cut(rows))] * bool(rows)
+    return Section("The answer, and the adversary's reply", blocks)
 
 
 def _answer(result: StageResult) -> Section:
@@ -79,12 +122,10 @@ def _answer(result: StageResult) -> Section:
     signal = stage.weights * release
     columns = zip(stage.sensors, stage.weights, release, signal, attack, strict=True)
     rows = [[name, *(f"{each:.4f}" for each in rest)] for name, *rest in columns]
-    if len(rows) > _MOST_SENSORS:
-        rows[_MOST_SENSORS:] = [[f"… and {len(rows) - _MOST_SENSORS:,} more", "", "", "", ""]]
     blocks: list[Line | Table] = [
         f"The best release earns {result.value:.7f}, and none earns more than "
         f"{_rounded_up(result.upper_bound)}. Its status is {result.status}.",
-        Table(["sensor", "weight κ", "release x", "signal z", "attack y"], rows),
+        Table(["sensor", "weight κ", "release x", "signal z", "attack y"], _cut(rows)),
         prose(
             "The attack is read from the duals: with this signal fixed, y_i is the multiplier of "
             "the row u_i + w_i·t ≥ z_i in the linear program that minimises L·t + Σ u_i. "
@@ -104,6 +145,24 @@ def _names(stage: Stage, attacked: Floats) -> str:
     return "{" + ", ".join(shown + ["…"] * (len(members) > len(shown))) + "}"
 
 
-def _rounded_up(bound: float | None) -> str:
-    """So that what is printed is still a bound."""
-    return "unknown" if bound is None else f"{np.ceil(bound * 1e7) / 1e7:.7f}"
+def _sense(stage: AnyStage) -> int:
+    return 1 if isinstance(stage, Stage) else stage.sense
+
+
+def _short(number: float) -> str:
+    return f"{round(number, 4) + 0.0:.4f}"
+
+
+def _few(cells: list[str]) -> str:
+    return "; ".join(cells[:_MOST_CURVES] + ["…"] * (len(cells) > _MOST_CURVES))
+
+
+def _cut(rows: list[list[str]]) -> list[list[str]]:
+    if (rest := len(rows) - _MOST_SENSORS) <= 0:
+        return rows
+    return [*rows[:_MOST_SENSORS], [f"… and {rest:,} more", *[""] * (len(rows[0]) - 1)]]
+
+
+def _rounded_up(bound: float | None, sense: int = 1) -> str:
+    """A bound on a maximum, times `sense`. It is rounded so that what is printed is still one."""
+    return "unknown" if bound is None else f"{sense * np.ceil(bound * 1e7) / 1e7 + 0.0:.7f}"

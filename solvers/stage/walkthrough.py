@@ -15,15 +15,17 @@ from privgame.models.checks import Floats
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError
+from privgame.models.maxmin.form import Range
 from privgame.models.maxmin.results import Claim
 from privgame.solvers.backends.highs import HIGHS_OPTIONS
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import exclusively
-from privgame.solvers.stage.problem import problem_of
+from privgame.solvers.stage.mixed import Found
+from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
 from privgame.solvers.stage.programs import ProgramSolver
-from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route
+from privgame.solvers.stage.relaxation import Relaxation, Relaxed
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
 from privgame.solvers.stage.subsets import Subsets
 
 MOST_SETS = 500
@@ -39,11 +41,14 @@ class SetStep(NamedTuple):
 
 
 class RangeStep(NamedTuple):
-    """One linear relaxation, on a range of accuracies. It has no release if it is infeasible."""
+    """One linear relaxation, on a range for each curve's argument, in the standard form's sense.
 
-    low: float
-    high: float
-    release: Floats | None
+    `value` is what its point really earns. It has none if it found no feasible point.
+    """
+
+    ranges: tuple[Range, ...]
+    arguments: list[float]
+    value: float | None
     bound: float
 
 
@@ -66,15 +71,10 @@ def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], Stag
     return steps, solver.result(stage, claim, gap)
 
 
-def by_ranges(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], StageResult]:
+def by_ranges(stage: AnyStage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], AnyResult]:
     """The branch and bound on one program, with each of its relaxations in the order solved."""
-    problem, recording = problem_of(stage), _Recording()
-    search = Search(problem, gap)
-    with exclusively():
-        recording.start(problem)
-        bound = search.maximise(recording)
-    claim = Claim(problem.play(search.best_point()), upper_bound=bound)
-    return recording.steps, ProgramSolver("pyomo").result(stage, claim, gap)
+    solver = _Recorded("pyomo")
+    return solver.steps, solver.solve(stage, gap)
 
 
 def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
@@ -96,12 +96,24 @@ def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
         return np.abs([duals[row] for row in model.cover.values()]), float(model.leak.value)
 
 
+class _Recorded(ProgramSolver):
+    def __init__(self, library: str) -> None:
+        super().__init__(library)
+        self.steps: list[RangeStep] = []
+
+    def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
+        search, recording = Search(problem, gap, deadline), _Recording(self.route(problem).build)
+        recording.steps = self.steps
+        with exclusively():
+            recording.start(problem)
+            bound = search.maximise(recording)
+        return Found(search.best_point(), bound, search.attack)
+
+
 class _Recording(Relaxation):
     """Each bound is the linear program's own optimum, as a reader would find it."""
 
-    def __init__(self) -> None:
-        super().__init__(Route("pyomo").build)
-        self.steps: list[RangeStep] = []
+    steps: list[RangeStep]
 
     def solve(
         self,
@@ -111,9 +123,12 @@ class _Recording(Relaxation):
         gap: float = 0.0,
         with_multipliers: bool = True,
     ) -> Relaxed:
-        relaxed = super().solve(envelopes, box, deadline, gap, with_multipliers=False)
-        point = None if relaxed.point is None else self.problem.settled(relaxed.point)
-        release = None if point is None else self.problem.play(point)
-        low, high = max(envelopes[0].low, 0.0), min(envelopes[0].high, 1.0)
-        self.steps.append(RangeStep(low, high, release, relaxed.bound))
+        relaxed = super().solve(envelopes, box, deadline, gap, with_multipliers)
+        problem, ranges = self.problem, tuple((each.low, each.high) for each in envelopes)
+        point = None if relaxed.point is None else problem.settled(relaxed.point)
+        if point is None:
+            self.steps.append(RangeStep(ranges, [], None, relaxed.bound))
+        else:
+            found = problem.form.arguments_at(point), problem.value(point)
+            self.steps.append(RangeStep(ranges, *found, relaxed.bound))
         return relaxed

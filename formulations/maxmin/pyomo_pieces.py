@@ -1,0 +1,76 @@
+"""A curve of the payoff in a program that another solver will run: exact, or as linear pieces."""
+
+import numpy as np
+import pyomo.environ as pyo
+
+from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
+from privgame.models.checks import Floats
+from privgame.models.errors import InputError
+from privgame.models.maxmin.curves import Quality, Sigmoid
+from privgame.models.maxmin.form import Range
+
+PIECEWISE_ERROR = 2e-5
+
+
+def as_sigmoid(curve: Quality) -> Sigmoid:
+    if not isinstance(curve, Sigmoid):
+        raise InputError("A quality curve given as Python code has no algebraic form.")
+    return curve
+
+
+def formula(curve: Quality, argument: Expression, weight: float = 1.0) -> Expression:
+    sigmoid = as_sigmoid(curve)
+    return weight / (1 + pyo.exp(-(sigmoid.steepness * (argument - sigmoid.inflection))))
+
+
+def add_pieces(
+    block: Model, curve: Quality, argument: Component, height: Component, span: Range
+) -> None:
+    """Tie `height` to the curve at `argument`, within `PIECEWISE_ERROR`.
+
+    The pieces are filled from the left. Above the inflection the steeper ones come first, so a
+    maximiser keeps the order unasked. Only the pieces below it need a binary each.
+    """
+    knots = _knots(curve, *span)
+    # Readers warn of a coefficient under 1e-9, and what rounding drops is far below the error.
+    widths, rises = np.diff(knots).tolist(), np.diff(curve.values(knots).round(8)).tolist()
+    convex = int(np.count_nonzero(knots[1:-1] <= curve.inflection))
+    block.pieces = pyo.RangeSet(0, len(widths) - 1, doc="J: the pieces of the curve")
+    block.convex_pieces = pyo.Set(initialize=range(convex), doc="B: those below the inflection")
+    block.filled = pyo.Var(block.pieces, bounds=(0, 1), doc="δ: how much of each piece is used")
+    block.full = pyo.Var(block.convex_pieces, domain=pyo.Binary, doc="e: 1 if a piece is used up")
+
+    @block.Constraint(doc="the argument along the pieces")
+    def piecewise_argument(block: Model) -> Expression:
+        return argument == span[0] + sum(widths[j] * block.filled[j] for j in block.pieces)
+
+    @block.Constraint(doc="the curve along the pieces")
+    def piecewise_quality(block: Model) -> Expression:
+        return height == curve.at(span[0]) + sum(rises[j] * block.filled[j] for j in block.pieces)
+
+    @block.Constraint(block.convex_pieces, doc="a piece counts as used up only if it is")
+    def used_up(block: Model, j: int) -> Expression:
+        return block.full[j] <= block.filled[j]
+
+    @block.Constraint(block.pieces, doc="a piece starts once the convex ones before it are used up")
+    def in_order(block: Model, j: int) -> Expression:
+        before = min(j, convex) - 1
+        return block.filled[j] <= block.full[before] if before >= 0 else pyo.Constraint.Skip
+
+
+def _knots(curve: Quality, low: float, high: float) -> Floats:
+    """Halve pieces until each chord is close to the curve.
+
+    On a convex or concave piece the largest error is at most twice the error at the middle.
+    """
+    if high - low < 1e-9:
+        return np.array([low])
+    inside = low + 1e-9 < curve.inflection < high - 1e-9
+    knots = np.array([low, *[curve.inflection] * inside, high])
+    for _ in range(200):
+        values, middles = curve.values(knots), (knots[:-1] + knots[1:]) / 2
+        errors = np.abs(curve.values(middles) - (values[:-1] + values[1:]) / 2)
+        if errors.max() <= PIECEWISE_ERROR / 2:
+            break
+        knots = np.union1d(knots, middles[errors > PIECEWISE_ERROR / 2])
+    return knots
