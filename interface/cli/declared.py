@@ -38,13 +38,13 @@ def solve_declared(
     from privgame.saved.policies import save_policy
     from privgame.saved.writing import check_destination
 
-    _refuse_others(context, _FOR_A_GAME, "a game that is declared in Python")
+    refuse_others(context, _FOR_A_GAME, "a game that is declared in Python")
     if out:
         files = (source, options.get("solver"), against)
         check_destination(out, *(each.rpartition(":")[0] for each in files if each))
     problem = load_declared(source)
     if isinstance(problem, DeclaredStage):
-        _refuse_others(context, _FOR_A_STAGE, "a single stage")
+        refuse_others(context, _FOR_A_STAGE, "a single stage")
     passes = [options]
     if against:
         passes.append({**options, "solver": against, "backend": None, "loop": "auto"})
@@ -72,8 +72,8 @@ def solve_declared(
         save_policy(solved, out)
 
 
-def _refuse_others(context: typer.Context, applying: set[str], subject: str) -> None:
-    """Every flag but those listed, so that one added to `solve` later is never ignored."""
+def refuse_others(context: typer.Context, applying: set[str], subject: str) -> None:
+    """Every flag but those listed, so that one added to the command later is never ignored."""
     given = [
         "/".join([max(each.opts, key=len), *each.secondary_opts])
         for each in context.command.params

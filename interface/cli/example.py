@@ -18,7 +18,7 @@ def example(
     name: Annotated[str | None, typer.Argument(help="Leave it out to list the examples.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite files that differ.")] = False,
 ) -> None:
-    """Copy a bundled scenario, trace or formula, or the lessons, into this folder."""
+    """Copy a bundled scenario, trace, formula or game, or the lessons, into this folder."""
     bundled = _bundled()
     if name is None:
         rows = [
@@ -28,6 +28,7 @@ def example(
         output.print_table(["example", "copies"], rows)
         return
     key = _ALIASES.get(name, Path(name).stem)
+    key = key if key in bundled else key.replace("-", "_")
     if key not in bundled:
         raise InputError(f"There is no example {name!r}.{nearest(name, bundled)}")
     contents = {target: source.read_bytes() for target, source in bundled[key].items()}
@@ -47,7 +48,7 @@ def _bundled() -> dict[str, dict[Path, Path]]:
         Path(str(resources.files(f"privgame.{each}"))) for each in ("examples", "lessons")
     )
     found = {}
-    for entry in [*_visible(examples), lessons]:
+    for entry in [*_visible(examples), *_visible(examples / "gallery"), lessons]:
         files = [each for each in _visible(entry) if each.is_file()] if entry.is_dir() else [entry]
         found[entry.stem] = {each.relative_to(entry.parent): each for each in files}
     return found

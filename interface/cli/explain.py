@@ -7,15 +7,18 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.options import Price, StageOptions
-from privgame.cli.program_options import FormName, ProgramName, program_stage
-from privgame.saved.writing import check_destination, write_text
+from privgame.cli.program_options import FormName, ProgramName, StateName, UserName, subject_of
+from privgame.saved.writing import write_text
 
 
 def explain(
+    context: typer.Context,
     program: ProgramName,
     game: StageOptions,
     form: FormName = "subsets",
     price: Price = 1.0,
+    state: StateName = None,
+    user: UserName = None,
     format: Annotated[
         Literal["text", "latex", "markdown"] | None,
         typer.Option(help="[default: text, or what the output's .tex or .md calls for]"),
@@ -30,11 +33,9 @@ def explain(
     """Print a program's sets, variables, objective and constraints, each with its meaning."""
     from privgame.reports import explain as reports
 
-    if out:
-        check_destination(out)
     implied = {".tex": "latex", ".md": "markdown"}.get(out.suffix.lower() if out else "", "text")
-    stage = program_stage(program, game, price)
-    text = reports.explain(stage, form, format=format or implied, steps=steps)
+    subject, chosen = subject_of(context, program, game, price)
+    text = reports.explain(subject, form, format=format or implied, steps=steps, state=chosen)
     if out:
         write_text(out, text)
     else:

@@ -1,23 +1,84 @@
 """The arguments that `explain` and `export` share."""
 
+import os
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from privgame.cli.options import StageOptions
+from privgame.cli.declared import names_python, refuse_others
+from privgame.cli.options import GameOptions, StageOptions
 from privgame.cli.output import note
-from privgame.models.errors import InputError
+from privgame.cli.trace_options import TraceOptions
+from privgame.models.errors import InputError, listing, nearest
+from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
+    from privgame.models.context.game import Game
     from privgame.models.context.stage import Stage
+    from privgame.models.maxmin.declared import DeclaredStage, State
+    from privgame.models.maxmin.stochastic import MarkovGame
+
+    Subject = Stage | DeclaredStage | Game | MarkovGame
 
 ProgramName = Annotated[
-    Literal["limited", "unlimited", "offline"],
-    typer.Argument(metavar="PROGRAM", help="limited, unlimited or offline."),
+    str,
+    typer.Argument(
+        metavar="PROGRAM",
+        help="limited, unlimited or offline; a scenario; or FILE.py:NAME for a stage or game.",
+    ),
 ]
 FormName = Annotated[
-    Literal["subsets", "dual"], typer.Option(help="How the adversary's minimum is removed.")
+    Literal["subsets", "dual", "maxmin"],
+    typer.Option(help="How the adversary's minimum is removed. maxmin keeps both players."),
 ]
+StateName = Annotated[
+    str | None,
+    typer.Option(
+        "--state", metavar="STATE", help="For a game, whose stage: as in home, or home,True."
+    ),
+]
+UserName = Annotated[
+    str | None, typer.Option("--user", metavar="NAME", help="In a file of many users, whose.")
+]
+
+_PAPERS = ("limited", "unlimited", "offline")
+_FOR_ALL = {"program", "form", "out", "format", "steps", "minimize"}
+
+
+def subject_of(
+    context: typer.Context, source: str, options: StageOptions, price: float
+) -> "tuple[Subject, State | None]":
+    """What the command is about, and for a game the state that was asked for, if any."""
+    from privgame.api.programs import checked_form
+    from privgame.models.context.game import Game
+    from privgame.models.context.stage import Stage
+    from privgame.models.maxmin.declared import DeclaredStage
+    from privgame.models.maxmin.stochastic import MarkovGame
+
+    flags, settings = context.params, set(vars(options))
+    if flags["out"]:
+        file = source.rpartition(":")[0] if names_python(source) else source
+        check_destination(Path(flags["out"]), None if source in _PAPERS else file)
+    subject: Subject
+    if source in _PAPERS:
+        refuse_others(context, {*_FOR_ALL, *settings, "price"}, "a single stage")
+        subject = program_stage(source, options, price)
+    elif names_python(source):
+        from privgame.inputs.declared import load_problem
+
+        refuse_others(context, {*_FOR_ALL, "state"}, "a game that is declared in Python")
+        subject = load_problem(source, Stage, DeclaredStage, Game, MarkovGame)
+    else:
+        subject = _scenario(context, source, options)
+
+    if isinstance(subject, Game | MarkovGame):
+        return subject, None if flags["state"] is None else _state(subject, flags["state"])
+    refuse_others(context, {*_FOR_ALL, *settings, "price"}, "a single stage")
+    origin = context.get_parameter_source("form")
+    if flags["form"] == "subsets" and origin and origin.name == "COMMANDLINE":
+        checked_form(subject, "subsets")  # Left as the default, it gives way to the dual.
+    return subject, None
 
 
 def program_stage(name: str, options: StageOptions, price: float) -> "Stage":
@@ -35,3 +96,43 @@ def program_stage(name: str, options: StageOptions, price: float) -> "Stage":
     if name == "limited" and stage.unlimited:
         note("This power reaches every sensor, so the program is the unlimited one.")
     return stage
+
+
+def _scenario(context: typer.Context, source: str, options: StageOptions) -> "Game":
+    from privgame.cli.problems import problem_from
+    from privgame.inputs.scenarios import is_scenario
+
+    if not (os.path.isfile(source) and is_scenario(source)):
+        raise InputError(
+            f"{source!r} is not a program, a scenario file or FILE.py:NAME."
+            f"{nearest(source, _PAPERS)}"
+        )
+    applying = {*_FOR_ALL, *vars(options), "state", "user"}
+    refuse_others(context, applying, "a scenario, whose game sets each state's price")
+    user = context.params["user"]
+    flags = GameOptions(**vars(options))
+    games = problem_from(source, flags, TraceOptions(), None if user is None else [user]).games
+    if len(games) > 1:
+        raise InputError(f"Name one of the users with --user: {listing(map(str, games))}.")
+    return next(iter(games.values()))
+
+
+def _state(game: "Game | MarkovGame", text: str) -> "State":
+    """A state as Python prints it, or its parts between commas."""
+    from privgame.models.context.game import Game
+
+    def plainly(state: "State") -> str:
+        return ",".join(map(plainly, state)) if isinstance(state, tuple) else str(state)
+
+    states: list[State]
+    if isinstance(game, Game):
+        pairs = [(name, bool(r)) for name in game.contexts for r in range(2 * game.online)]
+        states = [*game.contexts, *pairs]
+    else:
+        states = list(game.states)
+    spellings = {spell(state): state for spell in (plainly, repr) for state in reversed(states)}
+    for each in (text, text.replace(", ", ",")):
+        if each in spellings:
+            return spellings[each]
+    near = nearest(text, [*map(plainly, states[:200])])
+    raise InputError(f"The game has no state {text!r:.100}.{near}")

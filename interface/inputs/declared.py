@@ -1,5 +1,7 @@
 """`FILE.py:NAME` as a problem: a declared stage or game, or a function that returns one."""
 
+from typing import Any
+
 from privgame.inputs.python_files import load
 from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.declared import DeclaredStage
@@ -7,6 +9,12 @@ from privgame.models.maxmin.stochastic import MarkovGame
 
 
 def load_declared(reference: str) -> DeclaredStage | MarkovGame:
+    found: DeclaredStage | MarkovGame = load_problem(reference, DeclaredStage, MarkovGame)
+    return found
+
+
+def load_problem(reference: str, *kinds: type) -> Any:
+    """What the name stands for or returns, which must be of one of these kinds."""
     found, verb = load(reference), "is"
     if callable(found):
         try:
@@ -17,7 +25,7 @@ def load_declared(reference: str) -> DeclaredStage | MarkovGame:
             raise InputError(
                 f"Calling {reference} with no arguments raised {type(error).__name__}: {error}"
             ) from error
-    if not isinstance(found, DeclaredStage | MarkovGame):
+    if not isinstance(found, kinds):
         raise InputError(
             f"{reference} {verb} of the type {type(found).__name__}. Name what privgame.declare or "
             "privgame.StochasticGame gives, or a function that returns it."

@@ -9,12 +9,15 @@ from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.curves import Sigmoid
+from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
 from privgame.reports.stochastic import preview, summary
 from privgame.validation.checks.stochastic import StochasticEvaluation
 
 _MOST_ROWS = 50
+_MOST_STAGES = 8
+_MOST_ENTRIES = 500
 _MOST_SENSOR_COLUMNS = 8
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>&#|$~^!@]|:(?=\S)|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -48,9 +51,7 @@ def markdown(thing: object) -> str:
 def _stage(stage: Stage) -> str:
     return _paragraphs(
         f"**Stage game** against {_adversary(stage)}, at the price $C = {stage.price:g}$",
-        _program(stage, f"{max(stage.price, 0):g}"),
-        _sensors(stage),
-        _restrictions(stage),
+        _posed(stage, f"{max(stage.price, 0):g}"),
     )
 
 
@@ -66,14 +67,23 @@ def _game(game: Game) -> str:
         if getattr(game, name)
     ]
     settings = ", ".join([rf"discount $\gamma = {game.discount:g}$", omega, *extras])
-    rows = list(zip(_marked(game), game.chain.prior, game.sensitivity, strict=True))
+    columns: dict[str, Iterable[object]] = {"context": _marked(game), "prior": game.chain.prior}
+    if any(grade != 1 for grade in game.grades):
+        grades = dict(zip(game.sensitive, game.grades, strict=True))
+        columns["grade"] = [grades.get(name, 0.0) for name in game.contexts]
+    columns["sensitivity"] = game.sensitivity
+    own = [(name, game.stages[game.chain.index(name)]) for name in game.by_context]
+    others = " in the other contexts" * bool(own)
     return _paragraphs(
         f"**Context game** against {_adversary(game.stage)}: {settings}",
-        _numbers(["context", "prior", "sensitivity"], rows),
-        "Each state sets a price $C$ for this stage game:",
-        _program(game.stage, "C"),
-        _sensors(game.stage),
-        _restrictions(game.stage),
+        _numbers(list(columns), list(zip(*columns.values(), strict=True))),
+        *(
+            _paragraphs(f"In **{escaped(name)}**, against {_adversary(stage)}:", _posed(stage, "C"))
+            for name, stage in own[:_MOST_STAGES]
+        ),
+        _more(len(own) - _MOST_STAGES, "contexts with settings of their own"),
+        f"Each state{others} sets a price $C$ for this stage game:",
+        _posed(game.stage, "C"),
     )
 
 
@@ -98,7 +108,8 @@ def _result(result: StageResult) -> str:
 
 @markdown.register
 def _policy(policy: Policy) -> str:
-    game, stage = policy.game, policy.game.stage
+    game = policy.game
+    mixed = "mixed" in game.extensions
     by_breach = bool(game.carryover or game.escalation)
     shown = len(policy.sensors) if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else 0
     names = _marked(game)
@@ -107,9 +118,9 @@ def _policy(policy: Policy) -> str:
             names[context],
             *["yes" if column else "no"] * by_breach,
             policy.prices[context, column],
-            *[chance] * stage.mixed,
+            *[chance] * mixed,
             *release[:shown],
-            stage.accuracy(release),
+            game.stages[context].accuracy(release),
             policy.values[context, column],
         ]
         for context, column in policy.states()
@@ -118,7 +129,7 @@ def _policy(policy: Policy) -> str:
     ]
     whose = "" if policy.user is None else f" for {escaped(policy.user)}"
     bound = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
-    state = ["context", *["breached"] * by_breach, "price", *["chance"] * stage.mixed]
+    state = ["context", *["breached"] * by_breach, "price", *["chance"] * mixed]
     return _paragraphs(
         f"**Policy{whose}: value {policy.value:.7f}**, {bound}: {policy.status}, "
         f"by {escaped(policy.solver)}.",
@@ -129,6 +140,37 @@ def _policy(policy: Policy) -> str:
 @markdown.register
 def _solution(solution: Solution | StochasticSolution | StochasticEvaluation) -> str:
     return markdown(solution.policy)
+
+
+@markdown.register
+def _declared(stage: DeclaredStage) -> str:
+    from privgame.reports.explain import explain
+
+    form = stage.form
+    entries = len(form.user) + len(form.adversary) + len(form.user.rows) + len(form.adversary.rows)
+    if entries > _MOST_ENTRIES:
+        return f"{escaped(repr(stage))}. It is large, so only `privgame.explain` writes it out."
+    return explain(stage, "maxmin", format="markdown")
+
+
+@markdown.register
+def _declared_result(result: DeclaredResult) -> str:
+    stage, draws = result.stage, result.draws
+    side = "upper" if stage.sense > 0 else "lower"
+    bound = "no bound" if result.bound is None else f"{side} bound {result.bound:.7f}"
+    plays = [f"chance {chance:.4f}" if stage.mixed else "value" for chance, _ in draws]
+    players = (
+        (["the user's", *plays], stage.form.user.names, [point for _, point in draws]),
+        (["the adversary's", "value"], stage.form.adversary.names, [result.attack]),
+    )
+    return _paragraphs(
+        f"**Value {result.value:.7f}**, {bound}: {result.status}, by {escaped(result.solver)}.",
+        *(
+            _numbers(headings, list(zip(map(escaped, names), *columns, strict=True)))
+            for headings, names, columns in players
+            if names
+        ),
+    )
 
 
 @markdown.register
@@ -174,10 +216,17 @@ def _adversary(stage: Stage) -> str:
     return f"an {stage.adversary} adversary of {power}"
 
 
+def _posed(stage: Stage, price: str) -> str:
+    return _paragraphs(_program(stage, price), _sensors(stage), _restrictions(stage))
+
+
 def _program(stage: Stage, price: str) -> str:
     accuracy = r"\sum_i \kappa_i x_i"
     quality = rf"\sigma\Big({accuracy}\Big)"
-    payoff = rf"{quality} - {price} \cdot \sum_i \kappa_i x_i y_i"
+    exposure = r"\kappa" if stage.leak_weights is None else r"\lambda"
+    payoff = quality + r" - \sum_i e_i x_i" * (stage.release_costs is not None)
+    payoff += rf" - {price} \cdot \sum_i {exposure}_i x_i y_i"
+    payoff += r" + \sum_i f_i y_i" * (stage.attack_fees is not None)
     user = r"\max_{0 \le x \le 1}"
     if stage.mixed:
         user, payoff = r"\max_{p}", rf"\mathbb{{E}}_{{x \sim p}} \Big[ {payoff} \Big]"
@@ -197,6 +246,9 @@ def _sensors(stage: Stage) -> str:
         r"weight $\kappa$": stage.weights,
     }
     for heading, values in (
+        ("release cost $e$", stage.release_costs),
+        (r"leak weight $\lambda$", stage.leak_weights),
+        ("attack fee $f$", stage.attack_fees),
         ("attack cost $w$", stage.attack_costs),
         ("at least", stage.at_least),
         ("at most", stage.at_most),
