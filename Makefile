@@ -33,6 +33,7 @@ bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
 	$(BIN)/python benchmarks/proofs.py
+	$(if $(OTHER),$(BIN)/python benchmarks/reproduce.py $(OTHER) $(TRACE))
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py

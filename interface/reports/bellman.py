@@ -35,7 +35,7 @@ def _context_game(states: ContextStates, state: object) -> Iterator[Part]:
     if game.online:
         blocks += [
             "A state is a context and r, which is 1 if the last attack succeeded and otherwise 0. "
-            f"With the carryover α = {game.carryover:g} and the escalation ρ = "
+            f"With a carryover of {game.carryover:g} and the escalation ρ = "
             f"{game.escalation:g}, a state's price C and its value V solve the Bellman equation:",
             Math(
                 "C(c, r) = loss(c)·(1 + ρ·r) + γ·Σ(d) P(c, d)·(V(d, 0) - V(d, 1))",
@@ -43,8 +43,9 @@ def _context_game(states: ContextStates, state: object) -> Iterator[Part]:
                 r"+ \gamma \sum_d P(c, d)\,(V(d, 0) - V(d, 1))",
             ),
             Math(
-                "V(c, r) = stage(c, C(c, r)) - α·loss(c)·r + γ·Σ(d) P(c, d)·V(d, 0)",
-                r"V(c, r) = \mathrm{stage}(c, C(c, r)) - \alpha\,\mathrm{loss}(c)\,r "
+                "V(c, r) = stage(c, C(c, r)) - carryover·loss(c)·r + γ·Σ(d) P(c, d)·V(d, 0)",
+                r"V(c, r) = \mathrm{stage}(c, C(c, r)) "
+                r"- \mathrm{carryover} \cdot \mathrm{loss}(c)\,r "
                 r"+ \gamma \sum_d P(c, d)\,V(d, 0)",
             ),
         ]

@@ -62,8 +62,8 @@ def _game(game: Game) -> str:
         r"$\omega$ from equation 7" if game.given_omega is None else rf"$\omega = {game.omega:g}$"
     )
     extras = [
-        rf"{name} ${symbol} = {getattr(game, name):g}$"
-        for name, symbol in (("carryover", r"\lambda"), ("escalation", r"\rho"))
+        f"{name} {getattr(game, name):g}"
+        for name in ("carryover", "escalation")
         if getattr(game, name)
     ]
     settings = ", ".join([rf"discount $\gamma = {game.discount:g}$", omega, *extras])

@@ -23,7 +23,7 @@ from privgame.solvers.shared import exclusively
 from privgame.solvers.stage.mixed import Found
 from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
 from privgame.solvers.stage.programs import ProgramSolver
-from privgame.solvers.stage.relaxation import Relaxation, Relaxed
+from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
 from privgame.solvers.stage.subsets import Subsets
@@ -73,8 +73,8 @@ def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], Stag
 
 def by_ranges(stage: AnyStage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], AnyResult]:
     """The branch and bound on one program, with each of its relaxations in the order solved."""
-    solver = _Recorded("pyomo")
-    return solver.steps, solver.solve(stage, gap)
+    solver = _Recorded()
+    return solver.recording.steps, solver.solve(stage, gap)
 
 
 def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
@@ -97,23 +97,24 @@ def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
 
 
 class _Recorded(ProgramSolver):
-    def __init__(self, library: str) -> None:
-        super().__init__(library)
-        self.steps: list[RangeStep] = []
+    def __init__(self) -> None:
+        super().__init__("pyomo")
+        self.recording = _Recording()
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
-        search, recording = Search(problem, gap, deadline), _Recording(self.route(problem).build)
-        recording.steps = self.steps
+        search = Search(problem, gap, deadline)
         with exclusively():
-            recording.start(problem)
-            bound = search.maximise(recording)
-        return Found(search.best_point(), bound, search.attack)
+            self.recording.start(problem)
+            bound = search.maximise(self.recording)
+        return Found(search.best_point(bound), bound, search.attack)
 
 
 class _Recording(Relaxation):
     """Each bound is the linear program's own optimum, as a reader would find it."""
 
-    steps: list[RangeStep]
+    def __init__(self) -> None:
+        super().__init__(Route("pyomo").build)
+        self.steps: list[RangeStep] = []
 
     def solve(
         self,
