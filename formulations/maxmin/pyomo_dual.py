@@ -18,6 +18,7 @@ from privgame.formulations.maxmin.linear import LinearProgram
 from privgame.formulations.maxmin.pyomo_model import Component, Model
 from privgame.formulations.maxmin.pyomo_names import Meanings, add, add_rows, add_variables
 from privgame.formulations.maxmin.pyomo_pieces import add_pieces, formula
+from privgame.models.checks import Floats
 from privgame.models.maxmin.form import StandardForm
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.scaling import Scaled, Scaling
@@ -114,10 +115,15 @@ class Dual:
         return self
 
 
-def _legible(polytope: Polytope) -> Polytope:
+def row_units(polytope: Polytope) -> Floats:
+    """What each row is divided by: 1, or a power of ten."""
     sizes = polytope.row_sizes
-    units = np.where((sizes < 1e-3) | (sizes > 1e3), 10 ** np.round(np.log10(sizes)), 1.0)
-    return Scaled.of(polytope, np.zeros(len(polytope)), np.ones(len(polytope)), units).polytope
+    return np.where((sizes < 1e-3) | (sizes > 1e3), 10 ** np.round(np.log10(sizes)), 1.0)
+
+
+def _legible(polytope: Polytope) -> Polytope:
+    origin, units = np.zeros(len(polytope)), np.ones(len(polytope))
+    return Scaled.of(polytope, origin, units, row_units(polytope)).polytope
 
 
 def _columns(linear: LinearProgram) -> list[Variable]:

@@ -25,10 +25,11 @@ from privgame.solvers.shared import exclusively
 from privgame.solvers.stage.problem import AnyStage
 
 _LONGEST_NAME = 100
-# A reader of LP files would take these for the start of a number, or for one of its own words.
+# A reader would take these for the start of a number, or for one of its own words.
 _MISREAD = re.compile(
     r"(\d|e\d|inf|nan).*|e|free|end|st|s_t|subject|such|bounds?|m(ax|in)(imi[sz]e|imum)?"
-    r"|bin(ary|aries)?|gen(erals?)?|int(egers?)?|semis?|sos\d?|one_var_constant|rhs|marker",
+    r"|bin(ary|aries)?|gen(erals?)?|int(egers?)?|semis?|sos\d?|one_var_constant|rhs|marker"
+    r"|name|obj(sense|name)|rows|columns|ranges|endata|[qc]section|qc?matrix|quadobj|indicators",
     re.IGNORECASE,
 )
 

@@ -72,12 +72,14 @@ def subject_of(
     else:
         subject = _scenario(context, source, options)
 
+    origin = context.get_parameter_source("form")
+    if flags["form"] == "subsets" and origin and origin.name == "COMMANDLINE":
+        # Left as the default, this form gives way to the dual wherever it must.
+        for stage in _stages(subject):
+            checked_form(stage, "subsets")
     if isinstance(subject, Game | MarkovGame):
         return subject, None if flags["state"] is None else _state(subject, flags["state"])
     refuse_others(context, {*_FOR_ALL, *settings, "price"}, "a single stage")
-    origin = context.get_parameter_source("form")
-    if flags["form"] == "subsets" and origin and origin.name == "COMMANDLINE":
-        checked_form(subject, "subsets")  # Left as the default, it gives way to the dual.
     return subject, None
 
 
@@ -115,6 +117,15 @@ def _scenario(context: typer.Context, source: str, options: StageOptions) -> "Ga
     if len(games) > 1:
         raise InputError(f"Name one of the users with --user: {listing(map(str, games))}.")
     return next(iter(games.values()))
+
+
+def _stages(subject: "Subject") -> "list[Stage | DeclaredStage]":
+    from privgame.models.context.game import Game
+    from privgame.models.maxmin.stochastic import MarkovGame
+
+    if isinstance(subject, Game):
+        return [stage for stage, _ in subject.stage_groups]
+    return [subject.stage(subject.start) if isinstance(subject, MarkovGame) else subject]
 
 
 def _state(game: "Game | MarkovGame", text: str) -> "State":

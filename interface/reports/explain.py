@@ -7,6 +7,7 @@ from pyomo.core.expr import UnaryFunctionExpression
 
 from privgame.api import programs
 from privgame.api.states import OverTime, stage_of, states_of
+from privgame.formulations.maxmin.pyomo_dual import row_units
 from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, nearest
@@ -168,8 +169,10 @@ def _moves(stage: DeclaredStage) -> list[Section]:
 
 
 def _derived_dual(stage: AnyStage) -> list[Section]:
-    dual = programs.derived_dual(stage)
-    about = [_DUALITY if len(problem_of(stage).form.adversary) else "There is no adversary."]
+    dual, form = programs.derived_dual(stage), problem_of(stage).form
+    about = [_DUALITY if len(form.adversary) else "There is no adversary to remove."]
+    if any((row_units(player) != 1).any() for player in (form.user, form.adversary)):
+        about.append("Rows with very large or small numbers were first divided by a power of ten.")
     if isinstance(stage, DeclaredStage) and stage.sense < 0:
         about.append(
             "This user minimises. The dual is derived from the negative of the objective, which "

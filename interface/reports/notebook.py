@@ -17,7 +17,7 @@ from privgame.validation.checks.stochastic import StochasticEvaluation
 
 _MOST_ROWS = 50
 _MOST_STAGES = 8
-_MOST_ENTRIES = 500
+_MOST_ENTRIES = 1_000
 _MOST_SENSOR_COLUMNS = 8
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>&#|$~^!@]|:(?=\S)|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
@@ -147,8 +147,8 @@ def _declared(stage: DeclaredStage) -> str:
     from privgame.reports.explain import explain
 
     form = stage.form
-    entries = len(form.user) + len(form.adversary) + len(form.user.rows) + len(form.adversary.rows)
-    if entries > _MOST_ENTRIES:
+    matrices = (form.user.matrix, form.adversary.matrix, *(p.xy for p in (form.base, *form.priced)))
+    if len(form.user) + len(form.adversary) + sum(map(len, matrices)) > _MOST_ENTRIES:
         return f"{escaped(repr(stage))}. It is large, so only `privgame.explain` writes it out."
     return explain(stage, "maxmin", format="markdown")
 

@@ -98,7 +98,7 @@ def _ranges(stage: AnyStage) -> tuple[Section, AnyResult]:
 def _actions(result: AnyResult) -> Section:
     stage, draws = result.stage, result.draws
     form, sense = problem_of(stage).form, _sense(stage)
-    bound = result.upper_bound if sense > 0 else result.lower_bound
+    bound = result.upper_bound if isinstance(result, StageResult) else result.bound
     blocks: list[Line | Table] = [
         f"The user's best play gives {result.value:.7f}, and none gives "
         f"{'more' if sense > 0 else 'less'} than "

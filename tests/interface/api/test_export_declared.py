@@ -61,7 +61,7 @@ def random_stage(seed, sigmoids=1, sense=pyo.minimize):
     model.worst, model.end, model.payoff = (pyo.Var(bounds=(-1, 1)) for _ in range(3))
     model.part = pyo.Block([1])
     model.part[1].inflow = pyo.Var(["a b", "a_b"], bounds=(-1, 2), domain=pyo.Integers)
-    model.info = pyo.Var(bounds=(0.5, 2))
+    model.info, model.NAME = (pyo.Var(bounds=(0.5, 2)) for _ in range(2))
     model.y = pyo.Var(range(4), bounds=lambda _, i: (i - 2, i - 0.5))
     x = [model.worst, model.end, model.payoff, *model.part[1].inflow.values(), model.info]
 
@@ -74,7 +74,7 @@ def random_stage(seed, sigmoids=1, sense=pyo.minimize):
     model.ranged = pyo.Constraint(expr=(-0.2, linear(inside), 0.3))
     model.equal = pyo.Constraint(expr=1e-11 * linear(inside) == 0)
     model.floor = pyo.Constraint(expr=1e8 * linear(inside) >= -1e7)
-    payoff = 3 + linear(x) + linear(y) + sum(0.3 * each * linear(y) for each in x)
+    payoff = 3 + model.NAME + linear(x) + linear(y) + sum(0.3 * each * linear(y) for each in x)
     payoff += sum(random.choice([-1, 1]) * pg.sigmoid(linear(x)) for _ in range(sigmoids))
     model.aim = pyo.Objective(expr=payoff, sense=sense)
     return pg.declare(model, adversary=[model.y])

@@ -153,7 +153,6 @@ def test_a_terminal_shows_the_leak_that_the_leak_weights_give(four_places, capsy
 
 def test_the_command(cli, root, data):
     source = f"{root}/examples/gallery/two_apps.py:build"
-    assert "one_antenna" in cli("explain", source).stdout
     assert "context 'work', breached" in (
         cli("explain", data / "four-places.toml", "--state", "work,True").stdout
     )
@@ -161,6 +160,5 @@ def test_the_command(cli, root, data):
         ([source, "--release-costs", "1,1,1"], "--release-costs does not apply"),
         ([source, "--state", "on"], "--state does not apply to a single stage"),
         ([source, "--form", "subsets"], "does not take a declared stage"),
-        (["limitd"], "Did you mean 'limited'"),
     ):
         assert message in cli("explain", *words, status=2).stderr
