@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from privgame.plots.style import BLUE, GREY, NARROW, figure_of, new_axes
 from privgame.plots.style import VERMILION as RED
 from privgame.reports.html import embedded
-from privgame.reports.notebook import escaped, table
+from privgame.reports.markup import escaped, table
 
 if TYPE_CHECKING:
     import marimo

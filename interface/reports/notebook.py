@@ -1,6 +1,5 @@
 """Stages, games and their answers as Markdown with mathematics, for Jupyter and marimo."""
 
-import re
 from collections.abc import Iterable, Sequence
 from functools import singledispatch
 
@@ -12,6 +11,7 @@ from privgame.models.maxmin.curves import Sigmoid
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
+from privgame.reports.markup import escaped, table
 from privgame.reports.stochastic import preview, summary
 from privgame.validation.checks.stochastic import StochasticEvaluation
 
@@ -19,27 +19,6 @@ _MOST_ROWS = 50
 _MOST_STAGES = 8
 _MOST_ENTRIES = 1_000
 _MOST_SENSOR_COLUMNS = 8
-_MARKUP = re.compile(r"[\\`*_{}\[\]<>&#|$~^!@]|:(?=\S)|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
-
-
-def escaped(text: str) -> str:
-    """Text that neither Markdown, HTML nor a mathematics renderer will interpret."""
-
-    def entity(found: re.Match[str]) -> str:
-        character = found.group()
-        if not character.isprintable():
-            return escaped(ascii(character)[1:-1])
-        # MathJax pairs delimiters on the finished page, but never across elements.
-        template = "<span>&#{};</span>" if character in "$\\" else "&#{};"
-        return template.format(ord(character))
-
-    return _MARKUP.sub(entity, text)
-
-
-def table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
-    """A table of cells that are Markdown already."""
-    lines = [headings, [":--"] * len(headings), *rows]
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 @singledispatch

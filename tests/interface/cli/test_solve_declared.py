@@ -2,6 +2,9 @@
 
 import pytest
 
+import privgame as pg
+from privgame.cli import app
+
 SOURCE = """
 import numpy as np, pyomo.environ as pyo, privgame as pg
 
@@ -69,11 +72,14 @@ def test_solvers_that_disagree_fail_and_save_nothing(cli, tmp_path, name):
         ("own.py:game --power 1 --maximin --jobs 2", "--power, --mixed/--maximin, --jobs do not"),
         ("own.py:game --report page.html", "--report does not apply"),
         ("own.py:stage --tolerance 0.1", "--tolerance does not apply to a single stage"),
+        ("trace.csv own.py:game", "by itself"),
         ("own.py", "as in own.py:NAME"),
         ("own.py:number", "is of the type int"),
         ("own.py:needy", "with no arguments raised TypeError"),
         ("own.py:game -o own.py", "would overwrite own.py"),
     ],
 )
-def test_what_does_not_apply_is_refused_by_name(cli, words, message):
-    assert message in cli("solve", *words.split(), status=2).stderr
+def test_what_does_not_apply_is_refused_by_name(tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pg.InputError, match=message):
+        app(["solve", *words.split()], standalone_mode=False)
