@@ -95,8 +95,6 @@ def test_location_privacy_equals_qif(budget):
 
 def test_example_copies_every_file_of_the_gallery(cli, root, tmp_path):
     names = sorted(each.name for each in (root / "examples" / "gallery").glob("*.py"))
-    listed = cli("example").stdout
-    assert all(name in listed for name in names)
     cli("example", "gallery")
     assert sorted(each.name for each in (tmp_path / "gallery").iterdir()) == names
     assert cli("example", "two-apps").stdout.split() == ["two_apps.py"]

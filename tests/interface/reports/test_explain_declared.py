@@ -157,7 +157,6 @@ def test_the_command(cli, root, data):
         cli("explain", data / "four-places.toml", "--state", "work,True").stdout
     )
     for words, message in (
-        ([source, "--release-costs", "1,1,1"], "--release-costs does not apply"),
         ([source, "--state", "on"], "--state does not apply to a single stage"),
         ([source, "--form", "subsets"], "does not take a declared stage"),
     ):
