@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from privgame.reports.notebook import escaped
+from privgame.reports.markup import escaped
 
 
 @dataclass(frozen=True)

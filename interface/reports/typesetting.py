@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from privgame.reports import notebook
+from privgame.reports import markup
 
 _WIDTH = 100
 _WIDEST_PADDED = 64
@@ -130,7 +130,7 @@ def as_markdown(sections: Sequence[Section]) -> str:
     for place, section in enumerate(sections):
         parts.append(f"{'####' if place else '###'} {_markdown(section.title)}")
         parts += [
-            notebook.table(block.headings, ([*map(_markdown, row)] for row in block.rows))
+            markup.table(block.headings, ([*map(_markdown, row)] for row in block.rows))
             if isinstance(block, Table)
             else _markdown(block)
             for block in section.blocks
@@ -166,7 +166,7 @@ def _latex(line: Line) -> str:
 
 
 def _markdown(line: Line) -> str:
-    return _joined(line, notebook.escaped, lambda math: f"${math.latex}$")
+    return _joined(line, markup.escaped, lambda math: f"${math.latex}$")
 
 
 def _text_table(table: Table) -> str:

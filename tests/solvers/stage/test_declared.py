@@ -118,3 +118,11 @@ def test_no_rescaling_or_reordering_changes_a_value(seed):
 @pytest.mark.parametrize("seed", range(16))
 def test_settings_in_any_combination_break_no_bound(seed):
     assert stress_declared.check_built_in(seed, ["highs", "pyomo-dual", "pyomo-subsets"])[0] == []
+
+
+def test_a_product_with_a_factor_of_0_needs_no_value():
+    model = papers_model([0.5, 0.5, 0.0])
+    model.payoff.expr += model.y[0] * (0 * model.x[0]) + model.x[1] / (2 + 0 * model.y[1])
+    model.payoff.expr -= model.x[1] / 2
+    known = pg.solve_stage(pg.Stage([0.5, 0.5], 1, 0.9)).value
+    assert pg.solve_stage(declared(model)).value == pytest.approx(known, abs=1e-7)
