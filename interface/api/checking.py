@@ -1,28 +1,58 @@
 """The verbs that check: a formula, a solver, and the papers."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, Literal, overload
 
-from privgame.inputs.python_files import resolve
+from privgame.inputs.python_files import load, resolve
 from privgame.models.checks import number, positive, whole
+from privgame.models.context.game import Game
 from privgame.models.context.settings import STAGE_KEYWORDS
-from privgame.models.errors import InputError, nearest
+from privgame.models.context.stage import Stage
+from privgame.models.errors import InputError, listing, nearest
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
-from privgame.solvers.stage.registry import Auto, find
-from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.solvers.stage.registry import BUILT_IN, Auto, find
+from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
 from privgame.validation.checks import conformance
+from privgame.validation.checks.family import Family, Parameters, Trial
+from privgame.validation.checks.family_search import FamilyVerifier
+from privgame.validation.checks.game_judging import GameCounterexample, GameFormula
+from privgame.validation.checks.game_search import GameVerifier, check_game
+from privgame.validation.checks.game_space import GameSpace
 from privgame.validation.checks.search_space import SearchSpace
-from privgame.validation.checks.verification import Verification, Verifier
+from privgame.validation.checks.searching import Verification
+from privgame.validation.checks.verification import Counterexample, Verifier
 
 if TYPE_CHECKING:
     from privgame.validation.papers.audit import Audited
 
 Range = float | tuple[float, float] | None
+_OVER_TIME = ("contexts", "discount", "carryover", "escalation", "omega")
+
+
+@overload
+def verify(
+    formula: Any, *, of: Literal["stage"] = ..., **options: Any
+) -> Verification[Counterexample, Stage]: ...
+
+
+@overload
+def verify(
+    formula: Any, *, of: Literal["game"] | Game, **options: Any
+) -> Verification[GameCounterexample, Game]: ...
+
+
+@overload
+def verify(
+    formula: Any, *, of: Callable[..., object] | str, over: Mapping[str, Any], **options: Any
+) -> Verification[Trial, Parameters]: ...
 
 
 def verify(
     formula: Any,
     *,
+    of: str | Game | Callable[..., object] = "stage",
+    over: Mapping[str, Any] | None = None,
     sensors: Range = None,
     power: Range | str = None,
     price: Range = None,
@@ -34,24 +64,78 @@ def verify(
     seed: int = 0,
     time_limit: float = 8.0,
     **fixed: Any,
-) -> Verification:
+) -> Verification[Any, Any]:
     """Search for a game on which a formula raises, is infeasible, or is off by over `tolerance`.
 
-    A formula maps a stage to a release or to a `Claim`. Each of the five ranges is a number or a
+    By default a formula maps a stage to a release or to a `Claim`. Each range is a number or a
     (low, high) pair, and any other keyword of `Stage`, such as `weights`, holds in every game.
+
+    With `of="game"` it maps a `Game` to a policy or a `Claim`, and `contexts`, `discount`,
+    `carryover`, `escalation` and `omega` are ranges too. With a `Game` as `of`, only that is tried.
+
+    With a function as `of`, that builds a stage or game from the parameters in `over`, and the
+    formula maps the same parameters to a value or a `Claim`, or is a SymPy expression in them.
     """
+    tolerance, seed = number("tolerance", tolerance, 1e-9), whole("seed", seed)
+    limits = whole("games", games, 1), positive("time_limit", time_limit)
+    ranges = {"sensors": sensors, "power": power, "price": price}
+    ranges |= {"steepness": steepness, "threshold": threshold}
+    given = [name for name, value in (ranges | fixed).items() if value is not None]
+    given += ["whole_power"] * whole_power
+    if isinstance(of, Game):
+        _refuse(given + ["over"] * (over is not None), "only the given game is tried.")
+        found, _ = check_game(as_game_formula(formula), of, tolerance)
+        return Verification(found, {"the given game": 1}, tolerance, False, of)
+    if not (isinstance(of, str) and of in ("stage", "game")):
+        family = as_family(formula, of, over)
+        _refuse(given, "a family's parameters go in over (--over).")
+        return FamilyVerifier(family, tolerance, seed).search(*limits)
+    _refuse(["over"] * (over is not None), "give a function that builds the game as of (--of).")
+    over_time = {name: fixed.pop(name) for name in _OVER_TIME if name in fixed}
     for unknown in sorted(fixed.keys() - set(STAGE_KEYWORDS)):
-        raise InputError(f"verify has no setting {unknown!r}.{nearest(unknown, STAGE_KEYWORDS)}")
-    space = SearchSpace.of(sensors, power, price, steepness, threshold, whole_power, fixed)
-    verifier = Verifier(
-        as_formula(formula), space, number("tolerance", tolerance, 1e-9), whole("seed", seed)
-    )
-    return verifier.search(whole("games", games, 1), positive("time_limit", time_limit))
+        known = (*STAGE_KEYWORDS, *_OVER_TIME)
+        raise InputError(f"verify has no setting {unknown!r}.{nearest(unknown, known)}")
+    stages = SearchSpace.of(sensors, power, price, steepness, threshold, whole_power, fixed)
+    if of == "game":
+        _refuse(["price"] * (price is not None), "a game sets its own prices, through omega.")
+        space = GameSpace.of(stages, **over_time)
+        return GameVerifier(as_game_formula(formula), space, tolerance, seed).search(*limits)
+    _refuse(list(over_time), 'that is for a whole game: add of="game" (--of game).')
+    ours = isinstance(formula, str) and formula in ("auto", *BUILT_IN)
+    return Verifier(as_formula(formula), stages, tolerance, seed, ours).search(*limits)
+
+
+def as_family(formula: object, build: object, over: object) -> Family:
+    if isinstance(build, str) and not (":" in build or build.endswith(".py")):
+        raise InputError(f"of takes stage, game or FILE.py:NAME, not {build!r:.60}.")
+    if not callable(function := _loaded(build)):
+        raise InputError(f"of needs a function that builds the game, not {function!r:.60}.")
+    return Family(function, _loaded(formula), over)
+
+
+def as_game_formula(formula: object) -> GameFormula:
+    if not callable(function := _loaded(formula)):
+        raise InputError(f"A formula of a game is a function, not {function!r:.60}.")
+    return function
+
+
+def as_solver(solver: Any, backend: str | None = None) -> Solver:
+    auto = isinstance(solver, str) and solver == "auto"
+    return Auto(backend) if auto else find(resolve(solver), backend)
+
+
+def _loaded(given: object) -> object:
+    return load(given) if isinstance(given, str) else given
+
+
+def _refuse(names: list[str], why: str) -> None:
+    if names:
+        raise InputError(f"This search cannot use {listing(names)}: {why}")
 
 
 def as_formula(formula: Any) -> PlugIn:
     """Hold anything that can be verified as a plug-in, our own solvers included."""
-    solver = find(resolve(formula))
+    solver = as_solver(formula)
     if isinstance(solver, PlugIn):
         return solver
 
@@ -73,14 +157,8 @@ def conform(
     time_limit: float | None = None,
 ) -> conformance.Conformance:
     """Run a solver on games with known answers. In a test: `assert privgame.conform(mine)`."""
-    found = (
-        Auto(backend)
-        if isinstance(solver, str) and solver == "auto"
-        else find(resolve(solver), backend)
-    )
-    return conformance.conform(
-        found, positive("tolerance", tolerance), positive("gap", gap), time_limit
-    )
+    limits = positive("tolerance", tolerance), positive("gap", gap), time_limit
+    return conformance.conform(as_solver(solver, backend), backend, *limits)
 
 
 def audit(*ids: str) -> "list[Audited]":

@@ -1,5 +1,6 @@
 """`privgame verify`."""
 
+import itertools
 import shlex
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,24 +14,34 @@ from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
-    from privgame.validation.checks.verification import Counterexample, Verification
+    from privgame.models.context.game import Game
+    from privgame.models.context.stage import Stage
+    from privgame.validation.checks.searching import Verification
 
-_RANGES = ("sensors", "power", "price", "steepness", "threshold")
+_OF_STAGE = ("power", "price", "steepness", "threshold")
+_RANGES = ("sensors", *_OF_STAGE, "contexts", "discount", "carryover", "escalation", "omega")
+_WORDS = {"power": "unlimited", "omega": "paper"}
+_TOLERANCE = 1e-6
 
 
 def _range(text: str) -> Any:
-    return typer.Option(metavar="X|LOW:HIGH", help=f"Only these {text}.", show_default=False)
+    return typer.Option(metavar="X|LOW:HIGH", help=text, show_default=False)
 
 
 @dataclass(frozen=True)
 class SearchOptions(StageOptions):
     """The stage's flags, with a range allowed wherever the search would vary one."""
 
-    sensors: Annotated[str | None, _range("numbers of sensors")] = None
-    power: Annotated[str | None, _range("powers, or 'unlimited'")] = None
-    price: Annotated[str | None, _range("prices")] = None
-    steepness: Annotated[str | None, _range("steepnesses")] = None  # type: ignore[assignment]
-    threshold: Annotated[str | None, _range("thresholds")] = None  # type: ignore[assignment]
+    sensors: Annotated[str | None, _range("Only these numbers of sensors.")] = None
+    power: Annotated[str | None, _range("Only these powers, or 'unlimited'.")] = None
+    price: Annotated[str | None, _range("Only these prices.")] = None
+    steepness: Annotated[str | None, _range("Only these steepnesses.")] = None
+    threshold: Annotated[str | None, _range("Only these thresholds.")] = None
+    contexts: Annotated[str | None, _range("Of a game: only these numbers of contexts.")] = None
+    discount: Annotated[str | None, _range("Of a game: only these discounts.")] = None
+    carryover: Annotated[str | None, _range("Of a game: these carryovers. [default: 0]")] = None
+    escalation: Annotated[str | None, _range("Of a game: these escalations. [default: 0]")] = None
+    omega: Annotated[str | None, _range("Of a game: only these exchange rates, or 'paper'.")] = None
 
     def given(self) -> dict[str, Any]:
         others = StageOptions(
@@ -44,67 +55,84 @@ class SearchOptions(StageOptions):
 
 def verify(
     formula: Annotated[
-        str,
-        typer.Argument(
-            metavar="FILE.py:FUNCTION", help="A function from a stage to a release or a claim."
-        ),
+        str, typer.Argument(metavar="FILE.py:FUNCTION", help="A formula, of what --of names.")
     ],
     space: SearchOptions,
+    of: Annotated[
+        str,
+        typer.Option(
+            metavar="stage|game|SCENARIO|FILE.py:BUILD",
+            help="What the formula is of: any stage, any whole game, one game, or a family.",
+        ),
+    ] = "stage",
+    over: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=LOW:HIGH|A,B", help="A parameter of a family; repeat for more."),
+    ] = None,
     whole_power: Annotated[bool, typer.Option("--whole-power", help="Only whole powers.")] = False,
-    tolerance: Annotated[float, typer.Option(help="How far a payoff may be off.")] = 1e-6,
+    tolerance: Annotated[float, typer.Option(help="How far a payoff may be off.")] = _TOLERANCE,
     games: Annotated[int, typer.Option(help="How many games to try.")] = 2500,
     seed: Seed = 0,
     time_limit: Annotated[float, typer.Option(help="Seconds after which to try no more.")] = 8.0,
-    plot: Annotated[
-        Path | None, typer.Option(help="Draw the formula and the optimum against the price.")
+    plot: Annotated[Path | None, typer.Option(help="Draw the formula and the optimum.")] = None,
+    scenario: Annotated[
+        Path | None,
+        typer.Option(
+            "--output",
+            "-o",
+            help="Where --of game writes a counterexample. [default: counterexample.toml]",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
     """Search for a game on which a formula is wrong."""
     from privgame.api import checking
+    from privgame.cli import counterexamples
 
+    is_family = ":" in of or of.endswith(".py")
+    subject = of if of in ("stage", "game") or (is_family and not Path(of).is_file()) else _game(of)
+    if scenario and of != "game":
+        raise InputError("--output writes a counterexample of --of game.")
+    if scenario:
+        check_destination(scenario, formula.rpartition(":")[0])
     if plot:
-        from privgame.plots.verification import check_format, draw
+        from privgame.plots.verification import check_format
 
-        check_destination(plot)
+        check_destination(plot, scenario)
         check_format(plot)
-    result = checking.verify(
-        formula,
-        whole_power=whole_power,
-        tolerance=tolerance,
-        games=games,
-        seed=seed,
-        time_limit=time_limit,
-        **space.given(),
-    )
-    found = result.counterexample
-    command = _repeating(formula, found, space, tolerance) if found else ""
+    parameters = None if over is None else _parameters(over)
+    options: dict[str, Any] = {"tolerance": tolerance, "games": games, "seed": seed}
+    options |= {"of": subject, "over": parameters, "time_limit": time_limit}
+    result = checking.verify(formula, whole_power=whole_power, **options, **space.given())
+
+    entry, found = None, result.counterexample
+    if found is not None:
+        if of == "stage":
+            flags, entry = _stage_flags(found.stage, space), counterexamples.of_stage(found)
+        elif parameters:
+            flags, entry = ["--of", of], counterexamples.of_family(found)
+            for name, value in found.parameters.items():
+                flags += ["--over", f"{name}={value}"]
+        else:
+            path = _save(found.game, scenario) if of == "game" else of
+            flags, entry = ["--of", path], counterexamples.of_game(found) | {"scenario": path}
+        flags += ["--tolerance", str(tolerance)] * (tolerance != _TOLERANCE)
+        entry["command"] = shlex.join(["privgame", "verify", formula, *flags])
     if as_json:
-        summary = {
-            "passed": result.passed,
-            "games": result.games,
-            "tried": result.tried,
-            "tolerance": tolerance,
-        }
-        output.print_json(summary | {"counterexample": found and _entry(found, command)})
-    elif found:
-        _show_counterexample(found, command)
+        keys = ("passed", "games", "tried", "tolerance", "timed_out", "swept", "skipped", "untried")
+        output.print_json({key: getattr(result, key) for key in keys} | {"counterexample": entry})
+    elif entry:
+        counterexamples.show(found, entry)
     else:
         _show_pass(result)
     if plot:
-        draw(
-            checking.as_formula(formula),
-            found.stage if found else result.first,
-            found is not None,
-            plot,
-        )
-        output.note(f"Drew {plot}.")
+        _draw(formula, subject, parameters, result, time_limit, plot)
     if found:
         raise typer.Exit(1)
 
 
 def _parsed(name: str, text: str) -> Any:
-    if name == "power" and text == "unlimited":
+    if text == _WORDS.get(name):
         return text
     try:
         ends = tuple(float(each) for each in text.split(":"))
@@ -115,65 +143,117 @@ def _parsed(name: str, text: str) -> Any:
     return ends[0] if len(ends) == 1 else ends
 
 
-def _repeating(
-    formula: str, found: "Counterexample", space: SearchOptions, tolerance: float
-) -> str:
-    """Every number is written in full, so that this command tries the very same game."""
-    stage = found.stage
+def _parameters(texts: list[str]) -> dict[str, Any]:
+    over: dict[str, Any] = {}
+    for text in texts:
+        name, _, values = (each.strip() for each in text.partition("="))
+        if not (name and values) or name in over:
+            raise InputError(
+                f"--over names each parameter once, as cost=0:0.2 or sensors=2,3, not {text!r:.60}."
+            )
+        is_range = ":" in values
+        over[name] = (
+            _parsed(f"over {name}", values) if is_range else [*map(_choice, values.split(","))]
+        )
+    return over
+
+
+def _choice(text: str) -> object:
+    for kind in (int, float):
+        try:
+            return kind(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False, "none": None}.get(text.strip().lower(), text.strip())
+
+
+def _game(path: str) -> "Game":
+    from privgame.inputs.scenarios import read_scenario
+    from privgame.models.context.game import Game
+
+    if path.endswith(".py"):
+        raise InputError(f"Name the function that builds the game, as in --of {path}:NAME.")
+    if not Path(path).exists():
+        raise InputError(f"--of takes stage, game, a scenario or FILE.py:NAME, not {path!r:.60}.")
+    scenario = read_scenario(path)
+    if len(scenario.chains) > 1 or "sensitive" not in scenario.settings:
+        raise InputError(f"{path} must hold one user's game, with its sensitive contexts.")
+    return Game(*scenario.chains.values(), **scenario.settings)
+
+
+def _save(game: "Game", path: Path | None) -> str:
+    """A name that nobody asked for never replaces a file with other contents."""
+    from privgame.saved.scenarios import scenario_text
+    from privgame.saved.writing import write_text
+
+    text = scenario_text(game, as_json=path is not None and path.suffix.lower() == ".json")
+    names = (Path(f"counterexample{f'-{n}' * (n > 1)}.toml") for n in itertools.count(1))
+    path = path or next(
+        each
+        for each in names
+        if not each.exists() or (each.is_file() and each.read_bytes() == text.encode())
+    )
+    write_text(path, text)
+    return str(path)
+
+
+def _stage_flags(stage: "Stage", space: SearchOptions) -> list[str]:
+    """Every number is written in full, so that the command tries the very same game."""
     weights = ",".join(map(repr, stage.weights.tolist()))
     flags: dict[str, Any] = vars(space) | {"weights": space.weights or weights, "sensors": None}
-    flags |= {name: repr(getattr(stage, name)).removesuffix(".0") for name in _RANGES[1:]}
-    flags |= {
-        "mixed": None,
-        "levels": space.levels and ";".join(space.levels),
-        "tolerance": None if tolerance == 1e-6 else tolerance,
-    }
+    flags |= {name: repr(getattr(stage, name)).removesuffix(".0") for name in _OF_STAGE}
+    flags |= {"mixed": None, "levels": space.levels and ";".join(space.levels)}
     words = [
         word
         for name, value in flags.items()
         if value is not None
         for word in (f"--{name.replace('_', '-')}", str(value))
     ]
-    return shlex.join(["privgame", "verify", formula, *words, *["--mixed"] * stage.mixed])
+    return words + ["--mixed"] * stage.mixed
 
 
-def _entry(found: "Counterexample", command: str) -> dict[str, Any]:
-    from privgame.models.maxmin.results import mean_release
+def _draw(
+    formula: str,
+    of: "str | Game",
+    over: dict[str, Any] | None,
+    result: "Verification[Any, Any]",
+    seconds: float,
+    path: Path,
+) -> None:
+    from privgame.api import checking
+    from privgame.plots import families, verification
 
-    return {
-        "weights": found.stage.weights.tolist(),
-        **{name: getattr(found.stage, name) for name in _RANGES[1:]},
-        "reason": found.reason,
-        "claimed": found.claimed,
-        "optimal": found.optimal,
-        "claimed_release": None if found.release is None else found.release.tolist(),
-        "optimal_release": mean_release(found.solved.draws).tolist(),
-        "command": command,
-    }
+    found = result.counterexample
+    if over:
+        family, at = (
+            checking.as_family(formula, of, over),
+            found.parameters if found else result.first,
+        )
+        families.draw(family, at, found is not None, result.tolerance, seconds, path)
+    elif of == "stage":
+        stage = found.stage if found else result.first
+        verification.draw(checking.as_formula(formula), stage, found is not None, path)
+    else:
+        game = found.game if found else result.first
+        family, at = families.along_omega(checking.as_game_formula(formula), game)
+        families.draw(family, at, found is not None, result.tolerance, seconds, path)
+    output.note(f"Drew {path}.")
 
 
-def _show_counterexample(found: "Counterexample", command: str) -> None:
-    from privgame.models.maxmin.results import mean_release
-
-    stage = found.stage
-    output.say(f"Counterexample: {found.reason}.\n")
-    output.say(", ".join(f"{name} {getattr(stage, name):g}" for name in _RANGES[1:]) + "\n")
-    theirs = [None] * len(stage.sensors) if found.release is None else found.release
-    kind = "mean release" if found.solved.mixture else "release"
-    rows = zip(stage.sensors, stage.weights, theirs, mean_release(found.solved.draws), strict=True)
-    output.print_table(["sensor", "weight", f"formula's {kind}", f"optimal {kind}"], rows)
-    output.say(f"\nformula's payoff  {'none' if found.claimed is None else f'{found.claimed:.9f}'}")
-    output.say(f"optimal payoff    {found.optimal:.9f}\n\nTo repeat it:\n  {command}")
-
-
-def _show_pass(result: "Verification") -> None:
+def _show_pass(result: "Verification[Any, Any]") -> None:
     cut = " before the time limit" if result.timed_out else ""
     output.say(
         f"Passed: within {result.tolerance:g} of a solved program on all {result.games:,} games "
         f"tried{cut}.\n"
     )
     output.print_table(["kind of game", "tried"], result.tried.items())
+    output.say()
+    if result.swept:
+        output.say(f"It also held at {result.swept:,} closely spaced prices on a few stages.")
+    if result.skipped:
+        output.say(f"Another {result.skipped:,} values gave no game, or none that could be solved.")
+    for name, share in result.untried.items():
+        output.say(f"The longest stretch of {name} with no trial is {share:.2%} of its range.")
     output.say(
-        "\nPrices were aimed at both sides of each switching price, and also drawn at random.\n"
         "This is evidence and no proof: the formula may still fail on a game that was not tried."
     )

@@ -14,8 +14,8 @@ from privgame.plots.style import BLUE, GREY, VERMILION, new_axes, save_figure
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.solver import DEFAULT_GAP
-from privgame.validation.checks.judging import earned
-from privgame.validation.checks.verification import judged_stage, reference
+from privgame.validation.checks.judging import earned, judged_stage
+from privgame.validation.checks.reference import reference_for
 
 
 def check_format(path: Path) -> None:
@@ -57,7 +57,8 @@ def _both(formula: PlugIn, stage: Stage) -> tuple[float, float, float, float]:
         claim = formula.claim(stage, DEFAULT_GAP, Deadline())
     except BadAnswerError:
         claim = None
-    solved = reference(judged_stage(stage, claim), DEFAULT_GAP)
+    stage = stage.replace(mixed=judged_stage(stage, claim).mixed)
+    solved = reference_for(stage).solve(stage, DEFAULT_GAP)
     payoff = accuracy = math.nan
     if claim and (draws := claim.draws):
         payoff, accuracy = earned(stage, draws), stage.accuracy(mean_release(draws))

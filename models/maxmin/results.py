@@ -40,6 +40,9 @@ class Claim:
 
     For a declared stage, `release` and `attack` give each player's variables, in the order of the
     standard form or by name, and `upper_bound` is on the form's value, which is a maximum.
+
+    For a whole game, `releases` is any policy that `evaluate` takes. `values` and `prices` give a
+    number for each state, and `value` is the game's own.
     """
 
     release: Action | None = None
@@ -48,6 +51,9 @@ class Claim:
     mixture: Sequence[tuple[float, Action]] | None = None
     upper_bound: float | None = None
     status: str | None = None
+    releases: object = None
+    values: object = None
+    prices: object = None
 
     @property
     def draws(self) -> Mixture:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -17,13 +16,17 @@ from privgame.solvers.stage.problem import AnyStage, settled
 
 # A release this close to a feasible one is taken to mean it: other solvers have tolerances too.
 _NUDGE = 1e-7
-_PARTS = tuple(field.name for field in fields(Claim))
+_PARTS = ("release", "value", "attack", "mixture", "upper_bound", "status")
+_OVER_STATES = ("releases", "values", "prices")
 
 
 def _as_claim(stage: AnyStage, reply: Any) -> Claim:
     """A bare release, or anything with a claim's parts as keys or as attributes."""
     if reply is None:
         raise ValueError("None, and not a release")
+    if isinstance(reply, Claim):
+        for name in (name for name in _OVER_STATES if getattr(reply, name) is not None):
+            raise ValueError(f"a claim with {name}, which only a whole game has")
     parts: dict[str, Any]
     if isinstance(reply, DeclaredResult):
         sense, mixed = reply.stage.sense, reply.stage.mixed

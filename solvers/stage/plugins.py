@@ -47,7 +47,7 @@ class PlugIn(Solver):
                 f"{name or repr(plugged)} is neither a function of a stage nor an object with "
                 "name, declines(stage) and solve(stage, *, gap, time_limit)."
             )
-        self._plugged = plugged
+        self.plugged = plugged
         fallback = name or getattr(plugged, "__name__", type(plugged).__name__)
         self.name = str(getattr(plugged, "name", fallback))
         self.summary = (plugged.__doc__ or "a plug-in").strip().split("\n")[0]
@@ -57,7 +57,7 @@ class PlugIn(Solver):
         if not self._has_declines:
             return beyond_settings(stage)
         try:
-            reason = self._guarded(stage, lambda: self._plugged.declines(stage))
+            reason = self._guarded(stage, lambda: self.plugged.declines(stage))
         except BadAnswerError as error:
             if isinstance(stage, Stage) or not isinstance(error.__cause__, AttributeError):
                 raise
@@ -74,10 +74,10 @@ class PlugIn(Solver):
         if self._is_object:
             time_limit = None if deadline.left == math.inf else deadline.left
             reply = self._guarded(
-                stage, lambda: self._plugged.solve(stage, gap=gap, time_limit=time_limit)
+                stage, lambda: self.plugged.solve(stage, gap=gap, time_limit=time_limit)
             )
         else:
-            reply = self._guarded(stage, lambda: self._plugged(stage))
+            reply = self._guarded(stage, lambda: self.plugged(stage))
         try:
             return checked_claim(stage, reply)
         except (TypeError, ValueError, OverflowError) as error:

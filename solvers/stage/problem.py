@@ -124,6 +124,9 @@ class DeclaredProblem(Problem):
 
     def settled(self, point: Floats) -> Floats | None:
         point = self.form.user.rounded(point)
+        for _, slack in self.form.robust_rows:
+            if slack(point, self._adversary.minimiser(slack.pressure(point))) < -USER_TOLERANCE:
+                return None
         return point if self.form.user.holds(point) else None
 
     def answer_to(self, point: Floats) -> Floats:

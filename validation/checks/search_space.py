@@ -1,24 +1,26 @@
 """The games that `verify` tries: aimed at where formulas break, and also drawn at random."""
 
+import bisect
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 
-from privgame.models.checks import Floats, number
+from privgame.models.checks import Floats
+from privgame.models.context.settings import OF_STAGE, Kind
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SENSORS
-from privgame.solvers.deadline import Deadline
+from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.feasibility import feasible_release
-from privgame.solvers.stage.frontier import least_leak
-from privgame.solvers.stage.registry import BUILT_IN
+from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.validation.checks.reference import least_leak, traced_once
+from privgame.validation.checks.searching import Span, digits_in, span, spread, within
 
-Span = tuple[float, float]
-_PER_SENSOR = ("weights", "attack_costs", "at_least", "at_most")
+_PER_SENSOR = tuple(each.name for each in OF_STAGE if each.kind is Kind.PER_SENSOR)
 _MOST_TRACED_SENSORS = 100
 _MOST_SWITCHES = 4
 # Round games come first, so that the first counterexample is already one to check by hand.
@@ -31,19 +33,8 @@ _ROUND_WEIGHTS = (
     (0.25, 0.25, 0.25, 0.25),
     (0.5, *[0.05] * 10),
 )
-
-
-def span(name: str, given: Any, least: float, most: float) -> Span | None:
-    """A number, or a (low, high) pair, as a range."""
-    if given is None:
-        return None
-    ends = tuple(given) if isinstance(given, tuple | list) else (given, given)
-    if len(ends) != 2:
-        raise InputError(f"{name} must be a number or a pair (low, high), not {given!r}.")
-    low, high = (number(name, each, least, most) for each in ends)
-    if low > high:
-        raise InputError(f"The range of {name} runs backwards, from {low:g} to {high:g}.")
-    return low, high
+# The weights and the power of the stages on which the price is swept.
+_SWEPT = (((0.5, 0.3, 0.2), 2), ((0.5, 0.3, 0.2), 1), ((0.6, 0.4), 1.5))
 
 
 @dataclass(frozen=True)
@@ -73,11 +64,13 @@ class SearchSpace:
         if counts and any(each != int(each) for each in counts):
             raise InputError(f"sensors must be whole numbers, not {sensors!r}.")
         for name in _PER_SENSOR:
-            if fixed.get(name) is not None:
+            if fixed.get(name) is not None and not isinstance(fixed[name], Mapping):
                 count = len(fixed[name])
                 if counts and not counts[0] <= count <= counts[1]:
                     raise InputError(f"{name} has {count} entries, which sensors does not allow.")
                 counts = (count, count)
+        if isinstance(named := fixed.get("weights"), Mapping):
+            counts = (len(named), len(named))
         powers = (math.inf, math.inf) if power == "unlimited" else span("power", power, 0, math.inf)
         return cls(
             counts,
@@ -94,14 +87,14 @@ class SearchSpace:
         weights = self.fixed.get("weights", weights)
         if self.sensors and not self.sensors[0] <= len(weights) <= self.sensors[1]:
             return None
-        power = _within(power, self.power)
+        power = within(power, self.power)
         if self.whole_power and power != math.inf:
             power = (
                 math.ceil(power)
-                if _within(math.ceil(power), self.power) == math.ceil(power)
+                if within(math.ceil(power), self.power) == math.ceil(power)
                 else math.floor(power)
             )
-            if _within(power, self.power) != power:
+            if within(power, self.power) != power:
                 return None
         # A stage caps its power at the number of sensors, which may take it out of the range.
         if (
@@ -111,8 +104,8 @@ class SearchSpace:
         ):
             return None
         shape = {
-            "steepness": _within(steepness, self.steepness),
-            "threshold": _within(threshold, self.threshold),
+            "steepness": within(steepness, self.steepness),
+            "threshold": within(threshold, self.threshold),
         }
         try:
             stage = Stage(**{**self.fixed, "weights": weights, "power": power, **shape})
@@ -155,7 +148,7 @@ class SearchSpace:
         """Both sides of the switching prices, the stretches between them, and a few at random."""
         if self.price and self.price[0] == self.price[1]:
             return [self.price[0]]
-        switches = _switching_prices(stage)
+        switches = switching_prices(stage)
         low, high = self.price or (0.0, math.inf)
         inside = switches[(switches >= low) & (switches <= high)]
         # The last switches are where the release drops to the knots below the threshold, and to 0.
@@ -174,18 +167,70 @@ class SearchSpace:
         ]
         return [float(price) for price in found if low <= price <= high]
 
+    def sweep(self, count: int, random: np.random.Generator) -> Iterator[Stage]:
+        """A few round stages at `count` evenly spaced prices in all, up to past their last switch."""
+        least = int(self.sensors[0]) if self.sensors else 1
+        shapes = (
+            self.stage(weights, power, 10, 0.7) or self.stage(range(least, 0, -1), power, 10, 0.7)
+            for weights, power in _SWEPT
+        )
+        stages = list({each.key: each for each in shapes if each and traced_once(each)}.values())
+        low, high = self.price or (0.0, math.inf)
+        if low == high or not stages:
+            return
+        tops = [1.2 * switching_prices(each).max(initial=1.0) for each in stages]
+        widths = [(min(top, high) if top > low else min(2 * low + 1, high)) - low for top in tops]
+        ends, offset = np.cumsum(widths).tolist(), random.random()
+        for place in spread(count):
+            along = (place + offset) / count * ends[-1]
+            which = bisect.bisect_left(ends, along)
+            yield stages[which].at_price(min(low + ends[which] - along, high))
 
-def _switching_prices(stage: Stage) -> Floats:
-    """From the frontier that the LPs trace, so that the search owes nothing to our closed form."""
+
+def switching_prices(stage: Stage) -> Floats:
+    """From the least leak that the LPs trace, so that the search owes nothing to our closed form.
+
+    Settings that this curve leaves out move the switches, and these are then only near them.
+    """
     if len(stage.weights) > _MOST_TRACED_SENSORS:
         return np.geomspace(0.1, 3 * len(stage.weights) / max(stage.power, 0.1), 8)
-    if BUILT_IN["frontier"].declines(stage):
-        stage = stage.replace(mixed=False, levels=None, constraints=())
-    return least_leak(stage, Deadline()).switching_prices()
+    return _switches(stage)
 
 
-def _within(value: float, limits: Span | None) -> float:
-    return value if limits is None else min(max(value, limits[0]), limits[1])
+@per_stage
+def _switches(stage: Stage) -> Floats:
+    curve = least_leak(stage)
+    return LeakCurve(stage.quality, curve.accuracies, curve.costs).switching_prices()
+
+
+def simpler_shapes(stage: Stage) -> Iterator[tuple[Floats, float, float, float]]:
+    weights, power, theta, eta = stage.weights, stage.power, stage.steepness, stage.threshold
+    count, order = len(weights), np.argsort(-weights, kind="stable")
+    yield weights, power, 10, 0.7
+    for kept in sorted({1, 2, 3, count // 2, count - 1} & set(range(1, count))):
+        for power_then in dict.fromkeys((power, power % 1 + 1, 1.0)):
+            yield weights[np.sort(order[:kept])], power_then, theta, eta
+            # Keep the heaviest sensor's share, and spread the rest evenly.
+            rest = np.full(kept - 1, (1 - weights.max()) / max(kept - 1, 1))
+            yield np.append(weights.max(), rest), power_then, theta, eta
+    for dropped in range(count if 1 < count <= 8 else 0):
+        yield np.delete(weights, dropped), power, theta, eta
+    for digits in range(7):
+        rounded = np.maximum(weights.round(digits + 1), 10.0 ** -(digits + 1))
+        rounded[order[0]] = round(1 - float(np.delete(rounded, order[0]).sum()), digits + 1)
+        if rounded.min() > 0:
+            yield rounded, power, theta, eta
+        yield weights, round(power, digits), theta, eta
+        yield weights, power, float(f"{theta:.{digits + 1}g}"), eta
+        yield weights, power, theta, round(eta, digits + 1)
+    yield from ((weights, 1, theta, eta), (weights, power, 10, eta), (weights, power, theta, 0.7))
+
+
+def complexity(stage: Stage) -> tuple[int, int, int]:
+    """Few sensors first, then the paper's curve, then short numbers."""
+    numbers = (*stage.weights.tolist(), stage.power, stage.steepness, stage.threshold)
+    unusual = (stage.steepness != 10) + (stage.threshold != 0.7)
+    return len(stage.weights), unusual, digits_in(*numbers)
 
 
 def _even(random: np.random.Generator, count: int) -> Floats:

@@ -1,9 +1,10 @@
-"""Searching for a game on which a formula is wrong, and shrinking it to one worth reading.
+"""Searching for a stage on which a formula is wrong, and shrinking it to one worth reading.
 
 The optimum always comes from a solved program, never from our closed form.
 """
 
 import itertools
+import warnings
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -13,16 +14,18 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.maxmin.results import Claim, mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
-from privgame.solvers.stage.registry import BUILT_IN
-from privgame.validation.checks.judging import Fault, judge
-from privgame.validation.checks.search_space import SearchSpace
+from privgame.validation.checks.game_judging import wants_a_game
+from privgame.validation.checks.judging import Fault, judge, trial
+from privgame.validation.checks.reference import BY_ACCURACY, least_leak, traced_once
+from privgame.validation.checks.search_space import SearchSpace, complexity, simpler_shapes
+from privgame.validation.checks.searching import SHRINKING_SHARE, Verification
 
 _MOST_EMPTY_SHAPES = 500
-_SHRINKING_SHARE = 0.3  # of the time limit, on top of it
+_SWEPT_PER_GAME = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,44 +42,24 @@ class Counterexample:
     def optimal(self) -> float:
         return self.solved.value
 
-
-@dataclass(frozen=True, repr=False)
-class Verification:
-    """True if no counterexample was found, which is evidence and no proof."""
-
-    counterexample: Counterexample | None
-    tried: dict[str, int]
-    """How many games of each family were tried."""
-    tolerance: float
-    timed_out: bool
-    first: Stage
-    """The first game tried, which is the simplest."""
-
     @property
-    def passed(self) -> bool:
-        return self.counterexample is None
-
-    @property
-    def games(self) -> int:
-        return sum(self.tried.values())
-
-    def __bool__(self) -> bool:
-        return self.passed
-
-    def __repr__(self) -> str:
-        if self.counterexample is None:
-            return f"<passed {self.games:,} games within {self.tolerance:g}, which is no proof>"
-        return f"<failed on {self.counterexample.stage!r}: {self.counterexample.reason}>"
+    def where(self) -> str:
+        return repr(self.stage)
 
 
 class Verifier:
-    def __init__(self, formula: PlugIn, space: SearchSpace, tolerance: float, seed: int) -> None:
-        self._formula, self._space, self._tolerance = formula, space, tolerance
+    """`ours` says that the formula is one of our own solvers."""
+
+    def __init__(
+        self, formula: PlugIn, space: SearchSpace, tolerance: float, seed: int, ours: bool = False
+    ) -> None:
+        self._formula, self._space, self._tolerance, self._ours = formula, space, tolerance, ours
         self._random = np.random.default_rng(seed)
         self._gap = min(1e-8, tolerance / 10)
+        self._mixes = self._shared = False
 
-    def search(self, games: int, time_limit: float) -> Verification:
-        deadline, found, first = Deadline(time_limit), None, None
+    def search(self, games: int, time_limit: float) -> Verification[Counterexample, Stage]:
+        deadline, found, first, swept = Deadline(time_limit), None, None, 0
         tried: Counter[str] = Counter()
         for family, stage in itertools.islice(self._games(), games):
             tried[family] += 1
@@ -87,29 +70,55 @@ class Verifier:
             raise InputError(
                 "There is no game to try: none is feasible and accepted in these ranges."
             )
+        for stage in self._space.sweep(_SWEPT_PER_GAME * games, self._random):
+            # A mixture is judged in the mixed game, where every price costs many LPs.
+            if found or self._mixes or deadline.passed:
+                break
+            if not self._formula.opts_out(stage):
+                found, swept = self.check(stage), swept + 1
         timed_out = found is None and deadline.passed
         if found:
-            found = self._shrink(found, Deadline(_SHRINKING_SHARE * time_limit))
-        return Verification(found, dict(tried), self._tolerance, timed_out, first)
+            found = self._shrink(found, Deadline(SHRINKING_SHARE * time_limit))
+        elif self._shared:
+            warnings.warn(
+                "Some of these games have constraints in code, or very many sensors or levels. On "
+                "those the reference was `highs`, which shares its program with our other solvers.",
+                PrivgameWarning,
+                stacklevel=3,
+            )
+        return Verification(found, dict(tried), self._tolerance, timed_out, first, swept)
 
     def check(self, stage: Stage) -> Counterexample | None:
-        claim, fault = None, None
+        claim, failure = None, None
         try:
             claim = self._formula.claim(stage, self._gap, Deadline())
         except BadAnswerError as error:
-            fault = Fault(f"it {error.fault}")
-        judged = judged_stage(stage, claim)
-        solved = reference(judged, self._gap)
-        if claim is not None:
-            fault = judge(
-                judged, claim, solved.value, solved.value + (solved.gap or 0), self._tolerance
-            )
-        if fault is None:
+            if wants_a_game(self._formula.plugged, stage, error):
+                raise InputError(
+                    f"{self._formula.name} seems to be a function of a whole game: given a stage, "
+                    f'it {error.fault}. Verify it with --of game, or of="game".'
+                ) from error
+            failure = Fault(f"it {error.fault}")
+        if claim and self._plainly_right(stage, claim):
             return None
-        draws = claim.draws if claim else ()
+        if self._ours and not self._shared:
+            self._shared = BY_ACCURACY.declines(stage.replace(mixed=False)) is not None
+        fault, solved = trial(stage, claim, self._tolerance, self._ours)
+        if (fault := failure or fault) is None:
+            return None
+        assert isinstance(solved, StageResult)
+        draws = (Claim(claim.release) if fault.solved else claim).draws if claim else ()
         return Counterexample(
             stage, fault.reason, fault.payoff, mean_release(draws) if draws else None, solved
         )
+
+    def _plainly_right(self, stage: Stage, claim: Claim) -> bool:
+        """The quick way through most games, which reads the value off the traced curve."""
+        self._mixes |= claim.mixture is not None
+        if claim.mixture is not None or not traced_once(stage):
+            return False
+        value = least_leak(stage).best(max(stage.price, 0.0))[1]
+        return judge(stage, claim, value, value, self._tolerance) is None
 
     def _games(self) -> Iterator[tuple[str, Stage]]:
         seen, empty = set(), 0
@@ -146,52 +155,11 @@ class Verifier:
         return found
 
     def _simpler_failures(self, stage: Stage, deadline: Deadline) -> Iterator[Counterexample]:
-        for shape in itertools.starmap(self._space.stage, _simpler_shapes(stage)):
-            if shape is None or _complexity(shape) >= _complexity(stage):
+        for shape in itertools.starmap(self._space.stage, simpler_shapes(stage)):
+            if shape is None or complexity(shape) >= complexity(stage):
                 continue
             for candidate in itertools.chain([shape.at_price(stage.price)], self._priced(shape)):
                 if deadline.passed:
                     return
                 if not self._formula.opts_out(candidate) and (found := self.check(candidate)):
                     yield found
-
-
-def judged_stage(stage: Stage, claim: Claim | None) -> Stage:
-    """A mixture is a claim about the game in which the user may randomise."""
-    mixes = claim is not None and claim.mixture is not None and stage.adversary == "online"
-    return stage.replace(mixed=True) if mixes and not stage.mixed else stage
-
-
-def reference(stage: Stage, gap: float) -> StageResult:
-    solvers = (BUILT_IN[name] for name in ("highs", "pyomo-dual", "cvxpy-dual"))
-    return next(each for each in solvers if each.declines(stage) is None).solve(stage, gap)
-
-
-def _simpler_shapes(stage: Stage) -> Iterator[tuple[Floats, float, float, float]]:
-    weights, power, theta, eta = stage.weights, stage.power, stage.steepness, stage.threshold
-    count, order = len(weights), np.argsort(-weights, kind="stable")
-    yield weights, power, 10, 0.7
-    for kept in sorted({1, 2, 3, count // 2, count - 1} & set(range(1, count))):
-        for power_then in dict.fromkeys((power, power % 1 + 1, 1.0)):
-            yield weights[np.sort(order[:kept])], power_then, theta, eta
-            # Keep the heaviest sensor's share, and spread the rest evenly.
-            rest = np.full(kept - 1, (1 - weights.max()) / max(kept - 1, 1))
-            yield np.append(weights.max(), rest), power_then, theta, eta
-    for dropped in range(count if 1 < count <= 8 else 0):
-        yield np.delete(weights, dropped), power, theta, eta
-    for digits in range(7):
-        rounded = np.maximum(weights.round(digits + 1), 10.0 ** -(digits + 1))
-        rounded[order[0]] = round(1 - float(np.delete(rounded, order[0]).sum()), digits + 1)
-        if rounded.min() > 0:
-            yield rounded, power, theta, eta
-        yield weights, round(power, digits), theta, eta
-        yield weights, power, float(f"{theta:.{digits + 1}g}"), eta
-        yield weights, power, theta, round(eta, digits + 1)
-    yield from ((weights, 1, theta, eta), (weights, power, 10, eta), (weights, power, theta, 0.7))
-
-
-def _complexity(stage: Stage) -> tuple[int, int, int]:
-    """Few sensors first, then the paper's curve, then short numbers."""
-    numbers = (*stage.weights.tolist(), stage.power, stage.steepness, stage.threshold)
-    unusual = (stage.steepness != 10) + (stage.threshold != 0.7)
-    return len(stage.weights), unusual, sum(len(f"{each:.12g}") for each in numbers)
