@@ -1,6 +1,7 @@
 from . import active, plots
 from .api.checking import audit, conform, verify
 from .api.cohorts import solve_many
+from .api.comparing import compare
 from .api.declaring import declare, sigmoid
 from .api.exporting import export
 from .api.learning import learn
@@ -48,6 +49,7 @@ __all__ = [
     "active",
     "audit",
     "bellman_step",
+    "compare",
     "conform",
     "declare",
     "deviations",

@@ -2,6 +2,7 @@
 
 from privgame.cli import (
     audit,
+    compare,
     example,
     explain,
     export,
@@ -27,6 +28,7 @@ COMMANDS = (
     audit.audit,
     solvers.solvers,
     solvers.conform,
+    compare.compare,
     export.export,
     explain.explain,
     lessons.lessons,

@@ -1,6 +1,6 @@
 """`privgame solvers` and `privgame conform`."""
 
-from dataclasses import asdict
+import math
 from typing import Annotated, Any
 
 import typer
@@ -70,18 +70,33 @@ def conform(
         solver, backend=backend, tolerance=tolerance, gap=gap, time_limit=time_limit
     )
     if as_json:
-        cases = [asdict(case) for case in report.cases]
+        cases = [
+            vars(case)
+            | {"stage": repr(case.stage)}
+            | ({"shortfall": None} if case.shortfall == math.inf else {})
+            for case in report.cases
+        ]
         output.print_json(
             {
                 "solver": report.solver,
+                "backend": report.backend,
                 "passed": report.passed,
                 "counts": report.counts,
                 "cases": cases,
             }
         )
     else:
-        rows = [(case.name, case.verdict, case.seconds, case.detail) for case in report.cases]
-        output.print_table(["game", "verdict", "seconds", "detail"], rows)
+        rows = [
+            (
+                c.name,
+                c.verdict,
+                None if c.shortfall is None else f"{c.shortfall:.1e}",
+                c.seconds,
+                c.detail,
+            )
+            for c in report.cases
+        ]
+        output.print_table(["game", "verdict", "shortfall", "seconds", "detail"], rows)
         output.say(f"\n{report.summary}.")
     if not report.passed:
         raise typer.Exit(1)

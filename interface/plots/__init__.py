@@ -5,6 +5,7 @@ Save one with `ax.figure.savefig(path)`. In Jupyter or marimo, the axes show the
 
 from privgame.plots.active import belief_path
 from privgame.plots.games import chain, convergence, policy_map
+from privgame.plots.profiles import performance_profile
 from privgame.plots.stages import payoff_curve, price_path, quality_curve, water_filling
 
 __all__ = [
@@ -12,6 +13,7 @@ __all__ = [
     "chain",
     "convergence",
     "payoff_curve",
+    "performance_profile",
     "policy_map",
     "price_path",
     "quality_curve",

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InputError, PrivgameWarning, SolverError
+from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.results import Claim
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.claims import checked_claim
@@ -21,12 +21,21 @@ Reply = TypeVar("Reply")
 class BadAnswerError(SolverError):
     """A plug-in raised, or returned something unusable. `fault` says which, without the stage."""
 
+    MISREADING = "it reads the settings of a Stage, which a declared stage lacks"
+
     def __init__(self, name: str, stage: AnyStage, fault: str) -> None:
         super().__init__(f"The solver {name!r} {fault}, on {stage!r}.")
         self.fault, self._given = fault, (name, stage, fault)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), self._given
+
+    @property
+    def misreads_a_declared_stage(self) -> bool:
+        """A plug-in that knows only `Stage` has no way to decline a declared one in words."""
+        cause = self.__cause__
+        declared = DeclaredStage | DeclaredResult
+        return isinstance(cause, AttributeError) and isinstance(cause.obj, declared)
 
 
 class PlugIn(Solver):
@@ -59,9 +68,9 @@ class PlugIn(Solver):
         try:
             reason = self._guarded(stage, lambda: self.plugged.declines(stage))
         except BadAnswerError as error:
-            if isinstance(stage, Stage) or not isinstance(error.__cause__, AttributeError):
+            if not error.misreads_a_declared_stage:
                 raise
-            return "it reads the settings of a Stage, which a declared stage lacks"
+            return error.MISREADING
         return str(reason) if reason else None
 
     def opts_out(self, stage: AnyStage) -> bool:

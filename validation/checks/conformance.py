@@ -1,16 +1,18 @@
 """The conformance kit: known games, ties and edge cases, for any stage solver."""
 
 import enum
+import math
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from privgame.models.context.stage import Stage
-from privgame.models.errors import SolverError
+from privgame.models.errors import PrivgameError
+from privgame.models.maxmin.results import Claim
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError
+from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import Solver
-from privgame.validation.checks.judging import judge
+from privgame.validation.checks.judging import earned, judge
 from privgame.validation.checks.known_games import known_games
 
 _KNOWN_TO = 1e-8
@@ -25,10 +27,54 @@ class Verdict(enum.StrEnum):
 
 @dataclass(frozen=True)
 class Case:
+    """`shortfall` is how much less than the optimum the answer earns.
+
+    It is infinite where the answer was unusable, and None where the solver declined.
+    """
+
     name: str
     verdict: Verdict
     seconds: float
+    detail: str
+    stage: AnyStage = field(repr=False)
+    shortfall: float | None
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """What a solver made of one stage. Without a claim, `detail` says why."""
+
+    seconds: float
+    claim: Claim | None = None
     detail: str = ""
+    declined: bool = False
+
+    @classmethod
+    def of(cls, solver: Solver, stage: AnyStage, gap: float, time_limit: float | None) -> "Attempt":
+        deadline, started, claim = Deadline.of(time_limit), time.perf_counter(), None
+        try:
+            declined = (detail := solver.declines(stage)) is not None
+            claim = None if declined else solver.answer(stage, gap, deadline)
+        except BadAnswerError as error:
+            declined = error.misreads_a_declared_stage
+            detail = BadAnswerError.MISREADING if declined else f"it {error.fault}"
+        except PrivgameError as error:
+            declined, detail = False, str(error)
+        return cls(time.perf_counter() - started, claim, detail or "", declined)
+
+    def judged(
+        self, name: str, stage: AnyStage, lower: float, upper: float, tolerance: float
+    ) -> Case:
+        """The stage's value lies between `lower` and `upper`."""
+        if self.declined:
+            return Case(name, Verdict.DECLINED, self.seconds, self.detail, stage, None)
+        if self.claim is None:
+            return Case(name, Verdict.WRONG, self.seconds, self.detail, stage, math.inf)
+        shortfall = max(lower - earned(stage, self.claim.draws), 0.0)
+        if (fault := judge(stage, self.claim, lower, upper, tolerance)) is None:
+            return Case(name, Verdict.RIGHT, self.seconds, "", stage, shortfall)
+        verdict = Verdict.FALSELY_CLAIMED if fault.false_claim else Verdict.WRONG
+        return Case(name, verdict, self.seconds, fault.reason, stage, shortfall)
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +83,7 @@ class Conformance:
 
     solver: str
     cases: tuple[Case, ...]
+    backend: str | None = None
 
     @property
     def failures(self) -> list[Case]:
@@ -57,7 +104,8 @@ class Conformance:
     @property
     def summary(self) -> str:
         counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
-        return f"{self.solver} {'passes' if self.passed else 'fails'}: {counts}"
+        on = f" on {self.backend}" if self.backend not in (None, self.solver) else ""
+        return f"{self.solver}{on} {'passes' if self.passed else 'fails'}: {counts}"
 
     def __bool__(self) -> bool:
         return self.passed
@@ -68,27 +116,13 @@ class Conformance:
         )
 
 
-def conform(solver: Solver, tolerance: float, gap: float, time_limit: float | None) -> Conformance:
-    cases = []
-    for name, stage, value in known_games():
-        started = time.perf_counter()
-        verdict, detail = _try(solver, stage, value, tolerance, gap, Deadline.of(time_limit))
-        cases.append(Case(name, verdict, time.perf_counter() - started, detail))
-    return Conformance(solver.name, tuple(cases))
-
-
-def _try(
-    solver: Solver, stage: Stage, value: float, tolerance: float, gap: float, deadline: Deadline
-) -> tuple[Verdict, str]:
-    try:
-        if (reason := solver.declines(stage)) is not None:
-            return Verdict.DECLINED, reason
-        claim = solver.answer(stage, gap, deadline)
-    except SolverError as error:
-        return Verdict.WRONG, f"it {error.fault}" if isinstance(error, BadAnswerError) else str(
-            error
+def conform(
+    solver: Solver, backend: str | None, tolerance: float, gap: float, time_limit: float | None
+) -> Conformance:
+    cases = (
+        Attempt.of(solver, stage, gap, time_limit).judged(
+            name, stage, value, value, tolerance + _KNOWN_TO
         )
-    fault = judge(stage, claim, value - _KNOWN_TO, value + _KNOWN_TO, tolerance)
-    if fault is None:
-        return Verdict.RIGHT, ""
-    return Verdict.FALSELY_CLAIMED if fault.false_claim else Verdict.WRONG, fault.reason
+        for name, stage, value in known_games()
+    )
+    return Conformance(solver.name, tuple(cases), backend or getattr(solver, "backend", None))

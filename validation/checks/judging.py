@@ -87,6 +87,10 @@ def judge(
     if value is not None and not lower - tolerance <= value <= upper + tolerance:
         reason = f"the value that it states is off by {sense * (value - lower):+.3g}"
         return Fault(reason, claim.value, false_claim=True)
+    if value is not None and payoff is not None and value > payoff + 2 * tolerance:
+        return Fault(
+            f"it states {claim.value:.9g}, which its play does not earn", claim.value, True
+        )
     if claim.release is not None and claim.mixture is not None:
         pure = stage.replace(mixed=False)
         solved = reference_for(pure).solve(pure, tolerance / 10)

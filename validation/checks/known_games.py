@@ -1,13 +1,35 @@
 """Stage games whose values are known without any of our solvers."""
 
+import json
+from importlib import resources
+
 from privgame.models.context.stage import Stage
+from privgame.solvers.stage.problem import AnyStage
+from privgame.validation.checks.plain_stages import built_in_stage, declared_stage
 
 _THREE = (0.5, 0.3, 0.2)
-KnownGame = tuple[str, Stage, float]
+KnownGame = tuple[str, AnyStage, float]
 
 
 def known_games() -> list[KnownGame]:
-    return [*_from_another_implementation(), *_by_hand()]
+    return [*_from_another_implementation(), *_by_hand(), *_against_shortcuts()]
+
+
+def _against_shortcuts() -> list[KnownGame]:
+    """Synthetic games on which rounding, clipping, rescaling or ignoring a setting loses.
+
+    benchmarks/known_answers.py computes their values with SciPy. A declared stage's is that of
+    its standard form, which is a maximum.
+    """
+    text = (resources.files(__package__) / "known_games.json").read_text(encoding="utf-8")
+    return [
+        (
+            each["name"],
+            built_in_stage(each["stage"]) if "stage" in each else declared_stage(each["declared"]),
+            each["value"],
+        )
+        for each in json.loads(text)
+    ]
 
 
 def _from_another_implementation() -> list[KnownGame]:

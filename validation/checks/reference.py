@@ -62,7 +62,7 @@ class CostCurve:
 
 
 class ByAccuracy(Solver):
-    name = "reference"
+    name = "by-accuracy"
     summary = "the least cost of each accuracy, by hand-written LPs"
     accepts = "the context game, maximin, without constraints in code"
 
@@ -81,6 +81,18 @@ class ByAccuracy(Solver):
 
 
 BY_ACCURACY = ByAccuracy()
+
+
+class Reference(Solver):
+    """`reference_for` as one solver."""
+
+    name, summary, accepts = "reference", "what solvers are held to", "every game"
+
+    def declines(self, stage: AnyStage) -> str | None:
+        return None
+
+    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+        return reference_for(stage, ours=True).answer(stage, gap, deadline)
 
 
 def reference_for(stage: AnyStage, ours: bool = False) -> Solver:

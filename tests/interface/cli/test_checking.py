@@ -2,6 +2,10 @@ import shlex
 
 import pytest
 
+import privgame as pg
+from privgame.inputs.scenarios import read_scenario
+from privgame.saved.scenarios import scenario_text
+
 
 def test_a_counterexample_comes_with_the_command_that_repeats_it(cli, tmp_path):
     cli("example", "formula")
@@ -59,3 +63,66 @@ def test_solvers_says_how_to_install_what_is_missing(cli, monkeypatch, tmp_path)
         "apt-get install coinor-cbc"
         in cli("stage", "--solver", "pyomo-dual", "--backend", "cbc", status=2).stderr
     )
+
+
+def test_a_whole_games_counterexample_is_a_scenario_that_solve_reads(cli, tmp_path):
+    cli("example", "game_formula")
+    (tmp_path / "counterexample.toml").write_text("mine")
+    search = ["verify", "game_formula.py:closed_form", "--of", "game", "--escalation", "0:1"]
+    found = cli(*search, "--json", "--plot", "omega.png", "--time-limit", 1, status=1).json
+    found = found["counterexample"]
+    assert (tmp_path / "counterexample.toml").read_text() == "mine"
+    assert (tmp_path / "omega.png").read_bytes().startswith(b"\x89PNG")
+    cli("solve", found["scenario"], "-o", "policy.json")
+    policy = pg.load_policy(tmp_path / "policy.json")
+    (state,) = (at for at in policy.states() if policy.game.state_name(*at) == found["state"])
+    assert policy.prices[state] == pytest.approx(found["optimal"], abs=1e-5)
+    assert found["reason"] in cli(*shlex.split(found["command"])[1:], status=1).stdout
+
+
+@pytest.mark.parametrize("suffix", ["toml", "json"])
+def test_a_written_scenario_is_the_same_game(tmp_path, suffix):
+    chain = pg.Chain([[1, 0], [0, 1]], ['caf"é', "a\\b"], prior=[0.25, 0.75])
+    settings = {
+        "levels": [[0, 1], None],
+        "by_context": {'caf"é': {"threshold": 0.9}},
+        "mixed": True,
+    }
+    game = pg.Game(chain, {"a\\b": 0.5}, {"gps": 0.75, "wi fi": 0.25}, "unlimited", **settings)
+    path = tmp_path / f"game.{suffix}"
+    path.write_text(scenario_text(game, suffix == "json"), encoding="utf-8")
+    read = read_scenario(path)
+    again = pg.Game(read.chains[None], **read.settings)
+    assert (again.settings(), again.chain.prior.tolist()) == (game.settings(), [0.25, 0.75])
+
+
+def test_a_familys_counterexample_repeats(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import privgame as pg\n"
+        "def build(price, sensors): return pg.Stage([1] * sensors, 1, price)\n"
+        "def everything(price, sensors): return pg.sigmoid(3) - price / sensors\n"
+    )
+    search = ["verify", "mine.py:everything", "--of", "mine.py:build", "--over", "sensors=2,3"]
+    assert "no proof" in cli(*search, "--over", "price=0:0.5", "--games", 20).stdout
+    found = cli(*search, "--over", "price=0:2", "--json", "--plot", "map.svg", status=1).json
+    assert found["counterexample"]["parameters"] == {"sensors": 2, "price": 1.0}
+    assert "formula fails" in (tmp_path / "map.svg").read_text()
+    again = cli(*shlex.split(found["counterexample"]["command"])[1:], "--json", status=1).json
+    assert (again["games"], again["counterexample"]) == (1, found["counterexample"])
+
+
+def test_compare_writes_its_tables_with_names_as_text(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import privgame as pg\n"
+        "def stages(): return [pg.Stage(price=each) for each in (0, 1)]\n"
+        "def everything(stage): print('noise'); return [1, 1, 1]\n"
+        "everything.name = '=a|b_c&'\n"
+    )
+    solvers = ["highs", "mine.py:everything"]
+    done = cli("compare", *solvers, "--stages", "mine.py:stages", "-o", "out", "--json").json
+    assert [(each["right"], each["wrong"]) for each in done["summary"]] == [(2, 0), (1, 1)]
+    written = {each.name: each.read_bytes() for each in (tmp_path / "out").iterdir()}
+    assert b"\n'=a|b_c&,stage 2,wrong," in written["results.csv"]
+    assert rb"| =a\|b\_c\& | 1 | 1 | 0 | 0 |" in written["summary.md"]
+    assert rb"=a\textbar{}b\_c\& & 1 & 1 & 0 & 0 &" in written["summary.tex"]
+    assert written["profile.pdf"].startswith(b"%PDF")

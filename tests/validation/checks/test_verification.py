@@ -4,6 +4,7 @@ import pytest
 import privgame as pg
 from privgame.examples.formula import above_the_threshold, levels, release_at, water_filling
 from privgame.solvers.stage import closed_form
+from privgame.validation.checks.search_space import SearchSpace
 
 # Counts of games, and not the clock, end every search here.
 PATIENT = {"time_limit": 600}
@@ -135,3 +136,77 @@ def test_a_formula_can_be_verified_on_an_extended_game():
 def test_a_bad_range_is_explained(options, message):
     with pytest.raises(pg.InputError, match=message):
         pg.verify(right, **options)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_formula_that_is_wrong_in_a_narrow_window_of_prices_is_caught(seed):
+    def formula(stage):
+        return right(stage) * (not 1.234 <= stage.price <= 1.235)
+
+    paper = {"sensors": 3, "steepness": 10, "threshold": 0.7}
+    found = pg.verify(formula, seed=seed, games=600, price=(0, 2), **paper, **PATIENT)
+    assert 1.234 <= found.counterexample.stage.price <= 1.235
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_default_sweep_leaves_no_gap_of_a_thousandth(seed):
+    space = SearchSpace()
+    swept = {}
+    for stage in space.sweep(10_000, np.random.default_rng(seed)):
+        swept.setdefault(stage.key, []).append(stage.price)
+    assert len(swept) == 3
+    for prices in swept.values():
+        assert max(prices) > 1.4
+        assert np.diff([0, *sorted(prices)]).max() < 1e-3
+
+
+def test_a_release_beside_a_mixture_is_judged_too():
+    def both(stage, factor):
+        mixture = pg.solve_stage(stage.replace(mixed=True)).mixture
+        return pg.Claim(right(stage) * factor, mixture=mixture)
+
+    assert pg.verify(lambda stage: both(stage, 1), games=40, **PATIENT)
+    found = pg.verify(lambda stage: both(stage, 0.9), games=40, **PATIENT).counterexample
+    assert found.reason.startswith("its release earns")
+    assert found.claimed == pytest.approx(found.stage.payoff(found.release))
+    assert found.optimal == pytest.approx(pg.solve_stage(found.stage).value)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"attack_fees": [0.3, 0.1, 0]},
+        {"leak_weights": [0.1, 0.2, 0.7], "release_costs": [0, 0.1, 0.1], "max_leak": 0.4},
+    ],
+)
+def test_a_lone_attack_is_judged_by_the_payoff_with_the_new_settings(settings):
+    def true(stage):
+        return pg.Claim(attack=pg.solve_stage(stage).attack)
+
+    def by_weights(stage):
+        plain = stage.replace(**dict.fromkeys(settings))
+        return pg.Claim(attack=plain.best_attack(np.ones(3)))
+
+    assert pg.verify(true, games=60, **settings, **PATIENT)
+    found = pg.verify(by_weights, games=60, **settings, **PATIENT).counterexample
+    assert "no optimal release" in found.reason
+
+
+@pytest.mark.parametrize(
+    "formula",
+    [
+        lambda game: game.chain.prior,
+        lambda game: pg.solve(game),
+        lambda game: pg.solve(game).value,
+        lambda game: "myopic",
+        lambda game: lambda context, breached: [1, 1, 1],
+    ],
+)
+def test_a_function_of_a_game_gets_a_hint(formula):
+    with pytest.raises(pg.InputError, match="--of game"):
+        pg.verify(formula)
+
+
+@pytest.mark.parametrize("formula", [lambda s: s.wieghts, lambda s: 0.5, lambda s: [1, 1]])
+def test_a_faulty_function_of_a_stage_gets_none(formula):
+    assert not pg.verify(formula)

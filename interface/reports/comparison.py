@@ -1,0 +1,60 @@
+"""A comparison of solvers as CSV, Markdown and LaTeX tables, and a performance profile."""
+
+import math
+import re
+from pathlib import Path
+
+import pandas as pd
+
+from privgame.plots.profiles import performance_profile
+from privgame.plots.style import figure_of, save_figure
+from privgame.saved.writing import spreadsheet_text, write_text
+
+FILES = ("results.csv", "summary.csv", "summary.md", "summary.tex", "profile.pdf", "profile.png")
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
+_LATEX |= {each: f"\\{each}" for each in "&%$#_{}"}
+
+
+def write_comparison(results: pd.DataFrame, summary: pd.DataFrame, folder: Path) -> None:
+    texts = (_csv(results), _csv(summary), _markdown(summary), _latex(summary))
+    for name, text in zip(FILES, texts, strict=False):
+        write_text(folder / name, text)
+    figure = figure_of(performance_profile(results))
+    for name in FILES[len(texts) :]:
+        save_figure(figure, folder / name)
+
+
+def cells(table: pd.DataFrame) -> list[list[str]]:
+    """The heading and the rows, with numbers to three digits."""
+
+    def text(value: object) -> str:
+        if isinstance(value, float):
+            return "-" if math.isnan(value) else f"{value:.3g}"
+        return " ".join(str(value).split())
+
+    return [[*map(text, row)] for row in (table.columns, *table.itertuples(index=False))]
+
+
+def _csv(table: pd.DataFrame) -> str:
+    safe = table.map(lambda each: spreadsheet_text(each) if isinstance(each, str) else each)
+    return safe.to_csv(index=False, lineterminator="\n")
+
+
+def _markdown(table: pd.DataFrame) -> str:
+    heading, *rows = (
+        [re.sub(r"[\\`*_\[\]<>|&$~]", r"\\\g<0>", each) for each in row] for row in cells(table)
+    )
+    rule = ["---", *["---:"] * (len(heading) - 1)]
+    return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
+
+
+def _latex(table: pd.DataFrame) -> str:
+    """A bare tabular, which needs no package."""
+    escapes = str.maketrans(_LATEX)
+    heading, *rows = (
+        " & ".join(each.translate(escapes) for each in row) + " \\\\\n" for row in cells(table)
+    )
+    columns = "l" + "r" * (len(table.columns) - 1)
+    body = f"\\hline\n{heading}\\hline\n{''.join(rows)}\\hline\n"
+    return f"\\begin{{tabular}}{{{columns}}}\n{body}\\end{{tabular}}\n"
