@@ -15,15 +15,17 @@ from privgame.models.errors import InputError, listing
 
 if TYPE_CHECKING:
     from privgame.models.context.trace import Trace
-    from privgame.validation.papers.statements import Statement
+    from privgame.validation.papers.verdicts import FigureVerdict
 
 
 def reproduce(
     trace: TraceOptions,
     workers: Workers,
     source: Annotated[
-        str | None,
-        typer.Argument(metavar="[TRACE]", help="A cohort's trace. [default: a synthetic cohort]"),
+        list[str] | None,
+        typer.Argument(
+            metavar="[TRACE]...", help="A cohort's trace. [default: a synthetic cohort]"
+        ),
     ] = None,
     out: Annotated[
         Path, typer.Option("--output", "-o", metavar="FOLDER", help="Where the figures go.")
@@ -40,6 +42,7 @@ def reproduce(
     from privgame.validation.papers.experiments import FULL, QUICK, can_be_studied, measure
     from privgame.validation.papers.statements import statements
     from privgame.validation.papers.summaries import Study
+    from privgame.validation.papers.verdicts import figure_verdicts
 
     everyone = _cohort(source, trace, seed)
     traces = {each.user: each for each in everyone if can_be_studied(each)}
@@ -60,7 +63,8 @@ def reproduce(
 
     study = Study(cohort.results, plan)
     judged = statements(study)
-    name = None if source is None else output.inert(Path(source).name)
+    figures = figure_verdicts(judged)
+    name = None if source is None else output.inert(", ".join(Path(each).name for each in source))
     origin = Origin(name, seed, quick, left_out, list(cohort.failures))
     folder = cohort.destination(out.resolve()) if (out / "index.html").exists() else out
     _make_folder(folder)
@@ -78,21 +82,26 @@ def reproduce(
                 "left_out": left_out,
                 "replayed_steps": steps,
                 "unseen_steps": unseen,
+                "figures": [
+                    {"figure": each.figure, "printed": each.printed, "carryover": each.carryover}
+                    for each in figures
+                ],
                 "statements": entries,
                 **cohort.failure_entries(),
             }
         )
     else:
-        output.say(f"The paper's statements on {origin.cohort(len(study.measured))}\n")
-        _show(judged)
+        output.say(f"The paper's figures on {origin.cohort(len(study.measured))}\n")
+        _show(figures)
         output.say(
             f"\nOf {steps:,} steps replayed, {unseen:,} were in contexts unseen in training."
         )
-        output.say(f"The figures and the evidence for each case are in {page}.")
+        output.say(f"The figures and the evidence for each statement are in {page}.")
     cohort.finish()
 
 
-def _cohort(source: str | None, options: TraceOptions, seed: int) -> "list[Trace]":
+def _cohort(source: list[str] | None, options: TraceOptions, seed: int) -> "list[Trace]":
+    from privgame.inputs.places.kinds import pointing_to_places
     from privgame.inputs.scenarios import is_scenario
     from privgame.inputs.traces import read_traces
     from privgame.validation.papers.synthetic import synthetic_cohort
@@ -102,9 +111,12 @@ def _cohort(source: str | None, options: TraceOptions, seed: int) -> "list[Trace
             raise InputError("Flags for reading a trace were given, but no trace.")
         output.note("No trace was given, so the cohort is synthetic: 94 users, 7 to 40 contexts.")
         return synthetic_cohort(seed=seed)
-    if is_scenario(source):
-        raise InputError(f"{source} is a scenario. The experiments need a trace, to split in two.")
-    return read_traces(source, **asdict(options))
+    for path in filter(is_scenario, source):
+        with pointing_to_places(path):
+            raise InputError(
+                f"{path} is a scenario. The experiments need a trace, to split in two."
+            )
+    return read_traces([*map(Path, source)], **asdict(options))
 
 
 def _make_folder(folder: Path) -> None:
@@ -114,10 +126,6 @@ def _make_folder(folder: Path) -> None:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
-def _show(statements: "list[Statement]") -> None:
-    verdicts = ("holds", "fails", "undecided")
-    rows = []
-    for figure, text, findings in statements:
-        found = [str(each.verdict) for each in findings]
-        rows.append((figure, text, *(found.count(verdict) or None for verdict in verdicts)))
-    output.print_table(["figure", "statement, and in how many cases it", *verdicts], rows)
+def _show(figures: "list[FigureVerdict]") -> None:
+    rows = [(each.figure, each.subject, each.printed, each.carryover) for each in figures]
+    output.print_table(["figure", "subject", "as printed", "with carryover"], rows)

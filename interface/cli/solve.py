@@ -22,10 +22,10 @@ if TYPE_CHECKING:
 _MOST_USERS_IN_FULL = 3
 _MOST_DIFFERENCES = 5
 _Source = Annotated[
-    str,
+    list[str],
     typer.Argument(
-        metavar="SCENARIO|TRACE|FILE.py:NAME",
-        help="A scenario file, a trace, or a stage or game that is declared in Python.",
+        metavar="SCENARIO|TRACE...|FILE.py:NAME",
+        help="A scenario file; a trace, as files or a folder; or a game declared in Python.",
     ),
 ]
 
@@ -57,7 +57,7 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find a policy for every user of a scenario or a trace, or solve a game of your own."""
-    if names_python(source):
+    if any(map(names_python, source)):
         solve_declared(context, source, solving.given(), against, out, as_json)
         return
     from privgame.api.cohorts import check_ahead, portable
@@ -66,9 +66,9 @@ def solve(
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
-        check_destination(out, source)
+        check_destination(out, *source)
     if report:
-        check_destination(report, source, out)
+        check_destination(report, *source, out)
     problem = problem_from(source, game, trace, user)
     passes = [{"solver": "auto", **problem.solving, **solving.given()}]
     if against:
@@ -96,7 +96,11 @@ def solve(
         from privgame.reports.policy import write_report
 
         output.note(f"Writing {report}.")
-        write_report(policies, cohort.destination(report))
+        write_report(
+            policies,
+            cohort.destination(report),
+            source=", ".join(Path(each).name for each in source),
+        )
     if as_json:
         verdict = {"against": {"solver": against, "agree": agree, "users": comparisons}}
         output.print_document(printable_parts(entries, more | (verdict if against else {})))

@@ -72,6 +72,7 @@ def test_solvers_that_disagree_fail_and_save_nothing(cli, tmp_path, name):
         ("own.py:game --power 1 --maximin --jobs 2", "--power, --mixed/--maximin, --jobs do not"),
         ("own.py:game --report page.html", "--report does not apply"),
         ("own.py:stage --tolerance 0.1", "--tolerance does not apply to a single stage"),
+        ("trace.csv own.py:game", "by itself"),
         ("own.py", "as in own.py:NAME"),
         ("own.py:number", "is of the type int"),
         ("own.py:needy", "with no arguments raised TypeError"),

@@ -1,0 +1,42 @@
+"""A scenario's tables by context, narrowed to the contexts of each user."""
+
+import json
+
+import pytest
+
+import privgame as pg
+from privgame.cli.options import GameOptions
+from privgame.cli.problems import problem_from
+from privgame.cli.trace_options import TraceOptions
+
+
+@pytest.fixture
+def games(tmp_path):
+    def run(**settings):
+        (tmp_path / "t.csv").write_text("u,h,w,c,h\nv,h,k,h,h\nz,h,w,h,w\n")
+        chain = {"trace": "t.csv", "wide": True}
+        (tmp_path / "s.json").write_text(json.dumps({"chain": chain, **settings}))
+        return problem_from(str(tmp_path / "s.json"), GameOptions(), TraceOptions()).games.values()
+
+    return run
+
+
+def test_each_user_keeps_the_grades_and_settings_of_their_own_contexts(games):
+    at_work = {"w": {"threshold": 0.9}}
+    found = games(sensitive={"c": 1, "k": 0.3}, by_context=at_work)
+    grades = [dict(zip(each.sensitive, each.grades, strict=True)) for each in found]
+    assert grades == [{"c": 1}, {"k": 0.3}, {}]
+    assert [each.by_context for each in found] == [at_work, {}, at_work]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"sensitive": {"c": 1, "x": 0}}, "No user has the sensitive context 'x'"),
+        ({"sensitive": "c", "by_context": {"x": {"threshold": 0.9}}}, "No user has .* 'x'"),
+        ({"sensitive": "c", "by_context": {"w": {"treshold": 0.9}}}, "mean 'threshold'"),
+    ],
+)
+def test_a_name_that_nothing_has_is_an_error(games, settings, message):
+    with pytest.raises(pg.InputError, match=message):
+        games(**settings)
