@@ -39,7 +39,7 @@ def compare(
 
     `solvers` is a list, or a table by label. "NAME@BACKEND" names a back end too. `stages` is a
     list or a table of stages, "FILE.py:NAME", or names of our suites; by default it is all of them.
-    An answer is right within `tolerance`, which by default is 1e-6 or twice the gap if that is more.
+    An answer is right within `tolerance`, by default the larger of 1e-6 and twice the gap.
     Each solver runs in its own process, and `time_limit` is for one stage.
     """
     gap, time_limit = positive("gap", gap), positive("time_limit", time_limit)

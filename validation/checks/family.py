@@ -23,6 +23,7 @@ from privgame.models.maxmin.strategies import StochasticSolution
 from privgame.solvers.game.state_solvers import solver_for
 from privgame.solvers.game.stochastic import solve_stochastic
 from privgame.solvers.stage.claims import checked_claim
+from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.solver import AnyResult
 from privgame.validation.checks.game_judging import as_claim, game_trial, solve_by_program
 from privgame.validation.checks.judging import Fault, trial
@@ -58,7 +59,7 @@ class NoGameError(InputError):
 
 
 class Family:
-    """In `over`, a (low, high) tuple is a range, a list holds choices, and anything else is fixed."""
+    """In `over`, a (low, high) tuple is a range, a list holds choices, and all else is fixed."""
 
     def __init__(self, build: Callable[..., object], formula: object, over: object) -> None:
         if not isinstance(over, Mapping) or not over:
@@ -133,13 +134,17 @@ class Family:
     def _built(self, parameters: Parameters) -> Built:
         try:
             built = self._build(**parameters)
+            for stage in built.stages if isinstance(built, Game) else [built]:
+                if isinstance(stage, Stage):
+                    feasible_point(stage)
         except InputError as error:
             raise NoGameError(f"At {written(parameters)} there is no game. {error}") from error
         except (Exception, SystemExit) as error:
             whole = isinstance(error, TypeError) and self.ranges and "float" in str(error)
             hint = " A range gives floats: list the values of a whole number, as in [2, 3] or 2,3."
+            hint *= bool(whole)
             raise InputError(
-                f"Building the game at {written(parameters)} raised {error!r}.{hint if whole else ''}"
+                f"Building the game at {written(parameters)} raised {error!r}.{hint}"
             ) from error
         if not isinstance(built, Built):
             hint = " Read a Pyomo model with privgame.declare." * hasattr(
@@ -164,10 +169,7 @@ def _of_stage(
         claim = None if reply is None else checked_claim(stage, reply)
     except (TypeError, ValueError, OverflowError) as error:
         failure = Fault(f"it returned {error}")
-    try:
-        fault, solved = trial(stage, claim, tolerance)
-    except InputError as error:
-        raise NoGameError(str(error)) from error
+    fault, solved = trial(stage, claim, tolerance)
     return failure or fault, solved.value, solved
 
 

@@ -110,8 +110,8 @@ class FamilyVerifier:
             self._refused.append(error)
             optimal = math.nan
         self._trials[key] = parameters, optimal
-        spent = max(self._tried.total(), len(self._refused) // 10) >= self._games
-        if self._found or spent or self._deadline.passed:
+        hopeless = len(self._refused) > 2 * _SAMPLES * (1 + self._tried.total())
+        if self._found or self._tried.total() >= self._games or hopeless or self._deadline.passed:
             raise _SearchEndedError
         return optimal
 
@@ -182,7 +182,7 @@ class FamilyVerifier:
         return total if math.isfinite(total) else math.nan
 
     def _shrink(self, found: Trial, deadline: Deadline) -> Trial:
-        """Take earlier choices and shorter numbers, one parameter at a time, while it still fails."""
+        """Take earlier choices and shorter numbers, one parameter at a time, while it fails."""
         while smaller := next(self._simpler_failures(found.parameters, deadline), None):
             found = smaller
         return found

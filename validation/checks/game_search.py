@@ -1,6 +1,7 @@
 """Searching for a whole context game on which a formula is wrong, and shrinking it."""
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
@@ -32,8 +33,8 @@ def check_game(
     except (Exception, SystemExit) as error:
         if misread(error, game, game.stage):
             raise InputError(
-                f"The formula seems to be one of a stage: given a game, it raised {error!r}. Verify "
-                "it without --of game, or read the stage's settings from game.stage."
+                f"The formula seems to be one of a stage: given a game, it raised {error!r}. "
+                "Verify it without --of game, or read the stage's settings from game.stage."
             ) from error
         failure = unusable(game, f"it raised {type(error).__name__}: {error}", tolerance)
         return failure, failure.solved.policy.prices
@@ -113,7 +114,12 @@ class GameVerifier:
             if still := self._check(simpler):
                 yield simpler, still
             elif self._space.aims and simpler.omega == draft.omega:
-                nearest = self._prices.flat[np.abs(self._prices - wanted).argmin()]
-                aimed = self._aimed(simpler, float(nearest), wanted)
-                if aimed.complexity < complexity and (still := self._check(aimed)):
-                    yield aimed, still
+                nearest = float(self._prices.flat[np.abs(self._prices - wanted).argmin()])
+                # On another stage, the same mistake lies between other switches.
+                last = (
+                    switching_prices(simpler.stage)[-3:] if simpler.stage is not draft.stage else []
+                )
+                for price in (wanted, *(math.sqrt(a * b) for a, b in itertools.pairwise(last))):
+                    aimed = self._aimed(simpler, nearest, price)
+                    if aimed.complexity < complexity and (still := self._check(aimed)):
+                        yield aimed, still

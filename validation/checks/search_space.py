@@ -168,7 +168,7 @@ class SearchSpace:
         return [float(price) for price in found if low <= price <= high]
 
     def sweep(self, count: int, random: np.random.Generator) -> Iterator[Stage]:
-        """A few round stages at `count` evenly spaced prices in all, up to past their last switch."""
+        """A few round stages at `count` evenly spaced prices in all, to past their last switch."""
         least = int(self.sensors[0]) if self.sensors else 1
         shapes = (
             self.stage(weights, power, 10, 0.7) or self.stage(range(least, 0, -1), power, 10, 0.7)

@@ -54,7 +54,10 @@ class Verification(Generic[Found, Subject]):
 
     def __repr__(self) -> str:
         if self.counterexample is None:
-            return f"<passed {self.games:,} games within {self.tolerance:g}, which is no proof>"
+            left = f" and skipped {self.skipped:,}" * bool(self.skipped)
+            return (
+                f"<passed {self.games:,} games within {self.tolerance:g}{left}, which is no proof>"
+            )
         return f"<failed on {self.counterexample.where}: {self.counterexample.reason}>"
 
 

@@ -112,7 +112,7 @@ def adversary_without_rows(stage):
 def best_corner(stage):
     user = stage.form.user
     corners = map(user.rounded, user.vertices(1000))
-    return max(corners, key=lambda x: earned(stage, ((1.0, x),)) - 9 * bool(user.violation(x)))
+    return max(corners, key=lambda x: earned(stage, pg.Claim(x).draws) - 9 * bool(user.violation(x)))
 
 
 SHORTCUTS = {
@@ -160,7 +160,7 @@ def test_each_shortcut_fails_several_games(name):
         assert "raised" not in case.detail
         assert case.shortfall > 1e-4
         if case.verdict == "falsely claimed":
-            played = ((1.0, SHORTCUTS[name][1](case.stage)),)
+            played = pg.Claim(SHORTCUTS[name][1](case.stage)).draws
             best = earned(case.stage, pg.solve_stage(case.stage).draws)
             assert case.shortfall == pytest.approx(best - earned(case.stage, played), abs=1e-6)
 
