@@ -112,7 +112,9 @@ def adversary_without_rows(stage):
 def best_corner(stage):
     user = stage.form.user
     corners = map(user.rounded, user.vertices(1000))
-    return max(corners, key=lambda x: earned(stage, pg.Claim(x).draws) - 9 * bool(user.violation(x)))
+    return max(
+        corners, key=lambda x: earned(stage, pg.Claim(x).draws) - 9 * bool(user.violation(x))
+    )
 
 
 SHORTCUTS = {
