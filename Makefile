@@ -54,6 +54,7 @@ stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
 	$(BIN)/python benchmarks/forgeries.py
 	$(BIN)/python benchmarks/stress_declared.py
+	$(BIN)/python benchmarks/known_answers.py
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python
 	$(INSTALL) .

@@ -12,6 +12,7 @@ from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear, StandardForm
+from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.responder import Responder
@@ -123,7 +124,10 @@ class DeclaredProblem(Problem):
         self._adversary = _responder(stage)
 
     def settled(self, point: Floats) -> Floats | None:
-        point = self.form.user.rounded(point)
+        point = _onto_rows(self.form.user, self.form.user.rounded(point))
+        for _, slack in self.form.robust_rows:
+            if slack(point, self._adversary.minimiser(slack.pressure(point))) < -USER_TOLERANCE:
+                return None
         return point if self.form.user.holds(point) else None
 
     def answer_to(self, point: Floats) -> Floats:
@@ -132,6 +136,18 @@ class DeclaredProblem(Problem):
     def earned(self, draws: Mixture, attack: Floats) -> float:
         curves = sum(chance * self.form.curves_at(point) for chance, point in draws)
         return curves + self.payoff(mean_release(draws), attack)
+
+
+def _onto_rows(user: Polytope, point: Floats) -> Floats:
+    """The least move of the free variables back across rows that a back end let a point cross."""
+    if user.holds(point) or (misses := user.row_misses(point)).max() > USER_TOLERANCE:
+        return point
+    tight = misses > -USER_TOLERANCE
+    room = np.minimum(point - user.lower, user.upper - point) * ~user.integer
+    sums = user.matrix @ point
+    excess = (sums - np.clip(sums, user.row_lower, user.row_upper)) / user.row_sizes
+    rows = user.matrix.dense()[tight] * room / user.row_sizes[tight, None]
+    return user.rounded(point - room * np.linalg.lstsq(rows, excess[tight])[0])
 
 
 def problem_of(stage: AnyStage) -> Problem:
