@@ -3,6 +3,7 @@ from .api.checking import audit, conform, verify
 from .api.cohorts import solve_many
 from .api.exporting import export
 from .api.learning import learn
+from .api.observing import infer, protect
 from .api.programs import program
 from .api.proving import prove
 from .api.solving import bellman_step, randomising_gain, solve, solve_stage, sweep
@@ -19,6 +20,7 @@ from .models.maxmin.curves import Curve
 from .reports.explain import explain
 from .reports.policy import write_report
 from .saved.active_policy import load_active_policy
+from .saved.guards import load_guard, save_guard
 from .saved.policies import load_policies, load_policy, save_policy
 from .validation.checks.evaluating import deviations, evaluate, simulate
 
@@ -46,15 +48,19 @@ __all__ = [
     "evaluate",
     "explain",
     "export",
+    "infer",
     "learn",
     "load_active_policy",
+    "load_guard",
     "load_policies",
     "load_policy",
     "plots",
     "program",
+    "protect",
     "prove",
     "randomising_gain",
     "read_traces",
+    "save_guard",
     "save_policy",
     "simulate",
     "solve",

@@ -1,0 +1,142 @@
+"""An observer's mean belief in each sensitive context, on paths from the chain or on a real trace.
+
+Steps are correlated, so the standard error comes from the totals of long blocks (batch means).
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from privgame.models.checks import Floats, Integers
+from privgame.models.context.chain import Chain
+from privgame.models.context.trace import BREAK, Trace
+from privgame.models.errors import InputError
+from privgame.models.observer.results import Excerpt, Learned
+from privgame.solvers.observer.filtering import beliefs
+from privgame.solvers.observer.records import UNKNOWN, GuardPlayer, PolicyPlayer
+
+DEFAULT_STEPS = 200_000
+MAX_STEPS = 10_000_000
+MAX_HELD = 50_000_000
+"""Steps in one run, times hidden states: the beliefs that a backward pass holds."""
+_USUALLY_HELD = 10_000_000
+_PATH_STEPS = 4_000
+_MOST_REPLAYS = 20
+_BLOCKS = 40
+_EXCERPT_STEPS = 2_000
+
+
+class _Paths(NamedTuple):
+    """Contexts by step and then path, and the block in which each step is counted."""
+
+    contexts: Integers
+    blocks: Integers
+
+
+def observe(
+    player: PolicyPlayer | GuardPlayer,
+    sensitive: tuple[str, ...],
+    offline: bool,
+    steps: int,
+    trace: Trace | None,
+    seed: int,
+    progress: Callable[[int, int], None] | None = None,
+) -> tuple[int, tuple[Learned, ...], Excerpt]:
+    """The number of steps observed, what was learned of each context, and the first steps."""
+    chain, random = player.chain, np.random.default_rng(seed)
+    columns = np.array([chain.index(name) for name in sensitive], dtype=np.intp)
+    held = player.hidden_states if offline or isinstance(player, GuardPlayer) else len(columns)
+    if trace is None:
+        count, paths = _drawn(chain, steps, player.hidden_states, random)
+    else:
+        count, paths = _replayed(chain, trace, steps, player.hidden_states)
+    totals, visits = np.zeros((2, _BLOCKS, len(columns)))
+    worst, done, excerpts = np.zeros(len(columns)), 0, []
+    for contexts, blocks in paths:
+        if len(contexts) * held > MAX_HELD:
+            raise InputError(
+                f"A run of {len(contexts):,} steps over {held:,} hidden states is past the limit "
+                f"of {MAX_HELD:,} beliefs. Use fewer contexts, or a shorter record."
+            )
+        record = player.play(contexts, random)
+        found, there = beliefs(record, columns, offline), contexts[:, :, None] == columns
+        step, path, column = np.nonzero(there)
+        np.add.at(totals, (blocks[step, path], column), found[there])
+        np.add.at(visits, (blocks[step, path], column), 1)
+        worst = np.maximum(worst, found.max(axis=(0, 1)))
+        if room := _EXCERPT_STEPS - sum(len(each.silent) for each in excerpts):
+            parts = (found[:room, 0], there[:room, 0], record.silent[:room, 0])
+            excerpts.append(Excerpt(*map(np.array, parts)))
+        done += contexts.size
+        if progress:
+            progress(done, count)
+    learned = tuple(
+        Learned(
+            name,
+            float(chain.prior[columns[place]]),
+            *_mean_and_error(totals[:, place], visits[:, place]),
+            float(worst[place]),
+            int(visits[:, place].sum()),
+        )
+        for place, name in enumerate(sensitive)
+    )
+    return count, learned, Excerpt(*map(np.concatenate, zip(*excerpts, strict=True)))
+
+
+def _mean_and_error(totals: Floats, visits: Floats) -> tuple[float | None, float | None]:
+    if not visits.any():
+        return None, None
+    mean, blocks = float(totals.sum() / visits.sum()), np.count_nonzero(visits)
+    if blocks == 1:
+        return mean, None
+    squares = float(np.square(totals - mean * visits).sum())
+    return mean, math.sqrt(squares * blocks / (blocks - 1)) / float(visits.sum())
+
+
+def _drawn(
+    chain: Chain, steps: int, states: int, random: np.random.Generator
+) -> tuple[int, Iterator[_Paths]]:
+    """Paths from the prior, many side by side, of at least `steps` steps in all."""
+    count = max(steps // _PATH_STEPS, 1)
+    length = math.ceil(steps / count)
+    width = min(max(_USUALLY_HELD // (length * states), 1), 100)
+    starts, ends, chances = map(np.array, zip(*sorted(chain.transitions()), strict=True))
+    # Row c's moves share the span from c to c + 1, so one search draws a move on every path.
+    edges, lasts = np.cumsum(chances), np.cumsum(np.bincount(starts)) - 1
+    firsts = np.concatenate([[0], lasts[:-1] + 1])
+
+    def group(paths: Integers) -> _Paths:
+        contexts = np.empty((length, len(paths)), dtype=np.intp)
+        contexts[0] = random.choice(len(chain), len(paths), p=chain.prior)
+        for step, coins in enumerate(random.random((length - 1, len(paths)))):
+            now = contexts[step]
+            moves = np.maximum(edges.searchsorted(now + coins), firsts[now])
+            contexts[step + 1] = ends[np.minimum(moves, lasts[now])]
+        places = paths * length + np.arange(length)[:, None]
+        return _Paths(contexts, places * _BLOCKS // (count * length))
+
+    return count * length, map(group, np.array_split(np.arange(count), math.ceil(count / width)))
+
+
+def _replayed(chain: Chain, trace: Trace, steps: int, states: int) -> tuple[int, Iterator[_Paths]]:
+    """Each run of a trace. A short trace is replayed with fresh coins, up to `steps` in all."""
+    positions = {name: position for position, name in enumerate(chain.contexts)}
+    numbering = np.array([positions.get(name, UNKNOWN) for name in trace.contexts], dtype=np.intp)
+    present = np.flatnonzero(trace.steps != BREAK)
+    if len(present) > MAX_STEPS:
+        raise InputError(
+            f"The trace has {len(present):,} steps, and the limit for an observer is "
+            f"{MAX_STEPS:,}. Keep a shorter period, or use longer slots."
+        )
+    contexts = numbering[trace.steps[present]]
+    if (contexts == UNKNOWN).all():
+        raise InputError("The trace holds none of the chain's contexts. Is it this user's?")
+    replays = max(min(min(steps, _USUALLY_HELD // states) // len(present), _MOST_REPLAYS), 1)
+    # Replays share their blocks: they add coins, and no more of the user's life.
+    blocks = np.arange(len(present)) * _BLOCKS // len(present)
+    breaks = np.flatnonzero(np.diff(present) > 1) + 1
+    runs = zip(np.split(contexts, breaks), np.split(blocks, breaks), strict=True)
+    paths = (_Paths(*(np.tile(each[:, None], replays) for each in run)) for run in runs)
+    return replays * len(present), paths
