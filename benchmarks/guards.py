@@ -219,7 +219,10 @@ def _replayed(guard, first, second):
     there = (second.location == guard.sensitive[0]).to_numpy()
     return [
         *(guard.released, 1 - np.mean(silent), learned.prior),
-        *(np.nan if learned.belief is None else learned.belief, learned.worst_belief - learned.prior),
+        *(
+            np.nan if learned.belief is None else learned.belief,
+            learned.worst_belief - learned.prior,
+        ),
         *(there[silent].mean(), there.mean()),
         *(each[there].mean() if there.any() else np.nan for each in (blind, hourly)),
         (hourly - blind).max(),

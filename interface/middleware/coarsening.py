@@ -16,6 +16,8 @@ from typing import Any
 
 import numpy as np
 
+from privgame.middleware.names import is_clearly_names, names_in, unbracketed
+from privgame.middleware.positions import axes, plain_position
 from privgame.models.errors import InputError
 
 COORDINATES, NUMBER, NAMES = KINDS = ("coordinates", "number", "names")
@@ -25,14 +27,9 @@ _KIND_BY_NAME = {
     COORDINATES: re.compile(r"gps|gnss|location|position|coord(inate)?s?"),
     NAMES: re.compile(r"(wi.?fi|wlan|bluetooth|ble|bt|b?ssids?)(.?(names|scan|list))?"),
 }
-_AXES = (("lat", "latitude"), ("lon", "lng", "long", "longitude"))
 _ABSENT = ("", "na", "n/a", "nan", "null", "none", "[]")
 _NUMERAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:(?P<mark>[,.'\xa0\u202f])\d{3})+(?!(?P=mark))[.,]\d+")
-_MEASUREMENT = re.compile(r"[-+(\[\s]*+[0-9]++\.[0-9][-+0-9.,;|\s)\]]*")
-_NAME = re.compile(
-    r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?=\s*(?:[;,|]|$))|[^;,|\s][^;,|\t\n]*"""
-)
 
 
 class MalformedError(InputError):
@@ -42,7 +39,7 @@ class MalformedError(InputError):
 def is_absent(reading: object) -> bool:
     if isinstance(reading, str):
         return reading.strip().lower() in _ABSENT
-    if isinstance(reading, list | tuple):
+    if isinstance(reading, list | tuple | Mapping):
         return not reading
     return reading is None or (isinstance(reading, float) and math.isnan(reading))
 
@@ -53,11 +50,10 @@ def kind_by_name(sensor: str) -> str | None:
 
 
 def kind_by_form(reading: object) -> str:
-    """A lone word could be a name or a damaged number, so it settles nothing."""
-    values = _values(reading, NUMBER)
+    values = _values(plain_position(reading), NUMBER)
     if values is not None:
         return COORDINATES if _is_position(values) else NUMBER
-    if not isinstance(reading, str) or len(_NAME.findall(_unbracketed(reading)[1])) > 1:
+    if not isinstance(reading, str) or is_clearly_names(reading):
         return NAMES
     raise MalformedError("has no clear kind")
 
@@ -68,6 +64,8 @@ def coarsen(reading: Any, kind: str, granularity: float, scale: float | None = N
         reading = reading.tolist()
     if kind == NAMES:
         return _cut(reading, granularity)
+    if kind == COORDINATES:
+        reading = plain_position(reading)
     values = _values(reading, kind)
     if values is None or (kind == COORDINATES and not _is_position(values)):
         raise MalformedError("is not a number" if kind == NUMBER else "is not a position")
@@ -76,7 +74,7 @@ def coarsen(reading: Any, kind: str, granularity: float, scale: float | None = N
     if granularity == 1:
         # A fix may carry more than its position, and the policy speaks of nothing more.
         return (
-            {key: reading[key] for key in _axes(reading)}
+            {key: reading[key] for key in axes(reading)}
             if isinstance(reading, Mapping)
             else reading
         )
@@ -112,16 +110,10 @@ def _is_position(values: list[float]) -> bool:
     return len(values) == 2 and abs(values[0]) <= 90 and abs(values[1]) <= 180
 
 
-def _axes(reading: Mapping[Any, Any]) -> list[Any]:
-    """The keys of the latitude and the longitude, if there is exactly one of each."""
-    found = [[key for key in reading if str(key).lower() in names] for names in _AXES]
-    return [keys[0] for keys in found] if all(len(keys) == 1 for keys in found) else []
-
-
 def _values(reading: Any, kind: str) -> list[float] | None:
     """The numbers in a reading, or None if anything else is in it."""
     if isinstance(reading, Mapping):
-        parts = [reading[key] for key in _axes(reading)]
+        parts = [reading[key] for key in axes(reading)]
     elif isinstance(reading, str):
         parts = _numerals(reading, kind)
     else:
@@ -139,7 +131,7 @@ def _values(reading: Any, kind: str) -> list[float] | None:
 
 def _numerals(text: str, kind: str) -> list[str]:
     """Split text into numbers, where a comma may separate them, or mark decimals or thousands."""
-    opening, inner, _ = _unbracketed(text.replace("−", "-"))
+    opening, inner, _ = unbracketed(text.replace("−", "-"))
     inner = inner.strip()
     if kind == NUMBER and not opening and (grouped := _GROUPED.fullmatch(inner)):
         return [inner.replace(grouped["mark"], "")]
@@ -158,38 +150,18 @@ def _is_numeral(part: object) -> bool:
 
 def _refilled(reading: Any, values: list[float]) -> Any:
     if isinstance(reading, Mapping):
-        return dict(zip(_axes(reading), values, strict=True))
+        return dict(zip(axes(reading), values, strict=True))
     if isinstance(reading, str):
-        opening, _, closing = _unbracketed(reading)
+        opening, _, closing = unbracketed(reading)
         return opening + ",".join(f"{value:.10g}" for value in values) + closing
     if isinstance(reading, list | tuple):
         return values if isinstance(reading, list) else tuple(values)
     return values[0]
 
 
-def _cut(reading: Any, granularity: float) -> Any:
-    if isinstance(reading, str):
-        opening, inner, closing = _unbracketed(reading)
-        found = list(_NAME.finditer(inner))
-        names: Any = [name[0] for name in found]
-    else:
-        names = reading
-    # A measurement among names is a column that has slipped, or a position that cutting would
-    # leave exact.
-    if not isinstance(names, list | tuple) or not all(
-        type(name) is int or (isinstance(name, str) and not _MEASUREMENT.fullmatch(name))
-        for name in names
-    ):
+def _cut(reading: object, granularity: float) -> Any:
+    if (listing := names_in(reading)) is None:
         raise MalformedError("is not a list of names")
-    kept = _share(len(names), granularity)
-    if not kept:
-        return None
-    if not isinstance(reading, str):
-        return reading[:kept]
-    return reading if granularity == 1 else opening + inner[: found[kept - 1].end()] + closing
-
-
-def _unbracketed(text: str) -> tuple[str, str, str]:
-    text = text.strip()
-    is_bracketed = text[:1] + text[-1:] in ("[]", "()")
-    return (text[0], text[1:-1], text[-1]) if is_bracketed else ("", text, "")
+    count, first = listing
+    kept = _share(count, granularity)
+    return first(kept) if kept else None

@@ -5,19 +5,20 @@ pull the next rows' contexts into a reading, and a message would write them out.
 """
 
 import csv
+import gzip
+import io
 import json
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import chain, islice
-from typing import Any, TextIO
+from itertools import chain, dropwhile, islice
+from typing import Any, TextIO, cast
 
-from privgame.inputs.decoding import as_text, open_bytes, read_line
-from privgame.inputs.delimited import SEPARATORS, split_line
+from privgame.inputs.decoding import as_text, explaining, open_bytes, read_line
 from privgame.inputs.documents import unique_keys
-from privgame.inputs.json_lines import parse_json
-from privgame.inputs.layout import SAMPLE_ROWS, extent, is_rule
 from privgame.inputs.paths import PathLike
 from privgame.inputs.table import cleaned, name_key
 from privgame.models.errors import InputError, listing
@@ -26,8 +27,14 @@ from privgame.saved.writing import spreadsheet_text
 Record = dict[str, Any]
 Line = tuple[int, str]
 
-_MOST_UNKNOWN = 20
-_NUMBERS = re.compile(r"[-+0-9.,;eE\s]*")
+STANDARD_INPUT = "-"
+_SEPARATORS = "\t;,|"
+_LINES_BEFORE_HEADER = 200
+# A line with no value on it: separators, a rule of dashes, or the fence around a pasted table.
+_DECORATION = re.compile(r"""[\s;,|"]*+|(?=.*[-=_]{3})[-=_+:\s;,|]*+|```\w*""")
+_NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
+# After a space alone, a spreadsheet would take a sign for an operator.
+_NUMBERS = re.compile(rf"{_NUMBER}(?:(?: *+[,;] *+| ++(?![-+])){_NUMBER})*+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -39,26 +46,35 @@ class Row:
 
 
 class Readings:
-    """The rows of a file or a pipe, with only the `wanted` columns, in any letter case."""
+    """The rows of a file or a pipe, with only the `wanted` and `optional` columns, in any case.
 
-    def __init__(self, path: PathLike, wanted: Sequence[str]) -> None:
-        self._path, self._wanted = path, set(wanted)
-        keys = [name_key(name) for name in wanted]
+    `on_columns` is given the names that were found and the others, whenever they change.
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        wanted: Sequence[str],
+        optional: Sequence[str],
+        on_columns: Callable[[Sequence[str], Sequence[str]], None],
+    ) -> None:
+        self._source, self._on_columns = source_name(path), on_columns
+        self._needed, self._wanted = set(wanted), {*wanted, *optional}
         # "wifi (5 GHz)" and "wifi (2.4 GHz)" share a key, which then stands for neither.
         self._by_key: dict[str, str | None] = {}
-        for key, name in zip(keys, wanted, strict=True):
-            self._by_key[key] = name if key and self._by_key.get(key, name) == name else None
-        self.unknown: dict[str, None] = {}
+        for name in self._wanted:
+            key = name_key(name)
+            self._by_key[key] = name if key and key not in self._by_key else None
         self.columns: list[str] | None = None
         """The wanted names that a CSV header holds. JSON Lines has no header."""
-        lines = _lines(path)
+        lines = dropwhile(lambda line: _DECORATION.fullmatch(line[1]), _lines(path))
         opening = []
-        for line in islice(lines, SAMPLE_ROWS):
+        for line in islice(lines, _LINES_BEFORE_HEADER):
             opening.append(line)
-            if not line[1].startswith(("#", "//")):
+            if not line[1].startswith(("#", "//")) and not _DECORATION.fullmatch(line[1]):
                 break
         if not opening:
-            raise InputError(f"{path} is empty.")
+            raise InputError(f"{self._source} is empty.")
         if opening[-1][1].lstrip().startswith("{"):
             self.rows = self._json_rows(chain(opening[-1:], lines))
         else:
@@ -67,66 +83,75 @@ class Readings:
     def _known(self, name: str) -> str | None:
         return name if name in self._wanted else self._by_key.get(name_key(name))
 
-    def _matched(self, names: Sequence[str]) -> dict[str, int]:
-        """The position of each wanted name. An exact spelling beats any other."""
+    def _matched(self, names: Sequence[str]) -> tuple[dict[str, int], list[str]]:
+        """The position of each wanted name, and the others. An exact spelling beats any other."""
         positions: dict[str, int] = {}
-        exact = self._wanted.intersection(names)
+        others, exact = [], self._wanted.intersection(names)
         for position, name in enumerate(names):
             known = self._known(name)
             if known is None or (known in exact and name != known):
-                if name and len(self.unknown) < _MOST_UNKNOWN:
-                    self.unknown[name[:40]] = None
+                others += [name] * bool(name)
             elif positions.setdefault(known, position) != position:
-                raise InputError(f"{self._path} has two columns for {known!r}. Rename one.")
-        return positions
+                raise InputError(f"{self._source} has two columns for {known!r}. Rename one.")
+        return positions, others
 
     def _csv_rows(self, lines: Iterator[Line]) -> Iterator[Row]:
         separator, header = self._find_header(lines)
-        positions = self._matched(header)
+        positions, others = self._matched(header)
         self.columns = list(positions)
-        width = extent(header)
+        self._on_columns(self.columns, others)
+        width = max(place + 1 for place, name in enumerate(header) if name)
 
         def values(text: str) -> Record | None:
-            try:
-                cells = next(
-                    csv.reader([text], delimiter=separator, skipinitialspace=True, strict=True)
-                )
-            except csv.Error:
-                return None
-            cells = [cell.strip() for cell in cells]
-            if len(cells) < width or extent(cells) > len(header):
+            cells = _cells(text, separator, strict=True)
+            if len(cells) < width or any(cells[len(header) :]):
                 return None
             return {name: cells[position] for name, position in positions.items()}
 
-        return (Row(number, values(text)) for number, text in lines)
+        def is_row(place: int, text: str) -> bool:
+            """Empty cells and dashes are a row too, unless they underline the header."""
+            underlines = not place and re.search("[-=_]{3}", text)
+            return (separator in text and not underlines) or not _DECORATION.fullmatch(text)
+
+        return (
+            Row(number, values(text))
+            for place, (number, text) in enumerate(lines)
+            if is_row(place, text)
+        )
 
     def _find_header(self, lines: Iterator[Line]) -> tuple[str, list[str]]:
-        for _, text in islice(lines, SAMPLE_ROWS):
-            for separator in SEPARATORS:
-                header = [cleaned(cell) for cell in split_line(text, separator)]
+        for _, text in islice(lines, _LINES_BEFORE_HEADER):
+            for separator in _SEPARATORS:
+                header = [cleaned(cell) for cell in _cells(text, separator, strict=False)]
                 known = set(map(self._known, header)) - {None}
                 if "context" in known and len(known) > 1:
                     return separator, header
         raise InputError(
-            f"{self._path} is not CSV with a header that names `context` and a sensor, nor JSON "
-            f"Lines. The names that we look for are {listing(sorted(self._wanted), 12)}."
+            f"{self._source} is not CSV with a header that names `context` and a sensor, nor JSON "
+            f"Lines. The names that we look for are {listing(sorted(self._needed), 12)}."
         )
 
     def _json_rows(self, lines: Iterator[Line]) -> Iterator[Row]:
         decoder = json.JSONDecoder(
             object_pairs_hook=unique_keys, parse_float=_finite, parse_constant=_finite
         )
-        keys: list[str] = []
+        keys: list[str] | None = None
         positions: dict[str, int] = {}
         for number, text in lines:
+            if _DECORATION.fullmatch(text):
+                continue
             try:
-                record = parse_json(text.strip().removesuffix(","), "", decoder)
-                if isinstance(record, dict) and list(record) != keys:
-                    positions, keys = self._matched([*map(cleaned, record)]), list(record)
-            except InputError:
-                record = None
+                record = decoder.decode(text.strip().removesuffix(","))
+                is_new = isinstance(record, dict) and list(record) != keys
+                matched = self._matched([*map(cleaned, record)]) if is_new else None
+            except (ValueError, RecursionError):
+                record = matched = None
+            if matched:
+                positions, keys = matched[0], list(record)
+                self._on_columns(list(positions), matched[1])
             if isinstance(record, dict):
-                yield Row(number, {name: record[keys[at]] for name, at in positions.items()})
+                cells = list(record.values())
+                yield Row(number, {name: cells[at] for name, at in positions.items()})
             else:
                 yield Row(number, None)
 
@@ -148,13 +173,37 @@ class ReleaseWriter:
             self._stream.write(json.dumps(record) + "\n")
 
 
+def source_name(path: PathLike) -> str:
+    return "standard input" if str(path) == STANDARD_INPUT else str(path)
+
+
 def _lines(path: PathLike) -> Iterator[Line]:
     """The lines that hold something, with their numbers."""
-    with open_bytes(path) as stream, as_text(stream) as text:
-        for number, line in enumerate(iter(lambda: read_line(text, path), ""), start=1):
-            content = line.strip(f' \n\0\x1a\ufeff"{SEPARATORS}')
-            if content and not is_rule([content]):
+    name = source_name(path)
+    opened = _standard_input() if str(path) == STANDARD_INPUT else open_bytes(path)
+    with opened as stream, as_text(stream) as text:
+        for number, line in enumerate(iter(lambda: read_line(text, name), ""), start=1):
+            if line.strip(" \n\0\x1a\ufeff"):
                 yield number, line.rstrip("\n").lstrip("\ufeff")
+
+
+@contextmanager
+def _standard_input() -> Iterator[io.BufferedReader]:
+    """Through the stream that Python holds, since it has no path on Windows."""
+    if sys.stdin is None:
+        raise InputError("Standard input is closed.")
+    with explaining(source_name(STANDARD_INPUT)):
+        stream = cast(io.BufferedReader, sys.stdin.buffer)
+        is_zipped = stream.peek().startswith(b"\x1f\x8b")
+        yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if is_zipped else stream
+
+
+def _cells(text: str, separator: str, *, strict: bool) -> list[str]:
+    try:
+        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict))
+    except csv.Error:
+        return []
+    return [cell.strip() for cell in cells]
 
 
 def _finite(text: str) -> float | None:

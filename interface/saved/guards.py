@@ -3,8 +3,7 @@
 A file holds what decides a guard's programs, and not their answers, of which there is no end.
 """
 
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -15,16 +14,19 @@ from privgame.inputs.documents import Listed, check_format, read_document, valid
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import frozen, label, labels
 from privgame.models.context.chain import Chain
+from privgame.models.context.policy import Policy
 from privgame.models.context.restrictions import FEASIBILITY
 from privgame.models.context.results import Draw, Mixture
 from privgame.models.errors import InputError, nearest
 from privgame.models.observer.promise import Caution, Promise, check_size
+from privgame.saved.formats import GUARD, declared_format
+from privgame.saved.policies import load_policies, load_policy
 from privgame.saved.writing import write_json
 from privgame.solvers.observer.guard import Guard, offered_contexts
 from privgame.solvers.observer.rule import Rule
 from privgame.solvers.observer.shares import Multiplier
 
-FORMAT, VERSION = "privgame-guard", 1
+FORMAT, VERSION = GUARD, 1
 Share = Annotated[float, Field(ge=0, le=1 + FEASIBILITY)]
 
 
@@ -112,13 +114,12 @@ def load_guards(path: PathLike) -> list[Guard]:
     return [_guard_in(entry, path) for entry in _entries(path).values()]
 
 
-def saved_format(path: PathLike) -> object:
-    """The `format` that a file declares, if any. A pipe is left unread: it can be read only once."""
-    try:
-        document = read_document(path) if os.path.isfile(path) else None
-    except InputError:  # Whoever reads it next will say why.
-        return None
-    return document.get("format") if isinstance(document, dict) else None
+def load_policies_or_guards(path: PathLike, users: Sequence[str]) -> list[Policy] | list[Guard]:
+    """What either kind of file holds for these users, or for all if none is named."""
+    users = list(dict.fromkeys(map(label, users)))
+    if declared_format(path) == FORMAT:
+        return [load_guard(path, user) for user in users] or load_guards(path)
+    return [load_policy(path, user) for user in users] or load_policies(path)
 
 
 def guard_document(users: list[dict[str, Any]]) -> dict[str, Any]:

@@ -23,7 +23,7 @@ class Learned(NamedTuple):
 
 
 class Excerpt(NamedTuple):
-    """The first steps of a record. `beliefs` and `there` have a column for each sensitive context."""
+    """The first steps of a record. `beliefs` and `there` run over steps, then contexts."""
 
     beliefs: Floats
     there: Flags

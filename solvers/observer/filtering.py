@@ -34,7 +34,7 @@ class Record(ABC):
         return np.asarray(values @ self.chain.matrix.T)
 
     def explanations(self, likelihood: Floats) -> list[Floats]:
-        """What to believe, in order, of a sight that the chain rules out. Else it is passed over."""
+        """What to believe, in order, of a sight that the chain rules out. Else it is ignored."""
         return []
 
 

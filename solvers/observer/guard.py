@@ -89,10 +89,7 @@ def make_guard(promise: Promise, sensors: tuple[str, ...], plays: Plays, user: s
 def offered_contexts(plays: Plays) -> Flags:
     """Where something is released in every state and draw. Elsewhere a release may be a silence."""
     return np.array(
-        [
-            all(releases_something(draw.release) for draws in row for draw in draws)
-            for row in plays
-        ]
+        [all(releases_something(draw.release) for draws in row for draw in draws) for row in plays]
     )
 
 

@@ -1,0 +1,95 @@
+"""Lists of names, such as the networks of a scan: telling them from other text, and cutting."""
+
+import re
+from collections.abc import Callable, Mapping
+from itertools import islice
+from numbers import Real
+from typing import Any
+
+from privgame.middleware.positions import axes, may_hide_more
+
+_NAME = re.compile(
+    r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?=\s*(?:[;,|]|$))|[^;,|\s][^;,|\t\n]*"""
+)
+_MEASUREMENT = re.compile(r"[-+(\[\s]*+[0-9]++\.[0-9][-+0-9.,;|\s)\]]*")
+_LONE_NUMBER = re.compile(r"(?<![\w:.-])-?\d++(?![\w:-])")
+_UNCLOSED = re.compile(r"(?<![:;-])[(\[{][^()\[\]{}]++$")
+_NAME_KEYS = ("ssid", "bssid", "name", "address", "mac")
+_STRENGTH_KEYS = ("rssi", "level")
+
+# How many names a reading has, and a function that gives its first few in the same form.
+Listing = tuple[int, Callable[[int], Any]]
+
+
+def is_clearly_names(text: str) -> bool:
+    """A lone word could be a damaged number, and words around a number could be an address."""
+    return len(_NAME.findall(unbracketed(text)[1])) > 1 and not _LONE_NUMBER.search(text)
+
+
+def names_in(reading: object) -> Listing | None:
+    """None if the reading may be anything but names."""
+    if isinstance(reading, str):
+        return _in_text(reading)
+    if isinstance(reading, Mapping):
+        if axes(reading) or not _are_names(list(reading)):
+            return None
+        is_scan = all(map(_is_strength, reading.values()))
+        return (len(reading), lambda kept: dict(islice(reading.items(), kept))) if is_scan else None
+    if not isinstance(reading, list | tuple):
+        return None
+    if not any(isinstance(each, Mapping) for each in reading):
+        return (len(reading), lambda kept: reading[:kept]) if _are_names(reading) else None
+    records = [_scanned(each) for each in reading]
+    return (len(records), lambda kept: records[:kept]) if all(records) else None
+
+
+def unbracketed(text: str) -> tuple[str, str, str]:
+    text = text.strip()
+    # In "[TV] one;[TV]" the brackets belong to names.
+    is_bracketed = text[:1] + text[-1:] in ("[]", "()") and not _closes_early(text)
+    return (text[0], text[1:-1], text[-1]) if is_bracketed else ("", text, "")
+
+
+def _closes_early(text: str) -> bool:
+    first = re.search(r"""["'()\[\]]""", text[1:-1])
+    return first is not None and first[0] == text[-1]
+
+
+def _in_text(text: str) -> Listing | None:
+    opening, inner, closing = unbracketed(text)
+    found = list(_NAME.finditer(inner))
+    names = [name[0] for name in found]
+    # A bracket that one name opens and does not close holds a separator of nested data.
+    if may_hide_more(text) or any(map(_UNCLOSED.search, names[:-1])) or not _are_names(names):
+        return None
+
+    def first(kept: int) -> str:
+        return text if kept == len(found) else opening + inner[: found[kept - 1].end()] + closing
+
+    return len(found), first
+
+
+def _are_names(names: list[Any] | tuple[Any, ...]) -> bool:
+    """A measurement among names is a column that has slipped, or a position."""
+    return all(
+        (type(name) is int and abs(name) < 10**100)
+        or (isinstance(name, str) and not _MEASUREMENT.fullmatch(name))
+        for name in names
+    ) and not may_hide_more(";".join(map(str, names)))
+
+
+def _scanned(record: object) -> dict[str, Any]:
+    """A scan's entry with only its names and its strength, as it may carry a position too."""
+    if not isinstance(record, Mapping):
+        return {}
+    names = {key: value for key, value in record.items() if str(key).lower() in _NAME_KEYS}
+    names = {key: value for key, value in names.items() if value is not None}
+    if not names or not _are_names(list(names.values())):
+        return {}
+    strengths = (key for key in record if str(key).lower() in _STRENGTH_KEYS)
+    return names | {key: record[key] for key in strengths if _is_strength(record[key])}
+
+
+def _is_strength(value: Any) -> bool:
+    """Whole decibels. Anything finer could be a coordinate."""
+    return isinstance(value, Real) and not isinstance(value, bool) and value in range(-150, 1)
