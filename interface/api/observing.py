@@ -1,14 +1,12 @@
 """`infer` and `protect`: what an observer learns, and a guard that bounds it."""
 
-import os
 import warnings
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING
 
 import numpy as np
 
-from privgame.inputs.paths import PathLike
 from privgame.models.checks import frozen, whole
+from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
 from privgame.models.context.results import Draw
@@ -21,9 +19,6 @@ from privgame.solvers.observer.guard import Guard, make_guard
 from privgame.solvers.observer.inference import DEFAULT_STEPS, MAX_STEPS, observe
 from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer
 from privgame.validation.proof import guards as proof
-
-if TYPE_CHECKING:
-    from privgame.models.context.chain import Chain
 
 
 def infer(
@@ -95,16 +90,8 @@ def protect(
     return make_guard(promise, game.stages[0].sensors, plays, user)
 
 
-def prove_guard(
-    guard: Guard | PathLike, user: str | None = None, length: int = proof.DEFAULT_LENGTH
-) -> proof.GuardProof:
-    """Check a guard, or its file, by Bayes' rule over every silence of up to `length` steps."""
-    if isinstance(guard, str | os.PathLike):
-        from privgame.saved.guards import load_guard
-
-        guard = load_guard(guard, user)
-    if not isinstance(guard, Guard):
-        raise InputError(f"This takes a guard or its file, not a {type(guard).__name__}.")
+def prove_guard(guard: Guard, length: int | None = None) -> proof.GuardProof:
+    """Check a guard by Bayes' rule over every silence of up to `length` steps."""
     promise = guard.rule.promise
     claim = proof.GuardClaim(
         *(guard.contexts, promise.matrix, promise.chain.prior, guard.sensitive),
@@ -116,7 +103,7 @@ def prove_guard(
         certificate=guard.certificate,
         offered=guard.rule.offered.tolist(),
     )
-    return proof.prove(claim, length)
+    return proof.prove(claim, proof.DEFAULT_LENGTH if length is None else length)
 
 
 def _player_in(game: Game, policy: object, sees: str) -> PolicyPlayer:
@@ -147,7 +134,7 @@ def _full(game: Game) -> Plays:
     return tuple(plays)
 
 
-def _warn_of_unknown(trace: Trace, chain: "Chain") -> None:
+def _warn_of_unknown(trace: Trace, chain: Chain) -> None:
     known = set(chain.contexts)
     is_unknown = np.array([name not in known for name in trace.contexts])
     if is_unknown[trace.steps[trace.steps != BREAK]].any():

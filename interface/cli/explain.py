@@ -6,14 +6,21 @@ from typing import Annotated, Literal
 import typer
 
 from privgame.cli import output
+from privgame.cli.explain_guard import GuardPlace, guard_to_explain
 from privgame.cli.options import Price, StageOptions
-from privgame.cli.program_options import FormName, ProgramName, program_stage
+from privgame.cli.program_options import FormName, program_stage
 from privgame.saved.writing import check_destination, write_text
 
 
 def explain(
-    program: ProgramName,
+    program: Annotated[
+        str,
+        typer.Argument(
+            metavar="PROGRAM|GUARD", help="limited, unlimited, offline, or a file from protect -o."
+        ),
+    ],
     game: StageOptions,
+    place: GuardPlace,
     form: FormName = "subsets",
     price: Price = 1.0,
     format: Annotated[
@@ -31,10 +38,12 @@ def explain(
     from privgame.reports import explain as reports
 
     if out:
-        check_destination(out)
+        check_destination(out, program if Path(program).is_file() else None)
     implied = {".tex": "latex", ".md": "markdown"}.get(out.suffix.lower() if out else "", "text")
-    stage = program_stage(program, game, price)
-    text = reports.explain(stage, form, format=format or implied, steps=steps)
+    stage = guard_to_explain(program, place, game, price) or program_stage(program, game, price)
+    text = reports.explain(
+        stage, form, format=format or implied, steps=steps, last=place.last, silent=place.silent
+    )
     if out:
         write_text(out, text)
     else:

@@ -6,7 +6,7 @@ import typer
 
 from privgame.cli.options import StageOptions
 from privgame.cli.output import note
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, nearest
 
 if TYPE_CHECKING:
     from privgame.models.context.stage import Stage
@@ -24,6 +24,8 @@ def program_stage(name: str, options: StageOptions, price: float) -> "Stage":
     """The stage whose program this is."""
     from privgame.cli.problems import stage_from
 
+    if name not in (names := ("limited", "unlimited", "offline")):
+        raise InputError(f"There is no program or saved guard {name!r}.{nearest(name, names)}")
     adversary = "offline" if name == "offline" else "online"
     if options.adversary not in (None, adversary):
         raise InputError(f"The {name} program has an {adversary} adversary: drop --adversary.")

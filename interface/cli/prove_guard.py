@@ -13,12 +13,11 @@ if TYPE_CHECKING:
 def prove_guards(path: str, length: int | None, as_json: bool) -> None:
     from privgame.api.observing import prove_guard
     from privgame.saved.guards import load_guards
-    from privgame.validation.proof.guards import DEFAULT_LENGTH
 
     guards, proofs = load_guards(path), []
     with output.progress("checking") as advance:
         for guard in guards:
-            proofs.append(prove_guard(guard, length=DEFAULT_LENGTH if length is None else length))
+            proofs.append(prove_guard(guard, length=length))
             advance(len(proofs), len(guards))
     if as_json:
         output.print_json({"passed": all(proofs), "users": list(map(_entry, proofs))})
@@ -59,7 +58,8 @@ def _show(proofs: "list[GuardProof]") -> None:
     if failed := sum(not each for each in proofs):
         output.say(f"The check fails for {failed:,} of {len(proofs):,} guards.")
     else:
-        output.say("No belief rises by more than δ, and the stated share and bound hold.")
+        stated = "bound holds" if any(each.caveats for each in proofs) else "share and bound hold"
+        output.say(f"No belief rises by more than δ, and the stated {stated}.")
     output.say(
         f"Every silence of up to {proofs[0].length:,} steps was checked. The chance that a silence "
         f"lasts longer is at most {max(each.longer for each in proofs):.2g}. See --length."

@@ -13,9 +13,11 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, nearest
 from privgame.models.maxmin.curves import Sigmoid
 from privgame.reports.algebra import Algebra, Component, filled, joined, number
+from privgame.reports.guard_step import guard_step
 from privgame.reports.steps import solve_sections
 from privgame.reports.typesetting import FORMATS, Line, Math, Section, Table, prose
 from privgame.solvers.backends import LOCK
+from privgame.solvers.observer.guard import Guard
 
 _MOST_VALUES = 12
 _MOST_ROWS = 40
@@ -33,17 +35,34 @@ _SOURCE = (
 
 
 def explain(
-    stage: Stage, form: str = "subsets", *, format: str = "text", steps: bool = False
+    stage: Stage | Guard,
+    form: str = "subsets",
+    *,
+    format: str = "text",
+    steps: bool = False,
+    last: object = None,
+    silent: int = 0,
 ) -> str:
     """A stage's sets, parameters, variables, objective and constraints, each with its meaning.
 
     `form` is "subsets" or "dual". `format` is "text", "latex" (a whole document) or "markdown".
     With `steps`, the stage is also solved, and each step of the solve is shown.
+
+    Given a guard, it is the program that is solved `silent` steps after a release of `last`, with
+    its answer.
     """
-    if not isinstance(stage, Stage):
-        raise InputError(f"This takes a privgame.Stage, not {type(stage).__name__}.")
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}.{nearest(str(format), FORMATS)}")
+    if isinstance(stage, Guard):
+        if form != "subsets":
+            raise InputError("A guard's program has one form: leave out form.")
+        with LOCK:
+            opening, model, closing = guard_step(stage, last, silent)
+            return FORMATS[format]([opening, *_program_sections(Algebra(model)), *closing])
+    if not isinstance(stage, Stage):
+        raise InputError(f"This takes a privgame.Stage or a guard, not {type(stage).__name__}.")
+    if last is not None or silent:
+        raise InputError("last and silent are for a guard: a stage has no history.")
     # To read a rule with a free index, Pyomo patches how every set in the process iterates.
     with LOCK:
         model = _model(stage, form)
@@ -92,11 +111,12 @@ def _program_sections(algebra: Algebra) -> list[Section]:
     def stated(components: list[Component], heading: str) -> Table:
         return _table([heading], [row for each in components for row in _rows(algebra, each)])
 
+    is_least = any(each.sense == pyo.minimize for each in of(pyo.Objective))
     sections = {
         "Sets": described(of(pyo.Set) + of(pyo.RangeSet), "members", _members),
         "Parameters": described(of(pyo.Param), "value", _values),
         "Variables": described(of(pyo.Var), "range", _range),
-        "Objective": stated(of(pyo.Objective), "maximise"),
+        "Objective": stated(of(pyo.Objective), "minimise" if is_least else "maximise"),
         "Constraints": stated(of(pyo.Constraint), "subject to"),
     }
     # The release x is defined for users' constraints, and is clutter where none uses it.
