@@ -19,7 +19,6 @@ from scipy.optimize import linprog
 from timing import duration, print_table, ratio, verdict
 
 import privgame as pg
-from privgame.api.observing import prove_guard
 from privgame.formulations.observer.step import HighsStep
 from privgame.models.observer.promise import OBSERVERS
 from privgame.plots.style import BLUE, GREY, VERMILION, new_axes, save_figure
@@ -52,7 +51,7 @@ def game_of(labels, ranks=(2,)):
 
 def checked_guards(games, delta, observer):
     guards = [pg.protect(game, delta, observer) for game in games]
-    proofs = [prove_guard(guard) for guard in guards]
+    proofs = [pg.prove(guard) for guard in guards]
     require(all(proofs), f"the independent check, {observer} at δ = {delta}")
     return guards, proofs
 

@@ -76,15 +76,9 @@ class Promise:
         dense = chain.matrix if isinstance(chain.matrix, np.ndarray) else chain.matrix.toarray()
         self.matrix: Floats = np.ascontiguousarray(dense)  # The layout decides the last digits.
         self.ceilings: Floats = chain.prior[self.columns] + self.delta
+        self._check_unaided(self.long_run[self.columns], np.arange(len(self.columns)))
         self.forecasts, self.about, self.lags = self._until_settled(self._ahead())
-        rises = self.forecasts @ chain.prior - self.ceilings[self.about]
-        if rises.size and rises.max() > ROUNDING:
-            worst = int(rises.argmax())
-            raise InputError(
-                "The prior is not the chain's stationary law: with nothing released, the belief in "
-                f"{self.sensitive[self.about[worst]]!r} still rises by more than δ = {delta:g}. "
-                f"δ = {_rounded_up(rises[worst] + self.delta):g} allows for that."
-            )
+        self._check_unaided(self.forecasts @ chain.prior, self.about)
 
     @cached_property
     def harmless(self) -> Flags:
@@ -126,6 +120,24 @@ class Promise:
         hindsight, about, _ = self._until_settled(self._behind())
         return Knowledge(self.long_run, hindsight * self.long_run, about)
 
+    @cached_property
+    def lasting_clue(self) -> str | None:
+        """What a silence could reveal for good, if anything. A guard might then never resume."""
+        reaches = _far_reach(self.matrix + np.eye(len(self.matrix)))
+        possible = reaches[self.chain.prior > 0].any(axis=0)
+        recurrent = reaches[possible].all(axis=0)
+        if not recurrent.any():
+            return "the chain falls into separate parts. Fit a chain to one of them"
+        if self.observer == "online":
+            return None
+        if not _far_reach(self.matrix)[possible].all(axis=0).any():
+            return "the chain is periodic. Use longer steps, or an online observer"
+        if (possible & ~recurrent)[self.columns].any():
+            return (
+                "a sensitive context is transient. Leave out the prior, or use an online observer"
+            )
+        return None
+
     def after_release(self, context: int | None) -> Knowledge:
         """None stands for the start, before any release."""
         return Knowledge.of(self.chain.prior if context is None else self.matrix[context])
@@ -160,6 +172,17 @@ class Promise:
                     break
                 rises = np.maximum(rises, (chances - priors).max(axis=0))
         return _rounded_up(max(rises[candidates].min(), self.delta))
+
+    def _check_unaided(self, beliefs: Floats, about: Integers) -> None:
+        """These `beliefs` arise with nothing released, so no guard can lower them."""
+        rises = beliefs - self.ceilings[about]
+        if rises.size and rises.max() > ROUNDING:
+            worst = int(rises.argmax())
+            raise InputError(
+                "The prior is not the chain's stationary law: with nothing released, the belief in "
+                f"{self.sensitive[about[worst]]!r} still rises by more than δ = {self.delta:g}. "
+                f"Leave out the prior, or try δ = {_rounded_up(rises[worst] + self.delta):g}."
+            )
 
     def _ahead(self) -> Iterator[Floats]:
         """For each lag from 0, each sensitive context's chance that long after each context."""
@@ -207,6 +230,17 @@ def long_run_laws(matrix: Floats) -> Floats:
         if np.allclose(power, previous, rtol=1e-13, atol=0):
             break
     return power
+
+
+def _far_reach(matrix: Floats) -> Flags:
+    """Which contexts lead to which in exactly 2^k steps, for a 2^k past the size squared."""
+    links = matrix > 0
+    for _ in range(2 * len(matrix).bit_length()):
+        previous, counts = links, links.astype(np.float32)
+        links = counts @ counts > 0
+        if np.array_equal(links, previous):
+            break
+    return links
 
 
 def check_size(contexts: int) -> None:

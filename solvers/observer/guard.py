@@ -11,7 +11,12 @@ from privgame.models.errors import PrivgameWarning
 from privgame.models.observer.promise import Caution, Knowledge, Promise
 from privgame.models.observer.signals import releases_something
 from privgame.solvers.observer.rule import Rule
-from privgame.solvers.observer.shares import Multiplier, released_share, upper_bound
+from privgame.solvers.observer.shares import (
+    LONGEST_FOLLOWED,
+    Multiplier,
+    released_share,
+    upper_bound,
+)
 
 MAX_RECOUNTED_SILENCE = 1_000_000
 # No one of these suits every chain, so each is tried, and the one that releases most is kept.
@@ -28,6 +33,10 @@ _OFFLINE_CAUTIONS = tuple(
     )
 )
 _NEGLECTED_IN_TUNING = 1e-3
+_EXTRAPOLATED = (
+    f"Some silences last over {LONGEST_FOLLOWED:,} steps, so the share released is an estimate. "
+    "The promise about beliefs still holds. Longer steps would make the share exact."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,10 +89,15 @@ def make_guard(promise: Promise, sensors: tuple[str, ...], plays: Plays, user: s
         rule = Rule(promise, offered, Caution())
     else:
         rules = (Rule(promise, offered, caution) for caution in _OFFLINE_CAUTIONS)
-        rule = max(rules, key=lambda each: released_share(each, _NEGLECTED_IN_TUNING))
+        rule = max(rules, key=lambda each: released_share(each, _NEGLECTED_IN_TUNING).value)
     if not rule.settled_share:
         warnings.warn(_why_silent(promise, offered), PrivgameWarning, stacklevel=3)
-    return Guard(rule, sensors, plays, released_share(rule), *upper_bound(promise, offered), user)
+    share = released_share(rule)
+    if share.is_extrapolated:
+        warnings.warn(_EXTRAPOLATED, PrivgameWarning, stacklevel=3)
+    bound, certificate = upper_bound(promise, offered)
+    # The share leaves out very long silences, so where the bound is attained it may just pass it.
+    return Guard(rule, sensors, plays, min(share.value, bound), bound, certificate, user)
 
 
 def offered_contexts(plays: Plays) -> Flags:

@@ -7,11 +7,13 @@ import numpy as np
 
 from privgame.formulations.observer.step import HighsStep, Step, Steps
 from privgame.models.checks import Flags, Floats, frozen
+from privgame.models.errors import InputError
 from privgame.models.observer.promise import Caution, Knowledge, Promise
 from privgame.solvers.backends import HIGHS_OPTIONS
 
 REMEMBERED_STEPS = 2_000
 _REMEMBERED_CHANCES = 8_000_000
+_SPARE_PAST_ROWS = 100
 _ONLINE_MARGIN = 1e-10  # so that the solver's rounding seldom needs repair
 _OFFLINE_MARGIN = 1e-3  # of δ: a row about the past closes only if it keeps some room
 _threads = threading.local()
@@ -21,6 +23,8 @@ class Rule:
     """The chances of release in each state of knowledge. Only `offered` contexts are released."""
 
     def __init__(self, promise: Promise, offered: Flags, caution: Caution) -> None:
+        if not (offered & promise.harmless).all() and (clue := promise.lasting_clue):
+            raise InputError(f"A guard's silence could become permanent here, since {clue}.")
         self.promise, self.offered, self.caution = promise, offered, caution
         offline = promise.observer == "offline"
         margin = _OFFLINE_MARGIN * promise.delta if offline else _ONLINE_MARGIN
@@ -29,6 +33,8 @@ class Rule:
         self.settled_share = float(settled.belief @ best_chances(self.steps.at(settled)))
         """The chance of a release after an endless silence. If it is 0, nothing is released."""
         self._least = caution.patience * self.settled_share if self.settled_share else np.inf
+        # Total silence lets the chain mix, which closes rows about the past.
+        self._most_past = 2 * len(settled.past) + _SPARE_PAST_ROWS * len(promise.columns)
         self.remembered = min(REMEMBERED_STEPS, _REMEMBERED_CHANCES // len(offered) ** 2)
         self._chances: dict[tuple[int | None, int], Floats] = {}
         self._latest: dict[int | None, tuple[int, Knowledge, Floats]] = {}
@@ -38,7 +44,7 @@ class Rule:
 
     def decide(self, known: Knowledge) -> Floats:
         step = self.steps.at(known)
-        if known.belief @ ~step.barred >= self._least:
+        if len(known.past) <= self._most_past and known.belief @ ~step.barred >= self._least:
             chances = best_chances(step)
             if known.belief @ chances >= self._least:
                 return frozen(chances)

@@ -21,25 +21,37 @@ class Multiplier(NamedTuple):
     value: float
 
 
-def released_share(rule: Rule, neglect: float = 1e-7) -> float:
+class Share(NamedTuple):
+    value: float
+    is_extrapolated: bool
+
+
+class _Stretch(NamedTuple):
+    """The law of the next context to be released, and the mean number of steps until then."""
+
+    following: Floats
+    steps: float
+    is_extrapolated: bool
+
+
+def released_share(rule: Rule, neglect: float = 1e-7) -> Share:
     """Releases form a Markov chain of their own, and the share is 1 / the mean time between them.
 
     Each silence is followed until fewer than the share `neglect` of all steps begin one as long.
     """
     if not rule.settled_share:
-        return 0.0
+        return Share(0.0, False)
     long_run = rule.promise.long_run
     size = len(long_run)
-    moves, lengths = np.eye(size), np.ones(size)
+    moves, lengths, is_cut = np.eye(size), np.ones(size), np.zeros(size, dtype=np.bool_)
     for last in np.flatnonzero(rule.offered & rule.promise.harmless).tolist():
         unlikely = neglect / max(long_run[last], 10 * neglect)
-        moves[last], lengths[last] = _stretch(rule, last, unlikely)
-    first, _ = _stretch(rule, None, neglect)
-    return float(first @ (1 / (long_run_laws(moves) @ lengths)))
+        moves[last], lengths[last], is_cut[last] = _stretch(rule, last, unlikely)
+    first = _stretch(rule, None, neglect).following
+    return Share(float(first @ (1 / (long_run_laws(moves) @ lengths))), bool(is_cut.any()))
 
 
-def _stretch(rule: Rule, last: int | None, neglect: float) -> tuple[Floats, float]:
-    """The law of the next context to be released, and the mean number of steps until then."""
+def _stretch(rule: Rule, last: int | None, neglect: float) -> _Stretch:
     following = np.zeros(len(rule.offered))
     survivals = [1.0]
     while survivals[-1] > neglect and len(survivals) <= LONGEST_FOLLOWED:
@@ -48,7 +60,7 @@ def _stretch(rule: Rule, last: int | None, neglect: float) -> tuple[Floats, floa
         survivals.append(survivals[-1] * float(known.belief @ (1 - chances)))
     left, half = survivals.pop(), len(survivals) // 2
     if not left:
-        return following / following.sum(), math.fsum(survivals)
+        return _Stretch(following / following.sum(), math.fsum(survivals), False)
     # The rest is taken to end at the pace of the later half, or as after an endless silence.
     pace = 1 - (left / survivals[half]) ** (1 / (len(survivals) - half))
     if pace < 1e-12:
@@ -57,7 +69,7 @@ def _stretch(rule: Rule, last: int | None, neglect: float) -> tuple[Floats, floa
         pace = rule.settled_share
     # A negligible rest is counted twice, so that the share errs on the low side.
     rest = left / pace * (2 if left <= neglect else 1)
-    return following / following.sum(), math.fsum(survivals) + rest
+    return _Stretch(following / following.sum(), math.fsum(survivals) + rest, left > neglect)
 
 
 def upper_bound(promise: Promise, offered: Flags) -> tuple[float, tuple[Multiplier, ...]]:

@@ -120,6 +120,9 @@ def prove(claim: GuardClaim, length: int = DEFAULT_LENGTH) -> GuardProof:
         failures.append(
             f"It states a bound of {claim.upper_bound:.9g}, and its certificate gives {bound:.9g}."
         )
+    most = 1.0 if claim.upper_bound is None else claim.upper_bound
+    if (claim.released or 0) > most + guard_shares.AGREEMENT:
+        failures.append("It states a share above its own bound.")
     about = (claim.user, claim.delta, claim.observer, search.length, search.largest, search.longer)
     return GuardProof(*about, share, tuple(failures), tuple(caveats))
 

@@ -1,4 +1,3 @@
-import contextlib
 import csv
 import dataclasses
 import io
@@ -88,7 +87,7 @@ def test_a_live_pipe_gets_each_line_before_the_next_is_sent(saved, tmp_path):
     "content",
     [
         'context,gps,wifi\nhome,"-1.25,2.5",é;b\n',
-        'Log\n\nWiFi ; GPS ; Context;\r\n---\r\n"é;b";-1.25,2.5; home;\r\n;;\r\n'.encode("cp1252"),
+        'Log\n\nWiFi ; GPS ; Context;\r\n---\r\n"é;b";-1.25,2.5; home;\r\n\r\n'.encode("cp1252"),
         "context\tgps\twifi\nhome\t-1.25,2.5\té;b\t".encode("utf-16"),
     ],
 )
@@ -118,7 +117,7 @@ def test_each_row_follows_its_user_and_whether_they_were_breached(run):
 )
 def test_a_doubtful_line_releases_nothing_and_costs_no_other(run, line):
     assert run(f'{HEADER}{line}\nclinic,,x"\nhome,,a\n') == "gps,wifi\n,\n,\n,a\n"
-    assert "released nothing from 1 row" in run.notes[1]
+    assert "released nothing from 1 row" in run.notes[-1]
     assert "secret" not in str(run.notes)
 
 
@@ -170,8 +169,12 @@ pieces = st.sampled_from([*',,;"\n\n{}[]:\0 ', "home", "1.5", "a", '"gps":', '"c
 
 
 @settings(max_examples=200)
-@given(st.sampled_from([HEADER, "{}\n", ""]), st.lists(pieces, max_size=30).map("".join))
-def test_whatever_surrounds_it_a_sensitive_row_stays_in(run, header, noise):
-    with contextlib.suppress(InputError):
-        released = run(f'{header}{noise}\nclinic,"7.5,8.5",ward\n{noise}')
-        assert not any(secret in released for secret in ("clinic", "7.5", "ward"))
+@given(st.booleans(), st.lists(pieces, max_size=30).map("".join))
+def test_whatever_surrounds_it_a_sensitive_row_stays_in_and_the_next_goes_out(run, as_json, noise):
+    lines = [HEADER, 'clinic,"7.5,8.5",ward', "home,,kitchen"]
+    if as_json:
+        clinic = {"context": "clinic", "gps": [7.5, 8.5], "wifi": ["ward"]}
+        lines = list(map(json.dumps, [{}, clinic, {"context": "home", "wifi": ["kitchen"]}]))
+    released = run(f"\n{noise}\n".join([lines[0] + "\n" * 100, *lines[1:]]) + "\n")
+    assert [each for each in ("clinic", "7.5", "ward") if each in released] == []
+    assert "kitchen" in released.splitlines()[-1]

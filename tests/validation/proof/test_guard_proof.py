@@ -1,0 +1,110 @@
+import dataclasses
+import subprocess
+import sys
+
+import guard_baselines
+import numpy as np
+import pytest
+import stress_guards
+
+import privgame as pg
+from privgame.models.observer.promise import Promise
+from privgame.validation.proof import guard_shares, guards
+from privgame.validation.proof.guards import GuardClaim, prove
+
+
+def claim_of(game, chances, observer="online", delta=0.1):
+    about = (game.contexts, game.chain.matrix, game.chain.prior, game.sensitive)
+    return GuardClaim(*about, delta, observer, chances)
+
+
+@pytest.mark.parametrize("observer", ["online", "offline"])
+@pytest.mark.parametrize("seed", range(4))
+def test_it_finds_the_rise_that_listing_every_record_does(seed, observer):
+    game, random = stress_guards.random_game(seed), np.random.default_rng(seed)
+    size = len(game.contexts)
+    table = random.random((size + 1, 3, size)) * [at not in game.sensitive for at in game.contexts]
+
+    def chances(last, silent):
+        """Arbitrary for three steps, and then never, so that short records show all."""
+        return table[-1 if last is None else game.chain.index(last), silent % 3] * (silent < 3)
+
+    claim = claim_of(game, chances, observer)
+    about = (claim.contexts, claim.matrix, claim.prior, claim.sensitive, observer, chances)
+    listed = stress_guards.largest_rise(*about, steps=5, ahead=10)
+    assert prove(claim, 20).largest_rise == pytest.approx(listed, abs=1e-12)
+
+
+def test_the_plain_mask_fails_and_the_check_says_where(four_places):
+    proof = prove(claim_of(four_places, lambda last, silent: np.array([1.0, 1, 1, 0])))
+    assert not proof
+    assert proof.largest_rise == pytest.approx(1 - four_places.chain.prior[3])
+    assert "then 1 silent step, the belief in 'clinic' at that step" in proof.failures[0]
+
+
+def test_an_online_guard_fails_against_an_offline_observer(four_places):
+    chances = pg.protect(four_places).chances
+    assert prove(claim_of(four_places, chances), 20)
+    proof = prove(claim_of(four_places, chances, "offline"), 20)
+    assert not proof
+    assert proof.largest.offset < 0
+
+
+def test_a_fault_deep_in_one_silence_is_found_if_the_check_looks_that_far(four_places):
+    guard = pg.protect(four_places)
+
+    def chances(last, silent):
+        planted = (last, silent) == ("work", 30)
+        return guard.chances(last, silent) + planted * np.array([0, 0, 0, 1e-6])
+
+    found = prove(claim_of(four_places, chances), 40)
+    assert not found
+    assert (found.largest.context, found.length) == ("clinic", 40)
+
+
+@pytest.mark.parametrize("chances", [[2, 0, 0, 0], [np.nan] * 4, [0, 0]])
+def test_chances_that_are_no_probabilities_fail(four_places, chances):
+    assert not prove(claim_of(four_places, lambda last, silent: np.array(chances)), 5)
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"released": 0.51}, "states a share"),
+        ({"released": 0.49}, "states a share"),
+        ({"upper_bound": 0.5495}, "states a bound"),
+        ({"certificate": ()}, "states a bound"),
+    ],
+)
+def test_a_false_share_or_bound_fails(four_places, changes, message):
+    guard = pg.protect(four_places)
+    assert pg.prove(guard, length=10)
+    assert message in pg.prove(dataclasses.replace(guard, **changes), length=10).failures[0]
+
+
+@pytest.mark.parametrize("observer", ["online", "offline"])
+def test_the_baseline_checks_are_private_and_release_less(four_places, observer):
+    promise = Promise(four_places.chain, four_places.sensitive, 0.2, observer)
+    proof = prove(claim_of(four_places, guard_baselines.probabilistic(promise), observer, 0.2), 40)
+    assert proof
+    assert 0 < proof.released < pg.protect(four_places, 0.2, observer).released
+
+
+def test_whatever_passes_of_altered_files_is_true():
+    outcomes, faults = stress_guards.run(range(9, 22))
+    assert faults == []
+    assert min(outcomes[each] for each in ("passed", "failed")) >= 4
+
+
+def test_the_stress_catches_a_check_that_passes_everything(monkeypatch):
+    monkeypatch.setattr(guard_shares, "AGREEMENT", 1.0)
+    monkeypatch.setattr(guards._Search, "bound", lambda self: 0.0)
+    assert any(stress_guards.run([seed])[1] for seed in range(11, 22))
+
+
+def test_the_check_loads_none_of_the_guards_code():
+    script = (
+        "import sys, privgame.validation.proof.guards;"
+        "print([each for each in sys.modules if 'observer' in each or 'highs' in each])"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "[]"
