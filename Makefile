@@ -31,9 +31,11 @@ bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
+	$(BIN)/python benchmarks/guards.py
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
+	$(BIN)/python benchmarks/stress_guards.py
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python
 	$(INSTALL) .

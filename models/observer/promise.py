@@ -124,7 +124,7 @@ class Promise:
     def lasting_clue(self) -> str | None:
         """What a silence could reveal for good, if anything. A guard might then never resume."""
         reaches = _far_reach(self.matrix + np.eye(len(self.matrix)))
-        possible = reaches[self.chain.prior > 0].any(axis=0)
+        possible = np.asarray(reaches[self.chain.prior > 0].any(axis=0))
         recurrent = reaches[possible].all(axis=0)
         if not recurrent.any():
             return "the chain falls into separate parts. Fit a chain to one of them"
@@ -145,7 +145,7 @@ class Promise:
     def after_silence(self, known: Knowledge, chances: Floats) -> Knowledge:
         """Bayes' rule on a silent step that had these `chances` of release, then one move."""
         silence = 1 - chances
-        if not (total := known.belief @ silence):  # The chain cannot explain this silence.
+        if not (total := float(known.belief @ silence)):  # The chain cannot explain this silence.
             silence, total = np.ones_like(silence), 1.0
         posterior = known.belief * silence / total
         belief = posterior @ self.matrix

@@ -53,7 +53,8 @@ def observe(
     else:
         count, paths = _replayed(chain, trace, steps, player.hidden_states)
     totals, visits = np.zeros((2, _BLOCKS, len(columns)))
-    worst, done, excerpts = np.zeros(len(columns)), 0, []
+    worst, done = np.zeros(len(columns)), 0
+    excerpts: list[Excerpt] = []
     for contexts, blocks in paths:
         if len(contexts) * held > MAX_HELD:
             raise InputError(
@@ -68,7 +69,7 @@ def observe(
         worst = np.maximum(worst, found.max(axis=(0, 1)))
         if room := _EXCERPT_STEPS - sum(len(each.silent) for each in excerpts):
             parts = (found[:room, 0], there[:room, 0], record.silent[:room, 0])
-            excerpts.append(Excerpt(*map(np.array, parts)))
+            excerpts.append(Excerpt._make(each.copy() for each in parts))
         done += contexts.size
         if progress:
             progress(done, count)

@@ -126,7 +126,7 @@ class _SilencesRecord(Record):
     def start(self) -> Floats:
         law = np.zeros(self._shape)
         law[:, -1] = self.chain.prior
-        return law.reshape(len(law), -1)
+        return np.asarray(law.reshape(len(law), -1))
 
     def likelihood(self, step: int) -> Floats:
         chances = self._chances[self._waited[step]].reshape(self._shape[0], -1)

@@ -186,7 +186,7 @@ class _Search:
             if name not in claim.sensitive or not 0 <= lag < len(rises) or not multiplier >= 0:
                 return 1.0
             prices += multiplier * rises[lag, claim.sensitive.index(name)]
-        releasable = (rises <= 2e-12).all(axis=(0, 1))
+        releasable = np.asarray((rises <= 2e-12).all(axis=(0, 1)))
         if claim.offered is not None:
             releasable &= np.asarray(claim.offered)
         bound = guard_shares.lagrangian(claim.matrix, claim.prior, releasable, prices)

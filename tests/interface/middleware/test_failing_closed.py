@@ -96,7 +96,7 @@ def test_no_spelling_of_a_position_gets_out_exactly(half, spelling, sensor, whol
     [
         ["Cafe 2.4GHz", "Cafe 5GHz"],
         ["00:1a:2b:3c:4d:5e", "00:1a:2b:3c:4d:5f"],
-        ["192.168.0.1", "10.0.0.12"],
+        ["printer 192.168.0.1", "router 10.0.0.12"],
         ["[TV] Lounge", "Printer (2)"],
         ["FRITZ!Box 7590", "802.11ac"],
     ],

@@ -44,10 +44,10 @@ def test_releases_come_at_the_guards_chances(guards, four_places):
     assert count / 5_000 == pytest.approx(guard.released, abs=0.04)
 
 
-def test_without_a_seed_the_coins_do_not_repeat(guards):
+def test_without_a_seed_the_coins_do_not_repeat(guards, four_places):
     def run():
         sanitizer = pg.Sanitizer(guards["online"])
-        return [sanitizer.sanitize("home", READINGS) == NOTHING for _ in range(300)]
+        return [sanitizer.sanitize(each, READINGS) for each in path_of(four_places, 1_000)]
 
     assert run() != run()
 
