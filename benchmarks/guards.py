@@ -46,7 +46,8 @@ def game_of(labels, ranks=(2,)):
     """The sensitive contexts are those at the given ranks of frequency, from 0."""
     chain = pg.Chain.fit(labels)
     order = np.argsort(-chain.prior, kind="stable")
-    return pg.Game(chain, [chain.contexts[order[rank]] for rank in ranks if rank < len(order)])
+    sensitive = [chain.contexts[order[rank]] for rank in ranks if rank < len(order)]
+    return pg.Game(chain, sensitive, weights=(0.5, 0.3, 0.2))
 
 
 def checked_guards(games, delta, observer):

@@ -126,11 +126,11 @@ class _SilencesRecord(Record):
     def start(self) -> Floats:
         law = np.zeros(self._shape)
         law[:, -1] = self.chain.prior
-        return np.asarray(law.reshape(len(law), -1))
+        return law.reshape(len(law), -1)
 
     def likelihood(self, step: int) -> Floats:
         chances = self._chances[self._waited[step]].reshape(self._shape[0], -1)
-        return np.where(self.silent[step, :, None], 1 - chances, chances)
+        return np.asarray(np.where(self.silent[step, :, None], 1 - chances, chances))
 
     def forward(self, law: Floats, step: int) -> Floats:
         pairs, released = law.reshape(self._shape), ~self.silent[step]
