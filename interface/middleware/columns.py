@@ -11,7 +11,7 @@ from privgame.models.errors import InputError
 
 STATE = ("context", "breached")
 _MISNAMED = {
-    "breached": re.compile(r".*(breach|compromis|attack|hacked|leaked).*"),
+    "breached": re.compile(r".*(breach|compromis|attack|hack|leak).*"),
     "user": re.compile(r"u?uid|(user|person|participant|subject)s?(id|name)?|deviceid"),
 }
 _STAKES = {
