@@ -16,8 +16,8 @@ from privgame.reports.algebra import Algebra, Component, filled, joined, number
 from privgame.reports.guard_step import guard_step
 from privgame.reports.steps import solve_sections
 from privgame.reports.typesetting import FORMATS, Line, Math, Section, Table, prose
-from privgame.solvers.backends import LOCK
 from privgame.solvers.observer.guard import Guard
+from privgame.solvers.shared import exclusively
 
 _MOST_VALUES = 12
 _MOST_ROWS = 40
@@ -56,7 +56,7 @@ def explain(
     if isinstance(stage, Guard):
         if form != "subsets":
             raise InputError("A guard's program has one form: leave out form.")
-        with LOCK:
+        with exclusively():
             opening, model, closing = guard_step(stage, last, silent)
             return FORMATS[format]([opening, *_program_sections(Algebra(model)), *closing])
     if not isinstance(stage, Stage):
@@ -64,7 +64,7 @@ def explain(
     if last is not None or silent:
         raise InputError("last and silent are for a guard: a stage has no history.")
     # To read a rule with a free index, Pyomo patches how every set in the process iterates.
-    with LOCK:
+    with exclusively():
         model = _model(stage, form)
         by_sets = model.component("attacked") is not None
         sections = [_opening(stage, model.name, by_sets), *_program_sections(Algebra(model))]
