@@ -4,7 +4,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 
-from privgame.formulations.context.pyomo_games import Model
+from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.formulations.observer.step import Step
 
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from privgame.models.checks import frozen, whole
+from privgame.models.checks import whole
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
-from privgame.models.context.results import Draw
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.maxmin.results import Draw
 from privgame.models.observer.promise import OBSERVERS, Promise, one_of
 from privgame.models.observer.results import Inference
 from privgame.models.observer.signals import SEES
@@ -82,7 +82,7 @@ def protect(
     game = source if isinstance(source, Game) else source.game
     promise = Promise(game.chain, game.sensitive, delta, observer)
     plays, user = (source.plays, source.user) if isinstance(source, Policy) else (_full(game), None)
-    for stage in dict.fromkeys(game.stages):
+    for stage, _ in game.stage_groups:
         if floor := stage.violation(np.zeros(len(stage.sensors))):
             message = f"A guard's silent steps break the game's limits: {floor}."
             warnings.warn(message, PrivgameWarning, stacklevel=2)
@@ -122,8 +122,7 @@ def _full(game: Game) -> Plays:
     """In each context, the most that each sensor may release."""
     plays = []
     for name, stage in zip(game.contexts, game.stages, strict=True):
-        least, most = stage.box
-        release = frozen(np.where(stage.weights > 0, most, least))
+        _, release = stage.box
         fault = "it has constraints of your own" if stage.constraints else stage.violation(release)
         if fault:
             raise InputError(

@@ -56,7 +56,8 @@ def protect(
     checked_delta(delta)
     if out:
         check_destination(out, source)
-    sources = _sources(source, GameOptions(weights=weights, sensitive=sensitive), trace, user)
+    flags = {"weights": weights, "sensitive": sensitive}
+    sources = _sources(source, GameOptions(**flags), trace, user)
     pieces = {name: partial(_entry, name, each, delta, observer) for name, each in sources.items()}
     keeping = Keeping(out, lambda name: _key(name, sources[name], delta, observer)) if out else None
     cohort = run_cohort("protecting", pieces, workers, keeping)

@@ -14,8 +14,8 @@ from privgame.middleware.readings import Readings, Record, source_name
 from privgame.middleware.sanitizer import Sanitizer
 from privgame.middleware.state import Entry, state_document
 from privgame.models.context.policy import Policy
-from privgame.models.context.results import Mixture
 from privgame.models.errors import InputError, listing, nearest
+from privgame.models.maxmin.results import Mixture
 from privgame.models.observer.signals import SOLVER_NOISE
 from privgame.solvers.observer.guard import Guard
 

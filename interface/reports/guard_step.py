@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from privgame.formulations.context.pyomo_games import Model
+from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.formulations.observer import pyomo_step
 from privgame.formulations.observer.step import Step
 from privgame.models.checks import Floats, Integers

@@ -15,9 +15,9 @@ from privgame.inputs.paths import PathLike
 from privgame.models.checks import frozen, label, labels
 from privgame.models.context.chain import Chain
 from privgame.models.context.policy import Policy
-from privgame.models.context.restrictions import FEASIBILITY
-from privgame.models.context.results import Draw, Mixture
 from privgame.models.errors import InputError, nearest
+from privgame.models.maxmin.polytope import FEASIBILITY
+from privgame.models.maxmin.results import Draw, Mixture
 from privgame.models.observer.promise import Caution, Promise, check_size
 from privgame.saved.formats import GUARD, declared_format
 from privgame.saved.policies import load_policies, load_policy

@@ -9,7 +9,7 @@ from privgame.formulations.observer.step import HighsStep, Step, Steps
 from privgame.models.checks import Flags, Floats, frozen
 from privgame.models.errors import InputError
 from privgame.models.observer.promise import Caution, Knowledge, Promise
-from privgame.solvers.backends import HIGHS_OPTIONS
+from privgame.solvers.backends.highs import HIGHS_OPTIONS
 
 REMEMBERED_STEPS = 2_000
 _REMEMBERED_CHANCES = 8_000_000

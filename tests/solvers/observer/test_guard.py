@@ -65,6 +65,16 @@ def test_a_policys_guard_releases_only_where_the_policy_always_does(four_places)
     assert tied.upper_bound == pytest.approx(four_places.chain.prior[:2].sum())
 
 
+def test_a_games_guard_keeps_each_contexts_own_limits(four_places):
+    limits = {"work": {"at_most": [0.5, 1, 1]}, "home": {"at_most": [0, 0, 0]}}
+    game = four_places.replace(by_context=limits, sensitive={"clinic": 0.3})
+    guard = pg.protect(game, 0.2)
+    assert guard.plays[1][0][0].release.tolist() == [0.5, 1, 1]
+    assert guard.chances(None, 0).tolist() == [0, 1, 0, 0]
+    with pytest.raises(pg.InputError, match="protect its policy"):
+        pg.protect(four_places.replace(by_context={"work": {"max_leak": 0.1}}))
+
+
 @pytest.mark.parametrize("observer", OBSERVERS)
 def test_where_nothing_can_be_released_a_delta_that_works_is_given(observer):
     game = game_of(np.eye(8) / 2 + np.roll(np.eye(8), 1, axis=1) / 2, "0")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import privgame as pg
-from privgame.models.context.results import Draw
+from privgame.models.maxmin.results import Draw
 from privgame.models.observer.signals import exposures
 from privgame.solvers.observer.filtering import beliefs
 from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer
