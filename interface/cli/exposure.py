@@ -29,22 +29,13 @@ def _still_released(policies: Sequence[Policy]) -> list[str]:
         + ("." if whose == [None] else f", for {listing(whose)}.")
         for context, whose in users.items()
     ]
-    return [*notes, _omega_advice(policies)] if notes else []
-
-
-def _omega_advice(policies: Sequence[Policy]) -> str:
-    rates = [each.game.omega for each in policies if each.game.sensitive]
-    if f"{min(rates):.4g}" == f"{max(rates):.4g}":
-        advice = f"To value privacy more, set --omega above {max(rates):.4g}."
-    else:
-        advice = (
-            f"To value privacy more, raise --omega for one --user at a time. Each has a rate of "
-            f"their own, from {min(rates):.4g} to {max(rates):.4g}, and one --omega replaces them "
-            "all, so it would lower some unless it is above the largest."
-        )
-    is_rescaled = any(each.game.given_omega is None for each in policies)
-    rescaled = " By default it is rescaled, so more sensitive contexts protect each one less."
-    return advice + rescaled * is_rescaled
+    advice = (
+        "--report gives the --omega that stops this. By default omega is rescaled, so marking more "
+        "contexts sensitive protects each one less."
+    )
+    if len(policies) > 1:
+        advice += " Give --omega with --user: alone it replaces every user's rate, and lowers some."
+    return [*notes, advice] if notes else []
 
 
 def _shown(policies: Sequence[Policy]) -> list[str]:
