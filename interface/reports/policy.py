@@ -10,6 +10,7 @@ from privgame.inputs.paths import PathLike
 from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, SolverError
+from privgame.models.observer.signals import Exposure, exposures
 from privgame.plots import games, stages
 from privgame.plots.style import figure_of
 from privgame.reports import advice
@@ -36,6 +37,8 @@ class _User:
     groups: list[advice.Group]
     baselines: list[advice.Baseline]
     closing: Closing | None
+    exposures: list[Exposure]
+    """The largest rise in belief first."""
     flag: str
     """The flag that picks this user on the command line."""
     sensors: tuple[str, ...]
@@ -87,6 +90,7 @@ def _user(policy: Policy, drawn: bool) -> _User:
         groups=advice.groups(states),
         baselines=advice.baselines(policy),
         closing=closing(policy),
+        exposures=sorted(exposures(policy), key=lambda each: each.prior - each.belief),
         flag="" if policy.user is None else f"--user {shlex.quote(policy.user)} ",
         sensors=sensors,
         maps=[_picture(games.policy_map(policy, breached=each)) for each in maps],

@@ -46,6 +46,13 @@ def test_it_says_what_to_release_and_why(words):
     assert "later steps 2.1353 the same, within its error bound" in text
 
 
+def test_it_says_what_one_look_tells_an_observer(words):
+    text = words(pg.solve(GAME))
+    assert "clinic ◆ stands out" in text
+    assert "belief in it goes from 0.082 to 0.467" in text
+    assert "clinic ◆ blends in" in words(pg.solve(GAME.replace(omega=0)))
+
+
 def test_the_gains_are_the_known_ones():
     solved = pg.solve(GAME.replace(power=2, carryover=1)).policy
     gains = {each.name: each for each in advice.baselines(solved)}
