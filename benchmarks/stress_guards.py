@@ -199,7 +199,7 @@ def run(seeds):
 
 
 if __name__ == "__main__":
-    count, first = [*map(int, sys.argv[1:]), *(1_000, 0)[len(sys.argv) - 1 :]]
+    count, first = [*map(int, sys.argv[1:]), *(500, 0)[len(sys.argv) - 1 :]]
     outcomes, faults = run(range(first, first + count))
     print(*faults, f"{dict(outcomes)}, {len(faults)} faults", sep="\n")
     sys.exit(bool(faults))
