@@ -9,8 +9,8 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.options import GameOptions, Json, LoopOptions, Source
-from privgame.cli.trace_options import TraceOptions
+from privgame.cli.options import GameOptions, Json, LoopOptions
+from privgame.cli.trace_options import Sources, TraceOptions
 from privgame.models.errors import NOTHING_CAN_LEAK
 from privgame.saved.writing import check_destination
 
@@ -31,7 +31,7 @@ class _Solved(NamedTuple):
 
 
 def solve(
-    source: Source,
+    source: Sources,
     game: GameOptions,
     trace: TraceOptions,
     solving: LoopOptions,
@@ -54,9 +54,9 @@ def solve(
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
-        check_destination(out, source)
+        check_destination(out, *source)
     if report:
-        check_destination(report, source, out)
+        check_destination(report, *source, out)
     problem = problem_from(source, game, trace, user)
     passes = [{"solver": "auto", **problem.solving, **solving.given()}]
     if against:
@@ -84,7 +84,11 @@ def solve(
         from privgame.reports.policy import write_report
 
         output.note(f"Writing {report}.")
-        write_report(policies, cohort.destination(report), source=Path(source).name)
+        write_report(
+            policies,
+            cohort.destination(report),
+            source=", ".join(Path(each).name for each in source),
+        )
     if as_json:
         verdict = {"against": {"solver": against, "agree": agree, "users": comparisons}}
         output.print_document(printable_parts(entries, more | (verdict if against else {})))
