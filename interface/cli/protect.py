@@ -25,8 +25,11 @@ Observer = Annotated[
 
 def protect(
     source: Annotated[
-        str,
-        typer.Argument(metavar="SCENARIO|TRACE|POLICY", help="A policy is a file from solve -o."),
+        list[str],
+        typer.Argument(
+            metavar="SCENARIO|POLICY|TRACE...",
+            help="A scenario, a file from solve -o, or a trace: files, or a folder of them.",
+        ),
     ],
     trace: TraceOptions,
     workers: Workers,
@@ -55,7 +58,7 @@ def protect(
 
     checked_delta(delta)
     if out:
-        check_destination(out, source)
+        check_destination(out, *source)
     flags = {"weights": weights, "sensitive": sensitive}
     sources = _sources(source, GameOptions(**flags), trace, user)
     pieces = {name: partial(_entry, name, each, delta, observer) for name, each in sources.items()}
@@ -74,16 +77,19 @@ def protect(
 
 
 def _sources(
-    source: str, options: GameOptions, trace: TraceOptions, users: list[str] | None
+    paths: list[str], options: GameOptions, trace: TraceOptions, users: list[str] | None
 ) -> "dict[User, Game | Policy]":
     from privgame.cli.problems import problem_from
     from privgame.saved import formats, policies
 
-    declared = None if ".csv" in Path(source).suffixes else formats.declared_format(source)
+    source, *others = paths
+    declared = formats.declared_format(source)
     if declared == formats.GUARD:
         raise InputError(f"{source} is a guard already. Give a scenario, a trace or a policy.")
     if declared != policies.FORMAT:
-        return dict(problem_from(source, options, trace, users).games)
+        return dict(problem_from(paths, options, trace, users).games)
+    if others:
+        raise InputError(f"{source} is a policy, which holds its users. Give it alone.")
     for name in (name for name, value in {**vars(options), **vars(trace)}.items() if value):
         raise InputError(f"{source} is a policy, which holds its game: drop {flag(name)}.")
     loaded = [policies.load_policy(source, each) for each in users or ()]
