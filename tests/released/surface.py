@@ -4,6 +4,7 @@ Run it to print today's surface. `surface.json` is its output at the last releas
 """
 
 import dataclasses
+import functools
 import inspect
 import json
 import subprocess
@@ -38,7 +39,7 @@ COMMANDS = [
 def arguments(function):
     try:
         parameters = inspect.signature(function).parameters.values()
-    except ValueError:
+    except (TypeError, ValueError):
         return []
     return [
         {
@@ -65,6 +66,7 @@ def public_objects():
                 yield f"{module.__name__}.{name}", thing
 
 
+@functools.cache
 def signatures():
     found = {}
     for name, thing in public_objects():
