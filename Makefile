@@ -47,12 +47,14 @@ bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
 	$(BIN)/python benchmarks/proofs.py
+	$(BIN)/python benchmarks/guards.py
 	$(if $(OTHER),$(BIN)/python benchmarks/releases.py $(OTHER))
 	$(if $(OTHER),$(BIN)/python benchmarks/reproduce.py $(OTHER) $(TRACE))
 
 stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress.py
 	$(BIN)/python benchmarks/forgeries.py
+	$(BIN)/python benchmarks/stress_guards.py
 	$(BIN)/python benchmarks/stress_declared.py
 	$(BIN)/python benchmarks/known_answers.py
 

@@ -15,9 +15,11 @@ from privgame.models.maxmin.curves import Sigmoid
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.reports.algebra import Algebra
 from privgame.reports.bellman import game_sections
+from privgame.reports.guard_step import guard_step
 from privgame.reports.model_tables import program_sections
 from privgame.reports.steps import search_sections, solve_sections
 from privgame.reports.typesetting import FORMATS, Line, Section, Table
+from privgame.solvers.observer.guard import Guard
 from privgame.solvers.shared import exclusively
 from privgame.solvers.stage.problem import AnyStage, problem_of
 
@@ -52,12 +54,14 @@ _MIXING = (
 
 
 def explain(
-    stage: AnyStage | OverTime,
+    stage: AnyStage | OverTime | Guard,
     form: str = "subsets",
     *,
     format: str = "text",
     steps: bool = False,
     state: object = None,
+    last: object = None,
+    silent: int = 0,
 ) -> str:
     """A stage's sets, parameters, variables, objective and constraints, each with its meaning.
 
@@ -68,15 +72,26 @@ def explain(
 
     Of a game, it is the Bellman equation and then the stage of `state`. By default that is the
     start, or in the context game one context for each different stage.
+
+    Of a guard, it is the program that is solved `silent` steps after a release of `last`, with
+    its answer.
     """
     if format not in FORMATS:
         raise InputError(f"There is no format {format!r}.{nearest(str(format), FORMATS)}")
     programs.check_form_name(form)
+    if isinstance(stage, Guard):
+        if form != "subsets" or state is not None:
+            raise InputError("A guard's program has one form and no state: use last and silent.")
+        with exclusively():
+            opening, model, closing = guard_step(stage, last, silent)
+            return FORMATS[format]([opening, *program_sections(Algebra(model)), *closing])
+    if last is not None or silent:
+        raise InputError("last and silent are for a guard: a stage has no history.")
     if not isinstance(stage, OverTime):
         return FORMATS[format](_stage_sections(stage_of(stage, state), form, steps))
     sections = []
-    for opening, played in game_sections(states_of(stage), state, solving=steps):
-        sections.append(opening)
+    for equation, played in game_sections(states_of(stage), state, solving=steps):
+        sections.append(equation)
         if played is not None:
             sections += _stage_sections(stage_of(played), _fitting(played, form), steps)
     return FORMATS[format](sections)
