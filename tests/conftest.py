@@ -49,6 +49,14 @@ def four_places(data):
     return pg.Game(chain, scenario["sensitive"], scenario["sensors"], scenario["power"])
 
 
+@pytest.fixture(scope="session")
+def varied(four_places, data):
+    """The four places with settings beyond the paper, and that game's reference answers."""
+    case = json.loads((data / "variations.json").read_text())["four_places"]
+    settings = {name: value for name, value in case.items() if not name.startswith(("value", "om"))}
+    return four_places.replace(**settings), case
+
+
 @pytest.fixture
 def cli(tmp_path):
     """Run the installed command in a scratch folder, and check its exit status."""

@@ -9,8 +9,14 @@ from numpy.typing import NDArray
 from privgame.models.checks import Flags, Floats, whole
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
-from privgame.plots.heat import MOST_CONTEXTS, heat_map, leading_contexts, sensitive_flags
-from privgame.plots.style import BLUE, GREY, NARROW, VERMILION, brief, expected, new_axes
+from privgame.plots.heat import (
+    MOST_CONTEXTS,
+    context_grades,
+    context_label,
+    heat_map,
+    leading_contexts,
+)
+from privgame.plots.style import BLUE, GREY, NARROW, VERMILION, expected, new_axes
 
 _MOST_IN_A_RING = 4
 _MOST_NUMBERED = 12
@@ -27,22 +33,21 @@ def chain(game: Game | Chain, *, most: int = MOST_CONTEXTS, ax: Axes | None = No
     sensitive ones, and then the most frequent.
     """
     markov = game if isinstance(game, Chain) else expected(game, Game).chain
-    sensitive = sensitive_flags(game) if isinstance(game, Game) else np.zeros(len(markov), bool)
+    grades = context_grades(game) if isinstance(game, Game) else np.zeros(len(markov))
+    sensitive = grades > 0
     shown = leading_contexts(markov.prior, sensitive, whole("most", most, 1))
     ring = len(shown) == len(markov) <= _MOST_IN_A_RING
     if not ring:
         shown = shown[np.argsort(-markov.prior[shown], kind="stable")]
     part = markov.matrix[shown][:, shown]
     moves = np.array(part if isinstance(part, np.ndarray) else part.toarray())
-    names = [markov.contexts[each] for each in shown]
+    names = [context_label(markov.contexts[each], grades[each], 20 - 2 * ring) for each in shown]
     if ring:
         return _ring(ax, moves, markov.prior, names, sensitive)
 
     count = len(shown)
     ax = new_axes(ax, (max(NARROW[0], 1.6 + 0.16 * count), max(4.2, 2.0 + 0.16 * count)))
-    labels = [
-        (brief(name, 20), bool(flag)) for name, flag in zip(names, sensitive[shown], strict=True)
-    ]
+    labels = list(zip(names, sensitive[shown].tolist(), strict=True))
     # The square root keeps a rare move visible beside the large chance of staying.
     heat_map(ax, np.sqrt(moves), labels, labels, _percent if count <= _MOST_NUMBERED else None)
     scale = "in percent" if count <= _MOST_NUMBERED else "darker is more likely"
@@ -70,7 +75,7 @@ def _ring(ax: Axes | None, moves: Floats, prior: Floats, names: list[str], secre
         ax.text(
             centre.real * (1 if abs(centre.imag) > 0.4 else 1.25),
             centre.imag + (0.04 + 1.2 * radii[place]) * (1 if above else -1),
-            f"{brief(names[place], 18)}\nstays {moves[place, place]:.2f}",
+            f"{names[place]}\nstays {moves[place, place]:.2f}",
             ha="center",
             va="bottom" if above else "top",
             color=VERMILION if secret[place] else "black",

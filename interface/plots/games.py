@@ -7,7 +7,13 @@ from matplotlib.ticker import MaxNLocator
 from privgame.models.context.policy import Policy, Solution
 from privgame.models.errors import InputError
 from privgame.plots.chains import chain
-from privgame.plots.heat import MOST_CONTEXTS, heat_map, leading_contexts, sensitive_flags
+from privgame.plots.heat import (
+    MOST_CONTEXTS,
+    context_grades,
+    context_label,
+    heat_map,
+    leading_contexts,
+)
 from privgame.plots.style import NARROW, brief, expected, new_axes
 
 __all__ = ["chain", "convergence", "policy_map"]
@@ -24,14 +30,16 @@ def policy_map(
     """
     policy = policy.policy if isinstance(policy, Solution) else expected(policy, Policy)
     game, column = policy.game, -1 if breached else 0
-    sensitive = sensitive_flags(game)
+    grades = context_grades(game)
+    sensitive = grades > 0
     rows = leading_contexts(game.chain.prior, sensitive, MOST_CONTEXTS)
     rows = rows[np.argsort(-policy.prices[rows, column].round(9), kind="stable")]
-    sensors = np.sort(np.argsort(-game.stage.weights, kind="stable")[:_MOST_SENSORS])
+    weights = np.max([stage.weights for stage, _ in game.stage_groups], axis=0)
+    sensors = np.sort(np.argsort(-weights, kind="stable")[:_MOST_SENSORS])
     releases = policy.releases[rows, column][:, sensors]
     width = max(NARROW[0], 1.8 + 0.4 * len(sensors))
     ax = new_axes(ax, (width, 1.3 + max(0.19 * len(rows), 1.3)))
-    names = [(brief(policy.contexts[row]), bool(sensitive[row])) for row in rows]
+    names = [(context_label(policy.contexts[c], grades[c], 28), bool(sensitive[c])) for c in rows]
     headings = [(brief(policy.sensors[sensor]), False) for sensor in sensors]
     heat_map(ax, releases, names, headings, "{:.2f}".format)
     notes = ["◆ sensitive"] * bool(sensitive.any())
@@ -40,7 +48,7 @@ def policy_map(
     notes += [f"{len(sensors)} of {len(policy.sensors):,} sensors"] * (
         len(sensors) < len(policy.sensors)
     )
-    label = "Mean release" if game.stage.mixed else "Release"
+    label = "Mean release" if "mixed" in game.extensions else "Release"
     ax.set_xlabel(f"{label}, from 0 to 1\n{'; '.join(notes)}")
     return ax
 

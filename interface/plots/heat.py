@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.game import Game
-from privgame.plots.style import VERMILION
+from privgame.plots.style import VERMILION, brief
 
 MOST_CONTEXTS = 60
 
@@ -43,7 +43,12 @@ def leading_contexts(prior: Floats, sensitive: Flags, most: int) -> Integers:
     return np.sort(np.lexsort((-prior, ~sensitive))[:most])
 
 
-def sensitive_flags(game: Game) -> Flags:
-    flags = np.zeros(len(game.chain), dtype=bool)
-    flags[[game.chain.index(name) for name in game.sensitive]] = True
-    return flags
+def context_grades(game: Game) -> Floats:
+    """How sensitive each context is, with 0 for those that are not."""
+    grades = np.zeros(len(game.chain))
+    grades[[game.chain.index(name) for name in game.sensitive]] = game.grades
+    return grades
+
+
+def context_label(name: str, grade: float, most: int) -> str:
+    return brief(name, most) + f" (grade {grade:.3g})" * (grade not in (0, 1))

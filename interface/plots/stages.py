@@ -76,7 +76,7 @@ def water_filling(
 
     By default that is the optimum, under the attack of the solved game, which at a price of 0 is
     none. It may instead be your own `release`, or the least leaky one that reaches an `accuracy`,
-    under the attack that takes the most.
+    under the best attack on it. The title adds up any release costs and fees, which have no bar.
     """
     refusal = closed_form.ClosedForm().declines(expected(stage, Stage))
     if release is not None:
@@ -106,8 +106,14 @@ def water_filling(
     ax.set_xticks(places, names, rotation=90 * crowded)
     part = f" (the {len(order)} heaviest of {len(shown):,})" * (len(order) < len(shown))
     ax.set(xlabel=f"Sensor{part}", ylabel="Signal")
-    ax.set_title(f"Accuracy {signal.sum():.3f}, leak {stage.leak_against(shown, attack):.3f}")
-    ax.set_ylim(0, 1.4 * stage.weights.max())  # This leaves room for the legend.
+    title = f"Accuracy {signal.sum():.3f}, leak {stage.leak_against(shown, attack):.3f}"
+    paid = [
+        f"Not drawn: {name} of {rates @ amounts:.3f}"
+        for name, amounts in (("release_costs", shown), ("attack_fees", attack))
+        if (rates := getattr(stage, name)) is not None
+    ]
+    ax.set_title("\n".join([title, *paid]))
+    ax.set_ylim(0, 1.4 * max(stage.weights.max(), *taken))  # This leaves room for the legend.
     ax.legend(frameon=False, loc="upper center", ncols=2, columnspacing=1.0, borderaxespad=0)
     return ax
 
@@ -133,7 +139,12 @@ def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
     found = f"global optimum: {values[best]:.4f} at g = {accuracies[best]:.3f}"
     ax.plot(accuracies[best], values[best], "*", color="black", ms=14, label=found)
     ax.axvline(stage.quality.inflection, color=GREY, linestyle=":", lw=1, label="inflection η")
-    ax.set(xlabel="Accuracy g", ylabel="Payoff σ(g) − C · least leak", xlim=(-0.03, 1.03))
+    payoff = "Payoff σ(g) − C · least leak"
+    if not landscape.only_leaks_cost(stage):
+        payoff = "Best payoff σ(g) − C · leak\n"
+        payoff += "− release costs " * (stage.release_costs is not None)
+        payoff += "+ attack fees" * (stage.attack_fees is not None)
+    ax.set(xlabel="Accuracy g", ylabel=payoff, xlim=(-0.03, 1.03))
     ax.set_title(f"Price C = {stage.price:g}")
     legend_below(ax, columns=1)
     return ax
@@ -144,6 +155,9 @@ def price_path(stage: Stage, up_to: float | None = None, *, ax: Axes | None = No
 
     The prices run from 0 to `up_to`, or to a little past the last change. Each sensor has a line
     if there are six or fewer; a mixed game's lines are means.
+
+    With attack fees the best release often leaves an attack worth exactly its fee. The adversary
+    may then make it or not, so the plot shows the most that an attack could take.
     """
     top = None if up_to is None else positive("up_to", up_to)
     results, switches = landscape.price_path(expected(stage, Stage), top)
@@ -163,10 +177,11 @@ def price_path(stage: Stage, up_to: float | None = None, *, ax: Axes | None = No
         ):
             (line,) = ax.plot(prices, release, color=colour, lw=width, solid_capstyle="butt")
             entries.append((line, brief(name, 18)))
-    for name, dashes in (("accuracy", "-"), ("leak", ":")):
-        (line,) = ax.plot(
-            prices, [getattr(each, name) for each in results], dashes, color="k", lw=1.3
-        )
+    leak = "leak", ":", [each.leak for each in results]
+    if stage.attack_fees is not None:
+        leak = "leak if attacked", ":", [stage.most_leak(mean_release(r.draws)) for r in results]
+    for name, dashes, heights in (("accuracy", "-", [each.accuracy for each in results]), leak):
+        (line,) = ax.plot(prices, heights, dashes, color="k", lw=1.3)
         entries.append((line, name))
     for place, price in enumerate(switches):
         line = ax.axvline(price, color=GREY, lw=1, linestyle="--", zorder=0)

@@ -9,7 +9,7 @@ from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Policy
 from privgame.models.errors import PrivgameError
 from privgame.models.maxmin.results import Mixture, mean_release
-from privgame.plots.heat import sensitive_flags
+from privgame.plots.heat import context_grades
 from privgame.solvers.stage.feasibility import full_violation
 from privgame.validation.checks.evaluating import evaluate
 
@@ -69,9 +69,11 @@ class Baseline(NamedTuple):
 
 def states(policy: Policy) -> list[State]:
     game, chain = policy.game, policy.game.chain
-    sensitive = sensitive_flags(game)
+    grades = context_grades(game)
+    sensitive = grades > 0
     upcoming = chain.matrix @ sensitive.astype(np.float64)
-    visits = discounted_sum(chain.matrix, game.discount, upcoming)
+    graded = chain.matrix @ grades / max(game.grades, default=1.0)
+    visits = discounted_sum(chain.matrix, game.discount, graded)
     usual = float(chain.prior @ visits)
     frequent = min(_EXPECTED, max(_LEADING, float(chain.prior.max())))
 
@@ -115,8 +117,8 @@ def groups(listed: list[State]) -> list[Group]:
 def baselines(policy: Policy) -> list[Baseline]:
     """Each is evaluated exactly, against its own worst-case adversary."""
     game, count = policy.game, len(policy.sensors)
-    if policy.custom_code and game.stage.self_contained:
-        return []  # Loaded from a file, the game lacks the user's code, and is another game.
+    if lacks_its_code(policy):
+        return []
     rivals: dict[str, Floats | str] = {
         "everything": np.ones(count),
         "nothing": np.zeros(count),
@@ -127,11 +129,18 @@ def baselines(policy: Policy) -> list[Baseline]:
     return [_baseline(policy, name, rival) for name, rival in rivals.items()]
 
 
+def lacks_its_code(policy: Policy) -> bool:
+    """Loaded from a file, a game lacks the user's code, and is another game."""
+    groups = policy.game.stage_groups
+    return bool(policy.custom_code) and all(stage.self_contained for stage, _ in groups)
+
+
 def _baseline(policy: Policy, name: str, rival: Floats | str) -> Baseline:
     try:
-        for stage in {each.key: each for each in policy.game.stages}.values():
+        for stage, contexts in policy.game.stage_groups:
             if not isinstance(rival, str) and (broken := full_violation(stage, rival)):
-                return Baseline(name, obstacle=f"Not allowed: {broken}.")
+                where = f" in {policy.contexts[contexts[0]]}" * (stage is not policy.game.stage)
+                return Baseline(name, obstacle=f"Not allowed{where}: {broken}.")
         value = evaluate(policy.game, rival).value
     except PrivgameError as error:
         return Baseline(name, obstacle=f"Not computed: {error}")

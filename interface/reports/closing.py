@@ -1,7 +1,7 @@
 """The exchange rate ω from which a user's policy releases nothing in a sensitive context.
 
-A higher ω raises every price, and the best accuracy never rises with the price. So each context
-has one rate at which it closes, and bisection finds it.
+A higher ω raises every price. Silence earns the same at every price, and no release earns more at
+a higher one. So each context has one rate from which it is closed, and bisection finds it.
 """
 
 import math
@@ -9,26 +9,34 @@ from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
+import numpy as np
+
 from privgame.api.solving import solve, solve_stage
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
 from privgame.models.context.stage import Stage
 from privgame.models.errors import PrivgameError
+from privgame.reports.advice import lacks_its_code
 from privgame.solvers.shared import per_stage
+from privgame.solvers.stage.feasibility import full_violation
 
 _NOTHING = 1e-6
 _HIGHEST_PRICE = 1e6
 _PRECISION = 1e-3
+_TRICKLE = 1e-4
 
 
 class Closing(NamedTuple):
     """`rates` has each exposed context's ω, or None if no rate closes it.
+
+    In those that are `trickling`, that is because a small release is not worth an attack's fee.
 
     `omega` closes all that can be closed. Solved at that rate, the policy releases nothing for
     the share `silent` of the time.
     """
 
     rates: dict[str, float | None]
+    trickling: list[str]
     omega: float | None = None
     silent: float | None = None
 
@@ -36,13 +44,14 @@ class Closing(NamedTuple):
 def closing(policy: Policy) -> Closing | None:
     """None if nothing is exposed, or if the game cannot be solved again to find out."""
     game, exposed = policy.game, policy.exposed()
-    if not exposed or (policy.custom_code and game.stage.self_contained):
+    if not exposed or lacks_its_code(policy):
         return None
     try:
-        rates = {name: _rate(game, name) for name in exposed}
+        trickling = [name for name in exposed if _trickles(game.stages[game.chain.index(name)])]
+        rates = {name: None if name in trickling else _rate(game, name) for name in exposed}
         omega = max(filter(None, rates.values()), default=None)
         if omega is None:
-            return Closing(rates)
+            return Closing(rates, trickling)
         closed = solve(game.replace(omega=omega)).policy
     except PrivgameError:
         return None
@@ -52,7 +61,19 @@ def closing(policy: Policy) -> Closing | None:
         stage.accuracy(row[0]) for stage, row in zip(game.stages, closed.releases, strict=True)
     ]
     silent = game.chain.prior @ [each <= _NOTHING for each in accuracies]
-    return Closing(rates, omega, float(silent))
+    return Closing(rates, trickling, omega, float(silent))
+
+
+def _trickles(stage: Stage) -> bool:
+    """Whether the first of some sensor gains more than it costs, and is guarded by a fee."""
+    if stage.attack_fees is None:
+        return False
+    costs = 0.0 if stage.release_costs is None else stage.release_costs
+    gains = stage.quality.slope_at(0.0) * stage.weights - costs
+    return any(
+        full_violation(stage, _TRICKLE * np.eye(1, len(gains), sensor)[0]) is None
+        for sensor in np.flatnonzero((gains > 0) & (stage.attack_fees > 0)).tolist()
+    )
 
 
 def _rate(game: Game, name: str) -> float | None:

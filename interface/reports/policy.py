@@ -2,11 +2,12 @@
 
 import shlex
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from matplotlib.axes import Axes
 
 from privgame.inputs.paths import PathLike
+from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, SolverError
@@ -42,7 +43,8 @@ class _User:
     """Those that have a column in the table. If they are too many, `maps` shows them instead."""
     maps: list[str]
     chain: str | None
-    price_path: str | None = None
+    price_paths: list[tuple[list[str], str]] = field(default_factory=list)
+    """Each stage's picture, with its contexts if `by_context` gave it to them."""
 
 
 def write_report(
@@ -60,16 +62,18 @@ def write_report(
     if not listed or not all(isinstance(each, Policy) for each in listed):
         raise InputError("A report needs a privgame.Policy or Solution, or a list of them.")
     check_destination(path)
-    price_paths: dict[Hashable, str | None] = {}
+    traced: set[Hashable] = set()
     users = []
     for place, policy in enumerate(listed):
         user = _user(policy, drawn=place < _MOST_USERS_DRAWN)
-        key = policy.game.stage.key
         # Users who share a stage game share its picture, which stands with the first of them.
-        if user.baselines and key not in price_paths and len(price_paths) < _MOST_STAGES_DRAWN:
-            user.price_path = price_paths[key] = _price_path(policy.game.stage)
+        for stage, contexts in _distinct_stages(policy.game) if user.baselines else []:
+            if stage.key not in traced and len(traced) < _MOST_STAGES_DRAWN:
+                traced.add(stage.key)
+                if picture := _price_path(stage):
+                    user.price_paths.append((contexts, picture))
         users.append(user)
-    shared = len({policy.game.stage.key for policy in listed}) == 1
+    shared = len({_rules(policy.game) for policy in listed}) == 1
     page = render(
         "policy.html", users=users, shared=shared, source=source, most_drawn=_MOST_USERS_DRAWN
     )
@@ -92,6 +96,21 @@ def _user(policy: Policy, drawn: bool) -> _User:
         maps=[_picture(games.policy_map(policy, breached=each)) for each in maps],
         chain=_picture(games.chain(policy.game, most=_MOST_CONTEXTS_DRAWN)) if drawn else None,
     )
+
+
+def _distinct_stages(game: Game) -> list[tuple[Stage, list[str]]]:
+    """The usual stage comes first, and names no contexts."""
+    listed = [
+        (stage, [] if stage.key == game.stage.key else [game.contexts[each] for each in contexts])
+        for stage, contexts in game.stage_groups
+    ]
+    return sorted(listed, key=lambda each: bool(each[1]))
+
+
+def _rules(game: Game) -> Hashable:
+    """Equal for users whose stage games one description serves."""
+    own = ((name, game.stages[game.chain.index(name)].key) for name in game.by_context)
+    return game.stage.key, frozenset(own)
 
 
 def _price_path(stage: Stage) -> str | None:

@@ -24,6 +24,8 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
+from privgame.models.context.stage import Stage
+from privgame.models.maxmin.results import Draw
 from privgame.solvers.deadline import Deadline, Progress
 from privgame.solvers.game.price_grid import Outcome, PriceGrid
 from privgame.solvers.game.schedules import PAPERS, Schedule
@@ -88,10 +90,17 @@ def run(
     shape = game.shape if learner is Learner.TRADITIONAL else game.shape[1:]
     table = _Table(math.prod(shape), tolerance, deadline)
     if learner is Learner.TRADITIONAL:
-        grid = PriceGrid(game.stage, np.zeros(()), _pairs, solver, gap, deadline)
-        pauses = _along_a_path(game, table, grid, schedule, draws)
+        grids = {
+            stage.key: PriceGrid(
+                [(stage, np.arange(1))], np.zeros(1), _pairs, solver, gap, deadline
+            )
+            for stage, _ in game.stage_groups
+        }
+        by_context = [grids[stage.key] for stage in game.stages]
+        pauses = _along_a_path(game, table, by_context, schedule, draws)
     else:
-        means = PriceGrid(game.stage, game.leak_prices, _averaging(game), solver, gap, deadline)
+        groups, digest = game.stage_groups, _averaging(game)
+        means = PriceGrid(groups, game.leak_prices, digest, solver, gap, deadline)
         both = learner is Learner.UPDATE_BOTH and game.online
         pauses = (_updating_both if both else _over_contexts)(game, table, means, schedule, draws)
 
@@ -202,7 +211,7 @@ def _updating_both(
 def _along_a_path(
     game: Game,
     table: _Table,
-    grid: PriceGrid[list[float]],
+    grids: list[PriceGrid[list[float]]],
     schedule: Schedule,
     draws: Iterator[float],
 ) -> _Pauses:
@@ -220,11 +229,11 @@ def _along_a_path(
     answers = [(math.inf, -math.inf, [0.0, 0.0])] * len(values)
 
     context = bisect(_cuts(game.chain.prior.tolist()), next(draws))
-    state, (quality, leak) = context * columns, _uniform_play(game)
+    state, (gross, leak) = context * columns, _uniform_play(game.stages[context])
     for step, move, attack in zip(count(1), draws, draws):
         following = moves[context][bisect(cuts[context], move)][0]
         next_state = following * columns + last if attack < leak else following * columns
-        reward = quality - prices[state] * leak - charges[state]
+        reward = gross - prices[state] * leak - charges[state]
         change = next(sizes[state]) * (reward + discount * values[next_state] - values[state])
         values[state] += change
         latest[state] = change
@@ -237,8 +246,8 @@ def _along_a_path(
         price = prices[state] + discount * drop
         low, high, outcome = answers[state]
         if not low <= price <= high:
-            _, _, outcome = answers[state] = _priced(grid, price, table)
-        quality, leak = outcome
+            _, _, outcome = answers[state] = _priced(grids[context], price, table)
+        gross, leak = outcome
 
 
 def _priced(grid: PriceGrid[Outcome], shift: float, table: _Table) -> tuple[float, float, Outcome]:
@@ -250,31 +259,32 @@ def _priced(grid: PriceGrid[Outcome], shift: float, table: _Table) -> tuple[floa
 
 
 def _uniform_means(game: Game) -> list[list[float]]:
-    quality, leak = _uniform_play(game)
-    return _averaging(game)(np.full((1, *game.shape), quality), np.full((1, *game.shape), leak))[0]
+    gross, leaks = np.empty((2, 1, *game.shape))
+    for stage, contexts in game.stage_groups:
+        gross[:, contexts], leaks[:, contexts] = _uniform_play(stage)
+    return _averaging(game)(gross, leaks)[0]
 
 
 def _averaging(game: Game) -> Callable[[Floats, Floats], list[list[list[float]]]]:
     """For each r, the reward and the leak averaged over contexts."""
 
-    def digest(qualities: Floats, leaks: Floats) -> list[list[list[float]]]:
-        rewards = qualities - game.leak_prices * leaks - game.breach_charges
+    def digest(gross: Floats, leaks: Floats) -> list[list[list[float]]]:
+        rewards = gross - game.leak_prices * leaks - game.breach_charges
         means = np.stack([game.chain.prior @ rewards, game.chain.prior @ leaks], axis=-1)
         return list(means.tolist())
 
     return digest
 
 
-def _pairs(qualities: Floats, leaks: Floats) -> list[list[float]]:
-    return list(np.column_stack([qualities, leaks]).tolist())
+def _pairs(gross: Floats, leaks: Floats) -> list[list[float]]:
+    return list(np.column_stack([gross, leaks]).tolist())
 
 
-def _uniform_play(game: Game) -> tuple[float, float]:
-    """The quality and the leak when 1/K of each sensor meets an attack that is spread evenly."""
-    stage = game.stage
-    accuracy = 1 / len(stage.weights)
+def _uniform_play(stage: Stage) -> tuple[float, float]:
+    """The outcome when 1/K of each sensor meets an attack that is spread evenly."""
+    count = len(stage.weights)
     share = 1.0 if stage.unlimited else stage.power / float(stage.costs.sum())
-    return stage.quality.at(accuracy), accuracy * share
+    return stage.outcome((Draw(1.0, np.full(count, 1 / count)),), np.full(count, share))
 
 
 def _cuts(chances: list[float]) -> list[float]:

@@ -6,15 +6,19 @@ inside. Where that is within the gap, the answer at a grid point serves. Elsewhe
 price at which the release jumps, the cell is halved until it does. A learner may stay at such a
 price for its whole run, so the halves are kept too. The answer depends on the price alone, and not
 on what was asked before.
+
+Attack fees break that argument, since a higher price makes more attacks worth their fee. What is
+left is that a leak is at most 1, so a value moves by no more than its price. A stage with fees is
+therefore answered from the nearest grid point, which is good to half the spacing: √(gap / 2).
 """
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 import numpy as np
 
-from privgame.models.checks import Floats
+from privgame.models.checks import Floats, Integers
 from privgame.models.context.stage import Stage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.solver import Solver
@@ -26,21 +30,23 @@ _MOST_KEPT_LEAKS = 500_000
 
 
 class PriceGrid(Generic[Outcome]):
-    """Solves a stage at the prices `base + shift`, for any shift, to within `gap`.
+    """Solves stages at the prices `base + shift`, for any shift, to within `gap`.
 
-    `digest(qualities, leaks)` has a row for each of some shifts, and makes an outcome of each row.
+    `groups` pairs each stage with the rows of `base` in which it is played. `digest(gross, leaks)`
+    gets the two parts of `Stage.outcome` at each of some shifts, and makes an outcome of each.
     """
 
     def __init__(
         self,
-        stage: Stage,
+        groups: Sequence[tuple[Stage, Integers]],
         base: Floats,
         digest: Callable[[Floats, Floats], list[Outcome]],
         solver: Solver,
         gap: float,
         deadline: Deadline,
     ) -> None:
-        self._stage, self._base, self._digest = stage, base, digest
+        self._groups, self._base, self._digest = groups, base, digest
+        self._feeless = [row for stage, rows in groups if stage.attack_fees is None for row in rows]
         self._solver, self._gap, self._deadline = solver, gap / 2, deadline
         self._spacing = math.sqrt(2 * gap)
         in_arrays = type(solver).sweep is not Solver.sweep
@@ -68,12 +74,14 @@ class PriceGrid(Generic[Outcome]):
             left = left if nearest == left else left + width
 
     def _fall(self, left: float, width: float) -> float:
+        if not self._feeless:
+            return 0.0
         if (left, width) not in self._falls:
             low, high = (self._base + end * self._spacing for end in (left, left + width))
             # No one attacks at a price of 0, and just above it the leak may jump to 1.
             jumps = (low <= 0) & (high > 0)
             fall = np.where(jumps, 1.0, self._point(left)[1] - self._point(left + width)[1])
-            self._falls[left, width] = float(np.abs(fall).max())
+            self._falls[left, width] = float(np.abs(fall[self._feeless]).max())
         return self._falls[left, width]
 
     def _point(self, position: float) -> tuple[Outcome, Floats]:
@@ -89,7 +97,10 @@ class PriceGrid(Generic[Outcome]):
 
     def _solve(self, shifts: Floats) -> list[tuple[Outcome, Floats]]:
         prices = np.maximum(np.add.outer(shifts, self._base), 0.0)
-        swept = self._solver.sweep(self._stage, prices.ravel(), self._gap, self._deadline)
-        leaks = swept.leaks.reshape(prices.shape)
-        qualities = swept.values.reshape(prices.shape) + prices * leaks
-        return list(zip(self._digest(qualities, leaks), leaks, strict=True))
+        values, leaks = np.empty((2, *prices.shape))
+        for stage, rows in self._groups:
+            own = prices[:, rows]
+            swept = self._solver.sweep(stage, own.ravel(), self._gap, self._deadline)
+            values[:, rows] = swept.values.reshape(own.shape)
+            leaks[:, rows] = swept.leaks.reshape(own.shape)
+        return list(zip(self._digest(values + prices * leaks, leaks), leaks, strict=True))

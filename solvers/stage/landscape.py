@@ -10,6 +10,8 @@ from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.form import Structure
+from privgame.models.maxmin.results import mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling
 from privgame.solvers.stage.feasibility import accuracy_range
@@ -20,6 +22,7 @@ from privgame.solvers.stage.registry import choose
 from privgame.solvers.stage.relaxation import Route, relaxation
 
 _SMALLEST_JUMP = 0.01
+_FADED = 0.15
 _CURVE_POINTS = 401
 _SAMPLED_POINTS = 101
 _FIRST_PRICES = 33
@@ -28,7 +31,7 @@ _HIGHEST_PRICE = 1024.0
 
 @dataclass(frozen=True, eq=False)
 class Payoffs:
-    """The least leak, and so the best payoff, at rising accuracies.
+    """The best payoff at rising accuracies, and the leak of the release that earns it.
 
     With integer variables the points are samples: some accuracies between them cannot be reached.
     """
@@ -52,20 +55,24 @@ def payoffs(stage: Stage) -> Payoffs:
     stage, price = stage.replace(mixed=False), max(stage.price, 0.0)
     curve = _least_leak(stage)
     if curve is None:
-        accuracies, leaks = _sampled_leaks(stage)
-    else:
-        # Every local optimum is a knot or the one peak of a piece, so all of them are points.
-        knots = curve.accuracies
-        peaks = np.clip(stage.quality.where_slope_is(price * curve.slopes), knots[:-1], knots[1:])
-        grid = np.linspace(knots[0], knots[-1], _CURVE_POINTS)
-        accuracies = np.unique(np.concatenate([grid, knots, peaks]).round(12))
-        leaks = np.interp(accuracies, knots, curve.leaks)
+        return _solved_payoffs(stage)
+    # Every local optimum is a knot or the one peak of a piece, so all of them are points.
+    knots = curve.accuracies
+    peaks = np.clip(stage.quality.where_slope_is(price * curve.slopes), knots[:-1], knots[1:])
+    grid = np.linspace(knots[0], knots[-1], _CURVE_POINTS)
+    accuracies = np.unique(np.concatenate([grid, knots, peaks]).round(12))
+    leaks = np.interp(accuracies, knots, curve.leaks)
     values = stage.quality.values(accuracies) - price * leaks
-    return Payoffs(accuracies, leaks, values, sampled=curve is None)
+    return Payoffs(accuracies, leaks, values, sampled=False)
+
+
+def only_leaks_cost(stage: Stage) -> bool:
+    """Whether the best release of an accuracy is the one that leaks least, at every price."""
+    return stage.release_costs is None and stage.attack_fees is None
 
 
 class PricePath(NamedTuple):
-    """Answers at rising prices, and the prices where the accuracy jumps by 0.01 or more."""
+    """Answers at rising prices, and the prices at which 0.01 or more of the signal jumps."""
 
     results: list[StageResult]
     switches: list[float]
@@ -74,17 +81,26 @@ class PricePath(NamedTuple):
 def price_path(stage: Stage, up_to: float | None = None) -> PricePath:
     """By default, up to a little past the price from which the answer stays the same.
 
-    The best accuracy never rises with the price. So a range whose ends agree hides nothing, and
-    halving the others either smooths a drop out or pins a jump down.
+    Halving a range whose ends differ either smooths a change out or pins a jump down. If only leaks
+    cost, the best accuracy never rises with the price, so a range whose ends agree hides nothing.
+    With release costs or fees it may rise, and signal may move between sensors while it stays.
     """
     solver = choose("auto", stage, prices=4 * _FIRST_PRICES)
 
     def at(price: float) -> StageResult:
         return solver.solve(stage.at_price(price))
 
+    def differ(first: StageResult, second: StageResult, by: float = _SMALLEST_JUMP) -> bool:
+        if only_leaks_cost(stage):
+            return first.accuracy - second.accuracy >= by
+        moved = np.abs(mean_release(first.draws) - mean_release(second.draws))
+        return stage.accuracy(moved) >= by
+
     if up_to is None:
-        floor, up_to = at(_HIGHEST_PRICE).accuracy + _SMALLEST_JUMP, 1.0
-        while up_to < _HIGHEST_PRICE and at(up_to).accuracy > floor:
+        last, up_to = at(_HIGHEST_PRICE), 1.0
+        # With fees the release only tends to its last, in a long tail that would hide the rest.
+        tail = _SMALLEST_JUMP if stage.attack_fees is None else _FADED
+        while up_to < _HIGHEST_PRICE and differ(at(up_to), last, tail):
             up_to *= 2
         up_to *= 1.25
     # At a price of exactly 0 the adversary stays away, which would draw a leak of 0.
@@ -92,11 +108,11 @@ def price_path(stage: Stage, up_to: float | None = None) -> PricePath:
     results, switches = [ahead.pop()], []
     while ahead:
         low, high = results[-1].stage.price, ahead[-1].stage.price
-        drops = results[-1].accuracy - ahead[-1].accuracy >= _SMALLEST_JUMP
-        if drops and high - low > 1e-6 * high:
+        jumps = differ(results[-1], ahead[-1])
+        if jumps and high - low > 1e-6 * high:
             ahead.append(at((low + high) / 2))
             continue
-        switches += [(low + high) / 2] * drops
+        switches += [(low + high) / 2] * jumps
         results.append(ahead.pop())
     return PricePath(results, switches)
 
@@ -108,11 +124,11 @@ def _least_leak(stage: Stage) -> LeakCurve | None:
     return least_leak(stage, Deadline()) if Frontier().declines(stage) is None else None
 
 
-def _sampled_leaks(stage: Stage) -> tuple[Floats, Floats]:
-    """The optimum, and the release with the least leak in each narrow range of accuracies."""
+def _solved_payoffs(stage: Stage) -> Payoffs:
+    """The optimum, and the release that costs least in each narrow range of accuracies."""
     releases = [choose("auto", stage).solve(stage).release]
     edges = np.linspace(*accuracy_range(stage), _SAMPLED_POINTS).tolist()
-    problem = problem_of(stage.at_price(1.0))
+    problem = problem_of(stage.at_price(1.0) if only_leaks_cost(stage) else stage)
     with relaxation(stage, Route()) as built:
         built.start(problem)
         for low, high in pairwise([*edges, edges[-1]]):
@@ -121,4 +137,5 @@ def _sampled_leaks(stage: Stage) -> tuple[Floats, Floats]:
                 releases.append(problem.play(point))
     found = [each for each in releases if each is not None]
     accuracies, first = np.unique(np.round([*map(stage.accuracy, found)], 9), return_index=True)
-    return accuracies, np.array([*map(stage.leak, found)])[first]
+    leaks, values = np.array([(stage.leak(each), stage.payoff(each)) for each in found])[first].T
+    return Payoffs(accuracies, leaks, values, Structure.INTEGERS in problem.form.structure)

@@ -53,6 +53,26 @@ def test_other_games_are_learned(game, changes):
     assert pg.learn(game.replace(**changes), **options).value_error < 1e-5
 
 
+def test_the_traditional_learner_reaches_the_reference_with_the_new_settings(varied):
+    game, known = varied
+    learned = pg.learn(game, learner="traditional", schedule="1/n^0.7", steps=30_000, gap=1e-4)
+    assert learned.values == pytest.approx(np.array(known["values"]), abs=0.12)
+    assert learned.policy.values == pytest.approx(pg.evaluate(game, learned.policy).values)
+
+
+@pytest.mark.parametrize("learner", ["algorithm-1", "update-both"])
+@pytest.mark.parametrize("changes", [{}, {"mixed": True}, {"max_leak": 0.4}])
+def test_the_new_settings_are_learned_offline_and_online(varied, learner, changes):
+    timeless = {"carryover": 0, "escalation": 0, "leak_weights": [0.6, 0.1, 0.2]}
+    adversary = "offline" if learner == "algorithm-1" else "online"
+    changes = {"adversary": adversary, **changes, **timeless}
+    if "mixed" in changes and adversary == "offline":
+        changes |= {"mixed": False, "levels": [0, 0.5, 1]}
+    # With steps of size 1 and no chance left to sample, the learner is value iteration.
+    learned = pg.learn(varied[0].replace(**changes), learner=learner, schedule=1, tolerance=1e-8)
+    assert max(learned.value_error, learned.regret) < 1e-5
+
+
 def test_the_time_limit_ends_a_run(game):
     assert pg.learn(game, steps=10**12, tolerance=0, time_limit=0.05).steps < 10**12
 

@@ -95,3 +95,7 @@ def test_bad_input_is_named(cli, data, tmp_path, arguments, message):
     (tmp_path / "still.csv").write_text("context\nhome\nhome\nhome\nwork\n")
     assert message in cli("reproduce", *arguments, status=2).stderr
     assert not (tmp_path / "reproduction").exists()
+
+
+def test_a_setting_of_the_game_is_refused_by_name(cli):
+    assert "--attack-fees" in cli("reproduce", "--attack-fees", ".1,0,0", status=2).stderr

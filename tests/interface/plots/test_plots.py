@@ -127,6 +127,19 @@ def test_the_leak_that_is_drawn_is_the_solved_one_or_your_own():
     assert plots.water_filling(free, release=[0, 1, 1]).get_title() == "Accuracy 0.500, leak 0.300"
 
 
+def test_settings_beyond_the_paper_are_drawn_or_named(varied):
+    own = {"release_costs": [0.1, 0, 0], "attack_fees": [0.05, 0, 0], "leak_weights": [0.9, 0, 0]}
+    stage = STAGE.replace(**own)
+    ax = plots.water_filling(stage, release=[1, 1, 1])
+    assert "release_costs of 0.100\nNot drawn: attack_fees of 0.050" in ax.get_title()
+    assert ax.containers[2].datavalues[0] == 0.9 < ax.get_ylim()[1]
+    assert "release costs + attack fees" in plots.payoff_curve(stage).get_ylabel()
+    assert "leak if attacked" in drawn_text(plots.price_path(stage, 1))
+    assert "cafe (grade 0.3)" in drawn_text(plots.chain(varied[0]))
+    one_mixes = pg.solve(game_of(4, by_context={"_hidden": {"mixed": True}}))
+    assert plots.policy_map(one_mixes).get_xlabel().startswith("Mean release")
+
+
 def test_a_large_game_keeps_its_sensitive_context_and_says_what_is_left_out():
     game = game_of(700)
     for ax in (plots.chain(game), plots.policy_map(pg.solve(game))):
@@ -157,6 +170,7 @@ def test_loops_share_axes():
         (lambda: plots.payoff_curve(game_of(4)), "privgame.Stage, not Game"),
         (lambda: plots.quality_curve(STAGE, 0.8, 0.2), "high must be"),
         (lambda: plots.water_filling(STAGE.replace(levels=[0, 1]), 0.5), "levels"),
+        (lambda: plots.water_filling(STAGE.replace(attack_fees=[1] * 3), 0.5), "attack_fees"),
         (lambda: plots.water_filling(STAGE, release=[1]), "each sensor"),
         (lambda: plots.price_path(STAGE, 0), "up_to"),
         (lambda: plots.chain(game_of(4), ax=Figure()), "ax must be"),

@@ -71,6 +71,8 @@ def test_baselines_that_break_the_limits_say_so(words):
         {"adversary": "offline"},
         {"omega": 0},
         {"levels": [0, 0.5, 1]},
+        {"by_context": {"home": {"threshold": 0.4, "leak_weights": [0.1, 0.2, 0.3]}}},
+        {"release_costs": [0.02] * 3, "attack_fees": [0.01, 0, 0], "carryover": 0.3},
     ],
 )
 def test_the_advised_rate_closes_the_context_and_a_lower_one_does_not(changes):
@@ -80,6 +82,44 @@ def test_the_advised_rate_closes_the_context_and_a_lower_one_does_not(changes):
     for name, rate in rates.items():
         assert name not in pg.solve(game.replace(omega=rate)).policy.exposed()
         assert name in pg.solve(game.replace(omega=0.98 * rate)).policy.exposed()
+
+
+def test_the_new_settings_are_told_and_counted(words, varied):
+    game, known = varied
+    solved = pg.solve(game)
+    text = words(solved)
+    for said in (
+        f"The policy's value is {known['value']:.4f}.",
+        "In full it is gps (0.06), wifi (0.02), bluetooth (0.01).",
+        "In work, threshold is 0.5; weights is gps (0.2), wifi (0.5), bluetooth (0.3).",
+        "The best release at each price, in cafe.",
+        "graded: cafe (0.3), clinic (1).",
+    ):
+        assert said in text
+    gains = {each.name: each for each in advice.baselines(solved.policy)}
+    assert min(each.gain for each in gains.values()) >= 0
+    assert gains["myopic"].gain > gains["reduced"].gain > 0
+    low, high = pg.simulate(game, [1, 1, 1], episodes=2000).interval
+    assert low <= gains["everything"].value <= high
+
+
+def test_a_contexts_own_settings_are_not_passed_over(words):
+    own = {"cafe": {"mixed": True}, "work": {"at_most": [0, 0, 0]}}
+    settings = {"weights": [0.6, 0.2, 0.2], "power": 1, "omega": 1.8 / 0.4413}
+    usual = pg.Game(CHAIN, ["clinic"], **settings)
+    text = words([pg.solve(usual), pg.solve(usual.replace(by_context=own))])
+    assert "In cafe, mixed is true." in text
+    assert "0.531 0.000 1.000 1.000" in text
+    assert "Not allowed in work: sensor1 is 1, outside [0, 0]." in text
+    assert text.count("any release would lose more") == 1
+
+
+def test_no_rate_closes_a_context_whose_first_release_is_not_worth_a_fee(words):
+    game = GAME.replace(attack_fees=[0.05, 0, 0])
+    assert "smaller, but never stops it" in words(pg.solve(game))
+    assert pg.solve(game.replace(omega=100)).policy.exposed() == ["clinic"]
+    closed = game.replace(by_context={"clinic": {"at_most": [0, 0, 0]}})
+    assert pg.solve(closed).policy.exposed() == []
 
 
 def test_the_advice_is_for_one_user_and_works_as_printed(cli, tmp_path):

@@ -13,7 +13,7 @@ from privgame.solvers.game.baselines import solve_reduced
 from privgame.solvers.game.learners import Learner, run
 from privgame.solvers.game.price_grid import PriceGrid
 from privgame.solvers.game.schedules import Schedule
-from privgame.solvers.stage.registry import find
+from privgame.solvers.stage.registry import choose, choose_for_game, find
 
 CLOSED_FORM = find("closed-form")
 
@@ -24,12 +24,44 @@ def game(data):
     return pg.Game(scenario.chains[None], **scenario.settings)
 
 
-def play(game, price):
-    """Quality and leak of one stage, solved afresh; None is the uniform play of the first step."""
-    if price is None:
-        return 1 / (1 + math.exp(-10 * (1 / 3 - 0.7))), 2 / 9
-    result = pg.solve_stage(game.stage.at_price(price))
-    return game.stage.quality.at(result.accuracy), result.leak
+@pytest.fixture(scope="module", params=["the paper's", "varied"])
+def lasting(request, game):
+    """A game in which a leak has lasting effects, and the number of steps to follow it for."""
+    game = game.replace(carryover=0.3, escalation=1)
+    if request.param == "the paper's":
+        return game, 150
+    # On levels, no release sits where the adversary is indifferent and the leak is a tie.
+    return game.replace(
+        sensitive={"clinic": 1, "cafe": 0.3},
+        levels=[0, 1],
+        release_costs=[0.06, 0.02, 0.01],
+        leak_weights=[0.6, 0.1, 0.2],
+        by_context={"home": {"attack_fees": [0.05, 0.02, 0]}, "work": {"threshold": 0.5}},
+    ), 12
+
+
+def play(stage, price):
+    """Gross payoff and leak, solved afresh; None is the uniform play of the first step."""
+    release, attack = np.full(3, 1 / 3), np.full(3, 2 / 3)
+    if price is not None:
+        result = pg.solve_stage(stage.at_price(price))
+        release, attack = result.release, result.attack
+    given = stage.settings()
+    gross = 1 / (1 + math.exp(-10 * (release @ given["weights"] - given["threshold"])))
+    gross += attack @ given.get("attack_fees", [0] * 3) - release @ given.get(
+        "release_costs", [0] * 3
+    )
+    return gross, (release * attack) @ given.get("leak_weights", given["weights"])
+
+
+def grid_of(stage, gap, note=lambda leaks: None):
+    def pairs(gross, leaks):
+        note(leaks)
+        return list(np.column_stack([gross, leaks]))
+
+    return PriceGrid(
+        [(stage, np.arange(1))], np.zeros(1), pairs, choose("auto", stage), gap, Deadline()
+    )
 
 
 def algorithm_1_by_the_book(game, steps, seed, both):
@@ -39,7 +71,7 @@ def algorithm_1_by_the_book(game, steps, seed, both):
         for state in (0, 1) if both else (breached,):
             costs = game.loss * (1 + game.escalation * state)
             prices = costs + 0.8 * (before[0] - before[1]) if step > 1 else [None] * 4
-            qualities, leaks = np.array([play(game, price) for price in prices]).T
+            qualities, leaks = np.array([*map(play, game.stages, prices)]).T
             rewards = qualities - costs * leaks - game.carryover * game.loss * state
             breached = int(chance < game.chain.prior @ leaks)
             target = game.chain.prior @ rewards + 0.8 * before[breached]
@@ -49,11 +81,14 @@ def algorithm_1_by_the_book(game, steps, seed, both):
 
 
 @pytest.mark.parametrize("learner", [Learner.ALGORITHM_1, Learner.UPDATE_BOTH])
-def test_algorithm_1_matches_the_printed_recursion(game, learner):
-    game = game.replace(carryover=0.3, escalation=1)
-    expected, updates = algorithm_1_by_the_book(game, 150, 5, learner is Learner.UPDATE_BOTH)
-    played = run(game, CLOSED_FORM, learner, steps=150, seed=5, gap=1e-16)
+def test_algorithm_1_matches_the_printed_recursion(lasting, learner):
+    game, steps = lasting
+    expected, updates = algorithm_1_by_the_book(game, steps, 5, learner is Learner.UPDATE_BOTH)
+    gap = 1e-7 if game.extensions else 1e-16
+    played = run(game, choose_for_game("auto", game), learner, steps=steps, seed=5, gap=gap)
     assert played.history[-1].values == pytest.approx(expected, abs=1e-7)
+    if game.extensions:
+        return
 
     latest, largest = [math.inf, math.inf], {}
     for step, state, size in updates:
@@ -65,21 +100,22 @@ def test_algorithm_1_matches_the_printed_recursion(game, learner):
     assert stopped.history[-1].step == min(step for step, size in largest.items() if size < 0.02)
 
 
-def test_the_traditional_learner_matches_the_printed_recursion(game):
-    game = game.replace(carryover=0.3, escalation=1)
+def test_the_traditional_learner_matches_the_printed_recursion(lasting):
+    game, steps = lasting
     random, values, matrix = np.random.default_rng(2), np.ones((4, 2)), game.chain.matrix
     context, breached = np.searchsorted(game.chain.prior.cumsum(), random.random()), 0
-    for step in range(1, 301):
+    for step in range(1, 2 * steps + 1):
         cost = game.loss[context] * (1 + breached)
         price = cost + 0.8 * matrix[context] @ (values[:, 0] - values[:, 1])
-        quality, leak = play(game, price if step > 1 else None)
+        quality, leak = play(game.stages[context], price if step > 1 else None)
         following = np.searchsorted(matrix[context].cumsum(), random.random())
         leaked = int(random.random() < leak)
         reward = quality - cost * leak - 0.3 * game.loss[context] * breached
         target = reward + 0.8 * values[following, leaked]
         values[context, breached] += (target - values[context, breached]) / step
         context, breached = following, leaked
-    played = run(game, CLOSED_FORM, Learner.TRADITIONAL, steps=300, seed=2, gap=1e-16)
+    solver, gap = choose_for_game("auto", game), 1e-7 if game.extensions else 1e-16
+    played = run(game, solver, Learner.TRADITIONAL, steps=2 * steps, seed=2, gap=gap)
     assert played.history[-1].values == pytest.approx(values, abs=1e-7)
 
 
@@ -125,17 +161,30 @@ def test_a_state_that_is_never_visited_never_settles(game):
 @example([1.0], 1.0, 0.7, 1e-3)  # and here all the way to 1.
 def test_every_answer_from_the_grid_is_within_the_gap(weights, power, threshold, gap):
     stage, prices = pg.Stage(weights, power, threshold=threshold), np.linspace(-0.1, 4, 400)
-
-    def pairs(qualities, leaks):
-        return list(zip(qualities, leaks, strict=True))
-
-    grid = PriceGrid(stage, np.zeros(()), pairs, CLOSED_FORM, gap, Deadline())
+    grid = grid_of(stage, gap)
     lows, highs, outcomes = zip(*map(grid.around, prices), strict=True)
     assert (np.clip(prices, lows, highs) == prices).all()
     qualities, leaks = np.transpose(outcomes)
     for served in (prices, lows, highs):
         earned = qualities - np.maximum(served, 0) * leaks
         assert earned == pytest.approx(pg.sweep(stage, served).values, abs=gap)
+
+
+@pytest.mark.parametrize("mixed", [False, True])
+@pytest.mark.parametrize(
+    ("setting", "allowed"),
+    [({"release_costs": [0.3, 0, 0.1]}, 1e-4), ({"attack_fees": [0.3, 0.1, 0]}, math.sqrt(5e-5))],
+)
+def test_costs_keep_the_gap_and_fees_its_root(setting, allowed, mixed):
+    stage, prices = pg.Stage([0.5, 0.3, 0.2], 1, mixed=mixed, **setting), np.linspace(-0.1, 2.5, 12)
+    grid = grid_of(stage, 1e-4)
+    gross, leaks = np.transpose([grid.around(price)[2] for price in prices])
+    assert gross - prices * leaks == pytest.approx(pg.sweep(stage, prices).values, abs=allowed)
+
+
+def test_with_fees_the_leak_can_rise_with_the_price():
+    stage = pg.Stage([1], 1, attack_fees=[0.2], levels=[0, 1])
+    assert pg.sweep(stage, [0.1, 0.3]).leaks.tolist() == [0, 1]
 
 
 def test_prices_that_hover_at_a_jump_share_their_answers():
@@ -146,11 +195,7 @@ def test_prices_that_hover_at_a_jump_share_their_answers():
         releases = pg.solve_stage(stage.at_price(middle)).accuracy > 0
         low, high = (middle, high) if releases else (low, middle)
 
-    def pairs(qualities, leaks):
-        solved.append(len(leaks))
-        return list(zip(qualities, leaks, strict=True))
-
-    grid = PriceGrid(stage, np.zeros(()), pairs, CLOSED_FORM, 1e-6, Deadline())
+    grid = grid_of(stage, 1e-6, solved.append)
     prices = low + np.random.default_rng(0).normal(0, 2e-5, 2000)
     qualities, leaks = np.transpose([grid.around(price)[2] for price in prices])
     assert qualities - prices * leaks == pytest.approx(pg.sweep(stage, prices).values, abs=1e-6)

@@ -20,13 +20,6 @@ def test_stages_match_the_reference(solver):
         assert result.gap <= 1e-7 * (1 + (solver == "scip")), case
 
 
-@pytest.fixture(scope="module")
-def varied(four_places):
-    case = REFERENCE["four_places"]
-    settings = {name: value for name, value in case.items() if not name.startswith(("value", "om"))}
-    return four_places.replace(**settings), case
-
-
 @pytest.mark.parametrize("loop", ["value-iteration", "policy-iteration"])
 def test_a_game_with_all_of_them_matches_the_reference(varied, loop):
     game, case = varied
