@@ -264,8 +264,8 @@ def _(mo):
     - Stopping at a limit does not keep the adversary below it. A constraint on the risk bounds the
       chance of reaching it.
 
-    **Next:** this is the last lesson. To solve a game from a trace of movements, start with
-    `privgame example trace` and `privgame solve --help`.
+    **Next:** lesson 7, *A game of your own*, has you write a new game and test a formula for it.
+    Open it with `privgame lessons 7`.
     """)
 
 

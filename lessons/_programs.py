@@ -1,10 +1,12 @@
-"""Exercises whose answer is an optimisation model, in Pyomo or CVXPY."""
+"""Exercises whose answer is an optimisation model, in Pyomo or CVXPY, or a declared game."""
 
 import math
 from collections.abc import Callable, Iterable
 from typing import Any, Literal
 
+from privgame.api.solving import solve_stage
 from privgame.lessons._checks import Verdict, check_calls
+from privgame.models.maxmin.declared import DeclaredStage
 
 Sense = Literal["maximise", "minimise"]
 
@@ -15,9 +17,12 @@ def check_program(
     reference: Callable[..., float],
     cases: Iterable[tuple[Any, ...]],
     hint: str = "",
+    *,
+    declared: bool = False,
 ) -> Verdict:
     """Solve the model that `attempt` builds from each case, and compare its optimum to 1e-6.
 
+    It is a Pyomo model, a CVXPY problem or, if the exercise is `declared`, what `declare` returns.
     As in CVXPY, the maximum of an infeasible program is −∞, and of an unbounded one +∞.
     """
     unbounded = math.inf if sense == "maximise" else -math.inf
@@ -28,6 +33,8 @@ def check_program(
         return f"have the optimum {round(value, 6) + 0.0:g}"
 
     def fault(model: object, *case: Any) -> str | None:
+        if declared and not isinstance(model, DeclaredStage):
+            return f"should return what pg.declare returns, not a {type(model).__name__}."
         try:
             its_sense, value = _solved(model)
         except Exception as error:  # a student's model may be anything
@@ -42,6 +49,8 @@ def check_program(
 
 
 def _solved(model: object) -> tuple[Sense, float]:
+    if isinstance(model, DeclaredStage):
+        return "maximise" if model.sense > 0 else "minimise", solve_stage(model).value
     library = type(model).__module__.partition(".")[0]
     if library == "pyomo":
         return _by_pyomo(model)

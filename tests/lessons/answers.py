@@ -29,6 +29,35 @@ BELLMAN_STEP = """W = P @ V
 safe = stage_value(loss + gamma * (W[:, 0] - W[:, 1])) + gamma * W[:, 0]
 np.column_stack([safe, safe - carryover * loss])"""
 
+LINKS = """model.x = pyo.Var(model.links, bounds=(0, 1))
+model.y = pyo.Var(model.links, bounds=(0, 1))
+model.all_data = pyo.Constraint(expr=sum(model.x[i] for i in model.links) == 1)
+model.power = pyo.Constraint(expr=sum(model.y[i] for i in model.links) <= power)
+model.loss = pyo.Objective(expr=sum(risks[i] * model.x[i] * model.y[i] for i in model.links))
+pg.declare(model, adversary=[model.y])"""
+
+BATTERY = """x = model.x = pyo.Var(model.sensors, bounds=(0, 1))
+y = model.y = pyo.Var(model.sensors, bounds=(0, 1))
+model.power = pyo.Constraint(expr=sum(y[i] for i in model.sensors) <= power)
+quality = pg.sigmoid(10 * (sum(weights[i] * x[i] for i in model.sensors) - 0.7))
+costs = sum((drains[i] + price * weights[i] * y[i]) * x[i] for i in model.sensors)
+model.payoff = pyo.Objective(expr=quality - costs, sense=pyo.maximize)
+pg.declare(model, adversary=[y])"""
+
+GUARD = """q = model.q = pyo.Var(model.contexts, bounds=(0, 1))
+model.silence = pyo.Objective(expr=sum(belief[c] * q[c] for c in model.contexts))
+model.safe = pyo.ConstraintList()
+for c in model.contexts:
+    if G[:, c].max() > ceiling:
+        model.safe.add(q[c] == 1)
+for lag in model.lags:
+    model.safe.add(sum(belief[c] * q[c] * (G[lag, c] - ceiling) for c in model.contexts) <= 0)
+model"""
+
+FILTER = """predicted = belief @ P
+chance = predicted @ silence
+predicted * silence / chance if chance else predicted"""
+
 ANSWERS = {
     "1_stage_game": [
         ("sum(sorted(signals, reverse=True)[:power])", "sum(sorted(signals)[-power:])"),
@@ -81,5 +110,23 @@ ANSWERS = {
     "6_active_release": [
         ("belief * chances / (belief * chances).sum()", "belief * chances"),
         ("0.12", "0.2"),
+    ],
+    "7_your_own_game": [
+        (
+            "wifi and min(wifi, (cost + mobile) * wifi / (mobile + wifi))",
+            "min(wifi, (cost + mobile) * wifi / (mobile + wifi))",
+            "wifi and (cost + mobile) * wifi / (mobile + wifi)",
+        ),
+        (
+            LINKS,
+            LINKS.replace("<= power", "== power"),
+            LINKS.replace("pg.declare(model, adversary=[model.y])", "model"),
+        ),
+        (BATTERY, BATTERY.replace("adversary=[y]", ""), BATTERY.replace("drains[i] + ", "")),
+    ],
+    "8_silence": [
+        (FILTER, FILTER.replace(" if chance else predicted", ""), FILTER.replace(" @ P", "")),
+        (GUARD, GUARD.replace("in model.lags", "in [0]"), GUARD.replace("G[:, c]", "G[0, c]")),
+        ("0.268", "0.35", "0.1"),
     ],
 }
