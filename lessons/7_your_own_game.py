@@ -11,9 +11,10 @@ def _(mo):
     mo.md(r"""
     # 7. A game of your own
 
-    So far the games were ours. Your own problem will differ: it has a battery, or a second app, or no
-    sensors at all. In this lesson you write a new game as you would on paper, and the package derives
-    the dual of lesson 3 and solves it. Then you guess a formula for the game, and refute it.
+    So far the games were ours. Your own problem will differ: it has a battery, or a second app, or
+    no sensors at all. In this lesson you write a new game as you would on paper, and the package
+    derives the dual of lesson 3 and solves it. Then you guess a formula for the game, and refute
+    it.
 
     Here is the story. A phone must upload a day's readings, and can split them between two links.
     Wi-Fi is free, and the mobile network costs money. An eavesdropper has one receiver, and so can
@@ -46,8 +47,8 @@ def _(mo):
     **2. What limits each player?** No share is negative, and each player's shares add up to 1.
 
     **3. What is at stake?** Sending all of the data over the mobile link has the **cost** $e$. Each
-    link has a **risk** $r_i$: the harm done if all of the data went that way and the adversary listened
-    all the time. Write $m$ for mobile and $w$ for Wi-Fi. The user's **loss** is
+    link has a **risk** $r_i$: the harm done if all of the data went that way and the adversary
+    listened all the time. Write $m$ for mobile and $w$ for Wi-Fi. The user's **loss** is
 
     $$e \, x_m + r_m x_m y_m + r_w x_w y_w.$$
 
@@ -55,8 +56,8 @@ def _(mo):
     **zero-sum**: the user wants the loss small, and the adversary wants it large. The smallest loss
     that the user can guarantee, $\min_x \max_y$ of the loss, is the game's **value**.
 
-    In Pyomo both players go in one model, with the user's objective. `pg.declare` reads that model, and
-    needs to be told only which variables are the adversary's.
+    In Pyomo both players go in one model, with the user's objective. `pg.declare` reads that model,
+    and needs to be told only which variables are the adversary's.
     """)
 
 
@@ -129,18 +130,18 @@ def _(mo):
     mo.md(r"""
     ## What can be declared
 
-    The package removes the adversary by duality, so for any fixed $x$ the adversary's problem must be a
-    linear program. That gives three rules.
+    The package removes the adversary by duality, so for any fixed $x$ the adversary's problem must
+    be a linear program. That gives three rules.
 
     1. Each constraint is linear, and holds the variables of one player only. Every variable has
        bounds, which may follow from the constraints.
-    2. The objective is a sum of linear terms, of products of one user's variable with one adversary's
-       variable, and of sigmoids. A sigmoid is written `pg.sigmoid(u)`, and means $1 / (1 + \exp(-u))$.
-       Its argument $u$ is linear in the user's variables.
+    2. The objective is a sum of linear terms, of products of one user's variable with one
+       adversary's variable, and of sigmoids. A sigmoid is written `pg.sigmoid(u)`, and means
+       $1 / (1 + \exp(-u))$. Its argument $u$ is linear in the user's variables.
     3. The user's variables may be whole numbers, and the adversary's may not.
 
-    A model that breaks a rule is refused, and is never approximated. Suppose that the adversary could
-    listen only as long as the link is in use, $y \le x$. That ties the two players together.
+    A model that breaks a rule is refused, and is never approximated. Suppose that the adversary
+    could listen only as long as the link is in use, $y \le x$. That ties the two players together.
     """)
 
 
@@ -162,20 +163,20 @@ def _(mo):
     mo.md(r"""
     ## A formula, and its refutation
 
-    In the picture, the best split started out where the two lines cross. There the adversary gains the
-    same on either link, $r_m x_m = r_w (1 - x_m)$, so $x_m = r_w / (r_m + r_w)$. Putting that into the
-    loss gives a closed form for the value:
+    In the picture, the best split started out where the two lines cross. There the adversary gains
+    the same on either link, $r_m x_m = r_w (1 - x_m)$, so $x_m = r_w / (r_m + r_w)$. Putting that
+    into the loss gives a closed form for the value:
 
     $$\frac{(e + r_m) \, r_w}{r_m + r_w}.$$
 
-    For the game that we solved above it gives $0.5 \times 0.6 / 1 = 0.3$, which is right. But that is
-    one game. The function `upload` describes a whole **family** of them, one for each choice of its
-    **parameters**, and the formula claims to hold for all.
+    For the game that we solved above it gives $0.5 \times 0.6 / 1 = 0.3$, which is right. But that
+    is one game. The function `upload` describes a whole **family** of them, one for each choice of
+    its **parameters**, and the formula claims to hold for all.
 
-    `pg.verify` tests that claim. It takes the formula, the function that builds the game, and a range
-    for each parameter. It solves many games of the family, and stops at a **counterexample**: a game
-    in which the formula differs from the solved value. Then it rounds the parameters for as long as the
-    formula still fails, to make the case easy to read.
+    `pg.verify` tests that claim. It takes the formula, the function that builds the game, and a
+    range for each parameter. It solves many games of the family, and stops at a **counterexample**:
+    a game in which the formula differs from the solved value. Then it rounds the parameters for as
+    long as the formula still fails, to make the case easy to read.
     """)
 
 
@@ -234,8 +235,8 @@ def _(mo):
 
     ## Exercises
 
-    **1.** Repair the formula. Return the value of `upload` with no solver. `pg.verify` checks it with
-    each parameter from 0 to 1, so a risk may now be 0, and so may both.
+    **1.** Repair the formula. Return the value of `upload` with no solver. `pg.verify` checks it
+    with each parameter from 0 to 1, so a risk may now be 0, and so may both.
     """)
 
 
@@ -259,10 +260,10 @@ def _(lessons, pg, upload):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **2.** Declare a larger game. There is now one link for each number in the list `risks`, and all are
-    free. The adversary has `power` receivers. So each $y_i$ lies between 0 and 1, and together they add
-    up to *at most* `power`, which may be 0, a fraction, or more than the number of links. The user
-    minimises $\sum_i r_i x_i y_i$. Return what `pg.declare` returns.
+    **2.** Declare a larger game. There is now one link for each number in the list `risks`, and all
+    are free. The adversary has `power` receivers. So each $y_i$ lies between 0 and 1, and together
+    they add up to *at most* `power`, which may be 0, a fraction, or more than the number of links.
+    The user minimises $\sum_i r_i x_i y_i$. Return what `pg.declare` returns.
     """)
 
 
@@ -308,10 +309,10 @@ def _(lessons, my_links, np):
 def _(mo):
     mo.md(r"""
     **3.** Declare the game of lesson 1, with a battery. The user releases $x_i$ and the adversary
-    attacks $y_i$, each from 0 to 1, with $\sum_i y_i$ at most `power`. The `weights` $\kappa_i$ add up
-    to 1, and the accuracy is $g = \sum_i \kappa_i x_i$. The quality is `pg.sigmoid(10 * (g - 0.7))`.
-    Releasing all of sensor $i$ drains the battery by $e_i$, which is `drains[i]`. With the `price` $C$,
-    the user *maximises*
+    attacks $y_i$, each from 0 to 1, with $\sum_i y_i$ at most `power`. The `weights` $\kappa_i$ add
+    up to 1, and the accuracy is $g = \sum_i \kappa_i x_i$. The quality is
+    `pg.sigmoid(10 * (g - 0.7))`. Releasing all of sensor $i$ drains the battery by $e_i$, which is
+    `drains[i]`. With the `price` $C$, the user *maximises*
 
     $$\text{quality} - \sum_i e_i x_i - C \sum_i \kappa_i x_i y_i.$$
     """)
@@ -354,15 +355,15 @@ def _(mo):
     mo.md(r"""
     ## Summary
 
-    - A game is each player's variables and constraints, and one objective. `pg.declare` reads it from
-      one Pyomo model, and the solver returns the value with a bound.
-    - The constraints must be linear and keep the players apart, so that the adversary can be removed by
-      duality.
-    - A function that builds a game describes a family. `pg.verify` searches it for a counterexample to
-      a formula, and the corners of the ranges are where formulas tend to fail.
+    - A game is each player's variables and constraints, and one objective. `pg.declare` reads it
+      from one Pyomo model, and the solver returns the value with a bound.
+    - The constraints must be linear and keep the players apart, so that the adversary can be
+      removed by duality.
+    - A function that builds a game describes a family. `pg.verify` searches it for a counterexample
+      to a formula, and the corners of the ranges are where formulas tend to fail.
 
-    **Next:** lesson 8, *What silence tells an observer*, meets an adversary who attacks nothing and only
-    watches. Open it with `privgame lessons 8`.
+    **Next:** lesson 8, *What silence tells an observer*, meets an adversary who attacks nothing and
+    only watches. Open it with `privgame lessons 8`.
     """)
 
 

@@ -12,12 +12,13 @@ def _(mo):
     # 8. What silence tells an observer
 
     The made-up person of lesson 4 wants to keep the clinic private, and has an idea: release
-    everything everywhere else, and switch the phone off at the clinic. No data from the clinic can then
-    leak.
+    everything everywhere else, and switch the phone off at the clinic. No data from the clinic can
+    then leak.
 
-    But an **observer** needs no attack. It knows the person's habits and the phone's rule, and it sees
-    whether data arrives. If the phone is silent only at the clinic, then silence *means* the clinic. In
-    this lesson we measure what silence gives away, and then write a linear program (LP) that limits it.
+    But an **observer** needs no attack. It knows the person's habits and the phone's rule, and it
+    sees whether data arrives. If the phone is silent only at the clinic, then silence *means* the
+    clinic. In this lesson we measure what silence gives away, and then write a linear program (LP)
+    that limits it.
     """)
 
 
@@ -38,9 +39,9 @@ def _(mo):
     mo.md(r"""
     ## One silence
 
-    As in lesson 4, $P[c, d]$ is the chance of moving from context $c$ to context $d$ in one step. The
-    **prior** $\pi[c]$ is the long-run share of steps spent in $c$. It is what the observer believes
-    before it has seen anything.
+    As in lesson 4, $P[c, d]$ is the chance of moving from context $c$ to context $d$ in one step.
+    The **prior** $\pi[c]$ is the long-run share of steps spent in $c$. It is what the observer
+    believes before it has seen anything.
     """)
 
 
@@ -63,9 +64,9 @@ def _(np, pg):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    The observer's **belief** $b[c]$ is its probability that the user is in $c$. Let $q[c]$ be the chance
-    that the phone stays silent in $c$. A step is then silent with the chance $\sum_d b[d] \, q[d]$, and
-    **Bayes' rule** gives the belief after a silence:
+    The observer's **belief** $b[c]$ is its probability that the user is in $c$. Let $q[c]$ be the
+    chance that the phone stays silent in $c$. A step is then silent with the chance
+    $\sum_d b[d] \, q[d]$, and **Bayes' rule** gives the belief after a silence:
 
     $$\Pr(c \mid \text{silence}) = \frac{b[c] \, q[c]}{\sum_d b[d] \, q[d]}.$$
 
@@ -104,15 +105,16 @@ def _(mo):
     mo.md(r"""
     ## An observer who remembers
 
-    A real observer has watched the earlier steps too. It keeps its belief up to date by repeating two
-    moves, which together are called the **forward filter**:
+    A real observer has watched the earlier steps too. It keeps its belief up to date by repeating
+    two moves, which together are called the **forward filter**:
 
     1. **Predict.** The user moves, so the belief in $d$ becomes $\sum_c b[c] \, P[c, d]$.
     2. **Update.** Apply Bayes' rule to what the phone then does.
 
-    `pg.infer` simulates a user and runs this filter. Below it watches the *optimal* policy of lesson 4,
-    and sees each sensor's release and any successful attack. The **exchange rate** $\omega$ is how much
-    quality the user would give up for privacy. Does caring more keep the clinic hidden?
+    `pg.infer` simulates a user and runs this filter. Below it watches the *optimal* policy of
+    lesson 4, and sees each sensor's release and any successful attack. The **exchange rate**
+    $\omega$ is how much quality the user would give up for privacy. Does caring more keep the
+    clinic hidden?
     """)
 
 
@@ -155,13 +157,13 @@ def _(mo):
     release or to stay silent. We assume the worst of a release: that it reveals the context. The
     observer knows the guard's chances, but does not see its coin.
 
-    Pick a small number $\delta$, and call $u = \pi[\text{clinic}] + \delta$ the **ceiling**. The guard
-    is **$\delta$-private** if nothing that it does can lift the observer's belief above $u$, for a visit
-    to the clinic now or at any later step.
+    Pick a small number $\delta$, and call $u = \pi[\text{clinic}] + \delta$ the **ceiling**. The
+    guard is **$\delta$-private** if nothing that it does can lift the observer's belief above $u$,
+    for a visit to the clinic now or at any later step.
 
-    Later steps matter because of the cafe. Write $G[\tau, c] = P^\tau[c, \text{clinic}]$ for the chance
-    of being at the clinic $\tau$ steps after being in $c$. The delay $\tau$ is called the **lag**. As it
-    grows, every entry tends to the prior, so a few lags are enough.
+    Later steps matter because of the cafe. Write $G[\tau, c] = P^\tau[c, \text{clinic}]$ for the
+    chance of being at the clinic $\tau$ steps after being in $c$. The delay $\tau$ is called the
+    **lag**. As it grows, every entry tends to the prior, so a few lags are enough.
     """)
 
 
@@ -178,11 +180,12 @@ def _(mo):
     The guard runs the observer's filter itself, so it knows the predicted belief $b$ for the coming
     step. Its variables are the chances of silence $q[c]$.
 
-    **Step 1. Make every release safe.** After a release in $c$ the observer's forecasts are the column
-    of $c$ in the table. If any of them is above the ceiling, $c$ must never be released: $q[c] = 1$.
+    **Step 1. Make every release safe.** After a release in $c$ the observer's forecasts are the
+    column of $c$ in the table. If any of them is above the ceiling, $c$ must never be released:
+    $q[c] = 1$.
 
-    **Step 2. Make silence safe.** After a silence, the forecast at lag $\tau$ is the mean of that row
-    under the updated belief. It must stay under the ceiling:
+    **Step 2. Make silence safe.** After a silence, the forecast at lag $\tau$ is the mean of that
+    row under the updated belief. It must stay under the ceiling:
 
     $$\frac{\sum_c b[c] \, q[c] \, G[\tau, c]}{\sum_c b[c] \, q[c]} \le u.$$
 
@@ -201,10 +204,11 @@ def _(mo):
     where "s.t." is short for "subject to", and there is one constraint of step 3 for each lag.
 
     This LP always has a solution. If $q = 1$ everywhere, a silence tells nothing, and the forecasts
-    stay as they were after the last step, when they were safe. So the promise passes from each step to
-    the next.
+    stay as they were after the last step, when they were safe. So the promise passes from each step
+    to the next.
 
-    `pg.protect` makes the guard. Here is its answer after a release at home and then some silent steps.
+    `pg.protect` makes the guard. Here is its answer after a release at home and then some silent
+    steps.
     """)
 
 
@@ -253,9 +257,9 @@ def _(mo):
     mo.md(r"""
     ## What the promise costs
 
-    Now let the observer watch the guard. The same LP with $b = \pi$ also gives a **bound**: averaged
-    over time, the steps of any $\delta$-private guard meet its constraints, so none releases more than
-    its optimum allows.
+    Now let the observer watch the guard. The same LP with $b = \pi$ also gives a **bound**:
+    averaged over time, the steps of any $\delta$-private guard meet its constraints, so none
+    releases more than its optimum allows.
     """)
 
 
@@ -281,16 +285,16 @@ def _(belief_path, delta, game, lessons, pg):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    The promise has limits. It is about an observer who knows the chain and no more: one who also knows
-    the hour of the day can learn more. And this guard protects the present and the future. An **offline**
-    observer, who stores the record and asks where the user *was*, needs the stricter guard
-    `pg.protect(game, observer="offline")`.
+    The promise has limits. It is about an observer who knows the chain and no more: one who also
+    knows the hour of the day can learn more. And this guard protects the present and the future. An
+    **offline** observer, who stores the record and asks where the user *was*, needs the stricter
+    guard `pg.protect(game, observer="offline")`.
 
     ## Exercises
 
-    **1.** Be the observer. `belief` is its belief about the last step, and `silence` is the array $q$.
-    Return its belief about the next step, on seeing that this step is silent. If that silence had no
-    chance at all, return the prediction unchanged. The arguments are NumPy arrays.
+    **1.** Be the observer. `belief` is its belief about the last step, and `silence` is the array
+    $q$. Return its belief about the next step, on seeing that this step is silent. If that silence
+    had no chance at all, return the prediction unchanged. The arguments are NumPy arrays.
     """)
 
 
@@ -322,12 +326,12 @@ def _(P, lessons, np, prior):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **2.** Write the guard's LP of step 4 in Pyomo. `belief` is $b$, `G[lag, c]` is the table above, and
-    `ceiling` is $u$. The check solves your model, and compares its chance of silence with that of
-    `pg.protect`.
+    **2.** Write the guard's LP of step 4 in Pyomo. `belief` is $b$, `G[lag, c]` is the table above,
+    and `ceiling` is $u$. The check solves your model, and compares its chance of silence with that
+    of `pg.protect`.
 
-    After `model.safe = pyo.ConstraintList()`, you can call `model.safe.add(...)` in a loop. The test in
-    step 1 is about data and not about variables, so it is an ordinary Python `if`.
+    After `model.safe = pyo.ConstraintList()`, you can call `model.safe.add(...)` in a loop. The
+    test in step 1 is about data and not about variables, so it is an ordinary Python `if`.
     """)
 
 
@@ -364,8 +368,9 @@ def _(G, clinic, guard_step, lessons, my_guard, prior):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    **3.** At $\delta = 0.1$ the guard never releases at the cafe, although the cafe is not sensitive.
-    What is the least $\delta$ at which step 1 allows a release there? Give it to within 0.005.
+    **3.** At $\delta = 0.1$ the guard never releases at the cafe, although the cafe is not
+    sensitive. What is the least $\delta$ at which step 1 allows a release there? Give it to within
+    0.005.
     """)
 
 
@@ -395,11 +400,11 @@ def _(mo):
 
     - Silence is a message. By Bayes' rule it points to the contexts in which the phone is silent.
     - A policy that is optimal against attacks promises nothing about what an observer infers.
-    - A guard hides a sensitive silence among harmless ones. Clearing the fraction in Bayes' rule makes
-      that promise linear, so each step is one small LP.
+    - A guard hides a sensitive silence among harmless ones. Clearing the fraction in Bayes' rule
+      makes that promise linear, so each step is one small LP.
 
-    **Next:** this is the last lesson. To solve a game or make a guard from a trace of movements, start
-    with `privgame example trace`, `privgame solve --help` and `privgame protect --help`.
+    **Next:** this is the last lesson. To solve a game or make a guard from a trace of movements,
+    start with `privgame example trace`, `privgame solve --help` and `privgame protect --help`.
     """)
 
 
