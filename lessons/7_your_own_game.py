@@ -70,10 +70,11 @@ def _(pg, pyo):
         model.links = pyo.Set(initialize=list(risk))
         model.x = pyo.Var(model.links, bounds=(0, 1))
         model.y = pyo.Var(model.links, bounds=(0, 1))
-        model.all_data = pyo.Constraint(expr=sum(model.x[i] for i in model.links) == 1)
-        model.all_time = pyo.Constraint(expr=sum(model.y[i] for i in model.links) == 1)
+        model.all_data = pyo.Constraint(expr=sum(model.x.values()) == 1)
+        model.all_time = pyo.Constraint(expr=sum(model.y.values()) == 1)
         harm = sum(risk[i] * model.x[i] * model.y[i] for i in model.links)
-        model.loss = pyo.Objective(expr=cost * model.x["mobile"] + harm, sense=pyo.minimize)
+        loss = cost * model.x["mobile"] + harm
+        model.loss = pyo.Objective(expr=loss, sense=pyo.minimize)
         return pg.declare(model, adversary=[model.y])
 
     return (upload,)
@@ -115,7 +116,7 @@ def _(lessons, mobile_cost, mobile_risk, np, pg, upload, wifi_risk):
     _ax.plot(_x, _on_mobile, label="it listens to mobile")
     _ax.plot(_x, _on_wifi, "--", label="it listens to Wi-Fi")
     _ax.plot(_share, _best.value, "o", color="black", markersize=8, label="the solver's answer")
-    _ax.set_ylim(0, 2)
+    _ax.set_ylim(0, 1.6 * max(_on_mobile.max(), _on_wifi.max()))
     _ax.legend(frameon=False, loc="upper left")
     lessons.beside(
         [mobile_risk, wifi_risk, mobile_cost],
@@ -248,8 +249,8 @@ def my_value(mobile, wifi, cost):
 @app.cell(hide_code=True)
 def _(lessons, pg, upload):
     def _fault(formula):
-        if formula(0.4, 0.6, 0.1) is ...:
-            return ...
+        if (first := formula(0.4, 0.6, 0.1)) is ...:
+            return first
         over = dict.fromkeys(("mobile", "wifi", "cost"), (0, 1))
         wrong = pg.verify(formula, of=upload, over=over, games=100).counterexample
         return wrong and f"my_value({wrong.where}) fails: {wrong.reason}."

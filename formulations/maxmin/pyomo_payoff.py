@@ -56,6 +56,14 @@ def parts_of(expression: Expression, owner: str) -> Parts:
     return parts
 
 
+def _constant(term: Expression) -> float:
+    """What Pyomo calls fixed. That includes 0·x, which has no value while x has none."""
+    if pyo.is_potentially_variable(term):
+        term = generate_standard_repn(term).constant
+    value: float = pyo.value(term)
+    return value
+
+
 def _degree(term: Expression) -> int | None:
     degree: int | None = nodes.polynomial_degree(term)
     return degree
@@ -79,11 +87,11 @@ def _summands(
         elif isinstance(term, nodes.NegationExpression):
             waiting.append((-factor, term.args[0], owner))
         elif isinstance(term, nodes.ProductExpression) and pyo.is_fixed(term.args[0]):
-            waiting.append((factor * pyo.value(term.args[0]), term.args[1], owner))
+            waiting.append((factor * _constant(term.args[0]), term.args[1], owner))
         elif isinstance(term, nodes.ProductExpression) and pyo.is_fixed(term.args[1]):
-            waiting.append((factor * pyo.value(term.args[1]), term.args[0], owner))
+            waiting.append((factor * _constant(term.args[1]), term.args[0], owner))
         elif isinstance(term, nodes.DivisionExpression) and pyo.is_fixed(term.args[1]):
-            waiting.append((factor / pyo.value(term.args[1]), term.args[0], owner))
+            waiting.append((factor / _constant(term.args[1]), term.args[0], owner))
         else:
             yield factor, term, owner
 
@@ -131,7 +139,7 @@ def _exponential(
     constant, multiple, argument = 0.0, 0.0, None
     for factor, term, _ in _summands(side, 1.0, owner):
         if pyo.is_fixed(term):
-            constant += factor * pyo.value(term)
+            constant += factor * _constant(term)
         elif argument is None and _is_function(term, "exp"):
             multiple, argument = factor, _affine(term.args[0], owner)
         else:
@@ -159,7 +167,7 @@ def _is_function(term: Expression, name: str) -> bool:
 
 
 def _is_number(term: Expression, number: float) -> bool:
-    return bool(pyo.is_fixed(term) and pyo.value(term) == number)
+    return bool(pyo.is_fixed(term) and _constant(term) == number)
 
 
 def _no_sigmoid(term: Expression, owner: str) -> InputError:
