@@ -251,9 +251,12 @@ def _(lessons, pg, upload):
     def _fault(formula):
         if (first := formula(0.4, 0.6, 0.1)) is ...:
             return first
-        over = dict.fromkeys(("mobile", "wifi", "cost"), (0, 1))
-        wrong = pg.verify(formula, of=upload, over=over, games=100).counterexample
-        return wrong and f"my_value({wrong.where}) fails: {wrong.reason}."
+        # A list holds choices, so the first search tries every corner. A tuple is a range.
+        for values in ([0, 1], (0, 1)):
+            over = dict.fromkeys(("mobile", "wifi", "cost"), values)
+            if wrong := pg.verify(formula, of=upload, over=over, games=100).counterexample:
+                return f"my_value({wrong.where}) fails: {wrong.reason}."
+        return None
 
     lessons.check(my_value, _fault, hint="What would the user lose by using Wi-Fi alone?")
 

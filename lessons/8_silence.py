@@ -162,8 +162,9 @@ def _(mo):
     for a visit to the clinic now or at any later step.
 
     Later steps matter because of the cafe. Write $G[\tau, c] = P^\tau[c, \text{clinic}]$ for the
-    chance of being at the clinic $\tau$ steps after being in $c$. The delay $\tau$ is called the
-    **lag**. As it grows, every entry tends to the prior, so a few lags are enough.
+    chance of being at the clinic $\tau$ steps after being in $c$. We call that a **forecast**, and
+    the delay $\tau$ its **lag**. As it grows, every entry tends to the prior, so a few lags are
+    enough.
     """)
 
 
@@ -207,22 +208,22 @@ def _(mo):
     stay as they were after the last step, when they were safe. So the promise passes from each step
     to the next.
 
-    `pg.protect` makes the guard. Here is its answer after a release at home and then some silent
-    steps.
+    `pg.protect` makes the guard. Where several answers are equally good, its solver picks one. Here
+    is its answer after a release at home and then some silent steps.
     """)
 
 
 @app.cell(hide_code=True)
 def _(lessons):
     step_delta = lessons.slider("δ", 0.05, 0.5, 0.01, value=0.1)
-    silent = lessons.slider("silent steps since home", 0, 5, 1, value=1)
+    silent = lessons.slider("silent steps since home", 0, 5, 1, value=0)
     return silent, step_delta
 
 
 @app.cell
 def _(P, game, pg, places, prior):
     def guard_step(delta, last, silent):
-        """The predicted belief b and the guard's q, `silent` steps after a release in `last`."""
+        """b and q, so many silent steps after a release in `last`."""
         guard = pg.protect(game, delta=delta)
         b = prior if last is None else P[places.index(last)]
         for earlier in range(silent):
@@ -248,7 +249,7 @@ def _(G, clinic, guard_step, lessons, places, prior, silent, step_delta):
         f"This step is silent with the chance **{_b @ _q:.3f}**. The highest forecast after that "
         f"silence is {(G @ (_b * _q)).max() / (_b @ _q):.3f}, and the ceiling is "
         f"{prior[clinic] + step_delta.value:.3f}. Silence at home and at work is cover for the "
-        "clinic. Where several choices of it are equally good, the solver picks one.",
+        "clinic. Why must one silence often be followed by another?",
     )
 
 
