@@ -201,7 +201,7 @@ def rows() -> None:
         return pg.solve_stage(pg.declare(model, adversary=[model.y])).status
 
     table, previous = [], None
-    for count in (1_000, 10_000, 100_000):
+    for count in (300, 3_000, 30_000):
         seconds, status = median_time(partial(solve, count), 3)
         table.append(
             [f"{count:,}", duration(seconds), status, ratio(seconds / previous) if previous else ""]

@@ -9,6 +9,10 @@ from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.curves import Sigmoid
+from privgame.models.maxmin.stochastic import MarkovGame
+from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
+from privgame.reports.stochastic import preview, summary
+from privgame.validation.checks.stochastic import StochasticEvaluation
 
 _MOST_ROWS = 50
 _MOST_SENSOR_COLUMNS = 8
@@ -123,8 +127,46 @@ def _policy(policy: Policy) -> str:
 
 
 @markdown.register
-def _solution(solution: Solution) -> str:
+def _solution(solution: Solution | StochasticSolution | StochasticEvaluation) -> str:
     return markdown(solution.policy)
+
+
+@markdown.register
+def _stochastic_game(game: MarkovGame) -> str:
+    stages = [game.stage(state) for state in game.states[:_MOST_ROWS]]
+    rows = [
+        [
+            escaped(str(state)),
+            *(f"{len(part):,}" for part in (s.form.user, s.form.adversary, s.form.terms, s.moves)),
+        ]
+        for state, s in zip(game.states, stages, strict=False)
+    ]
+    return _paragraphs(
+        f"**Stochastic game**: {escaped(summary(game))}",
+        escaped(game.doubt or ""),
+        table(["state", "user's variables", "adversary's variables", "sigmoids", "moves"], rows),
+        _more(len(game.states) - len(rows), "states"),
+    )
+
+
+@markdown.register
+def _stochastic_policy(policy: StochasticPolicy) -> str:
+    shown = preview(policy, _MOST_ROWS)
+    bound = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
+    rows = [
+        [
+            each if isinstance(each, float) else escaped("" if each is None else str(each))
+            for each in row
+        ]
+        for row in shown.rows
+    ]
+    return _paragraphs(
+        f"**Policy: value {policy.value:.7f}**, {bound}: {policy.status}, "
+        f"by {escaped(policy.solver)}. {escaped(summary(policy.game))}",
+        _numbers(list(map(escaped, shown.headings)), rows),
+        _more(shown.more_rows, "rows"),
+        _more(shown.more_variables, "variables"),
+    )
 
 
 def _adversary(stage: Stage) -> str:
@@ -188,8 +230,11 @@ def _numbers(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
         [each if isinstance(each, str) else f"{each:.4f}" for each in row]
         for row in rows[:_MOST_ROWS]
     ]
-    rest = len(rows) - _MOST_ROWS
-    return _paragraphs(table(headings, cells), f"… and {rest:,} more rows." if rest > 0 else "")
+    return _paragraphs(table(headings, cells), _more(len(rows) - _MOST_ROWS, "rows"))
+
+
+def _more(count: int, noun: str) -> str:
+    return f"… and {count:,} more {noun}." if count > 0 else ""
 
 
 def _paragraphs(*parts: str) -> str:

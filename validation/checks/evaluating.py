@@ -1,20 +1,27 @@
 """Judging whole policies: exact values, regret, gains from deviating, and play by Monte Carlo."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
 from privgame.models.checks import Floats, frozen, whole
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
+from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Draw
+from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.solvers.game.evaluation import best_reply_values, outcomes, values_of, worst_case
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.stage.registry import choose_for_game
 from privgame.validation.checks.given_policies import as_attacks, as_plays
+from privgame.validation.checks.sampling import NEGLIGIBLE_TAIL, Sampler, Simulation
+from privgame.validation.checks.stochastic import (
+    StochasticEvaluation,
+    evaluate_stochastic,
+    simulate_stochastic,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,13 +47,26 @@ class Evaluation:
         return self.optimum.values - self.values
 
 
-def evaluate(game: Game, policy: Any, against: Any = None) -> Evaluation:
+@overload
+def evaluate(game: Game, policy: Any, against: Any = ...) -> Evaluation: ...
+
+
+@overload
+def evaluate(game: MarkovGame, policy: Any, against: Any = ...) -> StochasticEvaluation: ...
+
+
+def evaluate(
+    game: Game | MarkovGame, policy: Any, against: Any = None
+) -> Evaluation | StochasticEvaluation:
     """The exact value of a policy against its own worst-case adversary, or against a given one.
 
     A policy is a solved or saved one; "fixed", "myopic" or "reduced"; a function of (context,
     breached); a table keyed by context or by (context, breached); a DataFrame; or an array.
-    `against` gives attacks in the same ways.
+    `against` gives attacks in the same ways. In a `StochasticGame` there are no baselines, and a
+    function or a table is of the state.
     """
+    if isinstance(game, MarkovGame):
+        return evaluate_stochastic(game, policy, against)
     plays = as_plays(game, policy)
     if against is None:
         values, attacks = worst_case(game, plays)
@@ -71,6 +91,8 @@ class Deviations:
 
 def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
     """Test a pair of policies. `against` defaults to the attacks that come with the policy."""
+    if not isinstance(game, Game):
+        raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
     plays = as_plays(game, policy)
     worst, attacks = worst_case(game, plays)
     if against is not None or isinstance(policy, Policy | Solution):
@@ -80,27 +102,24 @@ def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
     return Deviations(values, best - values, values - worst, bound)
 
 
-@dataclass(frozen=True)
-class Simulation:
-    """A sampled value. The 95% `interval` also allows for the steps that were cut off."""
-
-    value: float
-    standard_error: float
-    interval: tuple[float, float]
-    episodes: int
-
-
 def simulate(
-    game: Game, policy: Any, against: Any = None, *, episodes: int = 10_000, seed: int = 0
+    game: Game | MarkovGame,
+    policy: Any,
+    against: Any = None,
+    *,
+    episodes: int = 10_000,
+    seed: int = 0,
 ) -> Simulation:
     """Play the game, drawing contexts, releases and the outcome of each attack."""
+    if isinstance(game, MarkovGame):
+        return simulate_stochastic(game, policy, against, episodes, seed)
     count = whole("episodes", episodes, 2)
     plays = as_plays(game, policy)
     attacks = worst_case(game, plays)[1] if against is None else as_attacks(game, against)
     random, columns = np.random.default_rng(whole("seed", seed)), game.shape[1]
     states = [(c, r) for c in range(len(game.chain)) for r in range(columns)]
     draws = [(c * columns + r, *draw) for c, r in states for draw in plays[c][r]]
-    pick_draw = _Sampler([each[0] for each in draws], [each[1] for each in draws])
+    pick_draw = Sampler([each[0] for each in draws], [each[1] for each in draws])
     qualities, leaks = np.array(
         [
             game.stages[state // columns].outcome(
@@ -110,12 +129,12 @@ def simulate(
         ]
     ).T
     origins, targets, chances = map(np.array, zip(*game.chain.transitions(), strict=True))
-    pick_move = _Sampler(origins, chances)
+    pick_move = Sampler(origins, chances)
 
     largest = float(np.abs(qualities).max() + (game.leak_prices + game.breach_charges).max())
     context = random.choice(len(game.chain), size=count, p=game.chain.prior)
     breached, totals, weight = np.zeros(count, dtype=np.intp), np.zeros(count), 1.0
-    while (tail := weight * largest / (1 - game.discount)) > 1e-6:
+    while (tail := weight * largest / (1 - game.discount)) > NEGLIGIBLE_TAIL:
         draw = pick_draw(context * columns + breached, random)
         leaked = random.random(count) < leaks[draw]
         costs = (
@@ -124,9 +143,7 @@ def simulate(
         totals += weight * (qualities[draw] - costs)
         breached = (leaked & game.online).astype(np.intp)
         context, weight = targets[pick_move(context, random)], weight * game.discount
-    mean, error = float(totals.mean()), float(totals.std(ddof=1)) / math.sqrt(count)
-    margin = 1.96 * error + tail
-    return Simulation(mean, error, (mean - margin, mean + margin), count)
+    return Simulation.of(totals, tail)
 
 
 @dataclass(frozen=True)
@@ -164,20 +181,3 @@ def _optimum(game: Game) -> Solution:
 
 def _pair_values(game: Game, plays: Plays, attacks: Floats) -> Floats:
     return values_of(game, *outcomes(game, plays, attacks))
-
-
-class _Sampler:
-    """Draws an entry from each of many distributions, whose entries are listed group by group."""
-
-    def __init__(self, groups: Any, chances: Any) -> None:
-        # Each group sums to 1, so group g covers [g, g + 1) of the running total.
-        self._totals = np.cumsum(chances)
-        numbers = np.arange(groups[-1] + 1)
-        self._first, self._last = (
-            np.searchsorted(groups, numbers),
-            np.searchsorted(groups, numbers, "right") - 1,
-        )
-
-    def __call__(self, groups: Any, random: np.random.Generator) -> Any:
-        found = np.searchsorted(self._totals, groups + random.random(len(groups)), "right")
-        return np.clip(found, self._first[groups], self._last[groups])
