@@ -9,7 +9,7 @@ from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Policy
 from privgame.models.errors import PrivgameError
 from privgame.models.maxmin.results import Mixture, mean_release
-from privgame.plots.heat import sensitive_flags
+from privgame.plots.heat import context_grades
 from privgame.solvers.stage.feasibility import full_violation
 from privgame.validation.checks.evaluating import evaluate
 
@@ -69,9 +69,11 @@ class Baseline(NamedTuple):
 
 def states(policy: Policy) -> list[State]:
     game, chain = policy.game, policy.game.chain
-    sensitive = sensitive_flags(game)
+    grades = context_grades(game)
+    sensitive = grades > 0
     upcoming = chain.matrix @ sensitive.astype(np.float64)
-    visits = discounted_sum(chain.matrix, game.discount, upcoming)
+    graded = chain.matrix @ grades / max(game.grades, default=1.0)
+    visits = discounted_sum(chain.matrix, game.discount, graded)
     usual = float(chain.prior @ visits)
     frequent = min(_EXPECTED, max(_LEADING, float(chain.prior.max())))
 
@@ -129,9 +131,10 @@ def baselines(policy: Policy) -> list[Baseline]:
 
 def _baseline(policy: Policy, name: str, rival: Floats | str) -> Baseline:
     try:
-        for stage in {each.key: each for each in policy.game.stages}.values():
+        for stage, contexts in policy.game.stage_groups:
             if not isinstance(rival, str) and (broken := full_violation(stage, rival)):
-                return Baseline(name, obstacle=f"Not allowed: {broken}.")
+                where = f" in {policy.contexts[contexts[0]]}" * (stage is not policy.game.stage)
+                return Baseline(name, obstacle=f"Not allowed{where}: {broken}.")
         value = evaluate(policy.game, rival).value
     except PrivgameError as error:
         return Baseline(name, obstacle=f"Not computed: {error}")

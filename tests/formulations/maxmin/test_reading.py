@@ -153,3 +153,24 @@ def test_a_wrong_adversary_is_refused():
 def test_sigmoid_takes_numbers_of_any_size():
     assert [pg.sigmoid(each) for each in (-1e4, 0, 1e4)] == [0, 0.5, 1]
     assert pg.sigmoid(np.log([3, 9])) == pytest.approx([0.75, 0.9])
+
+
+@pytest.mark.parametrize(
+    "nothing",
+    [
+        lambda m: 0.0 * m.x * m.y,
+        lambda m: m.y * (m.zero * m.x),
+        lambda m: 2 * (0 * m.x * m.y + 0.0 * m.y * m.x),
+        lambda m: 0.0 * m.x * pg.sigmoid(m.x),
+        lambda m: pg.sigmoid(0.0 * m.x) - 0.5,
+        lambda m: pg.sigmoid(10 * (0.0 * m.x + m.zero * m.x - 0.0)) - 0.5,
+    ],
+)
+def test_a_coefficient_of_zero_needs_no_value_of_its_variable(nothing):
+    model = pyo.ConcreteModel()
+    model.x, model.y = pyo.Var(bounds=(0, 1)), pyo.Var(bounds=(0, 1))
+    model.zero = pyo.Param(initialize=0, mutable=True)
+    model.idle = pyo.Constraint(expr=0.0 * model.x <= 1)
+    payoff = model.x - 0.25 * model.x * model.y + nothing(model)
+    model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize)
+    assert pg.solve_stage(pg.declare(model, adversary=[model.y])).value == pytest.approx(0.75)
