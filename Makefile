@@ -12,7 +12,7 @@ STAMP := $(VENV)/installed-$(SOURCES)
 LOWEST ?= $(VENV)/lowest
 TESTS ?= tests
 
-.PHONY: demo test lowest lint format bench stress
+.PHONY: demo test lowest lint format docs bench stress
 
 demo: $(STAMP)-core
 	$(BIN)/privgame solve examples/trace.csv --sensitive clinic --weights gps=.5,wifi=.3,bluetooth=.2 \
@@ -38,6 +38,12 @@ lint: $(STAMP)-dev
 format: $(STAMP)-dev
 	$(BIN)/ruff check --fix --exit-zero
 	$(BIN)/ruff format
+
+# The manual as a site. Any warning fails, so every page is read afresh.
+docs: $(STAMP)-docs
+	rm -rf build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/docs
+	@echo "Open build/docs/index.html"
 
 bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/context_game.py
