@@ -29,10 +29,10 @@ smartquotes = False  # it would turn the two hyphens of a flag into a dash
 default_role = "code"  # docstrings put code in single backticks, as Markdown does
 autodoc_default_options = {"members": True, "undoc-members": True}
 autodoc_inherit_docstrings = False
-autodoc_member_order = "groupwise"
+autodoc_member_order = "alphabetical"
+autodoc_typehints = "none"  # NumPy's aliases expand to several lines each
 autodoc_preserve_defaults = True
 python_maximum_signature_line_length = 90
-python_use_unqualified_type_names = True
 toc_object_entries_show_parents = "hide"
 
 html_theme = "furo"

@@ -11,7 +11,8 @@ logger = logging.getLogger(__name__)
 
 def typeset(writer: HTML5Translator, node: nodes.Element) -> None:
     block = isinstance(node, nodes.math_block)
-    mathml = convert(node.astext(), display="block" if block else "inline")
+    tex = node.astext().replace("{aligned}", "{split}")  # the converter knows only this name
+    mathml = convert(tex, display="block" if block else "inline")
     # The converter copies what it does not understand into its output.
     if "\\" in mathml or ">&<" in mathml:
         logger.warning("cannot typeset %s", node.astext(), location=node)

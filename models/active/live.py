@@ -16,7 +16,7 @@ Ending = Literal["limit", "horizon", "policy"]
 
 
 class LiveRelease:
-    """`mechanism` names the next release, or is None once it is time to stop.
+    """`mechanism` names the next release, or is None once it is time to stop::
 
         live = LiveRelease(policy)
         while live.mechanism is not None:
