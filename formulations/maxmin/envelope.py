@@ -73,6 +73,24 @@ class Envelope:
         points.update(left + (right - left) * (step + 1) / (spare + 1) for step in range(spare))
         return Envelope.tangents(curve, self.low, self.high, sorted(points))
 
+    def graded(self, curve: Quality, point: float, slope: float | None, count: int) -> "Envelope":
+        """As `closer`, with tangents ever further apart on the way to the ends of the range.
+
+        Beside other curves, a solution moves on when their tangents change, and must find tangents
+        where it arrives.
+        """
+        old = self.points
+        after = min(max(bisect_left(old, point), 1), len(old) - 1)
+        left, right = old[after - 1], old[after]
+        centre = point if slope is None else min(max(curve.peak(slope), left), right)
+        points, steps = {old[0], old[-1], left, right, point, centre}, (count - 6) // 2
+        nearest = (right - left) / 12
+        for sign, reach in ((-1, centre - old[0]), (1, old[-1] - centre)):
+            if reach > nearest:
+                growth = (reach / nearest) ** (1 / steps)
+                points.update(centre + sign * nearest * growth**step for step in range(steps))
+        return Envelope.tangents(curve, self.low, self.high, sorted(points))
+
     def has_tangents_around(self, point: float) -> bool:
         return not self.is_chord and self.points[0] < point < self.points[-1]
 

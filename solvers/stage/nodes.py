@@ -76,7 +76,8 @@ class Node:
                 continue
             if envelope.has_tangents_around(argument):
                 slope = None if slopes is None else float(slopes[at]) / weight
-                envelopes[at] = envelope.closer(curve, argument, slope, self.lines)
+                refine = envelope.closer if len(terms) == 1 else envelope.graded
+                envelopes[at] = refine(curve, argument, slope, self.lines)
                 crowded += excess
             elif excess > widest and envelope.low < argument < envelope.high:
                 widest, chord = excess, Split(False, at, argument)
