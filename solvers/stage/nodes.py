@@ -1,6 +1,6 @@
 """A node of the search: a range for each curve's argument, and bounds on the integers.
 
-Where a relaxation's point lies under tangents they are crowded around it. Where it lies under a
+Where a relaxation's point lies under tangents more are added around it. Where it lies under a
 chord, the range is split there. Both make the envelope exact at that point (Udell and Boyd,
 Maximizing a Sum of Sigmoids).
 """
@@ -8,6 +8,7 @@ Maximizing a Sum of Sigmoids).
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,6 +22,15 @@ MOST_REFINEMENTS = 60  # of one node, after which only noise is left
 _MOST_HALVED = 3
 _WHOLE = 1e-9
 _WORTH_NARROWING = 0.7
+
+
+class Excess(NamedTuple):
+    """How far the envelopes lay above the curves at a relaxation's point."""
+
+    under_tangents: float
+    under_chord: float
+    """At the one chord where it was most, which `split` divides."""
+    split: Split | None
 
 
 @dataclass(eq=False, slots=True)
@@ -61,41 +71,44 @@ class Node:
         lower[user.integer], upper[user.integer] = self.box
         return lower, upper
 
-    def refined(
-        self, point: Floats, slopes: Floats | None, shortfall: float, gap: float
-    ) -> tuple["Node", ...]:
-        """What to search next, when the relaxation's `point` leaves the bound `shortfall` high."""
+    def add_tangents(self, point: Floats, slopes: Floats | None, shortfall: float) -> Excess:
+        """Around the relaxation's `point`, wherever they take a part of the `shortfall` away."""
         terms, envelopes = self.form.terms, list(self.envelopes)
-        # How far the envelopes are above the curves: under tangents, and at the worst chord.
-        crowded, widest, chord = 0.0, 0.0, None
+        under_tangents, widest, chord = 0.0, 0.0, None
         for at, found in enumerate(self.form.arguments_at(point)):
             (_, weight, curve), envelope = terms[at], envelopes[at]
             argument = min(max(found, envelope.low), envelope.high)
             excess = weight * (envelope.at(argument) - curve.at(argument))
-            if excess <= max(1e-14 * weight, 1e-3 * max(shortfall, gap) / len(terms)):
+            if excess <= max(1e-14 * weight, 1e-3 * shortfall / len(terms)):
                 continue
             if envelope.has_tangents_around(argument):
                 slope = None if slopes is None else float(slopes[at]) / weight
                 refine = envelope.closer if len(terms) == 1 else envelope.graded
                 envelopes[at] = refine(curve, argument, slope, self.lines)
-                crowded += excess
+                under_tangents += excess
             elif excess > widest and envelope.low < argument < envelope.high:
                 widest, chord = excess, Split(False, at, argument)
         self.envelopes = tuple(envelopes)
+        return Excess(under_tangents, widest, chord)
 
+    def successors(
+        self, point: Floats, excess: Excess, shortfall: float, gap: float
+    ) -> tuple["Node", ...]:
+        """What to search next, when the relaxation's `point` leaves the bound `shortfall` high."""
+        under_tangents, under_chord, chord = excess
         fraction = self._fractional(point)
-        if fraction is not None and max(widest, crowded) < shortfall / 2 + gap:
+        if fraction is not None and max(under_chord, under_tangents) < shortfall / 2 + gap:
             return self.branched(fraction)
-        if chord is not None and widest > crowded / 2:
+        if chord is not None and under_chord > under_tangents / 2:
             return self.branched(chord)
-        if crowded and self.refinements < MOST_REFINEMENTS:
+        if under_tangents and self.refinements < MOST_REFINEMENTS:
             self.refinements += 1
             return (self,)
         if fraction is not None:
             return self.branched(fraction)
         # What is left of the gap is the back end's tolerance, which only a steep line's shorter
         # range can reduce. With many curves that would take too many nodes.
-        for at, each in enumerate(envelopes if len(terms) <= _MOST_HALVED else ()):
+        for at, each in enumerate(self.envelopes if len(self.envelopes) <= _MOST_HALVED else ()):
             if each.stiffness > 2:
                 return self.branched(Split(False, at, (each.low + each.high) / 2))
         return ()

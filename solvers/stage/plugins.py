@@ -1,12 +1,11 @@
 """Holding a user's solver or formula at arm's length: nothing that it says is believed."""
 
 import math
-import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
 
-from privgame.models.errors import DeclinedError, InputError, PrivgameWarning, SolverError
+from privgame.models.errors import DeclinedError, InputError, SolverError
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.results import Claim
 from privgame.solvers.deadline import Deadline
@@ -100,18 +99,6 @@ class PlugIn(Solver):
         if claim.release is None and not (stage.mixed and claim.mixture):
             raise BadAnswerError(self.name, stage, "returned no release")
         return claim if stage.mixed else replace(claim, mixture=None)
-
-    def beaten(self, stage: AnyStage, bound: float, value: float, gap: float) -> float | None:
-        """A plug-in's bound was only ever its word, and its release is still worth having."""
-        if bound >= value - gap:
-            return value
-        warnings.warn(
-            f"The solver {self.name!r} gave an upper bound that its own release beats; "
-            "the bound is ignored.",
-            PrivgameWarning,
-            stacklevel=2,
-        )
-        return None
 
     def _guarded(self, stage: AnyStage, call: Callable[[], Reply]) -> Reply:
         try:

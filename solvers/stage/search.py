@@ -143,10 +143,12 @@ class Search:
         if relaxed.point is None or self.settles(node.bound):
             return ()
         shortfall = node.bound - self.value if self.value > -math.inf else 0.0
+        slopes = given.slopes if given else None
+        excess = node.add_tangents(relaxed.point, slopes, max(shortfall, self.gap))
         left = self._decompose(node, given, built) if decomposes and given and shortfall else None
         if left is not None:
             return left
-        return node.refined(relaxed.point, given.slopes if given else None, shortfall, self.gap)
+        return node.successors(relaxed.point, excess, shortfall, self.gap)
 
     def _take(self, relaxed: Relaxed) -> None:
         point = None if relaxed.point is None else self.problem.settled(relaxed.point)

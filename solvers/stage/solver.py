@@ -1,5 +1,6 @@
 """What every stage solver is, and the check that each answer goes through."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection
 from typing import overload
@@ -9,12 +10,13 @@ import numpy as np
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.results import StageResult, Sweep
 from privgame.models.context.stage import Stage
-from privgame.models.errors import SolverError
+from privgame.models.errors import PrivgameWarning, SolverError
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import Claim, Draw, Status, mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.relaxation import scaling_of
 
 DEFAULT_GAP = 1e-7
 # A point may miss a row by a tolerance, and so earn this share more than any feasible one.
@@ -30,7 +32,7 @@ class Solver(ABC):
     summary: str
     accepts: str
     proves = True
-    """Whether its upper bound is our own, and not someone's word."""
+    """Whether its upper bound is proved here, and not only claimed by other code."""
 
     def missing(self) -> str | None:
         """How to install what it lacks, if anything."""
@@ -57,10 +59,12 @@ class Solver(ABC):
     def solve(
         self, stage: AnyStage, gap: float = DEFAULT_GAP, deadline: Deadline | None = None
     ) -> AnyResult:
-        claim = self.answer(stage, gap, deadline or Deadline())
+        deadline = deadline or Deadline()
         if isinstance(stage, Stage):
-            return self.result(stage, claim, gap)
-        return self._declared_result(stage, claim, gap)
+            return self.result(stage, self.answer(stage, gap, deadline), gap)
+        # With a payoff in tiny units, any action at all would be within an absolute gap.
+        sought = gap if stage.moves else gap * min(scaling_of(stage).payoff_unit, 1.0)
+        return self._declared_result(stage, self.answer(stage, sought, deadline), gap)
 
     def result(self, stage: Stage, claim: Claim, gap: float) -> StageResult:
         """Recompute the payoff from the release: a solver's objective can be off by 1e-6."""
@@ -110,11 +114,25 @@ class Solver(ABC):
         return max(float(claim.upper_bound), value)
 
     def beaten(self, stage: AnyStage, bound: float, value: float, gap: float) -> float | None:
-        """What stands in for a bound that the solver's own answer beats. For ours, nothing does."""
-        raise SolverError(
-            f"The solver {self.name!r} bounds the value by {bound:.10g}, and its own answer earns "
-            f"{value:.10g}, on {stage!r}. Its program or its back end is wrong: try another solver."
+        """A proved bound that the solver's own answer beats is a fault of ours.
+
+        One that was only claimed is dropped, as the answer is still worth having.
+        """
+        if self.proves:
+            raise SolverError(
+                f"The solver {self.name!r} bounds the value by {bound:.10g}, and its own answer "
+                f"earns {value:.10g}, on {stage!r}. Its program or its back end is wrong: try "
+                "another solver."
+            )
+        if bound >= value - gap:
+            return value
+        warnings.warn(
+            f"The solver {self.name!r} gave an upper bound that its own release beats; "
+            "the bound is ignored.",
+            PrivgameWarning,
+            stacklevel=2,
         )
+        return None
 
     def status(self, distance: float | None, allowed: float) -> Status:
         if distance is None or not distance <= allowed:

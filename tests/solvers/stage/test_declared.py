@@ -126,3 +126,25 @@ def test_a_product_with_a_factor_of_0_needs_no_value():
     model.payoff.expr -= model.x[1] / 2
     known = pg.solve_stage(pg.Stage([0.5, 0.5], 1, 0.9)).value
     assert pg.solve_stage(declared(model)).value == pytest.approx(known, abs=1e-7)
+
+
+@pytest.mark.parametrize("unit", [1e-12, 1e-6, 1e3, 1e9])
+def test_the_payoffs_unit_changes_no_action(unit):
+    model = papers_model()
+    model.payoff.expr *= unit
+    exact = pg.solve_stage(pg.Stage(WEIGHTS, 1, 0.9), "closed-form").value
+    assert pg.solve_stage(declared(model)).value / unit == pytest.approx(exact, abs=1e-7)
+
+
+@pytest.mark.parametrize("seed", [1, 5])
+def test_many_curves_on_one_budget_close_their_gap(seed):
+    """Udell and Boyd's bidding problem, in which several bids end on the concave part."""
+    worths = np.random.default_rng(seed).uniform(0, 4, 20).tolist()
+    model = pyo.ConcreteModel()
+    model.bid = pyo.Var(range(20), bounds=lambda _, i: (0, worths[i]))
+    model.budget = pyo.Constraint(expr=sum(model.bid.values()) <= 0.2 * sum(worths))
+    wins = (v * pg.sigmoid(10 * model.bid[i] - 3 * v) for i, v in enumerate(worths))
+    model.payoff = pyo.Objective(expr=sum(wins), sense=pyo.maximize)
+    result = pg.solve_stage(pg.declare(model, adversary=[]))
+    assert result.status == "optimal"
+    assert pg.prove(result).excess < 1e-6

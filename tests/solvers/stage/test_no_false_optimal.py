@@ -209,3 +209,13 @@ def test_a_time_limit_reaches_a_back_end_outside_our_tables(monkeypatch):
     monkeypatch.setattr(backend._solver, "solve", lambda model, **options: given.update(options))
     backend.run(pyo.ConcreteModel(), time_limit=2.5)
     assert given["timelimit"] == 3
+
+
+@pytest.mark.filterwarnings("ignore::privgame.PrivgameWarning")
+@pytest.mark.parametrize("backend", ["scs", "osqp"])
+@pytest.mark.parametrize("price", [0.1, 0.9, 2])
+def test_a_loose_back_end_still_answers_and_proves_nothing(backend, price):
+    stage = pg.Stage([0.5, 0.3, 0.2], 2, price)
+    result = pg.solve_stage(stage, "cvxpy-dual", backend=backend)
+    assert result.status != "optimal"
+    assert result.value == pytest.approx(pg.solve_stage(stage).value, abs=1e-2)
