@@ -33,4 +33,8 @@ def with_sigmoids(compact: Compact) -> CompactProgram:
             odds += short * model.negligible[at]
         model.sigmoids.add(pyo.log(quality) - pyo.log(1 - quality) <= odds)
         model.payoff.expr += weight / compact.scaling.payoff_unit * quality
+    attacks = compact.scaling.adversary.polytope
+    if compact.worst is not None and attacks.holds(attacks.lower):
+        # Rows imply this, but only within a tolerance, which a high price would multiply.
+        held.columns[compact.worst.least[0]].setub(0)
     return CompactProgram(compact, held)

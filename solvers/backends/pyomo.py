@@ -111,7 +111,14 @@ class PyomoBackend:
         return run
 
     def _run_scip(self, model: Model, seconds: float, gap: float) -> Run:
-        results = self._solver.solve(model, time_limit=seconds, abs_gap=gap)
+        try:
+            results = self._solver.solve(model, time_limit=seconds, abs_gap=gap)
+        except Exception as error:  # PySCIPOpt raises nothing more specific.
+            # Its LP solver can fail at our tolerances. Looser ones give a point, and no bound.
+            loose = dict.fromkeys(SCIP_OPTIONS, 1e-7)
+            results = self._solver.solve(model, time_limit=seconds, solver_options=loose)
+            results.solution_loader.load_vars()
+            return Run(Stop.UNFINISHED, has_point=True, message=str(error))
         condition = results.termination_condition.name
         if condition == "interrupted":  # SCIP takes Ctrl-C for itself, and only stops.
             signal.raise_signal(signal.SIGINT)

@@ -13,8 +13,9 @@ from privgame.active import Model, Problem, load_model, paper_model, solve
 from privgame.formulations.active import occupancy
 from privgame.models.active import graph
 from privgame.models.errors import DeclinedError, InputError, SolverError
-from privgame.solvers import backends
 from privgame.solvers.active import induction
+from privgame.solvers.backends.pyomo import PyomoBackend
+from privgame.solvers.backends.run import Run, Stop
 
 DATA = Path(__file__).parents[2] / "data"
 TINY = load_model(DATA / "active-tiny.json")
@@ -148,8 +149,8 @@ def test_a_wrong_answer_from_the_back_end_is_neither_optimal_nor_unsafe(monkeypa
 
 
 def test_no_answer_from_the_back_end_is_a_solver_error(monkeypatch):
-    stalled = backends.Run(backends.Stop.UNFINISHED, message="stalled")
-    monkeypatch.setattr(backends.PyomoBackend, "run", lambda *_: stalled)
+    stalled = Run(Stop.UNFINISHED, message="stalled")
+    monkeypatch.setattr(PyomoBackend, "run", lambda *_: stalled)
     with pytest.raises(SolverError, match="stalled"):
         solve(Problem(TINY, 0.8, horizon=2), "lp")
 

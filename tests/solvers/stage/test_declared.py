@@ -148,3 +148,10 @@ def test_many_curves_on_one_budget_close_their_gap(seed):
     result = pg.solve_stage(pg.declare(model, adversary=[]))
     assert result.status == "optimal"
     assert pg.prove(result).excess < 1e-6
+
+
+def test_scip_answers_when_its_lp_solver_fails():
+    stage, _ = stress_declared.Arrays.random(25689, most=2).declared()
+    assert pg.solve_stage(stage, "scip").value == pytest.approx(
+        pg.solve_stage(stage).value, abs=1e-5
+    )
