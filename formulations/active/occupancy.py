@@ -20,12 +20,11 @@ Program, in x(n, a), the chance that an episode comes to n and chooses a
 The policy chooses a at n with the chance x(n, a) / Σ_b x(n, b).
 """
 
-from typing import Any
-
 import networkx as nx
 import numpy as np
 import pyomo.environ as pyo
 
+from privgame.formulations.maxmin.pyomo_model import Component, Expression
 from privgame.models.active.graph import Layer
 from privgame.models.checks import Floats
 
@@ -56,7 +55,7 @@ def belief_network(graph: list[Layer]) -> "nx.MultiDiGraph[tuple[int, int]]":
     return network
 
 
-def occupancy_program(network: "nx.MultiDiGraph[tuple[int, int]]", budgets: Floats) -> Any:
+def occupancy_program(network: "nx.MultiDiGraph[tuple[int, int]]", budgets: Floats) -> Component:
     pay, risks = (nx.get_node_attributes(network, name) for name in ("pay", "risks"))
     m = pyo.ConcreteModel("Active release")
     m.N = pyo.Set(initialize=list(network), dimen=2, doc="beliefs, as (step, index)")
@@ -64,15 +63,19 @@ def occupancy_program(network: "nx.MultiDiGraph[tuple[int, int]]", budgets: Floa
     m.K = pyo.Set(initialize=range(len(budgets)), doc="risk constraints")
     m.x = pyo.Var(m.C, domain=pyo.NonNegativeReals, doc="the chance of making each choice")
 
-    def utility(m: Any) -> Any:
+    def utility(m: Component) -> Expression:
         return pyo.quicksum(pay[t, i][a] * m.x[t, i, a] for t, i, a in m.C)
 
-    def flow(m: Any, *n: Any) -> Any:
-        edges: Any = network.in_edges(n, keys=True, data="chance")
-        arriving = pyo.quicksum(chance * m.x[source, a] for source, _, a, chance in edges)
+    def flow(m: Component, step: int, index: int) -> Expression:
+        n = (step, index)
+        arriving = pyo.quicksum(
+            edge["chance"] * m.x[source, a]
+            for source, edges in network.pred[n].items()
+            for a, edge in edges.items()
+        )
         return pyo.quicksum(m.x[n, a] for a in pay[n]) == float(n == _PRIOR) + arriving
 
-    def risk(m: Any, k: int) -> Any:
+    def risk(m: Component, k: int) -> Expression:
         terms = [risks[t, i][a][k] * m.x[t, i, a] for t, i, a in m.C if risks[t, i][a][k]]
         return pyo.quicksum(terms) <= float(budgets[k]) if terms else pyo.Constraint.Skip
 
@@ -82,7 +85,7 @@ def occupancy_program(network: "nx.MultiDiGraph[tuple[int, int]]", budgets: Floa
     return m
 
 
-def read_occupancy(program: Any, graph: list[Layer]) -> list[Floats]:
+def read_occupancy(program: Component, graph: list[Layer]) -> list[Floats]:
     """The solved x, as an array [node, action] for each layer."""
     occupancy = [np.zeros_like(layer.pay) for layer in graph]
     for (step, node, action), variable in program.x.items():

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from privgame.cli import output
+from privgame.cli.options import Json
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination
 
@@ -33,7 +34,6 @@ RiskPerSecret = Annotated[
 ]
 Episodes = Annotated[int, typer.Option(metavar="N", help="Episodes on which to measure a policy.")]
 Seed = Annotated[int, typer.Option(metavar="N", help="The same seed gives the same answer.")]
-AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document.")]
 
 
 @app.command()
@@ -60,7 +60,7 @@ def solve(
     destination: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="POLICY", help="Save the policy.")
     ] = None,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Find a policy for a model, measure it, and bound the best possible."""
     from privgame.cli import active_output
@@ -133,7 +133,7 @@ def fit(
     risk_per_secret: RiskPerSecret = None,
     episodes: Episodes = 4000,
     seed: Seed = 0,
-    as_json: AsJson = False,
+    as_json: Json = False,
 ) -> None:
     """Build a model from a labelled table, and replay a policy on held-out rows.
 
@@ -204,10 +204,10 @@ def reproduce(
 ) -> None:
     """Redraw the paper's Figure 1 and its stopping times, and plot utility against risk."""
     from privgame.cli.active_output import print_stopping_times
-    from privgame.reports.active_results import make_folder, write_results
+    from privgame.reports.active_results import write_results
     from privgame.validation.papers import active_experiments as experiments
 
-    make_folder(folder)
+    output.make_folder(folder)
     with output.progress("experiments") as report:
         study = experiments.run(quick=quick, seed=seed, progress=report)
     written = write_results(study, folder)

@@ -1,6 +1,6 @@
 """What the `active` commands print, for people and as JSON."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from privgame.cli import output
 from privgame.models.active.model import Model
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 Replayed = tuple[Result, Replay] | None
 
 
-def result_document(result: Result) -> dict[str, Any]:
+def result_document(result: Result) -> dict[str, object]:
     summary = result.summary
     figures = {
         "belief": summary.belief,
@@ -88,8 +88,8 @@ def print_result(result: Result) -> None:
             output.say(f"{whose} is at most {bound:.4g}, {how}; {asked:g} was allowed.")
 
 
-def fit_document(model: Model, replayed: Replayed) -> dict[str, Any]:
-    document: dict[str, Any] = {
+def fit_document(model: Model, replayed: Replayed) -> dict[str, object]:
+    document: dict[str, object] = {
         "secrets": model.secrets,
         "useful": model.useful,
         "mechanisms": model.mechanisms,
@@ -159,11 +159,11 @@ def print_stopping_times(study: "Study") -> None:
     )
 
 
-def _guesses(guesses: Guesses) -> dict[str, Any]:
+def _guesses(guesses: Guesses) -> dict[str, object]:
     figures = {"accuracy": guesses.accuracy, "confidence": guesses.confidence}
     return {**_with_errors(figures), "baseline": guesses.baseline}
 
 
-def _with_errors(figures: dict[str, Estimate]) -> dict[str, Any]:
+def _with_errors(figures: dict[str, Estimate]) -> dict[str, object]:
     means = {name: each.mean for name, each in figures.items()}
     return {**means, "standard_errors": {n: each.standard_error for n, each in figures.items()}}

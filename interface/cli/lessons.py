@@ -88,10 +88,7 @@ def _own_folder(given: Path | None) -> Path:
     folder = given or Path("my-lessons" if is_source(Path("lessons")) else "lessons")
     if is_source(folder):
         raise InputError(f"{folder} holds privgame's own lessons. Give another --folder.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+    output.make_folder(folder)
     return folder
 
 

@@ -1,4 +1,4 @@
-"""What the commands print: results on standard output, notes and progress on standard error."""
+"""The commands' output: results on standard output, notes and progress on standard error."""
 
 import json
 import os
@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
+from pathlib import Path
 from typing import TextIO
 
 from rich import box
@@ -15,6 +16,7 @@ from rich.progress import MofNCompleteColumn, Progress
 from rich.table import Table
 from rich.text import Text
 
+from privgame.models.errors import InputError
 from privgame.saved.writing import inert as inert
 
 _SECONDS_BETWEEN_LOG_LINES = 5.0
@@ -96,6 +98,13 @@ def progress(description: str | None) -> Iterator[Callable[[int, int], None]]:
             note(f"{done:,} of {total:,}", kind=description)
 
     yield report
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
 def _cell(value: object) -> Text:

@@ -52,7 +52,7 @@ def reproduce(
         output.note(
             f"Left out, with under two contexts in the first half: {listing(left_out, 50)}."
         )
-    _make_folder(out)
+    output.make_folder(out)
 
     plan = QUICK if quick else FULL
     keeping = Keeping(
@@ -67,7 +67,7 @@ def reproduce(
     name = None if source is None else output.inert(", ".join(Path(each).name for each in source))
     origin = Origin(name, seed, quick, left_out, list(cohort.failures))
     folder = cohort.destination(out.resolve()) if (out / "index.html").exists() else out
-    _make_folder(folder)
+    output.make_folder(folder)
     page = write_reproduction(folder, study, judged, origin)
     steps, unseen, _ = study.unseen
     if as_json:
@@ -117,13 +117,6 @@ def _cohort(source: list[str] | None, options: TraceOptions, seed: int) -> "list
                 f"{path} is a scenario. The experiments need a trace, to split in two."
             )
     return read_traces([*map(Path, source)], **asdict(options))
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
 def _show(figures: "list[FigureVerdict]") -> None:

@@ -9,6 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from privgame.models.active.live import LiveRelease
 from privgame.models.active.results import Result
+from privgame.models.errors import InputError
 from privgame.plots.style import (
     BLUE,
     GREEN,
@@ -29,6 +30,8 @@ _MARKERS = "os^vDPX"
 
 def belief_path(episode: LiveRelease, ax: Axes | None = None) -> Axes:
     """Draw an episode so far: the adversary's confidence in each variable, against the limit."""
+    if not isinstance(episode, LiveRelease):
+        raise InputError(f"This plots a privgame.active.LiveRelease, not {type(episode).__name__}.")
     ax = new_axes(ax, NARROW)
     problem, beliefs = episode.policy.problem, episode.beliefs
     for name, labels, marginals, colour, marker in (

@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from privgame.models.checks import Floats
 from privgame.plots.style import (
     BLUE,
     GREEN,
@@ -107,7 +108,7 @@ def _convergence(ax: Axes, rows: pd.DataFrame, rule: str) -> None:
 
 def _by_power(ax: Axes, rows: pd.DataFrame) -> None:
     for place, (policy, colour) in enumerate(_POLICIES.items()):
-        centres = np.arange(3) + 0.27 * (place - 1)
+        centres = np.arange(3, dtype=np.float64) + 0.27 * (place - 1)
         own, other = (_series(rows, policy, adversary) for adversary in (OWN_WORST, OPTIMUMS))
         _bars(ax, centres - 0.06, own, color=colour, label=f"{policy}, {OWN_WORST}")
         label = f"{policy}, proposed's adversary"
@@ -159,7 +160,7 @@ def _series(rows: pd.DataFrame, policy: str, adversary: str) -> pd.DataFrame:
 
 
 def _bars(
-    ax: Axes, places: np.ndarray, series: pd.DataFrame, width: float = 0.115, **style: Any
+    ax: Axes, places: Floats, series: pd.DataFrame, width: float = 0.115, **style: Any
 ) -> None:
     margins = (series["ci_high"] - series["mean"]).fillna(0.0)
     ax.bar(places, series["mean"], width, yerr=margins, error_kw={"elinewidth": 1}, **style)

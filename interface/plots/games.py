@@ -1,4 +1,4 @@
-"""Plots of whole games: the chain, the policy, and an outer loop's progress."""
+"""Plots of a solved game: its policy, and the outer loop's progress."""
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -6,7 +6,6 @@ from matplotlib.ticker import MaxNLocator
 
 from privgame.models.context.policy import Policy, Solution
 from privgame.models.errors import InputError
-from privgame.plots.chains import chain
 from privgame.plots.heat import (
     MOST_CONTEXTS,
     context_grades,
@@ -15,8 +14,6 @@ from privgame.plots.heat import (
     leading_contexts,
 )
 from privgame.plots.style import NARROW, brief, expected, new_axes
-
-__all__ = ["chain", "convergence", "policy_map"]
 
 _MOST_SENSORS = 24
 

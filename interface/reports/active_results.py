@@ -4,18 +4,12 @@ import csv
 import io
 from pathlib import Path
 
-from privgame.models.errors import InputError
 from privgame.plots.active import Curves, utility_against_limit, utility_against_risk
 from privgame.plots.style import save_figure
 from privgame.saved.writing import write_text
 from privgame.validation.papers.active_experiments import Study
 
-
-def make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+_ESTIMATES = ("steps", "cut_off", "belief", "information", "crossing", "secret_confidence")
 
 
 def write_results(study: Study, folder: Path) -> list[Path]:
@@ -42,14 +36,7 @@ def _table(curves: Curves) -> str:
                 "upper_bound": result.upper_bound,
                 "median_steps": summary.median_steps,
             }
-            for figure in (
-                "steps",
-                "cut_off",
-                "belief",
-                "information",
-                "crossing",
-                "secret_confidence",
-            ):
+            for figure in _ESTIMATES:
                 row[figure], row[f"{figure}_standard_error"] = getattr(summary, figure)
             rows.append(row)
     text = io.StringIO()

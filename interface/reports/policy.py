@@ -12,7 +12,7 @@ from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, SolverError
 from privgame.models.observer.signals import Exposure, exposures
-from privgame.plots import games, stages
+from privgame.plots import chains, games, stages
 from privgame.plots.style import figure_of
 from privgame.reports import advice
 from privgame.reports.closing import Closing, closing
@@ -98,7 +98,7 @@ def _user(policy: Policy, drawn: bool) -> _User:
         flag="" if policy.user is None else f"--user {shlex.quote(policy.user)} ",
         sensors=sensors,
         maps=[_picture(games.policy_map(policy, breached=each)) for each in maps],
-        chain=_picture(games.chain(policy.game, most=_MOST_CONTEXTS_DRAWN)) if drawn else None,
+        chain=_picture(chains.chain(policy.game, most=_MOST_CONTEXTS_DRAWN)) if drawn else None,
     )
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers
 
-Array: TypeAlias = Any
+Array: TypeAlias = Any  # NumPy's or JAX's, which share no type; JAX is optional
 
 # A belief that equals the limit on paper may fall a few roundings short of it in floating point.
 _TIE = 1e-12

@@ -6,7 +6,7 @@ units and is trained by Adam on the one-step error. Many environments share each
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -19,7 +19,7 @@ from privgame.models.active import network
 from privgame.models.active.beliefs import Array
 from privgame.models.active.network import ActorPolicy, Layers
 from privgame.models.active.problem import Problem, Utility
-from privgame.solvers.active.training import RESTART, Training, World, new_layers, pick
+from privgame.solvers.active.training import RESTART, Script, Training, World, new_layers, pick
 
 ITERATIONS = 24_000
 ENVIRONMENTS = 128
@@ -32,7 +32,7 @@ _ADAM = optax.scale_by_adam()
 
 class _State(NamedTuple):
     networks: tuple[Layers, Layers]  # the actor and the critic
-    moments: Any
+    moments: optax.OptState
     beliefs: Array
     steps: Array
 
@@ -59,8 +59,8 @@ class Learner(Training):
 
 
 @partial(jax.jit, static_argnames="utility")
-def _train(state: _State, script: Any, world: World, utility: Utility) -> _State:
-    def iterate(state: _State, line: Any) -> tuple[_State, None]:
+def _train(state: _State, script: Script, world: World, utility: Utility) -> _State:
+    def iterate(state: _State, line: Script) -> tuple[_State, None]:
         decay, (choice, luck, restart), normals, uniforms = line
         actor, critic = state.networks
         inputs = world.inputs(state.beliefs, state.steps)

@@ -5,7 +5,7 @@ and observation, and sampling serves only to choose the beliefs at which it is f
 """
 
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,7 +18,7 @@ from privgame.models.active.beliefs import Array
 from privgame.models.active.network import Layers, ValuePolicy
 from privgame.models.active.problem import Problem, Utility
 from privgame.models.checks import Floats
-from privgame.solvers.active.training import RESTART, Training, World, new_layers
+from privgame.solvers.active.training import RESTART, Script, Training, World, new_layers
 
 ITERATIONS = 9600
 _WIDTH = 48
@@ -32,7 +32,7 @@ _ADAM = optax.scale_by_adam()
 
 class _State(NamedTuple):
     layers: Layers
-    moments: Any
+    moments: optax.OptState
     beliefs: Array
     steps: Array
 
@@ -68,8 +68,8 @@ class _Rules(NamedTuple):
 
 
 @partial(jax.jit, static_argnames="utility")
-def _train(state: _State, script: Any, world: World, rules: _Rules, utility: Utility) -> _State:
-    def iterate(state: _State, line: Any) -> tuple[_State, None]:
+def _train(state: _State, script: Script, world: World, rules: _Rules, utility: Utility) -> _State:
+    def iterate(state: _State, line: Script) -> tuple[_State, None]:
         rate, luck = line
         values = _action_values(state, world, rules, utility)
         now = network.score(bayes.useful_marginal(state.beliefs), utility)

@@ -19,6 +19,9 @@ _LAST_RATE = 0.01  # as a share of the first
 _TIE = 1e-6  # A belief that equals the limit must cross in single precision too.
 _SMALLEST_BELIEF = 1e-12  # Single precision must not lose the truth for good.
 
+# The learning rates and random numbers of a round, with a line for each iteration.
+Script = tuple[Array, ...]
+
 
 class World(NamedTuple):
     """A problem as arrays, so that one compiled learner serves every limit and horizon."""

@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass
-from typing import Any
+from typing import TypedDict
 
 from privgame.models.active.model import paper_model
 from privgame.models.active.problem import UTILITIES, Problem, Utility
@@ -19,6 +19,11 @@ _LEARNED_RISKS = (0.02, 0.05, 0.2, 0.5)
 _LEARNED_HORIZON = 30
 
 
+class _Options(TypedDict, total=False):
+    iterations: int
+    probabilities: tuple[float, ...]
+
+
 @dataclass(frozen=True)
 class Study:
     by_limit: dict[str, list[Result]]  # for each policy, a result at each limit
@@ -29,8 +34,8 @@ def run(*, quick: bool = False, seed: int = 0, progress: Progress = silent) -> S
     """Without the rl extra, the learners are left out, with a warning."""
     model = paper_model(seed)
     horizon, short = (50, 3) if quick else (2000, 4)
-    brief: dict[str, Any] = {"iterations": 150} if quick else {}
-    policies: list[tuple[str, Utility, str, dict[str, Any]]] = [
+    brief: _Options = {"iterations": 150} if quick else {}
+    policies: list[tuple[str, Utility, str, _Options]] = [
         ("lookahead", "belief", "lookahead", {}),
         ("random, skewed", "belief", "random", {"probabilities": SKEWED}),
         ("random, uniform", "belief", "random", {}),
@@ -58,7 +63,7 @@ def run(*, quick: bool = False, seed: int = 0, progress: Progress = silent) -> S
             f"{method}, {steps} steps",
             Problem(model, _RISK_LIMIT, "belief", steps, risk),
             method,
-            {},
+            _Options(),
         )
         for method, steps, risks in curves
         for risk in risks

@@ -8,7 +8,7 @@ plain data, whose columns `COLUMNS` names.
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -27,7 +27,7 @@ from privgame.solvers.stage.closed_form import ClosedForm
 from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.learned import solved_like
 
-Row = tuple[Any, ...]
+Row = tuple[str | float | None, ...]
 
 PRINTED, CARRYOVER, OFFLINE = "as printed", "carryover 0.5", "offline"
 ONLINE = (PRINTED, CARRYOVER)
@@ -47,7 +47,7 @@ COLUMNS = {
     "replays": ("game", "policy", "predicted", "replayed", "steps", "unseen"),
 }
 
-_GAMES: dict[str, dict[str, Any]] = {
+_GAMES: dict[str, dict[str, float | str]] = {
     PRINTED: {},
     CARRYOVER: {"carryover": 0.5},
     OFFLINE: {"adversary": "offline"},

@@ -13,10 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.validation.papers.experiments import (
-    MAIN_RULES,
-    THRESHOLD,
-)
+from privgame.validation.papers.experiments import MAIN_RULES, THRESHOLD
 from privgame.validation.papers.summaries import Estimate, Study
 
 _NOISE = 1e-5  # ten times the error bound of a solved game
@@ -87,9 +84,8 @@ def _by_power(leads: Floats) -> str:
 
 def beat_fixed(values: Payoffs) -> Judged:
     leads = np.minimum(values["proposed"], values["myopic"]) - values["fixed"]
-    return _every(
-        map(_positive, leads)
-    ), f"The worse of the two leads the fixed policy by {_by_power(leads)}."
+    evidence = f"The worse of the two leads the fixed policy by {_by_power(leads)}."
+    return _every(map(_positive, leads)), evidence
 
 
 def beats_myopic(values: Payoffs) -> Judged:
@@ -204,9 +200,8 @@ def thousandfold(study: Study, game: str, rule: str) -> Judged:
         return Verdict.UNDECIDED if math.isinf(traditional) else Verdict.FAILS, evidence
     if math.isfinite(traditional):
         gain = traditional / reduced
-        return _whether(
-            gain >= 1000
-        ), f"{evidence} The ratio is {gain:,.{0 if gain >= 10 else 2}f}."
+        digits = 0 if gain >= 10 else 2
+        return _whether(gain >= 1000), f"{evidence} The ratio is {gain:,.{digits}f}."
     least = math.floor(study.plan.steps / reduced)
     verdict = Verdict.HOLDS if least >= 1000 else Verdict.UNDECIDED
     return verdict, f"{evidence} The ratio is over {least:,}."
@@ -216,20 +211,17 @@ def switches(study: Study, game: str) -> Judged:
     rows = study.select("switches", game=game)
     full, nothing = Estimate.of(rows["full_up_to"]), Estimate.of(rows["nothing_from"])
     matched = abs(full.mean - 0.25) <= _CLOSE and abs(nothing.mean - 0.87) <= _CLOSE
-    return _whether(
-        matched
-    ), f"All is released up to a sensitivity of {full}, and nothing from {nothing}."
+    evidence = f"All is released up to a sensitivity of {full}, and nothing from {nothing}."
+    return _whether(matched), evidence
 
 
 def never_rises(study: Study, game: str) -> Judged:
     rises = study.select("switches", game=game)["largest_rise"] > 1e-9
-    return _whether(
-        not rises.any()
-    ), f"Neither ever rises, for {(~rises).sum()} of {len(rises)} users."
+    evidence = f"Neither ever rises, for {(~rises).sum()} of {len(rises)} users."
+    return _whether(not rises.any()), evidence
 
 
 def above_threshold(study: Study, game: str) -> Judged:
     least = study.select("switches", game=game)["least_accuracy"].min()
-    return _whether(
-        least > THRESHOLD
-    ), f"The least such accuracy is {least:.3f}, and the threshold is {THRESHOLD}."
+    evidence = f"The least such accuracy is {least:.3f}, and the threshold is {THRESHOLD}."
+    return _whether(least > THRESHOLD), evidence

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from privgame.models.checks import Floats
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.solvers.game import learners as learning
@@ -42,7 +43,7 @@ def _games() -> Iterator[Game]:
         yield Game(chain, chain.contexts[: size // 2], random.random(3))
 
 
-def _optimum(game: Game) -> np.ndarray:
+def _optimum(game: Game) -> Floats:
     """By plain value iteration over every state, which assumes none of the paper's reductions."""
     return solve_game(game, _SOLVER, MARGIN / 10, loop=Loop.VALUE_ITERATION).values
 

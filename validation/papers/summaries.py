@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -52,7 +52,7 @@ class Study:
     measured: Mapping[str | None, Mapping[str, list[Row]]]
     plan: Plan
 
-    def select(self, table: str, **wanted: Any) -> pd.DataFrame:
+    def select(self, table: str, **wanted: str) -> pd.DataFrame:
         """The rows with these entries, in the order of the users."""
         frame = self._frames[table]
         for column, entry in wanted.items():
