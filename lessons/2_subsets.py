@@ -49,7 +49,7 @@ def _(mo):
     A function is **concave** if it bends downwards, like a dome, and **convex** if it bends
     upwards, like a bowl. A concave function is easy to maximise, as every peak is a highest one.
     Here $b$ is convex, so $-C\,b$ is concave. But $\sigma$ is concave only above $\eta$, and convex
-    below it.
+    below it. The point where it changes is called its **inflection**.
 
     So the payoff can have several **local optima**: points that beat their neighbours. The highest
     is the **global optimum**. A **local solver** walks uphill from its start, and stops at the
@@ -114,8 +114,8 @@ def _(lessons, lopsided, pg, span):
     lessons.beside(
         [span],
         pg.plots.quality_curve(lopsided, *span.value),
-        "The shaded area is what the lines add to the true quality. The threshold is also called "
-        "the curve's **inflection**, as that is where it turns from convex to concave.",
+        "The shaded area is what the lines add to the true quality. The chord runs on past the "
+        "inflection, until it touches the curve as a tangent would.",
     )
 
 
@@ -182,7 +182,7 @@ def _(mo):
 
     `pg.explain` prints that program from the model that the package's own solver runs, and then
     solves it for every set. In it, $a_i$ marks the attacked set. The term with $f$ serves a
-    fractional power, and is 0 here.
+    fractional power, and is 0 here. The last paragraph, on duals, is the subject of lesson 3.
     """)
 
 

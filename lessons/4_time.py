@@ -84,7 +84,7 @@ def _(mo):
     $$\mathrm{Sens}(c) = \sum_{t \ge 0} \gamma^t \, \big| P^t[c, s] - \pi[s] \big|.$$
 
     The **discount** $\gamma$, between 0 and 1, makes each step count less than the one before.
-    Raise it, and watch the cafe.
+    Set it to 0, so that only the present counts. Then raise it, and watch the cafe.
     """)
 
 

@@ -12,7 +12,7 @@ def _(mo):
     # 6. Active release
 
     A fitness app should learn whether its wearer is sitting or walking, but not whether they are
-    ill. Each minute the watch sends one noisy bit, from its step counter or from its pulse sensor.
+    ill. Each minute the watch sends one noisy bit, from its motion sensor or its pulse sensor.
     The pulse says more about both. The app remembers every bit, so it is also the adversary. Which
     sensor should the watch use next, and when should it stop?
 
@@ -48,7 +48,7 @@ def _(mo):
 def _(lessons, np, pg):
     one = np.array(  # the chance that the bit is 1, when sitting and when walking
         [
-            [[0.30, 0.60], [0.40, 0.70]],  # steps: healthy, and ill
+            [[0.30, 0.60], [0.40, 0.70]],  # motion: healthy, and ill
             [[0.05, 0.60], [0.40, 0.95]],  # pulse: healthy, and ill
         ]
     )
@@ -57,12 +57,12 @@ def _(lessons, np, pg):
         likelihood=np.stack([1 - one, one], axis=-1),
         secrets=["healthy", "ill"],
         useful=["sitting", "walking"],
-        mechanisms=["steps", "pulse"],
+        mechanisms=["motion", "pulse"],
     )
     lessons.labelled(
         one.reshape(2, 4).T,
         rows=[f"{s}, {u}" for s in model.secrets for u in model.useful],
-        columns=["steps sends 1", "pulse sends 1"],
+        columns=["motion sends 1", "pulse sends 1"],
     )
     return model, one
 
@@ -141,7 +141,7 @@ def _(lessons, limit, model, np, one, pg, planned, seed):
     _ax = pg.plots.belief_path(_episode)
     _labels = [f"{sensor} sent {bit}" for sensor, bit in _sent]
     _ax.set_xticks(range(len(_sent) + 1), ["start", *_labels], rotation=60, ha="right")
-    _ax.set_xlabel("Sensor chosen at each step")
+    _ax.set(xlabel="Sensor chosen at each step", title=f"Episode {seed.value}")
     for _step, (_sensor, _) in enumerate(_sent, 1):
         if _sensor == "pulse":
             _ax.axvspan(_step - 0.5, _step + 0.5, color="0.9", linewidth=0, zorder=0)

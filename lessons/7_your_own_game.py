@@ -143,6 +143,7 @@ def _(mo):
 
     A model that breaks a rule is refused, and is never approximated. Suppose that the adversary
     could listen only as long as the link is in use, $y \le x$. That ties the two players together.
+    The message calls a constraint a **row**, since it is one row of the program's matrix.
     """)
 
 

@@ -208,8 +208,9 @@ def _(mo):
     stay as they were after the last step, when they were safe. So the promise passes from each step
     to the next.
 
-    `pg.protect` makes the guard. Where several answers are equally good, its solver picks one. Here
-    is its answer after a release at home and then some silent steps.
+    `pg.protect` makes the guard. Where several answers are equally good, its solver picks one.
+    `guard.chances` gives the chances of release, $1 - q$, and the function below follows the filter
+    through a silence. The picture shows the step after a release at home and some silent steps.
     """)
 
 
@@ -223,7 +224,7 @@ def _(lessons):
 @app.cell
 def _(P, game, pg, places, prior):
     def guard_step(delta, last, silent):
-        """b and q, so many silent steps after a release in `last`."""
+        """b and q after a release in `last`, and then `silent` silent steps."""
         guard = pg.protect(game, delta=delta)
         b = prior if last is None else P[places.index(last)]
         for earlier in range(silent):
@@ -293,8 +294,8 @@ def _(mo):
 
     ## Exercises
 
-    **1.** Be the observer. `belief` is its belief about the last step, and `silence` is the array
-    $q$. Return its belief about the next step, on seeing that this step is silent. If that silence
+    **1.** Be the observer. `belief` is its belief about the previous step, and `silence` is the
+    array $q$. The present step is silent. Return its belief about the present step. If that silence
     had no chance at all, return the prediction unchanged. The arguments are NumPy arrays.
     """)
 
