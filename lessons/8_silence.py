@@ -249,7 +249,7 @@ def _(G, clinic, guard_step, lessons, places, prior, silent, step_delta):
         _ax,
         f"This step is silent with the chance **{_b @ _q:.3f}**. The highest forecast after that "
         f"silence is {(G @ (_b * _q)).max() / (_b @ _q):.3f}, and the ceiling is "
-        f"{prior[clinic] + step_delta.value:.3f}. Silence at home and at work is cover for the "
+        f"{prior[clinic] + step_delta.value:.3f}. Silence at home or at work is cover for the "
         "clinic. Why must one silence often be followed by another?",
     )
 

@@ -179,10 +179,9 @@ def slow(study: Study, game: str) -> Judged:
     rows = study.select("convergence", game=game, learner="traditional", rule=MAIN_RULES[0])
     slow = int((steps > limit).sum())
     verdict = _whether(slow > len(steps) / 2)
-    evidence = (
-        f"It has not stopped after {limit:,} steps for {slow} of {len(steps)} users. "
-        f"For {(rows['unvisited'] > 0).sum()} it never could, as some state was never visited."
-    )
+    evidence = f"It is still running after {limit:,} steps for {slow} of {len(steps)} users."
+    if stuck := (rows["unvisited"] > 0).sum():
+        evidence += f" For {stuck} it could not have stopped, as some state was never visited."
     return Verdict.UNDECIDED if verdict is Verdict.HOLDS and limit < 100_000 else verdict, evidence
 
 
