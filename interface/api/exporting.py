@@ -14,7 +14,7 @@ from privgame.api.programs import (
     in_the_papers,
     readable,
 )
-from privgame.api.states import OverTime, stage_of
+from privgame.api.states import Subject, stage_of
 from privgame.formulations.context import pyomo_games, pyomo_quality
 from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.pyomo_model import Component, Model
@@ -35,7 +35,7 @@ _MISREAD = re.compile(
 
 
 def export(
-    stage: AnyStage | OverTime,
+    stage: Subject,
     path: PathLike,
     form: str = "dual",
     *,

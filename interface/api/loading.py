@@ -5,20 +5,22 @@ from dataclasses import replace
 
 from privgame.inputs.paths import PathLike
 from privgame.models.context.policy import Policy, Statement
+from privgame.models.context.results import StageResult
+from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.dynamics import Arrays
 from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
 from privgame.models.maxmin.results import Mixture
-from privgame.models.maxmin.statements import StageStatement
+from privgame.models.maxmin.statements import GameStatement
 from privgame.models.maxmin.strategies import StochasticPolicy
 from privgame.saved import policies
 
-Loaded = Policy | DeclaredResult | StochasticPolicy
+Loaded = Policy | StageResult | DeclaredResult | StochasticPolicy
 
 
 def load_policy(path: PathLike, user: str | None = None) -> Loaded:
-    """Load a saved policy, or a declared stage's result. A file with many users needs a name."""
+    """Load a saved policy, or a stage's result. A file with many users needs a name."""
     return _loaded(policies.load_statement(path, user), path)
 
 
@@ -31,12 +33,13 @@ def _loaded(statement: policies.AnyStatement, path: PathLike) -> Loaded:
     if isinstance(statement, Statement):
         return policies.context_policy(statement, path)
     try:
-        if isinstance(statement, StageStatement):
-            result = statement.result
-            for fault in _faults(result.stage.form.user, result.draws):
-                raise InputError(f"{fault}.")
-            return result
-        return _checked(statement.policy)
+        if isinstance(statement, GameStatement):
+            return _checked(statement.policy)
+        stage = statement.result.stage
+        rules = stage if isinstance(stage, Stage) else stage.form.user
+        for fault in _faults(rules, statement.result.draws):
+            raise InputError(f"{fault}.")
+        return statement.result
     except InputError as error:
         raise InputError(f"{policies.source(path, statement.user)}: {error}") from error
 
@@ -59,10 +62,10 @@ def _checked(policy: StochasticPolicy) -> StochasticPolicy:
     return replace(policy, game=rebuilt)
 
 
-def _faults(user: Polytope, draws: Mixture) -> Iterator[str]:
+def _faults(rules: Polytope | Stage, draws: Mixture) -> Iterator[str]:
     chances = [draw.probability for draw in draws]
     if min(chances) < 0 or abs(sum(chances) - 1) > FEASIBILITY:
         yield f"the probabilities {chances} are no distribution"
     for _, point in draws:
-        if violation := user.violation(point):
+        if violation := rules.violation(point):
             yield f"the action is infeasible: {violation}"

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from privgame.api.states import OverTime, stage_of
+from privgame.api.states import Subject, stage_of
 from privgame.formulations.context.forms import LINES, Form
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
@@ -23,7 +23,7 @@ _IN_THE_PAPERS = {
 
 
 def program(
-    stage: AnyStage | OverTime, form: str = "dual", library: str = "pyomo", *, state: object = None
+    stage: Subject, form: str = "dual", library: str = "pyomo", *, state: object = None
 ) -> Any:
     """A new Pyomo model of a stage with the exact sigmoid, or a CVXPY problem with its envelope.
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from privgame.inputs.paths import PathLike
 from privgame.models.context.policy import Statement
 from privgame.models.errors import InputError
-from privgame.models.maxmin.statements import StageStatement
+from privgame.models.maxmin.statements import GameStatement
 from privgame.saved import formats
 
 if TYPE_CHECKING:
@@ -36,8 +36,7 @@ def prove(
     if not isinstance(policy, Solved):
         kind = type(policy).__name__
         raise InputError(
-            "prove takes a solved game, a declared stage's result, a guard, or a file of one, "
-            f"not a {kind}."
+            f"prove takes a solved game, a stage's result, a guard, or a file of one, not a {kind}."
         )
     return prove_statement(certified(policy))
 
@@ -47,9 +46,9 @@ def prove_statement(statement: "AnyStatement") -> "Proof":
 
     if isinstance(statement, Statement):
         return policies.prove(statement)
-    if isinstance(statement, StageStatement):
-        return stages.prove(statement)
-    return stochastic.prove(statement)
+    if isinstance(statement, GameStatement):
+        return stochastic.prove(statement)
+    return stages.prove(statement)
 
 
 def _guard(given: object, user: str | None) -> "Guard | None":

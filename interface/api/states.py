@@ -14,8 +14,11 @@ from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
 from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.stage.solver import AnyResult
 
 OverTime = Game | Policy | Solution | MarkovGame | StochasticPolicy | StochasticSolution
+# What has a program to explain or export.
+Subject = AnyStage | AnyResult | OverTime
 
 
 @dataclass(frozen=True)
@@ -87,8 +90,10 @@ def states_of(subject: OverTime) -> ContextStates | DeclaredStates:
     return ContextStates(subject) if isinstance(subject, Game) else DeclaredStates(subject)
 
 
-def stage_of(subject: AnyStage | OverTime, state: object = None) -> AnyStage:
-    """A stage itself, or a state's stage at the prices that solving the game gives."""
+def stage_of(subject: Subject, state: object = None) -> AnyStage:
+    """A stage itself or its result's, or a state's at the prices that solving the game gives."""
+    if isinstance(subject, AnyResult):
+        subject = subject.stage
     if isinstance(subject, OverTime):
         states = states_of(subject)
         states.place(state)  # A wrong name should not have to wait for the solve.

@@ -6,7 +6,7 @@ from dataclasses import replace
 from pyomo.core.expr import UnaryFunctionExpression
 
 from privgame.api import programs
-from privgame.api.states import OverTime, stage_of, states_of
+from privgame.api.states import OverTime, Subject, stage_of, states_of
 from privgame.formulations.maxmin.pyomo_dual import row_units
 from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.models.context.stage import Stage
@@ -54,7 +54,7 @@ _MIXING = (
 
 
 def explain(
-    stage: AnyStage | OverTime | Guard,
+    stage: Subject | Guard,
     form: str = "subsets",
     *,
     format: str = "text",

@@ -11,17 +11,19 @@ from privgame.inputs.paths import PathLike
 from privgame.models.checks import label
 from privgame.models.context.policy import Policy, Solution, Statement
 from privgame.models.context.results import StageResult
+from privgame.models.context.statements import ContextStageStatement
 from privgame.models.errors import InputError, nearest
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.statements import GameStatement, StageStatement
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
 from privgame.saved import declared_schema, policy_schema
 from privgame.saved.form_schema import Json, Open
+from privgame.saved.settings_schema import version_of
 from privgame.saved.writing import write_json
 
 FORMAT, NEWEST = "privgame-policy", 2
-Solved = Policy | Solution | DeclaredResult | StochasticPolicy | StochasticSolution
-AnyStatement = Statement | StageStatement | GameStatement
+Solved = Policy | Solution | StageResult | DeclaredResult | StochasticPolicy | StochasticSolution
+AnyStatement = Statement | ContextStageStatement | StageStatement | GameStatement
 
 
 class _Named(Open):
@@ -30,7 +32,7 @@ class _Named(Open):
     model_config = ConfigDict(extra="allow")
 
     user: str | None
-    kind: Literal["context_game", "stage", "stochastic_game"] = "context_game"
+    kind: Literal["context_game", "context_stage", "stage", "stochastic_game"] = "context_game"
 
 
 class _Document(Open):
@@ -40,7 +42,7 @@ class _Document(Open):
 def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path: PathLike) -> None:
     """Save a policy with the certificate that `prove` checks. A mapping saves one for each user.
 
-    A declared stage's result and a stochastic game's solution are saved in the same way.
+    A stage's result and a stochastic game's solution are saved in the same way.
     """
     if isinstance(policies, Mapping):
         users = [None if user is None else label(user) for user in policies]
@@ -50,7 +52,9 @@ def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path
         users = [_user_of(each) for each in listed]
     for each in listed:
         if not isinstance(each, Solved):
-            raise InputError(f"Only a solved policy can be saved, not {each!r:.100}.")
+            raise InputError(
+                f"Only a solved policy can be saved, not {each!r:.100}. Solve it first."
+            )
     if not listed or len(set(users)) < len(listed):
         raise InputError("Each policy in a file needs its own user: pass a mapping {user: policy}.")
     entries = list(map(user_entry, listed, users))
@@ -64,22 +68,26 @@ def certified(solved: Solved, user: str | None = None) -> AnyStatement:
 
         policy = solved.policy if isinstance(solved, Solution) else solved
         return Statement.of(certified_policy(replace(policy, user=user or policy.user)))
-    from privgame.solvers.game.certificates import certified_game, certified_stage
+    from privgame.solvers.game import certificates
 
+    if isinstance(solved, StageResult):
+        return replace(certificates.certified_context_stage(solved), user=user)
     if isinstance(solved, DeclaredResult):
-        return replace(certified_stage(solved), user=user)
+        return replace(certificates.certified_stage(solved), user=user)
     played = solved.policy if isinstance(solved, StochasticSolution) else solved
-    return replace(certified_game(played), user=user)
+    return replace(certificates.certified_game(played), user=user)
 
 
 def user_entry(solved: Solved, user: str | None) -> Json:
     """An entry that version 1 cannot hold begins with the version that it needs."""
     statement = certified(solved, user)
+    if isinstance(statement, ContextStageStatement):
+        return {"version": 2, **policy_schema.stage_entry(statement)}
     if isinstance(statement, StageStatement):
         return {"version": 2, **declared_schema.stage_entry(statement)}
     if isinstance(statement, GameStatement):
         return {"version": 2, **declared_schema.game_entry(statement)}
-    version = policy_schema.version_of(statement.policy.game)
+    version = version_of(statement.policy.game)
     entry = policy_schema.policy_entry(statement.policy) | {"user": user}
     return entry if version == 1 else {"version": version, **entry}
 
@@ -133,10 +141,12 @@ def load_statement(path: PathLike, user: str | None) -> AnyStatement:
 def context_policy(statement: AnyStatement, path: PathLike) -> Policy:
     """Releases are checked to be feasible; `prove` checks the rest."""
     if not isinstance(statement, Statement):
-        raise InputError(
-            f"{path} holds a game that was declared in Python, which has no contexts or sensors. "
-            "This takes a policy of the context game."
+        held = (
+            "a single stage, which has no contexts"
+            if isinstance(statement, ContextStageStatement)
+            else "a game that was declared in Python, which has no contexts or sensors"
         )
+        raise InputError(f"{path} holds {held}. This takes a policy of the context game.")
     policy = statement.policy
     for context, column in policy.states():
         if fault := policy.fault(context, column):
@@ -168,6 +178,7 @@ def _statement_in(named: _Named, path: PathLike) -> AnyStatement:
     where, given = source(path, named.user), {"user": named.user, **(named.model_extra or {})}
     readers: dict[str, Any] = {
         "context_game": (policy_schema.Entry, policy_schema.statement_of),
+        "context_stage": (policy_schema.StageEntry, policy_schema.stage_statement),
         "stage": (declared_schema.StageEntry, declared_schema.stage_statement),
         "stochastic_game": (declared_schema.GameEntry, declared_schema.game_statement),
     }

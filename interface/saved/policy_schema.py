@@ -1,25 +1,21 @@
-"""One policy of the context game, as JSON: written, checked and read back."""
+"""A policy of the context game, or the answer to one of its stages, as JSON."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
-from pydantic import Field, create_model
+from pydantic import Field
 
 from privgame.inputs.documents import Listed
 from privgame.models.checks import Floats, numbers
-from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Certificate, Policy, Statement
-from privgame.models.context.restrictions import OwnRows
-from privgame.models.context.settings import OF_CONTEXT, OF_GAME, Kind, Setting
+from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
+from privgame.models.context.statements import ContextStageStatement
 from privgame.models.errors import InputError
 from privgame.models.maxmin.certificate import Tree
-from privgame.models.maxmin.results import Draw, Mixture, Status
+from privgame.models.maxmin.results import Draw, Mixture, Status, mean_release
 from privgame.saved.form_schema import (
-    Closed,
-    Entries,
     Json,
     Number,
     Numbers,
@@ -32,60 +28,43 @@ from privgame.saved.form_schema import (
     array,
     check_places,
     mixture_entry,
-    polytope_entry,
     read_mixture,
     read_tree,
     tree_entry,
     vector,
 )
-
-_CODE = tuple(each.name for each in OF_GAME if each.kind is Kind.CODE)
-# Every release has written these, so a file without one is damaged, and no default stands in.
-_ALWAYS = {"sensitive", "weights", "power", "steepness", "threshold", "discount", "omega"}
-_ALWAYS |= {"carryover", "escalation"}
-
-
-def _keys(settings: Iterable[Setting], required: set[str], **more: object) -> dict[str, Any]:
-    types: dict[Kind, Any] = {
-        Kind.NUMBER: float | None,
-        Kind.PER_SENSOR: Numbers | None,
-        Kind.LEVELS: Listed[Numbers | None] | None,
-        Kind.POWER: Number | Literal["unlimited"],
-        Kind.SWITCH: bool | None,
-        Kind.ADVERSARY: str,
-        Kind.SENSORS: Listed[str] | None,
-        Kind.SENSITIVE: Listed[str] | dict[str, Number],
-        Kind.BY_CONTEXT: more.get("by_context"),
-    }
-    return {
-        each.name: (types[each.kind], ... if each.name in required else None)
-        for each in settings
-        if each.kind is not Kind.CODE
-    }
-
-
-class _Chain(Closed):
-    prior: Numbers
-    transitions: Entries
-
-
-class _Rows(Closed):
-    constraints: SavedPolytope | None = None
-
-
-_Own: Any = create_model("_Own", __base__=_Rows, **_keys(OF_CONTEXT, set()))
-_Game: Any = create_model(
-    "_Game", __base__=_Chain, **_keys(OF_GAME, _ALWAYS, by_context=dict[str, _Own])
+from privgame.saved.settings_schema import (
+    CODE,
+    SavedGame,
+    SavedStage,
+    game_settings,
+    read_game,
+    read_stage,
+    rows_entry,
+    stage_settings,
 )
 
 
-class _State(Open):
-    breached: bool | None
-    price: Number
+class _Play(Open):
     release: Numbers | None
     mixture: Listed[SavedDraw] | None = None
     attack: Numbers
     value: Number
+
+
+class _State(_Play):
+    breached: bool | None
+    price: Number
+
+
+class StageEntry(_Play):
+    user: str | None
+    upper_bound: Number | None
+    status: StatusName
+    solver: str
+    stage: SavedStage
+    tree: SavedTree | None = None
+    witnesses: Listed[Numbers] = Field(default_factory=list)
 
 
 class _Context(Open):
@@ -121,30 +100,18 @@ class Entry(Open):
     contexts: Listed[_Context] = Field(min_length=1)
     self_contained: bool | None = None
     custom_code: Listed[Literal["constraints", "quality"]]
-    game: _Game
+    game: SavedGame
     constraints: SavedPolytope | None = None
     certificate: _Certificate | None = None
-
-
-def version_of(game: Game) -> int:
-    """The first version of the format that holds this game."""
-    settings = game.settings()
-    versions = [each.version for each in OF_GAME if each.name in settings]
-    return max(*versions, 2 if isinstance(settings["sensitive"], Mapping) else 1)
 
 
 def policy_entry(policy: Policy) -> Json:
     """Of a policy that has its certificate, and its constraints as rows."""
     game, sensitive = policy.game, set(policy.game.sensitive)
-    code = [name for name in _CODE if name in {*policy.custom_code, *game.extensions}]
-    settings = _without_code(game.settings())
+    code = [name for name in CODE if name in {*policy.custom_code, *game.extensions}]
+    settings = game_settings(game)
     if "quality" in code:
         settings["omega"] = game.omega  # [7] cannot be recomputed without the curve
-    for name, own in game.by_context.items():
-        rows = _rows_entry(game.stages[game.chain.index(name)])
-        settings["by_context"][name] = _without_code(own) | (
-            {"constraints": rows} if "constraints" in own else {}
-        )
     return {
         "user": policy.user,
         "value": policy.value,
@@ -165,14 +132,28 @@ def policy_entry(policy: Policy) -> Json:
         ],
         "self_contained": not code,
         "custom_code": code,
-        "game": {
-            **settings,
-            "prior": game.chain.prior.tolist(),
-            "transitions": game.chain.transitions(),
-        },
-        # Beside the game and not in it, where a reader of version 1 would refuse the key.
-        **({"constraints": _rows_entry(game.stage)} if game.stage.constraints else {}),
+        "game": settings,
+        **({"constraints": rows_entry(game.stage)} if game.stage.constraints else {}),
         "certificate": policy.certificate and _certificate_entry(policy.certificate, game),
+    }
+
+
+def stage_entry(statement: ContextStageStatement) -> Json:
+    result = statement.result
+    if "quality" in result.stage.extensions:
+        raise InputError("This stage's quality curve is Python code, which a file cannot hold.")
+    return {
+        "user": statement.user,
+        "kind": "context_stage",
+        "value": result.value,
+        "upper_bound": result.upper_bound,
+        "status": str(result.status),
+        "solver": result.solver,
+        **play_entry(result.draws, result.stage.mixed),
+        "attack": result.attack.tolist(),
+        "stage": stage_settings(result.stage),
+        "tree": statement.tree and tree_entry(statement.tree),
+        "witnesses": [each.tolist() for each in statement.witnesses],
     }
 
 
@@ -184,7 +165,7 @@ def play_entry(draws: Mixture, mixed: bool) -> Json:
 
 def statement_of(entry: Entry, game: Game | None = None) -> Statement:
     """`game` spares the building of one, where the entry is known to have been made from it."""
-    game = game or _game(entry)
+    game = game or read_game(entry.game, [each.name for each in entry.contexts], entry.constraints)
     if entry.self_contained == bool(entry.custom_code) or (
         "constraints" in game.extensions and "constraints" not in entry.custom_code
     ):
@@ -225,16 +206,24 @@ def statement_of(entry: Entry, game: Game | None = None) -> Statement:
     )
 
 
-def _without_code(settings: Mapping[str, Any]) -> Json:
-    return {name: value for name, value in settings.items() if name not in _CODE}
-
-
-def _rows_entry(stage: Stage) -> Json | None:
-    if not stage.constraints:
-        return None
-    (rows,) = stage.constraints
-    assert isinstance(rows, OwnRows)
-    return polytope_entry(rows.polytope)
+def stage_statement(entry: StageEntry) -> ContextStageStatement:
+    stage = read_stage(entry.stage)
+    draws = _draws(entry, stage)
+    mean, (attack,) = mean_release(draws), _attacks([entry.attack], len(stage.weights))
+    result = StageResult(
+        stage,
+        entry.value,
+        entry.upper_bound,
+        None if stage.mixed else mean,
+        attack,
+        stage.accuracy(mean),
+        stage.leak_against(mean, attack),
+        Status(entry.status),
+        entry.solver,
+        draws if stage.mixed else None,
+    )
+    tree = None if entry.tree is None else read_tree(entry.tree)
+    return ContextStageStatement(result, tree, list(map(array, entry.witnesses)), entry.user)
 
 
 def _state_entry(policy: Policy, context: int, column: int) -> Json:
@@ -279,48 +268,15 @@ def _certificate(saved: _Certificate, count: int) -> Certificate:
     )
 
 
-def _game(entry: Entry) -> Game:
-    saved, count = entry.game, len(entry.sensors)
-    settings = saved.model_dump(exclude={"prior", "transitions"}, exclude_unset=True)
-    for name, own in (saved.by_context or {}).items():
-        if "constraints" in own.model_fields_set:
-            settings["by_context"][name]["constraints"] = _constraints(own.constraints, count)
-    return Game(_chain(entry), **settings, constraints=_constraints(entry.constraints, count))
-
-
-def _constraints(saved: SavedPolytope | None, count: int) -> tuple[OwnRows, ...]:
-    if saved is None:
-        return ()
-    rows = saved.read()
-    ours = [each[1:] for each in rows.variables[: count + 2]]
-    if rows.names[count : count + 2] != ("accuracy", "leak") or {*ours} != {(0, 1, False)}:
-        raise InputError(
-            "the variables of its constraints must begin with the releases, the accuracy and the "
-            "leak, each from 0 to 1."
-        )
-    return (OwnRows("saved constraints", rows),)
-
-
-def _chain(entry: Entry) -> Chain:
-    from scipy import sparse
-
-    size, moves = len(entry.contexts), np.array(entry.game.transitions).reshape(-1, 3)
-    if not len(moves) or moves[:, :2].max() >= size:
-        raise InputError(f"its transitions must join contexts numbered from 0 to {size - 1}.")
-    starts, ends = moves[:, :2].T.astype(np.intp)
-    matrix = sparse.coo_array((moves[:, 2], (starts, ends)), shape=(size, size))
-    return Chain(matrix, [context.name for context in entry.contexts], entry.game.prior)
-
-
-def _draws(state: _State, stage: Stage) -> Mixture:
+def _draws(play: _Play, stage: Stage) -> Mixture:
     count = len(stage.weights)
-    if stage.mixed and state.mixture and state.release is None:
-        return read_mixture(state.mixture, count, "sensors")
-    if stage.mixed or state.release is None or state.mixture is not None:
+    if stage.mixed and play.mixture and play.release is None:
+        return read_mixture(play.mixture, count, "sensors")
+    if stage.mixed or play.release is None or play.mixture is not None:
         raise InputError(
             "each state needs a mixture if the game is mixed, and otherwise a release."
         )
-    return (Draw(1.0, vector("a release", state.release, count, "sensors")),)
+    return (Draw(1.0, vector("a release", play.release, count, "sensors")),)
 
 
 def _attacks(rows: list[list[float]], count: int) -> Floats:

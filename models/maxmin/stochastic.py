@@ -112,6 +112,8 @@ class MarkovGame(Displayed):
         schedule, decisions = [np.zeros(1, np.intp)], 1
         for _ in range(steps - 1):
             following = np.concatenate([dynamics.successors[place] for place in schedule[-1]])
+            if BEYOND in following:
+                raise InputError("Within the horizon, a move leads to a state that has no stage.")
             schedule.append(frozen(np.unique(following)))
             _check_decisions(decisions := decisions + len(schedule[-1]))
         return tuple(schedule)

@@ -14,9 +14,11 @@ from privgame.models.maxmin.results import Draw
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.solvers.game.evaluation import best_reply_values, outcomes, values_of, worst_case
 from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import choose_for_game
 from privgame.validation.checks.given_policies import as_attacks, as_plays
 from privgame.validation.checks.sampling import NEGLIGIBLE_TAIL, Sampler, Simulation
+from privgame.validation.checks.single_stage import StageEvaluation, evaluate_stage, simulate_stage
 from privgame.validation.checks.stochastic import (
     StochasticEvaluation,
     evaluate_stochastic,
@@ -55,16 +57,23 @@ def evaluate(game: Game, policy: Any, against: Any = ...) -> Evaluation: ...
 def evaluate(game: MarkovGame, policy: Any, against: Any = ...) -> StochasticEvaluation: ...
 
 
+@overload
+def evaluate(game: AnyStage, policy: Any, against: Any = ...) -> StageEvaluation: ...
+
+
 def evaluate(
-    game: Game | MarkovGame, policy: Any, against: Any = None
-) -> Evaluation | StochasticEvaluation:
+    game: Game | MarkovGame | AnyStage, policy: Any, against: Any = None
+) -> Evaluation | StochasticEvaluation | StageEvaluation:
     """The exact value of a policy against its own worst-case adversary, or against a given one.
 
     A policy is a solved or saved one; "fixed", "myopic" or "reduced"; a function of (context,
     breached); a table keyed by context or by (context, breached); a DataFrame; or an array.
     `against` gives attacks in the same ways. In a `StochasticGame` there are no baselines, and a
-    function or a table is of the state.
+    function or a table is of the state. In a single stage, it is a result, an action, or a list of
+    (probability, action) pairs.
     """
+    if isinstance(game, AnyStage):
+        return evaluate_stage(game, policy, against)
     if isinstance(game, MarkovGame):
         return evaluate_stochastic(game, policy, against)
     plays = as_plays(game, policy)
@@ -103,7 +112,7 @@ def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
 
 
 def simulate(
-    game: Game | MarkovGame,
+    game: Game | MarkovGame | AnyStage,
     policy: Any,
     against: Any = None,
     *,
@@ -111,6 +120,8 @@ def simulate(
     seed: int = 0,
 ) -> Simulation:
     """Play the game, drawing contexts, releases and the outcome of each attack."""
+    if isinstance(game, AnyStage):
+        return simulate_stage(game, policy, against, episodes, seed)
     if isinstance(game, MarkovGame):
         return simulate_stochastic(game, policy, against, episodes, seed)
     count = whole("episodes", episodes, 2)

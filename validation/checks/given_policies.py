@@ -13,6 +13,7 @@ from privgame.models.errors import InputError, PrivgameError, listing, nearest
 from privgame.models.maxmin.results import Claim, Draw, Mixture
 from privgame.solvers.game import baselines
 from privgame.solvers.stage.claims import checked_attack, checked_mixture, checked_release
+from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import choose_for_game
 
 Entry = TypeVar("Entry")
@@ -22,6 +23,8 @@ BASELINES = ("fixed", "myopic", "reduced")
 
 def as_plays(game: Game, policy: Any) -> Plays:
     """A solved or saved policy, a baseline's name, a function, a table or an array, checked."""
+    if not isinstance(game, Game):
+        raise InputError(f"This takes a game or a stage, and then a policy, not {game!r:.100}.")
     if isinstance(policy, str):
         if policy not in BASELINES:
             raise InputError(f"There is no baseline {policy!r}.{nearest(policy, BASELINES)}")
@@ -30,23 +33,34 @@ def as_plays(game: Game, policy: Any) -> Plays:
             return (baselines.myopic if policy == "myopic" else baselines.reduced)(game, solver)
         policy = baselines.fixed(game)[0][0][0].release
 
-    def checked(stage: Stage, entry: Any) -> Mixture:
-        if isinstance(entry, Claim):
-            entry = entry.release if entry.mixture is None else entry.mixture
-        if isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple):
-            return checked_mixture(stage, entry)
-        return (Draw(1.0, checked_release(stage, _by_position(game, entry))),)
-
-    return _in_every_state(game, _rule(game, policy, "release"), checked)
+    return _in_every_state(game, _rule(game, policy, "release"), as_draws)
 
 
 def as_attacks(game: Game, adversary: Any) -> Floats:
     """The adversary's side of a policy, or attacks in any of the forms that a policy may have."""
 
     def checked(stage: Stage, entry: Any) -> Floats:
-        return checked_attack(stage, _by_position(game, entry))
+        return checked_attack(stage, by_position(stage, entry))
 
     return np.array(_in_every_state(game, _rule(game, adversary, "attack"), checked))
+
+
+def as_draws(stage: AnyStage, entry: object) -> Mixture:
+    """One action, or a list of (probability, action) pairs. A ValueError says what is wrong."""
+    if isinstance(entry, Claim):
+        entry = entry.release if entry.mixture is None else entry.mixture
+    if isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple):
+        return checked_mixture(stage, entry)
+    return (Draw(1.0, checked_release(stage, by_position(stage, entry))),)
+
+
+def by_position(stage: AnyStage, entry: object) -> object:
+    """A table by sensor as a list."""
+    if not (isinstance(entry, Mapping) and isinstance(stage, Stage)):
+        return entry
+    if set(entry) != set(stage.sensors):
+        raise ValueError(f"entries for {listing(entry)}, not for {listing(stage.sensors)}")
+    return [entry[name] for name in stage.sensors]
 
 
 def _in_every_state(
@@ -145,11 +159,3 @@ def _from_frame(game: Game, frame: Any, side: str) -> dict[Any, Any]:
         else:
             table.setdefault(key, []).append((row.get("probability", 1.0), entry))
     return table
-
-
-def _by_position(game: Game, entry: Any) -> Any:
-    if not isinstance(entry, Mapping):
-        return entry
-    if set(entry) != set(game.stage.sensors):
-        raise ValueError(f"entries for {listing(entry)}, not for {listing(game.stage.sensors)}")
-    return [entry[name] for name in game.stage.sensors]

@@ -1,5 +1,6 @@
 """Judging a policy in a stochastic game: its exact values, and play by Monte Carlo."""
 
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -78,7 +79,9 @@ def simulate_stochastic(
         going = places < len(game.states)
         running, places = running[going], places[going]
         step, weight = step + 1, weight * game.discount
-    return Simulation.of(totals, tail if len(running) else 0.0)
+    # Where nothing is random, the interval is all rounding.
+    rounding = 64 * sys.float_info.epsilon * step * float(np.abs(totals).max())
+    return Simulation.of(totals, rounding + (tail if len(running) else 0.0))
 
 
 class _Table:

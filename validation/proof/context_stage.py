@@ -5,8 +5,9 @@ The two agree only on how the variables and the rows are numbered.
 """
 
 import math
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import pairwise
+from itertools import chain, pairwise, repeat
 
 import numpy as np
 from flint import arb
@@ -14,6 +15,7 @@ from flint import arb
 from privgame.models.checks import Floats
 from privgame.models.context.restrictions import OwnRows
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.certificate import Tree
 from privgame.models.maxmin.results import Draw, Mixture
 from privgame.validation.proof.findings import AGREEMENT
 from privgame.validation.proof.forms import ExactBilinear, ExactForm
@@ -37,7 +39,16 @@ Piece = tuple[arb, arb, arb, arb]
 
 # A setting that is not named here is refused, so that a new one cannot be ignored.
 _CONVEX = {"mixed", "attack_costs", "at_least", "at_most", "min_accuracy", "max_leak"}
-KNOWN = _CONVEX | {"levels", "release_costs", "leak_weights", "attack_fees", "constraints"}
+_KNOWN = _CONVEX | {"levels", "release_costs", "leak_weights", "attack_fees", "constraints"}
+
+
+def unprovable(settings: Iterable[str]) -> Iterator[str]:
+    for name in sorted({*settings} - _KNOWN):
+        yield (
+            "the quality curve is Python code, which interval arithmetic cannot follow"
+            if name == "quality"
+            else f"a proof does not cover the setting {name}"
+        )
 
 
 class ExactStage:
@@ -89,7 +100,26 @@ class ExactStage:
             values[at] = min((abs(level - values[at]), level) for level in levels)[1]
         return values
 
-    def fault(self, release: Floats) -> str | None:
+    def play_faults(self, draws: Mixture, witnesses: Sequence[Floats]) -> Iterator[str]:
+        chances = [draw.probability for draw in draws]
+        if not (min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
+            yield f"the probabilities {chances} are no distribution"
+        if len(draws) > 1 and not self.stage.mixed:
+            yield "the release is drawn, and the game is not mixed"
+        for (_, release), witness in zip(draws, chain(witnesses, repeat(None)), strict=False):
+            if fault := self._release_fault(release):
+                yield f"the release is infeasible: {fault}"
+            elif self.own and (fault := self._own_fault(self.own, release, witness)):
+                yield f"the release breaks the constraints: {fault}"
+
+    def attack_fault(self, attack: Floats) -> str | None:
+        if not (attack.min() >= 0 and attack.max() <= 1):
+            return "has an entry outside [0, 1]"
+        if self.adversary.near(attack.tolist()) is None:
+            return f"spends {self.stage.costs @ attack:.8g} of the power {self.stage.power:g}"
+        return None
+
+    def _release_fault(self, release: Floats) -> str | None:
         """The first restriction that a release misses by more than `AGREEMENT`."""
         stage, values = self.stage, self.settled(release)
         for name, given, value in zip(stage.sensors, release.tolist(), values, strict=True):
@@ -104,10 +134,9 @@ class ExactStage:
                 return f"its leak is {float(leak):.10g}, above max_leak {stage.max_leak:g}"
         return None
 
-    def own_fault(self, release: Floats, witness: Floats | None) -> str | None:
+    def _own_fault(self, own: ExactSet, release: Floats, witness: Floats | None) -> str | None:
         """Why no values of the user's own variables, with the witness's integers, meet the rows."""
-        assert self.own is not None
-        own, values = self.own, self.settled(release)
+        values = self.settled(release)
         point = [*values, float(dot(self._weights, exact(values))), above(self.most_leak(values))]
         stated = len(point)
         point += [0.0] * (len(own.names) - stated) if witness is None else witness.tolist()
@@ -144,6 +173,11 @@ class ExactStage:
             self.curve.most_above_line(price * slope, left, right) - price * intercept
             for left, right, slope, intercept in self._pieces[key]
         )
+
+    def most_by_tree(self, tree: Tree, price: arb, attack: Floats) -> arb:
+        """An upper bound on any stage's value. In a mixed one, `attack` alone must give it."""
+        fixed = self.adversary.inside(attack.tolist()) if self.stage.mixed else None
+        return self.form.most(self.form.at([price]), tree, fixed)[0]
 
     @cached_property
     def form(self) -> ExactForm:

@@ -16,11 +16,10 @@ from collections.abc import Iterator
 import flint
 from flint import arb
 
-from privgame.models.checks import Floats
 from privgame.models.context.policy import Certificate, Policy, Statement
 from privgame.models.maxmin.results import Status
 from privgame.validation.proof.context_game import ExactGame
-from privgame.validation.proof.context_stage import KNOWN, ExactStage
+from privgame.validation.proof.context_stage import ExactStage, unprovable
 from privgame.validation.proof.findings import (
     AGREEMENT,
     OPTIMALITY,
@@ -47,12 +46,7 @@ def prove(statement: Statement) -> Proof:
 
 
 def _unprovable(policy: Policy) -> Iterator[str]:
-    for name in sorted({*policy.game.extensions, *policy.custom_code} - KNOWN):
-        yield (
-            "the quality curve is Python code, which interval arithmetic cannot follow"
-            if name == "quality"
-            else f"a proof does not cover the setting {name}"
-        )
+    yield from unprovable({*policy.game.extensions, *policy.custom_code})
     if policy.error_bound is not None and policy.error_bound < 0:
         yield f"error_bound: it is negative, {policy.error_bound:g}"
 
@@ -91,26 +85,18 @@ class _Prover:
 
     def _illegal_releases(self) -> Iterator[str]:
         for place, (context, column) in enumerate(self.states):
-            stage, draws = self.stages[context], self.policy.plays[context][column]
-            chances = [draw.probability for draw in draws]
-            if not (min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
-                yield f"{self._name(place)}: the probabilities {chances} are no distribution"
-            if len(draws) > 1 and not stage.stage.mixed:
-                yield f"{self._name(place)}: the release is drawn, and the game is not mixed"
-            witnesses = dict(enumerate(self.certificate.witnesses.get((context, column), ())))
-            for at, (_, release) in enumerate(draws):
-                if fault := stage.fault(release):
-                    yield f"{self._name(place)}: the release is infeasible: {fault}"
-                elif stage.own and (fault := stage.own_fault(release, witnesses.get(at))):
-                    yield f"{self._name(place)}: the release breaks the constraints: {fault}"
+            witnesses = self.certificate.witnesses.get((context, column), ())
+            draws = self.policy.plays[context][column]
+            for fault in self.stages[context].play_faults(draws, witnesses):
+                yield f"{self._name(place)}: {fault}"
 
     def _illegal_attacks(self) -> Iterator[str]:
         for place, state in enumerate(self.states):
-            if fault := _illegal_attack(self.stages[state[0]], self.policy.attacks[state]):
+            if fault := self.stages[state[0]].attack_fault(self.policy.attacks[state]):
                 yield f"{self._name(place)}: the attack {fault}"
         for stage, context in {stage: at for at, stage in enumerate(self.stages)}.items():
             for row, attack in enumerate(self.certificate.attacks_in(context), 1):
-                if stage.convex and (fault := _illegal_attack(stage, attack)):
+                if stage.convex and (fault := stage.attack_fault(attack)):
                     yield f"certificate: attack {row} {fault}"
 
     def _check_bounds(self, prices: list[arb], rests: list[arb], share: arb) -> None:
@@ -161,10 +147,8 @@ class _Prover:
             state, price = self.states[places[0]], prices[places[0]]
             for place in places:
                 price = price.min(prices[place])
-            stated = self.policy.attacks[state].tolist()
-            fixed = stage.adversary.inside(stated) if stage.stage.mixed else None
-            payoff = stage.form.at([price.lower().max(ZERO)])
-            most, _ = stage.form.most(payoff, self.certificate.trees[state], fixed)
+            tree, attack = self.certificate.trees[state], self.policy.attacks[state]
+            most = stage.most_by_tree(tree, price.lower().max(ZERO), attack)
             for place in places:
                 ceilings[place] = most
         return ceilings
@@ -234,11 +218,3 @@ class _Prover:
             yield from differs(f"context {name!r}: the prior", statement.prior[at], game.prior[at])
             place = f"context {name!r}: the sensitivity"
             yield from differs(place, statement.sensitivity[at], game.sensitivity[at], top)
-
-
-def _illegal_attack(stage: ExactStage, attack: Floats) -> str | None:
-    if not (attack.min() >= 0 and attack.max() <= 1):
-        return "has an entry outside [0, 1]"
-    if stage.adversary.near(attack.tolist()) is None:
-        return f"spends {float(stage.stage.costs @ attack):.8g} of the power {stage.stage.power:g}"
-    return None

@@ -33,7 +33,7 @@ from privgame.validation.proof.findings import (
 )
 from privgame.validation.proof.forms import ExactBilinear, ExactForm
 from privgame.validation.proof.intervals import BITS, ONE, ZERO, above, dot, exact, largest, total
-from privgame.validation.proof.stages import IllegalActionError, Judged, distribution, judge
+from privgame.validation.proof.plays import IllegalActionError, Judged, distribution, judge
 
 _CLAIMS = set(Claim) - {Claim.PRICES}
 _ROUNDING = 2.0**-52
