@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 Key = TypeVar("Key")
-Problem = Game | MarkovGame | Stage | DeclaredStage
+Solvable = Game | MarkovGame | Stage | DeclaredStage
 Answer = Solution | StochasticSolution | StageResult | DeclaredResult
 
 
@@ -80,7 +80,7 @@ def _row(answer: Answer) -> dict[str, object]:
 
 
 def solve_many(
-    games: Mapping[Key, Problem],
+    games: Mapping[Key, Solvable],
     solver: Any = "auto",
     *,
     executor: Executor | None = None,
@@ -98,7 +98,7 @@ def solve_many(
     `progress(done, total)` counts games. A stage's gap is `gap` if that is given, and never more
     than `tolerance`.
     """
-    if not isinstance(games, Mapping) or not all(isinstance(g, Problem) for g in games.values()):
+    if not isinstance(games, Mapping) or not all(isinstance(g, Solvable) for g in games.values()):
         raise InputError(
             "games must be a mapping from keys of your choice to a privgame.Game, StochasticGame, "
             "Stage or declared stage."
@@ -134,7 +134,7 @@ def solve_many(
 
 
 def solve_one(
-    problem: Problem,
+    problem: Solvable,
     solver: Any = "auto",
     *,
     tolerance: float | None = None,
@@ -154,7 +154,7 @@ def solve_one(
 
 
 def check_ahead(
-    games: Collection[Problem],
+    games: Collection[Solvable],
     solver: Any = "auto",
     backend: str | None = None,
     loop: str = "auto",

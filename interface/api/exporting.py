@@ -51,13 +51,7 @@ def export(
     is the only kind of MPS file that GLPK and CBC read. Of a game, the stage of one `state` is
     written, at the prices that solving the game gives.
     """
-    kind = as_path(path).suffix.lower().removeprefix(".")
-    if kind not in ("lp", "mps", "nl"):
-        raise InputError(f"Cannot tell the format of {path}: end it in .lp, .mps or .nl.")
-    check_destination(path)
-    check_form_name(form)
-    if form == "maxmin":
-        raise InputError("A file has one player, so it cannot hold the maxmin form. Use the dual.")
+    kind = check_request(path, form)
     stage = stage_of(stage, state)
     chosen = checked_form(stage, form)
     with exclusively():
@@ -75,6 +69,18 @@ def export(
             model.name += " FREE"
         with replacing(path) as scratch:
             model.write(str(scratch), io_options=options)
+
+
+def check_request(path: PathLike, form: str) -> str:
+    """Gives the file's format."""
+    kind = as_path(path).suffix.lower().removeprefix(".")
+    if kind not in ("lp", "mps", "nl"):
+        raise InputError(f"Cannot tell the format of {path}: end it in .lp, .mps or .nl.")
+    check_destination(path)
+    check_form_name(form)
+    if form == "maxmin":
+        raise InputError("A file has one player, so it cannot hold the maxmin form. Use the dual.")
+    return kind
 
 
 def _model(stage: AnyStage, form: Form, exact: bool) -> Model:

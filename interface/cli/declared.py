@@ -1,52 +1,44 @@
-"""`privgame solve FILE.py:NAME`: a stage or a game that the user declared."""
+"""`privgame solve FILE.py:NAME`, for a single stage or a stochastic game."""
 
-import re
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 import typer
 
+from privgame.api.cohorts import check_ahead, solve_one
 from privgame.cli import output
-from privgame.models.errors import InputError
-
-if TYPE_CHECKING:
-    from privgame.models.maxmin.declared import DeclaredResult
-    from privgame.models.maxmin.strategies import StochasticSolution
-    from privgame.validation.checks.evaluating import Comparison
+from privgame.cli.display import bound_text, show_stage
+from privgame.cli.options import refuse_others
+from privgame.models.context.results import StageResult
+from privgame.models.maxmin.declared import DeclaredResult
+from privgame.models.maxmin.stochastic import MarkovGame
+from privgame.models.maxmin.strategies import StochasticSolution
+from privgame.reports.previews import action_tables, preview, summary
+from privgame.saved.policies import save_policy, stage_document
+from privgame.solvers.game.loop import DEFAULT_TOLERANCE
+from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
+from privgame.validation.checks.agreement import compare_games, compare_stages
+from privgame.validation.checks.evaluating import Comparison
 
 _FOR_A_STAGE = {"source", "solver", "backend", "gap", "time_limit", "against", "out", "as_json"}
 _FOR_A_GAME = _FOR_A_STAGE | {"tolerance", "loop"}
 _MOST_ROWS = 40
-
-
-def names_python(source: str) -> bool:
-    return re.search(r"\.py(:[^:/\\]*)?$", source) is not None
+_Answer = AnyResult | StochasticSolution
 
 
 def solve_declared(
     context: typer.Context,
-    sources: list[str],
+    problem: AnyStage | MarkovGame,
     options: dict[str, Any],
     against: str | None,
     out: Path | None,
     as_json: bool,
 ) -> None:
-    from privgame.api.cohorts import check_ahead, solve_one
-    from privgame.inputs.declared import load_declared
-    from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
-    from privgame.saved.policies import save_policy
-    from privgame.saved.writing import check_destination
-
-    source, *extra = sources
-    if extra:
-        raise InputError("Give FILE.py:NAME by itself, with no other file.")
-    refuse_others(context, _FOR_A_GAME, "a game that is declared in Python")
-    if out:
-        files = (source, options.get("solver"), against)
-        check_destination(out, *(each.rpartition(":")[0] for each in files if each))
-    problem = load_declared(source)
-    if isinstance(problem, DeclaredStage):
+    if isinstance(problem, MarkovGame):
+        refuse_others(context, _FOR_A_GAME, "a stochastic game")
+    else:
         refuse_others(context, _FOR_A_STAGE, "a single stage")
     passes = [options]
     if against:
@@ -54,7 +46,7 @@ def solve_declared(
         check_ahead([problem], **passes[1])
     with output.progress("stages") as advance:
         answers = [solve_one(problem, **each, progress=advance) for each in passes]
-    solved, *others = cast("list[DeclaredResult | StochasticSolution]", answers)
+    solved, *others = cast("list[_Answer]", answers)
 
     comparison = _compared(solved, others[0], options) if others else None
     agree = comparison is None or comparison.agree
@@ -62,16 +54,9 @@ def solve_declared(
         save_policy(solved, out)
     if as_json:
         verdict = comparison and {"solver": against, "agree": agree, **asdict(comparison)}
-        document = (
-            _stage_document(solved)
-            if isinstance(solved, DeclaredResult)
-            else _game_document(solved)
-        )
-        output.print_json(document | ({"against": verdict} if verdict else {}))
-    elif isinstance(solved, DeclaredResult):
-        _show_stage(solved)
+        output.print_json(_document(solved) | ({"against": verdict} if verdict else {}))
     else:
-        _show_game(solved)
+        _show(solved)
     if comparison and not as_json:
         output.say(
             f"\n{solved.solver} and {others[0].solver} differ by {comparison.difference:.2e} "
@@ -82,31 +67,30 @@ def solve_declared(
         raise typer.Exit(1)
 
 
-def refuse_others(context: typer.Context, applying: set[str], subject: str) -> None:
-    """Every flag but those listed, so that one added to the command later is never ignored."""
-    given = [
-        "/".join([max(each.opts, key=len), *each.secondary_opts])
-        for each in context.command.params
-        if each.name and each.name not in applying
-        if (origin := context.get_parameter_source(each.name)) and origin.name == "COMMANDLINE"
-    ]
-    if given:
-        verb = "does" if len(given) == 1 else "do"
-        raise InputError(f"{', '.join(given)} {verb} not apply to {subject}.")
+def _compared(first: _Answer, second: _Answer, options: dict[str, Any]) -> Comparison:
+    if isinstance(first, StochasticSolution):
+        assert isinstance(second, StochasticSolution)
+        return compare_games(first, second, options.get("tolerance", DEFAULT_TOLERANCE))
+    assert not isinstance(second, StochasticSolution)
+    return compare_stages(first, second, options.get("gap", DEFAULT_GAP))
 
 
-def _compared(first: Any, second: Any, options: dict[str, Any]) -> "Comparison":
-    from privgame.models.maxmin.declared import DeclaredResult
-    from privgame.solvers.game.loop import DEFAULT_TOLERANCE
-    from privgame.solvers.stage.solver import DEFAULT_GAP
-    from privgame.validation.checks.agreement import compare_games, compare_stages
-
-    if isinstance(first, DeclaredResult):
-        return compare_stages(first, second, options.get("gap", DEFAULT_GAP))
-    return compare_games(first, second, options.get("tolerance", DEFAULT_TOLERANCE))
+def _document(solved: _Answer) -> dict[str, object]:
+    if isinstance(solved, StageResult):
+        return stage_document(solved)
+    return _stage_document(solved) if isinstance(solved, DeclaredResult) else _game_document(solved)
 
 
-def _stage_document(result: "DeclaredResult") -> dict[str, Any]:
+def _show(solved: _Answer) -> None:
+    if isinstance(solved, StageResult):
+        show_stage(solved)
+    elif isinstance(solved, DeclaredResult):
+        _show_stage(solved)
+    else:
+        _show_game(solved)
+
+
+def _stage_document(result: DeclaredResult) -> dict[str, object]:
     mixture = [{"probability": p, "actions": x} for p, x in result.mixture or ()]
     return {
         "sense": _sense(result.stage.sense),
@@ -121,7 +105,7 @@ def _stage_document(result: "DeclaredResult") -> dict[str, Any]:
     }
 
 
-def _game_document(solution: "StochasticSolution") -> dict[str, Any]:
+def _game_document(solution: StochasticSolution) -> dict[str, object]:
     game = solution.policy.game
     return {
         "sense": _sense(game.sense),
@@ -141,19 +125,11 @@ def _sense(sense: int) -> str:
     return "maximize" if sense > 0 else "minimize"
 
 
-def _show_stage(result: "DeclaredResult") -> None:
-    from privgame.cli.display import bound_text
-
-    form, draws = result.stage.form, result.draws
-    values = [f"p = {p:.4f}" for p, _ in draws] if result.stage.mixed else ["value"]
-    for headings, names, columns in (
-        (["user", *values], form.user.names, [point for _, point in draws]),
-        (["adversary", "value"], form.adversary.names, [result.attack]),
-    ):
-        if names:
-            output.print_table(headings, list(zip(names, *columns, strict=True))[:_MOST_ROWS])
-            _say_rest(len(names) - _MOST_ROWS, "variables")
-            output.say()
+def _show_stage(result: DeclaredResult) -> None:
+    for headings, rows in action_tables(result):
+        output.print_table(headings, rows[:_MOST_ROWS])
+        _say_rest(len(rows) - _MOST_ROWS, "variables")
+        output.say()
     side = "upper" if result.stage.sense > 0 else "lower"
     known = result.bound is not None
     bound = f"{result.bound:.9f} (gap {bound_text(result.gap)})" if known else "unknown"
@@ -161,10 +137,7 @@ def _show_stage(result: "DeclaredResult") -> None:
     output.say(f"status       {result.status}, by {result.solver}")
 
 
-def _show_game(solution: "StochasticSolution") -> None:
-    from privgame.cli.display import bound_text
-    from privgame.reports.stochastic import preview, summary
-
+def _show_game(solution: StochasticSolution) -> None:
     output.say(
         f"value {solution.value:.7f}, error bound {bound_text(solution.error_bound)}, "
         f"{solution.status}, by {solution.solver}\n{summary(solution.policy.game)}\n"

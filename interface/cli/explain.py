@@ -6,8 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from privgame.cli import output
-from privgame.cli.declared import refuse_others
-from privgame.cli.options import Price, StageOptions
+from privgame.cli.options import Price, StageOptions, refuse_others
 from privgame.cli.program_options import FormName, StateName, UserName, subject_of
 from privgame.saved.writing import check_destination, write_text
 
@@ -19,7 +18,7 @@ def explain(
         typer.Argument(
             metavar="PROGRAM",
             help="limited, unlimited or offline; a scenario; FILE.py:NAME for a stage or game; "
-            "or a guard that protect -o saved.",
+            "or a saved policy or guard.",
         ),
     ],
     game: StageOptions,

@@ -9,6 +9,7 @@ import typer
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
 from privgame.cli.options import GameOptions, Json, Seed, SolverOptions
+from privgame.cli.python_sources import file_of
 from privgame.cli.trace_options import Sources, TraceOptions
 from privgame.saved.writing import check_destination
 
@@ -51,7 +52,7 @@ def learn(
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
-        check_destination(out, *source)
+        check_destination(out, *map(file_of, source))
     settings: dict[str, Any] = {"learner": learner, "steps": steps, "tolerance": tolerance}
     settings |= {"schedule": schedule, "seed": seed}
     checked_settings(**settings)

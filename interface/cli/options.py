@@ -138,6 +138,19 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
+def refuse_others(context: typer.Context, applying: set[str], subject: str) -> None:
+    """Every flag but those listed, so that one added to the command later is never ignored."""
+    given = [
+        "/".join([max(each.opts, key=len), *each.secondary_opts])
+        for each in context.command.params
+        if each.name and each.name not in applying
+        if (origin := context.get_parameter_source(each.name)) and origin.name == "COMMANDLINE"
+    ]
+    if given:
+        verb = "does" if len(given) == 1 else "do"
+        raise InputError(f"{', '.join(given)} {verb} not apply to {subject}.")
+
+
 def number_list(name: str, text: str) -> list[float]:
     flag = "--" + name.replace("_", "-")
     try:

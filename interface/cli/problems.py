@@ -7,6 +7,7 @@ from typing import Any, TypeVar
 
 from privgame.cli.options import GameOptions, StageOptions
 from privgame.cli.output import note
+from privgame.cli.python_sources import IN_PYTHON, loaded, names_python
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.checks import label
 from privgame.models.context.chain import Chain
@@ -18,7 +19,7 @@ Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
-class Problem:
+class UserGames:
     """A game for each user, and the keywords of `solve` that a scenario gave."""
 
     games: dict[str | None, Game]
@@ -41,12 +42,17 @@ def problem_from(
     options: GameOptions,
     trace: TraceOptions,
     users: list[str] | None = None,
-) -> Problem:
-    """Read a scenario or a trace. Flags override the file, and `users` picks some users."""
+) -> UserGames:
+    """Read a scenario, a trace or FILE.py:NAME. Flags override a scenario."""
     from privgame.inputs.scenarios import read_source
 
-    flags = options.given()
-    scenario = read_source([source] if isinstance(source, str) else source, asdict(trace))
+    flags, sources = options.given(), [source] if isinstance(source, str) else source
+    if any(map(names_python, sources)):
+        given = [*flags, *(name for name, value in asdict(trace).items() if value)]
+        for name in given + ["user"] * bool(users):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {IN_PYTHON}.")
+        return UserGames({None: _game_in_python(sources)}, {})
+    scenario = read_source(sources, asdict(trace))
     settings = {**scenario.settings, **flags}
     # A scenario's sensor names stay only with as many new weights.
     if "weights" in flags and len(settings.get("sensors") or ()) != len(flags["weights"]):
@@ -65,7 +71,13 @@ def problem_from(
     if safe := [user for user, game in games.items() if not game.sensitive]:
         whose = listing(safe, 50)
         note(f"Never in a sensitive context, so nothing leaks and all is released: {whose}.")
-    return Problem(games, scenario.solving)
+    return UserGames(games, scenario.solving)
+
+
+def _game_in_python(sources: Sequence[str]) -> Game:
+    if not isinstance(game := loaded(sources), Game):
+        raise InputError(f"This command takes a privgame.Game, and {sources[0]} is {game!r:.100}.")
+    return game
 
 
 def _sensitive(

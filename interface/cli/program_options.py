@@ -6,26 +6,25 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from privgame.cli.declared import names_python, refuse_others
-from privgame.cli.options import GameOptions, StageOptions
+from privgame.cli.options import GameOptions, StageOptions, refuse_others
 from privgame.cli.output import note
+from privgame.cli.python_sources import IN_PYTHON, file_of, loaded, names_python
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import InputError, listing, nearest
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
+    from privgame.api.states import Subject
     from privgame.models.context.game import Game
     from privgame.models.context.stage import Stage
     from privgame.models.maxmin.declared import DeclaredStage, State
     from privgame.models.maxmin.stochastic import MarkovGame
 
-    Subject = Stage | DeclaredStage | Game | MarkovGame
-
 ProgramName = Annotated[
     str,
     typer.Argument(
         metavar="PROGRAM",
-        help="limited, unlimited or offline; a scenario; or FILE.py:NAME for a stage or game.",
+        help="limited, unlimited or offline; a scenario; a saved policy; or FILE.py:NAME.",
     ),
 ]
 FormName = Annotated[
@@ -51,36 +50,38 @@ def subject_of(
 ) -> "tuple[Subject, State | None]":
     """What the command is about, and for a game the state that was asked for, if any."""
     from privgame.api.programs import checked_form
-    from privgame.models.context.game import Game
-    from privgame.models.context.stage import Stage
-    from privgame.models.maxmin.declared import DeclaredStage
-    from privgame.models.maxmin.stochastic import MarkovGame
+    from privgame.api.states import OverTime, stage_of, states_of
 
-    flags, settings = context.params, set(vars(options))
+    flags = context.params
     if flags["out"]:
-        file = source.rpartition(":")[0] if names_python(source) else source
-        check_destination(Path(flags["out"]), None if source in _PAPERS else file)
-    subject: Subject
-    if source in _PAPERS:
-        refuse_others(context, {*_FOR_ALL, *settings, "price"}, "a single stage")
-        subject = program_stage(source, options, price)
-    elif names_python(source):
-        from privgame.inputs.declared import load_problem
-
-        refuse_others(context, {*_FOR_ALL, "state"}, "a game that is declared in Python")
-        subject = load_problem(source, Stage, DeclaredStage, Game, MarkovGame)
-    else:
-        subject = _scenario(context, source, options)
+        check_destination(Path(flags["out"]), None if source in _PAPERS else file_of(source))
+    subject = _subject(context, source, options, price)
+    game = states_of(subject).game if isinstance(subject, OverTime) else None
+    if game is None and flags["state"] is not None:
+        raise InputError("--state does not apply to a single stage.")
 
     origin = context.get_parameter_source("form")
     if flags["form"] == "subsets" and origin and origin.name == "COMMANDLINE":
         # Left as the default, this form gives way to the dual wherever it must.
-        for stage in _stages(subject):
+        for stage in [stage_of(subject)] if game is None else _stages(game):
             checked_form(stage, "subsets")
-    if isinstance(subject, Game | MarkovGame):
-        return subject, None if flags["state"] is None else _state(subject, flags["state"])
-    refuse_others(context, {*_FOR_ALL, *settings, "price"}, "a single stage")
-    return subject, None
+    return subject, None if game is None or flags["state"] is None else _state(game, flags["state"])
+
+
+def _subject(context: typer.Context, source: str, options: StageOptions, price: float) -> "Subject":
+    from privgame.api.loading import load_policy
+    from privgame.saved import formats, policies
+
+    if source in _PAPERS:
+        refuse_others(context, {*_FOR_ALL, *vars(options), "price"}, "a single stage")
+        return program_stage(source, options, price)
+    if names_python(source):
+        refuse_others(context, {*_FOR_ALL, "state"}, IN_PYTHON)
+        return loaded([source])
+    if formats.declared_format(source) == policies.FORMAT:
+        refuse_others(context, {*_FOR_ALL, "state", "user"}, "a saved policy")
+        return load_policy(source, context.params["user"])
+    return _scenario(context, source, options)
 
 
 def program_stage(name: str, options: StageOptions, price: float) -> "Stage":
@@ -106,7 +107,7 @@ def _scenario(context: typer.Context, source: str, options: StageOptions) -> "Ga
 
     if not (os.path.isfile(source) and is_scenario(source)):
         raise InputError(
-            f"{source!r} is not a program, a scenario file or FILE.py:NAME."
+            f"{source!r} is not a program, a scenario file, a saved policy or FILE.py:NAME."
             f"{nearest(source, _PAPERS)}"
         )
     applying = {*_FOR_ALL, *vars(options), "state", "user"}
@@ -119,13 +120,12 @@ def _scenario(context: typer.Context, source: str, options: StageOptions) -> "Ga
     return next(iter(games.values()))
 
 
-def _stages(subject: "Subject") -> "list[Stage | DeclaredStage]":
+def _stages(game: "Game | MarkovGame") -> "list[Stage | DeclaredStage]":
     from privgame.models.context.game import Game
-    from privgame.models.maxmin.stochastic import MarkovGame
 
-    if isinstance(subject, Game):
-        return [stage for stage, _ in subject.stage_groups]
-    return [subject.stage(subject.start) if isinstance(subject, MarkovGame) else subject]
+    if isinstance(game, Game):
+        return [stage for stage, _ in game.stage_groups]
+    return [game.stage(game.start)]
 
 
 def _state(game: "Game | MarkovGame", text: str) -> "State":

@@ -12,7 +12,7 @@ def prove(
     policy: Annotated[
         str,
         typer.Argument(
-            metavar="POLICY|GUARD", help="A file that `solve -o` or `protect -o` saved."
+            metavar="POLICY|GUARD", help="A file that solve, stage or protect saved with -o."
         ),
     ],
     length: Annotated[

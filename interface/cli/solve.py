@@ -9,8 +9,8 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.declared import names_python, solve_declared
-from privgame.cli.options import GameOptions, Json, LoopOptions
+from privgame.cli.options import GameOptions, Json, LoopOptions, refuse_others
+from privgame.cli.python_sources import IN_PYTHON, file_of, loaded, names_python
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import NOTHING_CAN_LEAK
 from privgame.saved.writing import check_destination
@@ -21,11 +21,12 @@ if TYPE_CHECKING:
 
 _MOST_USERS_IN_FULL = 3
 _MOST_DIFFERENCES = 5
+_FOR_PYTHON = ("source", "against", "out", "report", "as_json")
 _Source = Annotated[
     list[str],
     typer.Argument(
         metavar="SCENARIO|TRACE...|FILE.py:NAME",
-        help="A scenario file; a trace, as files or a folder; or a game declared in Python.",
+        help="A scenario file; a trace, as files or a folder; or a stage or game in Python.",
     ),
 ]
 
@@ -57,19 +58,27 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find a policy for every user of a scenario or a trace, or solve a game of your own."""
-    if any(map(names_python, source)):
-        solve_declared(context, source, solving.given(), against, out, as_json)
-        return
     from privgame.api.cohorts import check_ahead, portable
     from privgame.cli.exposure import exposure_notes
-    from privgame.cli.problems import problem_from
+    from privgame.cli.problems import UserGames, problem_from
+    from privgame.models.context.game import Game
     from privgame.saved.policy_stream import printable_parts, write_entries
 
+    inputs = [file_of(each) for each in (*source, solving.solver, against) if each]
     if out:
-        check_destination(out, *source)
+        check_destination(out, *inputs)
     if report:
-        check_destination(report, *source, out)
-    problem = problem_from(source, game, trace, user)
+        check_destination(report, *inputs, out)
+    if any(map(names_python, source)):
+        refuse_others(context, {*vars(solving), *_FOR_PYTHON}, IN_PYTHON)
+        if not isinstance(own := loaded(source), Game):
+            from privgame.cli.declared import solve_declared
+
+            solve_declared(context, own, solving.given(), against, out, as_json)
+            return
+        problem = UserGames({None: own}, {})
+    else:
+        problem = problem_from(source, game, trace, user)
     passes = [{"solver": "auto", **problem.solving, **solving.given()}]
     if against:
         passes.append({**passes[0], "solver": against, "backend": None, "loop": "auto"})

@@ -1,11 +1,13 @@
 """`privgame stage`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from privgame.cli import output
 from privgame.cli.options import Json, Price, SolverOptions, StageOptions
+from privgame.cli.python_sources import file_of
 
 
 def stage(
@@ -15,16 +17,24 @@ def stage(
     gain: Annotated[
         bool, typer.Option("--gain", help="Also say what randomising would gain.")
     ] = False,
+    out: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Save the answer as JSON, for `prove`.")
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Solve one stage game."""
     from privgame.api.solving import randomising_gain, solve_stage
     from privgame.cli.display import show_stage
     from privgame.cli.problems import stage_from
-    from privgame.saved.policies import stage_document
+    from privgame.saved.policies import save_policy, stage_document
+    from privgame.saved.writing import check_destination
 
+    if out:
+        check_destination(out, file_of(solving.solver or ""))
     result = solve_stage(stage_from(game, price), **solving.given())
     gains = randomising_gain(result) if gain else None
+    if out:
+        save_policy(result, out)
     if as_json:
         output.print_json(stage_document(result) | ({"randomising_gain": gains} if gains else {}))
         return

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from privgame.api.states import ContextStates, DeclaredStates
 from privgame.models.errors import listing
-from privgame.reports.stochastic import summary
+from privgame.reports.previews import summary
 from privgame.reports.typesetting import Line, Math, Section, Table
 from privgame.solvers.stage.problem import AnyStage
 

@@ -12,7 +12,7 @@ from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
 from privgame.reports.markup import escaped, table
-from privgame.reports.stochastic import preview, summary
+from privgame.reports.previews import action_tables, preview, summary
 from privgame.validation.checks.stochastic import StochasticEvaluation
 
 _MOST_ROWS = 50
@@ -134,20 +134,13 @@ def _declared(stage: DeclaredStage) -> str:
 
 @markdown.register
 def _declared_result(result: DeclaredResult) -> str:
-    stage, draws = result.stage, result.draws
-    side = "upper" if stage.sense > 0 else "lower"
+    side = "upper" if result.stage.sense > 0 else "lower"
     bound = "no bound" if result.bound is None else f"{side} bound {result.bound:.7f}"
-    plays = [f"chance {chance:.4f}" if stage.mixed else "value" for chance, _ in draws]
-    players = (
-        (["the user's", *plays], stage.form.user.names, [point for _, point in draws]),
-        (["the adversary's", "value"], stage.form.adversary.names, [result.attack]),
-    )
     return _paragraphs(
         f"**Value {result.value:.7f}**, {bound}: {result.status}, by {escaped(result.solver)}.",
         *(
-            _numbers(headings, list(zip(map(escaped, names), *columns, strict=True)))
-            for headings, names, columns in players
-            if names
+            _numbers(headings, [(escaped(name), *rest) for name, *rest in rows])
+            for headings, rows in action_tables(result)
         ),
     )
 

@@ -7,9 +7,10 @@ from privgame.api.solving import solve_stage
 from privgame.models.checks import Floats
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
+from privgame.reports.previews import action_tables
 from privgame.reports.typesetting import Line, Section, Table, prose
 from privgame.solvers.stage import walkthrough
-from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
 
 _MOST_SENSORS = 40
@@ -96,8 +97,7 @@ def _ranges(stage: AnyStage) -> tuple[Section, AnyResult]:
 
 
 def _actions(result: AnyResult) -> Section:
-    stage, draws = result.stage, result.draws
-    form, sense = problem_of(stage).form, _sense(stage)
+    sense = _sense(result.stage)
     bound = result.upper_bound if isinstance(result, StageResult) else result.bound
     blocks: list[Line | Table] = [
         f"The user's best play gives {result.value:.7f}, and none gives "
@@ -105,14 +105,8 @@ def _actions(result: AnyResult) -> Section:
         f"{_rounded_up(None if bound is None else sense * bound, sense)}. "
         f"Its status is {result.status}."
     ]
-    plays = [f"chance {chance:.4f}" for chance, _ in draws] if len(draws) > 1 else ["value"]
-    for headings, names, columns in (
-        (["the user's", *plays], form.user.names, [point for _, point in draws]),
-        (["the adversary's", "value"], form.adversary.names, [result.attack]),
-    ):
-        # A `Stage`'s result holds only the releases, which come first.
-        rows = [[name, *map(_short, rest)] for name, *rest in zip(names, *columns, strict=False)]
-        blocks += [Table(headings, _cut(rows))] * bool(rows)
+    for headings, rows in action_tables(result):
+        blocks.append(Table(headings, _cut([[name, *map(_short, rest)] for name, *rest in rows])))
     return Section("The answer, and the adversary's reply", blocks)
 
 

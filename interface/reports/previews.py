@@ -1,12 +1,16 @@
-"""A stochastic game and its policy in short, for a terminal or a notebook."""
+"""A stage's actions, a stochastic game and its policy in short, for a terminal or a notebook."""
 
+from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import OWN_COLUMNS, StochasticPolicy
+from privgame.solvers.stage.problem import problem_of
+from privgame.solvers.stage.solver import AnyResult
 
 _MOST_VARIABLES = 12
+ActionRow = tuple[str, *tuple[float, ...]]
 
 
 class Preview(NamedTuple):
@@ -16,6 +20,19 @@ class Preview(NamedTuple):
     rows: list[list[object]]
     more_rows: int
     more_variables: int
+
+
+def action_tables(result: AnyResult) -> Iterator[tuple[list[str], list[ActionRow]]]:
+    """For each player that has variables: the headings, and a row for each variable."""
+    form, draws = problem_of(result.stage).form, result.draws
+    plays = [f"chance {chance:.4f}" for chance, _ in draws] if len(draws) > 1 else ["value"]
+    for headings, names, columns in (
+        (["the user's", *plays], form.user.names, [point for _, point in draws]),
+        (["the adversary's", "value"], form.adversary.names, [result.attack]),
+    ):
+        # A `Stage`'s result holds only the releases, which come first.
+        if rows := list(zip(names, *columns, strict=False)):
+            yield headings, rows
 
 
 def summary(game: MarkovGame) -> str:
