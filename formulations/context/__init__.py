@@ -1,1 +1,1 @@
-"""The stage games as Pyomo, CVXPY and HiGHS programs."""
+"""The paper's stage games, written by hand in Pyomo and CVXPY."""

@@ -1,10 +1,10 @@
 """Reading a user's `Constraint` functions, once, into rows that every solver takes."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from types import SimpleNamespace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,7 +13,12 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.polytope import Polytope, Row, Variable, power_of_two
 
-_DECLARE = "Declare the game that you mean with privgame.declare."
+if TYPE_CHECKING:
+    from scipy.sparse import csc_array
+
+    from privgame.formulations.maxmin.pyomo_model import Model
+
+_DECLARE = "declare the game that you mean with privgame.declare."
 
 
 def own_rows(stage: Stage) -> Polytope:
@@ -44,7 +49,7 @@ class _Rows:
             raise InputError(
                 f"The constraint {constraint!r} bounds the leak from below, and the leak is the "
                 "adversary's to choose. Bound it only from above, or bound the releases or the "
-                f"accuracy. For a rule on attacks: {_DECLARE}"
+                f"accuracy. For a rule on attacks, {_DECLARE}"
             )
         # The hand-written programs take rows as they are, so an extreme unit is removed here.
         largest = max(map(abs, row.terms.values()), default=1.0)
@@ -63,7 +68,7 @@ class _Rows:
             self.add(given.name, row._replace(terms=terms))
 
 
-def apply_in_pyomo(model: Any, constraint: Constraint) -> None:
+def apply_in_pyomo(model: "Model", constraint: Constraint) -> None:
     """Run a user's function on a model. It may also return inequalities, as it would for CVXPY."""
     import pyomo.environ as pyo
 
@@ -115,7 +120,7 @@ def _read_pyomo(stage: Stage, constraints: Sequence[Constraint], rows: _Rows) ->
         if objectives != [payoff] or payoff.expr is not expression or payoff.is_minimizing():
             raise InputError(
                 f"The constraint {constraint.name!r} changes the objective, which must stay the "
-                f"payoff. For a cost of releasing, set release_costs. For any other: {_DECLARE}"
+                f"payoff. For a cost of releasing, set release_costs. For any other, {_DECLARE}"
             )
         for variable in given:  # Bounding or fixing one of ours is a row too.
             name, lower, upper, integer = reading.variable_of(variable)
@@ -147,10 +152,10 @@ def _read_cvxpy(stage: Stage, constraints: Sequence[Constraint], rows: _Rows) ->
         price=price,
     )
 
-    def problem(listed: list[Any]) -> Any:
+    def problem(listed: list[cp.Constraint]) -> cp.Problem:
         return cp.Problem(cp.Minimize(cp.sum(ours)), listed)
 
-    everything: list[Any] = []
+    everything: list[cp.Constraint] = []
     for constraint in constraints:
         returned = _called(constraint.name, constraint.cvxpy, program)
         single = isinstance(returned, cp.Constraint)
@@ -179,18 +184,16 @@ def _read_cvxpy(stage: Stage, constraints: Sequence[Constraint], rows: _Rows) ->
         name = f"own[{len(rows.variables) - count - 1}]"
         rows.variables.append(Variable(name, lower[column], upper[column], column in whole))
     for matrix, sides, equal in ((data["A"], data["b"], True), (data["G"], data["h"], False)):
-        listing = () if matrix is None else zip(*_by_row(matrix), sides.tolist(), strict=True)
-        for columns, factors, side in listing:
-            terms: Mapping[int, float] = {
-                places[j]: a for j, a in zip(columns, factors, strict=True)
-            }
+        listing = () if matrix is None else zip(_by_row(matrix), sides.tolist(), strict=True)
+        for entries, side in listing:
+            terms = {places[column]: factor for column, factor in entries.items()}
             name = f"{owner}: row {len(rows.rows) + 1}"
             rows.add(owner, Row(name, terms, side if equal else -math.inf, side))
 
 
-def _by_row(matrix: Any) -> tuple[Any, Any]:
+def _by_row(matrix: "csc_array") -> list[dict[int, float]]:
     listed = matrix.tolil()
-    return listed.rows, listed.data
+    return [dict(zip(*row, strict=True)) for row in zip(listed.rows, listed.data, strict=True)]
 
 
 def _called(constraint: str, function: Callable[[Any], Any] | None, argument: object) -> Any:
@@ -206,5 +209,5 @@ def _called(constraint: str, function: Callable[[Any], Any] | None, argument: ob
 def _beyond_rows(constraint: str, what: str) -> InputError:
     return InputError(
         f"The constraint {constraint!r} uses {what}, and may use only the releases, the signals, "
-        f"the accuracy, the leak and variables of its own. {_DECLARE}"
+        f"the accuracy, the leak and variables of its own. For more, {_DECLARE}"
     )

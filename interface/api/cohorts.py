@@ -8,7 +8,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from privgame.api.runner import grouped, run_each
-from privgame.api.solving import solve, solve_stage
+from privgame.api.solving import SolverChoice, solve, solve_stage
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import positive
 from privgame.models.context.game import Game
@@ -81,7 +81,7 @@ def _row(answer: Answer) -> dict[str, object]:
 
 def solve_many(
     games: Mapping[Key, Solvable],
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     *,
     executor: Executor | None = None,
     backend: str | None = None,
@@ -135,27 +135,37 @@ def solve_many(
 
 def solve_one(
     problem: Solvable,
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     *,
     tolerance: float | None = None,
     gap: float | None = None,
     loop: str = "auto",
     progress: Progress | None = None,
-    **shared: Any,
+    backend: str | None = None,
+    time_limit: float | None = None,
 ) -> Answer:
     """`solve` for a game, and `solve_stage` for a stage."""
     if isinstance(problem, Stage | DeclaredStage):
         gap = DEFAULT_GAP if gap is None else gap
-        return solve_stage(problem, solver, gap=min(gap, tolerance or gap), **shared)
+        return solve_stage(
+            problem, solver, backend=backend, gap=min(gap, tolerance or gap), time_limit=time_limit
+        )
     tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
     return solve(
-        problem, solver, tolerance=tolerance, gap=gap, loop=loop, progress=progress, **shared
+        problem,
+        solver,
+        tolerance=tolerance,
+        gap=gap,
+        loop=loop,
+        progress=progress,
+        backend=backend,
+        time_limit=time_limit,
     )
 
 
 def check_ahead(
     games: Collection[Solvable],
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     backend: str | None = None,
     loop: str = "auto",
     **limits: float | None,
@@ -189,7 +199,7 @@ def check_ahead(
         raise refusals[0]
 
 
-def portable(solver: Any) -> Any:
+def portable(solver: SolverChoice) -> SolverChoice:
     """`FILE.py:NAME` with its full path, since a worker may be in another folder."""
     if not isinstance(solver, str) or ":" not in solver:
         return solver

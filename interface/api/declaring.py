@@ -1,7 +1,7 @@
 """`declare` and `sigmoid`: a game of the user's own, written in Pyomo."""
 
 import numbers
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_game import read_game
-from privgame.formulations.maxmin.pyomo_model import Expression, Model
+from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.models.errors import InputError
 from privgame.models.maxmin.curves import Sigmoid
 from privgame.models.maxmin.declared import DeclaredStage, State
@@ -28,7 +28,7 @@ def sigmoid(u: Expression) -> Expression:
 
 def declare(
     model: Model,
-    adversary: Any = (),
+    adversary: Component | Iterable[Component] = (),
     mixed: bool = False,
     moves: Mapping[Any, Expression] | None = None,
 ) -> DeclaredStage:

@@ -1,8 +1,9 @@
 """`learn`: the paper's learning algorithms, judged against the solved game."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import NamedTuple
 
+from privgame.api.solving import SolverChoice
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
@@ -14,15 +15,25 @@ from privgame.solvers.stage.registry import choose_for_game
 from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.learned import Learning, judge
 
+StepSizes = str | float | Callable[[int], float]
+
+
+class LearnerSettings(NamedTuple):
+    learner: Learner
+    steps: int
+    tolerance: float
+    schedule: Schedule
+    seed: int
+
 
 def learn(
     game: Game,
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     *,
     learner: str = "algorithm-1",
     steps: int = DEFAULT_STEPS,
     tolerance: float = 1e-4,
-    schedule: str | float | Callable[[int], float] = "1/t",
+    schedule: StepSizes = "1/t",
     seed: int = 0,
     backend: str | None = None,
     gap: float = DEFAULT_GAP,
@@ -39,24 +50,24 @@ def learn(
     if not isinstance(game, Game):
         raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
     settings = checked_settings(learner, steps, tolerance, schedule, seed)
-    chosen = choose_for_game(resolve(solver), game, backend, settings["steps"])
+    chosen = choose_for_game(resolve(solver), game, backend, settings.steps)
     gap, deadline = positive("gap", gap), Deadline.of(time_limit)
-    played = run(game, chosen, **settings, gap=gap, deadline=deadline, progress=progress)
+    played = run(game, chosen, **settings._asdict(), gap=gap, deadline=deadline, progress=progress)
     # The learned values deserve their policy even when learning has used up the time.
     last_call = Deadline.of(time_limit)
-    return judge(game, played, str(learner), settings["tolerance"], chosen, gap, last_call)
+    return judge(game, played, str(learner), settings.tolerance, chosen, gap, last_call)
 
 
 def checked_settings(
-    learner: str, steps: int, tolerance: float, schedule: Any, seed: int
-) -> dict[str, Any]:
+    learner: str, steps: int, tolerance: float, schedule: StepSizes, seed: int
+) -> LearnerSettings:
     if learner not in list(Learner):
         choices = map(str, Learner)
         raise InputError(f"There is no learner {learner!r}.{nearest(str(learner), choices)}")
-    return {
-        "learner": Learner(learner),
-        "steps": whole("steps", steps, 1),
-        "tolerance": number("tolerance", tolerance, 0),
-        "schedule": Schedule.of(schedule),
-        "seed": whole("seed", seed, 0),
-    }
+    return LearnerSettings(
+        Learner(learner),
+        whole("steps", steps, 1),
+        number("tolerance", tolerance, 0),
+        Schedule.of(schedule),
+        whole("seed", seed, 0),
+    )

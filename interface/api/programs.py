@@ -1,6 +1,6 @@
 """A stage's program, built and handed over without solving."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from privgame.api.states import Subject, stage_of
 from privgame.formulations.context.forms import LINES, Form
@@ -10,6 +10,8 @@ from privgame.models.errors import InputError, nearest
 from privgame.solvers.stage.problem import AnyStage, compiled, problem_of
 
 if TYPE_CHECKING:
+    import cvxpy as cp
+
     from privgame.formulations.maxmin.pyomo_dual import Dual
     from privgame.formulations.maxmin.pyomo_model import Model
     from privgame.formulations.maxmin.pyomo_players import Players
@@ -24,7 +26,7 @@ _IN_THE_PAPERS = {
 
 def program(
     stage: Subject, form: str = "dual", library: str = "pyomo", *, state: object = None
-) -> Any:
+) -> "Model | cp.Problem":
     """A new Pyomo model of a stage with the exact sigmoid, or a CVXPY problem with its envelope.
 
     In the "subsets" form the attacked set is a parameter, which starts as the heaviest sensors.
@@ -123,7 +125,7 @@ def _in_pyomo(stage: Stage, form: Form) -> "Model":
     return model
 
 
-def _in_cvxpy(stage: Stage, form: Form) -> Any:
+def _in_cvxpy(stage: Stage, form: Form) -> "cp.Problem":
     from privgame.formulations.context.cvxpy_games import CvxpyProgram
     from privgame.solvers.stage.subsets import attacked_sets
 
@@ -133,7 +135,7 @@ def _in_cvxpy(stage: Stage, form: Form) -> Any:
     return built.model
 
 
-def _relaxed_dual(stage: AnyStage) -> Any:
+def _relaxed_dual(stage: AnyStage) -> "cp.Problem":
     """The first linear program of the branch and bound. The user's variables come first in v."""
     import cvxpy as cp
 

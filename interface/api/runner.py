@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, Generic, TypeVar
+from typing import Generic, TypeVar
 
 from privgame.models.errors import InputError, PrivgameError, SolverError, listing
 
@@ -55,9 +55,9 @@ def run_each(
             future.cancel()
 
 
-def grouped(messages: Mapping[Any, tuple[str, ...]], noun: str) -> list[str]:
+def grouped(messages: Mapping[Key, tuple[str, ...]], noun: str) -> list[str]:
     """Each distinct message once, with the keys that it concerns. The key None is nameless."""
-    keys: dict[str, list[Any]] = {}
+    keys: dict[str, list[Key]] = {}
     for key, texts in messages.items():
         for text in texts:
             keys.setdefault(text, []).append(key)
@@ -129,7 +129,7 @@ class _Listener:
                 if not self._heard:
                     self._installed.close()
 
-    def _show(self, usual: Callable[..., None], message: Any, *details: Any) -> None:
+    def _show(self, usual: Callable[..., None], message: Warning | str, *details: object) -> None:
         nested = self._heard.get(threading.get_ident())
         if nested and isinstance(message, UserWarning):
             nested[-1].append(str(message))

@@ -6,7 +6,7 @@ A `solver` is a name from `privgame solvers`, "FILE.py:NAME", a solver object or
 import math
 import warnings
 from collections.abc import Callable
-from typing import Any, TypeVar, overload
+from typing import Any, Protocol, TypeVar, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -34,10 +34,20 @@ from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
 Given = TypeVar("Given")
 
 
+class SolverObject(Protocol):
+    """A plug-in, as docs/solvers.md describes it."""
+
+    @property
+    def solve(self) -> Callable[..., object]: ...
+
+
+SolverChoice = str | Callable[..., object] | SolverObject
+
+
 @overload
 def solve_stage(
     stage: Stage,
-    solver: Any = ...,
+    solver: SolverChoice = ...,
     *,
     backend: str | None = ...,
     gap: float = ...,
@@ -48,7 +58,7 @@ def solve_stage(
 @overload
 def solve_stage(
     stage: DeclaredStage,
-    solver: Any = ...,
+    solver: SolverChoice = ...,
     *,
     backend: str | None = ...,
     gap: float = ...,
@@ -58,7 +68,7 @@ def solve_stage(
 
 def solve_stage(
     stage: Stage | DeclaredStage,
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     *,
     backend: str | None = None,
     gap: float = DEFAULT_GAP,
@@ -74,7 +84,7 @@ def solve_stage(
 def sweep(
     stage: Stage,
     prices: ArrayLike,
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     *,
     backend: str | None = None,
     gap: float = DEFAULT_GAP,
@@ -94,7 +104,7 @@ def sweep(
 @overload
 def solve(
     game: Game,
-    solver: Any = ...,
+    solver: SolverChoice = ...,
     *,
     backend: str | None = ...,
     tolerance: float = ...,
@@ -108,7 +118,7 @@ def solve(
 @overload
 def solve(
     game: MarkovGame,
-    solver: Any = ...,
+    solver: SolverChoice = ...,
     *,
     backend: str | None = ...,
     tolerance: float = ...,
@@ -121,7 +131,7 @@ def solve(
 
 def solve(
     game: Game | MarkovGame,
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     *,
     backend: str | None = None,
     tolerance: float = DEFAULT_TOLERANCE,
@@ -154,7 +164,7 @@ def solve(
 def bellman_step(
     game: Game,
     values: ArrayLike | None = None,
-    solver: Any = "auto",
+    solver: SolverChoice = "auto",
     *,
     backend: str | None = None,
     gap: float = DEFAULT_GAP,
@@ -179,20 +189,23 @@ def _mark_unproved(solver: Solver | StateSolver, bound: float | None, status: St
     """The status "claimed" says this where the bounds meet, and nothing else does elsewhere."""
     if not solver.proves and bound is not None and status is Status.FEASIBLE:
         message = (
-            f"The bound from {solver.name!r} is its own word, or its back end's, and unproved."
+            f"The bound from {solver.name!r} is its own claim, or its back end's, and unproved."
         )
         warnings.warn(message, PrivgameWarning, stacklevel=3)
 
 
 def _expect(given: Given, kind: type, *others: type) -> Given:
     if not isinstance(given, (kind, *others)):
-        hint = " Read a Pyomo model with privgame.declare." * hasattr(given, "component_objects")
-        hint += (
-            " Solve a stage with solve_stage."
-            * isinstance(given, Stage | DeclaredStage)
-            * (kind is Game)
-        )
-        raise InputError(
-            f"This takes a privgame.{kind.__name__}, not {type(given).__name__}.{hint}"
-        )
+        name = f"This takes a privgame.{kind.__name__}, not {type(given).__name__}."
+        raise InputError(name + _hint(given, kind))
     return given
+
+
+def _hint(given: object, wanted: type) -> str:
+    if hasattr(given, "component_objects"):
+        return " Read a Pyomo model with privgame.declare."
+    if wanted is Game and isinstance(given, Stage | DeclaredStage):
+        return " Solve a stage with solve_stage."
+    if wanted is Stage and isinstance(given, Game | MarkovGame):
+        return " Solve a game over time with solve."
+    return ""

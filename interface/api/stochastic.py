@@ -4,12 +4,14 @@ import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, Self
 
+from numpy.typing import ArrayLike
+
 from privgame.api.declaring import as_state
 from privgame.models.checks import whole
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import DEFAULT_MAX_BUILT_STATES, MAX_STATES
 from privgame.models.maxmin.declared import DeclaredStage, State
-from privgame.models.maxmin.dynamics import Arrays
+from privgame.models.maxmin.dynamics import Arrays, Transitions
 from privgame.models.maxmin.stochastic import MarkovGame, checked_time, explore, linked
 from privgame.solvers.game.chances import check_chances
 
@@ -30,17 +32,24 @@ class StochasticGame(MarkovGame):
         discount: float = 0.9,
         horizon: int | None = None,
         *,
-        max_states: int = DEFAULT_MAX_BUILT_STATES,
+        max_states: int | None = None,
     ) -> None:
         if not callable(build):
             raise InputError(f"build must be a function of the state, not {build!r:.60}.")
         discount, horizon = checked_time(discount, horizon)
+        if max_states is None:
+            # Only a game with no horizon can be endless, and each state takes a model to build.
+            max_states = DEFAULT_MAX_BUILT_STATES // (4 if horizon is None else 1)
         most = whole("max_states", max_states, 1, MAX_STATES)
         self._hold(explore(build, as_state(start), horizon, most), discount, horizon)
 
     @classmethod
     def from_arrays(
-        cls, rewards: Any, transitions: Any, discount: float = 0.9, horizon: int | None = None
+        cls,
+        rewards: ArrayLike,
+        transitions: Transitions,
+        discount: float = 0.9,
+        horizon: int | None = None,
     ) -> Self:
         """A finite game in which both players may randomise. The user maximises, from state 0.
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, cast
 
 import typer
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from privgame.saved.checkpoints import Checkpoint
 
 User = str | None
+Result = TypeVar("Result")
 Users = Annotated[
     list[str] | None,
     typer.Option("--user", metavar="NAME", help="Take only this user; repeat for more."),
@@ -62,14 +63,14 @@ class Keeping:
 
 
 @dataclass(frozen=True)
-class Cohort:
+class Cohort(Generic[Result]):
     """The users who finished and those who failed, each in the order given."""
 
-    results: dict[User, Any]
+    results: dict[User, Result]
     failures: dict[User, PrivgameError]
     _checkpoint: "Checkpoint | None"
 
-    def failure_entries(self) -> dict[str, Any]:
+    def failure_entries(self) -> dict[str, object]:
         entries = [{"user": user, "error": str(error)} for user, error in self.failures.items()]
         return {"failures": entries} if entries else {}
 
@@ -101,11 +102,11 @@ class Cohort:
 
 def run_cohort(
     description: str | None,
-    pieces: Mapping[User, Callable[[], Any]],
+    pieces: Mapping[User, Callable[[], Result]],
     workers: Workers,
     keeping: Keeping | None,
     never_sensitive: Collection[User] = (),
-) -> Cohort:
+) -> Cohort[Result]:
     """Run each user's piece of work, and print the warnings. It exits if every user fails.
 
     `description` labels the count of users. Give None if the pieces show their own progress.
@@ -146,7 +147,7 @@ def run_cohort(
     for line in grouped(heard, "User"):
         output.note(line, kind="warning")
     cohort = Cohort(
-        {user: each.result for user, each in outcomes.items() if each.error is None},
+        {user: cast("Result", each.result) for user, each in outcomes.items() if not each.error},
         {user: each.error for user, each in outcomes.items() if each.error is not None},
         checkpoint,
     )

@@ -173,7 +173,7 @@ def _per_sensor(name: str, text: str) -> list[float] | dict[str, float]:
     )
 
 
-def _levels(name: str, texts: list[str]) -> Any:
+def _levels(name: str, texts: list[str]) -> list[float] | list[list[float] | None] | None:
     rows = [row.strip() for text in texts for row in text.split(";")]
     parsed = [None if row == "any" else number_list(name, row) for row in rows]
     return parsed[0] if len(parsed) == 1 else parsed
@@ -187,7 +187,7 @@ def _power(name: str, text: str) -> float | str:
     return number("--power, unless it is 'unlimited',", text, 0)
 
 
-_BY_KIND: dict[Kind, Callable[[str, Any], Any]] = {
+_BY_KIND: dict[Kind, Callable[[str, Any], object]] = {
     Kind.PER_SENSOR: _per_sensor,
     Kind.LEVELS: _levels,
     Kind.POWER: _power,

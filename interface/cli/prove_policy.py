@@ -10,7 +10,7 @@ import typer
 from privgame.cli import output
 
 if TYPE_CHECKING:
-    from privgame.validation.proof.findings import Claim, Proof
+    from privgame.validation.proof.findings import FileClaim, Proof
 
 _MEANINGS = {
     "actions": "every action of the user is allowed",
@@ -22,6 +22,7 @@ _MEANINGS = {
     "prices": "the prices follow from the values",
     "figures": "the other figures in the file are right",
 }
+# The word "optimal" is not printed for a policy that is not shown to deserve it.
 _OPEN_MEANINGS = _MEANINGS | {"optimal": "no other policy does better"}
 
 
@@ -75,7 +76,7 @@ def _show(proofs: "list[Proof]") -> None:
 
 
 def _list(
-    heading: str, claims: "Iterable[tuple[Claim, ...]]", meanings: dict[str, str], users: int
+    heading: str, claims: "Iterable[tuple[FileClaim, ...]]", meanings: dict[str, str], users: int
 ) -> None:
     counts = Counter(str(claim) for each in claims for claim in each)
     if counts:

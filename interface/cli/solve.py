@@ -3,7 +3,7 @@
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypedDict
 
 import typer
 
@@ -31,12 +31,23 @@ _Source = Annotated[
 ]
 
 
+class _Verdict(TypedDict):
+    """One user's entry under "against"."""
+
+    user: User
+    difference: float
+    allowed: float
+    state: str
+    measure: str
+    agree: bool
+
+
 class _Solved(NamedTuple):
-    """One user's policy, its entry in the saved document, and its entry under "against"."""
+    """One user's policy, and its entry in the saved document."""
 
     policy: "Policy"
     entry: str
-    comparison: dict[str, Any]
+    comparison: _Verdict | None
 
 
 def solve(
@@ -96,8 +107,10 @@ def solve(
     # Each user's warning was given above, and a resumed user's game would give it again.
     warnings.filterwarnings("ignore", NOTHING_CAN_LEAK)
 
-    policies, entries, comparisons = map(list, zip(*cohort.results.values(), strict=True))
-    agree = not against or all(each["agree"] for each in comparisons)
+    solved = cohort.results.values()
+    policies, entries = [each.policy for each in solved], [each.entry for each in solved]
+    comparisons = [each.comparison for each in solved if each.comparison]
+    agree = all(each["agree"] for each in comparisons)
     more = cohort.failure_entries()
     if out and agree:
         write_entries(cohort.destination(out), entries, more)
@@ -129,21 +142,28 @@ def solve(
 def _solve_user(
     user: User, game: "Game", passes: list[dict[str, Any]], bar: str | None, *, with_entry: bool
 ) -> _Solved:
-    from dataclasses import asdict, replace
+    from dataclasses import replace
 
     from privgame.api import solving as api
     from privgame.saved.policy_stream import entry_text
     from privgame.solvers.game.loop import DEFAULT_TOLERANCE
-    from privgame.validation.checks.evaluating import compare
+    from privgame.validation.checks.evaluating import compare_policies
 
     with output.progress(bar) as advance:
         solutions = [api.solve(game, **each, progress=advance) for each in passes]
     policy, *others = (replace(each.policy, user=user) for each in solutions)
-    comparison = {}
+    comparison = None
     for other in others:
-        found = compare(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))
+        found = compare_policies(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))
         measure = "regret" if None in (policy.error_bound, other.error_bound) else "difference"
-        comparison = {"user": user, **asdict(found), "measure": measure, "agree": bool(found.agree)}
+        comparison = _Verdict(
+            user=user,
+            difference=found.difference,
+            allowed=found.allowed,
+            state=found.state,
+            measure=measure,
+            agree=bool(found.agree),
+        )
     return _Solved(policy, entry_text(policy) if with_entry else "", comparison)
 
 
@@ -170,7 +190,7 @@ def _show_policies(policies: "list[Policy]") -> None:
             show_policy(policy)
 
 
-def _show_comparisons(first: str, second: str, comparisons: list[dict[str, Any]]) -> None:
+def _show_comparisons(first: str, second: str, comparisons: list[_Verdict]) -> None:
     ranked = sorted(comparisons, key=lambda each: (each["agree"], -each["difference"]))
     measure = " or ".join(sorted({each["measure"] for each in ranked}))
     output.say(f"The largest {measure} in value, {first} against {second}:\n")
@@ -194,7 +214,7 @@ def _show_comparisons(first: str, second: str, comparisons: list[dict[str, Any]]
     output.say(f"\nThe two solvers {verdict}.")
 
 
-def _disagreement(comparisons: list[dict[str, Any]], *, saving: bool) -> str:
+def _disagreement(comparisons: list[_Verdict], *, saving: bool) -> str:
     text = "The two solvers disagree" + (", so nothing was saved." if saving else ".")
     worst = max((each for each in comparisons if not each["agree"]), key=lambda e: e["difference"])
     if worst["measure"] == "regret":

@@ -7,7 +7,6 @@ import math
 import random
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
@@ -18,9 +17,8 @@ from pyomo.core.expr.template_expr import (
     templatize_rule,
 )
 
+from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.reports.typesetting import SYMBOLS, Math
-
-Component = Any  # Pyomo ships no type information.
 
 _SUM, _PRODUCT, _ATOM = range(3)
 _SIMPLE_NAME = re.compile(r"[A-Za-z0-9_.]{1,30}")
@@ -52,7 +50,7 @@ def number(value: float) -> Math:
 class Algebra:
     """Reads a model that is not used afterwards: it changes parameters and variables' values."""
 
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Model) -> None:
         self.components = [_symbolic(each) for each in list(model.component_objects(active=True))]
         self.aliases: dict[str, Math] = {}
         """The number that stands for each name that cannot be set inside a formula."""
@@ -124,7 +122,9 @@ class Algebra:
             self._symbols[component.name] = filled("%s'", "{%s'}", symbol) if taken else symbol
             self._meanings[component.name] = found[2] if found else doc
 
-    def _defining(self, component: Component, index: Sequence[Math], expression: Any) -> Math:
+    def _defining(
+        self, component: Component, index: Sequence[Math], expression: Expression
+    ) -> Math:
         if component.ctype is pyo.Expression:
             symbol = _subscripted(self._symbols[component.name], index)
             return joined(_EQUALS, [symbol, self._operand(expression)])
@@ -138,12 +138,12 @@ class Algebra:
             return joined(_AT_LEAST, sides[::-1])
         return joined(_AT_MOST, sides)
 
-    def _operand(self, node: Any, context: int = _SUM) -> Math:
+    def _operand(self, node: Expression, context: int = _SUM) -> Math:
         """A node, in brackets if it binds more loosely than its surroundings."""
         formula, binding = self._formula(node)
         return formula if binding >= context else filled("(%s)", "(%s)", formula)
 
-    def _formula(self, node: Any) -> tuple[Math, int]:
+    def _formula(self, node: Expression) -> tuple[Math, int]:
         if not hasattr(node, "is_component_type"):
             return number(node), _ATOM if node >= 0 else _SUM
         if node.is_component_type():
@@ -175,14 +175,14 @@ class Algebra:
         arguments = joined(Math(", ", ", "), map(self._operand, node.args))
         return filled("%s(%s)", "%s(%s)", self.member(node.getname()), arguments), _ATOM
 
-    def _sum(self, terms: Sequence[Any]) -> Math:
+    def _sum(self, terms: Sequence[Expression]) -> Math:
         shown = [self._operand(term) for term in terms[:_MOST_TERMS]]
         if rest := len(terms) - len(shown):
             shown.append(Math(f"… ({rest} more terms)", rf"\dots \text{{ ({rest} more terms)}}"))
         text, latex = joined(Math(" + ", " + "), shown)
         return Math(text.replace("+ -", "- "), latex.replace("+ -", "- "))
 
-    def _product(self, left: Any, right: Any) -> tuple[Math, int]:
+    def _product(self, left: Expression, right: Expression) -> tuple[Math, int]:
         second = self._operand(right, _PRODUCT)
         if isinstance(left, int | float) and abs(left) == 1:
             return (second, _PRODUCT) if left == 1 else (filled("-%s", "-%s", second), _SUM)
@@ -199,14 +199,14 @@ class Algebra:
     def _members(self, index: object) -> list[Math]:
         return [self.member(each) for each in _as_tuple(index)]
 
-    def _letter(self, template: Any) -> Math:
+    def _letter(self, template: Expression) -> Math:
         place = len(self._letters)
         letter = _INDEX_LETTERS[place % len(_INDEX_LETTERS)] + "'" * (place // len(_INDEX_LETTERS))
         return self._letters.setdefault(id(template), Math(letter, letter))
 
-    def _ranges(self, templates: Sequence[Any]) -> Math:
+    def _ranges(self, templates: Sequence[Expression]) -> Math:
         """As in "i ∈ S". The letters of a set of tuples share one range."""
-        by_set: dict[tuple[int, int], list[Any]] = {}
+        by_set: dict[tuple[int, int], list[Expression]] = {}
         for each in templates:
             by_set.setdefault((each._group, id(each._set)), []).append(each)
         ranges = []
@@ -217,7 +217,7 @@ class Algebra:
             ranges.append(filled("%s ∈ %s", r"%s \in %s", letters, self._set(group[0]._set)))
         return joined(Math(", ", r",\ "), ranges)
 
-    def _set(self, members: Any) -> Math:
+    def _set(self, members: Component) -> Math:
         if members.parent_block() is not None and members.name in self._symbols:
             return self._symbols[members.name]
         if isinstance(members, pyo.SetOf) or len(factors := list(members.subsets())) == 1:
@@ -225,7 +225,7 @@ class Algebra:
         return joined(Math(" × ", r" \times "), map(self._set, factors))
 
 
-def _starts_with_minus(node: Any) -> bool:
+def _starts_with_minus(node: Expression) -> bool:
     if isinstance(node, nodes.ProductExpression):
         return _starts_with_minus(node.args[0])
     return isinstance(node, nodes.NegationExpression) or (
@@ -245,14 +245,19 @@ def _symbolic(component: Component) -> Component:
     return block.component(name)
 
 
-def _template(component: Component) -> Any:
+def _template(component: Component) -> tuple[Expression, Sequence[Expression]]:
     """A rule's expression, and the free indices in it."""
     if component.ctype is pyo.Constraint:
-        return templatize_constraint(component)
-    return templatize_rule(component.parent_block(), component._rule, component.index_set())
+        expression, indices = templatize_constraint(component)
+    else:
+        block, members = component.parent_block(), component.index_set()
+        expression, indices = templatize_rule(block, component._rule, members)
+    return expression, indices
 
 
-def _matches_every_row(component: Component, expression: Any, indices: Sequence[Any]) -> bool:
+def _matches_every_row(
+    component: Component, expression: Expression, indices: Sequence[Expression]
+) -> bool:
     """A rule may skip rows, or give something else now than it did when the model was built."""
     for index in component.index_set():
         if index not in component or not getattr(component[index], "active", True):
@@ -275,7 +280,7 @@ def _as_tuple(index: object) -> tuple[object, ...]:
     return () if index is None else index if isinstance(index, tuple) else (index,)
 
 
-def _same(first: Any, second: Any) -> bool:
+def _same(first: Expression, second: Expression) -> bool:
     """Whether two expressions, or each side of two relations, agree at the present point."""
     if isinstance(second, nodes.RelationalExpression):
         return type(first) is type(second) and all(

@@ -7,7 +7,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import pyomo.environ as pyo
 
-from privgame.reports.algebra import Algebra, Component, filled, joined, number
+from privgame.formulations.maxmin.pyomo_model import Component
+from privgame.reports.algebra import Algebra, filled, joined, number
 from privgame.reports.typesetting import Line, Math, Section, Table, prose
 
 _MOST_VALUES = 12

@@ -1,8 +1,8 @@
 """Solved games as JSON: the format `privgame-policy`, which docs/proofs.md describes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from pydantic import ConfigDict, Field
 
@@ -24,6 +24,7 @@ from privgame.saved.writing import write_json
 FORMAT, NEWEST = "privgame-policy", 2
 Solved = Policy | Solution | StageResult | DeclaredResult | StochasticPolicy | StochasticSolution
 AnyStatement = Statement | ContextStageStatement | StageStatement | GameStatement
+Schema = TypeVar("Schema", bound=Open)
 
 
 class _Named(Open):
@@ -176,16 +177,20 @@ def _entries(path: PathLike) -> list[_Named]:
 
 def _statement_in(named: _Named, path: PathLike) -> AnyStatement:
     where, given = source(path, named.user), {"user": named.user, **(named.model_extra or {})}
-    readers: dict[str, Any] = {
-        "context_game": (policy_schema.Entry, policy_schema.statement_of),
-        "context_stage": (policy_schema.StageEntry, policy_schema.stage_statement),
-        "stage": (declared_schema.StageEntry, declared_schema.stage_statement),
-        "stochastic_game": (declared_schema.GameEntry, declared_schema.game_statement),
-    }
-    schema, read = readers[named.kind]
-    entry = validated(schema, given, where)
-    try:
-        statement: AnyStatement = read(entry)
-    except InputError as error:
-        raise InputError(f"{where}: {error}") from error
-    return statement
+
+    def decoded(schema: type[Schema], read: Callable[[Schema], AnyStatement]) -> AnyStatement:
+        entry = validated(schema, given, where)
+        try:
+            return read(entry)
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from error
+
+    match named.kind:
+        case "context_game":
+            return decoded(policy_schema.Entry, policy_schema.statement_of)
+        case "context_stage":
+            return decoded(policy_schema.StageEntry, policy_schema.stage_statement)
+        case "stage":
+            return decoded(declared_schema.StageEntry, declared_schema.stage_statement)
+        case "stochastic_game":
+            return decoded(declared_schema.GameEntry, declared_schema.game_statement)

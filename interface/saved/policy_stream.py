@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from privgame.inputs.documents import validated
 from privgame.inputs.paths import PathLike
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
+from privgame.saved.form_schema import Json
 from privgame.saved.policies import policy_document, user_entry
 from privgame.saved.policy_schema import Entry, statement_of
 from privgame.saved.writing import replacing
@@ -16,11 +16,11 @@ from privgame.saved.writing import replacing
 _VERSION = re.compile(r'\{"version": (\d+)')
 
 
-def entry_text(policy: Policy, **more: Any) -> str:
+def entry_text(policy: Policy, **more: object) -> str:
     return json.dumps(user_entry(policy, policy.user) | more, allow_nan=False, ensure_ascii=False)
 
 
-def document_parts(entries: Iterable[str], more: dict[str, Any]) -> Iterator[str]:
+def document_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
     """The document's text in pieces, with the keys of `more` after its users."""
     entries = list(entries)
     version = max((int(found[1]) for each in entries if (found := _VERSION.match(each))), default=1)
@@ -31,7 +31,7 @@ def document_parts(entries: Iterable[str], more: dict[str, Any]) -> Iterator[str
     yield "]" + after + "\n"
 
 
-def write_entries(path: PathLike, entries: Iterable[str], more: dict[str, Any]) -> None:
+def write_entries(path: PathLike, entries: Iterable[str], more: Json) -> None:
     with (
         replacing(path) as scratch,
         scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
@@ -39,7 +39,7 @@ def write_entries(path: PathLike, entries: Iterable[str], more: dict[str, Any]) 
         stream.writelines(document_parts(entries, more))
 
 
-def printable_parts(entries: Iterable[str], more: dict[str, Any]) -> Iterator[str]:
+def printable_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
     """In ASCII, which survives any terminal's encoding."""
     escaped = (each if each.isascii() else json.dumps(json.loads(each)) for each in entries)
     return document_parts(escaped, more)

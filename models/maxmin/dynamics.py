@@ -7,9 +7,10 @@ payoff is in the sense of the standard form, which the user maximises.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, Integers, frozen, numbers
 from privgame.models.errors import InputError
@@ -21,7 +22,7 @@ from privgame.models.maxmin.results import Draw, Mixture
 from privgame.models.maxmin.sparse import Sparse
 
 if TYPE_CHECKING:
-    from scipy.sparse import csr_array
+    from scipy.sparse import csr_array, sparray, spmatrix
 
 # How far a chance may fall below 0, or a state's chances sum above 1, through rounding.
 CHANCE_TOLERANCE = 1e-9
@@ -31,6 +32,7 @@ _LARGEST_REWARD = 1e100
 
 # One vector for each of some states. It is a matrix where they all have the same variables.
 Vectors = Sequence[Floats] | Floats
+Transitions: TypeAlias = "ArrayLike | sparray | spmatrix"
 
 
 @dataclass(frozen=True, eq=False)
@@ -125,7 +127,7 @@ class Arrays:
     sense = 1
 
     @classmethod
-    def of(cls, rewards: Any, transitions: Any) -> Self:
+    def of(cls, rewards: ArrayLike, transitions: Transitions) -> Self:
         """Checked copies of a user's arrays."""
         _check_size(getattr(rewards, "shape", ()))
         table = numbers("rewards", rewards)
@@ -226,7 +228,7 @@ def _check_size(shape: tuple[int, ...]) -> None:
         raise InputError(f"rewards has {size:,} entries, and the limit is {MAX_ACTION_PAIRS:,}.")
 
 
-def _as_rows(transitions: Any, shape: tuple[int, ...]) -> "csr_array":
+def _as_rows(transitions: Transitions, shape: tuple[int, ...]) -> "csr_array":
     from scipy import sparse
 
     full, flat = (*shape, shape[0]), (shape[0] * shape[1] * shape[2], shape[0])

@@ -12,7 +12,6 @@ With a horizon of T steps, V at step k has V at step k + 1 on its right, and V a
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -119,7 +118,7 @@ class MarkovGame(Displayed):
         return tuple(schedule)
 
 
-def checked_time(discount: Any, horizon: Any) -> tuple[float, int | None]:
+def checked_time(discount: object, horizon: object) -> tuple[float, int | None]:
     checked = number("discount", discount, 0, 1)
     if horizon is not None:
         return checked, whole("horizon", horizon, 1, MAX_HORIZON)
@@ -129,7 +128,7 @@ def checked_time(discount: Any, horizon: Any) -> tuple[float, int | None]:
 
 
 def explore(
-    build: Callable[[Any], object], start: State, horizon: int | None, most: int
+    build: Callable[[State], object], start: State, horizon: int | None, most: int
 ) -> dict[State, DeclaredStage]:
     """Build the stage of every state that can be reached, nearest first."""
     depths, waiting = {start: 0}, [start]
@@ -174,7 +173,7 @@ def linked(stages: Mapping[State, DeclaredStage], horizon: int | None) -> Stages
     return Stages(tuple(stages.values()), tuple(successors))
 
 
-def _built(build: Callable[[Any], object], state: State) -> DeclaredStage:
+def _built(build: Callable[[State], object], state: State) -> DeclaredStage:
     try:
         stage = build(state)
     except InputError as error:

@@ -6,7 +6,7 @@ from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays
 from privgame.models.maxmin.results import Draw
-from privgame.solvers.game.bellman import Bellman, Stages
+from privgame.solvers.game.bellman import Bellman, SolvedStages
 from privgame.solvers.stage.solver import Solver
 
 _GAP = 1e-9
@@ -29,7 +29,7 @@ def reduced(game: Game, solver: Solver) -> Plays:
     return solve_reduced(game, solver)[1].plays
 
 
-def solve_reduced(game: Game, solver: Solver) -> tuple[Floats, Stages]:
+def solve_reduced(game: Game, solver: Solver) -> tuple[Floats, SolvedStages]:
     """[17] and [18]: the two values Ṽ(r), averaged over contexts, and the stages that they price.
 
     Only Ṽ(0) − Ṽ(1) enters a price, so that is what is iterated.

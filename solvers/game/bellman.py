@@ -19,7 +19,7 @@ from privgame.solvers.stage.solver import Solver
 
 
 @dataclass(frozen=True, eq=False)
-class Stages:
+class SolvedStages:
     """A solved stage in every state. `gap` is the largest, or None if a bound is unknown."""
 
     values: Floats
@@ -56,7 +56,7 @@ class BellmanStep:
 
     values: Floats
     prices: Floats
-    stages: Stages
+    stages: SolvedStages
 
     @property
     def gap(self) -> float | None:
@@ -79,7 +79,7 @@ class Bellman:
         ]
         self.solves = 0
 
-    def stages(self, prices: Floats) -> Stages:
+    def stages(self, prices: Floats) -> SolvedStages:
         charged = np.maximum(prices, 0.0)
         wanted = [memo.missing(charged[contexts]) for memo, contexts in self._memos]
         before, total = self.solves, sum(map(len, wanted))
@@ -99,14 +99,14 @@ class Bellman:
         values = qualities - charged * leaks
         gap = float((bounds + np.maximum(solved_at - charged, 0.0) - values).max())
         known = None if math.isnan(gap) else max(gap, 0.0)
-        return Stages(values, qualities, leaks, known, results, places)
+        return SolvedStages(values, qualities, leaks, known, results, places)
 
     def step(self, values: Floats) -> BellmanStep:
         prices = self.game.prices(values)
         stages = self.stages(prices)
         return BellmanStep(stages.values + self.game.continuation(values), prices, stages)
 
-    def leap(self, taken: BellmanStep) -> Floats:
+    def extrapolate(self, taken: BellmanStep) -> Floats:
         return taken.stages.earned(self.game)
 
     def error_bound(self, values: Floats, residual: float) -> float:

@@ -27,7 +27,7 @@ from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.results import Draw
 from privgame.solvers.deadline import Deadline, Progress
-from privgame.solvers.game.price_grid import Outcome, PriceGrid
+from privgame.solvers.game.price_grid import Digest, PriceGrid
 from privgame.solvers.game.schedules import PAPERS, Schedule
 from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
 
@@ -205,7 +205,8 @@ def _updating_both(
             yield step, max(abs(first), abs(second))
         shift = discount * (safe - breached)
         if not low <= shift <= high:
-            low, high, ((safe_reward, safe_leak), (reward, leak)) = _priced(grid, shift, table)
+            low, high, means = _priced(grid, shift, table)
+            (safe_reward, safe_leak), (reward, leak) = means
 
 
 def _along_a_path(
@@ -250,7 +251,7 @@ def _along_a_path(
         gross, leak = outcome
 
 
-def _priced(grid: PriceGrid[Outcome], shift: float, table: _Table) -> tuple[float, float, Outcome]:
+def _priced(grid: PriceGrid[Digest], shift: float, table: _Table) -> tuple[float, float, Digest]:
     """Solving stages is what can take long, so the time is checked after it."""
     answer = grid.around(shift)
     if table.deadline.passed:

@@ -53,7 +53,7 @@ class Operator(Protocol[Taken]):
     def step(self, values: Floats) -> Taken:
         """Solve the stage of every state, when the future is worth `values`."""
 
-    def leap(self, taken: Taken) -> Floats:
+    def extrapolate(self, taken: Taken) -> Floats:
         """A better start than the step's own values, such as what its policy earns for ever."""
 
     def error_bound(self, values: Floats, residual: float) -> float:
@@ -74,8 +74,8 @@ def iterate(
 ) -> tuple[Taken, float | None, list[Iteration]]:
     """The best step taken, and its bound.
 
-    Accelerated, each step starts from a leap (Hoffman and Karp). If that stops helping, plain steps
-    take over; if those stop too, noise has been reached.
+    Accelerated, each step starts from `extrapolate`, as in policy iteration (Hoffman and Karp). If
+    that stops helping, value iteration takes over. If that stops too, only noise is left.
     """
     discount = operator.discount
     history: list[Iteration] = []
@@ -94,12 +94,12 @@ def iterate(
             break
         stalled = 0 if change < smallest_change else stalled + 1
         smallest_change = min(smallest_change, change)
-        # Short of noise, leaps get as long as plain steps would need to halve the change.
+        # Acceleration gets as many steps as value iteration would need to halve the change.
         noisy = gap is None or change <= 4 * operator.error_bound(taken.values, gap)
         grace = math.log(2) / (1 - discount) if accelerated and not noisy else 0
         if stalled >= _PATIENCE + grace:
             if not accelerated:
                 break
             accelerated, smallest_change, stalled = False, math.inf, 0
-        values = operator.leap(taken) if accelerated else taken.values
+        values = operator.extrapolate(taken) if accelerated else taken.values
     return best[1], best[2], history

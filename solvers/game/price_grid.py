@@ -23,24 +23,24 @@ from privgame.models.context.stage import Stage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.solver import Solver
 
-Outcome = TypeVar("Outcome")
+Digest = TypeVar("Digest")
 
 _PRICES_PER_SWEEP = 512  # An array solver answers this many in about the time of one.
 _MOST_KEPT_LEAKS = 500_000
 
 
-class PriceGrid(Generic[Outcome]):
+class PriceGrid(Generic[Digest]):
     """Solves stages at the prices `base + shift`, for any shift, to within `gap`.
 
     `groups` pairs each stage with the rows of `base` in which it is played. `digest(gross, leaks)`
-    gets the two parts of `Stage.outcome` at each of some shifts, and makes an outcome of each.
+    gets the two parts of `Stage.outcome` at each of some shifts, and sums up each.
     """
 
     def __init__(
         self,
         groups: Sequence[tuple[Stage, Integers]],
         base: Floats,
-        digest: Callable[[Floats, Floats], list[Outcome]],
+        digest: Callable[[Floats, Floats], list[Digest]],
         solver: Solver,
         gap: float,
         deadline: Deadline,
@@ -51,11 +51,11 @@ class PriceGrid(Generic[Outcome]):
         self._spacing = math.sqrt(2 * gap)
         in_arrays = type(solver).sweep is not Solver.sweep
         self._page = max(_PRICES_PER_SWEEP // base.size, 1) if in_arrays else 1
-        self._points: dict[float, tuple[Outcome, Floats]] = {}
+        self._points: dict[float, tuple[Digest, Floats]] = {}
         self._falls: dict[tuple[float, float], float] = {}
 
-    def around(self, shift: float) -> tuple[float, float, Outcome]:
-        """A range of shifts that holds this one, and the outcome that serves all through it."""
+    def around(self, shift: float) -> tuple[float, float, Digest]:
+        """A range of shifts that holds this one, and the digest that serves all through it."""
         position = shift / self._spacing
         left, width = float(math.floor(position)), 1.0  # The cell, in units of the spacing.
         while True:
@@ -84,7 +84,7 @@ class PriceGrid(Generic[Outcome]):
             self._falls[left, width] = float(np.abs(fall[self._feeless]).max())
         return self._falls[left, width]
 
-    def _point(self, position: float) -> tuple[Outcome, Floats]:
+    def _point(self, position: float) -> tuple[Digest, Floats]:
         if position not in self._points:
             if len(self._points) * self._base.size > _MOST_KEPT_LEAKS:
                 self._points.clear()
@@ -95,7 +95,7 @@ class PriceGrid(Generic[Outcome]):
             self._points.update(zip(positions.tolist(), solved, strict=True))
         return self._points[position]
 
-    def _solve(self, shifts: Floats) -> list[tuple[Outcome, Floats]]:
+    def _solve(self, shifts: Floats) -> list[tuple[Digest, Floats]]:
         prices = np.maximum(np.add.outer(shifts, self._base), 0.0)
         values, leaks = np.empty((2, *prices.shape))
         for stage, rows in self._groups:

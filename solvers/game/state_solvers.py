@@ -17,7 +17,7 @@ from privgame.solvers.stage.registry import choose, find
 from privgame.solvers.stage.solver import Solver
 
 
-class Solved(NamedTuple):
+class SolvedStates(NamedTuple):
     """The user's actions earn at least `values`, and no others earn more than `values + gap`."""
 
     profile: Profile
@@ -36,7 +36,7 @@ class StateSolver(Protocol):
 
     def __call__(
         self, places: Integers, worth: Floats, gap: float, deadline: Deadline, progress: Progress
-    ) -> Solved:
+    ) -> SolvedStates:
         """`worth` is discounted already. It has a last entry, of 0, for the place `BEYOND`."""
 
 
@@ -64,12 +64,12 @@ class AllAtOnce:
 
     def __call__(
         self, places: Integers, worth: Floats, gap: float, deadline: Deadline, progress: Progress
-    ) -> Solved:
+    ) -> SolvedStates:
         found = solve_matrix_games(self._arrays.matrices(worth[:-1]), gap, deadline)
         self.solves += len(places)
         progress(len(places), len(places))
         widest = max(float((found.upper - found.lower).max()), 0.0)
-        return Solved(Profile(places, found.user, found.adversary), found.lower, widest)
+        return SolvedStates(Profile(places, found.user, found.adversary), found.lower, widest)
 
 
 class OneByOne:
@@ -101,7 +101,7 @@ class OneByOne:
 
     def __call__(
         self, places: Integers, worth: Floats, gap: float, deadline: Deadline, progress: Progress
-    ) -> Solved:
+    ) -> SolvedStates:
         points, attacks, mixtures, bounds = [], [], {}, np.empty((len(places), 2))
         for entry, place in enumerate(places.tolist()):
             prices = worth[self._stages[place][1]]
@@ -113,7 +113,7 @@ class OneByOne:
             progress(entry + 1, len(places))
         widest = float((bounds[:, 1] - bounds[:, 0]).max(initial=0.0))
         profile = Profile(places, tuple(points), tuple(attacks), mixtures)
-        return Solved(profile, bounds[:, 0].copy(), widest if widest < np.inf else None)
+        return SolvedStates(profile, bounds[:, 0].copy(), widest if widest < np.inf else None)
 
     def _answer(
         self, place: int, prices: Floats, gap: float, deadline: Deadline

@@ -1,10 +1,10 @@
 """Solving a stochastic game: by the Bellman loop, or backwards from its horizon.
 
-Between two steps the loop leaps. If both players kept their last strategies, whose moves have the
-matrix P, a step's change d would go on to add γP·d, (γP)²·d and so on. Adding all of that at once
-is Newton's method (Pollatschek and Avi-Itzhak), which is very fast near the solution and may cycle
-far from it. So the sum is taken at a discount of its own, which looks further ahead after a leap
-that shrank the change, and less far after one that did not. At 0 it is a plain step.
+Between two steps the loop extrapolates. If both players kept their last strategies, whose moves
+have the matrix P, a step's change d would go on to add γP·d, (γP)²·d and so on. Adding all of that
+at once is Newton's method (Pollatschek and Avi-Itzhak), which is very fast near the solution and
+may cycle far from it. So the sum is taken at a discount of its own, which rises after a step that
+shrank the change, and falls after one that did not. At 0 this is value iteration.
 """
 
 import math
@@ -21,7 +21,7 @@ from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
 from privgame.solvers.deadline import Deadline, Progress
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop, iterate, stage_gap
-from privgame.solvers.game.state_solvers import Solved, StateSolver
+from privgame.solvers.game.state_solvers import SolvedStates, StateSolver
 from privgame.solvers.game.worst_case import for_ever, worst_case, worth_of
 
 if TYPE_CHECKING:
@@ -73,21 +73,21 @@ class _Shapley:
 
     def __post_init__(self) -> None:
         self._change, self._size = np.zeros(len(self.game.states)), math.inf
-        self._reach = 1 / (1 - self.discount)  # how many steps a leap looks ahead
+        self._reach = 1 / (1 - self.discount)  # how many steps an extrapolation looks ahead
 
     @property
     def discount(self) -> float:
         """The factor by which a step contracts, allowing for rounding in the chances."""
         return self.game.discount * (1 + self.game.excess)
 
-    def step(self, values: Floats) -> Solved:
+    def step(self, values: Floats) -> SolvedStates:
         (places,) = self.game.schedule
         worth = worth_of(self.game, places, values)
         taken = self.solver(places, worth, self.gap, self.deadline, self.progress)
         self._change = taken.values - values
         return taken
 
-    def leap(self, taken: Solved) -> Floats:
+    def extrapolate(self, taken: SolvedStates) -> Floats:
         size = float(np.linalg.norm(self._change))
         reach = self._reach * (2 if size < self._size else 1 / 4)
         self._size, self._reach = size, min(max(reach, 1.0), 1 / (1 - self.game.discount))
@@ -99,7 +99,7 @@ class _Shapley:
 
 
 def _carried(moves: "csr_array", discount: float, change: Floats) -> Floats:
-    """Σ_k (discount·moves)^k·change. A leap needs few digits, which Krylov steps find cheaply."""
+    """Σ_k (discount·moves)^k·change. A few digits suffice, which Krylov steps find cheaply."""
     from scipy.sparse import eye_array, linalg
 
     system, unit = eye_array(len(change), format="csr") - discount * moves, np.abs(change).max()
@@ -112,7 +112,7 @@ def _carried(moves: "csr_array", discount: float, change: Floats) -> Floats:
 
 def _backwards(
     game: MarkovGame, solver: StateSolver, gap: float, deadline: Deadline, progress: Progress
-) -> tuple[list[Solved], float | None]:
+) -> tuple[list[SolvedStates], float | None]:
     """A step's error is its own gap, and the discounted error of the step after it."""
     steps, worth = [], worth_of(game, slice(None), 0.0)
     error, bound, before, total = 0.0, 0.0, 0, sum(map(len, game.schedule))

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 
@@ -50,19 +50,19 @@ class Evaluation:
 
 
 @overload
-def evaluate(game: Game, policy: Any, against: Any = ...) -> Evaluation: ...
+def evaluate(game: Game, policy: object, against: object = ...) -> Evaluation: ...
 
 
 @overload
-def evaluate(game: MarkovGame, policy: Any, against: Any = ...) -> StochasticEvaluation: ...
+def evaluate(game: MarkovGame, policy: object, against: object = ...) -> StochasticEvaluation: ...
 
 
 @overload
-def evaluate(game: AnyStage, policy: Any, against: Any = ...) -> StageEvaluation: ...
+def evaluate(game: AnyStage, policy: object, against: object = ...) -> StageEvaluation: ...
 
 
 def evaluate(
-    game: Game | MarkovGame | AnyStage, policy: Any, against: Any = None
+    game: Game | MarkovGame | AnyStage, policy: object, against: object = None
 ) -> Evaluation | StochasticEvaluation | StageEvaluation:
     """The exact value of a policy against its own worst-case adversary, or against a given one.
 
@@ -98,7 +98,7 @@ class Deviations:
     error_bound: float
 
 
-def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
+def deviations(game: Game, policy: object, against: object = None) -> Deviations:
     """Test a pair of policies. `against` defaults to the attacks that come with the policy."""
     if not isinstance(game, Game):
         raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
@@ -113,8 +113,8 @@ def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
 
 def simulate(
     game: Game | MarkovGame | AnyStage,
-    policy: Any,
-    against: Any = None,
+    policy: object,
+    against: object = None,
     *,
     episodes: int = 10_000,
     seed: int = 0,
@@ -170,7 +170,7 @@ class Comparison:
         return self.difference <= self.allowed
 
 
-def compare(first: Policy, second: Policy, tolerance: float) -> Comparison:
+def compare_policies(first: Policy, second: Policy, tolerance: float) -> Comparison:
     """A policy with no bound states its exact values, so its distance from a bounded one is regret.
 
     Two that both lack a bound could share a mistake, so each is held against the solved optimum.

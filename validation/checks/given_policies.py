@@ -1,7 +1,7 @@
 """Reading a policy in any of the forms that a user may hold one."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -16,12 +16,15 @@ from privgame.solvers.stage.claims import checked_attack, checked_mixture, check
 from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import choose_for_game
 
+if TYPE_CHECKING:
+    import pandas as pd
+
 Entry = TypeVar("Entry")
-Rule = Callable[[str, bool | None], Any]
+Rule = Callable[[str, bool | None], object]
 BASELINES = ("fixed", "myopic", "reduced")
 
 
-def as_plays(game: Game, policy: Any) -> Plays:
+def as_plays(game: Game, policy: object) -> Plays:
     """A solved or saved policy, a baseline's name, a function, a table or an array, checked."""
     if not isinstance(game, Game):
         raise InputError(f"This takes a game or a stage, and then a policy, not {game!r:.100}.")
@@ -36,10 +39,10 @@ def as_plays(game: Game, policy: Any) -> Plays:
     return _in_every_state(game, _rule(game, policy, "release"), as_draws)
 
 
-def as_attacks(game: Game, adversary: Any) -> Floats:
+def as_attacks(game: Game, adversary: object) -> Floats:
     """The adversary's side of a policy, or attacks in any of the forms that a policy may have."""
 
-    def checked(stage: Stage, entry: Any) -> Floats:
+    def checked(stage: Stage, entry: object) -> Floats:
         return checked_attack(stage, by_position(stage, entry))
 
     return np.array(_in_every_state(game, _rule(game, adversary, "attack"), checked))
@@ -63,8 +66,13 @@ def by_position(stage: AnyStage, entry: object) -> object:
     return [entry[name] for name in stage.sensors]
 
 
+def is_frame(given: object) -> "TypeGuard[pd.DataFrame]":
+    """Without importing pandas."""
+    return hasattr(given, "columns")
+
+
 def _in_every_state(
-    game: Game, rule: Rule, check: Callable[[Stage, Any], Entry]
+    game: Game, rule: Rule, check: Callable[[Stage, object], Entry]
 ) -> tuple[tuple[Entry, ...], ...]:
     def entry(context: int, column: int) -> Entry:
         place = game.state_name(context, column)
@@ -83,17 +91,17 @@ def _in_every_state(
     return tuple(tuple(entry(c, r) for r in range(columns)) for c in range(contexts))
 
 
-def _rule(game: Game, given: Any, side: str) -> Rule:
+def _rule(game: Game, given: object, side: str) -> Rule:
     if isinstance(given, Solution):
         given = given.policy
     if isinstance(given, Policy):
         return _from_policy(game, given, side)
-    if hasattr(given, "columns"):
+    if is_frame(given):
         given = _from_frame(game, given, side)
     if isinstance(given, Mapping):
         return _from_table(game, given)
     if callable(given):
-        return given  # type: ignore[no-any-return]
+        return given
     try:
         array = np.asarray(given, dtype=np.float64)
         array = array[:, None] if array.ndim == 2 else array
@@ -114,7 +122,7 @@ def _from_policy(game: Game, policy: Policy, side: str) -> Rule:
     if absent := set(game.contexts) - set(policy.contexts):
         raise InputError(f"The policy says nothing of the contexts {listing(sorted(absent))}.")
 
-    def rule(context: str, breached: bool | None) -> Any:
+    def rule(context: str, breached: bool | None) -> object:
         if side == "attack":
             return policy.attacks[policy.game.chain.index(context), -1 if breached else 0, order]
         return [(chance, release[order]) for chance, release in policy.mixture(context, breached)]
@@ -122,7 +130,7 @@ def _from_policy(game: Game, policy: Policy, side: str) -> Rule:
     return rule
 
 
-def _from_table(game: Game, table: Mapping[Any, Any]) -> Rule:
+def _from_table(game: Game, table: Mapping[object, object]) -> Rule:
     """Keys are contexts, or (context, breached) pairs, which take precedence."""
     entries = {
         (label(key[0]), bool(key[1])) if isinstance(key, tuple) else (label(key), None): entry
@@ -131,7 +139,7 @@ def _from_table(game: Game, table: Mapping[Any, Any]) -> Rule:
     for context, _ in entries:
         game.chain.index(context)
 
-    def rule(context: str, breached: bool | None) -> Any:
+    def rule(context: str, breached: bool | None) -> object:
         for key in ((context, bool(breached)), (context, None)):
             if key in entries:
                 return entries[key]
@@ -142,7 +150,7 @@ def _from_table(game: Game, table: Mapping[Any, Any]) -> Rule:
     return rule
 
 
-def _from_frame(game: Game, frame: Any, side: str) -> dict[Any, Any]:
+def _from_frame(game: Game, frame: "pd.DataFrame", side: str) -> Mapping[object, object]:
     """The layout of `Policy.to_frame`, or one column for each sensor, indexed by context."""
     columns = [
         f"{side}_{name}" if f"{side}_{name}" in frame else name for name in game.stage.sensors

@@ -1,9 +1,9 @@
 """Reading either player's strategy in a stochastic game, in any form that a user may hold one."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
@@ -15,12 +15,17 @@ from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution, column_of
+from privgame.validation.checks.given_policies import is_frame
 
-Rule = Callable[[State, int], Any]
+if TYPE_CHECKING:
+    import pandas as pd
+
+Entry = TypeVar("Entry")
+Rule = Callable[[State, int], object]
 USER, ADVERSARY = 0, 1
 
 
-def as_profiles(game: MarkovGame, policy: Any) -> list[Profile]:
+def as_profiles(game: MarkovGame, policy: object) -> list[Profile]:
     """The user's side of a profile for each step. The attacks are left empty."""
     if (own := _of_this_game(game, policy)) is not None:
         return [replace(each, attacks=()) for each in own]
@@ -35,7 +40,7 @@ def as_profiles(game: MarkovGame, policy: Any) -> list[Profile]:
     ]
 
 
-def with_attacks(game: MarkovGame, profiles: list[Profile], adversary: Any) -> list[Profile]:
+def with_attacks(game: MarkovGame, profiles: list[Profile], adversary: object) -> list[Profile]:
     """The payoff is linear in the attack, so a mixture of attacks acts as its mean."""
     if (own := _of_this_game(game, adversary)) is not None:
         attacks = [each.attacks for each in own]
@@ -44,12 +49,12 @@ def with_attacks(game: MarkovGame, profiles: list[Profile], adversary: Any) -> l
     return [replace(each, attacks=given) for each, given in zip(profiles, attacks, strict=True)]
 
 
-def _of_this_game(game: MarkovGame, given: Any) -> tuple[Profile, ...] | None:
+def _of_this_game(game: MarkovGame, given: object) -> tuple[Profile, ...] | None:
     policy = given.policy if isinstance(given, StochasticSolution) else given
     return policy.profiles if isinstance(policy, StochasticPolicy) and policy.game is game else None
 
 
-def _plays(game: MarkovGame, given: Any, side: int) -> list[list[Mixture]]:
+def _plays(game: MarkovGame, given: object, side: int) -> list[list[Mixture]]:
     rule, whose = _rule(game, given, side), ("policy", "adversary's policy")[side]
 
     def play(place: int, step: int) -> Mixture:
@@ -65,19 +70,22 @@ def _plays(game: MarkovGame, given: Any, side: int) -> list[list[Mixture]]:
     return [[play(place, step) for place in places.tolist()] for step, places in steps]
 
 
-def _rule(game: MarkovGame, given: Any, side: int) -> Rule:
+def _rule(game: MarkovGame, given: object, side: int) -> Rule:
     policy = given.policy if isinstance(given, StochasticSolution) else given
     if isinstance(policy, StochasticPolicy):
         if game.horizon is None and policy.game.horizon is not None:
             raise InputError("That policy ends at its horizon, and this game has none.")
         return policy.mixture if side == USER else policy.actions
-    if hasattr(given, "columns"):
+    if is_frame(given):
         return _from_frame(game, given, side)
     if callable(given):
         if game.horizon is not None and _takes_a_step(given):
             return lambda state, step: given(state, step)
         return lambda state, _: given(state)
     if isinstance(given, Mapping):
+        names = game.dynamics.players(0)[side].names
+        if game.start not in given and given.keys() >= set(names):  # one action for every state
+            return lambda state, step: given
         for state in given:
             game.index(state)
         return lambda state, _: _entry(given, state)
@@ -89,7 +97,7 @@ def _rule(game: MarkovGame, given: Any, side: int) -> Rule:
     )
 
 
-def _takes_a_step(function: Callable[..., Any]) -> bool:
+def _takes_a_step(function: Callable[..., object]) -> bool:
     """Whether it needs a second argument, or has one that is called `step`."""
     try:
         second = list(inspect.signature(function).parameters.values())[1]
@@ -99,16 +107,16 @@ def _takes_a_step(function: Callable[..., Any]) -> bool:
     return positional and (second.default is second.empty or second.name == "step")
 
 
-def _from_frame(game: MarkovGame, frame: Any, side: int) -> Rule:
+def _from_frame(game: MarkovGame, frame: "pd.DataFrame", side: int) -> Rule:
     """The layout of `to_frame`. With no column for the state, the index holds it."""
-    timed, table = "step" in frame, dict[Any, list[dict[str, Any]]]()
+    timed, table = "step" in frame, dict[object, list[dict[Hashable, object]]]()
     if timed and game.horizon is None:
         raise InputError("The table has a column for the step, and the game has no horizon.")
     for index, row in zip(frame.index, frame.to_dict("records"), strict=True):
         state = row.get("state", index)
         table.setdefault((row["step"], state) if timed else state, []).append(row)
 
-    def rule(state: State, step: int) -> Any:
+    def rule(state: State, step: int) -> object:
         names = game.dynamics.players(game.index(state))[side].names
         rows = _entry(table, (step, state) if timed else state)
         actions = [{n: row[column_of(n)] for n in names if column_of(n) in row} for row in rows]
@@ -117,18 +125,18 @@ def _from_frame(game: MarkovGame, frame: Any, side: int) -> Rule:
     return rule
 
 
-def _entry(table: Mapping[Any, Any], key: object) -> Any:
+def _entry(table: Mapping[object, Entry], key: object) -> Entry:
     if key not in table:
         raise InputError("Its table has no entry for it.")
     return table[key]
 
 
-def _mixture(game: MarkovGame, place: int, side: int, given: Any) -> Mixture:
+def _mixture(game: MarkovGame, place: int, side: int, given: object) -> Mixture:
     players, from_arrays = game.dynamics.players(place), isinstance(game.dynamics, Arrays)
     own, other = players[side], players[1 - side]
 
-    def point(action: Any) -> Floats:
-        if from_arrays and np.ndim(action) == 0 and not isinstance(action, Mapping):
+    def point(action: object) -> Floats:
+        if from_arrays and np.isscalar(action):
             return np.eye(1, len(own), whole("An action", action, 0, len(own) - 1)).ravel()
         return _point(own, other, action)
 
@@ -147,7 +155,7 @@ def _mixture(game: MarkovGame, place: int, side: int, given: Any) -> Mixture:
     return draws
 
 
-def _point(own: Polytope, other: Polytope, action: Any) -> Floats:
+def _point(own: Polytope, other: Polytope, action: object) -> Floats:
     """By name, an action may also hold the other player's variables, as `actions` does."""
     if isinstance(action, Mapping):
         for name in action.keys() - {*own.names, *other.names}:

@@ -3,7 +3,6 @@
 import sys
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -43,7 +42,7 @@ class StochasticEvaluation(Displayed):
         return self.game.sense * (self.optimum.values - self.values)
 
 
-def evaluate_stochastic(game: MarkovGame, policy: Any, against: Any) -> StochasticEvaluation:
+def evaluate_stochastic(game: MarkovGame, policy: object, against: object) -> StochasticEvaluation:
     profiles = as_profiles(game, policy)
     if against is None:
         profiles, values = worst_case(game, profiles)
@@ -56,7 +55,7 @@ def evaluate_stochastic(game: MarkovGame, policy: Any, against: Any) -> Stochast
 
 
 def simulate_stochastic(
-    game: MarkovGame, policy: Any, against: Any, episodes: int, seed: int
+    game: MarkovGame, policy: object, against: object, episodes: int, seed: int
 ) -> Simulation:
     """Play from the start, drawing each player's action and the next state."""
     count, random = whole("episodes", episodes, 2), np.random.default_rng(whole("seed", seed))

@@ -14,7 +14,9 @@ OPTIMALITY = 1e-6
 _MOST_NAMED = 5
 
 
-class Claim(enum.StrEnum):
+class FileClaim(enum.StrEnum):
+    """The kinds of claim that a saved policy makes. docs/proofs.md says what each means."""
+
     ACTIONS = "actions"
     CHANCES = "chances"
     LOWER_BOUND = "lower_bound"
@@ -40,8 +42,8 @@ class Proof:
     excess: float | None
     failures: tuple[str, ...]
     caveats: tuple[str, ...] = ()
-    proved: tuple[Claim, ...] = ()
-    not_proved: tuple[Claim, ...] = ()
+    proved: tuple[FileClaim, ...] = ()
+    not_proved: tuple[FileClaim, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -61,30 +63,30 @@ class Proof:
 class Findings:
     """A claim counts as proved only once it has been checked, and if nothing was left open."""
 
-    def __init__(self, claims: Iterable[Claim], user: str | None, bound: float | None) -> None:
+    def __init__(self, claims: Iterable[FileClaim], user: str | None, bound: float | None) -> None:
         self._claims, self._user, self._bound = set(claims), user, bound
-        self._checked: set[Claim] = set()
-        self._open: set[Claim] = set()
+        self._checked: set[FileClaim] = set()
+        self._open: set[FileClaim] = set()
         self._failures: list[str] = []
         self._caveats: list[str] = []
         self._shortfall: float | None = None
         self._excess: float | None = None
 
-    def check(self, claim: Claim, faults: Iterable[str]) -> bool:
+    def check(self, claim: FileClaim, faults: Iterable[str]) -> bool:
         named = list(islice(faults, _MOST_NAMED))
         self._failures += named
         (self._open if named else self._checked).add(claim)
         return not named
 
-    def leave(self, claim: Claim, reason: str | None = None) -> None:
+    def leave(self, claim: FileClaim, reason: str | None = None) -> None:
         """With no reason, it is that of another claim, on which this one rests."""
         self._open.add(claim)
         if reason is not None:
             self._caveats.append(reason)
 
-    def leave_uncovered(self, claim: Claim, missing: int, count: int) -> None:
-        """The bound on every other policy is open where states lack a certificate, or it a size."""
-        if missing:
+    def leave_uncovered(self, claim: FileClaim, missing: int, count: int) -> None:
+        """The bound on every other policy needs a stated size, and every state's certificate."""
+        if missing and self._bound is not None:
             self.leave(
                 claim,
                 f"The {claim.replace('_', ' ')} rests on the solver: no certificate covers "
@@ -93,7 +95,7 @@ class Findings:
         if self._bound is None:
             self.leave(claim, "The policy states no error bound, so it is not claimed to be best.")
 
-    def holds(self, claim: Claim) -> bool:
+    def holds(self, claim: FileClaim) -> bool:
         return claim in self._checked - self._open
 
     def measure(self, shortfall: float, excess: float, unit: float = 1.0) -> None:
@@ -101,19 +103,19 @@ class Findings:
         self._shortfall, self._excess = (
             max(each, 0.0) if each < math.inf else None for each in (shortfall, excess)
         )
-        if not (self.holds(Claim.LOWER_BOUND) and self.holds(Claim.UPPER_BOUND)):
+        if not (self.holds(FileClaim.LOWER_BOUND) and self.holds(FileClaim.UPPER_BOUND)):
             return
         if max(shortfall, excess) <= OPTIMALITY * unit:
-            self.check(Claim.OPTIMAL, ())
+            self.check(FileClaim.OPTIMAL, ())
         else:
             regret = max(shortfall, 0.0) + max(excess, 0.0)
             self.leave(
-                Claim.OPTIMAL,
+                FileClaim.OPTIMAL,
                 f"Whatever its status says, another policy may do better by up to {regret:.3g}.",
             )
 
     def proof(self) -> Proof:
-        claims = [each for each in Claim if each in self._claims]
+        claims = [each for each in FileClaim if each in self._claims]
         return Proof(
             self._user,
             self._bound,
@@ -126,13 +128,13 @@ class Findings:
         )
 
 
-def sides(sense: int) -> tuple[Claim, Claim]:
+def sides(sense: int) -> tuple[FileClaim, FileClaim]:
     """The bound that the policy itself shows, and the one on every other policy."""
-    both = (Claim.LOWER_BOUND, Claim.UPPER_BOUND)
+    both = (FileClaim.LOWER_BOUND, FileClaim.UPPER_BOUND)
     return both if sense > 0 else both[::-1]
 
 
-def allowance(bound: float | None, value: float) -> float:
+def allowed_error(bound: float | None, value: float) -> float:
     """The stated bound. With none, a value is stated as exact, and rounding alone may move it."""
     return min(AGREEMENT * (1 + abs(value)), OPTIMALITY) if bound is None else bound
 
@@ -144,6 +146,6 @@ def beyond(
     broken = [at for at, need in enumerate(needed) if not need <= allowed[at]]
     for at in sorted(broken, key=lambda at: -needed[at]):
         yield (
-            f"{name(at)}: {fault}; the residual there needs a bound of {needed[at]:.3g}, and "
-            f"{allowed[at]:.3g} is stated"
+            f"{name(at)}: {fault}; it may be off by {needed[at]:.3g}, and the stated bound "
+            f"allows {allowed[at]:.3g}"
         )

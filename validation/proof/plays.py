@@ -9,13 +9,13 @@ from flint import arb
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Tree
 from privgame.models.maxmin.results import Mixture
-from privgame.validation.proof.findings import AGREEMENT, Claim
+from privgame.validation.proof.findings import AGREEMENT, FileClaim
 from privgame.validation.proof.forms import ExactForm, Play
 from privgame.validation.proof.intervals import Vector, dot, exact, largest, normalised
 
 
 class IllegalActionError(Exception):
-    def __init__(self, claim: Claim, fault: str) -> None:
+    def __init__(self, claim: FileClaim, fault: str) -> None:
         super().__init__(fault)
         self.claim = claim
 
@@ -49,10 +49,12 @@ def judge(
         answer = form.adversary.near(guess)
     if answer is None:
         fault = f"the adversary's action is infeasible: {form.adversary.complaint(guess)}"
-        raise IllegalActionError(Claim.ATTACKS, fault)
-    chances = distribution([draw.probability for draw in draws], Claim.ACTIONS)
+        raise IllegalActionError(FileClaim.ATTACKS, fault)
+    chances = distribution([draw.probability for draw in draws], FileClaim.ACTIONS)
     if len(draws) > 1 and not mixed:
-        raise IllegalActionError(Claim.ACTIONS, "the action is drawn, and the stage is not mixed")
+        raise IllegalActionError(
+            FileClaim.ACTIONS, "the action is drawn, and the stage is not mixed"
+        )
     stated = [exact(draw.release) for draw in draws]
     allowed = [_allowed(form, draw.release.tolist()) for draw in draws]
     payoff = form.at(prices)
@@ -71,7 +73,7 @@ def judge(
     return Judged(earned, outcomes[0][1], most, form, allowed, attacks)
 
 
-def distribution(chances: list[float], claim: Claim) -> Vector:
+def distribution(chances: list[float], claim: FileClaim) -> Vector:
     if not (chances and min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
         raise IllegalActionError(claim, f"the probabilities {chances!r:.200} are no distribution")
     return normalised(chances)
@@ -82,5 +84,5 @@ def _allowed(form: ExactForm, point: list[float]) -> Vector:
     moved = form.user.widened(point).near(point) if moved is None else moved
     if moved is None:
         fault = f"the user's action is infeasible: {form.user.complaint(point)}"
-        raise IllegalActionError(Claim.ACTIONS, fault)
+        raise IllegalActionError(FileClaim.ACTIONS, fault)
     return moved

@@ -23,22 +23,22 @@ from privgame.validation.proof.context_stage import ExactStage, unprovable
 from privgame.validation.proof.findings import (
     AGREEMENT,
     OPTIMALITY,
-    Claim,
+    FileClaim,
     Findings,
     Proof,
-    allowance,
+    allowed_error,
     beyond,
 )
 from privgame.validation.proof.intervals import BITS, ZERO, above, dot, exact
 
-_CLAIMS = set(Claim) - {Claim.CHANCES}
+_CLAIMS = set(FileClaim) - {FileClaim.CHANCES}
 
 
 def prove(statement: Statement) -> Proof:
     policy = statement.policy
     findings = Findings(_CLAIMS, policy.user, policy.error_bound)
     if unfit := list(_unprovable(policy)):
-        findings.check(Claim.FIGURES, unfit)
+        findings.check(FileClaim.FIGURES, unfit)
     else:
         with flint.ctx.workprec(BITS):
             _Prover(statement, findings).run()
@@ -63,22 +63,22 @@ class _Prover:
 
     def run(self) -> None:
         findings = self.findings
-        allowed = findings.check(Claim.ACTIONS, self._illegal_releases())
-        if not (findings.check(Claim.ATTACKS, self._illegal_attacks()) and allowed):
-            findings.leave(Claim.ATTACKS)
+        allowed = findings.check(FileClaim.ACTIONS, self._illegal_releases())
+        if not (findings.check(FileClaim.ATTACKS, self._illegal_attacks()) and allowed):
+            findings.leave(FileClaim.ATTACKS)
             return
         game = ExactGame(self.game, self.stages)
         prices, rests = zip(*game.look_ahead(self.policy.values), strict=True)
         self._check_bounds([price.max(ZERO) for price in prices], list(rests), 1 - game.discount)
         if self.policy.lacks_code:
             findings.leave(
-                Claim.ACTIONS,
+                FileClaim.ACTIONS,
                 "That the releases meet the game's own constraints rests on the solver: the file "
                 "says that there are some, and does not hold them.",
             )
         self._check_attacks()
         self._check_prices(list(prices))
-        findings.check(Claim.FIGURES, self._misstatements(game))
+        findings.check(FileClaim.FIGURES, self._misstatements(game))
 
     def _name(self, place: int) -> str:
         return self.game.state_name(*self.states[place])
@@ -117,17 +117,17 @@ class _Prover:
             None if most is None else above((most + rest - value) / share)
             for most, rest, value in zip(self._ceilings(prices), rests, values, strict=True)
         ]
-        allowed = [allowance(bound, value) for value in values]
+        allowed = [allowed_error(bound, value) for value in values]
         fault = "the release is not shown to earn the stated value"
-        findings.check(Claim.LOWER_BOUND, beyond(shortfalls, allowed, self._name, fault))
+        findings.check(FileClaim.LOWER_BOUND, beyond(shortfalls, allowed, self._name, fault))
         # Where T is out of reach or not claimed, T_π still catches a value stated too low.
         needed = [
             own if excess is None or bound is None else excess
             for own, excess in zip(understated, excesses, strict=True)
         ]
         fault = "more than the stated value may be earned"
-        findings.check(Claim.UPPER_BOUND, beyond(needed, allowed, self._name, fault))
-        findings.leave_uncovered(Claim.UPPER_BOUND, excesses.count(None), len(excesses))
+        findings.check(FileClaim.UPPER_BOUND, beyond(needed, allowed, self._name, fault))
+        findings.leave_uncovered(FileClaim.UPPER_BOUND, excesses.count(None), len(excesses))
         findings.measure(max(shortfalls), max(math.inf if e is None else e for e in excesses))
 
     def _ceilings(self, prices: list[arb]) -> list[arb | None]:
@@ -155,9 +155,9 @@ class _Prover:
 
     def _check_attacks(self) -> None:
         """Beside a mixture, an attack is judged by the upper bound that it gives."""
-        self.findings.check(Claim.ATTACKS, self._poor_answers())
-        if "mixed" in self.game.extensions and not self.findings.holds(Claim.UPPER_BOUND):
-            self.findings.leave(Claim.ATTACKS)
+        self.findings.check(FileClaim.ATTACKS, self._poor_answers())
+        if "mixed" in self.game.extensions and not self.findings.holds(FileClaim.UPPER_BOUND):
+            self.findings.leave(FileClaim.ATTACKS)
 
     def _poor_answers(self) -> Iterator[str]:
         policy = self.policy
@@ -188,9 +188,9 @@ class _Prover:
             for at, miss in enumerate(misses)
             if bound is not None and not miss <= 2 * bound
         )
-        if self.findings.check(Claim.PRICES, faults) and max(misses) > 2 * OPTIMALITY:
+        if self.findings.check(FileClaim.PRICES, faults) and max(misses) > 2 * OPTIMALITY:
             self.findings.leave(
-                Claim.PRICES,
+                FileClaim.PRICES,
                 "The prices were not checked, as no narrow bound ties them to the values. They "
                 f"differ from those that the values give by up to {max(misses):.3g}.",
             )

@@ -13,12 +13,19 @@ from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.results import Status
 from privgame.models.maxmin.statements import StageStatement
 from privgame.validation.proof.context_stage import ExactStage, unprovable
-from privgame.validation.proof.findings import AGREEMENT, OPTIMALITY, Claim, Findings, Proof, sides
+from privgame.validation.proof.findings import (
+    AGREEMENT,
+    OPTIMALITY,
+    FileClaim,
+    Findings,
+    Proof,
+    sides,
+)
 from privgame.validation.proof.forms import ExactBilinear, ExactForm
 from privgame.validation.proof.intervals import BITS, above, dot, exact, total
 from privgame.validation.proof.plays import IllegalActionError, judge
 
-_CLAIMS = set(Claim) - {Claim.CHANCES, Claim.PRICES}
+_CLAIMS = set(FileClaim) - {FileClaim.CHANCES, FileClaim.PRICES}
 
 
 class _Found(NamedTuple):
@@ -55,12 +62,12 @@ def _declared(statement: StageStatement) -> _Found:
 def _of_context(statement: ContextStageStatement) -> _Found:
     result, tree = statement.result, statement.tree
     for fault in unprovable(result.stage.extensions):
-        raise IllegalActionError(Claim.FIGURES, fault)
+        raise IllegalActionError(FileClaim.FIGURES, fault)
     stage, price = ExactStage(result.stage), arb(max(result.stage.price, 0.0))
     for fault in stage.play_faults(result.draws, statement.witnesses):
-        raise IllegalActionError(Claim.ACTIONS, fault)
+        raise IllegalActionError(FileClaim.ACTIONS, fault)
     if illegal := stage.attack_fault(result.attack):
-        raise IllegalActionError(Claim.ATTACKS, f"the attack {illegal}")
+        raise IllegalActionError(FileClaim.ATTACKS, f"the attack {illegal}")
     unattacked, gains = stage.facing(result.draws, price)
     most = None if tree is None else stage.most_by_tree(tree, price, result.attack)
     answered = unattacked - dot(gains, exact(result.attack))
@@ -75,7 +82,7 @@ def _check(
     found: _Found,
 ) -> None:
     """`found` is for a user who maximises, and the result is in its objective's own `sense`."""
-    findings.check(Claim.ACTIONS, ())
+    findings.check(FileClaim.ACTIONS, ())
     earning, unbeaten = sides(sense)
     value, unit = sense * result.value, found.unit
     rounding = min(AGREEMENT * (unit + abs(value)), OPTIMALITY + 1e-13 * abs(value))
@@ -100,15 +107,17 @@ def _check(
 
     if not result.stage.mixed:
         fault = "the adversary's action is no best answer: the user earns {:.12g} against it"
-        findings.check(Claim.ATTACKS, unless(found.answered - found.earned, fault, found.answered))
+        findings.check(
+            FileClaim.ATTACKS, unless(found.answered - found.earned, fault, found.answered)
+        )
     elif findings.holds(unbeaten):
-        findings.check(Claim.ATTACKS, ())
+        findings.check(FileClaim.ATTACKS, ())
     unfounded = bound is None and result.status is not Status.FEASIBLE
-    findings.check(Claim.FIGURES, [f"status: it is {result.status}, with no bound"] * unfounded)
+    findings.check(FileClaim.FIGURES, [f"status: it is {result.status}, with no bound"] * unfounded)
 
 
 def _size(form: ExactForm, payoff: ExactBilinear) -> float:
-    """About the most that the payoff can be, so that small units get a small allowance."""
+    """About the most that the payoff can be, so that small units get a small margin."""
     x, y = (
         [max(-low, high) for low, high in zip(each.lower, each.upper, strict=True)]
         for each in (form.user, form.adversary)

@@ -24,10 +24,10 @@ from privgame.models.maxmin.statements import GameStatement
 from privgame.validation.proof.findings import (
     AGREEMENT,
     OPTIMALITY,
-    Claim,
+    FileClaim,
     Findings,
     Proof,
-    allowance,
+    allowed_error,
     beyond,
     sides,
 )
@@ -35,7 +35,7 @@ from privgame.validation.proof.forms import ExactBilinear, ExactForm
 from privgame.validation.proof.intervals import BITS, ONE, ZERO, above, dot, exact, largest, total
 from privgame.validation.proof.plays import IllegalActionError, Judged, distribution, judge
 
-_CLAIMS = set(Claim) - {Claim.PRICES}
+_CLAIMS = set(FileClaim) - {FileClaim.PRICES}
 _ROUNDING = 2.0**-52
 
 
@@ -81,9 +81,9 @@ class _Prover:
         except IllegalActionError as error:
             findings.check(error.claim, [f"{self._name(len(found))}: {error}"])
             return
-        findings.check(Claim.ACTIONS, ())
-        findings.check(Claim.FIGURES, self._misstatements())
-        if findings.check(Claim.CHANCES, self._improbable(found)):
+        findings.check(FileClaim.ACTIONS, ())
+        findings.check(FileClaim.FIGURES, self._misstatements())
+        if findings.check(FileClaim.CHANCES, self._improbable(found)):
             self._check_bounds(found)
             self._check_attacks(found)
 
@@ -103,9 +103,9 @@ class _Prover:
         profile, dynamics = self.policy.profiles[step], self.game.dynamics
         place, attack = int(profile.places[entry]), profile.attacks[entry]
         if isinstance(dynamics, Arrays):
-            x = distribution(profile.points[entry].tolist(), Claim.ACTIONS)
+            x = distribution(profile.points[entry].tolist(), FileClaim.ACTIONS)
             return _matrix_game(
-                dynamics, place, worth, x, distribution(attack.tolist(), Claim.ATTACKS)
+                dynamics, place, worth, x, distribution(attack.tolist(), FileClaim.ATTACKS)
             )
         declared, successors = dynamics.stage(place)
         if (stage := self._stages.get(place)) is None:
@@ -115,7 +115,7 @@ class _Prover:
         judged = judge(stage.form, prices, profile.draws(entry), attack, declared.mixed, tree)
         missed = None if declared.mixed else judged.answered - judged.earned
         stake = largest([ZERO, *map(abs, prices)])
-        return _Found(judged.earned, judged.most, missed, *stage.strays(judged), stake)
+        return _Found(judged.earned, judged.most, missed, *stage.chance_errors(judged), stake)
 
     def _improbable(self, found: list[_Found]) -> Iterator[str]:
         for at, each in enumerate(found):
@@ -135,7 +135,7 @@ class _Prover:
             excesses.append((each.earned if each.most is None else each.most) - value + doubt)
             # Where no bound is claimed, the policy's own step still catches a value set too low.
             needed.append(each.earned - value if bound is None else excesses[-1])
-        allowed = [allowance(bound, value) for value in values]
+        allowed = [allowed_error(bound, value) for value in values]
         earning, unbeaten = sides(self.game.sense)
         shortfalls = self._carried(shorts, factor)
         fault = "the action is not shown to earn the stated value"
@@ -169,12 +169,12 @@ class _Prover:
             for at, miss in enumerate(misses)
             if bound is not None and not miss <= 2 * bound + AGREEMENT
         )
-        if findings.check(Claim.ATTACKS, faults) and max(misses) > 2 * OPTIMALITY:
+        if findings.check(FileClaim.ATTACKS, faults) and max(misses) > 2 * OPTIMALITY:
             reason = f"The adversary's actions may miss a best answer by up to {max(misses):.3g}."
-            findings.leave(Claim.ATTACKS, reason)
+            findings.leave(FileClaim.ATTACKS, reason)
         _, unbeaten = sides(self.game.sense)
         if any(each.missed is None for each in found) and not findings.holds(unbeaten):
-            findings.leave(Claim.ATTACKS)
+            findings.leave(FileClaim.ATTACKS)
 
     def _misstatements(self) -> Iterator[str]:
         policy, stated = self.policy, self.statement.value
@@ -208,9 +208,9 @@ class _Stage:
     def __init__(self, stage: DeclaredStage) -> None:
         self.form = ExactForm.of(stage.form)
 
-    def strays(self, judged: Judged) -> tuple[arb, arb]:
+    def chance_errors(self, judged: Judged) -> tuple[arb, arb]:
         """`negative` and `over`, over the pairs of actions that the two bounds rest on."""
-        form, strays = judged.form, []
+        form, errors = judged.form, []
         for excess, on_boxes in self._excesses:
             if not on_boxes <= _ROUNDING:
                 facing = (excess.facing(x, len(form.adversary.names)) for x in judged.points)
@@ -219,8 +219,8 @@ class _Stage:
                     [constant + form.adversary.most(gains) for constant, gains in facing]
                     + [constant + form.user.most(gains) for constant, gains in against]
                 )
-            strays.append(on_boxes.max(ZERO))
-        return total(strays[:-1]), strays[-1]
+            errors.append(on_boxes.max(ZERO))
+        return total(errors[:-1]), errors[-1]
 
     @cached_property
     def _excesses(self) -> list[tuple[ExactBilinear, arb]]:
