@@ -26,6 +26,9 @@ class FileClaim(enum.StrEnum):
     PRICES = "prices"
     FIGURES = "figures"
 
+    def __repr__(self) -> str:
+        return repr(self.value)
+
 
 @dataclass(frozen=True)
 class Proof:
@@ -82,7 +85,10 @@ class Findings:
         """With no reason, it is that of another claim, on which this one rests."""
         self._open.add(claim)
         if reason is not None:
-            self._caveats.append(reason)
+            self.remark(reason)
+
+    def remark(self, caveat: str) -> None:
+        self._caveats.append(caveat)
 
     def leave_uncovered(self, claim: FileClaim, missing: int, count: int) -> None:
         """The bound on every other policy needs a stated size, and every state's certificate."""

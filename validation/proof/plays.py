@@ -13,6 +13,11 @@ from privgame.validation.proof.findings import AGREEMENT, FileClaim
 from privgame.validation.proof.forms import ExactForm, Play
 from privgame.validation.proof.intervals import Vector, dot, exact, largest, normalised
 
+LOOSENED = (
+    "An action meets its rows only to within their rounding, as 0.1 + 0.2 meets 0.3. What it earns "
+    "is proved for the game with those rows loosened by that much."
+)
+
 
 class IllegalActionError(Exception):
     def __init__(self, claim: FileClaim, fault: str) -> None:
@@ -23,7 +28,8 @@ class IllegalActionError(Exception):
 class Judged(NamedTuple):
     """The play earns at least `earned`, and `answered` against the stated attack.
 
-    No play earns more than `most`, when the adversary chooses among `attacks`.
+    No play earns more than `most`, when the adversary chooses among `attacks`. `loosened` says
+    that an action is in its set only once the rows are loosened by their rounding.
     """
 
     earned: arb
@@ -32,6 +38,7 @@ class Judged(NamedTuple):
     form: ExactForm
     points: list[Vector]
     attacks: list[Vector]
+    loosened: bool
 
 
 def judge(
@@ -44,7 +51,8 @@ def judge(
 ) -> Judged:
     """Both players' actions are first moved into their sets exactly."""
     guess = attack.tolist()
-    if (answer := form.adversary.near(guess)) is None and form.adversary.inside(guess) is None:
+    answer = form.adversary.near(guess)
+    if loosened := answer is None and form.adversary.inside(guess) is None:
         form = form.with_adversary(form.adversary.widened(guess))  # Rounding has left it empty.
         answer = form.adversary.near(guess)
     if answer is None:
@@ -56,7 +64,8 @@ def judge(
             FileClaim.ACTIONS, "the action is drawn, and the stage is not mixed"
         )
     stated = [exact(draw.release) for draw in draws]
-    allowed = [_allowed(form, draw.release.tolist()) for draw in draws]
+    moved = [_allowed(form, draw.release.tolist()) for draw in draws]
+    allowed, loosened = [point for point, _ in moved], loosened or any(was for _, was in moved)
     payoff = form.at(prices)
 
     def outcome(play: Play) -> tuple[arb, arb]:
@@ -70,7 +79,7 @@ def judge(
         (None, []) if tree is None else form.most(payoff, tree, answer if mixed else None)
     )
     earned = -largest(-least for least, _ in outcomes)
-    return Judged(earned, outcomes[0][1], most, form, allowed, attacks)
+    return Judged(earned, outcomes[0][1], most, form, allowed, attacks, loosened)
 
 
 def distribution(chances: list[float], claim: FileClaim) -> Vector:
@@ -79,10 +88,11 @@ def distribution(chances: list[float], claim: FileClaim) -> Vector:
     return normalised(chances)
 
 
-def _allowed(form: ExactForm, point: list[float]) -> Vector:
-    moved = form.user.near(point)
-    moved = form.user.widened(point).near(point) if moved is None else moved
-    if moved is None:
+def _allowed(form: ExactForm, point: list[float]) -> tuple[Vector, bool]:
+    """An allowed action beside this one, and whether the rows had to be loosened for it."""
+    if (moved := form.user.near(point)) is not None:
+        return moved, False
+    if (moved := form.user.widened(point).near(point)) is None:
         fault = f"the user's action is infeasible: {form.user.complaint(point)}"
         raise IllegalActionError(FileClaim.ACTIONS, fault)
-    return moved
+    return moved, True

@@ -21,7 +21,7 @@ from privgame.validation.proof.simplex import Span, Tableau
 
 # How far a stated action may lie from an allowed one, as a share of each variable's own size.
 NEARNESS = 1e-7
-_ROUNDING = 2.0**-48
+_ROUNDING, _MOST_LOOSENING = 2.0**-48, 1e-9
 
 Terms = list[tuple[int, arb]]
 
@@ -82,13 +82,16 @@ class ExactSet:
     def widened(self, point: Sequence[float]) -> Self:
         """With each row loosened by the rounding of its terms, so that 0.1 + 0.2 ≤ 0.3 holds.
 
-        However large they are, it is by no more than `NEARNESS` of any variable in use makes up.
+        Huge terms that cancel must not hide a small one. So a row gives no more than the variable
+        in use with the least effect on it could make up, by moving `_MOST_LOOSENING` of its size.
         """
-        rows = []
+        rows, ends = [], zip(point, self.lower, self.upper, strict=True)
+        sizes = [min(max(abs(value), high - low), 1.0) for value, low, high in ends]
         for row in self.rows:
-            used = [(abs(float(a)), abs(point[at])) for at, a in row.terms if point[at]]
-            rounding = _ROUNDING * math.fsum(a * value for a, value in used)
-            slack = min(rounding, NEARNESS * min(used, default=(0.0,))[0])
+            used = [(abs(float(a)), at) for at, a in row.terms if point[at]]
+            rounding = _ROUNDING * math.fsum(a * abs(point[at]) for a, at in used)
+            least = min((a * sizes[at] for a, at in used), default=0.0)
+            slack = min(rounding, _MOST_LOOSENING * least)
             rows.append(row._replace(lower=row.lower - slack, upper=row.upper + slack))
         return replace(self, rows=rows)
 

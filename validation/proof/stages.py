@@ -23,7 +23,7 @@ from privgame.validation.proof.findings import (
 )
 from privgame.validation.proof.forms import ExactBilinear, ExactForm
 from privgame.validation.proof.intervals import BITS, above, dot, exact, total
-from privgame.validation.proof.plays import IllegalActionError, judge
+from privgame.validation.proof.plays import LOOSENED, IllegalActionError, judge
 
 _CLAIMS = set(FileClaim) - {FileClaim.CHANCES, FileClaim.PRICES}
 
@@ -42,8 +42,8 @@ def prove(statement: StageStatement | ContextStageStatement) -> Proof:
     with flint.ctx.workprec(BITS):
         try:
             if isinstance(statement, StageStatement):
-                result = statement.result
-                _check(findings, result, result.stage.sense, result.bound, _declared(statement))
+                result, found = statement.result, _declared(statement, findings)
+                _check(findings, result, result.stage.sense, result.bound, found)
             else:
                 bound = statement.result.upper_bound
                 _check(findings, statement.result, 1, bound, _of_context(statement))
@@ -52,10 +52,12 @@ def prove(statement: StageStatement | ContextStageStatement) -> Proof:
     return findings.proof()
 
 
-def _declared(statement: StageStatement) -> _Found:
+def _declared(statement: StageStatement, findings: Findings) -> _Found:
     result, stage = statement.result, statement.result.stage
     form, prices = ExactForm.of(stage.form), exact(stage.prices or [0.0] * len(stage.moves))
     found = judge(form, prices, result.draws, result.attack, stage.mixed, statement.tree)
+    if found.loosened:
+        findings.remark(LOOSENED)
     return _Found(found.earned, found.answered, found.most, min(_size(form, form.at(prices)), 1.0))
 
 

@@ -33,7 +33,13 @@ from privgame.validation.proof.findings import (
 )
 from privgame.validation.proof.forms import ExactBilinear, ExactForm
 from privgame.validation.proof.intervals import BITS, ONE, ZERO, above, dot, exact, largest, total
-from privgame.validation.proof.plays import IllegalActionError, Judged, distribution, judge
+from privgame.validation.proof.plays import (
+    LOOSENED,
+    IllegalActionError,
+    Judged,
+    distribution,
+    judge,
+)
 
 _CLAIMS = set(FileClaim) - {FileClaim.PRICES}
 _ROUNDING = 2.0**-52
@@ -113,6 +119,8 @@ class _Prover:
         prices = [worth[each] for each in successors.tolist()]
         tree = self.statement.trees.get((step, entry))
         judged = judge(stage.form, prices, profile.draws(entry), attack, declared.mixed, tree)
+        if judged.loosened:
+            self.findings.remark(LOOSENED)
         missed = None if declared.mixed else judged.answered - judged.earned
         stake = largest([ZERO, *map(abs, prices)])
         return _Found(judged.earned, judged.most, missed, *stage.chance_errors(judged), stake)

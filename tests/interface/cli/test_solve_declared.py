@@ -27,6 +27,8 @@ class nothing:
 needy = lambda argument: None
 pennies = pg.StochasticGame.from_arrays([[[2, -1], [-1, 1]]], np.ones((1, 2, 2, 1)))
 number = 3
+plain = pg.Stage(release_costs=[0.1, 0, 0])
+places = pg.Game(pg.Chain.fit(["home", "home", "clinic"]), "clinic", carryover=0.3)
 """
 
 
@@ -57,6 +59,29 @@ def test_a_game_as_a_table_checked_by_another_solver(cli):
         str.split, shown.split("\n")
     )
     assert "matrix-simplex and highs differ by" in shown
+
+
+def test_a_stage_or_game_of_the_papers_is_solved_as_from_flags(cli, tmp_path):
+    flags = cli("stage", "--release-costs", ".1,0,0", "--json").json
+    found = cli("solve", "own.py:plain", "--json", "--against", "pyomo-dual").json
+    assert found.pop("against")["agree"]
+    assert found == flags
+    cli("solve", "own.py:places", "-o", "policy.json")
+    assert pg.prove(tmp_path / "policy.json").not_proved == ()
+    assert "The value is" in cli("explain", "policy.json", "--state", "home,True").stdout
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("own.py:game", "takes a privgame.Game, and own.py:game is <stochastic game"),
+        ("own.py:places --power 1", "--power does not apply"),
+    ],
+)
+def test_only_the_context_game_is_learned(tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    with pytest.raises(pg.InputError, match=message):
+        app(["learn", *words.split()], standalone_mode=False)
 
 
 @pytest.mark.parametrize("name", ["stage", "game"])

@@ -113,7 +113,38 @@ def test_rows_that_hold_in_decimals_hold():
     m.payoff = pyo.Objective(expr=sum(m.x[i] * m.y[i] for i in m.x), sense=pyo.maximize)
     result = pg.solve_stage(pg.declare(m, adversary=[m.y]))
     assert result.value == pytest.approx(0.3)
-    assert pg.prove(result).not_proved == ()
+    proof = pg.prove(result)
+    assert proof.not_proved == ()
+    assert "rows loosened" in proof.caveats[0]
+
+
+@pytest.mark.parametrize(("most", "taken"), [(1e-8, 1e-8), (1, 1.9e-7)])
+def test_huge_terms_that_cancel_hide_no_small_one(tmp_path, most, taken):
+    """The forged row holds z to 0, and the file claims what z would earn."""
+    m = pyo.ConcreteModel()
+    m.a, m.b, m.z = pyo.Var(bounds=(1, 1)), pyo.Var(bounds=(1, 1)), pyo.Var(bounds=(0, most))
+    m.cap = pyo.Constraint(expr=m.a - m.b + m.z <= 1)
+    m.payoff = pyo.Objective(expr=1e10 * m.z, sense=pyo.maximize)
+    pg.save_policy(pg.solve_stage(pg.declare(m)), path := tmp_path / "solved.json")
+    document = json.loads(path.read_text())
+    (entry,) = document["users"]
+    assert [each["name"] for each in entry["stage"]["user"]["variables"]] == ["a", "b", "z"]
+    entry["stage"]["user"]["rows"][0].update(terms=[[0, 1e30], [1, -1e30], [2, 1]], upper=0)
+    entry.update(action=[1, 1, taken], value=1e10 * min(taken, 1e-7))
+    path.write_text(json.dumps(document))
+    assert "infeasible" in pg.prove(path).failures[0]
+
+
+def test_a_state_within_the_horizon_needs_a_stage(prove_altered):
+    def with_a_short_cut_listed_last(entry):
+        game = entry["game"]
+        game["states"].append("short cut")
+        game["stages"].append(json.loads(json.dumps(game["stages"][0])))
+        game["stages"][0]["moves"][1]["to"] = "short cut"
+        game["stages"][-1]["moves"][0]["to"] = 3
+
+    with pytest.raises(pg.InputError, match="a state that has no stage"):
+        prove_altered("horizon", with_a_short_cut_listed_last)
 
 
 def shift(entry, amount):
