@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from privgame.models.maxmin.results import Draw
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.solvers.game.evaluation import best_reply_values, outcomes, values_of, worst_case
 from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import choose_for_game
 from privgame.validation.checks.given_policies import as_attacks, as_plays
 from privgame.validation.checks.sampling import NEGLIGIBLE_TAIL, Sampler, Simulation
+from privgame.validation.checks.single_stage import StageEvaluation, evaluate_stage, simulate_stage
 from privgame.validation.checks.stochastic import (
     StochasticEvaluation,
     evaluate_stochastic,
@@ -48,23 +50,30 @@ class Evaluation:
 
 
 @overload
-def evaluate(game: Game, policy: Any, against: Any = ...) -> Evaluation: ...
+def evaluate(game: Game, policy: object, against: object = ...) -> Evaluation: ...
 
 
 @overload
-def evaluate(game: MarkovGame, policy: Any, against: Any = ...) -> StochasticEvaluation: ...
+def evaluate(game: MarkovGame, policy: object, against: object = ...) -> StochasticEvaluation: ...
+
+
+@overload
+def evaluate(game: AnyStage, policy: object, against: object = ...) -> StageEvaluation: ...
 
 
 def evaluate(
-    game: Game | MarkovGame, policy: Any, against: Any = None
-) -> Evaluation | StochasticEvaluation:
+    game: Game | MarkovGame | AnyStage, policy: object, against: object = None
+) -> Evaluation | StochasticEvaluation | StageEvaluation:
     """The exact value of a policy against its own worst-case adversary, or against a given one.
 
     A policy is a solved or saved one; "fixed", "myopic" or "reduced"; a function of (context,
     breached); a table keyed by context or by (context, breached); a DataFrame; or an array.
     `against` gives attacks in the same ways. In a `StochasticGame` there are no baselines, and a
-    function or a table is of the state.
+    function or a table is of the state. In a single stage, it is a result, an action, or a list of
+    (probability, action) pairs.
     """
+    if isinstance(game, AnyStage):
+        return evaluate_stage(game, policy, against)
     if isinstance(game, MarkovGame):
         return evaluate_stochastic(game, policy, against)
     plays = as_plays(game, policy)
@@ -89,7 +98,7 @@ class Deviations:
     error_bound: float
 
 
-def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
+def deviations(game: Game, policy: object, against: object = None) -> Deviations:
     """Test a pair of policies. `against` defaults to the attacks that come with the policy."""
     if not isinstance(game, Game):
         raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
@@ -103,14 +112,16 @@ def deviations(game: Game, policy: Any, against: Any = None) -> Deviations:
 
 
 def simulate(
-    game: Game | MarkovGame,
-    policy: Any,
-    against: Any = None,
+    game: Game | MarkovGame | AnyStage,
+    policy: object,
+    against: object = None,
     *,
     episodes: int = 10_000,
     seed: int = 0,
 ) -> Simulation:
     """Play the game, drawing contexts, releases and the outcome of each attack."""
+    if isinstance(game, AnyStage):
+        return simulate_stage(game, policy, against, episodes, seed)
     if isinstance(game, MarkovGame):
         return simulate_stochastic(game, policy, against, episodes, seed)
     count = whole("episodes", episodes, 2)
@@ -159,7 +170,7 @@ class Comparison:
         return self.difference <= self.allowed
 
 
-def compare(first: Policy, second: Policy, tolerance: float) -> Comparison:
+def compare_policies(first: Policy, second: Policy, tolerance: float) -> Comparison:
     """A policy with no bound states its exact values, so its distance from a bounded one is regret.
 
     Two that both lack a bound could share a mistake, so each is held against the solved optimum.

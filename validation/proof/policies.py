@@ -16,30 +16,29 @@ from collections.abc import Iterator
 import flint
 from flint import arb
 
-from privgame.models.checks import Floats
 from privgame.models.context.policy import Certificate, Policy, Statement
 from privgame.models.maxmin.results import Status
 from privgame.validation.proof.context_game import ExactGame
-from privgame.validation.proof.context_stage import KNOWN, ExactStage
+from privgame.validation.proof.context_stage import ExactStage, unprovable
 from privgame.validation.proof.findings import (
     AGREEMENT,
     OPTIMALITY,
-    Claim,
+    FileClaim,
     Findings,
     Proof,
-    allowance,
+    allowed_error,
     beyond,
 )
 from privgame.validation.proof.intervals import BITS, ZERO, above, dot, exact
 
-_CLAIMS = set(Claim) - {Claim.CHANCES}
+_CLAIMS = set(FileClaim) - {FileClaim.CHANCES}
 
 
 def prove(statement: Statement) -> Proof:
     policy = statement.policy
     findings = Findings(_CLAIMS, policy.user, policy.error_bound)
     if unfit := list(_unprovable(policy)):
-        findings.check(Claim.FIGURES, unfit)
+        findings.check(FileClaim.FIGURES, unfit)
     else:
         with flint.ctx.workprec(BITS):
             _Prover(statement, findings).run()
@@ -47,12 +46,7 @@ def prove(statement: Statement) -> Proof:
 
 
 def _unprovable(policy: Policy) -> Iterator[str]:
-    for name in sorted({*policy.game.extensions, *policy.custom_code} - KNOWN):
-        yield (
-            "the quality curve is Python code, which interval arithmetic cannot follow"
-            if name == "quality"
-            else f"a proof does not cover the setting {name}"
-        )
+    yield from unprovable({*policy.game.extensions, *policy.custom_code})
     if policy.error_bound is not None and policy.error_bound < 0:
         yield f"error_bound: it is negative, {policy.error_bound:g}"
 
@@ -69,48 +63,40 @@ class _Prover:
 
     def run(self) -> None:
         findings = self.findings
-        allowed = findings.check(Claim.ACTIONS, self._illegal_releases())
-        if not (findings.check(Claim.ATTACKS, self._illegal_attacks()) and allowed):
-            findings.leave(Claim.ATTACKS)
+        allowed = findings.check(FileClaim.ACTIONS, self._illegal_releases())
+        if not (findings.check(FileClaim.ATTACKS, self._illegal_attacks()) and allowed):
+            findings.leave(FileClaim.ATTACKS)
             return
         game = ExactGame(self.game, self.stages)
         prices, rests = zip(*game.look_ahead(self.policy.values), strict=True)
         self._check_bounds([price.max(ZERO) for price in prices], list(rests), 1 - game.discount)
         if self.policy.lacks_code:
             findings.leave(
-                Claim.ACTIONS,
+                FileClaim.ACTIONS,
                 "That the releases meet the game's own constraints rests on the solver: the file "
                 "says that there are some, and does not hold them.",
             )
         self._check_attacks()
         self._check_prices(list(prices))
-        findings.check(Claim.FIGURES, self._misstatements(game))
+        findings.check(FileClaim.FIGURES, self._misstatements(game))
 
     def _name(self, place: int) -> str:
         return self.game.state_name(*self.states[place])
 
     def _illegal_releases(self) -> Iterator[str]:
         for place, (context, column) in enumerate(self.states):
-            stage, draws = self.stages[context], self.policy.plays[context][column]
-            chances = [draw.probability for draw in draws]
-            if not (min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
-                yield f"{self._name(place)}: the probabilities {chances} are no distribution"
-            if len(draws) > 1 and not stage.stage.mixed:
-                yield f"{self._name(place)}: the release is drawn, and the game is not mixed"
-            witnesses = dict(enumerate(self.certificate.witnesses.get((context, column), ())))
-            for at, (_, release) in enumerate(draws):
-                if fault := stage.fault(release):
-                    yield f"{self._name(place)}: the release is infeasible: {fault}"
-                elif stage.own and (fault := stage.own_fault(release, witnesses.get(at))):
-                    yield f"{self._name(place)}: the release breaks the constraints: {fault}"
+            witnesses = self.certificate.witnesses.get((context, column), ())
+            draws = self.policy.plays[context][column]
+            for fault in self.stages[context].play_faults(draws, witnesses):
+                yield f"{self._name(place)}: {fault}"
 
     def _illegal_attacks(self) -> Iterator[str]:
         for place, state in enumerate(self.states):
-            if fault := _illegal_attack(self.stages[state[0]], self.policy.attacks[state]):
+            if fault := self.stages[state[0]].attack_fault(self.policy.attacks[state]):
                 yield f"{self._name(place)}: the attack {fault}"
         for stage, context in {stage: at for at, stage in enumerate(self.stages)}.items():
             for row, attack in enumerate(self.certificate.attacks_in(context), 1):
-                if stage.convex and (fault := _illegal_attack(stage, attack)):
+                if stage.convex and (fault := stage.attack_fault(attack)):
                     yield f"certificate: attack {row} {fault}"
 
     def _check_bounds(self, prices: list[arb], rests: list[arb], share: arb) -> None:
@@ -131,17 +117,17 @@ class _Prover:
             None if most is None else above((most + rest - value) / share)
             for most, rest, value in zip(self._ceilings(prices), rests, values, strict=True)
         ]
-        allowed = [allowance(bound, value) for value in values]
+        allowed = [allowed_error(bound, value) for value in values]
         fault = "the release is not shown to earn the stated value"
-        findings.check(Claim.LOWER_BOUND, beyond(shortfalls, allowed, self._name, fault))
+        findings.check(FileClaim.LOWER_BOUND, beyond(shortfalls, allowed, self._name, fault))
         # Where T is out of reach or not claimed, T_π still catches a value stated too low.
         needed = [
             own if excess is None or bound is None else excess
             for own, excess in zip(understated, excesses, strict=True)
         ]
         fault = "more than the stated value may be earned"
-        findings.check(Claim.UPPER_BOUND, beyond(needed, allowed, self._name, fault))
-        findings.leave_uncovered(Claim.UPPER_BOUND, excesses.count(None), len(excesses))
+        findings.check(FileClaim.UPPER_BOUND, beyond(needed, allowed, self._name, fault))
+        findings.leave_uncovered(FileClaim.UPPER_BOUND, excesses.count(None), len(excesses))
         findings.measure(max(shortfalls), max(math.inf if e is None else e for e in excesses))
 
     def _ceilings(self, prices: list[arb]) -> list[arb | None]:
@@ -161,19 +147,17 @@ class _Prover:
             state, price = self.states[places[0]], prices[places[0]]
             for place in places:
                 price = price.min(prices[place])
-            stated = self.policy.attacks[state].tolist()
-            fixed = stage.adversary.inside(stated) if stage.stage.mixed else None
-            payoff = stage.form.at([price.lower().max(ZERO)])
-            most, _ = stage.form.most(payoff, self.certificate.trees[state], fixed)
+            tree, attack = self.certificate.trees[state], self.policy.attacks[state]
+            most = stage.most_by_tree(tree, price.lower().max(ZERO), attack)
             for place in places:
                 ceilings[place] = most
         return ceilings
 
     def _check_attacks(self) -> None:
         """Beside a mixture, an attack is judged by the upper bound that it gives."""
-        self.findings.check(Claim.ATTACKS, self._poor_answers())
-        if "mixed" in self.game.extensions and not self.findings.holds(Claim.UPPER_BOUND):
-            self.findings.leave(Claim.ATTACKS)
+        self.findings.check(FileClaim.ATTACKS, self._poor_answers())
+        if "mixed" in self.game.extensions and not self.findings.holds(FileClaim.UPPER_BOUND):
+            self.findings.leave(FileClaim.ATTACKS)
 
     def _poor_answers(self) -> Iterator[str]:
         policy = self.policy
@@ -204,9 +188,9 @@ class _Prover:
             for at, miss in enumerate(misses)
             if bound is not None and not miss <= 2 * bound
         )
-        if self.findings.check(Claim.PRICES, faults) and max(misses) > 2 * OPTIMALITY:
+        if self.findings.check(FileClaim.PRICES, faults) and max(misses) > 2 * OPTIMALITY:
             self.findings.leave(
-                Claim.PRICES,
+                FileClaim.PRICES,
                 "The prices were not checked, as no narrow bound ties them to the values. They "
                 f"differ from those that the values give by up to {max(misses):.3g}.",
             )
@@ -234,11 +218,3 @@ class _Prover:
             yield from differs(f"context {name!r}: the prior", statement.prior[at], game.prior[at])
             place = f"context {name!r}: the sensitivity"
             yield from differs(place, statement.sensitivity[at], game.sensitivity[at], top)
-
-
-def _illegal_attack(stage: ExactStage, attack: Floats) -> str | None:
-    if not (attack.min() >= 0 and attack.max() <= 1):
-        return "has an entry outside [0, 1]"
-    if stage.adversary.near(attack.tolist()) is None:
-        return f"spends {float(stage.stage.costs @ attack):.8g} of the power {stage.stage.power:g}"
-    return None
