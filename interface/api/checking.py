@@ -11,48 +11,50 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, listing, nearest
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
+from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import BUILT_IN, Auto, find
-from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
+from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult, Solver
 from privgame.validation.checks import conformance
 from privgame.validation.checks.family import Family, Parameters, Trial
 from privgame.validation.checks.family_search import FamilyVerifier
 from privgame.validation.checks.game_judging import GameCounterexample, GameFormula
 from privgame.validation.checks.game_search import GameVerifier, check_game
 from privgame.validation.checks.game_space import GameSpace
-from privgame.validation.checks.search_space import SearchSpace
 from privgame.validation.checks.searching import Verification
-from privgame.validation.checks.verification import Counterexample, Verifier
+from privgame.validation.checks.stage_search import Counterexample, StageVerifier
+from privgame.validation.checks.stage_space import StageSpace
 
 if TYPE_CHECKING:
     from privgame.validation.papers.audit import Audited
 
 Range = float | tuple[float, float] | None
+_USUAL_SECONDS, _SECONDS_FOR_A_SLOW_FAMILY = 8.0, 120.0
 _OVER_TIME = ("contexts", "discount", "carryover", "escalation", "omega")
 
 
 @overload
 def verify(
-    formula: Any, *, of: Literal["stage"] = ..., **options: Any
+    formula: object, *, of: Literal["stage"] = ..., **options: Any
 ) -> Verification[Counterexample, Stage]: ...
 
 
 @overload
 def verify(
-    formula: Any, *, of: Literal["game"] | Game, **options: Any
+    formula: object, *, of: Literal["game"] | Game, **options: Any
 ) -> Verification[GameCounterexample, Game]: ...
 
 
 @overload
 def verify(
-    formula: Any, *, of: Callable[..., object] | str, over: Mapping[str, Any], **options: Any
+    formula: object, *, of: Callable[..., object] | str, over: Mapping[str, object], **options: Any
 ) -> Verification[Trial, Parameters]: ...
 
 
 def verify(
-    formula: Any,
+    formula: object,
     *,
     of: str | Game | Callable[..., object] = "stage",
-    over: Mapping[str, Any] | None = None,
+    over: Mapping[str, object] | None = None,
     sensors: Range = None,
     power: Range | str = None,
     price: Range = None,
@@ -62,7 +64,7 @@ def verify(
     tolerance: float = 1e-6,
     games: int = 2500,
     seed: int = 0,
-    time_limit: float = 8.0,
+    time_limit: float = _USUAL_SECONDS,
     **fixed: Any,
 ) -> Verification[Any, Any]:
     """Search for a game on which a formula raises, is infeasible, or is off by over `tolerance`.
@@ -75,6 +77,7 @@ def verify(
 
     With a function as `of`, that builds a stage or game from the parameters in `over`, and the
     formula maps the same parameters to a value or a `Claim`, or is a SymPy expression in them.
+    Unless `time_limit` is changed, a slow family may take two minutes to cover each range once.
     """
     tolerance, seed = number("tolerance", tolerance, 1e-9), whole("seed", seed)
     limits = whole("games", games, 1), positive("time_limit", time_limit)
@@ -89,20 +92,21 @@ def verify(
     if not (isinstance(of, str) and of in ("stage", "game")):
         family = as_family(formula, of, over)
         _refuse(given, "a family's parameters go in over (--over).")
-        return FamilyVerifier(family, tolerance, seed).search(*limits)
+        first_round = _SECONDS_FOR_A_SLOW_FAMILY if time_limit == _USUAL_SECONDS else time_limit
+        return FamilyVerifier(family, tolerance, seed).search(*limits, first_round)
     _refuse(["over"] * (over is not None), "give a function that builds the game as of (--of).")
     over_time = {name: fixed.pop(name) for name in _OVER_TIME if name in fixed}
     for unknown in sorted(fixed.keys() - set(STAGE_KEYWORDS)):
         known = (*STAGE_KEYWORDS, *_OVER_TIME)
         raise InputError(f"verify has no setting {unknown!r}.{nearest(unknown, known)}")
-    stages = SearchSpace.of(sensors, power, price, steepness, threshold, whole_power, fixed)
+    stages = StageSpace.of(sensors, power, price, steepness, threshold, whole_power, fixed)
     if of == "game":
         _refuse(["price"] * (price is not None), "a game sets its own prices, through omega.")
         space = GameSpace.of(stages, **over_time)
         return GameVerifier(as_game_formula(formula), space, tolerance, seed).search(*limits)
     _refuse(list(over_time), 'that is for a whole game: add of="game" (--of game).')
-    ours = isinstance(formula, str) and formula in ("auto", *BUILT_IN)
-    return Verifier(as_formula(formula), stages, tolerance, seed, ours).search(*limits)
+    is_built_in = isinstance(formula, str) and formula in ("auto", *BUILT_IN)
+    return StageVerifier(as_formula(formula), stages, tolerance, seed, is_built_in).search(*limits)
 
 
 def as_family(formula: object, build: object, over: object) -> Family:
@@ -119,7 +123,7 @@ def as_game_formula(formula: object) -> GameFormula:
     return function
 
 
-def as_solver(solver: Any, backend: str | None = None) -> Solver:
+def as_solver(solver: object, backend: str | None = None) -> Solver:
     auto = isinstance(solver, str) and solver == "auto"
     return Auto(backend) if auto else find(resolve(solver), backend)
 
@@ -133,7 +137,7 @@ def _refuse(names: list[str], why: str) -> None:
         raise InputError(f"This search cannot use {listing(names)}: {why}")
 
 
-def as_formula(formula: Any) -> PlugIn:
+def as_formula(formula: object) -> PlugIn:
     """Hold anything that can be verified as a plug-in, our own solvers included."""
     solver = as_solver(formula)
     if isinstance(solver, PlugIn):
@@ -142,14 +146,14 @@ def as_formula(formula: Any) -> PlugIn:
     class Own:
         name, declines = solver.name, solver.declines
 
-        def solve(self, stage: Any, *, gap: float, time_limit: float | None) -> Any:
+        def solve(self, stage: AnyStage, *, gap: float, time_limit: float | None) -> AnyResult:
             return solver.solve(stage, gap, Deadline(time_limit))
 
     return PlugIn(Own())
 
 
 def conform(
-    solver: Any,
+    solver: object,
     *,
     backend: str | None = None,
     tolerance: float = 1e-6,

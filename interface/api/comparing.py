@@ -5,7 +5,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from privgame.api.checking import as_solver
-from privgame.api.isolation import attempts
+from privgame.api.isolation import Make, attempts
 from privgame.inputs.python_files import load
 from privgame.models.checks import positive, whole
 from privgame.models.context.stage import Stage
@@ -26,8 +26,8 @@ DEFAULT_TIME_LIMIT = 10.0
 
 
 def compare(
-    solvers: Any,
-    stages: Any = None,
+    solvers: object,
+    stages: object = None,
     *,
     gap: float = DEFAULT_GAP,
     time_limit: float = DEFAULT_TIME_LIMIT,
@@ -56,12 +56,12 @@ def compare(
     return scored(named, dict(zip(entrants, made, strict=False)), made[-1], tolerance)
 
 
-def _entrants(solvers: Any) -> "dict[str, partial[Any]]":
+def _entrants(solvers: object) -> dict[str, Make]:
     """Each solver's label, and how to make it. A name that is wrong fails before any work."""
     if isinstance(solvers, str) or not isinstance(solvers, Iterable):
         solvers = [solvers]
     given = solvers.items() if isinstance(solvers, Mapping) else ((None, each) for each in solvers)
-    entrants: dict[str, partial[Any]] = {}
+    entrants: dict[str, Make] = {}
     for label, solver in given:
         name, backend = solver, None
         if isinstance(solver, str) and "@" in solver.rpartition(":")[2]:

@@ -1,13 +1,16 @@
 """`privgame solvers` and `privgame conform`."""
 
 import math
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from privgame.cli import output
 from privgame.cli.options import Json
 from privgame.models.errors import InputError
+
+if TYPE_CHECKING:
+    from privgame.solvers.stage.solver import Solver
 
 
 def solvers(as_json: Json = False) -> None:
@@ -46,11 +49,13 @@ def solvers(as_json: Json = False) -> None:
             if each.libraries
         ],
     )
-    missing = {each.name: each.install for each in backends if not each.libraries}
+    missing: dict[object, object] = {
+        each.name: each.install for each in backends if not each.libraries
+    }
     missing |= {each["name"]: each["install"] for each in entries if not each["installed"]}
     output.say("\nAny other solver that Pyomo or CVXPY knows is a back end too.")
-    for name, how in missing.items():
-        output.say(f"Not installed: {name}. {how}")
+    for absent, how in missing.items():
+        output.say(f"Not installed: {absent}. {how}")
 
 
 def conform(
@@ -102,7 +107,7 @@ def conform(
         raise typer.Exit(1)
 
 
-def _entry(solver: Any) -> dict[str, Any]:
+def _entry(solver: "Solver") -> dict[str, object]:
     how = solver.missing()
     return {
         "name": solver.name,

@@ -2,55 +2,22 @@
 
 import itertools
 import shlex
-from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from privgame.cli import output
-from privgame.cli.options import Json, Seed, StageOptions
+from privgame.cli.options import Json, Seed
+from privgame.cli.search_options import Over, SearchOptions, parse_over
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
-    from privgame.models.context.stage import Stage
     from privgame.validation.checks.searching import Verification
 
-_OF_STAGE = ("power", "price", "steepness", "threshold")
-_RANGES = ("sensors", *_OF_STAGE, "contexts", "discount", "carryover", "escalation", "omega")
-_WORDS = {"power": "unlimited", "omega": "paper"}
 _TOLERANCE = 1e-6
-
-
-def _range(text: str) -> Any:
-    return typer.Option(metavar="X|LOW:HIGH", help=text, show_default=False)
-
-
-@dataclass(frozen=True)
-class SearchOptions(StageOptions):
-    """The stage's flags, with a range allowed wherever the search would vary one."""
-
-    sensors: Annotated[str | None, _range("Only these numbers of sensors.")] = None
-    power: Annotated[str | None, _range("Only these powers, or 'unlimited'.")] = None
-    price: Annotated[str | None, _range("Only these prices.")] = None
-    steepness: Annotated[str | None, _range("Only these steepnesses.")] = None
-    threshold: Annotated[str | None, _range("Only these thresholds.")] = None
-    contexts: Annotated[str | None, _range("Of a game: only these numbers of contexts.")] = None
-    discount: Annotated[str | None, _range("Of a game: only these discounts.")] = None
-    carryover: Annotated[str | None, _range("Of a game: these carryovers. [default: 0]")] = None
-    escalation: Annotated[str | None, _range("Of a game: these escalations. [default: 0]")] = None
-    omega: Annotated[str | None, _range("Of a game: only these exchange rates, or 'paper'.")] = None
-
-    def given(self) -> dict[str, Any]:
-        others = StageOptions(
-            **{name: value for name, value in vars(self).items() if name not in _RANGES}
-        )
-        texts = {name: getattr(self, name) for name in _RANGES}
-        return others.given() | {
-            name: _parsed(name, text) for name, text in texts.items() if text is not None
-        }
 
 
 def verify(
@@ -100,7 +67,7 @@ def verify(
 
         check_destination(plot, scenario)
         check_format(plot)
-    parameters = None if over is None else _parameters(over)
+    parameters = None if over is None else parse_over(over)
     options: dict[str, Any] = {"tolerance": tolerance, "games": games, "seed": seed}
     options |= {"of": subject, "over": parameters, "time_limit": time_limit}
     result = checking.verify(formula, whole_power=whole_power, **options, **space.given())
@@ -108,7 +75,7 @@ def verify(
     entry, found = None, result.counterexample
     if found is not None:
         if of == "stage":
-            flags, entry = _stage_flags(found.stage, space), counterexamples.of_stage(found)
+            flags, entry = space.narrowed_to(found.stage), counterexamples.of_stage(found)
         elif parameters:
             flags, entry = ["--of", of], counterexamples.of_family(found)
             for name, value in found.parameters.items():
@@ -121,7 +88,7 @@ def verify(
     if as_json:
         keys = ("passed", "games", "tried", "tolerance", "timed_out", "swept", "skipped", "untried")
         output.print_json({key: getattr(result, key) for key in keys} | {"counterexample": entry})
-    elif entry:
+    elif found and entry:
         counterexamples.show(found, entry)
     else:
         _show_pass(result)
@@ -129,42 +96,6 @@ def verify(
         _draw(formula, subject, parameters, result, time_limit, plot)
     if found:
         raise typer.Exit(1)
-
-
-def _parsed(name: str, text: str) -> Any:
-    if text == _WORDS.get(name):
-        return text
-    try:
-        ends = tuple(float(each) for each in text.split(":"))
-    except ValueError:
-        raise InputError(
-            f"--{name} takes a number, or a range such as 1:3, not {text!r}."
-        ) from None
-    return ends[0] if len(ends) == 1 else ends
-
-
-def _parameters(texts: list[str]) -> dict[str, Any]:
-    over: dict[str, Any] = {}
-    for text in texts:
-        name, _, values = (each.strip() for each in text.partition("="))
-        if not (name and values) or name in over:
-            raise InputError(
-                f"--over names each parameter once, as cost=0:0.2 or sensors=2,3, not {text!r:.60}."
-            )
-        is_range = ":" in values
-        over[name] = (
-            _parsed(f"over {name}", values) if is_range else [*map(_choice, values.split(","))]
-        )
-    return over
-
-
-def _choice(text: str) -> object:
-    for kind in (int, float):
-        try:
-            return kind(text)
-        except ValueError:
-            continue
-    return {"true": True, "false": False, "none": None}.get(text.strip().lower(), text.strip())
 
 
 def _game(path: str) -> "Game":
@@ -178,7 +109,8 @@ def _game(path: str) -> "Game":
     scenario = read_scenario(path)
     if len(scenario.chains) > 1 or "sensitive" not in scenario.settings:
         raise InputError(f"{path} must hold one user's game, with its sensitive contexts.")
-    return Game(*scenario.chains.values(), **scenario.settings)
+    (chain,) = scenario.chains.values()
+    return Game(chain, **scenario.settings)
 
 
 def _save(game: "Game", path: Path | None) -> str:
@@ -197,25 +129,10 @@ def _save(game: "Game", path: Path | None) -> str:
     return str(path)
 
 
-def _stage_flags(stage: "Stage", space: SearchOptions) -> list[str]:
-    """Every number is written in full, so that the command tries the very same game."""
-    weights = ",".join(map(repr, stage.weights.tolist()))
-    flags: dict[str, Any] = vars(space) | {"weights": space.weights or weights, "sensors": None}
-    flags |= {name: repr(getattr(stage, name)).removesuffix(".0") for name in _OF_STAGE}
-    flags |= {"mixed": None, "levels": space.levels and ";".join(space.levels)}
-    words = [
-        word
-        for name, value in flags.items()
-        if value is not None
-        for word in (f"--{name.replace('_', '-')}", str(value))
-    ]
-    return words + ["--mixed"] * stage.mixed
-
-
 def _draw(
     formula: str,
     of: "str | Game",
-    over: dict[str, Any] | None,
+    over: Over | None,
     result: "Verification[Any, Any]",
     seconds: float,
     path: Path,

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 from matplotlib.colors import ListedColormap
@@ -68,9 +69,11 @@ def draw(
     save_figure(figure, path)
 
 
-def _place(family: Family, name: str, value: float) -> float:
+def _place(family: Family, name: str, value: object) -> float:
     """Choices stand at 0, 1, 2 and so on, since they need not be numbers."""
-    return value if name in family.ranges else family.choices[name].index(value)
+    if name in family.ranges:
+        return cast(float, value)
+    return [each is value for each in family.choices[name]].index(True)
 
 
 def _label(figure: Figure, family: Family, names: list[str]) -> None:
@@ -108,7 +111,7 @@ def _line(family: Family, name: str, trials: list[Trial], found: Trial | None) -
 def _map(
     family: Family,
     names: list[str],
-    ticks: list[list[float]],
+    ticks: list[list[object]],
     trials: dict[tuple[int, ...], Trial | None],
     found: Parameters | None,
 ) -> Figure:

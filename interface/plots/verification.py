@@ -14,8 +14,8 @@ from privgame.plots.style import BLUE, GREY, VERMILION, new_axes, save_figure
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.solver import DEFAULT_GAP
-from privgame.validation.checks.judging import earned, judged_stage
 from privgame.validation.checks.reference import reference_for
+from privgame.validation.checks.stage_judging import earned, judged_stage
 
 
 def check_format(path: Path) -> None:

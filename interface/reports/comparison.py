@@ -33,7 +33,7 @@ def cells(table: pd.DataFrame) -> list[list[str]]:
             return "-" if math.isnan(value) else f"{value:.3g}"
         return " ".join(str(value).split())
 
-    return [[*map(text, row)] for row in (table.columns, *table.itertuples(index=False))]
+    return [[*map(text, row)] for row in (list(table), *table.to_numpy(object).tolist())]
 
 
 def _csv(table: pd.DataFrame) -> str:

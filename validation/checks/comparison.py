@@ -12,7 +12,7 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.solvers.stage.problem import AnyStage
 from privgame.validation.checks.conformance import Attempt, Verdict
-from privgame.validation.checks.judging import earned, sense_of
+from privgame.validation.checks.stage_judging import earned, sense_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -34,7 +34,7 @@ def scored(
             earned(stage, each.claim.draws) if each.claim else -math.inf
             for each in (*tried, reference)
         ]
-        best, bound = max(values), reference.claim and reference.claim.upper_bound
+        best, bound = max(values), reference.claim.upper_bound if reference.claim else None
         upper = math.inf if bound is None else max(bound, best)
         for solver, attempt, value in zip(attempts, tried, values, strict=False):
             case = attempt.judged(name, stage, best, upper, tolerance)

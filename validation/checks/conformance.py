@@ -12,8 +12,8 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError
 from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import Solver
-from privgame.validation.checks.judging import earned, judge
 from privgame.validation.checks.known_games import known_games
+from privgame.validation.checks.stage_judging import earned, judge
 
 _KNOWN_TO = 1e-8
 

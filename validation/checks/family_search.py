@@ -51,8 +51,11 @@ class FamilyVerifier:
         self._found: Trial | None = None
         self._games, self._deadline = 0, Deadline()
 
-    def search(self, games: int, time_limit: float) -> Verification[Trial, Parameters]:
-        self._games, self._deadline, timed_out = games, Deadline(time_limit), False
+    def search(
+        self, games: int, time_limit: float, first_round_limit: float
+    ) -> Verification[Trial, Parameters]:
+        """Until the first samples are all tried, `first_round_limit` replaces `time_limit`."""
+        self._games, self._deadline, timed_out = games, Deadline(first_round_limit), False
         try:
             self._explore(time_limit)
         except _SearchEndedError:
@@ -73,9 +76,14 @@ class FamilyVerifier:
         )
 
     def _explore(self, time_limit: float) -> None:
-        family = self._family
+        family, later = self._family, Deadline(time_limit)
         if not family.ranges:
-            for parameters in family.combinations():
+            # If there are too many combinations, the samples still try each parameter's values.
+            combinations = family.combinations()
+            for parameters in (next(combinations), *self._samples()):
+                self._try("listed values", parameters)
+            self._deadline = later
+            for parameters in combinations:
                 self._try("listed values", parameters)
             return
         usual = {name: values[0] for name, values in family.choices.items()}
@@ -90,6 +98,7 @@ class FamilyVerifier:
                 self._follow_formula(through, name, scanning)
             for parameters in self._samples():
                 self._try("sampled", parameters)
+            self._deadline = later
             for parameters in self._corners(16 if number else 48):
                 self._try("ends and round values", parameters)
             for name in family.ranges:
@@ -230,7 +239,7 @@ def _scrambled(random: np.random.Generator) -> Integers:
     while start < _SAMPLES:
         random.shuffle(order[start : 2 * start])
         start *= 2
-    return (order + random.integers(_SAMPLES)) % _SAMPLES
+    return np.asarray((order + random.integers(_SAMPLES)) % _SAMPLES)
 
 
 def _numbers_in(reply: object) -> Iterator[float]:

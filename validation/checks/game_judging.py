@@ -1,5 +1,6 @@
 """Judging a claim about a whole context game, state by state, against the Bellman loop."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -20,8 +21,9 @@ from privgame.solvers.stage.plugins import BadAnswerError
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.solver import Solver
 from privgame.validation.checks.given_policies import as_attacks, as_plays
-from privgame.validation.checks.judging import attack_fault, earned
 from privgame.validation.checks.reference import reference_for
+from privgame.validation.checks.searching import is_number
+from privgame.validation.checks.stage_judging import attack_fault, earned
 
 GameFormula = Callable[[Game], object]
 _PARTS = frozenset(each.name for each in fields(Claim))
@@ -68,7 +70,7 @@ def as_claim(reply: object) -> Claim:
         return Claim(**reply)
     if isinstance(reply, Claim):
         return reply
-    return Claim(value=float(reply)) if isinstance(reply, float | int) else Claim(releases=reply)
+    return Claim(value=float(reply)) if is_number(reply) else Claim(releases=reply)
 
 
 def read_claim(game: Game, reply: object) -> GameClaim:
@@ -128,17 +130,17 @@ def unusable(game: Game, reason: str, tolerance: float) -> GameCounterexample:
     return GameCounterexample(game, reason, solved, solved.value)
 
 
-def misread(error: BaseException | None, given: object, meant: object) -> bool:
+def reads_another_kind(error: BaseException | None, given: object, meant: object) -> bool:
     """Whether a formula failed on `given` for want of an attribute that `meant` has."""
     lacking = isinstance(error, AttributeError) and error.obj is given and error.name
     return bool(lacking) and hasattr(meant, str(lacking))
 
 
-def wants_a_game(formula: Any, stage: Stage, failure: BadAnswerError) -> bool:
+def wants_a_game(formula: GameFormula, stage: Stage, failure: BadAnswerError) -> bool:
     """Whether a formula that failed on a stage is one of a game."""
     settings = {name: value for name, value in stage.settings().items() if name != "price"}
     game = Game(Chain([[0.7, 0.3], [0.4, 0.6]], ["home", "clinic"]), "clinic", **settings)
-    if misread(failure.__cause__, stage, game):
+    if reads_another_kind(failure.__cause__, stage, game):
         return True
     try:
         read_claim(game, reply := formula(game))
@@ -174,7 +176,7 @@ def _judge(claim: GameClaim, solved: Solution, tolerance: float) -> GameCountere
         if (short := best - values > allowed + 2 * min(claim.allowance, tolerance)).any():
             # Regret spreads to every state that leads to a mistake: name the mistake's own.
             now = [
-                earned(game.stages[c].at_price(prices[c, r]), plays[c][r]) for c, r in _all(game)
+                earned(game.stages[c].at_price(prices[c, r]), plays[c][r]) for c, r in _states(game)
             ]
             slips = best - game.continuation(best) - np.reshape(now, game.shape)
             at = worst(np.where(short, slips, -np.inf))
@@ -192,7 +194,7 @@ def _judge(claim: GameClaim, solved: Solution, tolerance: float) -> GameCountere
     if claim.attacks is None:
         return None
     stage_values = best - game.continuation(best)
-    for at in _all(game):
+    for at in _states(game):
         stage, value = game.stages[at[0]].at_price(prices[at]), float(stage_values[at])
         part = Claim(
             attack=claim.attacks[at], mixture=claim.plays[0][at[0]][at[1]] if claim.plays else None
@@ -202,10 +204,8 @@ def _judge(claim: GameClaim, solved: Solution, tolerance: float) -> GameCountere
     return None
 
 
-def _all(game: Game) -> list[tuple[int, int]]:
-    return [
-        (context, column) for context in range(game.shape[0]) for column in range(game.shape[1])
-    ]
+def _states(game: Game) -> list[tuple[int, int]]:
+    return [*itertools.product(range(game.shape[0]), range(game.shape[1]))]
 
 
 def _over_states(game: Game, name: str, given: Any) -> Floats | None:
@@ -215,7 +215,7 @@ def _over_states(game: Game, name: str, given: Any) -> Floats | None:
     if hasattr(given, "to_dict") and set(map(label, given.index)) == set(game.contexts):
         given = dict(zip(given.index, given.to_numpy(), strict=True))
     if isinstance(given, Mapping) or callable(given):
-        states = [(game.contexts[c], game.breach_states[r], r) for c, r in _all(game)]
+        states = [(game.contexts[c], game.breach_states[r], r) for c, r in _states(game)]
         try:
             given = np.reshape([_entry(given, *state) for state in states], game.shape)
         except Exception as error:

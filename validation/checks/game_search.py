@@ -16,12 +16,12 @@ from privgame.validation.checks.game_judging import (
     GameCounterexample,
     GameFormula,
     game_trial,
-    misread,
+    reads_another_kind,
     unusable,
 )
 from privgame.validation.checks.game_space import Draft, GameSpace
-from privgame.validation.checks.search_space import switching_prices
 from privgame.validation.checks.searching import SHRINKING_SHARE, Verification, within
+from privgame.validation.checks.stage_space import switching_prices
 
 
 def check_game(
@@ -31,7 +31,7 @@ def check_game(
     try:
         reply = formula(game)
     except (Exception, SystemExit) as error:
-        if misread(error, game, game.stage):
+        if reads_another_kind(error, game, game.stage):
             raise InputError(
                 f"The formula seems to be one of a stage: given a game, it raised {error!r}. "
                 "Verify it without --of game, or read the stage's settings from game.stage."
@@ -116,9 +116,8 @@ class GameVerifier:
             elif self._space.aims and simpler.omega == draft.omega:
                 nearest = float(self._prices.flat[np.abs(self._prices - wanted).argmin()])
                 # On another stage, the same mistake lies between other switches.
-                last = (
-                    switching_prices(simpler.stage)[-3:] if simpler.stage is not draft.stage else []
-                )
+                is_same = simpler.stage is draft.stage
+                last = np.empty(0) if is_same else switching_prices(simpler.stage)[-3:]
                 for price in (wanted, *(math.sqrt(a * b) for a, b in itertools.pairwise(last))):
                     aimed = self._aimed(simpler, nearest, price)
                     if aimed.complexity < complexity and (still := self._check(aimed)):

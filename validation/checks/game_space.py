@@ -12,8 +12,8 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
-from privgame.validation.checks.search_space import SearchSpace, complexity, simpler_shapes
 from privgame.validation.checks.searching import Span, digits_in, roundings, span, within
+from privgame.validation.checks.stage_space import StageSpace, complexity, simpler_shapes
 
 _MOST_CONTEXTS, _MOST_SENSORS, _MOST_EMPTY_SHAPES = 200, 12, 500
 _NUMBERS = ("discount", "carryover", "escalation")
@@ -56,7 +56,7 @@ class Draft:
 class GameSpace:
     """Where a formula is claimed to hold. With `aims`, ω is chosen to put prices at switches."""
 
-    stages: SearchSpace
+    stages: StageSpace
     contexts: Span | None
     discount: Span | None
     carryover: Span
@@ -67,7 +67,7 @@ class GameSpace:
     @classmethod
     def of(
         cls,
-        stages: SearchSpace,
+        stages: StageSpace,
         contexts: object = None,
         discount: object = None,
         carryover: object = None,
@@ -105,7 +105,8 @@ class GameSpace:
             if self.contexts is None and random.random() < 0.1:
                 count = int(random.integers(7, 25))
             moves = draw(random, count)
-            chosen = random.permutation(count)[: random.choice([1, random.integers(1, count + 1)])]
+            order = random.permutation(count)
+            chosen = order[: random.choice([1, int(random.integers(1, count + 1))])]
             if kind == "rare contexts" and random.random() < 0.5:
                 chosen = np.array([count - 1])
             discount = float(

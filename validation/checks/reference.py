@@ -16,6 +16,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
@@ -92,12 +93,12 @@ class Reference(Solver):
         return None
 
     def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
-        return reference_for(stage, ours=True).answer(stage, gap, deadline)
+        return reference_for(stage, built_in_on_trial=True).answer(stage, gap, deadline)
 
 
-def reference_for(stage: AnyStage, ours: bool = False) -> Solver:
-    """With levels `highs` is much faster, so it stands in unless a solver of `ours` is on trial."""
-    slow = "levels" in stage.extensions and not ours
+def reference_for(stage: AnyStage, built_in_on_trial: bool = False) -> Solver:
+    """With levels `highs` is much faster, so it stands in unless it might judge itself."""
+    slow = "levels" in stage.extensions and not built_in_on_trial
     return BUILT_IN["highs"] if slow or BY_ACCURACY.declines(stage) else BY_ACCURACY
 
 
@@ -172,7 +173,7 @@ class _Program:
             [stage.weights, 0 * budget, 0 * budget],
             [-stage.price / per_leak * exposed, dual, idle],
         ]
-        floors = [[stage.min_accuracy or 0.0], -self._fees / per_leak]
+        floors: list[ArrayLike] = [[stage.min_accuracy or 0.0], -self._fees / per_leak]
         if stage.max_leak is not None:
             blocks += [[-exposed, idle, dual], [zeros, 0 * budget, -budget]]
             floors += [zeros, [-stage.max_leak]]

@@ -1,11 +1,13 @@
 """What the three searches for a counterexample share: their result, and their ranges."""
 
+import numbers
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, SupportsFloat, TypeGuard, TypeVar
 
 from privgame.models.checks import number
 from privgame.models.errors import InputError
+from privgame.validation.checks.symbolic import is_symbolic
 
 Span = tuple[float, float]
 SHRINKING_SHARE = 0.3  # of the time limit, on top of it
@@ -55,10 +57,18 @@ class Verification(Generic[Found, Subject]):
     def __repr__(self) -> str:
         if self.counterexample is None:
             left = f" and skipped {self.skipped:,}" * bool(self.skipped)
+            for name, share in self.untried.items():
+                left += f", with no trial in {share:.0%} of {name}'s range" * (share > 0.01)
             return (
                 f"<passed {self.games:,} games within {self.tolerance:g}{left}, which is no proof>"
             )
         return f"<failed on {self.counterexample.where}: {self.counterexample.reason}>"
+
+
+def is_number(reply: object) -> TypeGuard[SupportsFloat]:
+    """Whether a formula's reply is one number: Python's, NumPy's or SymPy's."""
+    is_scalar_array = getattr(reply, "shape", None) == ()
+    return isinstance(reply, numbers.Real) or is_scalar_array or is_symbolic(reply)
 
 
 def span(name: str, given: object, least: float, most: float) -> Span | None:
@@ -86,8 +96,8 @@ def roundings(value: float) -> Iterator[float]:
         yield rounded
 
 
-def digits_in(*numbers: float) -> int:
-    return sum(len(f"{each:.12g}") for each in numbers)
+def digits_in(*values: float) -> int:
+    return sum(len(f"{each:.12g}") for each in values)
 
 
 def spread(count: int) -> list[int]:

@@ -1,4 +1,6 @@
 import os
+import select
+import sys
 import time
 
 import numpy as np
@@ -47,6 +49,23 @@ def test_a_crash_or_a_hang_costs_one_answer():
     assert results["solver"].nunique() == 4
     for word, detail in zip(("crashed", "hung", "raised"), results["detail"][:6:2], strict=True):
         assert word in detail
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it forks")
+def test_what_a_crashed_solver_started_ends_with_it():
+    reader, writer = os.pipe()
+
+    def crash_and_leave_a_child(stage):
+        if os.fork() == 0:
+            time.sleep(60)
+        os._exit(7)
+
+    (detail,) = pg.compare([crash_and_leave_a_child], STAGES["cheap"])["detail"]
+    assert "crashed" in detail
+    os.close(writer)
+    # The pipe ends once no process holds it.
+    assert select.select([reader], [], [], 20)[0]
+    os.close(reader)
 
 
 def test_the_summary_and_the_profile_by_hand():

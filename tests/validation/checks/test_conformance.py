@@ -7,7 +7,7 @@ import stress
 
 import privgame as pg
 from privgame.examples.formula import water_filling
-from privgame.validation.checks.judging import earned
+from privgame.validation.checks.stage_judging import earned
 
 
 @pytest.mark.parametrize("solver", ["auto", *stress.SOLVERS])
@@ -178,6 +178,22 @@ def test_a_solver_that_forgets_a_setting_only_beside_another_fails():
 
     for setting in ("attack_costs", "attack_fees", "release_costs"):
         assert len(pg.conform(Forgetful(setting, None)).failures) >= 2
+
+
+@pytest.mark.parametrize(
+    "cut_corner",
+    [
+        lambda stage: optimum(stage, steepness=10),
+        lambda stage: stage.box[1] if len(stage.weights) > 6 else optimum(stage),
+    ],
+)
+def test_settings_also_meet_other_curves_and_more_sensors(cut_corner):
+    class Combined(Shortcut):
+        def declines(self, stage):
+            special = {"declared", "mixed", "quality"}.intersection(stage.extensions)
+            return "another kind of game" if special or not stage.extensions else None
+
+    assert len(pg.conform(Combined(None, cut_corner)).failures) >= 2
 
 
 def test_a_back_end_without_integers_declines_them_and_is_named():

@@ -188,6 +188,39 @@ def test_a_minimised_objective_is_judged_in_its_own_sense():
     assert not search(lambda a: -min(a, 1))
 
 
+def test_sympy_has_a_value_where_floats_fail():
+    price = sympy.Symbol("price")
+    stated = pg.sigmoid(3) - 2 / 3 / (1 + 1 / price) * (1 + price) + 1 / (1 + sympy.exp(1000 * (1 + price)))
+    search = functools.partial(pg.verify, of=priced, over={"price": {0, 0.1, 0.2}})
+    assert search(stated)
+    assert search(sympy.Lambda(price, stated))
+    assert "not a real number" in search(sympy.sqrt(price - 1)).counterexample.reason
+
+
+def test_each_listed_value_is_tried_before_the_combinations():
+    def formula(price, sensors):
+        return value_of(price, sensors=sensors) + (price == 77)
+
+    over = {"price": range(100), "sensors": range(1, 9)}
+    found = pg.verify(formula, of=priced, over=over, games=130).counterexample
+    assert found.parameters == {"price": 77, "sensors": 1}
+
+
+def test_a_slow_family_still_covers_its_range(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+
+    def slow(price):
+        now[0] += 0.5
+        return priced(price)
+
+    search = functools.partial(
+        pg.verify, lambda: {"upper_bound": 1}, of=slow, over={"price": (0, 2)}
+    )
+    assert search().untried["price"] < 0.01
+    assert "with no trial in" in repr(search(time_limit=5))
+
+
 def test_values_with_no_game_are_skipped_and_counted():
     def build(floor):
         return pg.Stage(price=0, at_most=[0.5] * 3, min_accuracy=floor)
@@ -205,6 +238,7 @@ def test_values_with_no_game_are_skipped_and_counted():
         (value_of, {"over": {"price": 1, "powre": 1}}, "Did you mean 'power'"),
         (value_of, {"over": {"power": 1}}, "needs 'price'"),
         (value_of, {"over": {"price": (2, 1)}}, "backwards"),
+        (value_of, {"over": {"price": (1, 2, 3)}}, "in a list"),
         (value_of, {"over": {"price": 1, "sensors": (2, 5)}}, "list the values"),
         (value_of, {"over": {"price": 1}, "power": 2}, "cannot use 'power'"),
         (water_filling, {"over": {"price": 1}}, "formula needs 'stage'"),

@@ -96,6 +96,7 @@ def by_name(game):
     ("formula", "settings"),
     [
         (lambda game: "myopic", {}),
+        (lambda game: np.array(pg.solve(game).value), {"contexts": 2}),
         (lambda game: "myopic", {"adversary": "offline", "power": "unlimited", "omega": "paper"}),
         (pg.solve, {"carryover": (0, 2), "escalation": (0, 2), "attack_costs": [2, 1, 1]}),
         (by_name, {"carryover": 0.5, "escalation": (0, 1), "contexts": 3, "discount": (0.5, 0.9)}),

@@ -4,7 +4,7 @@ import pytest
 import privgame as pg
 from privgame.examples.formula import above_the_threshold, levels, release_at, water_filling
 from privgame.solvers.stage import closed_form
-from privgame.validation.checks.search_space import SearchSpace
+from privgame.validation.checks.stage_space import StageSpace
 
 # Counts of games, and not the clock, end every search here.
 PATIENT = {"time_limit": 600}
@@ -150,7 +150,7 @@ def test_a_formula_that_is_wrong_in_a_narrow_window_of_prices_is_caught(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_default_sweep_leaves_no_gap_of_a_thousandth(seed):
-    space = SearchSpace()
+    space = StageSpace()
     swept = {}
     for stage in space.sweep(10_000, np.random.default_rng(seed)):
         swept.setdefault(stage.key, []).append(stage.price)
@@ -158,6 +158,18 @@ def test_the_default_sweep_leaves_no_gap_of_a_thousandth(seed):
     for prices in swept.values():
         assert max(prices) > 1.4
         assert np.diff([0, *sorted(prices)]).max() < 1e-3
+
+
+def test_a_slow_run_still_sweeps(monkeypatch):
+    now = [0.0]
+    monkeypatch.setattr("time.monotonic", lambda: now[0])
+
+    def slow(stage):
+        now[0] += 0.004
+        return right(stage) * (not 1.23 <= stage.price <= 1.232)
+
+    result = pg.verify(slow)
+    assert (result.passed, result.swept > 0) == (False, True)
 
 
 def test_a_release_beside_a_mixture_is_judged_too():

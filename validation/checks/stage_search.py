@@ -19,13 +19,14 @@ from privgame.models.maxmin.results import Claim, mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.validation.checks.game_judging import wants_a_game
-from privgame.validation.checks.judging import Fault, judge, trial
 from privgame.validation.checks.reference import BY_ACCURACY, least_leak, traced_once
-from privgame.validation.checks.search_space import SearchSpace, complexity, simpler_shapes
 from privgame.validation.checks.searching import SHRINKING_SHARE, Verification
+from privgame.validation.checks.stage_judging import Fault, judge, stage_trial
+from privgame.validation.checks.stage_space import StageSpace, complexity, simpler_shapes
 
 _MOST_EMPTY_SHAPES = 500
 _SWEPT_PER_GAME = 4
+_GAMES_BEFORE_THE_SWEEP, _SWEEPING_SHARE = 300, 0.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,46 +48,63 @@ class Counterexample:
         return repr(self.stage)
 
 
-class Verifier:
-    """`ours` says that the formula is one of our own solvers."""
-
+class StageVerifier:
     def __init__(
-        self, formula: PlugIn, space: SearchSpace, tolerance: float, seed: int, ours: bool = False
+        self, formula: PlugIn, space: StageSpace, tolerance: float, seed: int, is_built_in: bool
     ) -> None:
-        self._formula, self._space, self._tolerance, self._ours = formula, space, tolerance, ours
+        self._formula, self._space, self._tolerance = formula, space, tolerance
+        self._is_built_in, self._seed = is_built_in, seed
         self._random = np.random.default_rng(seed)
         self._gap = min(1e-8, tolerance / 10)
-        self._mixes = self._shared = False
+        self._has_mixed = self._shares_the_reference = False
+        self._tried: Counter[str] = Counter()
+        self._first: Stage | None = None
+        self._swept = 0
 
     def search(self, games: int, time_limit: float) -> Verification[Counterexample, Stage]:
-        deadline, found, first, swept = Deadline(time_limit), None, None, 0
-        tried: Counter[str] = Counter()
-        for family, stage in itertools.islice(self._games(), games):
-            tried[family] += 1
-            first = first or stage
-            if (found := self.check(stage)) or deadline.passed:
-                break
-        if first is None:
+        """The sweep comes early, with a share of the time, so that a slow run still has one."""
+        deadline, drawn = Deadline(time_limit), self._drawn(games)
+        sweep = self._sweep(_SWEPT_PER_GAME * games)
+        found = self._first_failure(itertools.islice(drawn, _GAMES_BEFORE_THE_SWEEP), deadline)
+        if (first := self._first) is None:
             raise InputError(
                 "There is no game to try: none is feasible and accepted in these ranges."
             )
-        for stage in self._space.sweep(_SWEPT_PER_GAME * games, self._random):
-            # A mixture is judged in the mixed game, where every price costs many LPs.
-            if found or self._mixes or deadline.passed:
-                break
-            if not self._formula.opts_out(stage):
-                found, swept = self.check(stage), swept + 1
+        found = found or self._first_failure(sweep, Deadline(_SWEEPING_SHARE * deadline.left))
+        found = found or self._first_failure(itertools.chain(drawn, sweep), deadline)
         timed_out = found is None and deadline.passed
         if found:
             found = self._shrink(found, Deadline(SHRINKING_SHARE * time_limit))
-        elif self._shared:
+        elif self._shares_the_reference:
             warnings.warn(
                 "Some of these games have constraints in code, or very many sensors or levels. On "
                 "those the reference was `highs`, which shares its program with our other solvers.",
                 PrivgameWarning,
                 stacklevel=3,
             )
-        return Verification(found, dict(tried), self._tolerance, timed_out, first, swept)
+        tried = dict(self._tried)
+        return Verification(found, tried, self._tolerance, timed_out, first, self._swept)
+
+    def _first_failure(self, stages: Iterator[Stage], deadline: Deadline) -> Counterexample | None:
+        while not (self._first and deadline.passed) and (stage := next(stages, None)):
+            if found := self.check(stage):
+                return found
+        return None
+
+    def _drawn(self, games: int) -> Iterator[Stage]:
+        for family, stage in itertools.islice(self._games(), games):
+            self._tried[family] += 1
+            self._first = self._first or stage
+            yield stage
+
+    def _sweep(self, count: int) -> Iterator[Stage]:
+        """It has a generator of its own, so that the games do not depend on the clock."""
+        for stage in self._space.sweep(count, np.random.default_rng([self._seed, 1])):
+            if self._has_mixed:  # In the mixed game, every price costs many LPs.
+                return
+            if not self._formula.opts_out(stage):
+                self._swept += 1
+                yield stage
 
     def check(self, stage: Stage) -> Counterexample | None:
         claim, failure = None, None
@@ -101,9 +119,11 @@ class Verifier:
             failure = Fault(f"it {error.fault}")
         if claim and self._plainly_right(stage, claim):
             return None
-        if self._ours and not self._shared:
-            self._shared = BY_ACCURACY.declines(stage.replace(mixed=False)) is not None
-        fault, solved = trial(stage, claim, self._tolerance, self._ours)
+        if self._is_built_in and not self._shares_the_reference:
+            self._shares_the_reference = (
+                BY_ACCURACY.declines(stage.replace(mixed=False)) is not None
+            )
+        fault, solved = stage_trial(stage, claim, self._tolerance, self._is_built_in)
         if (fault := failure or fault) is None:
             return None
         assert isinstance(solved, StageResult)
@@ -114,7 +134,7 @@ class Verifier:
 
     def _plainly_right(self, stage: Stage, claim: Claim) -> bool:
         """The quick way through most games, which reads the value off the traced curve."""
-        self._mixes |= claim.mixture is not None
+        self._has_mixed |= claim.mixture is not None
         if claim.mixture is not None or not traced_once(stage):
             return False
         value = least_leak(stage).best(max(stage.price, 0.0))[1]
@@ -124,7 +144,7 @@ class Verifier:
         seen, empty = set(), 0
         for family, shape in self._space.shapes(self._random):
             empty += 1
-            for stage in self._priced(shape):
+            for stage in self._priced(shape) if shape else ():
                 if (stage.key, stage.price) not in seen:
                     seen.add((stage.key, stage.price))
                     empty = 0
@@ -132,9 +152,8 @@ class Verifier:
             if empty > _MOST_EMPTY_SHAPES:
                 return
 
-    def _priced(self, shape: Stage | None) -> Iterator[Stage]:
-        for price in [] if shape is None else self._space.prices(shape, self._random):
-            stage = shape.at_price(price)  # type: ignore[union-attr]
+    def _priced(self, shape: Stage) -> Iterator[Stage]:
+        for stage in map(shape.at_price, self._space.prices(shape, self._random)):
             if not self._formula.opts_out(stage):
                 yield stage
 

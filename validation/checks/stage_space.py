@@ -1,9 +1,8 @@
-"""The games that `verify` tries: aimed at where formulas break, and also drawn at random."""
+"""The stages that `verify` tries: aimed at where formulas break, and also drawn at random."""
 
-import bisect
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -38,7 +37,7 @@ _SWEPT = (((0.5, 0.3, 0.2), 2), ((0.5, 0.3, 0.2), 1), ((0.6, 0.4), 1.5))
 
 
 @dataclass(frozen=True)
-class SearchSpace:
+class StageSpace:
     """Where a formula is claimed to hold. None leaves a setting free; `fixed` goes to `Stage`."""
 
     sensors: Span | None = None
@@ -52,14 +51,14 @@ class SearchSpace:
     @classmethod
     def of(
         cls,
-        sensors: Any,
-        power: Any,
-        price: Any,
-        steepness: Any,
-        threshold: Any,
+        sensors: object,
+        power: object,
+        price: object,
+        steepness: object,
+        threshold: object,
         whole_power: bool,
         fixed: dict[str, Any],
-    ) -> "SearchSpace":
+    ) -> "StageSpace":
         counts = span("sensors", sensors, 1, MAX_SENSORS)
         if counts and any(each != int(each) for each in counts):
             raise InputError(f"sensors must be whole numbers, not {sensors!r}.")
@@ -82,7 +81,9 @@ class SearchSpace:
             fixed,
         )
 
-    def stage(self, weights: Any, power: float, steepness: float, threshold: float) -> Stage | None:
+    def stage(
+        self, weights: Floats | Sequence[float], power: float, steepness: float, threshold: float
+    ) -> Stage | None:
         """The nearest stage inside the space, or None if there is none with these weights."""
         weights = self.fixed.get("weights", weights)
         if self.sensors and not self.sensors[0] <= len(weights) <= self.sensors[1]:
@@ -180,11 +181,11 @@ class SearchSpace:
             return
         tops = [1.2 * switching_prices(each).max(initial=1.0) for each in stages]
         widths = [(min(top, high) if top > low else min(2 * low + 1, high)) - low for top in tops]
-        ends, offset = np.cumsum(widths).tolist(), random.random()
-        for place in spread(count):
-            along = (place + offset) / count * ends[-1]
-            which = bisect.bisect_left(ends, along)
-            yield stages[which].at_price(min(low + ends[which] - along, high))
+        offset = random.random()
+        for stage, width in zip(stages, widths, strict=True):
+            own = round(count * width / sum(widths))
+            for place in spread(own):
+                yield stage.at_price(min(low + width * (place + offset) / own, high))
 
 
 def switching_prices(stage: Stage) -> Floats:

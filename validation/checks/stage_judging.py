@@ -142,16 +142,16 @@ def _lone_attack(stage: AnyStage, attack: Floats, lower: float, tolerance: float
     return Fault("its attack is a best answer to no optimal release", sense_of(stage) * conceded)
 
 
-def trial(
-    stage: AnyStage, claim: Claim | None, tolerance: float, ours: bool = False
+def stage_trial(
+    stage: AnyStage, claim: Claim | None, tolerance: float, built_in_on_trial: bool = False
 ) -> tuple[Fault | None, AnyResult]:
     """Solve the stage that a claim is about, and judge the claim.
 
     Before a fault stands, `highs` gets its chance to raise the optimum, so that a true value is
-    never refuted on one program's word.
+    never refuted by one program alone.
     """
     stage, gap = judged_stage(stage, claim), min(1e-8, tolerance / 10)
-    reference = reference_for(stage, ours)
+    reference = reference_for(stage, built_in_on_trial)
     solved = reference.solve(stage, gap)
     if claim is None:
         return None, solved
