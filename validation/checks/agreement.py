@@ -1,4 +1,4 @@
-"""Do two solvers' answers to a declared stage or a stochastic game agree, within their bounds?
+"""Do two solvers' answers to a stage or a stochastic game agree, within their bounds?
 
 An answer with no bound states what its actions really earn, so it may fall short of the other by
 the tolerance and no more. Two that both lack a bound could share a mistake, so each is held against
@@ -7,17 +7,17 @@ our own optimum.
 
 import numpy as np
 
-from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.strategies import StochasticSolution
 from privgame.solvers.game.state_solvers import solver_for
 from privgame.solvers.game.stochastic import solve_stochastic
 from privgame.solvers.stage.registry import choose
+from privgame.solvers.stage.solver import AnyResult
 from privgame.validation.checks.evaluating import Comparison
 
 
-def compare_stages(first: DeclaredResult, second: DeclaredResult, gap: float) -> Comparison:
+def compare_stages(first: AnyResult, second: AnyResult, gap: float) -> Comparison:
     results = [first, second]
-    if first.bound is None and second.bound is None:
+    if first.gap is None and second.gap is None:
         results.append(choose("auto", first.stage).solve(first.stage, gap))
     values = [each.value for each in results]
     allowed = sum(gap if each.gap is None else each.gap for each in results)
