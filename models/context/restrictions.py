@@ -12,9 +12,6 @@ from privgame.models.errors import InfeasibleError, InputError, nearest
 from privgame.models.maxmin.curves import Curve
 from privgame.models.maxmin.polytope import Polytope
 
-# How far a release may miss a user's own constraint, in units of granularity.
-USER_TOLERANCE = 1e-7
-
 
 @dataclass(frozen=True)
 class Constraint:
