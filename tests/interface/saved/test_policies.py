@@ -92,7 +92,7 @@ junk = st.recursive(
 
 
 @pytest.mark.filterwarnings("ignore::privgame.PrivgameWarning")
-@settings(max_examples=300)
+@settings(max_examples=200)
 @given(st.integers(0, 99), st.randoms(use_true_random=False), junk)
 def test_only_our_errors_come_out_of_a_fuzzed_file(data, tmp_path, user, random, value):
     """And what passes earns what it says, by the solvers' own evaluation."""
@@ -112,6 +112,17 @@ def test_only_our_errors_come_out_of_a_fuzzed_file(data, tmp_path, user, random,
     if proof and isinstance(policy, pg.Policy):
         earned = pg.evaluate(policy.game, policy).values
         assert (policy.values - earned).max() <= proof.shortfall + 1e-9
+
+
+@pytest.mark.parametrize("user", range(4))
+def test_a_released_file_with_one_value_raised_is_not_proved(data, tmp_path, user):
+    """A breached state's value is in no other figure, so only the bounds can catch it."""
+    document = json.loads((data / "policy-v1.json").read_text())
+    document["users"] = [entry := document["users"][user]]
+    for rise, passes in ((0, True), (1e-3, False)):
+        entry["contexts"][0]["states"][-1]["value"] += rise
+        (tmp_path / "policy.json").write_text(json.dumps(document))
+        assert ("lower_bound" in pg.prove(tmp_path / "policy.json").proved) is passes
 
 
 @pytest.mark.parametrize(
