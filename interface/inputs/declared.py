@@ -1,16 +1,9 @@
-"""`FILE.py:NAME` as a problem: a declared stage or game, or a function that returns one."""
+"""`FILE.py:NAME` as a problem: a stage or a game, or a function that returns one."""
 
 from typing import Any
 
 from privgame.inputs.python_files import load
 from privgame.models.errors import InputError, PrivgameError
-from privgame.models.maxmin.declared import DeclaredStage
-from privgame.models.maxmin.stochastic import MarkovGame
-
-
-def load_declared(reference: str) -> DeclaredStage | MarkovGame:
-    found: DeclaredStage | MarkovGame = load_problem(reference, DeclaredStage, MarkovGame)
-    return found
 
 
 def load_problem(reference: str, *kinds: type) -> Any:
@@ -27,7 +20,7 @@ def load_problem(reference: str, *kinds: type) -> Any:
             ) from error
     if not isinstance(found, kinds):
         raise InputError(
-            f"{reference} {verb} of the type {type(found).__name__}. Name what privgame.declare or "
-            "privgame.StochasticGame gives, or a function that returns it."
+            f"{reference} {verb} of the type {type(found).__name__}. Name a stage or a game, "
+            "or a function that returns it."
         )
     return found

@@ -11,6 +11,7 @@ from privgame.inputs.paths import PathLike
 from privgame.models.checks import label
 from privgame.models.context.policy import Policy, Solution, Statement
 from privgame.models.context.results import StageResult
+from privgame.models.context.settings import OF_GAME
 from privgame.models.context.statements import ContextStageStatement
 from privgame.models.errors import InputError, nearest
 from privgame.models.maxmin.declared import DeclaredResult
@@ -21,7 +22,7 @@ from privgame.saved.form_schema import Json, Open
 from privgame.saved.settings_schema import version_of
 from privgame.saved.writing import write_json
 
-FORMAT, NEWEST = "privgame-policy", 2
+FORMAT, NEWEST = "privgame-policy", max(each.version for each in OF_GAME)
 Solved = Policy | Solution | StageResult | DeclaredResult | StochasticPolicy | StochasticSolution
 AnyStatement = Statement | ContextStageStatement | StageStatement | GameStatement
 Schema = TypeVar("Schema", bound=Open)
@@ -83,12 +84,13 @@ def user_entry(solved: Solved, user: str | None) -> Json:
     """An entry that version 1 cannot hold begins with the version that it needs."""
     statement = certified(solved, user)
     if isinstance(statement, ContextStageStatement):
-        return {"version": 2, **policy_schema.stage_entry(statement)}
+        version = max(version_of(statement.result.stage.settings()), 2)
+        return {"version": version, **policy_schema.stage_entry(statement)}
     if isinstance(statement, StageStatement):
         return {"version": 2, **declared_schema.stage_entry(statement)}
     if isinstance(statement, GameStatement):
         return {"version": 2, **declared_schema.game_entry(statement)}
-    version = version_of(statement.policy.game)
+    version = version_of(statement.policy.game.settings())
     entry = policy_schema.policy_entry(statement.policy) | {"user": user}
     return entry if version == 1 else {"version": version, **entry}
 

@@ -71,11 +71,12 @@ SavedGame: Any = create_model(
 )
 
 
-def version_of(game: Game) -> int:
-    """The first version of the format that holds this game."""
-    settings = game.settings()
+def version_of(settings: Mapping[str, object]) -> int:
+    """The first version of the format that holds a game with these settings."""
     versions = [each.version for each in OF_GAME if each.name in settings]
-    return max(*versions, 2 if isinstance(settings["sensitive"], Mapping) else 1)
+    by_context = settings.get("by_context")
+    versions += map(version_of, by_context.values() if isinstance(by_context, Mapping) else ())
+    return max([*versions, 2 if isinstance(settings.get("sensitive"), Mapping) else 1])
 
 
 def stage_settings(stage: Stage) -> Json:
