@@ -16,6 +16,8 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen
 from privgame.models.errors import InputError
+from privgame.models.maxmin.dynamics import Arrays
+from privgame.models.maxmin.form import Bilinear
 from privgame.models.maxmin.results import Status
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
@@ -39,16 +41,18 @@ def solve_stochastic(
     progress: Progress | None = None,
 ) -> StochasticSolution:
     deadline, progress = deadline or Deadline(), progress or (lambda done, total: None)
+    # With payoffs in tiny units, any policy at all would be within an absolute tolerance.
+    sought = tolerance * _payoff_unit(game)
     if game.horizon is None:
-        gap = min(gap, stage_gap(tolerance, game.discount))
+        gap = min(gap, stage_gap(sought, game.discount))
         operator = _Shapley(game, solver, gap, deadline, progress)
         start, accelerated = np.zeros(len(game.states)), loop is not Loop.VALUE_ITERATION
-        last, bound, history = iterate(operator, start, tolerance, accelerated, deadline)
+        last, bound, history = iterate(operator, start, sought, accelerated, deadline)
         steps = [last]
     elif loop is not Loop.AUTO:
         raise InputError("A game with a horizon is solved backwards, so it has no loop to choose.")
     else:
-        gap = min(gap, tolerance / 2 / sum(game.discount**step for step in range(game.horizon)))
+        gap = min(gap, sought / 2 / sum(game.discount**step for step in range(game.horizon)))
         (steps, bound), history = _backwards(game, solver, gap, deadline, progress), []
     profiles, values = tuple(each.profile for each in steps), [each.values for each in steps]
     if bound is None:  # With no bound to stand behind the iterate, state what the actions earn.
@@ -129,6 +133,24 @@ def _backwards(
         steps.append(taken)
         before += len(places)
     return steps[::-1], bound if bound < math.inf else None
+
+
+def _payoff_unit(game: MarkovGame) -> float:
+    """About the most that one step can pay, or 1 if that is less."""
+    if isinstance(game.dynamics, Arrays):
+        return min(float(np.abs(game.dynamics.rewards).max()), 1.0) or 1.0
+    largest = 0.0
+    for stage in game.dynamics.stages:
+        x, y = (
+            np.maximum(-each.lower, each.upper) for each in (stage.form.user, stage.form.adversary)
+        )
+        base, curves = stage.form.base, sum(term.weight for term in stage.form.terms)
+        sizes = Bilinear(
+            abs(base.constant), abs(base.x), abs(base.y), base.xy.with_values(abs(base.xy.values))
+        )
+        if (largest := max(largest, curves + sizes(x, y))) >= 1:
+            break
+    return min(largest, 1.0) or 1.0
 
 
 def _rounding(game: MarkovGame, values: Floats) -> float:

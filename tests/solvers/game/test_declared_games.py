@@ -225,3 +225,23 @@ def test_chances_that_cannot_be_settled_are_never_called_optimal():
         game = pg.StochasticGame(budgeted(matrix, (3, 3), top), 0)
     solution = pg.solve(game)
     assert (solution.value, solution.error_bound, solution.status) == (1, None, "feasible")
+
+
+def test_tiny_units_change_no_value():
+    def declared(unit):
+        def build(state):
+            return small(lambda m: {1: m.x, 0: 1 - m.x}, lambda m: unit * (3 * state - m.x))
+
+        return pg.StochasticGame(build, 0)
+
+    def from_arrays(unit):
+        rewards = unit * np.array([[[2, -1], [-1, 1]]])
+        return pg.StochasticGame.from_arrays(rewards, np.ones((1, 2, 2, 1)))
+
+    for game, value in ((declared, 17), (from_arrays, 2)):
+        assert pg.solve(game(1e-9)).value == pytest.approx(1e-9 * value, abs=1e-15)
+
+
+def test_one_action_for_every_state():
+    game = pg.StochasticGame(lambda s: small(lambda m: {1 - s: 1}, lambda m: m.x), 0, 0.5)
+    assert pg.evaluate(game, {"x": 0.25}).value == pytest.approx(0.5)
