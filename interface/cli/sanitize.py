@@ -64,7 +64,8 @@ def sanitize(
     ] = None,
 ) -> None:
     """Coarsen sensor readings to a policy's granularity, or pass them through a guard."""
-    from privgame.middleware.readings import STANDARD_INPUT, ReleaseWriter
+    from privgame.middleware.readings import STANDARD_INPUT
+    from privgame.middleware.releases import ReleaseWriter
     from privgame.middleware.sanitizer import Sanitizer
     from privgame.middleware.streams import Sanitizing
     from privgame.saved.guards import load_policies_or_guards

@@ -6,7 +6,7 @@ import os
 import stat
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 
@@ -29,11 +29,13 @@ def suffix_of(path: PathLike) -> str:
 @contextmanager
 def open_bytes(path: PathLike) -> Iterator[io.BufferedReader]:
     """A file or a pipe, unzipped if it is gzip. A failure while reading it is an InputError."""
-    with explaining(path), ExitStack() as stack:
-        stream = stack.enter_context(open(as_path(path), "rb"))
-        if stream.peek().startswith(_GZIP):
-            stream = stack.enter_context(io.BufferedReader(gzip.GzipFile(fileobj=stream)))
-        yield stream
+    with explaining(path), open(as_path(path), "rb") as stream:
+        yield unzipped(stream)
+
+
+def unzipped(stream: io.BufferedReader) -> io.BufferedReader:
+    is_zipped = stream.peek().startswith(_GZIP)
+    return io.BufferedReader(gzip.GzipFile(fileobj=stream)) if is_zipped else stream
 
 
 def read_bytes(stream: io.BufferedReader, path: PathLike, most: int) -> bytes:

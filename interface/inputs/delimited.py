@@ -13,11 +13,10 @@ from numpy.typing import NDArray
 
 from privgame.inputs.grid import Grid, Numbered
 from privgame.inputs.layout import SAMPLE_ROWS, Layout, Row, extent, filled, find_layout, is_value
-from privgame.inputs.table import Chunk, Notes, Table, cleaned
+from privgame.inputs.table import MAX_COLUMNS, Chunk, Notes, Table, check_columns, cleaned
 from privgame.models.errors import InputError
 
 SEPARATORS = "\t;,|"  # Of two that fit alike the first wins: a comma may be a decimal mark.
-_MAX_COLUMNS = 50_000
 
 # A line with no data on it, or the mark that shows where two files were joined.
 _IRREGULAR = re.compile(r'\n(?:[-\s,;|=_+:"]*?\n|[`\ufeff])')
@@ -54,8 +53,7 @@ def delimited_table(
     """A table from blocks of whole lines, with the separator that fits its first lines best."""
     first = next(blocks)
     lines = first.split("\n", SAMPLE_ROWS)[:SAMPLE_ROWS]
-    if any(line.count(separator) > _MAX_COLUMNS for line in lines for separator in SEPARATORS):
-        raise InputError(f"{source} has more than the limit of {_MAX_COLUMNS:,} columns.")
+    check_columns(source, max(line.count(each) for line in lines for each in SEPARATORS))
     if declared := re.fullmatch(r'"?sep=([^"\s]|\t)"?[,;\t]*', lines[0]):
         lines[0] = ""
     usual = _readings(lines, [*map(_Dialect, declared[1] if declared else SEPARATORS)], expected)
@@ -63,7 +61,7 @@ def delimited_table(
         raise InputError(f"{source} is empty.")
     best = max(usual, key=lambda reading: reading.layout.merit)
     is_unsplit = extent(best.rows[best.layout.start]) == 1
-    if is_unsplit and all(line.count(" ") <= _MAX_COLUMNS for line in lines):
+    if is_unsplit and all(line.count(" ") <= MAX_COLUMNS for line in lines):
         spaced = _readings(lines, _SPACED, expected)
         tables = [each for each in spaced if _is_table(each, best, several_columns)]
         best = max(tables, key=lambda reading: reading.layout.merit[0], default=best)
@@ -106,12 +104,13 @@ def _is_table(spaced: _Reading, unsplit: _Reading, several_columns: bool) -> boo
     return several_columns or is_named or is_timed
 
 
-def split_line(line: str, separator: str) -> list[str]:
-    """The fields of one line, whatever its quotes are like."""
+def split_line(line: str, separator: str, *, strict: bool = False) -> list[str]:
+    """The trimmed fields of one line. With `strict`, a line with a faulty quote has none."""
     try:
-        return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+        cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True, strict=strict))
     except csv.Error:
-        return [line]
+        return [] if strict else [line]
+    return [cell.strip() for cell in cells]
 
 
 def _records(
@@ -156,22 +155,18 @@ def _chunks(
             block = following
             continue
         # A quoted field may run on into the next block, whose other lines are then put back.
-        spare = iter(_lines(following or ""))
+        spare = io.StringIO(following)
         rows: list[Numbered] = []
         end = number + count
         for first, last, row in _records(
-            chain(_lines(block), spare), separator, grid.source, number
+            chain(io.StringIO(block), spare), separator, grid.source, number
         ):
             rows.append((first, row))
             number = last + 1
             if number >= end:
                 break
         yield grid.chunk(rows, positions, last=following is None)
-        block = "".join(spare) if following and number > end else following
-
-
-def _lines(block: str) -> Iterator[str]:
-    yield from (line + "\n" for line in block.split("\n")[:-1])
+        block = spare.read() if following and number > end else following
 
 
 def _regular_columns(
@@ -180,7 +175,8 @@ def _regular_columns(
     """The columns of a block in which every line is one whole row, and otherwise none."""
     import pandas as pd
 
-    if "\0" in block or _IRREGULAR.search("\n" + block):
+    # pandas pays for each column, and so loses on a block of a few long lines.
+    if grid.width > max(count, 100) or "\0" in block or _IRREGULAR.search("\n" + block):
         return []
     try:
         frame = pd.read_csv(

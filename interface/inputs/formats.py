@@ -21,7 +21,7 @@ from privgame.inputs.decoding import (
     read_bytes,
     read_line,
 )
-from privgame.inputs.delimited import delimited_table
+from privgame.inputs.delimited import SEPARATORS, delimited_table
 from privgame.inputs.frames import frame_table, parquet_table, workbook_table
 from privgame.inputs.json_lines import json_table
 from privgame.inputs.paths import PathLike
@@ -37,12 +37,17 @@ _STARTS_AS_JSON = re.compile(r'\s*+((```|//|#).*\n\s*+)*(\[\s*)?\{\s*["}]')
 
 @contextmanager
 def open_table(
-    source: PathLike | pd.DataFrame, expected: Iterable[str] = (), most_rows: int | None = None
+    source: PathLike | pd.DataFrame,
+    expected: Iterable[str] = (),
+    most_rows: int | None = None,
+    *,
+    is_wide: bool = False,
 ) -> Iterator[Table]:
     """Open a table, whose format is told by its content.
 
     `expected` lists names that its header may hold; they find the header under a title or prose.
-    A position among them says that there are so many columns.
+    A position among them says that there are so many columns. If the table `is_wide`, each of its
+    cells counts as a row.
     """
     if isinstance(source, pd.DataFrame):
         with explaining("the DataFrame"):
@@ -63,17 +68,17 @@ def open_table(
             return
         if not is_file:  # A text is read twice, and a pipe cannot be.
             whole = stack.enter_context(tempfile.TemporaryFile())
-            whole.writelines(_within_limits(name, stream, most_rows, None))
+            whole.writelines(_within_limits(name, stream, most_rows, is_wide, None))
             whole.seek(0)
         stored = os.fstat(whole.fileno()).st_size
-        encoding = encoding_of(abridged(_within_limits(name, whole, most_rows, stored)))
+        encoding = encoding_of(abridged(_within_limits(name, whole, most_rows, is_wide, stored)))
         whole.seek(0)
         blocks = _blocks(name, stack.enter_context(io.TextIOWrapper(whole, encoding)))
         first = next(blocks, "\n")
         if _STARTS_AS_JSON.match(first):
             yield json_table(name, chain([first], blocks), keys)
         else:
-            several = any(each.isdigit() and each != "1" for each in wanted)
+            several = is_wide or any(each.isdigit() and each != "1" for each in wanted)
             yield delimited_table(name, chain([first], blocks), keys, several_columns=several)
 
 
@@ -91,14 +96,16 @@ def _blocks(name: str, text: io.TextIOWrapper) -> Iterator[str]:
 
 
 def _within_limits(
-    name: str, stream: IO[bytes], most_rows: int | None, stored: int | None
+    name: str, stream: IO[bytes], most_rows: int | None, is_wide: bool, stored: int | None
 ) -> Iterator[bytes]:
     """The bytes of a text, so that one past a limit is refused before any of it is parsed."""
-    lines = size = unbroken = 0
+    lines = cells = size = unbroken = 0
     while block := stream.read(MEGABYTE):
         ends = block.count(b"\n") or block.count(b"\r")
         lines, size, unbroken = lines + ends, size + len(block), 0 if ends else unbroken + MEGABYTE
         check_rows(name, lines - 1, most_rows)
+        cells += max(map(block.count, SEPARATORS.encode())) if is_wide else 0
+        check_rows(f"{name}, with a row for each step,", cells, most_rows)
         if unbroken > MAX_LINE:
             raise InputError(f"{name} has a line longer than the limit of 16 MB.")
         if size > (4096 * MEGABYTE if stored is None else max(1024 * MEGABYTE, 100 * stored)):

@@ -18,6 +18,7 @@ from privgame.inputs.table import (
     Column,
     Notes,
     Table,
+    check_columns,
     check_rows,
     cleaned,
     texts,
@@ -34,6 +35,7 @@ def frame_table(frame: pd.DataFrame) -> Table:
     """An index counts as columns, unless it only numbers the rows."""
     source = "the DataFrame"
     check_rows(source, len(frame))
+    check_columns(source, frame.shape[1])
     if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
         frame = frame.rename_axis("datetime")
     elif frame.index.dtype.kind not in "iuf" and not isinstance(frame.columns, pd.RangeIndex):
@@ -54,6 +56,7 @@ def parquet_table(source: str, stream: IO[bytes]) -> Table:
     with _explaining(source, "Parquet"):
         file = parquet.ParquetFile(stream)
         check_rows(source, file.metadata.num_rows)
+        check_columns(source, file.metadata.num_columns)
         names = file.schema_arrow.names
 
     def read(columns: list[str], rows: int) -> Iterator[pd.DataFrame]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from privgame.inputs.documents import unique_keys
 from privgame.inputs.layout import SAMPLE_ROWS
-from privgame.inputs.table import Chunk, Notes, Table, cleaned, name_key
+from privgame.inputs.table import Chunk, Notes, Table, check_columns, cleaned, name_key
 from privgame.models.errors import InputError
 
 Record = dict[str, Any]
@@ -32,6 +32,11 @@ def json_table(source: str, blocks: Iterator[str], expected: Collection[str]) ->
     if opening is None:
         raise InputError(f"{source} is empty.")
     keys = list(dict.fromkeys(chain.from_iterable(opening[0])))
+    check_columns(source, len(keys))
+    if len(opening[0]) == 1 and all(isinstance(e, list | dict) for e in opening[0][0].values()):
+        raise InputError(
+            f"{source} is one JSON object. Save a list of rows, or a row on each line."
+        )
 
     def chunks(positions: Sequence[int]) -> Iterator[Chunk]:
         for records, lines in chain([opening], batches):

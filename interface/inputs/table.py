@@ -24,6 +24,7 @@ Column: TypeAlias = "Sequence[str] | pd.Series[Any]"
 
 Report = Callable[[str], object]
 
+MAX_COLUMNS = 50_000
 SHEET_ERRORS = frozenset(
     {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 )
@@ -75,6 +76,13 @@ def check_rows(source: str, count: int, most: int | None = None) -> None:
         raise InputError(
             f"{source} has more than the limit of {most or MAX_TRACE_ROWS:,} rows. "
             "Split it by user, or keep a shorter period."
+        )
+
+
+def check_columns(source: str, count: int) -> None:
+    if count > MAX_COLUMNS:
+        raise InputError(
+            f"{source} has more than the limit of {MAX_COLUMNS:,} columns. Give each step a row."
         )
 
 

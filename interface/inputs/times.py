@@ -31,7 +31,7 @@ _NUMBER = re.compile(r"[-+]?(9+[.,]?9*|\.9+)(e[-+]?9+)?")
 _GROUPED = re.compile(r"9{1,3}([,.'\s])999(?:(?:\1)999)+")
 _UNITS = {"seconds": 1e6, "milliseconds": 1e3, "microseconds": 1.0, "nanoseconds": 1e-3}
 _PLAUSIBLE = (3e14, 4.2e15)  # 1980 to 2100
-_SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100, as spreadsheets count
+SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100, as spreadsheets count
 
 
 class Looks(StrEnum):
@@ -200,7 +200,7 @@ class TimeColumn:
         unit = next((name for name, scale in _UNITS.items() if largest * scale < 1e17), None)
         if unit is None:
             raise InputError(f"{self.where(self.kinds['number'][0])}: {largest:g} is not a time.")
-        self.may_be_serial = _SERIAL_DAYS[0] < least and most < _SERIAL_DAYS[1]
+        self.may_be_serial = SERIAL_DAYS[0] < least and most < SERIAL_DAYS[1]
         self.description = f"Unix {unit}" if largest > 1e8 else "numbers"
         if _PLAUSIBLE[0] < least * SECOND < _PLAUSIBLE[1] and unit == "milliseconds":
             self.description = "Unix seconds and milliseconds"

@@ -75,6 +75,8 @@ class TraceColumns:
     """2 if a bare number beside the date is an hour, and 4 if it is an hour and its minutes."""
     may_count_days: bool = False
     """Whether the date may be the number of a day, as in a study."""
+    is_user_guessed: bool = False
+    """Whether the user's column has only a likely name, such as `device_id`."""
 
     @property
     def positions(self) -> list[int]:
@@ -161,7 +163,9 @@ def choose_columns(table: Table, given: Given) -> TraceColumns:
     clock = roles.get("time", ())[1:]
     digits = _clock_digits(table.cells(clock[0])) if len(clock) == 1 else 0
     unnamed = frozenset(role for role, name in given.items() if name is None)
-    return TraceColumns(roles, unnamed.difference(roles), digits, "date" in chosen)
+    user = finder.keys[chosen["user"]] if "user" in unnamed & chosen.keys() else None
+    is_guessed = user in map(name_key, _LIKELY["user"])
+    return TraceColumns(roles, unnamed.difference(roles), digits, "date" in chosen, is_guessed)
 
 
 def only_column(table: Table) -> int | None:

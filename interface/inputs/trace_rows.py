@@ -87,7 +87,7 @@ class RowReader:
         else:
             details, starts = "", None
             self._untimed.append(table.source)
-        self._warnings |= dict.fromkeys(unused.warnings(codes["context"], starts))
+        self._warnings |= dict.fromkeys(unused.warnings(codes["context"], starts, codes["user"]))
         self.described[columns.describe(table, {"time": details})] = None
         if user is not None and "user" not in columns.roles:
             self.described["each file is a user; --user-column none makes them one"] = None

@@ -69,12 +69,11 @@ def read_traces(
         and not hasattr(source, "read")
     ):
         source = list(source)
-    expected = [*usual_names(given), *["2"] * wide]
     reader = RowReader(date_order, is_timed=pace.is_timed)
     if tables := _tables(source, reader, is_pooled=says_none(user_column)):
         for each, user in tables:
             guard = nullcontext() if isinstance(each, pd.DataFrame) else pointing_to_places(each)
-            with guard, open_table(each, expected) as table:
+            with guard, open_table(each, usual_names(given), is_wide=wide) as table:
                 form = from_wide if wide else from_one_hot if one_hot else None
                 long, roles = form(table, given) if form else (table, given)
                 reader.add(long, _columns(long, roles, pace), user)

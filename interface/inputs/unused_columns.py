@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from privgame.inputs.layout import mostly
 from privgame.inputs.slots import Codes
 from privgame.inputs.table import Column, Table, Vocabulary, name_key
-from privgame.inputs.times import DAY, Looks, looks_of
+from privgame.inputs.times import DAY, SERIAL_DAYS, Looks, looks_of
 from privgame.inputs.trace_columns import TraceColumns
 from privgame.models.checks import Floats
 
@@ -22,7 +22,10 @@ _MOST_WATCHED = 12
 _MOST_VALUES = 30_000
 _MEASUREMENT = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
 _CALENDAR = re.compile(r"(day|week|month|year|hour|minute|second)(day|end|of\w+|name)?")
-_COUNTS_TIME = re.compile(rf"t|step|tick|order|seq\w*|elapsed\w*|\w*time\w*|{_CALENDAR.pattern}")
+_COUNTS_TIME = re.compile(
+    r"t|(step|tick|order|slot|period|round|visit)(no|nr|number|index)?|seq\w*|elapsed\w*|epoch"
+    rf"|\w*(time|stamp)\w*|{_CALENDAR.pattern}"
+)
 _HOLDS_A_TIME = re.compile(r"(?<![\w:])\d\d?:\d\d(?!:\w\w:)|\b\d{4}-\d\d-\d\d\b")
 
 
@@ -34,7 +37,7 @@ class UnusedColumns:
         taken = set(columns.positions)
         unused = [at for at in range(len(table.names)) if at not in taken][:_MOST_COLUMNS]
         self._looks = {at: _loosely(table.cells(at)) for at in unused}
-        wanted = unused if "user" in columns.open_roles else []
+        wanted = unused if "user" in columns.open_roles or columns.is_user_guessed else []
         self.watched = sorted(filter(self._may_name_people, wanted), key=self._variety)
         del self.watched[_MOST_WATCHED:]
         self._values = {at: Vocabulary() for at in self.watched}
@@ -47,7 +50,9 @@ class UnusedColumns:
                 if len(self._values[at].labels) > _MOST_VALUES:
                     del self._values[at], self._codes[at]
 
-    def warnings(self, contexts: Codes, starts: Floats | None) -> Iterator[str]:
+    def warnings(
+        self, contexts: Codes, starts: Floats | None, users: Codes | None
+    ) -> Iterator[str]:
         roles, open_roles = self._columns.roles, self._columns.open_roles
         time = roles.get("time", ())
         used = looks_of(self._table.cells(time[0])) if len(time) == 1 else None
@@ -66,11 +71,15 @@ class UnusedColumns:
         elif "date" in open_roles and (used == Looks.CLOCK or (not used and self._recurs(time))):
             days = [at for at in self._looks if name_key(self._table.names[at]) in ("d", "day")]
             self._looks |= {at: Looks.DATES for at in days if self._variety(at) > 1}
-            yield from self._about({Looks.DATES, Looks.MOMENTS}, "date", "the time has no date")
+            for warning in self._about(
+                {Looks.DATES, Looks.MOMENTS}, "date", "the time has no date"
+            ):
+                yield f"{warning} To keep the file's order, give --time-column none."
         if time and "end" in open_roles and self._ends_matter:
             kinds = {used} if used else {Looks.CLOCK, Looks.MOMENTS}
             yield from self._about(kinds, "end", "each row lasts until the next")
-        for at, parts in self._codes.items():
+        is_one_user = not self._codes or users is None or users[users >= 0].min() == users.max()
+        for at, parts in self._codes.items() if is_one_user else ():
             values = self._values[at].labels
             is_named = name_key(self._table.names[at]).endswith("id") or not any(
                 re.fullmatch(r"[-+]?[\d.]+%?", value) for value in values
@@ -93,9 +102,11 @@ class UnusedColumns:
         """Numbers that count time fall only where a user or a day starts."""
         if self._looks[at]:
             return False
-        changes = np.diff(_numbers(self._table.cells(at)))
+        changes = np.diff(numbers := _numbers(self._table.cells(at)))
         falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
-        if _COUNTS_TIME.fullmatch(name_key(self._table.names[at])):
+        are_sheet_days = falls and SERIAL_DAYS[0] < numbers.min() and numbers.max() < SERIAL_DAYS[1]
+        is_named = _COUNTS_TIME.fullmatch(name_key(self._table.names[at]))
+        if is_named or (are_sheet_days and (numbers % 1).any() and np.ptp(numbers) < 3_660):
             return 2 * falls > rises
         return falls > 4 * max(rises, 1)
 

@@ -4,37 +4,31 @@ Unlike a trace, a record here never spans lines, and no message quotes one: an o
 pull the next rows' contexts into a reading, and a message would write them out.
 """
 
-import csv
-import gzip
 import io
 import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
-from typing import Any, TextIO, cast
+from typing import Any, cast
 
-from privgame.inputs.decoding import as_text, explaining, open_bytes, read_line
+from privgame.inputs.decoding import as_text, explaining, open_bytes, read_line, unzipped
+from privgame.inputs.delimited import SEPARATORS, split_line
 from privgame.inputs.documents import unique_keys
+from privgame.inputs.layout import SAMPLE_ROWS
 from privgame.inputs.paths import PathLike
 from privgame.inputs.table import cleaned, name_key
 from privgame.models.errors import InputError, listing
-from privgame.saved.writing import spreadsheet_text
 
 Record = dict[str, Any]
 Line = tuple[int, str]
 
 STANDARD_INPUT = "-"
-_SEPARATORS = "\t;,|"
-_LINES_BEFORE_HEADER = 200
 # A line with no value on it: separators, a rule of dashes, or the fence around a pasted table.
 _DECORATION = re.compile(r"""[\s;,|"]*+|(?=.*[-=_]{3})[-=_+:\s;,|]*+|```\w*""")
-_NUMBER = r"[-+]?(?:\d++\.?\d*+|\.\d++)(?:[eE][-+]?\d++)?"
-# After a space alone, a spreadsheet would take a sign for an operator.
-_NUMBERS = re.compile(rf"{_NUMBER}(?:(?: *+[,;] *+| ++(?![-+])){_NUMBER})*+", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -69,7 +63,7 @@ class Readings:
         """The wanted names that a CSV header holds. JSON Lines has no header."""
         lines = dropwhile(lambda line: _DECORATION.fullmatch(line[1]), _lines(path))
         opening = []
-        for line in islice(lines, _LINES_BEFORE_HEADER):
+        for line in islice(lines, SAMPLE_ROWS):
             opening.append(line)
             if not line[1].startswith(("#", "//")) and not _DECORATION.fullmatch(line[1]):
                 break
@@ -103,7 +97,7 @@ class Readings:
         width = max(place + 1 for place, name in enumerate(header) if name)
 
         def values(text: str) -> Record | None:
-            cells = _cells(text, separator, strict=True)
+            cells = split_line(text, separator, strict=True)
             if len(cells) < width or any(cells[len(header) :]):
                 return None
             return {name: cells[position] for name, position in positions.items()}
@@ -120,9 +114,9 @@ class Readings:
         )
 
     def _find_header(self, lines: Iterator[Line]) -> tuple[str, list[str]]:
-        for _, text in islice(lines, _LINES_BEFORE_HEADER):
-            for separator in _SEPARATORS:
-                header = [cleaned(cell) for cell in _cells(text, separator, strict=False)]
+        for _, text in islice(lines, SAMPLE_ROWS):
+            for separator in SEPARATORS:
+                header = [cleaned(cell) for cell in split_line(text, separator)]
                 known = set(map(self._known, header)) - {None}
                 if "context" in known and len(known) > 1:
                     return separator, header
@@ -156,23 +150,6 @@ class Readings:
                 yield Row(number, None)
 
 
-class ReleaseWriter:
-    """Writes what is released: one line for each row, with nothing but the given columns."""
-
-    def __init__(self, stream: TextIO, columns: Sequence[str], *, as_json: bool) -> None:
-        self._stream, self._columns = stream, columns
-        self._csv = None if as_json else csv.writer(stream, lineterminator="\n")
-        if self._csv:
-            self._csv.writerow(map(spreadsheet_text, columns))
-
-    def write(self, released: Mapping[str, Any]) -> None:
-        record = {name: released.get(name) for name in self._columns}
-        if self._csv:
-            self._csv.writerow(map(_cell, record.values()))
-        else:
-            self._stream.write(json.dumps(record) + "\n")
-
-
 def source_name(path: PathLike) -> str:
     return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
@@ -193,30 +170,10 @@ def _standard_input() -> Iterator[io.BufferedReader]:
     if sys.stdin is None:
         raise InputError("Standard input is closed.")
     with explaining(source_name(STANDARD_INPUT)):
-        stream = cast(io.BufferedReader, sys.stdin.buffer)
-        is_zipped = stream.peek().startswith(b"\x1f\x8b")
-        yield io.BufferedReader(gzip.GzipFile(fileobj=stream)) if is_zipped else stream
-
-
-def _cells(text: str, separator: str, *, strict: bool) -> list[str]:
-    try:
-        cells = next(csv.reader([text], delimiter=separator, skipinitialspace=True, strict=strict))
-    except csv.Error:
-        return []
-    return [cell.strip() for cell in cells]
+        yield unzipped(cast(io.BufferedReader, sys.stdin.buffer))
 
 
 def _finite(text: str) -> float | None:
     if math.isinf(value := float(text)):
         raise InputError("a number is infinite.")
     return None if math.isnan(value) else value
-
-
-def _cell(value: object) -> str:
-    if value is None:
-        return ""
-    text = value if isinstance(value, str) else json.dumps(value)
-    if _NUMBERS.fullmatch(text):
-        return text
-    # Anyone can name a network, and its name must drive no spreadsheet and no terminal.
-    return spreadsheet_text(re.sub(r"[\0-\x08\x0a-\x1f\x7f-\x9f]", "\ufffd", text))

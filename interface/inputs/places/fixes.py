@@ -65,7 +65,9 @@ def table_fixes(path: PathLike, given: Given, date_order: str | None) -> Recordi
     table.notes.add(columns.describe(table, {"time": order or clock.description}))
     # A square of about a kilometre stands in for the context.
     squares = np.nan_to_num(1e5 * whole["latitude"].round(2) + whole["longitude"].round(2))
-    for message in unused.warnings(pd.factorize(squares)[0].astype(np.int32), starts):
+    for message in unused.warnings(
+        pd.factorize(squares)[0].astype(np.int32), starts, whole.get("user")
+    ):
         warnings.warn(message, PrivgameWarning, stacklevel=3)
     owners: pd.Categorical[str] | str = ""
     if "user" in whole:

@@ -12,7 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.middleware.readings import ReleaseWriter
+from privgame.middleware.releases import ReleaseWriter
 from privgame.middleware.streams import Sanitizing
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Draw

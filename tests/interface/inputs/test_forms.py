@@ -65,6 +65,22 @@ def test_a_column_that_behaves_like_people_is_warned_of(make, how):
     assert list(steps(diary(who=make), user_column="none")) == [None]
 
 
+def test_one_shared_device_does_not_hide_its_people():
+    with pytest.warns(PrivgameWarning, match="--user-column 'who'"):
+        steps(diary(device_id=lambda row: "pixel", who=lambda row: "ab"[row > 60]))
+    two = diary(device_id=lambda row: "xy"[row > 60], site=lambda row: "ab"[row > 30])
+    assert list(steps(two)) == ["x", "y"]
+
+
+@pytest.mark.parametrize(
+    ("name", "make"), [("wann", lambda row: 45_352 + row / 24), ("visit_no", int)]
+)
+def test_shuffled_rows_with_a_count_of_time_are_warned_of(name, make):
+    shuffled = diary(**{name: make}).drop(columns="time").sample(frac=1, random_state=0)
+    with pytest.warns(PrivgameWarning, match=f"--time-column '{name}'"):
+        steps(shuffled)
+
+
 def test_a_second_person_is_seen_however_late(write, monkeypatch):
     monkeypatch.setattr(formats, "BLOCK", 4096)
     text = diary(3000, who=lambda row: "ab"[row > 2900]).to_csv(index=False)

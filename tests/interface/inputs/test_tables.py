@@ -144,6 +144,7 @@ def test_with_no_header_every_row_is_data(read):
         ("user,size,context,Context\na,b,c,d\n".replace("context", "CONTEXT"), "2 columns named"),
         (CLEAN.replace("size", "sizes"), "no column 'size'. Did you mean 'sizes'"),
         (CLEAN.replace(",", "\t\t").replace("u2\t\t\t", "u2\t"), "line 5.*which is absent"),
+        ('{"data": [{"user": 1}, {"user": 2}]}', "is one JSON object"),
         ('{"user": 1}\n[2]\n', "line 2 is not a JSON object"),
         ('{"user": 1, "user": 2}\n', "line 1: the key 'user' is given more than once"),
         ('{"user": ' + "[" * 100_000, "nested too deep"),

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.middleware.readings import ReleaseWriter
+from privgame.middleware.releases import ReleaseWriter
 from privgame.middleware.streams import Sanitizing
 
 CELL = [40.04296875, -39.96484375]
