@@ -138,6 +138,19 @@ def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     return expanded
 
 
+def refuse_others(context: typer.Context, applying: set[str], subject: str) -> None:
+    """Every flag but those listed, so that one added to the command later is never ignored."""
+    given = [
+        "/".join([max(each.opts, key=len), *each.secondary_opts])
+        for each in context.command.params
+        if each.name and each.name not in applying
+        if (origin := context.get_parameter_source(each.name)) and origin.name == "COMMANDLINE"
+    ]
+    if given:
+        verb = "does" if len(given) == 1 else "do"
+        raise InputError(f"{', '.join(given)} {verb} not apply to {subject}.")
+
+
 def number_list(name: str, text: str) -> list[float]:
     flag = "--" + name.replace("_", "-")
     try:
@@ -160,7 +173,7 @@ def _per_sensor(name: str, text: str) -> list[float] | dict[str, float]:
     )
 
 
-def _levels(name: str, texts: list[str]) -> Any:
+def _levels(name: str, texts: list[str]) -> list[float] | list[list[float] | None] | None:
     rows = [row.strip() for text in texts for row in text.split(";")]
     parsed = [None if row == "any" else number_list(name, row) for row in rows]
     return parsed[0] if len(parsed) == 1 else parsed
@@ -174,7 +187,7 @@ def _power(name: str, text: str) -> float | str:
     return number("--power, unless it is 'unlimited',", text, 0)
 
 
-_BY_KIND: dict[Kind, Callable[[str, Any], Any]] = {
+_BY_KIND: dict[Kind, Callable[[str, Any], object]] = {
     Kind.PER_SENSOR: _per_sensor,
     Kind.LEVELS: _levels,
     Kind.POWER: _power,

@@ -3,14 +3,14 @@
 import warnings
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypedDict
 
 import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.declared import names_python, solve_declared
-from privgame.cli.options import GameOptions, Json, LoopOptions
+from privgame.cli.options import GameOptions, Json, LoopOptions, refuse_others
+from privgame.cli.python_sources import IN_PYTHON, file_of, loaded, names_python
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import NOTHING_CAN_LEAK
 from privgame.saved.writing import check_destination
@@ -21,21 +21,33 @@ if TYPE_CHECKING:
 
 _MOST_USERS_IN_FULL = 3
 _MOST_DIFFERENCES = 5
+_FOR_PYTHON = ("source", "against", "out", "report", "as_json")
 _Source = Annotated[
     list[str],
     typer.Argument(
         metavar="SCENARIO|TRACE...|FILE.py:NAME",
-        help="A scenario file; a trace, as files or a folder; or a game declared in Python.",
+        help="A scenario file; a trace, as files or a folder; or a stage or game in Python.",
     ),
 ]
 
 
+class _Verdict(TypedDict):
+    """One user's entry under "against"."""
+
+    user: User
+    difference: float
+    allowed: float
+    state: str
+    measure: str
+    agree: bool
+
+
 class _Solved(NamedTuple):
-    """One user's policy, its entry in the saved document, and its entry under "against"."""
+    """One user's policy, and its entry in the saved document."""
 
     policy: "Policy"
     entry: str
-    comparison: dict[str, Any]
+    comparison: _Verdict | None
 
 
 def solve(
@@ -57,19 +69,27 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find a policy for every user of a scenario or a trace, or solve a game of your own."""
-    if any(map(names_python, source)):
-        solve_declared(context, source, solving.given(), against, out, as_json)
-        return
     from privgame.api.cohorts import check_ahead, portable
     from privgame.cli.exposure import exposure_notes
-    from privgame.cli.problems import problem_from
+    from privgame.cli.problems import UserGames, problem_from
+    from privgame.models.context.game import Game
     from privgame.saved.policy_stream import printable_parts, write_entries
 
+    inputs = [file_of(each) for each in (*source, solving.solver, against) if each]
     if out:
-        check_destination(out, *source)
+        check_destination(out, *inputs)
     if report:
-        check_destination(report, *source, out)
-    problem = problem_from(source, game, trace, user)
+        check_destination(report, *inputs, out)
+    if any(map(names_python, source)):
+        refuse_others(context, {*vars(solving), *_FOR_PYTHON}, IN_PYTHON)
+        if not isinstance(own := loaded(source), Game):
+            from privgame.cli.declared import solve_declared
+
+            solve_declared(context, own, solving.given(), against, out, as_json)
+            return
+        problem = UserGames({None: own}, {})
+    else:
+        problem = problem_from(source, game, trace, user)
     passes = [{"solver": "auto", **problem.solving, **solving.given()}]
     if against:
         passes.append({**passes[0], "solver": against, "backend": None, "loop": "auto"})
@@ -87,8 +107,10 @@ def solve(
     # Each user's warning was given above, and a resumed user's game would give it again.
     warnings.filterwarnings("ignore", NOTHING_CAN_LEAK)
 
-    policies, entries, comparisons = map(list, zip(*cohort.results.values(), strict=True))
-    agree = not against or all(each["agree"] for each in comparisons)
+    solved = cohort.results.values()
+    policies, entries = [each.policy for each in solved], [each.entry for each in solved]
+    comparisons = [each.comparison for each in solved if each.comparison]
+    agree = all(each["agree"] for each in comparisons)
     more = cohort.failure_entries()
     if out and agree:
         write_entries(cohort.destination(out), entries, more)
@@ -120,21 +142,28 @@ def solve(
 def _solve_user(
     user: User, game: "Game", passes: list[dict[str, Any]], bar: str | None, *, with_entry: bool
 ) -> _Solved:
-    from dataclasses import asdict, replace
+    from dataclasses import replace
 
     from privgame.api import solving as api
     from privgame.saved.policy_stream import entry_text
     from privgame.solvers.game.loop import DEFAULT_TOLERANCE
-    from privgame.validation.checks.evaluating import compare
+    from privgame.validation.checks.evaluating import compare_policies
 
     with output.progress(bar) as advance:
         solutions = [api.solve(game, **each, progress=advance) for each in passes]
     policy, *others = (replace(each.policy, user=user) for each in solutions)
-    comparison = {}
+    comparison = None
     for other in others:
-        found = compare(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))
+        found = compare_policies(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))
         measure = "regret" if None in (policy.error_bound, other.error_bound) else "difference"
-        comparison = {"user": user, **asdict(found), "measure": measure, "agree": bool(found.agree)}
+        comparison = _Verdict(
+            user=user,
+            difference=found.difference,
+            allowed=found.allowed,
+            state=found.state,
+            measure=measure,
+            agree=bool(found.agree),
+        )
     return _Solved(policy, entry_text(policy) if with_entry else "", comparison)
 
 
@@ -161,7 +190,7 @@ def _show_policies(policies: "list[Policy]") -> None:
             show_policy(policy)
 
 
-def _show_comparisons(first: str, second: str, comparisons: list[dict[str, Any]]) -> None:
+def _show_comparisons(first: str, second: str, comparisons: list[_Verdict]) -> None:
     ranked = sorted(comparisons, key=lambda each: (each["agree"], -each["difference"]))
     measure = " or ".join(sorted({each["measure"] for each in ranked}))
     output.say(f"The largest {measure} in value, {first} against {second}:\n")
@@ -185,7 +214,7 @@ def _show_comparisons(first: str, second: str, comparisons: list[dict[str, Any]]
     output.say(f"\nThe two solvers {verdict}.")
 
 
-def _disagreement(comparisons: list[dict[str, Any]], *, saving: bool) -> str:
+def _disagreement(comparisons: list[_Verdict], *, saving: bool) -> str:
     text = "The two solvers disagree" + (", so nothing was saved." if saving else ".")
     worst = max((each for each in comparisons if not each["agree"]), key=lambda e: e["difference"])
     if worst["measure"] == "regret":
