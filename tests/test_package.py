@@ -96,6 +96,6 @@ def test_an_installed_plug_in_is_found(cli, tmp_path, monkeypatch):
     pip("install", tmp_path / "plugin", "--target", tmp_path / "site")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path / "site"))
     assert "every-level" in cli("solvers").stdout
-    assert cli("conform", "every-level", "--json").json["counts"]["right"] == 1
+    assert cli("conform", "every-level", "--json").json["counts"]["right"] == 5
     result = cli("stage", "--levels", "0,.5,1", "--solver", "every-level", "--json").json
     assert (result["solver"], result["status"]) == ("every-level", "claimed")

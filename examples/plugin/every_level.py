@@ -16,6 +16,8 @@ class EveryLevel:
     def declines(self, stage: pg.Stage) -> str | None:
         if stage.mixed or len(stage.choices) < len(stage.weights):
             return "it needs a maximin game with levels on every sensor"
+        if stage.constraints:
+            return "it cannot check constraints that are written in code"
         if math.prod(map(len, stage.choices.values())) > 100_000:
             return "there are too many combinations of levels"
         return None

@@ -1,18 +1,18 @@
 """A guard's step in Pyomo, to be read: `step` states the program, and is what the guard runs."""
 
-from typing import Any
 
 import pyomo.environ as pyo
 
-from privgame.formulations.maxmin.pyomo_model import Model
+from privgame.formulations.maxmin.pyomo_model import Expression, Model
 from privgame.formulations.observer.step import Step
+from privgame.models.checks import Floats
 
 
 def build(step: Step, contexts: tuple[str, ...]) -> Model:
     model: Model = pyo.ConcreteModel(name="guard")
     events = range(1, len(step.limits) + 1)
 
-    def by_context(values: Any) -> dict[str, float]:
+    def by_context(values: Floats) -> dict[str, float]:
         return dict(zip(contexts, values.tolist(), strict=True))
 
     model.contexts = pyo.Set(initialize=contexts, doc="C: the contexts")
@@ -52,15 +52,15 @@ def build(step: Step, contexts: tuple[str, ...]) -> Model:
     model.silence = pyo.Var(model.contexts, bounds=(0, 1), doc="q: the chance of silence")
 
     @model.Objective(sense=pyo.minimize, doc="the weighted chance that this step is silent")
-    def withheld(model: Model) -> Any:
+    def withheld(model: Model) -> Expression:
         return sum(model.weight[c] * model.belief[c] * model.silence[c] for c in model.contexts)
 
     @model.Constraint(model.barred, doc="a barred context is never released")
-    def release_is_safe(model: Model, c: str) -> Any:
+    def release_is_safe(model: Model, c: str) -> Expression:
         return model.silence[c] == 1
 
     @model.Constraint(model.events, doc="after a silence, the belief in each event is within limit")
-    def silence_is_safe(model: Model, i: int) -> Any:
+    def silence_is_safe(model: Model, i: int) -> Expression:
         lifts = (
             model.belief[c] * model.silence[c] * (model.given[i, c] - model.limit[i])
             for c in model.contexts

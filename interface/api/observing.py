@@ -1,7 +1,7 @@
 """`infer` and `protect`: what an observer learns, and a guard that bounds it."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from privgame.models.maxmin.results import Draw
 from privgame.models.observer.promise import OBSERVERS, Promise, one_of
 from privgame.models.observer.results import Inference
 from privgame.models.observer.signals import SEES
+from privgame.solvers.deadline import Progress
 from privgame.solvers.observer.guard import Guard, make_guard
 from privgame.solvers.observer.inference import DEFAULT_STEPS, MAX_STEPS, observe
 from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer
@@ -30,7 +31,7 @@ def infer(
     trace: Trace | Iterable[object] | None = None,
     steps: int = DEFAULT_STEPS,
     seed: int = 0,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Inference:
     """What an observer who knows the chain and the policy, or guard, comes to believe.
 

@@ -54,10 +54,7 @@ def compare(
     if suite and stages:
         raise InputError("Give --suite or --stages, and not both.")
     if folder:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
+        output.make_folder(folder)
         for name in FILES:
             check_destination(folder / name)
     with output.progress("comparing") as report:

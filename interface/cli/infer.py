@@ -10,7 +10,7 @@ import typer
 from privgame.cli import output
 from privgame.cli.cohort import User, Users, Workers, run_cohort
 from privgame.cli.options import Json, Seed
-from privgame.cli.protect import Observer, flag
+from privgame.cli.protect import Observer
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import InputError, listing
 from privgame.saved.writing import check_destination
@@ -98,7 +98,9 @@ def _followed(
 
     if path is None:
         for name in (name for name, value in vars(columns).items() if value):
-            raise InputError(f"{flag(name)} says how to read --trace, which was not given.")
+            raise InputError(
+                f"--{name.replace('_', '-')} says how to read --trace, which was not given."
+            )
         return {user: (subject, None) for user, subject in subjects.items()}
     traces = {each.user: each for each in read_traces(path, **asdict(columns))}
     if list(subjects) == [None]:

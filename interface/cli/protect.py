@@ -91,13 +91,11 @@ def _sources(
     if others:
         raise InputError(f"{source} is a policy, which holds its users. Give it alone.")
     for name in (name for name, value in {**vars(options), **vars(trace)}.items() if value):
-        raise InputError(f"{source} is a policy, which holds its game: drop {flag(name)}.")
+        raise InputError(
+            f"{source} is a policy, which holds its game: drop --{name.replace('_', '-')}."
+        )
     loaded = [policies.load_policy(source, each) for each in users or ()]
     return {each.user: each for each in loaded or policies.load_policies(source)}
-
-
-def flag(name: str) -> str:
-    return "--" + name.replace("_", "-")
 
 
 def _entry(user: User, source: "Game | Policy", delta: float, observer: str) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """`privgame prove` on a saved guard."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import typer
 
@@ -27,7 +27,7 @@ def prove_guards(path: str, length: int | None, as_json: bool) -> None:
         raise typer.Exit(1)
 
 
-def _entry(proof: "GuardProof") -> dict[str, Any]:
+def _entry(proof: "GuardProof") -> dict[str, object]:
     entry = {"passed": proof.passed, "largest_rise": proof.largest_rise, **vars(proof)}
     return entry | {"largest": proof.largest._asdict() if proof.largest else None}
 

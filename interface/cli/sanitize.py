@@ -17,7 +17,7 @@ from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination, replacing, write_json
 
 if TYPE_CHECKING:
-    from privgame.middleware.state import Entry
+    from privgame.middleware.state import UserState
 
 _ROWS_FOR_EACH_SAVE = 10_000
 _IS_JSON = {".csv": False, ".jsonl": True, ".ndjson": True}
@@ -104,7 +104,7 @@ def sanitize(
         output.note("If later readings continue these, every run needs --state FILE.")
 
 
-def _states(path: Path) -> "dict[str | None, Entry]":
+def _states(path: Path) -> "dict[str | None, UserState]":
     from privgame.inputs.documents import read_document
     from privgame.middleware.state import state_entries
 

@@ -15,7 +15,7 @@ from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
-    from privgame.validation.checks.searching import Verification
+    from privgame.validation.checks.searching import Refutation, Verification
 
 _TOLERANCE = 1e-6
 
@@ -157,7 +157,7 @@ def _draw(
     output.note(f"Drew {path}.")
 
 
-def _show_pass(result: "Verification[Any, Any]") -> None:
+def _show_pass(result: "Verification[Refutation, object]") -> None:
     cut = " before the time limit" if result.timed_out else ""
     output.say(
         f"Passed: within {result.tolerance:g} of a solved program on all {result.games:,} games "

@@ -4,13 +4,6 @@ from typing import Any
 
 from privgame.inputs.python_files import load
 from privgame.models.errors import InputError, PrivgameError
-from privgame.models.maxmin.declared import DeclaredStage
-from privgame.models.maxmin.stochastic import MarkovGame
-
-
-def load_declared(reference: str) -> DeclaredStage | MarkovGame:
-    found: DeclaredStage | MarkovGame = load_problem(reference, DeclaredStage, MarkovGame)
-    return found
 
 
 def load_problem(reference: str, *kinds: type) -> Any:

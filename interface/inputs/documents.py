@@ -125,7 +125,9 @@ def _quote(text: str, error: ValueError) -> str:
     return f" It reads {near!r}." if near else ""
 
 
-def _check_values(container: list[Any] | dict[str, Any], place: tuple[str | int, ...]) -> None:
+def _check_values(
+    container: list[object] | dict[str, object], place: tuple[str | int, ...]
+) -> None:
     if len(place) > _MAX_DEPTH:
         raise RecursionError
     items: Iterable[tuple[str | int, Any]]
@@ -184,7 +186,7 @@ def _keys_at(schema: type[BaseModel], place: Place) -> list[str]:
     return list(fields)
 
 
-def _models_in(annotation: Any) -> Iterator[type[BaseModel]]:
+def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         yield annotation
     for argument in get_args(annotation):

@@ -12,7 +12,7 @@ from privgame.inputs.layout import SAMPLE_ROWS
 from privgame.inputs.table import Chunk, Notes, Table, check_columns, cleaned, name_key
 from privgame.models.errors import InputError
 
-Record = dict[str, Any]
+Record = dict[str, object]
 Batch = tuple[list[Record], Sequence[int]]
 
 _MAX_LIST_BLOCKS = 33  # A list is parsed whole, and takes some ten times its size in memory.

@@ -34,7 +34,7 @@ _folders: dict[Path, _Folder] = {}
 _loading = threading.RLock()
 
 
-def resolve(solver: Any) -> Any:
+def resolve(solver: object) -> object:
     """Load a solver given as `FILE.py:NAME`, and pass any other through."""
     if not isinstance(solver, str) or not (solver.endswith(".py") or ":" in solver):
         return solver

@@ -128,12 +128,12 @@ def _set(options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _check_placement(document: Mapping[str, Any], path: PathLike) -> None:
+def _check_placement(document: Mapping[str, object], path: PathLike) -> None:
     """In TOML a key belongs to the table above it, so a setting added at the end goes astray."""
     for key in (key for key in document if key in _ChainKeys.model_fields):
         raise InputError(f"{path}: {key} belongs in the table [chain].")
     for name in ("chain", "sensors", "weights"):
-        table = document[name] if isinstance(document.get(name), dict) else {}
+        table = found if isinstance(found := document.get(name), dict) else {}
         for key in (key for key in table if key in _File.model_fields):
             otherwise = "" if name == "chain" else " If it is a sensor, list sensors and weights."
             raise InputError(

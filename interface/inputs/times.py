@@ -18,7 +18,7 @@ from privgame.models.errors import InputError, nearest
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
 
-Readings = dict[str | None, Floats]
+TimesByOrder = dict[str | None, Floats]
 """The times by each date order that fits them all, or under None if no order matters."""
 
 _AS_SHAPE = str.maketrans(
@@ -34,7 +34,7 @@ _PLAUSIBLE = (3e14, 4.2e15)  # 1980 to 2100
 SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100, as spreadsheets count
 
 
-class Looks(StrEnum):
+class TimeKind(StrEnum):
     """What the cells of a column could be."""
 
     DATES = "dates"
@@ -73,7 +73,7 @@ def common_orders(source: str, columns: Iterable[Mapping[str | None, object]]) -
     raise InputError(f"{source} has dates in different orders. Write them all alike.")
 
 
-def looks_of(cells: Sequence[str]) -> Looks | None:
+def time_kind(cells: Sequence[str]) -> TimeKind | None:
     """Whether some cells are times, judged by reading them. Small numbers are not."""
     if not cells or not any(re.search("[0-9]", cell) for cell in cells):
         return None
@@ -84,10 +84,10 @@ def looks_of(cells: Sequence[str]) -> Looks | None:
     except InputError:
         return None
     if "time of day" in column.kinds or not column.kinds:
-        return Looks.CLOCK if column.kinds else None
+        return TimeKind.CLOCK if column.kinds else None
     if "number" in column.kinds and not _PLAUSIBLE[0] < np.nanmin(times) < _PLAUSIBLE[1]:
         return None
-    return Looks.DATES if are_dates(times) else Looks.MOMENTS
+    return TimeKind.DATES if are_dates(times) else TimeKind.MOMENTS
 
 
 def is_absent(cell: str) -> bool:
@@ -132,7 +132,7 @@ class TimeColumn:
         for order, parts in self._parts.items():
             parts.append(np.fmax(times, by_order[order]) if order in by_order else times)
 
-    def finish(self) -> Readings:
+    def finish(self) -> TimesByOrder:
         kinds = {
             "date" if kind in ("local", "zoned") else kind: at for kind, at in self.kinds.items()
         }
@@ -150,7 +150,7 @@ class TimeColumn:
         times = np.concatenate(parts.popitem()[1])
         return {None: self._from_numbers(times) if "number" in self.kinds else times}
 
-    def _read(self, text: str, cells: np.ndarray, lines: Integers) -> Readings:
+    def _read(self, text: str, cells: np.ndarray, lines: Integers) -> TimesByOrder:
         """The times of one shape. A date order that does not fit them is struck off."""
         first, trimmed = (int(lines[0]), cleaned(cells[0])), cleaned(text)
         if trimmed in _ABSENT:
@@ -171,7 +171,7 @@ class TimeColumn:
                 raise self._not_a_time(lines[bad], cells[bad])
             return {None: times}
         self._ordered = True
-        fitting: Readings = {}
+        fitting: TimesByOrder = {}
         failures = []
         for order in (each for each in self._parts if self._date_order or each in shape.orders):
             spans = shape.spans | dict(zip(DATE_ORDERS[order], shape.unordered, strict=True))
@@ -250,7 +250,7 @@ def _numbers(where: str, shape: str, cells: np.ndarray) -> Floats:
 def _from_parts(shape: Shape, spans: dict[str, Span], cells: np.ndarray) -> Floats:
     digits = cells.astype(str).view(np.int32).reshape(len(cells), -1) - ord("0")
 
-    def part(name: str, default: int = 0) -> Any:
+    def part(name: str, default: int = 0) -> Integers:
         start, end = spans.get(name, (0, 0))
         own = digits[:, start:end][:, :6]
         places = np.arange(own.shape[1]) + (6 - own.shape[1]) * (name == "fraction")

@@ -8,13 +8,15 @@ from functools import cache, partial
 
 from privgame.inputs.layout import is_value, mostly
 from privgame.inputs.table import Chunk, Column, Table, name_key, says_none, texts
-from privgame.inputs.times import Looks, is_absent, looks_of
+from privgame.inputs.times import TimeKind, is_absent, time_kind
 from privgame.models.errors import InputError, listing
 
 Given = Mapping[str, str | int | None]
 """The roles to fill, each with the column that the user named for it, if any."""
 
 _PLACES = ("context", "location", "place", "activity")
+_LONGITUDES = ("longitude", "lon", "lng", "long")
+_OF_A_FIX = ("double", "location", "gps", "position")  # as in AWARE's `double_latitude`
 # For each role, its usual names. A later group counts only if no name of an earlier one is there.
 _NAMES: dict[str, Sequence[Sequence[str]]] = {
     "context": (
@@ -22,8 +24,11 @@ _NAMES: dict[str, Sequence[Sequence[str]]] = {
         [f"{noun} {tail}" for noun in (*_PLACES, "venue") for tail in ("", "id", "name", "label")],
         ("concept:name",),
     ),
-    "latitude": (("latitude", "lat"),),
-    "longitude": (("longitude", "lon", "lng", "long"),),
+    "latitude": (
+        ("latitude", "lat"),
+        [f"{each} {name}" for each in _OF_A_FIX for name in ("latitude", "lat")],
+    ),
+    "longitude": (_LONGITUDES, [f"{each} {name}" for each in _OF_A_FIX for name in _LONGITUDES]),
     "user": (
         ("user", "uid", "user id"),
         [
@@ -189,7 +194,7 @@ class _Finder:
         self.table = table
         self.keys = [name_key(name) for name in table.names]
         self.chosen: dict[str, int] = {}
-        self.looks = cache(partial(_looks, table))
+        self.kind = cache(partial(_kind_of_column, table))
 
     def free(self) -> list[int]:
         return [at for at in range(len(self.keys)) if at not in self.chosen.values()]
@@ -221,18 +226,20 @@ class _Finder:
             self.chosen["context"] = free[0]
         if not needs_time or len(free) not in (2, 3):
             return
-        labels = [at for at in free if self.looks(at) is None]
-        times = {self.looks(at): at for at in free if at not in labels}
-        if len(labels) == 1 and (len(free) == 2 or times.keys() == {Looks.DATES, Looks.CLOCK}):
+        labels = [at for at in free if self.kind(at) is None]
+        times = {self.kind(at): at for at in free if at not in labels}
+        if len(labels) == 1 and (
+            len(free) == 2 or times.keys() == {TimeKind.DATES, TimeKind.CLOCK}
+        ):
             self.chosen |= {
                 "context": labels[0],
-                "time": times.get(Looks.CLOCK, min(times.values())),
+                "time": times.get(TimeKind.CLOCK, min(times.values())),
             }
 
     def is_clock(self, at: int) -> bool:
         """A short number beside a date, such as 0830, cannot be the whole time either."""
         first = next(iter(self.table.cells(at)), "")
-        return bool(re.fullmatch(r"\d{1,6}", first)) or looks_of([first]) == Looks.CLOCK
+        return bool(re.fullmatch(r"\d{1,6}", first)) or time_kind([first]) == TimeKind.CLOCK
 
     def time_parts(self, *, may_join: bool) -> tuple[int, ...]:
         """The time's column, with the column of its date or of its hour if that stands apart."""
@@ -244,23 +251,23 @@ class _Finder:
             return (time,)
         elif self.is_clock(time):
             are_hours = all(map(_HOUR.fullmatch, self.table.cells(time)))
-            dates = self._dates() if are_hours or self.looks(time) else self.named(_DATES["time"])
-            if not dates and (self.looks(time) == Looks.CLOCK or self._is_hour(time)):
-                dates = self._only(Looks.DATES)
-        elif self.looks(time) == Looks.DATES:
-            clocks = [at for at in self.named(_HOURS) if self._is_hour(at) or self.looks(at)]
-            clocks = clocks if self.table.has_header else self._only(Looks.CLOCK)
+            dates = self._dates() if are_hours or self.kind(time) else self.named(_DATES["time"])
+            if not dates and (self.kind(time) == TimeKind.CLOCK or self._is_hour(time)):
+                dates = self._only(TimeKind.DATES)
+        elif self.kind(time) == TimeKind.DATES:
+            clocks = [at for at in self.named(_HOURS) if self._is_hour(at) or self.kind(at)]
+            clocks = clocks if self.table.has_header else self._only(TimeKind.CLOCK)
         if not (dates and clocks) or dates[0] == clocks[0]:
             return (time,)
         minutes = self.named(_MINUTES) if self._is_hour(clocks[0]) else []
         return (dates[0], clocks[0], *minutes[:1])
 
     def _dates(self) -> list[int]:
-        days = (at for at in self.named([["day"]]) if self.looks(at) == Looks.DATES)
+        days = (at for at in self.named([["day"]]) if self.kind(at) == TimeKind.DATES)
         return self.named(_DATES["time"]) or list(days)
 
-    def _only(self, looks: Looks) -> list[int]:
-        found = [at for at in self.free()[:100] if self.looks(at) == looks]
+    def _only(self, kind: TimeKind) -> list[int]:
+        found = [at for at in self.free()[:100] if self.kind(at) == kind]
         return found if len(found) == 1 else []
 
     def _is_hour(self, at: int) -> bool:
@@ -273,7 +280,7 @@ class _Finder:
             return len(set(cells)) < len(cells) > len(self.table.sample) / 2
         # An index of large numbers is more often a key than a time.
         is_index = self.keys[at] == "" or self.keys[at].startswith(("index", "unnamed"))
-        return self.looks(at) is not None and not (is_index and self.table.cells(at)[0].isdigit())
+        return self.kind(at) is not None and not (is_index and self.table.cells(at)[0].isdigit())
 
 
 def _clock_digits(cells: Sequence[str]) -> int:
@@ -282,5 +289,5 @@ def _clock_digits(cells: Sequence[str]) -> int:
     return 2 if mostly(_HOUR.fullmatch, cells) else 0
 
 
-def _looks(table: Table, at: int) -> Looks | None:
-    return looks_of(table.cells(at))
+def _kind_of_column(table: Table, at: int) -> TimeKind | None:
+    return time_kind(table.cells(at))

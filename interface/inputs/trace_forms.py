@@ -114,7 +114,7 @@ def no_context_column(table: Table) -> InputError:
     first, *rest = table.sample or [[]]
     shared = Counter(cell for row in rest or [first] for cell in filled(row))
     by_row = Counter(cell for row in rest or [first] for cell in set(filled(row)))
-    if keys & {"lat", "latitude", "latitudee7", "geom", "geometry"}:
+    if keys & {"lat", "latitude", "latitudee7", "doublelatitude", "geom", "geometry"}:
         way = f"It holds positions: run `privgame places {table.source} -o trace.csv` first."
     elif len(_label_columns(table, {"user": None, "time": None})) > 1:
         way = "If it has a column of 0 and 1 for each context, give --one-hot."

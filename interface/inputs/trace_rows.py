@@ -12,7 +12,7 @@ import numpy as np
 from privgame.inputs.files import Origin
 from privgame.inputs.slots import Codes
 from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, counted, name_key
-from privgame.inputs.times import DAY, Readings, TimeColumn, are_dates, common_orders
+from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, common_orders
 from privgame.inputs.trace_columns import TraceColumns
 from privgame.inputs.unused_columns import UnusedColumns
 from privgame.models.checks import Flags, Floats
@@ -53,7 +53,7 @@ class RowReader:
         for vocabulary in self._labels.values():
             vocabulary.encode([""])  # It takes the code 0, which becomes -1 below.
         self._codes: dict[str, list[Codes]] = defaultdict(list)
-        self._times: dict[str, list[Readings]] = {"time": [], "end": []}
+        self._times: dict[str, list[TimesByOrder]] = {"time": [], "end": []}
         self._clocks: list[TimeColumn] = []
         self._warnings: dict[str, None] = {}
         self._untimed: list[str] = []
@@ -160,7 +160,7 @@ class RowReader:
     ) -> str:
         """Keep a table's starts and ends, and say how they were read."""
         time, starts = clocks["time"], clocks["time"].finish()
-        absent: Readings = {None: np.broadcast_to(np.nan, rows)}
+        absent: TimesByOrder = {None: np.broadcast_to(np.nan, rows)}
         ends = clocks["end"].finish() if "end" in clocks else absent
         orders = common_orders(table.source, [starts, ends])
         starts, ends = ({at: _under(each, at) for at in orders} for each in (starts, ends))
@@ -244,7 +244,7 @@ def leave_out(table: Table, role: str, absent: Flags, lines: Codes) -> None:
     table.notes.count(f"skipped {{}} with no {role}", "row", line, count)
 
 
-def _under(readings: Readings, order: str | None) -> Floats:
+def _under(readings: TimesByOrder, order: str | None) -> Floats:
     return readings[order if order in readings else None]
 
 

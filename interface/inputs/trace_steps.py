@@ -20,7 +20,7 @@ _CLOCK_CHANGE = 3600 * SECOND
 
 
 @dataclass(frozen=True)
-class Pace:
+class Slotting:
     """The slot and the longest silence, in microseconds."""
 
     slot: int | None
@@ -31,9 +31,9 @@ class Pace:
         return bool(self.slot or self.max_silence)
 
 
-def build_traces(rows: TraceRows, pace: Pace) -> tuple[list[Trace], Notes]:
+def build_traces(rows: TraceRows, slotting: Slotting) -> tuple[list[Trace], Notes]:
     """The traces, if every date order that fits the file gives the same ones."""
-    for clock in (each for each in rows.clocks if pace.is_timed and each.may_be_serial):
+    for clock in (each for each in rows.clocks if slotting.is_timed and each.may_be_serial):
         line, cell = clock.kinds["number"]
         raise InputError(
             f"{clock.where(line)}: the time {cell} may count a spreadsheet's days, or seconds, and "
@@ -42,7 +42,7 @@ def build_traces(rows: TraceRows, pace: Pace) -> tuple[list[Trace], Notes]:
     results, errors = [], []
     for times in rows.readings.values():
         try:
-            results.append(_traces(rows, times, pace))
+            results.append(_traces(rows, times, slotting))
         except InputError as error:
             errors.append(error)
     if not results:
@@ -55,11 +55,11 @@ def build_traces(rows: TraceRows, pace: Pace) -> tuple[list[Trace], Notes]:
             f"the day, and the trace depends on it. Give {flags}."
         )
     if rows.grain:
-        _warn_of_ties(rows, pace)
+        _warn_of_ties(rows, slotting)
     return results[0]
 
 
-def _warn_of_ties(rows: TraceRows, pace: Pace) -> None:
+def _warn_of_ties(rows: TraceRows, slotting: Slotting) -> None:
     """Rows that share a date or an hour have only the file's order, and no length."""
     starts, ends = next(iter(rows.readings.values()))
     assert starts is not None
@@ -67,7 +67,7 @@ def _warn_of_ties(rows: TraceRows, pace: Pace) -> None:
     unit = "a date" if rows.grain == DAY else "an hour"
     if not (gaps == 0).any():
         return
-    if pace.slot and ends is None:
+    if slotting.slot and ends is None:
         effect = "all but the last of them take no time, and so no slot. Leave --slot out"
     elif (gaps < 0).sum() > (gaps[1:] > 0).sum():
         effect = "they keep the file's order, which runs backwards. Sort it with the oldest first"
@@ -84,10 +84,10 @@ def _are_same(ours: list[Trace], theirs: list[Trace]) -> bool:
     )
 
 
-def _traces(rows: TraceRows, times: Times, pace: Pace) -> tuple[list[Trace], Notes]:
+def _traces(rows: TraceRows, times: Times, slotting: Slotting) -> tuple[list[Trace], Notes]:
     notes = Notes(spell=rows.origin.line)
     starts, ends = times
-    if pace.is_timed and starts is not None and ends is not None:
+    if slotting.is_timed and starts is not None and ends is not None:
         rows = _without_reversed(rows, starts, ends, notes)
     planned: dict[str | None, Codes | Stays] = {}
     slots = 0
@@ -96,7 +96,7 @@ def _traces(rows: TraceRows, times: Times, pace: Pace) -> tuple[list[Trace], Not
             planned[user] = rows.contexts[own]
             continue
         own = _in_time_order(rows, own, starts, ends, notes)
-        planned[user] = plan = _plan(rows, own, starts, ends, pace, notes)
+        planned[user] = plan = _plan(rows, own, starts, ends, slotting, notes)
         slots += plan.slot_count() if isinstance(plan, Stays) else 0
         if slots > MAX_TRACE_ROWS:
             raise InputError(
@@ -106,7 +106,7 @@ def _traces(rows: TraceRows, times: Times, pace: Pace) -> tuple[list[Trace], Not
     if (empty := np.flatnonzero((rows.contexts == BREAK) & (rows.users >= 0))).size:
         notes.count("{} with no context broke a run", "row", int(rows.lines[empty[0]]), len(empty))
     traces = [_trace(rows, user, planned.pop(user)) for user in list(planned)]
-    if pace.slot:
+    if slotting.slot:
         kept = {name for trace in traces for name in trace.contexts}
         held = np.bincount(rows.contexts[rows.users >= 0] + 1, minlength=1)[1:]
         named = (rows.context_names[code] for code in np.flatnonzero(held))
@@ -152,17 +152,22 @@ def _in_time_order(
 
 
 def _plan(
-    rows: TraceRows, own: Integers, starts: Floats, ends: Floats | None, pace: Pace, notes: Notes
+    rows: TraceRows,
+    own: Integers,
+    starts: Floats,
+    ends: Floats | None,
+    slotting: Slotting,
+    notes: Notes,
 ) -> Codes | Stays:
     contexts = rows.contexts[own]
-    if not pace.is_timed:
+    if not slotting.is_timed:
         return contexts
     starts, ends = starts[own], None if ends is None else ends[own]
-    resumed = silences(starts, ends, pace.max_silence) if pace.max_silence else own[:0]
+    resumed = silences(starts, ends, slotting.max_silence) if slotting.max_silence else own[:0]
     if resumed.size:
         notes.count("{} broke a run", "silence", int(rows.lines[own[resumed[0]]]), len(resumed))
-    if pace.slot:
-        return Stays.of_rows(starts, ends, contexts, pace.slot, resumed)
+    if slotting.slot:
+        return Stays.of_rows(starts, ends, contexts, slotting.slot, resumed)
     return np.insert(contexts, resumed, BREAK)
 
 

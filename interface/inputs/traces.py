@@ -25,7 +25,7 @@ from privgame.inputs.trace_columns import (
 )
 from privgame.inputs.trace_forms import from_one_hot, from_wide, no_context_column
 from privgame.inputs.trace_rows import RowReader, too_many_contexts, warn_of_labels
-from privgame.inputs.trace_steps import Pace, build_traces
+from privgame.inputs.trace_steps import Slotting, build_traces
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError
 from privgame.models.limits import MAX_CONTEXTS
@@ -59,9 +59,11 @@ def read_traces(
     given = {"context": context_column, "user": user_column, "time": time_column}
     given |= {"end": end_column, "date": date_column}
     spans = {"--slot": slot, "--max-silence": max_silence}
-    pace = Pace(*(None if span is None else duration(flag, span) for flag, span in spans.items()))
+    slotting = Slotting(
+        *(None if span is None else duration(flag, span) for flag, span in spans.items())
+    )
     check_date_order(date_order)
-    if wide and (one_hot or pace.is_timed):
+    if wide and (one_hot or slotting.is_timed):
         raise InputError("--wide has no times, and goes with neither --one-hot nor slots.")
     if (
         isinstance(source, Iterable)
@@ -69,16 +71,16 @@ def read_traces(
         and not hasattr(source, "read")
     ):
         source = list(source)
-    reader = RowReader(date_order, is_timed=pace.is_timed)
+    reader = RowReader(date_order, is_timed=slotting.is_timed)
     if tables := _tables(source, reader, is_pooled=says_none(user_column)):
         for each, user in tables:
             guard = nullcontext() if isinstance(each, pd.DataFrame) else pointing_to_places(each)
             with guard, open_table(each, usual_names(given), is_wide=wide) as table:
                 form = from_wide if wide else from_one_hot if one_hot else None
                 long, roles = form(table, given) if form else (table, given)
-                reader.add(long, _columns(long, roles, pace), user)
-        traces, lines = _from_rows(reader, pace)
-    elif pace.is_timed or wide or one_hot or any(name is not None for name in given.values()):
+                reader.add(long, _columns(long, roles, slotting), user)
+        traces, lines = _from_rows(reader, slotting)
+    elif slotting.is_timed or wide or one_hot or any(name is not None for name in given.values()):
         raise InputError("A list of labels has no columns and no times. Pass a DataFrame.")
     else:
         traces = [_from_labels(source)]
@@ -112,13 +114,13 @@ def _is_file_name(item: object) -> bool:
     return isinstance(item, os.PathLike)
 
 
-def _columns(table: Table, given: Given, pace: Pace) -> TraceColumns:
+def _columns(table: Table, given: Given, slotting: Slotting) -> TraceColumns:
     columns = choose_columns(table, given)
     if "context" not in columns.roles:
         if only_column(table) is None:
             raise no_context_column(table)
         columns = TraceColumns({"context": (0,)}, frozenset())
-    if pace.is_timed and "time" not in columns.roles:
+    if slotting.is_timed and "time" not in columns.roles:
         raise InputError(
             f"--slot and --max-silence need times, and {table.source} has no time column that we "
             f"know; {table.describe_columns()}. Name it with --time-column."
@@ -126,9 +128,9 @@ def _columns(table: Table, given: Given, pace: Pace) -> TraceColumns:
     return columns
 
 
-def _from_rows(reader: RowReader, pace: Pace) -> tuple[list[Trace], list[str]]:
+def _from_rows(reader: RowReader, slotting: Slotting) -> tuple[list[Trace], list[str]]:
     rows = reader.finish()
-    traces, notes = build_traces(rows, pace)
+    traces, notes = build_traces(rows, slotting)
     if not traces:
         raise InputError(f"{rows.origin} holds no context; {next(iter(reader.described))}.")
     summary = _summary(f"{counted(len(rows.lines), 'row')} of {rows.origin}", traces)

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from privgame.inputs.layout import mostly
 from privgame.inputs.slots import Codes
 from privgame.inputs.table import Column, Table, Vocabulary, name_key
-from privgame.inputs.times import DAY, SERIAL_DAYS, Looks, looks_of
+from privgame.inputs.times import DAY, SERIAL_DAYS, TimeKind, time_kind
 from privgame.inputs.trace_columns import TraceColumns
 from privgame.models.checks import Floats
 
@@ -36,7 +36,7 @@ class UnusedColumns:
         self._table, self._columns, self._ends_matter = table, columns, ends_matter
         taken = set(columns.positions)
         unused = [at for at in range(len(table.names)) if at not in taken][:_MOST_COLUMNS]
-        self._looks = {at: _loosely(table.cells(at)) for at in unused}
+        self._kinds = {at: _kind_even_if_unreadable(table.cells(at)) for at in unused}
         wanted = unused if "user" in columns.open_roles or columns.is_user_guessed else []
         self.watched = sorted(filter(self._may_name_people, wanted), key=self._variety)
         del self.watched[_MOST_WATCHED:]
@@ -55,28 +55,28 @@ class UnusedColumns:
     ) -> Iterator[str]:
         roles, open_roles = self._columns.roles, self._columns.open_roles
         time = roles.get("time", ())
-        used = looks_of(self._table.cells(time[0])) if len(time) == 1 else None
+        used = time_kind(self._table.cells(time[0])) if len(time) == 1 else None
         # What the time lacks, which flag gives it, and what follows from the lack.
         if "time" in open_roles:
-            yield from self._about({*Looks}, "time", "rows are taken in the file's order")
-            for at in [at for at in self._looks if self._runs_backwards(at)][:1]:
+            yield from self._about({*TimeKind}, "time", "rows are taken in the file's order")
+            for at in [at for at in self._kinds if self._runs_backwards(at)][:1]:
                 yield (
                     f"Rows are taken in the file's order, in which the column {self._name(at)} "
                     f"often falls. If it is the time, give --time-column {self._name(at)}; if it "
                     "is a part of the time, join the parts in one column."
                 )
-        elif used == Looks.DATES:
+        elif used == TimeKind.DATES:
             lack = "the time is only a date"
-            yield from self._about({Looks.CLOCK, Looks.MOMENTS}, "time", lack)
-        elif "date" in open_roles and (used == Looks.CLOCK or (not used and self._recurs(time))):
-            days = [at for at in self._looks if name_key(self._table.names[at]) in ("d", "day")]
-            self._looks |= {at: Looks.DATES for at in days if self._variety(at) > 1}
+            yield from self._about({TimeKind.CLOCK, TimeKind.MOMENTS}, "time", lack)
+        elif "date" in open_roles and (used == TimeKind.CLOCK or (not used and self._recurs(time))):
+            days = [at for at in self._kinds if name_key(self._table.names[at]) in ("d", "day")]
+            self._kinds |= {at: TimeKind.DATES for at in days if self._variety(at) > 1}
             for warning in self._about(
-                {Looks.DATES, Looks.MOMENTS}, "date", "the time has no date"
+                {TimeKind.DATES, TimeKind.MOMENTS}, "date", "the time has no date"
             ):
                 yield f"{warning} To keep the file's order, give --time-column none."
         if time and "end" in open_roles and self._ends_matter:
-            kinds = {used} if used else {Looks.CLOCK, Looks.MOMENTS}
+            kinds = {used} if used else {TimeKind.CLOCK, TimeKind.MOMENTS}
             yield from self._about(kinds, "end", "each row lasts until the next")
         is_one_user = not self._codes or users is None or users[users >= 0].min() == users.max()
         for at, parts in self._codes.items() if is_one_user else ():
@@ -91,16 +91,16 @@ class UnusedColumns:
                     f"{self._name(at)}; if not, --user-column none."
                 )
 
-    def _about(self, kinds: set[Looks], role: str, lack: str) -> Iterator[str]:
-        for at in [at for at, looks in self._looks.items() if looks in kinds][:3]:
+    def _about(self, kinds: set[TimeKind], role: str, lack: str) -> Iterator[str]:
+        for at in [at for at, kind in self._kinds.items() if kind in kinds][:3]:
             yield (
-                f"The column {self._name(at)} holds {self._looks[at]} and is not used, so {lack}. "
+                f"The column {self._name(at)} holds {self._kinds[at]} and is not used, so {lack}. "
                 f"To use it, give --{role}-column {self._name(at)}."
             )
 
     def _runs_backwards(self, at: int) -> bool:
         """Numbers that count time fall only where a user or a day starts."""
-        if self._looks[at]:
+        if self._kinds[at]:
             return False
         changes = np.diff(numbers := _numbers(self._table.cells(at)))
         falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
@@ -123,7 +123,7 @@ class UnusedColumns:
 
     def _may_name_people(self, at: int) -> bool:
         cells = self._table.cells(at)
-        is_spelled_time = self._looks[at] is not None and not cells[0].isdigit()
+        is_spelled_time = self._kinds[at] is not None and not cells[0].isdigit()
         return (
             2 * len(cells) > len(self._table.sample)
             and not is_spelled_time
@@ -132,10 +132,10 @@ class UnusedColumns:
         )
 
 
-def _loosely(cells: list[str]) -> Looks | None:
+def _kind_even_if_unreadable(cells: list[str]) -> TimeKind | None:
     """Times that we cannot read, or that have a stray word among them, are still times."""
     is_timed = mostly(lambda cell: len(cell) < 60 and _HOLDS_A_TIME.search(cell), cells)
-    return looks_of(cells) or (Looks.MOMENTS if is_timed else None)
+    return time_kind(cells) or (TimeKind.MOMENTS if is_timed else None)
 
 
 def _numbers(cells: list[str]) -> Floats:

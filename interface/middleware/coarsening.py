@@ -12,7 +12,6 @@ import math
 import re
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -58,7 +57,7 @@ def kind_by_form(reading: object) -> str:
     raise MalformedError("has no clear kind")
 
 
-def coarsen(reading: Any, kind: str, granularity: float, scale: float | None = None) -> Any:
+def coarsen(reading: object, kind: str, granularity: float, scale: float | None = None) -> object:
     """None at granularity 0, and the reading itself at 1. `scale` is the widest cell or bin."""
     if isinstance(reading, np.ndarray):
         reading = reading.tolist()
@@ -110,7 +109,7 @@ def _is_position(values: list[float]) -> bool:
     return len(values) == 2 and abs(values[0]) <= 90 and abs(values[1]) <= 180
 
 
-def _values(reading: Any, kind: str) -> list[float] | None:
+def _values(reading: object, kind: str) -> list[float] | None:
     """The numbers in a reading, or None if anything else is in it."""
     if isinstance(reading, Mapping):
         parts = [reading[key] for key in axes(reading)]
@@ -148,7 +147,7 @@ def _is_numeral(part: object) -> bool:
     return isinstance(part, Real) and not isinstance(part, bool)
 
 
-def _refilled(reading: Any, values: list[float]) -> Any:
+def _refilled(reading: object, values: list[float]) -> object:
     if isinstance(reading, Mapping):
         return dict(zip(axes(reading), values, strict=True))
     if isinstance(reading, str):
@@ -159,7 +158,7 @@ def _refilled(reading: Any, values: list[float]) -> Any:
     return values[0]
 
 
-def _cut(reading: object, granularity: float) -> Any:
+def _cut(reading: object, granularity: float) -> object:
     if (listing := names_in(reading)) is None:
         raise MalformedError("is not a list of names")
     count, first = listing

@@ -1,10 +1,9 @@
 """Lists of names, such as the networks of a scan: telling them from other text, and cutting."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping, Sequence
 from itertools import islice
 from numbers import Real
-from typing import Any
 
 from privgame.middleware.positions import axes, may_hide_more
 
@@ -16,9 +15,10 @@ _LONE_NUMBER = re.compile(r"(?<![\w:.-])-?\d++(?![\w:-])")
 _UNCLOSED = re.compile(r"(?<![:;-])[(\[{][^()\[\]{}]++$")
 _NAME_KEYS = ("ssid", "bssid", "name", "address", "mac")
 _STRENGTH_KEYS = ("rssi", "level")
+_DECIBELS: Container[object] = range(-150, 1)
 
 # How many names a reading has, and a function that gives its first few in the same form.
-Listing = tuple[int, Callable[[int], Any]]
+Listing = tuple[int, Callable[[int], object]]
 
 
 def is_clearly_names(text: str) -> bool:
@@ -69,7 +69,7 @@ def _in_text(text: str) -> Listing | None:
     return len(found), first
 
 
-def _are_names(names: list[Any] | tuple[Any, ...]) -> bool:
+def _are_names(names: Sequence[object]) -> bool:
     """A measurement among names is a column that has slipped, or a position."""
     return all(
         (type(name) is int and abs(name) < 10**100)
@@ -78,7 +78,7 @@ def _are_names(names: list[Any] | tuple[Any, ...]) -> bool:
     ) and not may_hide_more(";".join(map(str, names)))
 
 
-def _scanned(record: object) -> dict[str, Any]:
+def _scanned(record: object) -> dict[str, object]:
     """A scan's entry with only its names and its strength, as it may carry a position too."""
     if not isinstance(record, Mapping):
         return {}
@@ -90,6 +90,6 @@ def _scanned(record: object) -> dict[str, Any]:
     return names | {key: record[key] for key in strengths if _is_strength(record[key])}
 
 
-def _is_strength(value: Any) -> bool:
+def _is_strength(value: object) -> bool:
     """Whole decibels. Anything finer could be a coordinate."""
-    return isinstance(value, Real) and not isinstance(value, bool) and value in range(-150, 1)
+    return isinstance(value, Real) and not isinstance(value, bool) and value in _DECIBELS

@@ -39,7 +39,7 @@ _SIGNS = [
 ]
 
 
-def plain_position(reading: Any) -> Any:
+def plain_position(reading: object) -> object:
     """A position in a form that `coarsen` reads, latitude first. Anything else is left as it is."""
     if isinstance(reading, Mapping):
         found = _in_object(reading)
@@ -52,7 +52,7 @@ def plain_position(reading: Any) -> Any:
     return reading
 
 
-def axes(reading: Mapping[Any, Any]) -> list[Any]:
+def axes(reading: Mapping[Any, object]) -> list[Any]:
     """The keys of the latitude and the longitude, if there is exactly one of each."""
     found = [[key for key in reading if str(key).lower() in names] for names in AXES]
     return [keys[0] for keys in found] if all(len(keys) == 1 for keys in found) else []
@@ -69,8 +69,9 @@ def _in_text(text: str) -> tuple[object, object] | None:
             fix = plain_position(json.loads(text))
         except (ValueError, RecursionError):
             return None
-        keys = axes(fix)
-        return (fix[keys[0]], fix[keys[1]]) if keys else None
+        if isinstance(fix, Mapping) and (keys := axes(fix)):
+            return fix[keys[0]], fix[keys[1]]
+        return None
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
             parts = found.groupdict()
@@ -79,7 +80,7 @@ def _in_text(text: str) -> tuple[object, object] | None:
     return None
 
 
-def _in_object(fix: Mapping[Any, Any]) -> tuple[object, object] | None:
+def _in_object(fix: Mapping[Any, object]) -> tuple[object, object] | None:
     """GeoJSON, whose longitude comes first, and Google's ten-millionths of a degree."""
     point = fix.get("geometry") if fix.get("type") == "Feature" else fix
     if isinstance(point, Mapping) and point.get("type") == "Point" and "crs" not in fix:
@@ -87,6 +88,7 @@ def _in_object(fix: Mapping[Any, Any]) -> tuple[object, object] | None:
         if isinstance(pair, list | tuple) and len(pair) in (2, 3):
             return pair[1], pair[0]
     for keys in (("latitudeE7", "longitudeE7"), ("latE7", "lngE7")):
-        if all(type(fix.get(key)) is int and abs(fix[key]) < 2**31 for key in keys):
-            return fix[keys[0]] / 10**7, fix[keys[1]] / 10**7
+        found = [each for each in map(fix.get, keys) if type(each) is int and abs(each) < 2**31]
+        if len(found) == 2:
+            return found[0] / 10**7, found[1] / 10**7
     return None

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, dropwhile, islice
-from typing import Any, cast
+from typing import cast
 
 from privgame.inputs.decoding import as_text, explaining, open_bytes, read_line, unzipped
 from privgame.inputs.delimited import SEPARATORS, split_line
@@ -23,7 +23,7 @@ from privgame.inputs.paths import PathLike
 from privgame.inputs.table import cleaned, name_key
 from privgame.models.errors import InputError, listing
 
-Record = dict[str, Any]
+Record = dict[str, object]
 Line = tuple[int, str]
 
 STANDARD_INPUT = "-"
@@ -32,7 +32,7 @@ _DECORATION = re.compile(r"""[\s;,|"]*+|(?=.*[-=_]{3})[-=_+:\s;,|]*+|```\w*""")
 
 
 @dataclass(frozen=True)
-class Row:
+class ParsedLine:
     """`values` is keyed by the wanted names. It is None if the line could not be read."""
 
     line: int
@@ -89,7 +89,7 @@ class Readings:
                 raise InputError(f"{self._source} has two columns for {known!r}. Rename one.")
         return positions, others
 
-    def _csv_rows(self, lines: Iterator[Line]) -> Iterator[Row]:
+    def _csv_rows(self, lines: Iterator[Line]) -> Iterator[ParsedLine]:
         separator, header = self._find_header(lines)
         positions, others = self._matched(header)
         self.columns = list(positions)
@@ -108,7 +108,7 @@ class Readings:
             return (separator in text and not underlines) or not _DECORATION.fullmatch(text)
 
         return (
-            Row(number, values(text))
+            ParsedLine(number, values(text))
             for place, (number, text) in enumerate(lines)
             if is_row(place, text)
         )
@@ -125,7 +125,7 @@ class Readings:
             f"Lines. The names that we look for are {listing(sorted(self._needed), 12)}."
         )
 
-    def _json_rows(self, lines: Iterator[Line]) -> Iterator[Row]:
+    def _json_rows(self, lines: Iterator[Line]) -> Iterator[ParsedLine]:
         decoder = json.JSONDecoder(
             object_pairs_hook=unique_keys, parse_float=_finite, parse_constant=_finite
         )
@@ -145,9 +145,9 @@ class Readings:
                 self._on_columns(list(positions), matched[1])
             if isinstance(record, dict):
                 cells = list(record.values())
-                yield Row(number, {name: cells[at] for name, at in positions.items()})
+                yield ParsedLine(number, {name: cells[at] for name, at in positions.items()})
             else:
-                yield Row(number, None)
+                yield ParsedLine(number, None)
 
 
 def source_name(path: PathLike) -> str:

@@ -14,7 +14,7 @@ from pydantic import Field
 from privgame.inputs.documents import Listed, check_format, validated
 from privgame.models.errors import InputError
 from privgame.models.observer.promise import Knowledge, Promise
-from privgame.saved.guards import Share, Strict
+from privgame.saved.guards import Probability, Strict
 from privgame.solvers.observer.guard import Guard, Walk
 
 FORMAT, VERSION = "privgame-guard-state", 1
@@ -23,27 +23,27 @@ _TOLERANCE = 1e-9
 
 class _Earlier(Strict):
     context: str
-    joint: Listed[Share]
+    joint: Listed[Probability]
 
 
-class Entry(Strict):
+class UserState(Strict):
     user: str | None
     guard: str
     last: str | None
     silent: int = Field(ge=0, le=2**62)
-    belief: Listed[Share]
+    belief: Listed[Probability]
     past: Listed[_Earlier]
 
 
 class _Document(Strict):
-    users: Listed[Entry]
+    users: Listed[UserState]
 
 
 def state_document(entries: Iterable[dict[str, Any]]) -> dict[str, Any]:
     return {"format": FORMAT, "version": VERSION, "users": list(entries)}
 
 
-def state_entries(document: object, source: str) -> dict[str | None, Entry]:
+def state_entries(document: object, source: str) -> dict[str | None, UserState]:
     check_format(document, FORMAT, VERSION, source)
     users = validated(_Document, document, source).users
     entries = {each.user: each for each in users}
@@ -66,7 +66,7 @@ def state_entry(guard: Guard, walk: Walk) -> dict[str, Any]:
     }
 
 
-def resumed(guard: Guard, entry: Entry) -> Walk:
+def resumed(guard: Guard, entry: UserState) -> Walk:
     promise = guard.rule.promise
     whose = "The state" if entry.user is None else f"The state of {entry.user!r:.60}"
     if entry.guard != _fingerprint(promise):
@@ -81,7 +81,7 @@ def resumed(guard: Guard, entry: Entry) -> Walk:
     return Walk(guard.rule, last, entry.silent, known)
 
 
-def _knowledge(promise: Promise, entry: Entry) -> Knowledge | None:
+def _knowledge(promise: Promise, entry: UserState) -> Knowledge | None:
     """None unless the entry holds beliefs, and they keep the promise."""
     size, rows = len(promise.matrix), [each.joint for each in entry.past]
     if any(len(each) != size for each in (entry.belief, *rows)):

@@ -12,7 +12,7 @@ from privgame.middleware.coarsening import COORDINATES
 from privgame.middleware.columns import STATE, Position, check_names, check_not_misnamed
 from privgame.middleware.readings import Readings, Record, source_name
 from privgame.middleware.sanitizer import Sanitizer
-from privgame.middleware.state import Entry, state_document
+from privgame.middleware.state import UserState, state_document
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError, listing, nearest
 from privgame.models.maxmin.results import Mixture
@@ -38,7 +38,7 @@ class Sanitizing:
         path: PathLike,
         keep: Sequence[str],
         make: Callable[..., Sanitizer],
-        states: Mapping[str | None, Entry] | None = None,
+        states: Mapping[str | None, UserState] | None = None,
     ) -> None:
         self._sources: dict[str | None, Policy | Guard] = {each.user: each for each in sources}
         self._make, self._source_name = make, source_name(path)

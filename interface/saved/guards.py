@@ -27,7 +27,7 @@ from privgame.solvers.observer.rule import Rule
 from privgame.solvers.observer.shares import Multiplier
 
 FORMAT, VERSION = GUARD, 1
-Share = Annotated[float, Field(ge=0, le=1 + FEASIBILITY)]
+Probability = Annotated[float, Field(ge=0, le=1 + FEASIBILITY)]
 
 
 class Strict(BaseModel, strict=True, allow_inf_nan=False):
@@ -35,13 +35,13 @@ class Strict(BaseModel, strict=True, allow_inf_nan=False):
 
 
 class _Draw(Strict):
-    probability: Share
+    probability: Probability
     release: Listed[Annotated[float, Field(ge=-FEASIBILITY, le=1 + FEASIBILITY)]]
 
 
 class _Context(Strict):
     name: str
-    prior: Share
+    prior: Probability
     states: Listed[Listed[_Draw]] = Field(min_length=1, max_length=2)
 
 
@@ -62,12 +62,12 @@ class _Entry(Strict):
     user: str | None
     delta: float
     observer: Literal["online", "offline"]
-    released: Share
-    upper_bound: Share
+    released: Probability
+    upper_bound: Probability
     sensitive: Listed[str]
     sensors: Listed[str] = Field(min_length=1)
     contexts: Listed[_Context] = Field(min_length=1)
-    transitions: Listed[Annotated[tuple[int, int, Share], Field(strict=False)]]
+    transitions: Listed[Annotated[tuple[int, int, Probability], Field(strict=False)]]
     caution: _Caution
     certificate: Listed[_Multiplier]
 

@@ -4,7 +4,7 @@ Steps are correlated, so the standard error comes from the totals of long blocks
 """
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError
 from privgame.models.observer.results import Excerpt, Learned
+from privgame.solvers.deadline import Progress
 from privgame.solvers.observer.filtering import beliefs
 from privgame.solvers.observer.records import UNKNOWN, GuardPlayer, PolicyPlayer
 
@@ -42,7 +43,7 @@ def observe(
     steps: int,
     trace: Trace | None,
     seed: int,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> tuple[int, tuple[Learned, ...], Excerpt]:
     """The number of steps observed, what was learned of each context, and the first steps."""
     chain, random = player.chain, np.random.default_rng(seed)

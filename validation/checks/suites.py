@@ -1,7 +1,6 @@
 """Seeded synthetic stages that grow in size, on which `compare` runs solvers."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
@@ -13,7 +12,7 @@ Random = np.random.Generator
 _OF_EACH_SIZE = 2
 
 
-def _paper(random: Random, count: int) -> dict[str, Any]:
+def _paper(random: Random, count: int) -> dict[str, object]:
     """The price is near those at which the release is neither everything nor nothing."""
     weights = random.dirichlet(np.full(count, 2.0))
     power = int(random.integers(1, count // 3 + 2))
@@ -22,7 +21,7 @@ def _paper(random: Random, count: int) -> dict[str, Any]:
     return {"weights": weights, "power": power, "price": price, **shape}
 
 
-def _limits(random: Random, count: int) -> dict[str, Any]:
+def _limits(random: Random, count: int) -> dict[str, object]:
     return _paper(random, count) | {
         "attack_costs": random.uniform(0.5, 2, count),
         "at_least": random.choice([0, 0, 0.2], count),
@@ -31,7 +30,7 @@ def _limits(random: Random, count: int) -> dict[str, Any]:
     }
 
 
-def _costs(random: Random, count: int) -> dict[str, Any]:
+def _costs(random: Random, count: int) -> dict[str, object]:
     return _paper(random, count) | {
         "release_costs": random.uniform(0, 0.4 / count, count),
         "leak_weights": random.dirichlet(np.full(count, 2.0)),

@@ -1,7 +1,7 @@
 """From files of positions to each user's stays and places."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -11,7 +11,7 @@ from privgame.inputs.files import TABLE_SUFFIXES, find_files, user_names
 from privgame.inputs.paths import PathLike
 from privgame.inputs.places.fixes import gpx_fixes, owntracks_fixes, table_fixes
 from privgame.inputs.places.google import google_recording
-from privgame.inputs.places.kinds import Kind, kind_of
+from privgame.inputs.places.kinds import PositionFormat, kind_of
 from privgame.inputs.places.naming import Landmark, named_places
 from privgame.inputs.places.records import MAX_FIXES, Recording
 from privgame.inputs.places.stays import StayRule, find_stays
@@ -20,10 +20,13 @@ from privgame.inputs.times import SECOND, check_date_order, duration
 from privgame.inputs.trace_columns import Given
 from privgame.models.checks import number
 from privgame.models.errors import InputError, listing
+from privgame.solvers.deadline import Progress
 
-Progress = Callable[[int, int], None]
-
-_READERS = {Kind.GPX: gpx_fixes, Kind.GOOGLE: google_recording, Kind.OWNTRACKS: owntracks_fixes}
+_READERS = {
+    PositionFormat.GPX: gpx_fixes,
+    PositionFormat.GOOGLE: google_recording,
+    PositionFormat.OWNTRACKS: owntracks_fixes,
+}
 
 
 @dataclass(frozen=True)

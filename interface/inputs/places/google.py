@@ -80,7 +80,7 @@ def json_in(path: PathLike, text: str, hook: Callable[[Pairs], object]) -> objec
         raise InputError(f"{path} is not valid JSON: {error!s:.200}.") from None
 
 
-def _pruned(pairs: Pairs) -> dict[str, Any] | None:
+def _pruned(pairs: Pairs) -> dict[str, object] | None:
     return {key: value for key, value in pairs if key in _KEYS} or None
 
 
@@ -128,7 +128,7 @@ def _time(record: object, key: str) -> object:
     return _at(record, key) or _at(record, f"{key}Ms")
 
 
-def _from_e7(record: object) -> list[Any]:
+def _from_e7(record: object) -> list[float]:
     """Degrees, from ten-millionths. Takeout has written negative ones as unsigned numbers."""
     values = (_at(record, key) for key in ("latitudeE7", "longitudeE7"))
     numbers = (float(each) if _E7.fullmatch(str(each)) else np.nan for each in values)

@@ -10,20 +10,20 @@ from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
 
 
-class Kind(Enum):
+class PositionFormat(Enum):
     GPX = "a GPX track"
     GOOGLE = "a Google Timeline export"
     OWNTRACKS = "an OwnTracks record"
 
 
 _SIGNS = {
-    Kind.GPX: r"\A\s*(<[\s\S]*)?<(\w+:)?gpx[\s>]",
-    Kind.GOOGLE: r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:',
-    Kind.OWNTRACKS: r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"',
+    PositionFormat.GPX: r"\A\s*(<[\s\S]*)?<(\w+:)?gpx[\s>]",
+    PositionFormat.GOOGLE: r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:',
+    PositionFormat.OWNTRACKS: r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"',
 }
 
 
-def kind_of(path: PathLike) -> Kind | None:
+def kind_of(path: PathLike) -> PositionFormat | None:
     start = opening_text(path)
     return next((kind for kind, sign in _SIGNS.items() if re.search(sign, start)), None)
 
@@ -36,7 +36,9 @@ def pointing_to_places(path: PathLike) -> Iterator[None]:
         f"{path} is {kind and kind.value}, and holds positions where a trace holds contexts. Run "
         f"`privgame places {path} -o trace.csv`, and then use trace.csv."
     )
-    if kind is Kind.GPX:  # Its lines would pass for labels. JSON may have contexts as well.
+    if (
+        kind is PositionFormat.GPX
+    ):  # Its lines would pass for labels. JSON may have contexts as well.
         raise advice
     try:
         yield
