@@ -17,7 +17,7 @@ from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination, replacing, write_json
 
 if TYPE_CHECKING:
-    from privgame.middleware.state import Entry
+    from privgame.middleware.state import UserState
 
 _ROWS_FOR_EACH_SAVE = 10_000
 _IS_JSON = {".csv": False, ".jsonl": True, ".ndjson": True}
@@ -64,7 +64,8 @@ def sanitize(
     ] = None,
 ) -> None:
     """Coarsen sensor readings to a policy's granularity, or pass them through a guard."""
-    from privgame.middleware.readings import STANDARD_INPUT, ReleaseWriter
+    from privgame.middleware.readings import STANDARD_INPUT
+    from privgame.middleware.releases import ReleaseWriter
     from privgame.middleware.sanitizer import Sanitizer
     from privgame.middleware.streams import Sanitizing
     from privgame.saved.guards import load_policies_or_guards
@@ -103,7 +104,7 @@ def sanitize(
         output.note("If later readings continue these, every run needs --state FILE.")
 
 
-def _states(path: Path) -> "dict[str | None, Entry]":
+def _states(path: Path) -> "dict[str | None, UserState]":
     from privgame.inputs.documents import read_document
     from privgame.middleware.state import state_entries
 
