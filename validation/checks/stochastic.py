@@ -1,8 +1,8 @@
 """Judging a policy in a stochastic game: its exact values, and play by Monte Carlo."""
 
+import sys
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class StochasticEvaluation(Displayed):
         return self.game.sense * (self.optimum.values - self.values)
 
 
-def evaluate_stochastic(game: MarkovGame, policy: Any, against: Any) -> StochasticEvaluation:
+def evaluate_stochastic(game: MarkovGame, policy: object, against: object) -> StochasticEvaluation:
     profiles = as_profiles(game, policy)
     if against is None:
         profiles, values = worst_case(game, profiles)
@@ -55,7 +55,7 @@ def evaluate_stochastic(game: MarkovGame, policy: Any, against: Any) -> Stochast
 
 
 def simulate_stochastic(
-    game: MarkovGame, policy: Any, against: Any, episodes: int, seed: int
+    game: MarkovGame, policy: object, against: object, episodes: int, seed: int
 ) -> Simulation:
     """Play from the start, drawing each player's action and the next state."""
     count, random = whole("episodes", episodes, 2), np.random.default_rng(whole("seed", seed))
@@ -78,7 +78,9 @@ def simulate_stochastic(
         going = places < len(game.states)
         running, places = running[going], places[going]
         step, weight = step + 1, weight * game.discount
-    return Simulation.of(totals, tail if len(running) else 0.0)
+    # Where nothing is random, the interval is all rounding.
+    rounding = 64 * sys.float_info.epsilon * step * float(np.abs(totals).max())
+    return Simulation.of(totals, rounding + (tail if len(running) else 0.0))
 
 
 class _Table:
