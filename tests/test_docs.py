@@ -4,7 +4,10 @@ A page's blocks run in order in one scratch folder. `python` blocks share a proc
 each `privgame` line must exit 0, or as its "# exits N" says; a block with title="NAME" is saved.
 """
 
+import ast
+import inspect
 import json
+import operator
 import re
 import subprocess
 import sys
@@ -15,6 +18,7 @@ import typer.main
 
 import privgame as pg
 from privgame.cli import app
+from privgame.models import limits
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,6 +77,29 @@ def test_the_reference_names_everything_public():
     assert [
         name for name in pg.__all__ if not re.search(rf"`(pg\.)?{name}\b", text_of("api.md"))
     ] == []
+
+
+@pytest.mark.parametrize(
+    ("name", "listed"),
+    [
+        (name, listed)
+        for name, listed in re.findall(r"`([\w.]+)\((.*?)(?:, \.\.\.)?\)`", text_of("api.md"))
+        if name.partition(".")[0] in pg.__all__
+    ],
+)
+def test_the_reference_gives_true_signatures(name, listed):
+    real = inspect.signature(operator.attrgetter(name)(pg)).parameters
+    before_star = re.findall(r"(?:^|, )\*?(\w+)", listed.partition(", *,")[0])
+    by_position = [each.name for each in real.values() if each.kind != each.KEYWORD_ONLY]
+    assert before_star == by_position[: len(before_star)]
+    for keyword, default in re.findall(r"(\w+)=([^,]+)", listed):
+        assert real[keyword].default == ast.literal_eval(default)
+
+
+def test_the_limits_are_stated():
+    pages = text_of("limits.md") + text_of("proofs.md")
+    sizes = {name: size for name, size in vars(limits).items() if name.isupper()}
+    assert [name for name, size in sizes.items() if f" {size:,} " not in pages] == []
 
 
 def test_the_manual_names_every_command_and_flag():

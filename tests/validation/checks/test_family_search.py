@@ -190,7 +190,11 @@ def test_a_minimised_objective_is_judged_in_its_own_sense():
 
 def test_sympy_has_a_value_where_floats_fail():
     price = sympy.Symbol("price")
-    stated = pg.sigmoid(3) - 2 / 3 / (1 + 1 / price) * (1 + price) + 1 / (1 + sympy.exp(1000 * (1 + price)))
+    stated = (
+        pg.sigmoid(3)
+        - 2 / 3 / (1 + 1 / price) * (1 + price)
+        + 1 / (1 + sympy.exp(1000 * (1 + price)))
+    )
     search = functools.partial(pg.verify, of=priced, over={"price": {0, 0.1, 0.2}})
     assert search(stated)
     assert search(sympy.Lambda(price, stated))
