@@ -1,6 +1,5 @@
 """A guard's step in Pyomo, to be read: `step` states the program, and is what the guard runs."""
 
-
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Expression, Model
