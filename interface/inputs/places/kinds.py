@@ -18,7 +18,9 @@ class PositionFormat(Enum):
 
 _SIGNS = {
     PositionFormat.GPX: r"\A\s*(<[\s\S]*)?<(\w+:)?gpx[\s>]",
-    PositionFormat.GOOGLE: r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:',
+    PositionFormat.GOOGLE: (
+        r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:'
+    ),
     PositionFormat.OWNTRACKS: r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"',
 }
 
