@@ -5,8 +5,11 @@ BIN := $(VENV)/bin
 # mypy and editors need a strict editable install, which links each file. So the stamps are named
 # after the list of files, and adding one installs again.
 SOURCES := $(shell find models formulations solvers validation interface examples lessons -type f -not -path '*/__*__/*' | sort | cksum | tr -d ' ')
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --config-settings editable_mode=strict --editable
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile --config-settings editable_mode=strict --editable
 STAMP := $(VENV)/installed-$(SOURCES)
+
+# The tests start hundreds of processes. The first compiles what it imports, for all the others.
+unexport PYTHONDONTWRITEBYTECODE
 
 # `make lowest` keeps its own environment, and TESTS chooses what it runs.
 LOWEST ?= $(VENV)/lowest
@@ -19,7 +22,7 @@ demo: $(STAMP)-core
 		--carryover 0.5 --solver pyomo-subsets --against closed-form
 
 test: $(STAMP)-dev
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
+	OMP_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
 # The tests, with each dependency at the lowest version that pyproject.toml allows.
 lowest: | $(BIN)/python
@@ -67,6 +70,11 @@ stress: $(STAMP)-dev
 $(STAMP)-core: pyproject.toml | $(BIN)/python
 	$(INSTALL) .
 	@touch $@
+
+# The dev extra includes the docs extra.
+$(STAMP)-dev: pyproject.toml | $(BIN)/python
+	$(INSTALL) '.[dev]'
+	@touch $@ $(STAMP)-docs
 
 $(STAMP)-%: pyproject.toml | $(BIN)/python
 	$(INSTALL) '.[$*]'

@@ -130,15 +130,14 @@ def _check_values(
 ) -> None:
     if len(place) > _MAX_DEPTH:
         raise RecursionError
-    items: Iterable[tuple[str | int, Any]]
+    items: Iterable[tuple[str | int, object]]
     items = container.items() if isinstance(container, dict) else enumerate(container)
     for key, value in items:
-        kind = type(value)
-        if kind is float:
+        if type(value) is float:
             if not math.isfinite(value):
                 where = _spell((*place, key)[1:])
                 raise InputError(f"{where} must be a finite number, not {value}.")
-        elif kind is list or kind is dict:
+        elif type(value) is list or type(value) is dict:
             _check_values(value, (*place, key))
 
 

@@ -254,7 +254,8 @@ def _from_parts(shape: Shape, spans: dict[str, Span], cells: np.ndarray) -> Floa
         start, end = spans.get(name, (0, 0))
         own = digits[:, start:end][:, :6]
         places = np.arange(own.shape[1]) + (6 - own.shape[1]) * (name == "fraction")
-        return own @ 10 ** places[::-1] + (default if name not in spans else 0)
+        number: Integers = own @ 10 ** places[::-1]
+        return number if name in spans else number + default
 
     year, month, day = part("year", 1970), part("month", shape.month or 1), part("day", 1)
     if "year" in spans and spans["year"][1] - spans["year"][0] <= 2:

@@ -169,7 +169,7 @@ def choose_columns(table: Table, given: Given) -> TraceColumns:
     digits = _clock_digits(table.cells(clock[0])) if len(clock) == 1 else 0
     unnamed = frozenset(role for role, name in given.items() if name is None)
     user = finder.keys[chosen["user"]] if "user" in unnamed & chosen.keys() else None
-    is_guessed = user in map(name_key, _LIKELY["user"])
+    is_guessed = user in {name_key(name) for name in _LIKELY["user"]}
     return TraceColumns(roles, unnamed.difference(roles), digits, "date" in chosen, is_guessed)
 
 

@@ -44,7 +44,7 @@ class Position:
         if all(part in ("", None) for part in parts):
             return values
         if all(isinstance(part, str) for part in parts):
-            return values | {self.sensor: ",".join(part.replace(",", ".") for part in parts)}
+            return values | {self.sensor: ",".join(str(part).replace(",", ".") for part in parts)}
         return values | {self.sensor: dict(zip(pair, parts, strict=True))}
 
 

@@ -1,7 +1,7 @@
 """Google Timeline: the exports of Android and iOS, and the two older files of Takeout."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,6 +92,7 @@ def _at(value: object, *keys: str) -> Any:
 
 
 def _visits(segments: list[object]) -> Iterator[_Visit]:
+    position: Sequence[object]
     for segment in segments:
         if visit := _at(segment, "visit"):
             place = _at(visit, "topCandidate")

@@ -65,7 +65,7 @@ def test_a_failed_user_spares_an_older_folder_and_is_retried_alone(tmp_path, mon
         return measure(trace, *rest)
 
     monkeypatch.setattr(experiments, "measure", failing_once)
-    arguments = TraceOptions(), Workers(), str(tmp_path / "t.csv"), page.parent, True
+    arguments = TraceOptions(), Workers(), [str(tmp_path / "t.csv")], page.parent, True
     with pytest.raises(typer.Exit):
         reproduce(*arguments)
     assert page.read_text() == "older"

@@ -204,8 +204,13 @@ def test_a_saved_policy_is_not_compared_in_a_game_that_lacks_its_code(words, tmp
     capped = pg.Constraint("cap", pyomo=lambda model: model.accuracy <= 0.85)
     solved = pg.solve(GAME.replace(constraints=[capped]))
     assert "Always release everything – Not allowed: it breaks" in words(solved)
-    pg.save_policy(solved.policy, tmp_path / "policy.json")
-    assert "no baseline can be evaluated" in words(pg.load_policy(tmp_path / "policy.json"))
+    # Linear constraints are saved as rows, and a curve is code.
+    path = tmp_path / "policy.json"
+    pg.save_policy(solved.policy, path)
+    assert "Always release everything – Not allowed: it breaks" in words(pg.load_policy(path))
+    curved = pg.solve(GAME.replace(quality=pg.Curve(lambda g: g, lambda g: 1.0)))
+    pg.save_policy(curved.policy, path)
+    assert "no baseline can be evaluated" in words(pg.load_policy(path))
 
 
 @pytest.mark.parametrize("given", [[], "policy.json", GAME])

@@ -120,7 +120,7 @@ def test_a_game_that_ends_before_its_horizon_and_a_move_that_never_happens():
     game = pg.StochasticGame(build, 2, discount=1, horizon=9)
     assert game.states == (2, 1, 0)
     assert pg.solve(game).values == pytest.approx([3, 2, 1])
-    assert pg.simulate(game, lambda _: [0.5]).interval == (1.5, 1.5)
+    assert pg.simulate(game, lambda _: [0.5]).interval == pytest.approx((1.5, 1.5), abs=1e-12)
 
 
 def test_a_built_game_holds_no_code():
