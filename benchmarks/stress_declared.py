@@ -97,7 +97,21 @@ class Arrays:
         offsets = random.normal(size=curves) - slopes @ random.uniform(user.lower, user.upper)
         linear = 0.2 * sparse(n), 0.2 * sparse(m), 0.3 * sparse(n, m)
         weights, mixed = random.normal(size=curves).round(2), bool(random.random() < 0.25)
+        if mixed and seed % 2 == 0:
+            return cls.worth_mixing(random, max(n, 2), max(curves, 1))
         return cls(user, Side.random(random, m, 0), weights, slopes, offsets, *linear, mixed)
+
+    @classmethod
+    def worth_mixing(cls, random: np.random.Generator, n: int, curves: int) -> "Arrays":
+        """A game of hide and seek. The other random games nearly all have a pure equilibrium."""
+        zeros, ones, none = np.zeros(n), np.ones(n), np.empty(0)
+        user = Side(zeros, ones, random.random(n) < 0.3, np.empty((0, n)), none, none)
+        adversary = Side(zeros, ones, zeros > 0, ones[None], np.array([-np.inf]), np.ones(1))
+        steepness = random.choice([10, 40], curves)
+        slopes = steepness[:, None] * random.dirichlet(ones, curves)
+        offsets = -steepness * random.uniform(0.2, 0.7, curves)
+        weights, losses = random.dirichlet(np.ones(curves)), np.diag(random.uniform(0.3, 1.5, n))
+        return cls(user, adversary, weights, slopes, offsets, zeros, zeros, -losses, True)
 
     def earned(self, draws: Sequence[tuple[float, np.ndarray]]) -> float:
         mean = sum(chance * x for chance, x in draws)
