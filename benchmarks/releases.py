@@ -2,14 +2,14 @@
 
     python benchmarks/releases.py OTHER_PYTHON
 
-The two take turns, and each figure is the least of several runs, in CPU time.
+The two take turns on each route, so that a slow spell hits both. Each figure is the median of the
+turns, in CPU time.
 """
 
-import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -17,7 +17,7 @@ from timing import duration, print_table
 
 import privgame as pg
 
-TURNS = 3
+TURNS = 7
 SOLVERS = ("closed-form", "highs", "frontier", "pyomo-dual", "cvxpy-dual", "scip", "local")
 
 
@@ -56,34 +56,40 @@ def routes(random: np.random.Generator) -> dict[str, Callable[[], object]]:
     return listed
 
 
-def measure(only: list[str]) -> dict[str, float]:
-    least = {}
-    for name, route in routes(np.random.default_rng(1)).items():
-        if only and not any(word in name for word in only):
-            continue
+def serve() -> None:
+    """Time each route that is named on standard input."""
+    listed = routes(np.random.default_rng(1))
+    for name in sys.stdin:
         times: list[float] = []
-        while len(times) < 2 or (sum(times[1:]) < 0.15 and len(times) < 30):
+        while len(times) < 2 or (sum(times) < 0.05 and len(times) < 30):
             started = time.process_time()
-            route()
+            listed[name.strip()]()
             times.append(time.process_time() - started)
-        least[name] = min(times[1:])
-    return least
+        print(min(times), flush=True)
+
+
+def side_by_side(other: str, only: list[str]) -> Iterator[list[str]]:
+    start = partial(subprocess.Popen, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    with (
+        start([other, __file__, "serve"]) as old,
+        start([sys.executable, __file__, "serve"]) as new,
+    ):
+
+        def ask(process: subprocess.Popen, name: str) -> float:
+            print(name, file=process.stdin, flush=True)
+            return float(process.stdout.readline())
+
+        for name in routes(np.random.default_rng(1)):
+            if not only or any(word in name for word in only):
+                turns = np.array([[ask(old, name), ask(new, name)] for _ in range(TURNS)])
+                share = np.median(turns[:, 1] / turns[:, 0])
+                yield [name, *map(duration, np.median(turns, axis=0)), f"{share:.2f}"]
 
 
 if __name__ == "__main__":
     other, *only = sys.argv[1:]
-    if other == "measure":
-        print(json.dumps(measure(only)))
-        sys.exit()
-    turns = [
-        [
-            json.loads(subprocess.check_output([python, __file__, "measure", *only]))
-            for python in (other, sys.executable)
-        ]
-        for _ in range(TURNS)
-    ]
-    rows = []
-    for name in turns[0][0]:
-        there, here = (min(turn[side][name] for turn in turns) for side in (0, 1))
-        rows.append([name, duration(there), duration(here), f"{here / there:.2f}"])
-    print_table("Beside another version", ["Route", "There", "Here", "Here / there"], rows)
+    if other == "serve":
+        serve()
+    else:
+        columns = ["Route", "There", "Here", "Here / there"]
+        print_table("Beside another version", columns, side_by_side(other, only))
