@@ -95,7 +95,7 @@ class Bellman:
             found = memo.solve(charged[contexts], missing, count)
             table[contexts], places[contexts] = memo.table[found], found + len(results)
             results += memo.results
-        solved_at, qualities, leaks, bounds = np.moveaxis(table, -1, 0)
+        solved_at, qualities, leaks, bounds = (table[..., column] for column in range(4))
         values = qualities - charged * leaks
         gap = float((bounds + np.maximum(solved_at - charged, 0.0) - values).max())
         known = None if math.isnan(gap) else max(gap, 0.0)
@@ -137,7 +137,9 @@ class _Memo:
 
     def missing(self, prices: Floats) -> list[float]:
         """The prices to solve at, so that each of these has an answer."""
-        unknown, chosen = np.unique(prices[~self._look_up(prices)[1]]), [-math.inf]
+        if (found := self._look_up(prices)[1]).all():
+            return []
+        unknown, chosen = np.unique(prices[~found]), [-math.inf]
         for price, reach in zip(unknown.tolist(), self._reach(unknown).tolist(), strict=True):
             if chosen[-1] < price - reach:
                 chosen.append(price)

@@ -50,8 +50,6 @@ class WaterFilling:
             entries = stage.quality.slopes(starts) / self.slopes[self._first :]
         self._negated_entries = np.maximum.accumulate(-np.nan_to_num(entries, nan=np.inf))
         self._entry_list = self._negated_entries.tolist()
-        ends = (self.accuracies[:-1], self.accuracies[1:])
-        self._pieces = np.column_stack([*ends, self.leaks[:-1], self.slopes])
 
     def best(self, prices: Floats) -> tuple[Floats, Floats, Floats]:
         """The optimal accuracy, its leak and the value, at each of these prices of 0 or more."""
@@ -82,7 +80,8 @@ class WaterFilling:
         """The accuracy and the value of `best` for one price, without the cost of arrays."""
         stage, (knots, negated_switches) = self._stage, self._low_knots
         piece = self._first + max(bisect_right(self._entry_list, -price) - 1, 0)
-        start, end, base, slope = self._pieces[piece].tolist()
+        start, end = self.accuracies.item(piece), self.accuracies.item(piece + 1)
+        base, slope = self.leaks.item(piece), self.slopes.item(piece)
         accuracy = min(max(stage.quality.peak(price * slope), start), end)
         value = stage.quality.at(accuracy) - price * (base + slope * (accuracy - start))
         knot = knots.item(negated_switches.searchsorted(-price))
@@ -109,11 +108,16 @@ class WaterFilling:
 
         They are the upper hull of the points (leak, quality).
         """
-        leaks, qualities = self.leaks.tolist(), self._qualities.tolist()
+        low = slice(1, self._first + 1)
+        with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
+            gains = (self._qualities[low] - self._qualities[0]) / self.leaks[low]
+        # No knot before the one that gains most for its leak is on the hull.
+        second = 1 + int(gains.argmax()) if self._first else 1
+        leak, quality = self.leaks.item, self._qualities.item
         hull, negated_switches = [0], [-math.inf]
-        for knot in range(1, self._first + 1):
+        for knot in range(second, self._first + 1):
             while True:
-                spent, gained = leaks[knot] - leaks[hull[-1]], qualities[knot] - qualities[hull[-1]]
+                spent, gained = leak(knot) - leak(hull[-1]), quality(knot) - quality(hull[-1])
                 negated = -gained / spent if spent > 0 else -math.inf
                 if len(hull) == 1 or negated > negated_switches[-1]:
                     break

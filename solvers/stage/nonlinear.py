@@ -100,13 +100,20 @@ class Local(FormSolver):
         return super().declines(stage)
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
+        with _kept(problem.stage) as kept:
+            if not (kept and kept[0].pose(problem.prices, problem.payoff, None)):
+                form, scaling = problem.form, scaling_of(problem.stage)
+                kept[:] = [compact := Compact(form, problem.prices, Removal.DUALITY, 1, scaling)]
+                compact.pose(problem.prices, problem.payoff, None)
+                compact.relax([Envelope.line(low, high, 0.0) for low, high in form.ranges], None)
+            point = problem.settled(self._climb(kept[0], deadline))
+        return Found(feasible_point(problem.stage) if point is None else point, math.inf)
+
+    @staticmethod
+    def _climb(compact: Compact, deadline: Deadline) -> Floats:
         from scipy.optimize import Bounds, minimize
 
-        form = problem.form
-        compact = Compact(form, problem.prices, Removal.DUALITY, 1, scaling_of(problem.stage))
-        compact.pose(problem.prices, problem.payoff, None)
-        compact.relax([Envelope.line(low, high, 0.0) for low, high in form.ranges], None)
-        linear, unit = compact.linear, compact.scaling.payoff_unit
+        form, linear, unit = compact.form, compact.linear, compact.scaling.payoff_unit
         costs, lower, upper = (
             np.zeros(linear.columns.count),
             linear.columns.lower,
@@ -149,8 +156,13 @@ class Local(FormSolver):
             callback=stop_at_deadline,
             options={"ftol": 1e-13, "maxiter": 500},
         )
-        point = problem.settled(compact.point(found.x))
-        return Found(feasible_point(problem.stage) if point is None else point, math.inf)
+        return compact.point(found.x)
+
+
+@lent_per_stage
+def _kept(stage: AnyStage) -> list[Compact]:
+    """The program that was last built, if any. Some prices need a new one."""
+    return []
 
 
 def _linear(kind: str, matrix: Floats, sides: Floats) -> dict[str, object]:
