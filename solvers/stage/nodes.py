@@ -126,6 +126,18 @@ class Node:
         )
         return before != self.envelopes
 
+    def gains_from(self, split: Split, shortfall: float) -> bool:
+        """Whether this curve's envelope is loose enough there to be its share of the `shortfall`.
+
+        Without that, a range that is already narrow can be sliced for ever.
+        """
+        (_, weight, curve), envelope = self.form.terms[split.which], self.envelopes[split.which]
+        margin = 0.01 * (envelope.high - envelope.low)
+        if not envelope.low + margin < split.at < envelope.high - margin:
+            return False
+        excess = weight * (envelope.at(split.at) - curve.at(split.at))
+        return excess >= shortfall / len(self.envelopes)
+
     def branched(self, split: Split) -> tuple["Node", ...]:
         fresh, at = replace(self, refinements=0), split.which
         if split.integer:

@@ -173,10 +173,8 @@ class Search:
             return ()
         narrowed = node.narrow(*best.ranges_above(cutoff))
         self._closed = max(self._closed, cutoff + allowance)
-        if split is not None:
-            low, high = node.ranges[split.which]
-            if min(split.at - low, high - split.at) > 0.01 * (high - low):
-                return node.branched(split)
+        if split is not None and node.gains_from(split, node.bound - self.value):
+            return node.branched(split)
         node.refinements += 1
         return (node,) if narrowed and node.refinements < MOST_REFINEMENTS // 2 else None
 

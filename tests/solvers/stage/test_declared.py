@@ -115,6 +115,14 @@ def test_no_rescaling_or_reordering_changes_a_value(seed):
     assert stress_declared.check_declared(seed, ["pyomo-dual", "pyomo-subsets"])[0] == []
 
 
+@pytest.mark.parametrize("seed", [183, 426, 673, 806, 1149])
+def test_a_narrow_range_is_not_sliced_while_another_holds_the_gap(seed, monkeypatch):
+    monkeypatch.setattr("privgame.solvers.stage.search._MOST_SOLVES", 1000)
+    for disguise in (None, seed):
+        stage, _ = stress_declared.Arrays.random(seed).declared(disguise)
+        assert pg.solve_stage(stage).status == "optimal"
+
+
 @pytest.mark.parametrize("seed", range(16))
 def test_settings_in_any_combination_break_no_bound(seed):
     assert stress_declared.check_built_in(seed, ["highs", "pyomo-dual", "pyomo-subsets"])[0] == []
