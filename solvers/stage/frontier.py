@@ -4,6 +4,7 @@ Between two known vertices, one LP finds the release that lies furthest below th
 is none, the chord is a piece of the frontier. After that every price is array work.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,8 +43,10 @@ class Tracing:
         feasible_point(stage)
         self._stage, self._built = stage, Relaxation(Route(lines=1).build)
         first = self._solve(1.0, Envelope.line(0.0, 1.0, 0.0))[0]
-        reach = self._solve(0.0, Envelope.line(0.0, 1.0, 1.0))[0].accuracy
-        last = self._solve(1.0, Envelope.line(min(reach, 1.0), 1.0, 0.0))[0]
+        last = self._solve(0.0, Envelope.line(0.0, 1.0, 1.0))[0]
+        # HiGHS can stall if only one release has that accuracy. The bound allows for a leakier end.
+        with suppress(SolverError):
+            last = self._solve(1.0, Envelope.line(min(last.accuracy, 1.0), 1.0, 0.0))[0]
         self._done, self._ahead = [first], [last if last.accuracy > first.accuracy else first]
         # How far the true frontier may lie from a finished piece: below it, and to its right.
         self._below = self._beside = 0.0

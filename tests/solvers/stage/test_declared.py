@@ -128,6 +128,11 @@ def test_settings_in_any_combination_break_no_bound(seed):
     assert stress_declared.check_built_in(seed, ["highs", "pyomo-dual", "pyomo-subsets"])[0] == []
 
 
+def test_a_frontier_is_traced_where_one_release_alone_is_the_most_accurate():
+    result = pg.solve_stage(stress_declared.built_in(1244), "frontier")
+    assert (result.status, result.value) == ("optimal", pytest.approx(0.12333803795, abs=1e-9))
+
+
 def test_a_product_with_a_factor_of_0_needs_no_value():
     model = papers_model([0.5, 0.5, 0.0])
     model.payoff.expr += model.y[0] * (0 * model.x[0]) + model.x[1] / (2 + 0 * model.y[1])
