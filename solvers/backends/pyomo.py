@@ -24,6 +24,7 @@ from privgame.solvers.backends.run import (
     seconds_of,
     untimed,
 )
+from privgame.solvers.backends.scip import YieldingScip
 from privgame.solvers.shared import exclusively
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -59,7 +60,7 @@ class PyomoBackend:
             self._solver = SolverFactory("highs")
         elif self.name == "scip":
             require("pyscipopt", "scip")
-            self._solver = SolverFactory("scip_direct")
+            self._solver = YieldingScip()
             self._solver.config.solver_options.set_value(SCIP_OPTIONS)
             self._solver.config.load_solutions = False
             self._solver.config.raise_exception_on_nonoptimal_result = False

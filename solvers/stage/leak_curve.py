@@ -53,7 +53,7 @@ class LeakCurve:
         """The optimal accuracy, its leak and the value, at each of these prices of 0 or more."""
         if len(prices) == 1:  # Trying every piece has found the answer, with no second pass.
             accuracies, leaks, values = self._best_on(np.arange(len(self.slopes)), prices)
-            winner = values.argmax(keepdims=True)
+            winner = values.argmax(axis=0, keepdims=True)
             return accuracies[winner], leaks[winner], values[winner]
         return self._best_on(self._winning_pieces(prices), prices)
 

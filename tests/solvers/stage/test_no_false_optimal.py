@@ -3,6 +3,8 @@
 import dataclasses
 import shutil
 import signal
+import subprocess
+import sys
 
 import numpy as np
 import pyomo.environ as pyo
@@ -186,9 +188,9 @@ def test_ctrl_c_in_scip_reaches_the_caller(monkeypatch):
     runs = []
 
     class Interrupted(pyscipopt.Model):
-        def optimize(self):
+        def optimizeNogil(self):
             self.includeEventhdlr(Presser(), "presser", "presses Ctrl-C")
-            runs.append(super().optimize())
+            runs.append(super().optimizeNogil())
 
     class Presser(pyscipopt.Eventhdlr):
         def eventinit(self):
@@ -202,6 +204,19 @@ def test_ctrl_c_in_scip_reaches_the_caller(monkeypatch):
     finally:
         signal.signal(signal.SIGINT, inherited)
     assert len(runs) == 1
+
+
+def test_scip_does_not_block_on_a_log_that_outgrows_its_pipe():
+    pytest.importorskip("pyscipopt")
+    script = """
+import privgame as pg
+from privgame.solvers.backends.run import SCIP_OPTIONS
+SCIP_OPTIONS.update({"display/lpinfo": True, "display/freq": 1, "display/verblevel": 5})
+print(pg.solve_stage(pg.Stage(range(1, 31), 6, 3.2), "scip").value)
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
+    exact = pg.solve_stage(pg.Stage(range(1, 31), 6, 3.2), "closed-form").value
+    assert float(done.stdout) == pytest.approx(exact, abs=1e-6)
 
 
 def test_a_time_limit_reaches_a_back_end_outside_our_tables(monkeypatch):
