@@ -47,6 +47,8 @@ class Node:
     hint: Floats | None = None
     """The attack that last gave the least decomposed bound."""
     refinements: int = 0
+    last_point: Floats | None = None
+    """Where tangents were last added."""
     split: Split | None = None
     children: tuple["Node", ...] = ()
 
@@ -101,8 +103,10 @@ class Node:
             return self.branched(fraction)
         if chord is not None and under_chord > under_tangents / 2:
             return self.branched(chord)
+        if under_tangents and (between := self._between_rivals(point)) is not None:
+            return self.branched(between)
         if under_tangents and self.refinements < MOST_REFINEMENTS:
-            self.refinements += 1
+            self.refinements, self.last_point = self.refinements + 1, point
             return (self,)
         if fraction is not None:
             return self.branched(fraction)
@@ -139,7 +143,7 @@ class Node:
         return excess >= shortfall / len(self.envelopes)
 
     def branched(self, split: Split) -> tuple["Node", ...]:
-        fresh, at = replace(self, refinements=0), split.which
+        fresh, at = replace(self, refinements=0, last_point=None), split.which
         if split.integer:
             assert self.box is not None
             (lower, upper), chosen = self.box, np.flatnonzero(self.form.user.integer) == at
@@ -165,6 +169,21 @@ class Node:
             node = waiting.pop()
             yield node.split or node.multipliers
             waiting += reversed(node.children)
+
+    def _between_rivals(self, point: Floats) -> Split | None:
+        """A MIP solver can swing between two nearly tied choices of the integers.
+
+        The tangents around each then push out those around the other, so they get a node each.
+        """
+        integer, last = self.form.user.integer, self.last_point
+        if self.box is not None or last is None or self.refinements < 2:
+            return None
+        if np.abs(point - last)[integer].max(initial=0.0) < 0.5:
+            return None
+        now, before = (np.array(self.form.arguments_at(each)) for each in (point, last))
+        at = int(np.abs(now - before).argmax())
+        middle, (low, high) = float(now[at] + before[at]) / 2, self.ranges[at]
+        return Split(False, at, middle) if low < middle < high else None
 
     def _fractional(self, point: Floats) -> Split | None:
         if self.box is None:

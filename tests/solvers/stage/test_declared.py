@@ -128,6 +128,11 @@ def test_settings_in_any_combination_break_no_bound(seed):
     assert stress_declared.check_built_in(seed, ["highs", "pyomo-dual", "pyomo-subsets"])[0] == []
 
 
+def test_a_mip_back_end_closes_a_tie_between_two_choices_of_levels():
+    result = pg.solve_stage(stress_declared.built_in(147), "pyomo-dual")
+    assert (result.status, result.value) == ("optimal", pytest.approx(0.89480329, abs=1e-7))
+
+
 def test_a_frontier_is_traced_where_one_release_alone_is_the_most_accurate():
     result = pg.solve_stage(stress_declared.built_in(1244), "frontier")
     assert (result.status, result.value) == ("optimal", pytest.approx(0.12333803795, abs=1e-9))
