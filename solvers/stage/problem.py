@@ -12,7 +12,7 @@ from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear, StandardForm
-from privgame.models.maxmin.polytope import Polytope
+from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.responder import Responder
@@ -140,14 +140,18 @@ class DeclaredProblem(Problem):
 
 def _onto_rows(user: Polytope, point: Floats) -> Floats:
     """The least move of the free variables back across rows that a back end let a point cross."""
-    if user.holds(point) or (misses := user.row_misses(point)).max() > USER_TOLERANCE:
+    if not user.row_names:
+        return point
+    misses = user.row_misses(point)
+    if not FEASIBILITY / 10 < misses.max() <= USER_TOLERANCE:
         return point
     tight = misses > -USER_TOLERANCE
     room = np.minimum(point - user.lower, user.upper - point) * ~user.integer
     sums = user.matrix @ point
     excess = (sums - np.clip(sums, user.row_lower, user.row_upper)) / user.row_sizes
     rows = user.matrix.dense()[tight] * room / user.row_sizes[tight, None]
-    return user.rounded(point - room * np.linalg.lstsq(rows, excess[tight])[0])
+    moved = user.rounded(point - room * np.linalg.lstsq(rows, excess[tight])[0])
+    return moved if user.row_misses(moved).max() < misses.max() else point
 
 
 def problem_of(stage: AnyStage) -> Problem:

@@ -168,6 +168,10 @@ def test_many_curves_on_one_budget_close_their_gap(seed):
     assert pg.prove(result).excess < 1e-6
 
 
+def test_scips_action_is_moved_back_onto_the_rows():
+    assert stress_declared.check_declared(230, ["highs", "scip"])[0] == []
+
+
 def test_scip_answers_when_its_lp_solver_fails():
     stage, _ = stress_declared.Arrays.random(25689, most=2).declared()
     assert pg.solve_stage(stage, "scip").value == pytest.approx(
