@@ -61,10 +61,14 @@ bench: $(STAMP)-bench
 	$(if $(OTHER),$(BIN)/python benchmarks/reproduce.py $(OTHER) $(TRACE))
 
 stress: $(STAMP)-dev
-	$(BIN)/python benchmarks/stress.py
+	$(BIN)/python benchmarks/stress.py 10000 0 closed-form highs frontier pyomo-dual cvxpy-dual \
+		pyomo-subsets cvxpy-subsets
+	$(BIN)/python benchmarks/stress.py 1000 0 closed-form highs scip
 	$(BIN)/python benchmarks/forgeries.py
 	$(BIN)/python benchmarks/stress_guards.py
-	$(BIN)/python benchmarks/stress_declared.py
+	$(BIN)/python benchmarks/stress_declared.py 10000 0 highs
+	$(BIN)/python benchmarks/stress_declared.py 300 0 highs pyomo-dual cvxpy-dual pyomo-subsets
+	$(BIN)/python benchmarks/stress_declared.py 100 200 highs scip
 	$(BIN)/python benchmarks/known_answers.py
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python

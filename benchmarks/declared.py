@@ -14,10 +14,10 @@ from functools import partial
 import numpy as np
 import pyomo.environ as pyo
 from context_game import PRICES, ROUNDS, SIZES, weights_of
-from pyomo.contrib.solver.common.factory import SolverFactory
 from timing import duration, median_time, print_table, ratio, timed, verdict
 
 import privgame as pg
+from privgame.solvers.backends.scip import YieldingScip
 
 WEIGHTS = [0.4, 0.35, 0.25]
 HIDDEN_GAP, HIDDEN_GAMES = 1e-6, 10
@@ -94,7 +94,8 @@ def by_scip(
         m.rows.add(m.u[i] + m.t >= sum(prior[c] * prices[c] * m.z[c, i] for c in contexts))
     quality = sum(prior[c] * m.q[c] for c in contexts)
     m.payoff = pyo.Objective(expr=quality - 2 * m.t - sum(m.u.values()), sense=pyo.maximize)
-    found = SolverFactory("scip_direct").solve(
+    # Pyomo's own interface blocks for ever on the log of a long search.
+    found = YieldingScip().solve(
         m, abs_gap=gap, time_limit=time_limit, raise_exception_on_nonoptimal_result=False
     )
     return found.incumbent_objective, found.objective_bound - found.incumbent_objective
