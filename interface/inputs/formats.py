@@ -32,6 +32,8 @@ BLOCK = MEGABYTE
 
 _PARQUET, _ZIP, _XLS = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MAX_PACKED_BYTES = 512 * MEGABYTE
+_MAX_PIPED_BYTES = 4096 * MEGABYTE
+_ALWAYS_UNZIPPED = 1024 * MEGABYTE
 _STARTS_AS_JSON = re.compile(r'\s*+((```|//|#).*\n\s*+)*(\[\s*)?\{\s*["}]')
 
 
@@ -68,10 +70,9 @@ def open_table(
             return
         if not is_file:  # A text is read twice, and a pipe cannot be.
             whole = stack.enter_context(tempfile.TemporaryFile())
-            whole.writelines(_within_limits(name, stream, most_rows, is_wide, None))
+            whole.writelines(_within_limits(name, stream, most_rows, is_wide, is_pipe=True))
             whole.seek(0)
-        stored = os.fstat(whole.fileno()).st_size
-        encoding = encoding_of(abridged(_within_limits(name, whole, most_rows, is_wide, stored)))
+        encoding = encoding_of(abridged(_within_limits(name, whole, most_rows, is_wide)))
         whole.seek(0)
         blocks = _blocks(name, stack.enter_context(io.TextIOWrapper(whole, encoding)))
         first = next(blocks, "\n")
@@ -96,7 +97,7 @@ def _blocks(name: str, text: io.TextIOWrapper) -> Iterator[str]:
 
 
 def _within_limits(
-    name: str, stream: IO[bytes], most_rows: int | None, is_wide: bool, stored: int | None
+    name: str, stream: IO[bytes], most_rows: int | None, is_wide: bool, *, is_pipe: bool = False
 ) -> Iterator[bytes]:
     """The bytes of a text, so that one past a limit is refused before any of it is parsed."""
     lines = cells = size = unbroken = 0
@@ -108,7 +109,9 @@ def _within_limits(
         check_rows(f"{name}, with a row for each step,", cells, most_rows)
         if unbroken > MAX_LINE:
             raise InputError(f"{name} has a line longer than the limit of 16 MB.")
-        if size > (4096 * MEGABYTE if stored is None else max(1024 * MEGABYTE, 100 * stored)):
+        # Against what has been read from the disk so far, so that a large gzip is refused early.
+        stored = 0 if is_pipe else os.lseek(stream.fileno(), 0, os.SEEK_CUR)
+        if size > (_MAX_PIPED_BYTES if is_pipe else max(_ALWAYS_UNZIPPED, 100 * stored)):
             raise InputError(
                 f"{name} unzips to more than 1 GB and 100 times its size, or is a pipe of more "
                 "than 4 GB. If that is right, save it as a plain file first."

@@ -53,3 +53,11 @@ def test_each_is_refused_by_its_limit(tmp_path):
     assert run.returncode == 0, run.stderr
     for (*_, limit), line in zip(FILES.values(), run.stdout.splitlines(), strict=True):
         assert limit in line
+
+
+def test_a_large_gzip_is_refused_by_the_part_that_has_been_read(tmp_path):
+    path = tmp_path / "trace.csv"
+    # The damaged tail makes the file large, and is an error of another kind if it is reached.
+    path.write_bytes(gzip.compress((b"x" * 1023 + b"\n") * 1024) * 1030 + b"tail" * 5_000_000)
+    run = subprocess.run([sys.executable, "-c", READ, path], capture_output=True, text=True)
+    assert "unzips to more than 1 GB" in run.stdout
