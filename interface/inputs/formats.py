@@ -109,11 +109,14 @@ def _within_limits(
         check_rows(f"{name}, with a row for each step,", cells, most_rows)
         if unbroken > MAX_LINE:
             raise InputError(f"{name} has a line longer than the limit of 16 MB.")
-        # Against what has been read from the disk so far, so that a large gzip is refused early.
-        stored = 0 if is_pipe else os.lseek(stream.fileno(), 0, os.SEEK_CUR)
-        if size > (_MAX_PIPED_BYTES if is_pipe else max(_ALWAYS_UNZIPPED, 100 * stored)):
+        if size > (_MAX_PIPED_BYTES if is_pipe else _most_unzipped(stream)):
             raise InputError(
                 f"{name} unzips to more than 1 GB and 100 times its size, or is a pipe of more "
                 "than 4 GB. If that is right, save it as a plain file first."
             )
         yield block
+
+
+def _most_unzipped(stream: IO[bytes]) -> int:
+    """It grows with what has been read from the disk, so that a large gzip is refused early."""
+    return max(_ALWAYS_UNZIPPED, 100 * os.lseek(stream.fileno(), 0, os.SEEK_CUR))

@@ -101,12 +101,9 @@ class Local(FormSolver):
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
         with _kept(problem.stage) as kept:
-            if not (kept and kept[0].pose(problem.prices, problem.payoff, None)):
-                form, scaling = problem.form, scaling_of(problem.stage)
-                kept[:] = [compact := Compact(form, problem.prices, Removal.DUALITY, 1, scaling)]
-                compact.pose(problem.prices, problem.payoff, None)
-                compact.relax([Envelope.line(low, high, 0.0) for low, high in form.ranges], None)
-            point = problem.settled(self._climb(kept[0], deadline))
+            fits = kept.pose(problem.prices, problem.payoff, None)
+            compact = kept if fits else _without_curves(problem.stage)
+            point = problem.settled(self._climb(compact, deadline))
         return Found(feasible_point(problem.stage) if point is None else point, math.inf)
 
     @staticmethod
@@ -159,10 +156,16 @@ class Local(FormSolver):
         return compact.point(found.x)
 
 
-@lent_per_stage
-def _kept(stage: AnyStage) -> list[Compact]:
-    """The program that was last built, if any. Some prices need a new one."""
-    return []
+def _without_curves(stage: AnyStage) -> Compact:
+    """The compact program at this stage's prices, with each curve left for SLSQP to add."""
+    problem = problem_of(stage)
+    compact = Compact(problem.form, problem.prices, Removal.DUALITY, 1, scaling_of(stage))
+    compact.pose(problem.prices, problem.payoff, None)
+    compact.relax([Envelope.line(low, high, 0.0) for low, high in problem.form.ranges], None)
+    return compact
+
+
+_kept = lent_per_stage(_without_curves)
 
 
 def _linear(kind: str, matrix: Floats, sides: Floats) -> dict[str, object]:
