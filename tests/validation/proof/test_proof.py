@@ -8,6 +8,7 @@ import forgeries
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+import saved_truth
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -318,10 +319,10 @@ def test_whatever_passes_of_forged_files_is_true(tmp_path):
 def test_the_check_on_forged_files_sees_a_lenient_prover(tmp_path):
     entry = forgeries.originals(tmp_path)[0]
     proof = pg.prove(tmp_path / "originals.json", "0")
-    assert list(forgeries.lies(entry, proof)) == []
+    assert list(saved_truth.lies(entry, proof)) == []
     state(entry, 0).update(release=[0.5, 0.5])
     state(entry, 1).update(value=state(entry, 1)["value"] - 1e-2)
-    assert len(list(forgeries.lies(entry, proof))) == 2
+    assert len(list(saved_truth.lies(entry, proof))) == 2
 
 
 def test_a_curve_in_code_cannot_be_proved(four_places, tmp_path):
