@@ -3,13 +3,14 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError, no_such
+from privgame.models.wording import listing
 
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
@@ -82,6 +83,12 @@ def labels(name: str, values: Iterable[object], count: int) -> tuple[str, ...]:
         repeated = [each for each, times in Counter(result).items() if times > 1]
         raise InputError(f"{name} repeats {listing(repeated)}.")
     return result
+
+
+def one_of(name: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise no_such(name, value, choices)
+    return value
 
 
 def _span(least: float, most: float) -> str:

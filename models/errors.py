@@ -1,9 +1,11 @@
 """Every error and warning that privgame raises on purpose."""
 
-import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
+
+from privgame.models.wording import nearest
 
 
 class PrivgameError(Exception):
@@ -54,25 +56,14 @@ def require(module: str, extra: str) -> ModuleType:
         ) from error
 
 
-def nearest(word: str, choices: Iterable[str]) -> str:
-    """A sentence, with a leading space, that suggests the choices closest to a mistyped word."""
-    known = list(choices)
-    folded = word.casefold()
-    ranked = sorted(
-        known, key=lambda choice: -difflib.SequenceMatcher(None, folded, choice.casefold()).ratio()
-    )
-    close = [
-        choice
-        for choice in ranked
-        if folded in choice.casefold() or difflib.get_close_matches(folded, [choice.casefold()])
-    ]
-    if close:
-        return f" Did you mean {' or '.join(map(repr, close[:3]))}?"
-    return f" The choices are {listing(ranked, 24)}." if known else ""
+def no_such(noun: str, given: object, choices: Iterable[str]) -> InputError:
+    return InputError(f"There is no {noun} {given!r:.100}.{nearest(str(given)[:100], choices)}")
 
 
-def listing(names: Iterable[object], most: int = 8) -> str:
-    """Names for a message, cut short when there are many."""
-    shown = [repr(str(name)) for name in names]
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(shown[:most]) + rest
+@contextmanager
+def located(where: object) -> Iterator[None]:
+    """Begin the message of any InputError with the place that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{where}: {error}") from error

@@ -2,12 +2,8 @@
 
 import math
 import time
-from collections.abc import Callable
 
 from privgame.models.checks import positive
-
-# Called with how much is done, and how much there is.
-Progress = Callable[[int, int], None]
 
 
 class Deadline:

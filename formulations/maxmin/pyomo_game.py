@@ -10,12 +10,13 @@ from privgame.formulations.maxmin.pyomo_model import Component, Expression, Mode
 from privgame.formulations.maxmin.pyomo_payoff import Logistic, Parts, parts_of
 from privgame.formulations.maxmin.pyomo_reading import constraints_of, linear_row, variable_of
 from privgame.models.checks import frozen
-from privgame.models.errors import InfeasibleError, InputError, listing
+from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SIGMOIDS, MAX_VARIABLES
 from privgame.models.maxmin.curves import Sigmoid
 from privgame.models.maxmin.form import Bilinear, StandardForm, Term
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.sparse import Sparse
+from privgame.models.wording import listing
 
 _LOGISTIC = Sigmoid(1.0, 0.0)
 _USER, _ADVERSARY = 0, 1

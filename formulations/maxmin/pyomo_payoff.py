@@ -12,6 +12,7 @@ from pyomo.repn import generate_standard_repn
 from privgame.formulations.maxmin.pyomo_model import Component, Expression
 from privgame.formulations.maxmin.pyomo_reading import finite
 from privgame.models.errors import InputError
+from privgame.models.wording import shortened
 
 
 class Affine(NamedTuple):
@@ -99,7 +100,7 @@ def _summands(
 def _add_polynomial(parts: Parts, factor: float, term: Expression, owner: str) -> None:
     read = generate_standard_repn(term, quadratic=True)
     if read.nonlinear_expr is not None:
-        raise InputError(f"{owner} multiplies more than two variables, in {_brief(term)}.")
+        raise InputError(f"{owner} multiplies more than two variables, in {shortened(term)}.")
     parts.constant += finite(factor * read.constant, owner)
     for variable, a in zip(read.linear_vars, read.linear_coefs, strict=True):
         parts.linear.append((variable, finite(factor * a, owner)))
@@ -151,7 +152,7 @@ def _affine(argument: Expression, owner: str) -> Affine:
     read = generate_standard_repn(argument, quadratic=False)
     if not read.is_linear():
         raise InputError(
-            f"A sigmoid in {owner} has the argument {_brief(argument)}, which must be linear in "
+            f"A sigmoid in {owner} has the argument {shortened(argument)}, which must be linear in "
             "the user's variables, with none of the adversary's."
         )
     pairs = zip(read.linear_vars, read.linear_coefs, strict=True)
@@ -172,12 +173,7 @@ def _is_number(term: Expression, number: float) -> bool:
 
 def _no_sigmoid(term: Expression, owner: str) -> InputError:
     return InputError(
-        f"{owner} holds {_brief(term)}, which is outside the standard form. A payoff may have "
+        f"{owner} holds {shortened(term)}, which is outside the standard form. A payoff may have "
         "linear terms, products of one user's variable and one adversary's variable, and constant "
         "multiples of sigmoids, 1/(1 + exp(-u)), but no other function."
     )
-
-
-def _brief(term: Expression) -> str:
-    text = str(term)
-    return text if len(text) <= 100 else f"{text[:97]}..."

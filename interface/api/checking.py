@@ -8,7 +8,8 @@ from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
 from privgame.models.context.settings import STAGE_KEYWORDS
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError
+from privgame.models.wording import listing, nearest
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
 from privgame.solvers.stage.problem import AnyStage

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Collection, Mapping
 from concurrent.futures import Executor
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -15,11 +15,12 @@ from privgame.models.context.game import Game
 from privgame.models.context.policy import Solution
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, PrivgameError, PrivgameWarning, listing
+from privgame.models.errors import InputError, PrivgameError, PrivgameWarning
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticSolution
-from privgame.solvers.deadline import Progress
+from privgame.models.progress import Progress
+from privgame.models.wording import listing
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
 from privgame.solvers.game.state_solvers import AllAtOnce, solver_for
 from privgame.solvers.stage.feasibility import feasible_release
@@ -89,7 +90,7 @@ def solve_many(
     gap: float | None = None,
     time_limit: float | None = None,
     loop: str = "auto",
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Solutions[Key]:
     """Solve each game or stage, here or on any `concurrent.futures` executor.
 

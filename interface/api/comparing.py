@@ -10,7 +10,7 @@ from privgame.inputs.python_files import load
 from privgame.models.checks import positive, whole
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError
-from privgame.solvers.deadline import Progress
+from privgame.models.progress import Progress
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import DEFAULT_GAP

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyomo.environ as pyo
 
 from privgame.api.programs import (
-    check_form_name,
+    FORMS,
     checked_form,
     derived_dual,
     in_the_papers,
@@ -19,6 +19,7 @@ from privgame.formulations.context import pyomo_games, pyomo_quality
 from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.pyomo_model import Component, Model
 from privgame.inputs.paths import PathLike, as_path
+from privgame.models.checks import one_of
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination, replacing, write_text
 from privgame.solvers.shared import exclusively
@@ -77,7 +78,7 @@ def check_request(path: PathLike, form: str) -> str:
     if kind not in ("lp", "mps", "nl"):
         raise InputError(f"Cannot tell the format of {path}: end it in .lp, .mps or .nl.")
     check_destination(path)
-    check_form_name(form)
+    one_of("form", form, FORMS)
     if form == "maxmin":
         raise InputError("A file has one player, so it cannot hold the maxmin form. Use the dual.")
     return kind

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 from privgame.api.solving import SolverChoice
 from privgame.inputs.python_files import resolve
-from privgame.models.checks import number, positive, whole
+from privgame.models.checks import number, one_of, positive, whole
 from privgame.models.context.game import Game
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
+from privgame.models.progress import Progress
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.learners import DEFAULT_STEPS, Learner, run
 from privgame.solvers.game.schedules import Schedule
@@ -38,7 +39,7 @@ def learn(
     backend: str | None = None,
     gap: float = DEFAULT_GAP,
     time_limit: float | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Learning:
     """Learn a game by playing it, and measure the result against the solved game.
 
@@ -61,11 +62,8 @@ def learn(
 def checked_settings(
     learner: str, steps: int, tolerance: float, schedule: StepSizes, seed: int
 ) -> LearnerSettings:
-    if learner not in list(Learner):
-        choices = map(str, Learner)
-        raise InputError(f"There is no learner {learner!r}.{nearest(str(learner), choices)}")
     return LearnerSettings(
-        Learner(learner),
+        Learner(one_of("learner", learner, [*map(str, Learner)])),
         whole("steps", steps, 1),
         number("tolerance", tolerance, 0),
         Schedule.of(schedule),

@@ -5,17 +5,17 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from privgame.models.checks import whole
+from privgame.models.checks import one_of, whole
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.maxmin.results import Draw
-from privgame.models.observer.promise import OBSERVERS, Promise, one_of
+from privgame.models.observer.promise import OBSERVERS, Promise
 from privgame.models.observer.results import Inference
 from privgame.models.observer.signals import SEES
-from privgame.solvers.deadline import Progress
+from privgame.models.progress import Progress
 from privgame.solvers.observer.guard import Guard, make_guard
 from privgame.solvers.observer.inference import DEFAULT_STEPS, MAX_STEPS, observe
 from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING
 
 from privgame.api.states import Subject, stage_of
 from privgame.formulations.context.forms import LINES, Form
+from privgame.models.checks import one_of
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
 from privgame.solvers.stage.problem import AnyStage, compiled, problem_of
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ def program(
     """
     if library not in ("pyomo", "cvxpy"):
         raise InputError(f"library must be 'pyomo' or 'cvxpy', not {library!r}.")
-    check_form_name(form)
+    one_of("form", form, FORMS)
     stage = stage_of(stage, state)
     if form == "maxmin":
         if library != "pyomo":
@@ -86,11 +87,6 @@ def has_one_program(stage: AnyStage) -> bool:
     """With no curve and no integers, a mixture earns what its mean does."""
     form = problem_of(stage).form
     return not (stage.mixed and (form.terms or form.user.integer.any()))
-
-
-def check_form_name(form: str) -> None:
-    if form not in FORMS:
-        raise InputError(f"There is no form {form!r}.{nearest(str(form), FORMS)}")
 
 
 def checked_form(stage: AnyStage, form: str) -> Form:

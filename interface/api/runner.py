@@ -15,7 +15,8 @@ from itertools import islice
 from queue import SimpleQueue
 from typing import Generic, TypeVar
 
-from privgame.models.errors import InputError, PrivgameError, SolverError, listing
+from privgame.models.errors import InputError, PrivgameError, SolverError
+from privgame.models.wording import listing
 
 Key = TypeVar("Key")
 Result = TypeVar("Result")

@@ -22,6 +22,7 @@ from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.results import Status
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticSolution
+from privgame.models.progress import Progress
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game import bellman
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
@@ -111,7 +112,7 @@ def solve(
     gap: float | None = ...,
     time_limit: float | None = ...,
     loop: str = ...,
-    progress: Callable[[int, int], None] | None = ...,
+    progress: Progress | None = ...,
 ) -> Solution: ...
 
 
@@ -125,7 +126,7 @@ def solve(
     gap: float | None = ...,
     time_limit: float | None = ...,
     loop: str = ...,
-    progress: Callable[[int, int], None] | None = ...,
+    progress: Progress | None = ...,
 ) -> StochasticSolution: ...
 
 
@@ -138,7 +139,7 @@ def solve(
     gap: float | None = None,
     time_limit: float | None = None,
     loop: str = "auto",
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Solution | StochasticSolution:
     """Solve a whole game, so that every state's value is within `tolerance`.
 

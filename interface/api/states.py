@@ -9,10 +9,11 @@ from privgame.models.checks import Floats, refuse_overrides
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
+from privgame.models.wording import listing
 from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import AnyResult
 

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from privgame.cli import output
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError, no_such
 from privgame.saved.writing import replacing
 
 # The kinds of example that have a name of their own.
@@ -30,7 +30,7 @@ def example(
     key = _ALIASES.get(name, Path(name).stem)
     key = key if key in bundled else key.replace("-", "_")
     if key not in bundled:
-        raise InputError(f"There is no example {name!r}.{nearest(name, bundled)}")
+        raise no_such("example", name, bundled)
     contents = {target: source.read_bytes() for target, source in bundled[key].items()}
     for target, content in contents.items():
         if target.exists() and not force and (target.is_dir() or target.read_bytes() != content):

@@ -4,8 +4,9 @@ import warnings
 from collections.abc import Sequence
 
 from privgame.models.context.policy import Policy
-from privgame.models.errors import PrivgameWarning, listing
+from privgame.models.errors import PrivgameWarning
 from privgame.models.observer.signals import Exposure, exposures
+from privgame.models.wording import listing
 
 _MOST_NAMED = 8
 _POINTER = (

@@ -12,7 +12,8 @@ from privgame.cli.cohort import User, Users, Workers, run_cohort
 from privgame.cli.options import Json, Seed
 from privgame.cli.protect import Observer
 from privgame.cli.trace_options import TraceOptions
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
+from privgame.models.wording import listing
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
@@ -12,12 +12,14 @@ from typing import TextIO
 
 from rich import box
 from rich.console import Console
-from rich.progress import MofNCompleteColumn, Progress
+from rich.progress import MofNCompleteColumn
+from rich.progress import Progress as Bar
 from rich.table import Table
 from rich.text import Text
 
 from privgame.models.errors import InputError
-from privgame.saved.writing import inert as inert
+from privgame.models.progress import Progress, silent
+from privgame.models.wording import inert
 
 _SECONDS_BETWEEN_LOG_LINES = 5.0
 _PIPE_WIDTH = 1000  # A pipe has no width, and a folded label cannot be searched for.
@@ -74,18 +76,18 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
 
 
 @contextmanager
-def progress(description: str | None) -> Iterator[Callable[[int, int], None]]:
+def progress(description: str | None) -> Iterator[Progress]:
     """Yield `report(done, total)`: a bar on a terminal, and an occasional line in a log.
 
     With no description it shows nothing. Two bars at once would overwrite each other.
     """
     if description is None:
-        yield lambda done, total: None
+        yield silent
         return
     if sys.stderr.isatty():
-        columns = (*Progress.get_default_columns(), MofNCompleteColumn())
+        columns = (*Bar.get_default_columns(), MofNCompleteColumn())
         console = Console(stderr=True)
-        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bar:
+        with Bar(*columns, console=console, transient=True, redirect_stdout=False) as bar:
             task = bar.add_task(description, total=None)
             yield lambda done, total: bar.update(task, completed=done, total=total)
         return

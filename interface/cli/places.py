@@ -125,7 +125,7 @@ def _trace_text(found: "Whereabouts") -> str:
 
 
 def _show(found: "Whereabouts", *, as_json: bool) -> None:
-    from privgame.inputs.table import counted
+    from privgame.models.wording import counted
 
     users = []
     for key, own in found.places.groupby("user", sort=False):

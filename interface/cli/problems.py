@@ -13,7 +13,8 @@ from privgame.models.checks import label
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError, no_such
+from privgame.models.wording import listing, nearest
 
 Value = TypeVar("Value")
 
@@ -130,7 +131,7 @@ def _chosen(chains: dict[str | None, Chain], users: list[str] | None) -> dict[st
     chosen: dict[str | None, Chain] = {}
     for name in map(label, users):
         if not (found := _spellings(name, known)):
-            raise InputError(f"There is no user {name!r}.{nearest(name, known)}")
+            raise no_such("user", name, known)
         chosen |= {each: chains[each] for each in found}
     return chosen
 

@@ -10,7 +10,8 @@ from privgame.cli.options import GameOptions, StageOptions, refuse_others
 from privgame.cli.output import note
 from privgame.cli.python_sources import IN_PYTHON, file_of, loaded, names_python
 from privgame.cli.trace_options import TraceOptions
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError
+from privgame.models.wording import listing, nearest
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:

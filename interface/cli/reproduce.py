@@ -11,7 +11,8 @@ from privgame.cli import output
 from privgame.cli.cohort import Keeping, Workers, run_cohort
 from privgame.cli.options import Json, Seed
 from privgame.cli.trace_options import TraceOptions
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
+from privgame.models.wording import inert, listing
 
 if TYPE_CHECKING:
     from privgame.models.context.trace import Trace
@@ -64,7 +65,7 @@ def reproduce(
     study = Study(cohort.results, plan)
     judged = statements(study)
     figures = figure_verdicts(judged)
-    name = None if source is None else output.inert(", ".join(Path(each).name for each in source))
+    name = None if source is None else inert(", ".join(Path(each).name for each in source))
     origin = Origin(name, seed, quick, left_out, list(cohort.failures))
     folder = cohort.destination(out.resolve()) if (out / "index.html").exists() else out
     output.make_folder(folder)

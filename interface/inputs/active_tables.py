@@ -12,11 +12,12 @@ import pandas as pd
 
 from privgame.inputs.formats import open_table
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import SHEET_ERRORS, Chunk, Table, counted, texts
+from privgame.inputs.table import SHEET_ERRORS, Chunk, Table, texts
 from privgame.models.active.quantiser import Cells, is_missing
 from privgame.models.active.recording import Fit
 from privgame.models.checks import Integers
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
+from privgame.models.wording import counted, listing
 from privgame.solvers.active.estimation import HOLDOUT, LEVELS, SMOOTHING, estimate
 
 _MOST_CELLS = 20_000_000

@@ -13,7 +13,8 @@ from pydantic_core import ErrorDetails
 
 from privgame.inputs.decoding import MEGABYTE, decode, open_bytes, read_bytes, suffix_of
 from privgame.inputs.paths import PathLike
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError
+from privgame.models.wording import listing, nearest
 
 Model = TypeVar("Model", bound=BaseModel)
 Item = TypeVar("Item")

@@ -8,8 +8,9 @@ from pathlib import Path
 
 from privgame.inputs.decoding import suffix_of
 from privgame.inputs.paths import PathLike, as_path
-from privgame.inputs.table import Notes, Table, cleaned, counted
-from privgame.models.errors import InputError, listing
+from privgame.inputs.table import Notes, Table, cleaned
+from privgame.models.errors import InputError
+from privgame.models.wording import counted, listing
 
 TABLE_SUFFIXES = (".csv", ".tsv", ".jsonl", ".ndjson", ".parquet", ".xlsx")
 LOOSE_SUFFIXES = (".txt", ".dat", ".json")

@@ -24,7 +24,8 @@ from privgame.inputs.table import (
     texts,
     value_text,
 )
-from privgame.models.errors import InputError, PrivgameError, listing, require
+from privgame.models.errors import InputError, PrivgameError, require
+from privgame.models.wording import listing
 
 _CHUNK_ROWS = 100_000
 _SHEET_ROWS = 2**20

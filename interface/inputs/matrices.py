@@ -10,19 +10,11 @@ from scipy import sparse
 from privgame.inputs.formats import open_table
 from privgame.inputs.layout import Row, extent
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import (
-    Chunk,
-    Column,
-    Table,
-    Vocabulary,
-    cleaned,
-    counted,
-    name_key,
-    texts,
-)
+from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, name_key, texts
 from privgame.models.checks import Floats, Integers, labels
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
 from privgame.models.limits import MAX_CONTEXTS
+from privgame.models.wording import counted, listing
 
 _SUM = re.compile(r"(row )?(total|sum)s?", re.IGNORECASE)
 _FRACTION = re.compile(r"([0-9]{1,15})\s*/\s*([1-9][0-9]{0,14})")

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
+from privgame.models.wording import nearest
 from privgame.solvers.stage.plugins import PlugIn
 
 Stamps = dict[Path, tuple[int, int, int]]

@@ -2,8 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +18,8 @@ from privgame.inputs.places.kinds import pointing_to_places
 from privgame.inputs.table import Report, to_standard_error
 from privgame.models.checks import labels
 from privgame.models.context.chain import Chain
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError, located
+from privgame.models.wording import listing, nearest
 
 _FORMAT, _VERSION = "privgame-scenario", 1
 # Pyomo takes any other name for a program on the path, and runs it.
@@ -111,7 +111,7 @@ def read_scenario(
             _check_placement(document, path)
             _match_key_to_value(document.get("chain"))
         file = validated(_File, document, path)
-    with _naming(path):
+    with located(path):
         settings, solving = game_settings(file), _solving(file)
         options = _given(file.chain, _TraceKeys) | _set(trace_options or {})
         _check_source(file.chain, options)
@@ -187,9 +187,9 @@ def _chains(
         matrix, contexts, lines = read_matrix(_beside(path, chain.matrix), chain.contexts)
         for line in lines:
             (report or to_standard_error)(line)
-        with _naming(_beside(path, chain.matrix)):
+        with located(_beside(path, chain.matrix)):
             return {None: Chain(matrix, contexts, chain.prior)}
-    with _naming(path):
+    with located(path):
         if isinstance(chain.transitions, dict):
             return {None: _by_name(chain.transitions, chain)}
         rows = chain.transitions or []
@@ -231,11 +231,3 @@ def _beside(scenario: PathLike, name: str) -> Path:
     """A path relative to the scenario, which may have been written on Windows."""
     folder = Path(scenario).parent
     return folder / (name if os.path.exists(folder / name) else name.replace("\\", "/"))
-
-
-@contextmanager
-def _naming(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"{path}: {error}") from None

@@ -13,8 +13,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from privgame.models.checks import Integers, label
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError
 from privgame.models.limits import MAX_TRACE_ROWS
+from privgame.models.wording import counted, listing, nearest, one_line
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,12 +64,8 @@ def says_none(column: object) -> bool:
     return isinstance(column, str) and column.lower() == "none"
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
-
-
 def to_standard_error(line: str) -> None:
-    print(line if line.isprintable() else ascii(line)[1:-1], file=sys.stderr)
+    print(one_line(line), file=sys.stderr)
 
 
 def check_rows(source: str, count: int, most: int | None = None) -> None:

@@ -12,8 +12,8 @@ import pandas as pd
 
 from privgame.inputs.table import SHEET_ERRORS, Column, Vocabulary, cleaned, texts
 from privgame.inputs.time_shapes import DATE_ORDERS, Shape, Span, parse_shape
-from privgame.models.checks import Floats, Integers
-from privgame.models.errors import InputError, nearest
+from privgame.models.checks import Floats, Integers, one_of
+from privgame.models.errors import InputError
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
@@ -59,8 +59,8 @@ def duration(flag: str, value: str | datetime.timedelta) -> int:
 
 
 def check_date_order(order: str | None) -> None:
-    if order is not None and order not in DATE_ORDERS:
-        raise InputError(f"There is no date order {order!r}.{nearest(str(order), DATE_ORDERS)}")
+    if order is not None:
+        one_of("date order", order, DATE_ORDERS)
 
 
 def common_orders(source: str, columns: Iterable[Mapping[str | None, object]]) -> list[str | None]:

@@ -9,7 +9,8 @@ from functools import cache, partial
 from privgame.inputs.layout import is_value, mostly
 from privgame.inputs.table import Chunk, Column, Table, name_key, says_none, texts
 from privgame.inputs.times import TimeKind, is_absent, time_kind
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
+from privgame.models.wording import listing
 
 Given = Mapping[str, str | int | None]
 """The roles to fill, each with the column that the user named for it, if any."""

@@ -13,8 +13,9 @@ from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, nam
 from privgame.inputs.times import is_absent
 from privgame.inputs.trace_columns import Given, choose_columns
 from privgame.models.checks import Integers
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
 from privgame.models.limits import MAX_CONTEXTS
+from privgame.models.wording import listing
 
 _MARK = re.compile(r"(?P<on>1([.,]0*)?(e\+?0+)?|true|yes|x)|0([.,]0*)?(e\+?0+)?|false|no", re.I)
 _PREFIX = re.compile(r"^(?:.*[:=]|[^_.]*[_.])")

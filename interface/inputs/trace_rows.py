@@ -11,13 +11,14 @@ import numpy as np
 
 from privgame.inputs.files import Origin
 from privgame.inputs.slots import Codes
-from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, counted, name_key
+from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, name_key
 from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, common_orders
 from privgame.inputs.trace_columns import TraceColumns
 from privgame.inputs.unused_columns import UnusedColumns
 from privgame.models.checks import Flags, Floats
-from privgame.models.errors import InputError, PrivgameWarning, listing
+from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS
+from privgame.models.wording import counted, listing
 
 Times = tuple[Floats | None, Floats | None]
 

@@ -8,13 +8,14 @@ import numpy as np
 import pandas as pd
 
 from privgame.inputs.slots import Codes, Stays, duplicates, silences, without_idle_breaks
-from privgame.inputs.table import Notes, counted
+from privgame.inputs.table import Notes
 from privgame.inputs.times import DAY, SECOND
 from privgame.inputs.trace_rows import Times, TraceRows, too_many_contexts
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.trace import BREAK, Trace
-from privgame.models.errors import InputError, PrivgameWarning, listing
+from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS, MAX_TRACE_ROWS
+from privgame.models.wording import counted, listing
 
 _CLOCK_CHANGE = 3600 * SECOND
 

@@ -14,7 +14,7 @@ from privgame.inputs.formats import open_table
 from privgame.inputs.paths import PathLike
 from privgame.inputs.places.kinds import pointing_to_places
 from privgame.inputs.slots import without_idle_breaks
-from privgame.inputs.table import Report, Table, check_rows, counted, says_none, to_standard_error
+from privgame.inputs.table import Report, Table, check_rows, says_none, to_standard_error
 from privgame.inputs.times import check_date_order, duration
 from privgame.inputs.trace_columns import (
     Given,
@@ -29,6 +29,7 @@ from privgame.inputs.trace_steps import Slotting, build_traces
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError
 from privgame.models.limits import MAX_CONTEXTS
+from privgame.models.wording import counted
 
 
 def read_traces(

@@ -21,7 +21,8 @@ from privgame.inputs.documents import unique_keys
 from privgame.inputs.layout import SAMPLE_ROWS
 from privgame.inputs.paths import PathLike
 from privgame.inputs.table import cleaned, name_key
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
+from privgame.models.wording import listing
 
 Record = dict[str, object]
 Line = tuple[int, str]

@@ -13,10 +13,11 @@ from privgame.middleware.coarsening import (
     kind_by_name,
 )
 from privgame.middleware.state import resumed, state_document, state_entries, state_entry
-from privgame.models.checks import label, number
+from privgame.models.checks import label, number, one_of
 from privgame.models.context.policy import Policy, Solution
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
 from privgame.models.observer.signals import SOLVER_NOISE
+from privgame.models.wording import nearest
 from privgame.solvers.observer.guard import Guard, Walk
 
 _TRUTH = {"True": True, "1": True, "False": False, "0": False, "None": False}
@@ -58,9 +59,7 @@ class Sanitizer:
         self._walk = _walk(policy, state)
         self._kinds = {sensor: kind_by_name(sensor) for sensor in policy.sensors}
         for sensor, kind in (kinds or {}).items():
-            if kind not in KINDS:
-                raise InputError(f"There is no kind {kind!r}.{nearest(str(kind), KINDS)}")
-            self._kinds[self._sensor(sensor)] = kind
+            self._kinds[self._sensor(sensor)] = one_of("kind", kind, KINDS)
         self._scales = {
             self._sensor(sensor): number(f"The scale of {sensor}", scale, 1e-9, 1e18)
             for sensor, scale in (scales or {}).items()

@@ -7,16 +7,17 @@ from typing import Any
 import numpy as np
 
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import Notes, cleaned, counted
+from privgame.inputs.table import Notes, cleaned
 from privgame.middleware.coarsening import COORDINATES
 from privgame.middleware.columns import STATE, Position, check_names, check_not_misnamed
 from privgame.middleware.readings import Readings, Record, source_name
 from privgame.middleware.sanitizer import Sanitizer
 from privgame.middleware.state import UserState, state_document
 from privgame.models.context.policy import Policy
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Mixture
 from privgame.models.observer.signals import SOLVER_NOISE
+from privgame.models.wording import counted, listing, nearest
 from privgame.solvers.observer.guard import Guard
 
 _TRUTH = {

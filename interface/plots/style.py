@@ -11,6 +11,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
+from privgame.models.wording import one_line
 from privgame.saved.writing import replacing
 
 # The palette of Okabe and Ito.
@@ -72,8 +73,7 @@ def legend_below(ax: Axes, entries: Sequence[tuple[Artist, str]] = (), columns: 
 
 def plain(label: str) -> str:
     """A user's label, which Matplotlib must not read as mathematics."""
-    visible = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in label)
-    return visible.replace("$", r"\$")
+    return one_line(label).replace("$", r"\$")
 
 
 def brief(label: str, most: int = 28) -> str:

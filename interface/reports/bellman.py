@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from privgame.api.states import ContextStates, DeclaredStates
-from privgame.models.errors import listing
+from privgame.models.wording import listing
 from privgame.reports.previews import summary
 from privgame.reports.typesetting import Line, Math, Section, Table
 from privgame.solvers.stage.problem import AnyStage

@@ -9,8 +9,9 @@ from privgame.api import programs
 from privgame.api.states import OverTime, Subject, stage_of, states_of
 from privgame.formulations.maxmin.pyomo_dual import row_units
 from privgame.formulations.maxmin.pyomo_model import Model
+from privgame.models.checks import one_of
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
 from privgame.models.maxmin.curves import Sigmoid
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.reports.algebra import Algebra
@@ -76,9 +77,8 @@ def explain(
     Of a guard, it is the program that is solved `silent` steps after a release of `last`, with
     its answer.
     """
-    if format not in FORMATS:
-        raise InputError(f"There is no format {format!r}.{nearest(str(format), FORMATS)}")
-    programs.check_form_name(form)
+    one_of("format", format, FORMATS)
+    one_of("form", form, programs.FORMS)
     if isinstance(stage, Guard):
         if form != "subsets" or state is not None:
             raise InputError("A guard's program has one form and no state: use last and silent.")

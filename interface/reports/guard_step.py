@@ -7,6 +7,7 @@ from privgame.formulations.observer import pyomo_step
 from privgame.formulations.observer.step import Step
 from privgame.models.checks import Floats, Integers
 from privgame.models.errors import InputError
+from privgame.models.wording import counted
 from privgame.reports.typesetting import Line, Section, Table
 from privgame.solvers.observer.guard import Guard
 
@@ -57,7 +58,7 @@ def _events(guard: Guard, step: Step, earlier: Integers, chances: Floats) -> lis
 
 def _opening(guard: Guard, last: object, silent: int) -> Section:
     since = "the start" if last is None else f"a release of {str(last)!r}"
-    since += f" and {silent:,} silent step{'s' * (silent > 1)}" * bool(silent)
+    since += f" and {counted(silent, 'silent step')}" * bool(silent)
     blocks = [
         f"This is the step after {since}, at δ = {guard.delta:g}. A "
         "release reveals the context, so it is barred where that would lift the belief in an event "

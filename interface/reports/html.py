@@ -3,7 +3,6 @@
 import base64
 import functools
 import io
-import re
 import warnings
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -11,13 +10,7 @@ from markupsafe import Markup
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-# Control characters, line separators, and the marks that change the direction of later text.
-_UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def visible(text: str) -> str:
-    """A user's text with its control characters spelled out, as `\\x1b`."""
-    return _UNSEEN.sub(lambda found: ascii(found.group())[1:-1], text)
+from privgame.models.wording import one_line
 
 
 def render(template_name: str, **values: object) -> str:
@@ -38,7 +31,7 @@ def embedded(figure: Figure) -> str:
 
 
 def _finished(value: object) -> object:
-    return visible(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+    return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
 @functools.cache

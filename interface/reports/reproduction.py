@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from privgame.models.wording import counted
 from privgame.plots.figures import apart, draw
 from privgame.plots.style import save_figure
-from privgame.reports.html import embedded, render, visible
+from privgame.reports.html import embedded, render
 from privgame.saved.writing import spreadsheet_text, write_text
 from privgame.validation.papers.statements import Statement
 from privgame.validation.papers.summaries import Estimate, Study
@@ -26,7 +27,7 @@ class Origin:
 
     def cohort(self, users: int) -> str:
         name = "a synthetic cohort" if self.source is None else self.source[:_LONGEST_NAME]
-        return f"{name}: {users:,} user{'s' * (users != 1)}, seed {self.seed}"
+        return f"{name}: {counted(users, 'user')}, seed {self.seed}"
 
 
 def write_reproduction(
@@ -39,7 +40,7 @@ def write_reproduction(
         save_figure(figure, folder / f"{name}.png")
         pictures[name] = {game: embedded(each) for game, each in apart(name, table, figure).items()}
         if "user" in table:
-            table = table.assign(user=table["user"].fillna("").map(visible).map(spreadsheet_text))
+            table = table.assign(user=table["user"].fillna("").map(spreadsheet_text))
         text = table.to_csv(index=False, float_format="%.9g", lineterminator="\n")
         write_text(folder / f"{name}.csv", text)
     replays = [

@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from privgame.models.wording import one_line
 from privgame.reports import markup
 
 _WIDTH = 100
@@ -147,10 +148,7 @@ def _joined(line: Line, text: Callable[[str], str], math: Callable[[Math], str])
 
 
 def _text(line: Line) -> str:
-    def visible(text: str) -> str:
-        return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
-
-    return _joined(line, visible, lambda math: math.text)
+    return _joined(line, one_line, lambda math: math.text)
 
 
 def _latex(line: Line) -> str:

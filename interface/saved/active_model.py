@@ -8,7 +8,7 @@ from privgame.inputs.documents import check_format, read_document, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.active.model import Model
 from privgame.models.active.quantiser import Column, Quantiser
-from privgame.models.errors import InputError
+from privgame.models.errors import located
 from privgame.saved.writing import write_json
 
 FORMAT, VERSION = "privgame-active-model", 1
@@ -70,10 +70,8 @@ def load_model(path: PathLike) -> Model:
     if isinstance(document, dict):
         check_format({"format": FORMAT, "version": VERSION, **document}, FORMAT, VERSION, path)
     parsed = validated(ModelFile, document, path)
-    try:
+    with located(path):
         return parsed.model()
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def save_model(model: Model, path: PathLike) -> None:

@@ -11,7 +11,7 @@ from privgame.models.active.network import ActorPolicy, Layers, ValuePolicy
 from privgame.models.active.policy import LookaheadPolicy, Policy, RandomPolicy, TablePolicy
 from privgame.models.active.problem import Problem, Utility
 from privgame.models.checks import numbers
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, located
 from privgame.saved.active_model import Chance, Items, ModelFile, Number, Schema, model_document
 from privgame.saved.writing import write_json
 
@@ -77,10 +77,8 @@ def load_active_policy(path: PathLike) -> Policy:
     document = read_document(path)
     check_format(document, FORMAT, VERSION, path)
     parsed = validated(_PolicyFile, document, path)
-    try:
+    with located(path):
         return parsed.policy()
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from None
 
 
 def save_policy(policy: Policy, path: PathLike) -> None:

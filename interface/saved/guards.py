@@ -15,10 +15,11 @@ from privgame.inputs.paths import PathLike
 from privgame.models.checks import frozen, label, labels
 from privgame.models.context.chain import Chain
 from privgame.models.context.policy import Policy
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
 from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Draw, Mixture
 from privgame.models.observer.promise import Caution, Promise, check_size
+from privgame.models.wording import nearest
 from privgame.saved.formats import GUARD, declared_format
 from privgame.saved.policies import load_policies, load_policy
 from privgame.saved.writing import write_json

@@ -13,10 +13,11 @@ from privgame.models.context.policy import Policy, Solution, Statement
 from privgame.models.context.results import StageResult
 from privgame.models.context.settings import OF_GAME
 from privgame.models.context.statements import ContextStageStatement
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.statements import GameStatement, StageStatement
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
+from privgame.models.wording import nearest
 from privgame.saved import declared_schema, policy_schema
 from privgame.saved.form_schema import Json, Open
 from privgame.saved.settings_schema import version_of

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -11,11 +10,7 @@ from pathlib import Path
 
 from privgame.inputs.paths import PathLike, as_path
 from privgame.models.errors import InputError
-
-# Control characters, lone surrogates, and the marks that reorder text or break its line.
-_ACTIVE = re.compile(
-    "[\0-\x09\x0b-\x1f\x7f-\x9f\ud800-\udfff\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069]"
-)
+from privgame.models.wording import one_line
 
 
 def check_destination(path: PathLike, *keeping: PathLike | None) -> None:
@@ -65,14 +60,9 @@ def write_json(path: PathLike, document: object) -> None:
     write_text(path, json.dumps(document, allow_nan=False, ensure_ascii=False) + "\n")
 
 
-def inert(text: str) -> str:
-    """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
-
-
 def spreadsheet_text(text: str) -> str:
     """A label for a CSV cell, which must drive no terminal, and be no spreadsheet's formula."""
-    spelled = inert(text).replace("\n", "\\n")
+    spelled = one_line(text)
     return f"'{spelled}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else spelled
 
 

@@ -10,7 +10,8 @@ from numpy.typing import ArrayLike
 from privgame.models.active.beliefs import logarithm, normalised
 from privgame.models.active.quantiser import Quantiser
 from privgame.models.checks import Floats, frozen, label, labels, numbers, whole
-from privgame.models.errors import InputError, PrivgameWarning, nearest
+from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.wording import nearest
 
 MAX_LIKELIHOODS = 2_000_000
 MAX_MECHANISMS = 10_000

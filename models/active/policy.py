@@ -10,9 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.active import beliefs as bayes
-from privgame.models.active.problem import MAX_HORIZON, Problem
+from privgame.models.active.problem import Problem
 from privgame.models.checks import Floats, Integers, frozen, numbers, whole
 from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.limits import MAX_HORIZON
 
 _SUMS_TO_ONE = 1e-6
 _SAME_IN_SINGLE_PRECISION = 1e-6

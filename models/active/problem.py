@@ -8,13 +8,13 @@ import numpy as np
 
 from privgame.models.active.beliefs import Array, crosses, entropy
 from privgame.models.active.model import Model
-from privgame.models.checks import Floats, number, whole
-from privgame.models.errors import InputError, nearest
+from privgame.models.checks import Floats, number, one_of, whole
+from privgame.models.errors import InputError
+from privgame.models.limits import MAX_HORIZON
 
 Utility = Literal["belief", "information"]
 UTILITIES: tuple[Utility, ...] = get_args(Utility)
 DEFAULT_HORIZON = 2000
-MAX_HORIZON = 100_000
 
 
 class Budgets(NamedTuple):
@@ -42,10 +42,7 @@ class Problem:
     def __post_init__(self) -> None:
         if not isinstance(self.model, Model):
             raise InputError(f"A problem needs a Model, not {self.model!r:.60}.")
-        if self.utility not in UTILITIES:
-            raise InputError(
-                f"No utility is {self.utility!r:.60}.{nearest(str(self.utility), UTILITIES)}"
-            )
+        one_of("utility", self.utility, UTILITIES)
         vars(self).update(
             confidence_limit=number("The confidence limit", self.confidence_limit, 0, 1),
             horizon=whole("The horizon", self.horizon, 1, MAX_HORIZON),

@@ -8,7 +8,8 @@ import numpy as np
 
 from privgame.models.active.beliefs import batches
 from privgame.models.checks import Floats, Integers, label, numbers
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
+from privgame.models.wording import listing
 
 # A column of a table: numbers, with NaN where one is missing, or text.
 Cells = Floats | list[str]

@@ -9,22 +9,19 @@ from numpy.typing import ArrayLike
 from privgame.models.active import beliefs as bayes
 from privgame.models.active.model import generator
 from privgame.models.active.policy import FunctionPolicy, Policy
-from privgame.models.active.problem import MAX_HORIZON, Problem
+from privgame.models.active.problem import Problem
 from privgame.models.active.results import Estimate, Summary
 from privgame.models.checks import Flags, Floats, Integers, whole
 from privgame.models.errors import InputError
+from privgame.models.limits import MAX_HORIZON
+from privgame.models.progress import Progress, silent
 
 DEFAULT_EPISODES = 4000
 MAX_EPISODES = 10_000_000
 _CELLS_AT_ONCE = 4_000_000
 
-Progress = Callable[[int, int], None]
 # From the episodes still running, their mechanisms and the step, to their observations.
 Source = Callable[[Integers, Integers, int], Integers]
-
-
-def silent(done: int, total: int) -> None:
-    """The progress report of a caller who wants none."""
 
 
 @dataclass(frozen=True)

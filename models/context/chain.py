@@ -12,8 +12,9 @@ from numpy.typing import ArrayLike
 from privgame.models.checks import Floats, Integers, frozen, label, labels, numbers
 from privgame.models.context.markov import DENSE_UP_TO, Matrix, stationary_law
 from privgame.models.context.trace import BREAK, Trace
-from privgame.models.errors import InputError, PrivgameWarning, listing, nearest
+from privgame.models.errors import InputError, PrivgameWarning, no_such
 from privgame.models.limits import MAX_CONTEXTS
+from privgame.models.wording import listing
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -91,7 +92,7 @@ class Chain:
     def index(self, context: object) -> int:
         name = label(context)
         if name not in self._positions:
-            raise InputError(f"There is no context {name!r}.{nearest(name, self.contexts)}")
+            raise no_such("context", name, self.contexts)
         return self._positions[name]
 
     def transitions(self) -> list[tuple[int, int, float]]:

@@ -28,7 +28,8 @@ from privgame.models.context.sensitivity import sensitivity
 from privgame.models.context.settings import GAME_KEYWORDS, OF_CONTEXT, STAGE_KEYWORDS
 from privgame.models.context.stage import PerSensor, Stage
 from privgame.models.display import Displayed
-from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, listing, nearest
+from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, located
+from privgame.models.wording import listing, nearest
 
 NEGLIGIBLE_SENSITIVITY = 1e-12
 _LARGEST_FACTOR = 1e12
@@ -283,7 +284,7 @@ def _by_context(chain: Chain, given: object) -> dict[str, Mapping[str, Any]]:
 
 def _changed(stage: Stage, context: str, changes: Mapping[str, Any]) -> Stage:
     allowed = [each.name for each in OF_CONTEXT]
-    try:
+    with located(f"by_context, in {context!r}"):
         for name in (name for name in changes if name not in allowed):
             known = name in (*GAME_KEYWORDS, "price")
             reason = " It belongs to the whole game." if known else nearest(str(name), allowed)
@@ -294,5 +295,3 @@ def _changed(stage: Stage, context: str, changes: Mapping[str, Any]) -> Stage:
                 raise InputError(f"weights needs each of the sensors {listing(stage.sensors)}.")
             changes = {**changes, "weights": weights}
         return stage.replace(**changes)
-    except InputError as error:
-        raise type(error)(f"by_context, in {context!r}: {error}") from None

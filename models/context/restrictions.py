@@ -8,9 +8,10 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen, label, number, numbers
 from privgame.models.context.settings import Kind, Setting
-from privgame.models.errors import InfeasibleError, InputError, nearest
+from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.maxmin.curves import Curve
 from privgame.models.maxmin.polytope import Polytope
+from privgame.models.wording import nearest
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from privgame.models.checks import Floats
 from privgame.models.display import Displayed
 from privgame.models.maxmin.form import StandardForm
 from privgame.models.maxmin.results import Mixture, Status, mean_release
+from privgame.models.wording import counted
 
 State = str | int | tuple["State", ...]
 
@@ -35,7 +36,7 @@ class DeclaredStage(Displayed):
             "sigmoid": len(form.terms),
             **({"move": len(self.moves)} if self.moves else {}),
         }
-        parts = ", ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items())
+        parts = ", ".join(counted(count, noun) for noun, count in counts.items())
         return f"<declared {'mixed' if self.mixed else 'maximin'} stage: {parts}>"
 
     @property

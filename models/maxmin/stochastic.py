@@ -17,10 +17,11 @@ import numpy as np
 
 from privgame.models.checks import Integers, frozen, number, whole
 from privgame.models.display import Displayed
-from privgame.models.errors import InputError, PrivgameError, nearest
+from privgame.models.errors import InputError, PrivgameError
 from privgame.models.limits import MAX_DECISIONS, MAX_HORIZON
 from privgame.models.maxmin.declared import DeclaredStage, State
 from privgame.models.maxmin.dynamics import BEYOND, Arrays, Stages
+from privgame.models.wording import counted, nearest
 
 _MOST_SUGGESTIONS = 200
 
@@ -57,9 +58,8 @@ class MarkovGame(Displayed):
 
     @property
     def description(self) -> str:
-        count = len(self.states)
         horizon = "" if self.horizon is None else f", horizon {self.horizon:,}"
-        return f"{count:,} state{'s' * (count != 1)}, discount {self.discount:g}{horizon}"
+        return f"{counted(len(self.states), 'state')}, discount {self.discount:g}{horizon}"
 
     @property
     def start(self) -> State:

@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Flags, Floats, Integers, number
+from privgame.models.checks import Flags, Floats, Integers, number, one_of
 from privgame.models.context.chain import Chain
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
 
 OBSERVERS = ("online", "offline")
 MAX_GUARDED_CONTEXTS = 1_000
@@ -256,12 +256,6 @@ def checked_delta(delta: float) -> float:
     if result < 1e-6:
         raise InputError(f"delta must be at least 1e-06, not {result:g}.")
     return result
-
-
-def one_of(name: str, value: str, choices: tuple[str, ...]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise InputError(f"There is no {name} {value!r:.60}.{nearest(str(value)[:60], choices)}")
-    return value
 
 
 def _rounded_up(value: float) -> float:

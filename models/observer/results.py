@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from privgame.models.checks import Flags, Floats, label
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import InputError
+from privgame.models.wording import nearest
 
 
 class Learned(NamedTuple):

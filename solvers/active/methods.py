@@ -12,22 +12,16 @@ from privgame.models.active.model import generator
 from privgame.models.active.policy import LookaheadPolicy, Policy, RandomPolicy
 from privgame.models.active.problem import Problem
 from privgame.models.active.results import Result
-from privgame.models.active.simulation import (
-    DEFAULT_EPISODES,
-    Progress,
-    episode_count,
-    sample,
-    silent,
-)
-from privgame.models.checks import whole
+from privgame.models.active.simulation import DEFAULT_EPISODES, episode_count, sample
+from privgame.models.checks import one_of, whole
 from privgame.models.errors import (
     DeclinedError,
     InputError,
     PrivgameWarning,
     install_command,
-    nearest,
     require,
 )
+from privgame.models.progress import Progress, silent
 from privgame.solvers.active import exact, risk
 
 METHODS = ("auto", "exact", "lp", "fitted", "a2c", "lookahead", "random")
@@ -66,7 +60,7 @@ def solve(
     episodes, rng = episode_count(episodes), generator(seed)
     if iterations is not None:
         iterations = whole("The number of iterations", iterations, 1, _MOST_ITERATIONS)
-    if method == "auto":
+    if one_of("method", method, METHODS) == "auto":
         method = "lp" if backend else "random" if probabilities is not None else _choose(problem)
     else:
         _only_for(("fitted", "a2c"), method, "iterations", iterations)
@@ -133,8 +127,6 @@ def _choose(problem: Problem) -> str:
 
 
 def _only_for(methods: tuple[str, ...], method: str, option: str, value: object) -> None:
-    if method not in METHODS:
-        raise InputError(f"No method is {method!r:.60}.{nearest(str(method), METHODS)}")
     if value is not None and method not in methods:
         raise InputError(
             f"The option {option} is for the method {' or '.join(map(repr, methods))}, "

@@ -16,9 +16,10 @@ from scipy.special import betaincinv, ndtri
 from privgame.models.active.network import ValuePolicy
 from privgame.models.active.problem import Problem
 from privgame.models.active.results import RISK_CONFIDENCE
-from privgame.models.active.simulation import Episodes, Progress, sample
+from privgame.models.active.simulation import Episodes, sample
 from privgame.models.checks import Floats
 from privgame.models.errors import PrivgameWarning
+from privgame.models.progress import Progress
 
 # No affordable sample can confirm a smaller risk, so below this the policy takes none at all.
 SMALLEST_RISK = 1e-4

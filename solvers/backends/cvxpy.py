@@ -8,7 +8,8 @@ import cvxpy as cp
 from cvxpy.reductions.solvers.defines import INSTALLED_MI_SOLVERS
 
 from privgame.models.checks import Floats
-from privgame.models.errors import MissingDependencyError, nearest, require
+from privgame.models.errors import MissingDependencyError, require
+from privgame.models.wording import nearest
 from privgame.solvers.backends.highs import HIGHS_OPTIONS
 from privgame.solvers.backends.run import ALLOWANCES, SCIP_OPTIONS, Run, Stop, seconds_of, untimed
 from privgame.solvers.shared import exclusively

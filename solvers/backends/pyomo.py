@@ -13,7 +13,8 @@ from pyomo.opt.solver import SystemCallSolver
 
 from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.models.checks import Floats
-from privgame.models.errors import InputError, MissingDependencyError, nearest, require
+from privgame.models.errors import InputError, MissingDependencyError, require
+from privgame.models.wording import nearest
 from privgame.solvers.backends.highs import HIGHS_OPTIONS, HighsBackend
 from privgame.solvers.backends.run import (
     ALLOWANCES,

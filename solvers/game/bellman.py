@@ -13,7 +13,8 @@ from privgame.models.context.policy import Plays
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.results import mean_release
-from privgame.solvers.deadline import Deadline, Progress
+from privgame.models.progress import Progress
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.evaluation import worst_case, worst_values
 from privgame.solvers.stage.solver import Solver
 

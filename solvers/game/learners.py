@@ -26,7 +26,8 @@ from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.results import Draw
-from privgame.solvers.deadline import Deadline, Progress
+from privgame.models.progress import Progress
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.price_grid import Digest, PriceGrid
 from privgame.solvers.game.schedules import PAPERS, Schedule
 from privgame.solvers.stage.solver import DEFAULT_GAP, Solver

@@ -15,7 +15,7 @@ from typing import NoReturn, Protocol, TypeVar
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.models.errors import InputError, nearest
+from privgame.models.errors import no_such
 from privgame.models.maxmin.results import Iteration
 from privgame.solvers.deadline import Deadline
 
@@ -30,7 +30,7 @@ class Loop(enum.StrEnum):
 
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
-        raise InputError(f"There is no loop {value!r}.{nearest(str(value), map(str, cls))}")
+        raise no_such("loop", value, map(str, cls))
 
 
 class Step(Protocol):

@@ -9,7 +9,8 @@ from privgame.models.context.game import Game
 from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Plays, Policy, Solution
 from privgame.models.maxmin.results import Draw, Iteration
-from privgame.solvers.deadline import Deadline, Progress
+from privgame.models.progress import Progress
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.bellman import Bellman, error_bound
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop, iterate, stage_gap
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling

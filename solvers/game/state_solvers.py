@@ -11,7 +11,8 @@ from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.dynamics import Arrays, Profile
 from privgame.models.maxmin.results import mean_release
 from privgame.models.maxmin.stochastic import MarkovGame
-from privgame.solvers.deadline import Deadline, Progress
+from privgame.models.progress import Progress
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.matrix_games import solve_matrix_games
 from privgame.solvers.stage.registry import choose, find
 from privgame.solvers.stage.solver import Solver

@@ -21,7 +21,8 @@ from privgame.models.maxmin.form import Bilinear
 from privgame.models.maxmin.results import Status
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
-from privgame.solvers.deadline import Deadline, Progress
+from privgame.models.progress import Progress, silent
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop, iterate, stage_gap
 from privgame.solvers.game.state_solvers import SolvedStates, StateSolver
 from privgame.solvers.game.worst_case import for_ever, worst_case, worth_of
@@ -40,7 +41,7 @@ def solve_stochastic(
     deadline: Deadline | None = None,
     progress: Progress | None = None,
 ) -> StochasticSolution:
-    deadline, progress = deadline or Deadline(), progress or (lambda done, total: None)
+    deadline, progress = deadline or Deadline(), progress or silent
     # With payoffs in tiny units, any policy at all would be within an absolute tolerance.
     sought = tolerance * _payoff_unit(game)
     if game.horizon is None:

@@ -14,7 +14,7 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError
 from privgame.models.observer.results import Excerpt, Learned
-from privgame.solvers.deadline import Progress
+from privgame.models.progress import Progress
 from privgame.solvers.observer.filtering import beliefs
 from privgame.solvers.observer.records import UNKNOWN, GuardPlayer, PolicyPlayer
 

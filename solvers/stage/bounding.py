@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from privgame.models.errors import InfeasibleError, InputError, SolverError, listing
+from privgame.models.errors import InfeasibleError, InputError, SolverError
 from privgame.models.maxmin.polytope import Polytope
+from privgame.models.wording import listing
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.stage.responder import Responder
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.models.errors import listing
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.results import Claim, Draw, Mixture
+from privgame.models.wording import listing
 from privgame.solvers.stage.feasibility import full_violation
 from privgame.solvers.stage.problem import AnyStage, settled
 

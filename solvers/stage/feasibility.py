@@ -8,8 +8,9 @@ from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.settings import FURTHER
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InfeasibleError, SolverError, listing
+from privgame.models.errors import InfeasibleError, SolverError
 from privgame.models.maxmin.declared import DeclaredStage
+from privgame.models.wording import listing, shortened
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.problem import USER_TOLERANCE, AnyStage, compiled, problem_of
@@ -90,10 +91,5 @@ def _conflict(stage: Stage) -> list[str]:
         if _find(loosened := stage.replace(constraints=others)) is None:
             stage = loosened
     settings = stage.settings()
-    named = [f"{name} = {_brief(settings[name])}" for name in _RESTRICTIONS if name in settings]
+    named = [f"{name} = {shortened(settings[name])}" for name in _RESTRICTIONS if name in settings]
     return named + [f"the constraint {each.name!r}" for each in stage.constraints]
-
-
-def _brief(value: object) -> str:
-    text = str(value)
-    return text if len(text) <= 80 else f"{text[:77]}..."

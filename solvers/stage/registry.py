@@ -8,7 +8,7 @@ from typing import Any
 from privgame.models.checks import refuse_overrides
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
-from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, nearest
+from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, no_such
 from privgame.models.maxmin.results import Claim
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm
@@ -119,9 +119,7 @@ def plug_ins() -> dict[str, EntryPoint]:
 def _installed(name: str) -> Solver:
     offered = plug_ins()
     if name not in offered:
-        raise InputError(
-            f"There is no solver {name!r}.{nearest(name, ['auto', *BUILT_IN, *offered])}"
-        )
+        raise no_such("solver", name, ["auto", *BUILT_IN, *offered])
     try:
         plugged = offered[name].load()
     except Exception as error:

@@ -11,8 +11,9 @@ import numpy as np
 
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, listing, nearest
+from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Claim
+from privgame.models.wording import listing, nearest
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.validation.checks.family_judging import Built, Solved, judged
 from privgame.validation.checks.searching import Span, is_number, span

@@ -12,8 +12,9 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, listing
+from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Claim
+from privgame.models.wording import listing
 from privgame.solvers.game.evaluation import worst_case
 from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.outer_loop import solve_game

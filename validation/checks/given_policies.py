@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
 
 import numpy as np
 
-from privgame.models.checks import Floats, label
+from privgame.models.checks import Floats, label, one_of
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays, Policy, Solution
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, PrivgameError, listing, nearest
+from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.results import Claim, Draw, Mixture
+from privgame.models.wording import listing
 from privgame.solvers.game import baselines
 from privgame.solvers.stage.claims import checked_attack, checked_mixture, checked_release
 from privgame.solvers.stage.problem import AnyStage
@@ -29,9 +30,7 @@ def as_plays(game: Game, policy: object) -> Plays:
     if not isinstance(game, Game):
         raise InputError(f"This takes a game or a stage, and then a policy, not {game!r:.100}.")
     if isinstance(policy, str):
-        if policy not in BASELINES:
-            raise InputError(f"There is no baseline {policy!r}.{nearest(policy, BASELINES)}")
-        if policy != "fixed":
+        if one_of("baseline", policy, BASELINES) != "fixed":
             solver = choose_for_game("auto", game)
             return (baselines.myopic if policy == "myopic" else baselines.reduced)(game, solver)
         policy = baselines.fixed(game)[0][0][0].release

@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, TypeVar
 import numpy as np
 
 from privgame.models.checks import Floats, frozen, number, numbers, whole
-from privgame.models.errors import InputError, PrivgameError, listing, nearest
+from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.declared import State
 from privgame.models.maxmin.dynamics import Arrays, Profile
 from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution, column_of
+from privgame.models.wording import listing, nearest
 from privgame.validation.checks.given_policies import is_frame
 
 if TYPE_CHECKING:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
-from privgame.models.errors import InputError, nearest
+from privgame.models.checks import one_of
 from privgame.solvers.stage.problem import AnyStage
 from privgame.validation.checks.plain_stages import built_in_stage, declared_stage
 
@@ -72,9 +72,7 @@ def suite_stages(names: Iterable[str], seed: int) -> dict[str, AnyStage]:
     """Named as in "paper-30-b". A stage is the same whichever other suites are asked for."""
     stages = {}
     for name in names:
-        if name not in SUITES:
-            raise InputError(f"There is no suite {name!r}.{nearest(name, SUITES)}")
-        draw, sizes = SUITES[name]
+        draw, sizes = SUITES[one_of("suite", name, SUITES)]
         for size in sizes:
             random = np.random.default_rng([seed, size, *name.encode()])
             for copy in range(_OF_EACH_SIZE):

@@ -7,8 +7,9 @@ from typing import TypedDict
 from privgame.models.active.model import paper_model
 from privgame.models.active.problem import UTILITIES, Problem, Utility
 from privgame.models.active.results import Result
-from privgame.models.active.simulation import DEFAULT_EPISODES, Progress, silent
+from privgame.models.active.simulation import DEFAULT_EPISODES
 from privgame.models.errors import PrivgameWarning, install_command
+from privgame.models.progress import Progress, silent
 from privgame.solvers.active.methods import can_learn, solve
 
 LIMITS = (0.65, 0.8, 0.9, 0.95)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from privgame.models.errors import InputError, nearest
+from privgame.models.checks import one_of
 from privgame.validation.papers import active_claims as active
 from privgame.validation.papers import game_claims, stage_claims
 from privgame.validation.papers.claims import Claim
@@ -21,9 +21,7 @@ class Audited:
 
 
 def chosen(ids: Sequence[str]) -> list[Claim]:
-    for unknown in (each for each in ids if each not in CLAIMS):
-        raise InputError(f"There is no claim {unknown!r}.{nearest(unknown, CLAIMS)}")
-    return [CLAIMS[each] for each in ids or CLAIMS]
+    return [CLAIMS[one_of("claim", each, CLAIMS)] for each in ids or CLAIMS]
 
 
 def audited(claim: Claim) -> Audited:

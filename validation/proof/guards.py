@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from privgame.models.checks import Floats, whole
+from privgame.models.wording import counted
 from privgame.validation.proof import guard_shares
 
 DEFAULT_LENGTH, MAX_LENGTH = 200, 2_000
@@ -58,9 +59,9 @@ class Rise(NamedTuple):
 
     def __str__(self) -> str:
         events = ["the start" if self.last is None else f"a release of {self.last!r}"]
-        events += [_steps(self.silent, "silent ")] * bool(self.silent)
+        events += [counted(self.silent, "silent step")] * bool(self.silent)
         events += [f"a release of {self.then!r}"] * (self.then is not None)
-        when = f"{_steps(abs(self.offset))} {'later' if self.offset > 0 else 'earlier'}"
+        when = f"{counted(abs(self.offset), 'step')} {'later' if self.offset > 0 else 'earlier'}"
         return (
             f"after {', then '.join(events)}, the belief in {self.context!r} "
             f"{when if self.offset else 'at that step'} rises by {self.size:.9g}"
@@ -238,7 +239,3 @@ class _Search:
         if not (lags[-1] <= ceilings).all():
             self.faults["The chain's predictions do not settle, so the future is unchecked."] = None
         return np.array(lags)
-
-
-def _steps(count: int, kind: str = "") -> str:
-    return f"{count:,} {kind}step{'s' * (count != 1)}"

@@ -15,12 +15,13 @@ from privgame.inputs.places.kinds import PositionFormat, kind_of
 from privgame.inputs.places.naming import Landmark, named_places
 from privgame.inputs.places.records import MAX_FIXES, Recording
 from privgame.inputs.places.stays import StayRule, find_stays
-from privgame.inputs.table import Notes, Report, check_rows, counted, says_none
+from privgame.inputs.table import Notes, Report, check_rows, says_none
 from privgame.inputs.times import SECOND, check_date_order, duration
 from privgame.inputs.trace_columns import Given
 from privgame.models.checks import number
-from privgame.models.errors import InputError, listing
-from privgame.solvers.deadline import Progress
+from privgame.models.errors import InputError
+from privgame.models.progress import Progress
+from privgame.models.wording import counted, listing
 
 _READERS = {
     PositionFormat.GPX: gpx_fixes,

@@ -4,7 +4,8 @@ import os
 
 import pytest
 
-from privgame.saved.writing import inert, spreadsheet_text
+from privgame.models.wording import inert
+from privgame.saved.writing import spreadsheet_text
 
 
 @pytest.mark.parametrize("mark", "\x1b\x07\r\x9b\u202e\u2066\u2028\ud800", ids=ascii)
