@@ -3,7 +3,13 @@
 import pyomo.environ as pyo
 
 from privgame.formulations.context.own_rows import apply_in_pyomo
-from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model, finite, relation
+from privgame.formulations.maxmin.pyomo_model import (
+    Component,
+    Expression,
+    Model,
+    as_bounds,
+    relation,
+)
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.restrictions import Constraint
 from privgame.models.context.stage import Stage
@@ -44,7 +50,7 @@ def with_constraints(model: Model, compiled: Compiled) -> Model:
 def with_own_rows(model: Model, own: Polytope) -> list[Component]:
     """Add the user's constraints as they were read, and return the user's own variables."""
     variables = [*model.release.values(), model.accuracy, model.leak]
-    first, lower, upper = len(variables), finite(own.lower), finite(own.upper)
+    first, lower, upper = len(variables), as_bounds(own.lower), as_bounds(own.upper)
     if len(own) > first:
         model.own = pyo.Var(range(1, len(own) - first + 1), doc="v: your own variables")
         variables += model.own.values()
@@ -52,7 +58,9 @@ def with_own_rows(model: Model, own: Polytope) -> list[Component]:
         variables[at].domain = pyo.Integers if own.integer[at] else pyo.Reals
         variables[at].bounds = (lower[at], upper[at])
     model.own_rows = pyo.ConstraintList(doc="your own constraints")
-    sides = zip(own.matrix.by_row(), finite(own.row_lower), finite(own.row_upper), strict=True)
+    sides = zip(
+        own.matrix.by_row(), as_bounds(own.row_lower), as_bounds(own.row_upper), strict=True
+    )
     for terms, floor, ceiling in sides:
         body = sum(factor * variables[at] for at, factor in terms or [(first - 1, 0.0)])
         model.own_rows.add(relation(floor, body, ceiling))

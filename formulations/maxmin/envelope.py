@@ -7,6 +7,7 @@ and beyond that point lie above σ on the whole range, so the least of them is a
 
 import math
 from bisect import bisect_left
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from itertools import pairwise
@@ -37,6 +38,11 @@ class Envelope:
     @classmethod
     def line(cls, low: float, high: float, slope: float, at_low: float = 0.0) -> Self:
         return cls(low, high, [low], [at_low], [slope], is_chord=True)
+
+    @classmethod
+    def flat(cls, ranges: Iterable[tuple[float, float]]) -> list[Self]:
+        """Lines at 0, which leave each argument free within its range."""
+        return [cls.line(low, high, 0.0) for low, high in ranges]
 
     @classmethod
     def tangents(cls, curve: Quality, low: float, high: float, points: list[float]) -> Self:

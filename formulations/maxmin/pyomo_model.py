@@ -38,7 +38,7 @@ class PyomoModel:
         self._upper = self._parameters("upper", len(program.ranged))
         self._floors = self._parameters("floor", len(program.floored))
 
-        lower, upper = finite(program.columns.lower), finite(program.columns.upper)
+        lower, upper = as_bounds(program.columns.lower), as_bounds(program.columns.upper)
         for column in program.ranged:
             lower[column] = upper[column] = None
         model.v = pyo.Var(range(len(lower)), bounds=lambda _, j: (lower[j], upper[j]))
@@ -46,7 +46,7 @@ class PyomoModel:
         for column in program.integers:
             columns[column].domain = pyo.Integers
 
-        floors, ceilings = finite(program.rows.lower), finite(program.rows.upper)
+        floors, ceilings = as_bounds(program.rows.lower), as_bounds(program.rows.upper)
         for at, floor in zip(program.floored, self._floors, strict=True):
             floors[at] = floor
         bodies = program.matrix.by_row()
@@ -94,9 +94,13 @@ class PyomoModel:
         return list(parameter.values())
 
 
-def finite(bounds: Floats) -> list[Expression]:
-    """Bounds as Pyomo takes them, with None for one that is absent."""
-    return [each if math.isfinite(each) else None for each in bounds.tolist()]
+def as_bound(number: float) -> Expression:
+    """As Pyomo takes it, with None for one that is absent."""
+    return float(number) + 0.0 if math.isfinite(number) else None
+
+
+def as_bounds(numbers: Floats) -> list[Expression]:
+    return list(map(as_bound, numbers.tolist()))
 
 
 def weighted_sum(

@@ -12,8 +12,8 @@ import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import (
     Component,
-    Expression,
     Model,
+    as_bound,
     relation,
     weighted_sum,
 )
@@ -43,7 +43,7 @@ def add_variables(
             made[place] = entry = family[index or None]
             _, lower, upper, integer = variables[place]
             entry.domain = pyo.Integers if integer else pyo.Reals
-            entry.bounds = (_side(lower), _side(upper))
+            entry.bounds = (as_bound(lower), as_bound(upper))
     return made
 
 
@@ -58,13 +58,9 @@ def add_rows(
         for index, place in places.items():
             _, terms, lower, upper = rows[place]
             body = weighted_sum(variables, list(terms.items()) or [(0, 0.0)])
-            family[index or None] = relation(_side(lower), body, _side(upper))
+            family[index or None] = relation(as_bound(lower), body, as_bound(upper))
         families.append(family)
     return families
-
-
-def _side(number: float) -> Expression:
-    return float(number) + 0.0 if math.isfinite(number) else None
 
 
 def _index_set(places: Mapping[Index, int]) -> list[Component]:

@@ -23,7 +23,7 @@ from privgame.models.progress import Progress
 from privgame.models.wording import listing
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
 from privgame.solvers.game.state_solvers import AllAtOnce, solver_for
-from privgame.solvers.stage.feasibility import feasible_release
+from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.registry import choose, find
 from privgame.solvers.stage.solver import DEFAULT_GAP
 
@@ -191,7 +191,7 @@ def check_ahead(
             else:
                 choose(wanted, subject, backend)
             if isinstance(subject, Stage) and subject.extensions:
-                feasible_release(subject)
+                feasible_point(subject)
         except InputError as error:
             refusals.append(error)
         else:

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from privgame.inputs.paths import PathLike
-from privgame.models.context.policy import Policy, Statement
+from privgame.models.context.policy import Policy
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
+from privgame.models.context.statements import PolicyStatement
 from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.dynamics import Arrays
-from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
-from privgame.models.maxmin.results import Mixture
+from privgame.models.maxmin.polytope import Polytope
+from privgame.models.maxmin.results import Mixture, distribution_fault
 from privgame.models.maxmin.statements import GameStatement
 from privgame.models.maxmin.strategies import StochasticPolicy
 from privgame.saved import policies
@@ -30,7 +31,7 @@ def load_policies(path: PathLike) -> list[Loaded]:
 
 
 def _loaded(statement: policies.AnyStatement, path: PathLike) -> Loaded:
-    if isinstance(statement, Statement):
+    if isinstance(statement, PolicyStatement):
         return policies.context_policy(statement, path)
     try:
         if isinstance(statement, GameStatement):
@@ -63,9 +64,8 @@ def _checked(policy: StochasticPolicy) -> StochasticPolicy:
 
 
 def _faults(rules: Polytope | Stage, draws: Mixture) -> Iterator[str]:
-    chances = [draw.probability for draw in draws]
-    if min(chances) < 0 or abs(sum(chances) - 1) > FEASIBILITY:
-        yield f"the probabilities {chances} are no distribution"
+    if fault := distribution_fault(draws):
+        yield fault
     for _, point in draws:
         if violation := rules.violation(point):
             yield f"the action is infeasible: {violation}"

@@ -8,7 +8,7 @@ from privgame.models.checks import one_of
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
-from privgame.solvers.stage.problem import AnyStage, compiled, problem_of
+from privgame.solvers.stage.problem import AnyStage, compiled, problem_of, sense_of
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -147,6 +147,5 @@ def _relaxed_dual(stage: AnyStage) -> "cp.Problem":
     spans = zip(problem.form.terms, problem.form.ranges, strict=True)
     built.relax([Envelope.over(term.curve, *span, LINES) for term, span in spans], None)
     payoff = built.model.objective.expr + built.offset
-    maximises = isinstance(stage, Stage) or stage.sense > 0
-    aim = cp.Maximize(payoff) if maximises else cp.Minimize(-payoff)
+    aim = cp.Maximize(payoff) if sense_of(stage) > 0 else cp.Minimize(-payoff)
     return cp.Problem(aim, built.model.constraints)

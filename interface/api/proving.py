@@ -4,7 +4,7 @@ import os
 from typing import TYPE_CHECKING
 
 from privgame.inputs.paths import PathLike
-from privgame.models.context.policy import Statement
+from privgame.models.context.statements import PolicyStatement
 from privgame.models.errors import InputError
 from privgame.models.maxmin.statements import GameStatement
 from privgame.saved import formats
@@ -44,7 +44,7 @@ def prove(
 def prove_statement(statement: "AnyStatement") -> "Proof":
     from privgame.validation.proof import policies, stages, stochastic
 
-    if isinstance(statement, Statement):
+    if isinstance(statement, PolicyStatement):
         return policies.prove(statement)
     if isinstance(statement, GameStatement):
         return stochastic.prove(statement)

@@ -19,8 +19,7 @@ from privgame.saved.policies import save_policy, stage_document
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE
 from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
-from privgame.validation.checks.agreement import compare_games, compare_stages
-from privgame.validation.checks.evaluating import Comparison
+from privgame.validation.checks.agreement import Difference, compare_games, compare_stages
 
 _FOR_A_STAGE = {"source", "solver", "backend", "gap", "time_limit", "against", "out", "as_json"}
 _FOR_A_GAME = _FOR_A_STAGE | {"tolerance", "loop"}
@@ -67,7 +66,7 @@ def solve_declared(
         raise typer.Exit(1)
 
 
-def _compared(first: _Answer, second: _Answer, options: dict[str, Any]) -> Comparison:
+def _compared(first: _Answer, second: _Answer, options: dict[str, Any]) -> Difference:
     if isinstance(first, StochasticSolution):
         assert isinstance(second, StochasticSolution)
         return compare_games(first, second, options.get("tolerance", DEFAULT_TOLERANCE))

@@ -147,7 +147,7 @@ def _solve_user(
     from privgame.api import solving as api
     from privgame.saved.policy_stream import entry_text
     from privgame.solvers.game.loop import DEFAULT_TOLERANCE
-    from privgame.validation.checks.evaluating import compare_policies
+    from privgame.validation.checks.agreement import compare_policies
 
     with output.progress(bar) as advance:
         solutions = [api.solve(game, **each, progress=advance) for each in passes]

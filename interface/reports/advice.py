@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Policy
 from privgame.models.errors import PrivgameError
+from privgame.models.markov import discounted_sum
 from privgame.models.maxmin.results import Mixture, mean_release
 from privgame.plots.heat import context_grades
 from privgame.solvers.stage.feasibility import full_violation

@@ -10,7 +10,7 @@ from privgame.models.context.stage import Stage
 from privgame.reports.previews import action_tables
 from privgame.reports.typesetting import Line, Section, Table, prose
 from privgame.solvers.stage import walkthrough
-from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.stage.problem import AnyStage, sense_of
 from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
 
 _MOST_SENSORS = 40
@@ -64,7 +64,7 @@ def _sets(stage: Stage) -> tuple[Section, StageResult]:
 
 def _ranges(stage: AnyStage) -> tuple[Section, AnyResult]:
     steps, result = walkthrough.by_ranges(stage)
-    sense, papers = _sense(stage), isinstance(stage, Stage)
+    sense, papers = sense_of(stage), isinstance(stage, Stage)
 
     def row(place: int, step: walkthrough.RangeStep) -> list[str]:
         spans = [f"{_short(low)} to {_short(high)}" for low, high in step.ranges]
@@ -97,7 +97,7 @@ def _ranges(stage: AnyStage) -> tuple[Section, AnyResult]:
 
 
 def _actions(result: AnyResult) -> Section:
-    sense = _sense(result.stage)
+    sense = sense_of(result.stage)
     bound = result.upper_bound if isinstance(result, StageResult) else result.bound
     blocks: list[Line | Table] = [
         f"The user's best play gives {result.value:.7f}, and none gives "
@@ -137,10 +137,6 @@ def _names(stage: Stage, attacked: Floats) -> str:
     members = np.flatnonzero(attacked)
     shown = [stage.sensors[sensor] for sensor in members[:_MOST_SENSORS]]
     return "{" + ", ".join(shown + ["…"] * (len(members) > len(shown))) + "}"
-
-
-def _sense(stage: AnyStage) -> int:
-    return 1 if isinstance(stage, Stage) else stage.sense
 
 
 def _short(number: float) -> str:

@@ -9,10 +9,10 @@ from pydantic import ConfigDict, Field
 from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import label
-from privgame.models.context.policy import Policy, Solution, Statement
+from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.results import StageResult
 from privgame.models.context.settings import OF_GAME
-from privgame.models.context.statements import ContextStageStatement
+from privgame.models.context.statements import ContextStageStatement, PolicyStatement
 from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.statements import GameStatement, StageStatement
@@ -25,7 +25,7 @@ from privgame.saved.writing import write_json
 
 FORMAT, NEWEST = "privgame-policy", max(each.version for each in OF_GAME)
 Solved = Policy | Solution | StageResult | DeclaredResult | StochasticPolicy | StochasticSolution
-AnyStatement = Statement | ContextStageStatement | StageStatement | GameStatement
+AnyStatement = PolicyStatement | ContextStageStatement | StageStatement | GameStatement
 Schema = TypeVar("Schema", bound=Open)
 
 
@@ -67,18 +67,19 @@ def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path
 def certified(solved: Solved, user: str | None = None) -> AnyStatement:
     """All that a file would state. Finding the certificate may take a solver."""
     if isinstance(solved, Policy | Solution):
-        from privgame.solvers.stage.certificates import certified_policy
+        from privgame.solvers.game.context_certificates import certified_policy
 
         policy = solved.policy if isinstance(solved, Solution) else solved
-        return Statement.of(certified_policy(replace(policy, user=user or policy.user)))
-    from privgame.solvers.game import certificates
+        return PolicyStatement.of(certified_policy(replace(policy, user=user or policy.user)))
+    from privgame.solvers.game.certificates import certified_game
+    from privgame.solvers.stage import certificates
 
     if isinstance(solved, StageResult):
         return replace(certificates.certified_context_stage(solved), user=user)
     if isinstance(solved, DeclaredResult):
         return replace(certificates.certified_stage(solved), user=user)
     played = solved.policy if isinstance(solved, StochasticSolution) else solved
-    return replace(certificates.certified_game(played), user=user)
+    return replace(certified_game(played), user=user)
 
 
 def user_entry(solved: Solved, user: str | None) -> Json:
@@ -144,7 +145,7 @@ def load_statement(path: PathLike, user: str | None) -> AnyStatement:
 
 def context_policy(statement: AnyStatement, path: PathLike) -> Policy:
     """Releases are checked to be feasible; `prove` checks the rest."""
-    if not isinstance(statement, Statement):
+    if not isinstance(statement, PolicyStatement):
         held = (
             "a single stage, which has no contexts"
             if isinstance(statement, ContextStageStatement)

@@ -8,10 +8,10 @@ from pydantic import Field
 from privgame.inputs.documents import Listed
 from privgame.models.checks import Floats, numbers
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Certificate, Policy, Statement
+from privgame.models.context.policy import Certificate, Policy
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
-from privgame.models.context.statements import ContextStageStatement
+from privgame.models.context.statements import ContextStageStatement, PolicyStatement
 from privgame.models.errors import InputError
 from privgame.models.maxmin.certificate import Tree
 from privgame.models.maxmin.results import Draw, Mixture, Status, mean_release
@@ -163,7 +163,7 @@ def play_entry(draws: Mixture, mixed: bool) -> Json:
     return {"release": draws[0].release.tolist()}
 
 
-def statement_of(entry: Entry, game: Game | None = None) -> Statement:
+def statement_of(entry: Entry, game: Game | None = None) -> PolicyStatement:
     """`game` spares the building of one, where the entry is known to have been made from it."""
     game = game or read_game(entry.game, [each.name for each in entry.contexts], entry.constraints)
     if entry.self_contained == bool(entry.custom_code) or (
@@ -196,7 +196,7 @@ def statement_of(entry: Entry, game: Game | None = None) -> Statement:
         None if entry.certificate is None else _certificate(entry.certificate, count),
         tuple(entry.custom_code),
     )
-    return Statement(
+    return PolicyStatement(
         policy,
         entry.value,
         entry.omega,

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, Integers, frozen, label, labels, numbers
-from privgame.models.context.markov import DENSE_UP_TO, Matrix, stationary_law
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError, PrivgameWarning, no_such
 from privgame.models.limits import MAX_CONTEXTS
+from privgame.models.markov import DENSE_UP_TO, Matrix, stationary_law
 from privgame.models.wording import listing
 
 if TYPE_CHECKING:

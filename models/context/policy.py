@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import product
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -12,8 +13,8 @@ from privgame.models.context.game import Game
 from privgame.models.display import Displayed
 from privgame.models.errors import InputError
 from privgame.models.maxmin.certificate import Tree
-from privgame.models.maxmin.polytope import FEASIBILITY
-from privgame.models.maxmin.results import Iteration, Mixture, Status, mean_release
+from privgame.models.maxmin.results import Mixture, Status, distribution_fault, mean_release
+from privgame.models.maxmin.solution import BaseSolution
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -117,15 +118,13 @@ class Policy(Displayed):
     def fault(self, context: int, column: int) -> str | None:
         """Why the play in a state is not allowed, if it is not."""
         draws = self.plays[context][column]
-        chances = [draw.probability for draw in draws]
-        if min(chances) < 0 or abs(sum(chances) - 1) > FEASIBILITY:
-            return f"the probabilities {chances} are no distribution"
+        if fault := distribution_fault(draws):
+            return fault
         violations = (self.game.stages[context].violation(draw.release) for draw in draws)
         return next((f"the release is infeasible: {each}" for each in violations if each), None)
 
     def states(self) -> Iterator[tuple[int, int]]:
-        contexts, columns = self.game.shape
-        return ((context, column) for context in range(contexts) for column in range(columns))
+        return product(range(self.game.shape[0]), range(self.game.shape[1]))
 
     def to_frame(self) -> "pd.DataFrame":
         """One row for each state, or for each draw where the policy is mixed."""
@@ -158,36 +157,5 @@ class Policy(Displayed):
 
 
 @dataclass(frozen=True, eq=False)
-class Statement:
-    """A policy with the figures that a file states beside it, all of which a proof must confirm."""
-
-    policy: Policy
-    value: float
-    omega: float
-    prior: Floats
-    sensitivity: Floats
-    sensitive: tuple[str, ...]
-
-    @classmethod
-    def of(cls, policy: Policy) -> "Statement":
-        game = policy.game
-        return cls(
-            policy, policy.value, game.omega, game.chain.prior, game.sensitivity, game.sensitive
-        )
-
-
-@dataclass(frozen=True, eq=False)
-class Solution(Displayed):
+class Solution(BaseSolution[Policy]):
     """A policy, with the work that it took."""
-
-    policy: Policy = field(repr=False)
-    value: float
-    error_bound: float | None
-    status: Status
-    solver: str
-    history: tuple[Iteration, ...] = field(repr=False)
-    stage_solves: int
-
-    @property
-    def values(self) -> Floats:
-        return self.policy.values

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats
+from privgame.models.maxmin.polytope import FEASIBILITY
 
 
 class Status(enum.StrEnum):
@@ -63,16 +64,23 @@ class Claim:
         return () if self.release is None else (Draw(1.0, np.asarray(self.release)),)
 
 
-class Iteration(NamedTuple):
-    """One step of an outer loop: the largest change in a value, and the bound that it gives."""
-
-    change: float
-    error_bound: float | None
-
-
 def mean_release(draws: Mixture) -> Floats:
     """What the adversary faces, since it does not see the draw."""
     if len(draws) == 1:
         return draws[0].release
     chances, releases = zip(*draws, strict=True)
     return np.asarray(np.array(chances) @ np.array(releases))
+
+
+def status_of(distance: float | None, allowed: float, proved: bool) -> Status:
+    """From the distance between an answer's bounds, and whether its upper bound is proved here."""
+    if distance is None or not distance <= allowed:
+        return Status.FEASIBLE
+    return Status.OPTIMAL if proved else Status.CLAIMED
+
+
+def distribution_fault(draws: Mixture) -> str | None:
+    chances = [draw.probability for draw in draws]
+    if min(chances, default=-1) < 0 or abs(sum(chances) - 1) > FEASIBILITY:
+        return f"the probabilities {chances!r:.200} are no distribution"
+    return None

@@ -12,7 +12,8 @@ from privgame.models.display import Displayed
 from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import State
 from privgame.models.maxmin.dynamics import Profile
-from privgame.models.maxmin.results import Iteration, Status
+from privgame.models.maxmin.results import Status
+from privgame.models.maxmin.solution import BaseSolution
 from privgame.models.maxmin.stochastic import MarkovGame
 
 if TYPE_CHECKING:
@@ -146,17 +147,5 @@ def as_columns(
 
 
 @dataclass(frozen=True, eq=False)
-class StochasticSolution(Displayed):
+class StochasticSolution(BaseSolution[StochasticPolicy]):
     """A policy, with the work that it took."""
-
-    policy: StochasticPolicy = field(repr=False)
-    value: float
-    error_bound: float | None
-    status: Status
-    solver: str
-    history: tuple[Iteration, ...] = field(repr=False)
-    stage_solves: int
-
-    @property
-    def values(self) -> Floats:
-        return self.policy.values

@@ -4,8 +4,8 @@ import numpy as np
 
 from privgame.models.checks import Flags, Floats
 from privgame.models.context.game import Game
-from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Plays
+from privgame.models.markov import discounted_sum
 from privgame.models.maxmin.results import Draw, mean_release
 from privgame.solvers.stage.replies import REPLY_GAP, best_reply
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.errors import no_such
-from privgame.models.maxmin.results import Iteration
+from privgame.models.maxmin.solution import Iteration
 from privgame.solvers.deadline import Deadline
 
 DEFAULT_TOLERANCE = 1e-6

@@ -6,9 +6,10 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen, refuse_overrides
 from privgame.models.context.game import Game
-from privgame.models.context.markov import discounted_sum
 from privgame.models.context.policy import Plays, Policy, Solution
-from privgame.models.maxmin.results import Draw, Iteration
+from privgame.models.markov import discounted_sum
+from privgame.models.maxmin.results import Draw, status_of
+from privgame.models.maxmin.solution import Iteration
 from privgame.models.progress import Progress
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.bellman import Bellman, error_bound
@@ -84,7 +85,7 @@ def _solution(
     solves: int,
 ) -> Solution:
     plays, attacks, prices, values = parts
-    status = solver.status(bound, tolerance)
+    status = status_of(bound, tolerance, solver.proves)
     code = tuple(each for each in ("constraints", "quality") if each in game.extensions)
     policy = Policy(
         game,

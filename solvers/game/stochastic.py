@@ -18,7 +18,7 @@ from privgame.models.checks import Floats, frozen
 from privgame.models.errors import InputError
 from privgame.models.maxmin.dynamics import Arrays
 from privgame.models.maxmin.form import Bilinear
-from privgame.models.maxmin.results import Status
+from privgame.models.maxmin.results import status_of
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
 from privgame.models.progress import Progress, silent
@@ -59,8 +59,7 @@ def solve_stochastic(
     if bound is None:  # With no bound to stand behind the iterate, state what the actions earn.
         values = worst_case(game, profiles)[1]
     bound = None if game.doubt else bound
-    status = Status.OPTIMAL if solver.proves else Status.CLAIMED
-    status = status if bound is not None and bound <= tolerance else Status.FEASIBLE
+    status = status_of(bound, tolerance, solver.proves)
     stated = tuple(frozen(game.sense * each + 0.0) for each in values)
     policy = StochasticPolicy(game, profiles, stated, bound, status, solver.name)
     return StochasticSolution(

@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from privgame.models.checks import Floats, Integers
-from privgame.models.context.markov import DENSE_UP_TO, discounted_sum
 from privgame.models.errors import SolverError
+from privgame.models.markov import DENSE_UP_TO, discounted_sum
 from privgame.models.maxmin.dynamics import Arrays, Profile
 from privgame.models.maxmin.stochastic import MarkovGame
 

@@ -17,6 +17,7 @@ from privgame.models.observer.results import Excerpt, Learned
 from privgame.models.progress import Progress
 from privgame.solvers.observer.filtering import beliefs
 from privgame.solvers.observer.records import UNKNOWN, GuardPlayer, PolicyPlayer
+from privgame.solvers.sampling import Sampler
 
 DEFAULT_STEPS = 200_000
 MAX_STEPS = 10_000_000
@@ -105,17 +106,13 @@ def _drawn(
     length = math.ceil(steps / count)
     width = min(max(_USUALLY_HELD // (length * states), 1), 100)
     starts, ends, chances = map(np.array, zip(*sorted(chain.transitions()), strict=True))
-    # Row c's moves share the span from c to c + 1, so one search draws a move on every path.
-    edges, lasts = np.cumsum(chances), np.cumsum(np.bincount(starts)) - 1
-    firsts = np.concatenate([[0], lasts[:-1] + 1])
+    pick_move = Sampler(starts, chances)
 
     def group(paths: Integers) -> _Paths:
         contexts = np.empty((length, len(paths)), dtype=np.intp)
         contexts[0] = random.choice(len(chain), len(paths), p=chain.prior)
-        for step, coins in enumerate(random.random((length - 1, len(paths)))):
-            now = contexts[step]
-            moves = np.maximum(edges.searchsorted(now + coins), firsts[now])
-            contexts[step + 1] = ends[np.minimum(moves, lasts[now])]
+        for step in range(1, length):
+            contexts[step] = ends[pick_move(contexts[step - 1], random)]
         places = paths * length + np.arange(length)[:, None]
         return _Paths(contexts, places * _BLOCKS // (count * length))
 

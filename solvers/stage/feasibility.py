@@ -32,10 +32,6 @@ def feasible_point(stage: AnyStage) -> Floats:
     )
 
 
-def feasible_release(stage: Stage) -> Floats:
-    return feasible_point(stage)[: len(stage.weights)]
-
-
 def witness(stage: Stage, release: Floats) -> Floats | None:
     """Values of the user's own variables with which a release meets the user's own constraints."""
     made = compiled(stage)
@@ -75,7 +71,7 @@ def _find(stage: AnyStage) -> Floats | None:
             return point
     with relaxation(stage, Route()) as built:
         built.start(problem)
-        found = built.solve([Envelope.line(low, high, 0.0) for low, high in form.ranges])
+        found = built.solve(Envelope.flat(form.ranges))
     if found.point is None and found.run.stop is Stop.UNFINISHED:
         raise SolverError(f"HiGHS found no point that meets the restrictions: {found.run.message}.")
     return None if found.point is None else problem.settled(found.point)

@@ -48,8 +48,7 @@ class Scip(FormSolver):
         removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
         with _with_sigmoids(problem.stage, removal) as built:
             built.start(problem)
-            free = [Envelope.line(low, high, 0.0) for low, high in form.ranges]
-            relaxed = built.solve(free, None, deadline, gap / 4)
+            relaxed = built.solve(Envelope.flat(form.ranges), None, deadline, gap / 4)
         if relaxed.point is None and not deadline.passed:
             raise SolverError(f"scip gave no answer for {problem.stage!r}: {relaxed.run.message}")
         if relaxed.point is not None and (point := problem.settled(relaxed.point)) is not None:
@@ -161,7 +160,7 @@ def _without_curves(stage: AnyStage) -> Compact:
     problem = problem_of(stage)
     compact = Compact(problem.form, problem.prices, Removal.DUALITY, 1, scaling_of(stage))
     compact.pose(problem.prices, problem.payoff, None)
-    compact.relax([Envelope.line(low, high, 0.0) for low, high in problem.form.ranges], None)
+    compact.relax(Envelope.flat(problem.form.ranges), None)
     return compact
 
 

@@ -154,6 +154,11 @@ def _onto_rows(user: Polytope, point: Floats) -> Floats:
     return moved if user.row_misses(moved).max() < misses.max() else point
 
 
+def sense_of(stage: AnyStage) -> int:
+    """1 if the user maximises, and −1 if the user minimises."""
+    return 1 if isinstance(stage, Stage) else stage.sense
+
+
 def problem_of(stage: AnyStage) -> Problem:
     return ContextProblem(stage) if isinstance(stage, Stage) else DeclaredProblem(stage)
 

@@ -1,17 +1,11 @@
 """The user's best reply to an attack that is known."""
 
 from privgame.models.checks import Floats
-from privgame.models.context.stage import Stage
-from privgame.models.maxmin.results import Draw
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import AnyStage, problem_of
 from privgame.solvers.stage.programs import ProgramSolver
 
 REPLY_GAP = 1e-9
-
-
-def payoff_against(stage: Stage, attack: Floats, release: Floats) -> float:
-    return stage.outcome((Draw(1.0, release),), attack).payoff(stage.price)
 
 
 def best_reply(stage: AnyStage, attack: Floats, gap: float = REPLY_GAP) -> tuple[Floats, float]:

@@ -13,7 +13,7 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import PrivgameWarning, SolverError
 from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
 from privgame.models.maxmin.form import Structure
-from privgame.models.maxmin.results import Claim, Draw, Status, mean_release
+from privgame.models.maxmin.results import Claim, Draw, mean_release, status_of
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import AnyStage, problem_of
 from privgame.solvers.stage.relaxation import scaling_of
@@ -85,7 +85,7 @@ class Solver(ABC):
             attack=frozen(attack),
             accuracy=stage.accuracy(release),
             leak=leak,
-            status=self.status(None if upper is None else upper - value, gap),
+            status=status_of(None if upper is None else upper - value, gap, self.proves),
             solver=self.name,
             mixture=draws if stage.mixed else None,
         )
@@ -101,7 +101,7 @@ class Solver(ABC):
             if stage.mixed or problem.earned(draws, offered) <= value + slack:
                 attack = offered
         upper = self._bound(stage, claim, value, gap)
-        status = self.status(None if upper is None else upper - value, gap)
+        status = status_of(None if upper is None else upper - value, gap, self.proves)
         bound = None if upper is None else stage.sense * upper
         value = stage.sense * value + 0.0
         return DeclaredResult(stage, value, bound, draws, frozen(attack), status, self.name)
@@ -133,11 +133,6 @@ class Solver(ABC):
             stacklevel=2,
         )
         return None
-
-    def status(self, distance: float | None, allowed: float) -> Status:
-        if distance is None or not distance <= allowed:
-            return Status.FEASIBLE
-        return Status.OPTIMAL if self.proves else Status.CLAIMED
 
     def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
         """A flat array of prices, one distinct price at a time. Array solvers do better."""

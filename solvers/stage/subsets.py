@@ -47,13 +47,8 @@ class Subsets(ProgramSolver):
         if not (isinstance(stage, Stage) and self._by_hand(stage)):
             listed = _has_few_vertices(stage)
             return None if listed else f"the adversary's set has too many vertices; {advice}"
-        count, size = len(stage.weights), math.floor(stage.power)
-        if math.comb(count, min(size, count - size, 20)) > MAX_SUBSETS:
-            return (
-                f"choosing {size:,} of {count:,} sensors makes more than {MAX_SUBSETS:,} attacked "
-                f"sets; {advice}"
-            )
-        return None
+        excess = too_many_sets(stage, MAX_SUBSETS)
+        return excess and f"choosing {excess}; {advice}"
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
         stage = problem.stage
@@ -104,6 +99,14 @@ def attacked_sets(stage: Stage) -> Iterator[Floats]:
         attacked = np.zeros(len(stage.weights))
         attacked[list(members)] = 1.0
         yield attacked
+
+
+def too_many_sets(stage: Stage, most: int) -> str | None:
+    """The words for a refusal, if there are more than `most`."""
+    count, size = len(stage.weights), math.floor(stage.power)
+    if math.comb(count, min(size, count - size, 20)) <= most:
+        return None
+    return f"{size:,} of {count:,} sensors makes more than {most:,} attacked sets"
 
 
 def choose_set(built: Relaxation, attacked: Floats) -> None:

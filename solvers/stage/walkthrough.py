@@ -1,6 +1,5 @@
 """A stage solved in the open, with nothing pruned: each step is kept, so that it can be shown."""
 
-import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -26,7 +25,7 @@ from privgame.solvers.stage.programs import ProgramSolver
 from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
-from privgame.solvers.stage.subsets import Subsets
+from privgame.solvers.stage.subsets import Subsets, too_many_sets
 
 MOST_SETS = 500
 
@@ -54,12 +53,11 @@ class RangeStep(NamedTuple):
 
 def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], StageResult]:
     """Equation [21], with every attacked set solved to the end."""
-    solver, count, size = Subsets("pyomo"), len(stage.weights), math.floor(stage.power)
-    if math.comb(count, min(size, count - size, 20)) > MOST_SETS:
+    if excess := too_many_sets(stage, MOST_SETS):
         raise DeclinedError(
-            f"Choosing {size:,} of {count:,} sensors makes more than {MOST_SETS} attacked sets, "
-            "too many to walk through. Use fewer sensors, or the dual form."
+            f"Choosing {excess}, too many to walk through. Use fewer sensors, or the dual form."
         )
+    solver = Subsets("pyomo")
     solved = list(solver.each_set(stage, gap))
     play = problem_of(stage).play
     steps = [

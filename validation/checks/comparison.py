@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.stage.problem import AnyStage, sense_of
 from privgame.validation.checks.conformance import Attempt, Verdict
-from privgame.validation.checks.stage_judging import earned, sense_of
+from privgame.validation.checks.stage_judging import earned
 
 if TYPE_CHECKING:
     import pandas as pd

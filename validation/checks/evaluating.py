@@ -14,10 +14,11 @@ from privgame.models.maxmin.results import Draw
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.solvers.game.evaluation import best_reply_values, outcomes, values_of, worst_case
 from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.sampling import Sampler
 from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import choose_for_game
 from privgame.validation.checks.given_policies import as_attacks, as_plays
-from privgame.validation.checks.sampling import NEGLIGIBLE_TAIL, Sampler, Simulation
+from privgame.validation.checks.simulation import NEGLIGIBLE_TAIL, Simulation
 from privgame.validation.checks.single_stage import StageEvaluation, evaluate_stage, simulate_stage
 from privgame.validation.checks.stochastic import (
     StochasticEvaluation,
@@ -41,7 +42,7 @@ class Evaluation:
     @cached_property
     def optimum(self) -> Solution:
         """The solved game, on first use. Its `error_bound` is that of `regret`."""
-        return _optimum(self.game)
+        return solve_game(self.game, choose_for_game("auto", self.game))
 
     @property
     def regret(self) -> Floats:
@@ -155,39 +156,6 @@ def simulate(
         breached = (leaked & game.online).astype(np.intp)
         context, weight = targets[pick_move(context, random)], weight * game.discount
     return Simulation.of(totals, tail)
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """Two solvers' values for one game: where they differ most, and how much they may."""
-
-    difference: float
-    allowed: float
-    state: str
-
-    @property
-    def agree(self) -> bool:
-        return self.difference <= self.allowed
-
-
-def compare_policies(first: Policy, second: Policy, tolerance: float) -> Comparison:
-    """A policy with no bound states its exact values, so its distance from a bounded one is regret.
-
-    Two that both lack a bound could share a mistake, so each is held against the solved optimum.
-    """
-    bounds = [each.error_bound for each in (first, second) if each.error_bound is not None]
-    allowed = sum(bounds) + (tolerance if len(bounds) < 2 else 0.0)
-    differences = np.abs(first.values - second.values)
-    if not bounds:
-        optimum = _optimum(first.game)
-        allowed += optimum.error_bound or 0.0
-        differences = np.abs(optimum.values - np.minimum(first.values, second.values))
-    context, column = divmod(int(differences.argmax()), differences.shape[1])
-    return Comparison(float(differences.max()), allowed, first.game.state_name(context, column))
-
-
-def _optimum(game: Game) -> Solution:
-    return solve_game(game, choose_for_game("auto", game))
 
 
 def _pair_values(game: Game, plays: Plays, attacks: Floats) -> Floats:

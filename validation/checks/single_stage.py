@@ -8,16 +8,15 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen, whole
 from privgame.models.context.results import StageResult
-from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release
 from privgame.solvers.stage.claims import checked_attack
-from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.problem import AnyStage, problem_of, sense_of
 from privgame.solvers.stage.registry import choose
 from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
 from privgame.validation.checks.given_policies import as_draws, by_position
-from privgame.validation.checks.sampling import Simulation
+from privgame.validation.checks.simulation import Simulation
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ class StageEvaluation:
     @property
     def regret(self) -> float:
         """How much worse than the optimal value the play is."""
-        return _sense(self.stage) * (self.optimum.value - self.value)
+        return sense_of(self.stage) * (self.optimum.value - self.value)
 
 
 def evaluate_stage(stage: AnyStage, play: object, against: object) -> StageEvaluation:
@@ -66,7 +65,7 @@ def evaluate_stage(stage: AnyStage, play: object, against: object) -> StageEvalu
         )
     except (TypeError, ValueError) as error:
         raise InputError(f"The adversary's play has {error}.") from error
-    value = _sense(stage) * float(problem.earned(draws, attack))
+    value = sense_of(stage) * float(problem.earned(draws, attack))
     return StageEvaluation(stage, value, draws, frozen(attack))
 
 
@@ -79,7 +78,7 @@ def simulate_stage(
     payoffs = [problem.earned((Draw(1.0, point),), played.attack) for _, point in played.draws]
     totals = random.choice(payoffs, count, p=[draw.probability for draw in played.draws])
     rounding = 64 * sys.float_info.epsilon * float(np.abs(totals).max())
-    return Simulation.of(_sense(stage) * totals, rounding)
+    return Simulation.of(sense_of(stage) * totals, rounding)
 
 
 def _user_side(play: object) -> object:
@@ -93,7 +92,3 @@ def _adversary_side(play: object) -> object:
     if isinstance(play, DeclaredResult):
         return play.stage.form.adversary.named(play.attack)
     return play.attack if isinstance(play, StageResult | Claim) else play
-
-
-def _sense(stage: AnyStage) -> int:
-    return 1 if isinstance(stage, Stage) else stage.sense

@@ -10,10 +10,10 @@ import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
+from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear
 from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release
-from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.problem import AnyStage, problem_of, sense_of
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.solver import AnyResult
 from privgame.validation.checks.reference import most_against, reference_for
@@ -32,13 +32,9 @@ class Fault:
     solved: AnyResult | None = None
 
 
-def sense_of(stage: AnyStage) -> int:
-    return stage.sense if isinstance(stage, DeclaredStage) else 1
-
-
 def bounds_of(solved: AnyResult) -> tuple[float, float]:
     """What the stage's value lies between."""
-    lower = solved.value * (solved.stage.sense if isinstance(solved, DeclaredResult) else 1)
+    lower = solved.value * sense_of(solved.stage)
     return lower, lower + (np.inf if solved.gap is None else solved.gap)
 
 

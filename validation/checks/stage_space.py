@@ -14,7 +14,7 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SENSORS
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.feasibility import feasible_release
+from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.validation.checks.reference import least_leak, traced_once
 from privgame.validation.checks.searching import Span, digits_in, span, spread, within
@@ -110,7 +110,7 @@ class StageSpace:
         }
         try:
             stage = Stage(**{**self.fixed, "weights": weights, "power": power, **shape})
-            feasible_release(stage)
+            feasible_point(stage)
         except InfeasibleError:
             return None
         return stage

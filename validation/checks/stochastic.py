@@ -15,8 +15,9 @@ from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSoluti
 from privgame.solvers.game.state_solvers import solver_for
 from privgame.solvers.game.stochastic import solve_stochastic
 from privgame.solvers.game.worst_case import pair_values, worst_case
+from privgame.solvers.sampling import Sampler
 from privgame.validation.checks.given_strategies import as_profiles, with_attacks
-from privgame.validation.checks.sampling import NEGLIGIBLE_TAIL, Sampler, Simulation
+from privgame.validation.checks.simulation import NEGLIGIBLE_TAIL, Simulation
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ from privgame.models.active.simulation import simulate
 from privgame.models.checks import Floats
 from privgame.solvers.active.exact import solve_exact
 from privgame.validation.papers.active_experiments import LIMITS, SKEWED
-from privgame.validation.papers.claims import Claim, Finding
+from privgame.validation.papers.claims import PaperClaim, Ruling
 
 _INSTANCE = "the paper's instance (21 points on [-3, 6], widths from seed 0)"
 _ROUNDING = 1e-9
@@ -27,10 +27,10 @@ def _optimum(limit: float) -> Result:
     return solve_exact(Problem(paper_model(), limit, horizon=_EXACT_HORIZON))
 
 
-def _stays_below_limit() -> Finding:
+def _stays_below_limit() -> Ruling:
     limit = LIMITS[0]
     summary = _optimum(limit).summary
-    return Finding(
+    return Ruling(
         holds=summary.worst_secret_confidence <= limit + _ROUNDING,
         scope=f"{_INSTANCE}; limit {limit}; the optimal policy for {_EXACT_HORIZON} steps, exactly",
         evidence=(
@@ -42,7 +42,7 @@ def _stays_below_limit() -> Finding:
     )
 
 
-def _confidence_only_rises() -> Finding:
+def _confidence_only_rises() -> Ruling:
     model, limit = paper_model(), LIMITS[1]
     firsts = list(itertools.product(range(len(model.mechanisms)), range(model.observations)))
     beliefs = np.array([model.update(model.prior, a, z) for a, z in firsts])
@@ -51,7 +51,7 @@ def _confidence_only_rises() -> Finding:
     rises = ahead.secret.max(axis=0) - before[:, None, None]
     falls = (-rises * ahead.chance) * (before < limit)[:, None, None]
     first, mechanism, second = np.unravel_index(falls.argmax(), falls.shape)
-    return Finding(
+    return Ruling(
         holds=bool(falls.max() <= _ROUNDING),
         scope=f"{_INSTANCE}; limit {limit}; every history of two releases",
         evidence=(
@@ -65,7 +65,7 @@ def _confidence_only_rises() -> Finding:
     )
 
 
-def _randomising_helps() -> Finding:
+def _randomising_helps() -> Ruling:
     """Searches the paper's own problem, in which chances enter Bayes' rule as in equation (4)."""
     model, steps = paper_model(), 5
     grid = np.array([p for p in itertools.product(range(steps + 1), repeat=3) if sum(p) == steps])
@@ -74,7 +74,7 @@ def _randomising_helps() -> Finding:
         problem = Problem(model, limit, utility, horizon=2)
         mixed = _best_mixed(problem, model.prior[None], grid / steps, problem.horizon)[0]
         gains.append(mixed - solve_exact(problem).value)
-    return Finding(
+    return Ruling(
         holds=bool(max(gains) > _ROUNDING),
         scope=f"{_INSTANCE}; two steps, four limits, both utilities; no bound on the risk",
         evidence=(
@@ -103,7 +103,7 @@ def _best_mixed(problem: Problem, beliefs: Floats, mixtures: Floats, steps: int)
     return best
 
 
-def _planning_beats_random() -> Finding:
+def _planning_beats_random() -> Ruling:
     """The planned policy is the better of the exact short plan and the one-step rule."""
     model, lines, margins = paper_model(), [], []
     for limit in LIMITS:
@@ -116,7 +116,7 @@ def _planning_beats_random() -> Finding:
         error = np.hypot(planned.standard_error, random.standard_error)
         margins.append((planned.mean - random.mean) / max(error, _ROUNDING))
         lines.append(f"{planned.mean:.3f} against {random.mean:.3f} at {limit}")
-    return Finding(
+    return Ruling(
         holds=bool(min(margins) > _STANDARD_ERRORS),
         scope=(
             f"{_INSTANCE}; confidence in the useful variable; the better of the optimal "
@@ -127,23 +127,23 @@ def _planning_beats_random() -> Finding:
     )
 
 
-CLAIMS: tuple[Claim, ...] = (
-    Claim(
+CLAIMS: tuple[PaperClaim, ...] = (
+    PaperClaim(
         "active-limit",
         "The adversary's confidence in the secret stays within the limit, constraint (3).",
         _stays_below_limit,
     ),
-    Claim(
+    PaperClaim(
         "active-monotone",
         "The adversary's confidence in the secret rises with every release.",
         _confidence_only_rises,
     ),
-    Claim(
+    PaperClaim(
         "active-randomising",
         "Choosing the mechanism at random confuses the adversary, and so helps the user.",
         _randomising_helps,
     ),
-    Claim(
+    PaperClaim(
         "active-beats-random",
         "Policies that plan on the belief reveal more of the useful variable than random ones.",
         _planning_beats_random,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Finding:
+class Ruling:
     """`scope` says where the claim was judged; `evidence` gives the numbers or a counterexample."""
 
     holds: bool
@@ -18,9 +18,9 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Claim:
+class PaperClaim:
     """A statement in our words. It stores no verdict: `check` computes one."""
 
     id: str
     statement: str
-    check: Callable[[], Finding]
+    check: Callable[[], Ruling]

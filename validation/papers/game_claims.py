@@ -14,7 +14,7 @@ from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.validation.checks.evaluating import evaluate
-from privgame.validation.papers.claims import Claim, Finding
+from privgame.validation.papers.claims import PaperClaim, Ruling
 from privgame.validation.papers.stage_claims import MARGIN
 
 _SOLVER = BUILT_IN["frontier"]
@@ -60,10 +60,10 @@ def _beside_optimum(game: Game, baseline: str) -> str:
     )
 
 
-def _breach_lowers_value() -> Finding:
+def _breach_lowers_value() -> Ruling:
     drops = [-np.diff(solve_reduced(game, _SOLVER)[0])[0] for game in _games()]
     safe, breached = solve_reduced(_four_places(carryover=0.5), _SOLVER)[0]
-    return Finding(
+    return Ruling(
         bool(min(drops) > MARGIN),
         "the game as printed, where no reward or transition depends on the last attack's result",
         f"On {len(drops)} games the two values differ by at most {np.abs(drops).max():.1e}. With "
@@ -71,9 +71,9 @@ def _breach_lowers_value() -> Finding:
     )
 
 
-def _beats_myopic() -> Finding:
+def _beats_myopic() -> Ruling:
     regrets = [_largest_regret(game, "myopic") for game in _games()]
-    return Finding(
+    return Ruling(
         max(regrets) > MARGIN,
         "the online game as printed",
         f"On {len(regrets)} games the myopic policy is within {np.abs(regrets).max():.1e} of the "
@@ -81,7 +81,7 @@ def _beats_myopic() -> Finding:
     )
 
 
-def _theorem_1() -> Finding:
+def _theorem_1() -> Ruling:
     misses = []
     for game in _games():
         means = game.chain.prior @ _optimum(game)
@@ -89,7 +89,7 @@ def _theorem_1() -> Finding:
             np.abs(solve_reduced(game, _SOLVER)[0] - means).max(),
             _largest_regret(game, "reduced"),
         ]
-    return Finding(
+    return Ruling(
         bool(max(misses) < MARGIN),
         "the game as printed; not with carryover",
         f"On {len(misses) // 2} games, [17] gives the mean values and [18] an optimal policy, to "
@@ -97,7 +97,7 @@ def _theorem_1() -> Finding:
     )
 
 
-def _theorem_2() -> Finding:
+def _theorem_2() -> Ruling:
     game, decades = _four_places(), (100, 1_000, 10_000, 100_000)
     target, errors = solve_reduced(game, _SOLVER)[0], []
     for learner in (learning.Learner.ALGORITHM_1, learning.Learner.UPDATE_BOTH):
@@ -107,7 +107,7 @@ def _theorem_2() -> Finding:
         )
     visited, both = (", ".join(f"{each:.2f}" for each in row) for row in errors)
     exponent = np.log10(errors[1][-1] / errors[1][-2])
-    return Finding(
+    return Ruling(
         all(later < 0.95 * earlier for row in errors for earlier, later in pairwise(row)),
         "four-places with steps of 1/t; a finite run shows a trend, and cannot show a limit",
         f"After 100, 1,000, 10,000 and 100,000 steps the error is {visited}. Updating both values "
@@ -115,9 +115,9 @@ def _theorem_2() -> Finding:
     )
 
 
-def _theorem_3() -> Finding:
+def _theorem_3() -> Ruling:
     regrets = [_largest_regret(game.replace(adversary="offline"), "myopic") for game in _games()]
-    return Finding(
+    return Ruling(
         max(regrets) < MARGIN,
         "the offline game",
         f"On {len(regrets)} games value iteration and the myopic policy agree to "
@@ -126,21 +126,21 @@ def _theorem_3() -> Finding:
 
 
 CLAIMS = (
-    Claim(
+    PaperClaim(
         "breach-lowers-value",
         "A successful attack lowers the value: Ṽ(1) < Ṽ(0).",
         _breach_lowers_value,
     ),
-    Claim(
+    PaperClaim(
         "beats-myopic", "Online, the proposed policy beats the myopic one (Fig. 4).", _beats_myopic
     ),
-    Claim(
+    PaperClaim(
         "theorem-1",
         "Two values, averaged over contexts, give an optimal policy (Lemma 1, Theorem 1).",
         _theorem_1,
     ),
-    Claim(
+    PaperClaim(
         "theorem-2", "Algorithm 1 converges to those two values (Lemma 2, Theorem 2).", _theorem_2
     ),
-    Claim("theorem-3", "Offline, the myopic policy is optimal (Theorem 3).", _theorem_3),
+    PaperClaim("theorem-3", "Offline, the myopic policy is optimal (Theorem 3).", _theorem_3),
 )

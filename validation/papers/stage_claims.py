@@ -8,17 +8,17 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.results import mean_release
+from privgame.models.maxmin.results import Draw, mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import exclusively
 from privgame.solvers.stage.frontier import least_leak
 from privgame.solvers.stage.problem import compiled, problem_of
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.relaxation import Relaxation
-from privgame.solvers.stage.replies import best_reply, payoff_against
+from privgame.solvers.stage.replies import best_reply
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.subsets import attacked_sets
-from privgame.validation.papers.claims import Claim, Finding
+from privgame.validation.papers.claims import PaperClaim, Ruling
 
 GAP = 1e-9
 MARGIN = 1e-6  # A difference counts only if it is far above the gaps of the solves behind it.
@@ -51,7 +51,11 @@ def _on_the_largest(values: Floats, power: float) -> Floats:
     return attack
 
 
-def _top_sensors() -> Finding:
+def _payoff_against(stage: Stage, attack: Floats, release: Floats) -> float:
+    return stage.outcome((Draw(1.0, release),), attack).payoff(stage.price)
+
+
+def _top_sensors() -> Ruling:
     from scipy.optimize import linprog
 
     random, misses = np.random.default_rng(1), []
@@ -61,7 +65,7 @@ def _top_sensors() -> Finding:
         misses.append(
             abs((inner.fun or 0.0) + float(_on_the_largest(signal, stage.power) @ signal))
         )
-    return Finding(
+    return Ruling(
         max(misses) < MARGIN,
         "whole L and a positive price; with attack costs the order is by κx/w instead",
         f"On {len(misses)} random releases the adversary's own LP takes the same amount, "
@@ -89,7 +93,7 @@ def printed_value(stage: Stage, with_clause: bool = True) -> float:
     return max(values)
 
 
-def _equation_21() -> Finding:
+def _equation_21() -> Ruling:
     wrong = []
     for stage in (Stage((0.5, 0.5), 1, 1), Stage((0.6, 0.4), 1, 1), Stage(_THREE, 1, 1)):
         printed, true = printed_value(stage), _solved(stage).value
@@ -98,7 +102,7 @@ def _equation_21() -> Finding:
                 f"At {_named(stage)} it gives {printed:.6f}, and [20] gives {true:.6f} "
                 f"({printed_value(stage, with_clause=False):.6f} without the clause on I)."
             )
-    return Finding(
+    return Ruling(
         not wrong,
         "[21] with its ordering of x, and its clause that I holds the largest κx",
         " ".join(wrong) or "It agrees with [20] on each of three games.",
@@ -110,7 +114,7 @@ def _gain(stage: Stage) -> tuple[float, float, float]:
     return mixed - pure, pure, mixed
 
 
-def _pure_equilibrium() -> Finding:
+def _pure_equilibrium() -> Ruling:
     example = Stage((0.6, 0.2, 0.2), 1, 1.8)
     gain, pure, mixed = _gain(example)
     random = np.random.default_rng(2)
@@ -118,7 +122,7 @@ def _pure_equilibrium() -> Finding:
     shapes = [Stage(random.dirichlet(np.ones(3)), 2) for _ in range(40)]
     near = [each.at_price(least_leak(each, Deadline()).switching_prices()[-1]) for each in shapes]
     gains = [_gain(each)[0] for each in near]
-    return Finding(
+    return Ruling(
         max(gain, *gains) < MARGIN,
         "Definition 2, under which the user may randomise unseen",
         f"At {_named(example)} the maximin value is {pure:.6f} and the mixed value {mixed:.6f}. "
@@ -128,12 +132,12 @@ def _pure_equilibrium() -> Finding:
     )
 
 
-def _unique_policy() -> Finding:
+def _unique_policy() -> Ruling:
     stage = Stage((0.5, 0.5), "unlimited", 0.9)
     best = _solved(stage)
     even, uneven = np.full(2, best.accuracy), np.array([1.0, 2 * best.accuracy - 1])
     tied = all(stage.payoff(each) >= best.value - GAP for each in (even, uneven))
-    return Finding(
+    return Ruling(
         not (tied and np.abs(even - uneven).max() > 0.01),
         "the releases and attacks; the value itself is unique",
         f"At {_named(stage)}, an unlimited adversary, the optimum is {best.value:.6f}. The release "
@@ -142,13 +146,13 @@ def _unique_policy() -> Finding:
     )
 
 
-def _proposition_1() -> Finding:
+def _proposition_1() -> Ruling:
     concessions = []
     for shape, price in itertools.product(_random_stages(40, seed=3), np.geomspace(0.05, 8, 10)):
         stage = shape.at_price(price)
         best, heaviest = _solved(stage), _on_the_largest(stage.weights, stage.power)
-        concessions.append(payoff_against(stage, heaviest, np.asarray(best.release)) - best.value)
-    return Finding(
+        concessions.append(_payoff_against(stage, heaviest, np.asarray(best.release)) - best.value)
+    return Ruling(
         max(concessions) < MARGIN,
         "as a best answer to the optimal release; see proposition-1-equilibrium for more",
         f"Attacking the L largest weights concedes at most {max(concessions):.1e} to the optimal "
@@ -156,15 +160,15 @@ def _proposition_1() -> Finding:
     )
 
 
-def _proposition_1_equilibrium() -> Finding:
+def _proposition_1_equilibrium() -> Ruling:
     cheap, dear = Stage((0.4, 0.3, 0.3), 1, 0.3), Stage((0.4, 0.3, 0.3), 1, 2.5, mixed=True)
     low, high = BUILT_IN["highs"].solve(cheap.replace(mixed=True), GAP), _solved(dear)
     # An equilibrium attack is a best answer to the equilibrium release, and that is unique if
     # one signal is strictly the largest.
     second, first = np.sort(cheap.weights * mean_release(low.draws))[-2:]
     attack = cheap.best_attack(mean_release(low.draws))
-    conceded = payoff_against(dear, attack, best_reply(dear, attack)[0])
-    return Finding(
+    conceded = _payoff_against(dear, attack, best_reply(dear, attack)[0])
+    return Ruling(
         not (first - second > MARGIN and conceded > high.value + MARGIN),
         "as an equilibrium strategy, which must also hold against a user who replies to it",
         f"At {_named(cheap)} the only equilibrium attack is {_vector(attack)}. At C = "
@@ -172,7 +176,7 @@ def _proposition_1_equilibrium() -> Finding:
     )
 
 
-def _above_threshold() -> Finding:
+def _above_threshold() -> Ruling:
     prices, lowest = np.linspace(0, 3, 601), 1.0
     grid = [(a, b, 40 - a - b) for a in range(1, 14) for b in range(a, (40 - a) // 2 + 1)]
     for weights in grid:
@@ -181,7 +185,7 @@ def _above_threshold() -> Finding:
         )
         lowest = min(lowest, accuracies[accuracies > MARGIN].min())
     many = Stage((0.5, *[0.05] * 10), 1, 3)
-    return Finding(
+    return Ruling(
         bool(lowest > many.threshold),
         "K = 3, L = 2 and the paper's sigmoid; not for any sensors",
         f"Over {len(grid)} sets of weights and {len(prices)} prices, the least accuracy above 0 is "
@@ -190,12 +194,12 @@ def _above_threshold() -> Finding:
     )
 
 
-def _power_monotone() -> Finding:
+def _power_monotone() -> Ruling:
     rises = []
     for stage in _random_stages(30, seed=4):
         powers = np.arange(0, len(stage.weights) + 0.5, 0.5)
         rises += list(np.diff([_solved(stage.replace(power=each)).value for each in powers]))
-    return Finding(
+    return Ruling(
         bool(max(rises) < MARGIN < -min(rises)),
         "it never rises, and stays level once the user releases nothing",
         f"In {len(rises)} steps of half a sensor on random games, the value changes by between "
@@ -204,28 +208,34 @@ def _power_monotone() -> Finding:
 
 
 CLAIMS = (
-    Claim("top-sensors", "The adversary takes the L sensors with the largest κx.", _top_sensors),
-    Claim("eq-21", "Program [21], as printed, has the value of the stage game [20].", _equation_21),
-    Claim(
+    PaperClaim(
+        "top-sensors", "The adversary takes the L sensors with the largest κx.", _top_sensors
+    ),
+    PaperClaim(
+        "eq-21", "Program [21], as printed, has the value of the stage game [20].", _equation_21
+    ),
+    PaperClaim(
         "pure-equilibrium",
         "The maximin release and its attack are an equilibrium.",
         _pure_equilibrium,
     ),
-    Claim("unique-policy", "There is only one optimal pair of policies.", _unique_policy),
-    Claim(
+    PaperClaim("unique-policy", "There is only one optimal pair of policies.", _unique_policy),
+    PaperClaim(
         "proposition-1",
         "One attack is a best answer to the optimal release at every price.",
         _proposition_1,
     ),
-    Claim(
+    PaperClaim(
         "proposition-1-equilibrium",
         "One attack is an equilibrium strategy at every price.",
         _proposition_1_equilibrium,
     ),
-    Claim(
+    PaperClaim(
         "above-threshold",
         "The optimal accuracy is 0 or above the threshold (Fig. 7).",
         _above_threshold,
     ),
-    Claim("power-monotone", "The value falls as the adversary's power grows.", _power_monotone),
+    PaperClaim(
+        "power-monotone", "The value falls as the adversary's power grows.", _power_monotone
+    ),
 )

@@ -118,9 +118,6 @@ class ExactForm:
             list(map(ExactBilinear.of, form.priced)),
         )
 
-    def with_adversary(self, adversary: ExactSet) -> Self:
-        return replace(self, adversary=adversary)
-
     def at(self, prices: Sequence[arb]) -> ExactBilinear:
         return ExactBilinear.total([self.base, *self.priced], [arb(1), *prices])
 

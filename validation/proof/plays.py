@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from flint import arb
@@ -53,7 +54,8 @@ def judge(
     guess = attack.tolist()
     answer = form.adversary.near(guess)
     if loosened := answer is None and form.adversary.inside(guess) is None:
-        form = form.with_adversary(form.adversary.widened(guess))  # Rounding has left it empty.
+        # Rounding has left the set empty.
+        form = replace(form, adversary=form.adversary.widened(guess))
         answer = form.adversary.near(guess)
     if answer is None:
         fault = f"the adversary's action is infeasible: {form.adversary.complaint(guess)}"

@@ -16,7 +16,8 @@ from collections.abc import Iterator
 import flint
 from flint import arb
 
-from privgame.models.context.policy import Certificate, Policy, Statement
+from privgame.models.context.policy import Certificate, Policy
+from privgame.models.context.statements import PolicyStatement
 from privgame.models.maxmin.results import Status
 from privgame.validation.proof.context_game import ExactGame
 from privgame.validation.proof.context_stage import ExactStage, unprovable
@@ -34,7 +35,7 @@ from privgame.validation.proof.intervals import BITS, ZERO, above, dot, exact
 _CLAIMS = set(FileClaim) - {FileClaim.CHANCES}
 
 
-def prove(statement: Statement) -> Proof:
+def prove(statement: PolicyStatement) -> Proof:
     policy = statement.policy
     findings = Findings(_CLAIMS, policy.user, policy.error_bound)
     if unfit := list(_unprovable(policy)):
@@ -54,7 +55,7 @@ def _unprovable(policy: Policy) -> Iterator[str]:
 class _Prover:
     """Lists run over the states, by context and then by breached."""
 
-    def __init__(self, statement: Statement, findings: Findings) -> None:
+    def __init__(self, statement: PolicyStatement, findings: Findings) -> None:
         self.statement, self.findings, self.policy = statement, findings, statement.policy
         self.game, self.states = self.policy.game, list(self.policy.states())
         self.certificate = self.policy.certificate or Certificate()
