@@ -19,7 +19,7 @@ def median_time(work: Callable[[], Any], repeats: int = 5) -> tuple[float, Any]:
 
 def duration(seconds: float) -> str:
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= size:
+        if seconds >= 0.9995 * size:  # which three digits round up to 1
             return f"{seconds / size:.3g} {unit}"
     return f"{seconds / 1e-9:.3g} ns"
 

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from privgame.inputs.paths import is_reference
 from privgame.inputs.python_files import load, resolve
 from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
@@ -111,7 +112,7 @@ def verify(
 
 
 def as_family(formula: object, build: object, over: object) -> Family:
-    if isinstance(build, str) and not (":" in build or build.endswith(".py")):
+    if isinstance(build, str) and not is_reference(build):
         raise InputError(f"of takes stage, game or FILE.py:NAME, not {build!r:.60}.")
     if not callable(function := _loaded(build)):
         raise InputError(f"of needs a function that builds the game, not {function!r:.60}.")

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from privgame.api.checking import as_solver
 from privgame.api.isolation import Make, attempts
+from privgame.inputs.paths import is_reference
 from privgame.inputs.python_files import load
 from privgame.models.checks import positive, whole
 from privgame.models.context.stage import Stage
@@ -77,7 +78,7 @@ def _entrants(solvers: object) -> dict[str, Make]:
 
 
 def _stages(given: Any, seed: int) -> dict[str, AnyStage]:
-    if isinstance(given, str) and (":" in given or given.endswith(".py")):
+    if isinstance(given, str) and is_reference(given):
         reference, given = given, load(given)
         try:
             given = given() if callable(given) else given

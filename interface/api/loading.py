@@ -8,7 +8,7 @@ from privgame.models.context.policy import Policy
 from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.context.statements import PolicyStatement
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, located
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.dynamics import Arrays
 from privgame.models.maxmin.polytope import Polytope
@@ -16,6 +16,7 @@ from privgame.models.maxmin.results import Mixture, distribution_fault
 from privgame.models.maxmin.statements import GameStatement
 from privgame.models.maxmin.strategies import StochasticPolicy
 from privgame.saved import policies
+from privgame.saved.users import source
 
 Loaded = Policy | StageResult | DeclaredResult | StochasticPolicy
 
@@ -33,7 +34,7 @@ def load_policies(path: PathLike) -> list[Loaded]:
 def _loaded(statement: policies.AnyStatement, path: PathLike) -> Loaded:
     if isinstance(statement, PolicyStatement):
         return policies.context_policy(statement, path)
-    try:
+    with located(source(path, statement.user)):
         if isinstance(statement, GameStatement):
             return _checked(statement.policy)
         stage = statement.result.stage
@@ -41,8 +42,6 @@ def _loaded(statement: policies.AnyStatement, path: PathLike) -> Loaded:
         for fault in _faults(rules, statement.result.draws):
             raise InputError(f"{fault}.")
         return statement.result
-    except InputError as error:
-        raise InputError(f"{policies.source(path, statement.user)}: {error}") from error
 
 
 def _checked(policy: StochasticPolicy) -> StochasticPolicy:

@@ -14,7 +14,6 @@ from privgame.cli.protect import Observer
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import InputError
 from privgame.models.wording import listing
-from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
     from privgame.models.context.policy import Policy
@@ -55,9 +54,9 @@ def infer(
     from privgame.saved.guards import load_policies_or_guards
 
     if plot:
-        check_destination(plot, policy, trace)
-        if plot.suffix.lower() not in (".png", ".pdf", ".svg"):
-            raise InputError(f"--plot writes .png, .pdf or .svg, not {plot.name}.")
+        from privgame.plots.style import check_picture
+
+        check_picture(plot, policy, trace)
     subjects: dict[User, Policy | Guard] = {
         each.user: each for each in load_policies_or_guards(policy, user or [])
     }

@@ -17,9 +17,6 @@ from privgame.models.errors import InputError
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of every random choice.")]
 Price = Annotated[float, typer.Option(help="What a leak costs, C.")]
-Source = Annotated[
-    str, typer.Argument(metavar="SCENARIO|TRACE", help="A scenario file, or a trace.")
-]
 
 
 def _flag(text: str, metavar: str | None = None) -> Any:

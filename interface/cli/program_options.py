@@ -71,7 +71,7 @@ def subject_of(
 
 def _subject(context: typer.Context, source: str, options: StageOptions, price: float) -> "Subject":
     from privgame.api.loading import load_policy
-    from privgame.saved import formats, policies
+    from privgame.saved import formats
 
     if source in _PAPERS:
         refuse_others(context, {*_FOR_ALL, *vars(options), "price"}, "a single stage")
@@ -79,7 +79,7 @@ def _subject(context: typer.Context, source: str, options: StageOptions, price: 
     if names_python(source):
         refuse_others(context, {*_FOR_ALL, "state"}, IN_PYTHON)
         return loaded([source])
-    if formats.declared_format(source) == policies.FORMAT:
+    if formats.declared_format(source) == formats.POLICY:
         refuse_others(context, {*_FOR_ALL, "state", "user"}, "a saved policy")
         return load_policy(source, context.params["user"])
     return _scenario(context, source, options)

@@ -86,7 +86,7 @@ def _sources(
     declared = formats.declared_format(source)
     if declared == formats.GUARD:
         raise InputError(f"{source} is a guard already. Give a scenario, a trace or a policy.")
-    if declared != policies.FORMAT:
+    if declared != formats.POLICY:
         return dict(problem_from(paths, options, trace, users).games)
     if others:
         raise InputError(f"{source} is a policy, which holds its users. Give it alone.")
@@ -94,15 +94,15 @@ def _sources(
         raise InputError(
             f"{source} is a policy, which holds its game: drop --{name.replace('_', '-')}."
         )
-    loaded = [policies.load_policy(source, each) for each in users or ()]
-    return {each.user: each for each in loaded or policies.load_policies(source)}
+    loaded = [policies.load_context_policy(source, each) for each in users or ()]
+    return {each.user: each for each in loaded or policies.load_context_policies(source)}
 
 
 def _entry(user: User, source: "Game | Policy", delta: float, observer: str) -> dict[str, Any]:
     from privgame.api import observing
     from privgame.saved.guards import guard_entry
 
-    return guard_entry(observing.protect(source, delta, observer)) | {"user": user}
+    return guard_entry(observing.protect(source, delta, observer), user)
 
 
 def _key(user: User, source: "Game | Policy", delta: float, observer: str) -> str:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING
 
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, PrivgameError
 
 if TYPE_CHECKING:
     from privgame.api.cohorts import Solvable
@@ -22,10 +22,26 @@ def file_of(source: str) -> str:
 
 
 def loaded(sources: Sequence[str]) -> "Solvable":
+    """The stage or game that the name stands for, or that it returns."""
     from privgame.api.cohorts import Solvable
-    from privgame.inputs.declared import load_problem
+    from privgame.inputs.python_files import load
 
     if len(sources) > 1:
         raise InputError("Give FILE.py:NAME by itself, with no other file.")
-    found: Solvable = load_problem(sources[0], *get_args(Solvable))
+    (reference,) = sources
+    found, verb = load(reference), "is"
+    if callable(found):
+        try:
+            found, verb = found(), "returned something"
+        except PrivgameError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"Calling {reference} with no arguments raised {type(error).__name__}: {error}"
+            ) from error
+    if not isinstance(found, Solvable):
+        raise InputError(
+            f"{reference} {verb} of the type {type(found).__name__}. Name a stage or a game, "
+            "or a function that returns it."
+        )
     return found

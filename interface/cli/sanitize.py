@@ -14,7 +14,7 @@ import typer
 
 from privgame.cli import output
 from privgame.models.errors import InputError
-from privgame.saved.writing import check_destination, replacing, write_json
+from privgame.saved.writing import check_destination, text_stream, write_json
 
 if TYPE_CHECKING:
     from privgame.middleware.state import UserState
@@ -141,8 +141,5 @@ def _opened(destination: Path | None, *, live: bool) -> Iterator[TextIO]:
             sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=live)
         yield sys.stdout
         return
-    with (
-        replacing(destination) as scratch,
-        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
-    ):
+    with text_stream(destination) as stream:
         yield stream

@@ -10,6 +10,7 @@ import typer
 from privgame.cli import output
 from privgame.cli.options import Json, Seed
 from privgame.cli.search_options import Over, SearchOptions, parse_over
+from privgame.inputs.paths import is_reference
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination
 
@@ -56,17 +57,16 @@ def verify(
     from privgame.api import checking
     from privgame.cli import counterexamples
 
-    is_family = ":" in of or of.endswith(".py")
-    subject = of if of in ("stage", "game") or (is_family and not Path(of).is_file()) else _game(of)
+    is_family = is_reference(of) and not Path(of).is_file()
+    subject = of if is_family or of in ("stage", "game") else _game(of)
     if scenario and of != "game":
         raise InputError("--output writes a counterexample of --of game.")
     if scenario:
         check_destination(scenario, formula.rpartition(":")[0])
     if plot:
-        from privgame.plots.verification import check_format
+        from privgame.plots.style import check_picture
 
-        check_destination(plot, scenario)
-        check_format(plot)
+        check_picture(plot, scenario)
     parameters = None if over is None else parse_over(over)
     options: dict[str, Any] = {"tolerance": tolerance, "games": games, "seed": seed}
     options |= {"of": subject, "over": parameters, "time_limit": time_limit}

@@ -1,18 +1,16 @@
 """Fitting an active-release model to a labelled table."""
 
 import re
-import unicodedata
-from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import compress, islice
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from privgame.inputs.formats import open_table
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import SHEET_ERRORS, Chunk, Table, texts
+from privgame.inputs.table import SHEET_ERRORS, Chunk, Table, lookalikes, texts
 from privgame.models.active.quantiser import Cells, is_missing
 from privgame.models.active.recording import Fit
 from privgame.models.checks import Integers
@@ -122,10 +120,7 @@ def _limited(table: Table, positions: Sequence[int]) -> Iterator[Chunk]:
 
 
 def _note_lookalikes(table: Table, index: int, cells: list[str]) -> None:
-    spellings = defaultdict(list)
-    for cell in sorted(set(cells)):
-        spellings[unicodedata.normalize("NFKC", cell).casefold().rstrip(".")].append(cell)
-    for alike in islice((each for each in spellings.values() if len(each) > 1), 3):
+    for alike in lookalikes(sorted(set(cells)))[:3]:
         table.notes.add(f"column {table.names[index]!r} has {listing(alike)}, which stay apart")
 
 

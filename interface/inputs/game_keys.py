@@ -27,17 +27,20 @@ _TYPES: dict[Kind, Any] = {
 }
 
 
-class _Strict(BaseModel, extra="forbid", strict=True):
+class StrictKeys(BaseModel, extra="forbid", strict=True):
     pass
 
 
 def _keys(name: str, settings: Iterable[Setting], types: dict[Kind, Any]) -> type[BaseModel]:
     keys: dict[str, Any] = {s.name: (types[s.kind], None) for s in settings if s.kind in types}
-    return create_model(name, __base__=_Strict, **keys)
+    return create_model(name, __base__=StrictKeys, **keys)
 
 
 if TYPE_CHECKING:
-    GameKeys = _Strict
+
+    class GameKeys(StrictKeys):
+        pass
+
 else:
     _BY_CONTEXT = dict[str, _keys("ContextKeys", OF_CONTEXT, _TYPES)] | None
     GameKeys = _keys("GameKeys", OF_GAME, {**_TYPES, Kind.BY_CONTEXT: _BY_CONTEXT})

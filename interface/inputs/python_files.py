@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from privgame.inputs.paths import is_reference
 from privgame.models.errors import InputError
 from privgame.models.wording import nearest
 from privgame.solvers.stage.plugins import PlugIn
@@ -37,7 +38,7 @@ _loading = threading.RLock()
 
 def resolve(solver: object) -> object:
     """Load a solver given as `FILE.py:NAME`, and pass any other through."""
-    if not isinstance(solver, str) or not (solver.endswith(".py") or ":" in solver):
+    if not (isinstance(solver, str) and is_reference(solver)):
         return solver
     return PlugIn(load(solver), solver.rpartition(":")[2])
 

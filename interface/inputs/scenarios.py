@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from privgame.inputs.decoding import opening_text, suffix_of
 from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.files import TABLE_SUFFIXES
-from privgame.inputs.game_keys import GameKeys, game_settings
+from privgame.inputs.game_keys import GameKeys, Name, StrictKeys, game_settings
 from privgame.inputs.paths import PathLike, as_path
 from privgame.inputs.places.kinds import pointing_to_places
 from privgame.inputs.table import Report, to_standard_error
@@ -27,8 +27,6 @@ _BACKENDS = ("highs", "scip", "clarabel", "glpk", "cbc", "gurobi", "cplex", "xpr
 _NAMES_A_CHAIN = re.compile(r'^[ \t]*(\[chain\]|chain(\.\w+)?\s*=)|"chain"\s*:', re.MULTILINE)
 _JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*\n\s*\{")
 
-Name = str | int
-
 
 @dataclass(frozen=True)
 class Scenario:
@@ -39,11 +37,7 @@ class Scenario:
     chains: dict[str | None, Chain]
 
 
-class _Strict(BaseModel, extra="forbid", strict=True):
-    pass
-
-
-class _TraceKeys(_Strict):
+class _TraceKeys(StrictKeys):
     context_column: Name | None = None
     user_column: Name | None = None
     time_column: Name | None = None
@@ -64,7 +58,7 @@ class _ChainKeys(_TraceKeys):
     prior: Listed[float] | dict[str, float] | None = None
 
 
-class _SolverKeys(_Strict):
+class _SolverKeys(StrictKeys):
     solver: str | None = None
     backend: str | None = None
     time_limit: float | None = None

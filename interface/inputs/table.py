@@ -4,8 +4,8 @@ import datetime
 import re
 import sys
 import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -57,6 +57,15 @@ def texts(column: Column) -> Sequence[str]:
 def name_key(name: str) -> str:
     """What spellings of a column's name share: `Start Time (UTC)` and `start_time` are one."""
     return _NOT_PART_OF_A_NAME.sub("", unicodedata.normalize("NFKC", name).strip().casefold())
+
+
+def lookalikes(names: Iterable[str]) -> list[list[str]]:
+    """The labels that differ only in letter case, width, spaces, or a final period or .0."""
+    spellings = defaultdict(list)
+    for name in names:
+        key = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
+        spellings[re.sub(r"(?<=\d)\.0$", "", key) if "." in key else key].append(name)
+    return [alike for key, alike in spellings.items() if key and len(alike) > 1]
 
 
 def says_none(column: object) -> bool:

@@ -1,7 +1,5 @@
 """The rows of a trace as arrays: one code for each label, and times as numbers."""
 
-import re
-import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,7 +9,7 @@ import numpy as np
 
 from privgame.inputs.files import Origin
 from privgame.inputs.slots import Codes
-from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, name_key
+from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, lookalikes, name_key
 from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, common_orders
 from privgame.inputs.trace_columns import TraceColumns
 from privgame.inputs.unused_columns import UnusedColumns
@@ -214,15 +212,8 @@ def warn_of_labels(noun: str, names: Sequence[str]) -> None:
             PrivgameWarning,
             stacklevel=4,
         )
-    first: dict[str, str] = {}
-    twins = []
-    for name in names:
-        key = "".join(unicodedata.normalize("NFKC", name).casefold().split()).rstrip(".")
-        key = re.sub(r"(?<=\d)\.0$", "", key) if "." in key else key
-        if first.setdefault(key, name) != name and key:
-            twins.append(listing((first[key], name)))
-    if twins:
-        rest = f", and {counted(len(twins) - 5, 'more pair')}" if len(twins) > 5 else ""
+    if twins := [listing(alike) for alike in lookalikes(names)]:
+        rest = f", and {counted(len(twins) - 5, 'more group')}" if len(twins) > 5 else ""
         warnings.warn(
             f"These {noun} differ only in letter case, width, spaces, or a final period or .0, and "
             f"are kept apart: {'; '.join(twins[:5])}{rest}.",

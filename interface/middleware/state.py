@@ -14,19 +14,20 @@ from pydantic import Field
 from privgame.inputs.documents import Listed, check_format, validated
 from privgame.models.errors import InputError
 from privgame.models.observer.promise import Knowledge, Promise
-from privgame.saved.guards import Probability, Strict
+from privgame.saved.form_schema import Open
+from privgame.saved.guards import Probability
 from privgame.solvers.observer.guard import Guard, Walk
 
 FORMAT, VERSION = "privgame-guard-state", 1
 _TOLERANCE = 1e-9
 
 
-class _Earlier(Strict):
+class _Earlier(Open):
     context: str
     joint: Listed[Probability]
 
 
-class UserState(Strict):
+class UserState(Open):
     user: str | None
     guard: str
     last: str | None
@@ -35,7 +36,7 @@ class UserState(Strict):
     past: Listed[_Earlier]
 
 
-class _Document(Strict):
+class _Document(Open):
     users: Listed[UserState]
 
 

@@ -2,17 +2,19 @@
 
 import io
 from collections.abc import Sequence
+from pathlib import Path
 from typing import TypeVar
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 from matplotlib.transforms import ScaledTranslation
 
 from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
 from privgame.models.wording import one_line
-from privgame.saved.writing import replacing
+from privgame.saved.writing import check_destination, replacing
 
 # The palette of Okabe and Ito.
 BLUE, VERMILION, GREEN, ORANGE = "#0072B2", "#D55E00", "#009E73", "#E69F00"
@@ -86,6 +88,12 @@ def expected(given: object, kind: type[Kind]) -> Kind:
     if not isinstance(given, kind):
         raise InputError(f"This plots a privgame.{kind.__name__}, not {type(given).__name__}.")
     return given
+
+
+def check_picture(path: Path, *keeping: PathLike | None) -> None:
+    check_destination(path, *keeping)
+    if path.suffix.lower().removeprefix(".") not in FigureCanvasBase.get_supported_filetypes():
+        raise InputError(f"Cannot tell the format of {path}: end it in .png, .svg or .pdf.")
 
 
 def save_figure(figure: Figure, path: PathLike) -> None:

@@ -4,11 +4,9 @@ import math
 from pathlib import Path
 
 import numpy as np
-from matplotlib.backend_bases import FigureCanvasBase
 from matplotlib.figure import Figure
 
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError
 from privgame.models.maxmin.results import mean_release
 from privgame.plots.style import BLUE, GREY, VERMILION, new_axes, save_figure
 from privgame.solvers.deadline import Deadline
@@ -16,11 +14,6 @@ from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.reference import reference_for
 from privgame.validation.checks.stage_judging import earned, judged_stage
-
-
-def check_format(path: Path) -> None:
-    if path.suffix.lower().removeprefix(".") not in FigureCanvasBase.get_supported_filetypes():
-        raise InputError(f"Cannot tell the format of {path}: end it in .png, .svg or .pdf.")
 
 
 def draw(formula: PlugIn, stage: Stage, fails: bool, path: Path) -> None:

@@ -8,12 +8,10 @@ import pandas as pd
 
 from privgame.plots.profiles import performance_profile
 from privgame.plots.style import figure_of, save_figure
+from privgame.reports.typesetting import latex_text
 from privgame.saved.writing import spreadsheet_text, write_text
 
 FILES = ("results.csv", "summary.csv", "summary.md", "summary.tex", "profile.pdf", "profile.png")
-_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}", "[": "{[}", "*": "{*}"}
-_LATEX |= {each: f"\\{each}" for each in "&%$#_{}"}
 
 
 def write_comparison(results: pd.DataFrame, summary: pd.DataFrame, folder: Path) -> None:
@@ -51,10 +49,7 @@ def _markdown(table: pd.DataFrame) -> str:
 
 def _latex(table: pd.DataFrame) -> str:
     """A bare tabular, which needs no package."""
-    escapes = str.maketrans(_LATEX)
-    heading, *rows = (
-        " & ".join(each.translate(escapes) for each in row) + " \\\\\n" for row in cells(table)
-    )
+    heading, *rows = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in cells(table))
     columns = "l" + "r" * (len(table.columns) - 1)
     body = f"\\hline\n{heading}\\hline\n{''.join(rows)}\\hline\n"
     return f"\\begin{{tabular}}{{{columns}}}\n{body}\\end{{tabular}}\n"

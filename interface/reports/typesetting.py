@@ -43,6 +43,7 @@ _LATEX_TEXT = {
     "~": r"\textasciitilde{}",
     "<": r"\textless{}",
     ">": r"\textgreater{}",
+    "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
     "…": r"\dots{}",
     **{symbol: f"${command}$" for symbol, command in SYMBOLS.items()},
@@ -151,16 +152,17 @@ def _text(line: Line) -> str:
     return _joined(line, one_line, lambda math: math.text)
 
 
-def _latex(line: Line) -> str:
+def latex_text(text: str) -> str:
     def character(each: str) -> str:
         known = each if _LATEX_LETTER.match(each) else f"{{[U+{ord(each):04X}]}}"
         return _LATEX_TEXT.get(each, known)
 
-    def escaped(text: str) -> str:
-        # Doubled, these would join into a dash or a quotation mark.
-        return re.sub(r"([-,'])(?=\1)", r"\1{}", "".join(map(character, text)))
+    # Doubled, these would join into a dash or a quotation mark.
+    return re.sub(r"([-,'])(?=\1)", r"\1{}", "".join(map(character, text)))
 
-    return _joined(line, escaped, lambda math: f"${math.latex}$")
+
+def _latex(line: Line) -> str:
+    return _joined(line, latex_text, lambda math: f"${math.latex}$")
 
 
 def _markdown(line: Line) -> str:

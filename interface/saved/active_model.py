@@ -1,10 +1,10 @@
 """Model files of active release, in JSON or TOML. `format` and `version` may be left out."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from privgame.inputs.documents import check_format, read_document, validated
+from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.active.model import Model
 from privgame.models.active.quantiser import Column, Quantiser
@@ -13,9 +13,6 @@ from privgame.saved.writing import write_json
 
 FORMAT, VERSION = "privgame-active-model", 1
 
-_Item = TypeVar("_Item")
-# Stopping at the first fault keeps a large, wholly wrong file from costing a report on each entry.
-Items = Annotated[list[_Item], Field(fail_fast=True)]
 Number = Annotated[float, Field(strict=True)]
 Chance = Annotated[float, Field(strict=True, ge=0)]
 
@@ -26,25 +23,25 @@ class Schema(BaseModel):
 
 class _ColumnFile(Schema):
     name: str
-    knots: Items[Number] = []
-    categories: Items[str] = []
+    knots: Listed[Number] = []
+    categories: Listed[str] = []
 
 
 class _QuantiserFile(Schema):
-    columns: Items[_ColumnFile]
-    centres: Items[Items[Number]]
+    columns: Listed[_ColumnFile]
+    centres: Listed[Listed[Number]]
 
 
 class ModelFile(Schema):
     format: str = FORMAT
     version: int = VERSION
     description: str = ""
-    secrets: Items[str] | None = None
-    useful: Items[str] | None = None
-    mechanisms: Items[str] | None = None
-    prior: Items[Items[Chance]]
-    likelihood: Items[Items[Items[Items[Chance]]]]
-    quantisers: Items[_QuantiserFile] = []
+    secrets: Listed[str] | None = None
+    useful: Listed[str] | None = None
+    mechanisms: Listed[str] | None = None
+    prior: Listed[Listed[Chance]]
+    likelihood: Listed[Listed[Listed[Listed[Chance]]]]
+    quantisers: Listed[_QuantiserFile] = []
 
     def model(self) -> Model:
         quantisers = [

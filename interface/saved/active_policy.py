@@ -5,14 +5,14 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 
-from privgame.inputs.documents import check_format, read_document, validated
+from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.active.network import ActorPolicy, Layers, ValuePolicy
 from privgame.models.active.policy import LookaheadPolicy, Policy, RandomPolicy, TablePolicy
 from privgame.models.active.problem import Problem, Utility
 from privgame.models.checks import numbers
 from privgame.models.errors import InputError, located
-from privgame.saved.active_model import Chance, Items, ModelFile, Number, Schema, model_document
+from privgame.saved.active_model import Chance, ModelFile, Number, Schema, model_document
 from privgame.saved.writing import write_json
 
 FORMAT, VERSION = "privgame-active-policy", 1
@@ -20,13 +20,13 @@ _MOST_TABLE_NUMBERS = 4_000_000  # More might not be read back.
 
 
 class _Layer(Schema):
-    weights: Items[Items[Number]]
-    biases: Items[Number]
+    weights: Listed[Listed[Number]]
+    biases: Listed[Number]
 
 
 class _Step(Schema):
-    beliefs: Items[Items[Items[Chance]]]
-    chances: Items[Items[Chance]]
+    beliefs: Listed[Listed[Listed[Chance]]]
+    chances: Listed[Listed[Chance]]
 
 
 class _PolicyFile(Schema):
@@ -40,10 +40,10 @@ class _PolicyFile(Schema):
     risk_per_secret: Number | None
     kind: Literal["random", "lookahead", "table", "actor", "value"]
     # Each kind has only some of the rest, and checks that it has those.
-    probabilities: Items[Chance] = Field(default_factory=list)
-    steps: Items[_Step] = Field(default_factory=list)
-    layers: Items[_Layer] = Field(default_factory=list)
-    prices: Items[Chance] = Field(default_factory=list)
+    probabilities: Listed[Chance] = Field(default_factory=list)
+    steps: Listed[_Step] = Field(default_factory=list)
+    layers: Listed[_Layer] = Field(default_factory=list)
+    prices: Listed[Chance] = Field(default_factory=list)
     participation: Chance | None = None
     strict: bool | None = None
 

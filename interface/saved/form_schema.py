@@ -128,7 +128,7 @@ def mixture_entry(draws: Mixture) -> list[Json]:
     return [{"probability": float(chance), "release": x.tolist()} for chance, x in draws]
 
 
-def read_mixture(saved: list[SavedDraw], count: int, of: str) -> Mixture:
+def read_mixture(saved: Iterable[SavedDraw], count: int, of: str) -> Mixture:
     return tuple(Draw(d.probability, vector("a release", d.release, count, of)) for d in saved)
 
 

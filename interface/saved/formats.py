@@ -5,7 +5,7 @@ from privgame.inputs.documents import read_document
 from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
 
-GUARD = "privgame-guard"
+POLICY, GUARD = "privgame-policy", "privgame-guard"
 
 
 def declared_format(path: PathLike) -> object:

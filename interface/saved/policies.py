@@ -4,42 +4,31 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import Any, Literal, TypeVar
 
-from pydantic import ConfigDict, Field
-
-from privgame.inputs.documents import Listed, check_format, read_document, validated
+from privgame.inputs.documents import validated
 from privgame.inputs.paths import PathLike
-from privgame.models.checks import label
 from privgame.models.context.policy import Policy, Solution
 from privgame.models.context.results import StageResult
 from privgame.models.context.settings import OF_GAME
 from privgame.models.context.statements import ContextStageStatement, PolicyStatement
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, located
 from privgame.models.maxmin.declared import DeclaredResult
 from privgame.models.maxmin.statements import GameStatement, StageStatement
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
-from privgame.models.wording import nearest
 from privgame.saved import declared_schema, policy_schema
 from privgame.saved.form_schema import Json, Open
+from privgame.saved.formats import POLICY
 from privgame.saved.settings_schema import version_of
+from privgame.saved.users import UsersFormat, source
 from privgame.saved.writing import write_json
 
-FORMAT, NEWEST = "privgame-policy", max(each.version for each in OF_GAME)
+POLICIES = UsersFormat(POLICY, max(each.version for each in OF_GAME), "policy", "policies", "solve")
 Solved = Policy | Solution | StageResult | DeclaredResult | StochasticPolicy | StochasticSolution
 AnyStatement = PolicyStatement | ContextStageStatement | StageStatement | GameStatement
 Schema = TypeVar("Schema", bound=Open)
 
 
-class _Named(Open):
-    """An entry of which only the name and the kind have been checked."""
-
-    model_config = ConfigDict(extra="allow")
-
-    user: str | None
+class _Kind(Open):
     kind: Literal["context_game", "context_stage", "stage", "stochastic_game"] = "context_game"
-
-
-class _Document(Open):
-    users: Listed[_Named] = Field(min_length=1)
 
 
 def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path: PathLike) -> None:
@@ -47,21 +36,9 @@ def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path
 
     A stage's result and a stochastic game's solution are saved in the same way.
     """
-    if isinstance(policies, Mapping):
-        users = [None if user is None else label(user) for user in policies]
-        listed = list(policies.values())
-    else:
-        listed = list(policies) if isinstance(policies, Iterable) else [policies]
-        users = [_user_of(each) for each in listed]
-    for each in listed:
-        if not isinstance(each, Solved):
-            raise InputError(
-                f"Only a solved policy can be saved, not {each!r:.100}. Solve it first."
-            )
-    if not listed or len(set(users)) < len(listed):
-        raise InputError("Each policy in a file needs its own user: pass a mapping {user: policy}.")
-    entries = list(map(user_entry, listed, users))
-    write_json(path, policy_document(entries, max(each.get("version", 1) for each in entries)))
+    named = POLICIES.by_user(policies, Solved)
+    entries = [user_entry(each, user) for user, each in named.items()]
+    write_json(path, POLICIES.document(entries, max(each.get("version", 1) for each in entries)))
 
 
 def certified(solved: Solved, user: str | None = None) -> AnyStatement:
@@ -97,10 +74,6 @@ def user_entry(solved: Solved, user: str | None) -> Json:
     return entry if version == 1 else {"version": version, **entry}
 
 
-def policy_document(users: list[Json], version: int) -> Json:
-    return {"format": FORMAT, "version": version, "users": users}
-
-
 def stage_document(result: StageResult) -> Json:
     return {
         "value": result.value,
@@ -116,31 +89,21 @@ def stage_document(result: StageResult) -> Json:
     }
 
 
-def load_policy(path: PathLike, user: str | None = None) -> Policy:
-    """For what takes only a policy of the context game."""
+def load_context_policy(path: PathLike, user: str | None = None) -> Policy:
     return context_policy(load_statement(path, user), path)
 
 
-def load_policies(path: PathLike) -> list[Policy]:
+def load_context_policies(path: PathLike) -> list[Policy]:
     return [context_policy(statement, path) for statement in load_statements(path)]
 
 
 def load_statements(path: PathLike) -> list[AnyStatement]:
     """All that a file says, checked for form alone, so that a proof can name what is wrong."""
-    return [_statement_in(entry, path) for entry in _entries(path)]
+    return [_statement_in(entry, path) for entry in POLICIES.entries(path).values()]
 
 
 def load_statement(path: PathLike, user: str | None) -> AnyStatement:
-    entries = _entries(path)
-    users = [entry.user for entry in entries]
-    if user is None and len(users) > 1:
-        raise InputError(
-            f"{path} has policies for {len(users)} users: name one, such as {users[0]!r}."
-        )
-    if user is not None and label(user) not in users:
-        advice = nearest(label(user), filter(None, users))
-        raise InputError(f"There is no policy for the user {user!r}.{advice}")
-    return _statement_in(entries[0 if user is None else users.index(label(user))], path)
+    return _statement_in(POLICIES.entry(path, user), path)
 
 
 def context_policy(statement: AnyStatement, path: PathLike) -> Policy:
@@ -160,36 +123,15 @@ def context_policy(statement: AnyStatement, path: PathLike) -> Policy:
     return policy
 
 
-def source(path: PathLike, user: str | None) -> str:
-    return f"{path}" if user is None else f"{path}, user {user!r}"
-
-
-def _user_of(solved: object) -> str | None:
-    policy = solved.policy if isinstance(solved, Solution) else solved
-    return policy.user if isinstance(policy, Policy) else None
-
-
-def _entries(path: PathLike) -> list[_Named]:
-    """Each user's entry is checked only when it is wanted, as a file may hold thousands."""
-    document = read_document(path)
-    check_format(document, FORMAT, NEWEST, path)
-    entries = validated(_Document, document, path).users
-    if len({entry.user for entry in entries}) < len(entries):
-        raise InputError(f"{path} has two policies for one user.")
-    return entries
-
-
-def _statement_in(named: _Named, path: PathLike) -> AnyStatement:
-    where, given = source(path, named.user), {"user": named.user, **(named.model_extra or {})}
+def _statement_in(given: Json, path: PathLike) -> AnyStatement:
+    where = source(path, given["user"])
 
     def decoded(schema: type[Schema], read: Callable[[Schema], AnyStatement]) -> AnyStatement:
         entry = validated(schema, given, where)
-        try:
+        with located(where):
             return read(entry)
-        except InputError as error:
-            raise InputError(f"{where}: {error}") from error
 
-    match named.kind:
+    match validated(_Kind, given, where).kind:
         case "context_game":
             return decoded(policy_schema.Entry, policy_schema.statement_of)
         case "context_stage":

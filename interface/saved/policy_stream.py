@@ -9,9 +9,9 @@ from privgame.inputs.paths import PathLike
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
 from privgame.saved.form_schema import Json
-from privgame.saved.policies import policy_document, user_entry
+from privgame.saved.policies import POLICIES, user_entry
 from privgame.saved.policy_schema import Entry, statement_of
-from privgame.saved.writing import replacing
+from privgame.saved.writing import text_stream
 
 _VERSION = re.compile(r'\{"version": (\d+)')
 
@@ -24,7 +24,9 @@ def document_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
     """The document's text in pieces, with the keys of `more` after its users."""
     entries = list(entries)
     version = max((int(found[1]) for each in entries if (found := _VERSION.match(each))), default=1)
-    before, after = json.dumps(policy_document([], version) | more, allow_nan=False).split("[]", 1)
+    before, after = json.dumps(POLICIES.document([], version) | more, allow_nan=False).split(
+        "[]", 1
+    )
     yield before + "["
     for position, entry in enumerate(entries):
         yield ", " * bool(position) + entry
@@ -32,10 +34,7 @@ def document_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
 
 
 def write_entries(path: PathLike, entries: Iterable[str], more: Json) -> None:
-    with (
-        replacing(path) as scratch,
-        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
-    ):
+    with text_stream(path) as stream:
         stream.writelines(document_parts(entries, more))
 
 

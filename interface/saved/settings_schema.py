@@ -1,6 +1,6 @@
 """The settings of a `Stage` or a `Game` as JSON, with the user's constraints as rows."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -114,7 +114,11 @@ def read_game(saved: SavedGame, contexts: list[str], rows: SavedPolytope | None)
     for name, own in (saved.by_context or {}).items():
         if "constraints" in own.model_fields_set:
             settings["by_context"][name]["constraints"] = _constraints(own.constraints, count)
-    return Game(_chain(saved, contexts), **settings, constraints=_constraints(rows, count))
+    return Game(
+        read_chain(saved.transitions, contexts, saved.prior),
+        **settings,
+        constraints=_constraints(rows, count),
+    )
 
 
 def _without_code(settings: Mapping[str, object]) -> Json:
@@ -134,12 +138,12 @@ def _constraints(saved: SavedPolytope | None, count: int) -> tuple[OwnRows, ...]
     return (OwnRows("saved constraints", rows),)
 
 
-def _chain(saved: _Chain, contexts: list[str]) -> Chain:
+def read_chain(transitions: Entries, contexts: Sequence[str], prior: Sequence[float]) -> Chain:
     from scipy import sparse
 
-    size, moves = len(contexts), np.array(saved.transitions).reshape(-1, 3)
+    size, moves = len(contexts), np.array(transitions).reshape(-1, 3)
     if not len(moves) or moves[:, :2].max() >= size:
         raise InputError(f"its transitions must join contexts numbered from 0 to {size - 1}.")
     starts, ends = moves[:, :2].T.astype(np.intp)
     matrix = sparse.coo_array((moves[:, 2], (starts, ends)), shape=(size, size))
-    return Chain(matrix, contexts, saved.prior)
+    return Chain(matrix, contexts, prior)

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TextIO
 
 from privgame.inputs.paths import PathLike, as_path
 from privgame.models.errors import InputError
@@ -51,9 +52,18 @@ def replacing(path: PathLike) -> Iterator[Path]:
         scratch.unlink(missing_ok=True)
 
 
+@contextmanager
+def text_stream(path: PathLike) -> Iterator[TextIO]:
+    with (
+        replacing(path) as scratch,
+        scratch.open("w", encoding="utf-8", errors="backslashreplace", newline="") as stream,
+    ):
+        yield stream
+
+
 def write_text(path: PathLike, text: str) -> None:
-    with replacing(path) as scratch:
-        scratch.write_text(text, encoding="utf-8", errors="backslashreplace", newline="")
+    with text_stream(path) as stream:
+        stream.write(text)
 
 
 def write_json(path: PathLike, document: object) -> None:

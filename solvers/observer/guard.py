@@ -7,7 +7,7 @@ import numpy as np
 
 from privgame.models.checks import Flags, Floats, whole
 from privgame.models.context.policy import Plays
-from privgame.models.errors import PrivgameWarning
+from privgame.models.errors import PrivgameWarning, SolverError
 from privgame.models.observer.promise import Caution, Knowledge, Promise
 from privgame.models.observer.signals import releases_something
 from privgame.solvers.observer.rule import Rule
@@ -33,6 +33,7 @@ _OFFLINE_CAUTIONS = tuple(
     )
 )
 _NEGLECTED_IN_TUNING = 1e-3
+_LEFT_OUT = 1e-4
 _EXTRAPOLATED = (
     f"Some silences last over {LONGEST_FOLLOWED:,} steps, so the share released is an estimate. "
     "The promise about beliefs still holds. Longer steps would make the share exact."
@@ -97,6 +98,11 @@ def make_guard(promise: Promise, sensors: tuple[str, ...], plays: Plays, user: s
         warnings.warn(_EXTRAPOLATED, PrivgameWarning, stacklevel=3)
     bound, certificate = upper_bound(promise, offered)
     # The share leaves out very long silences, so where the bound is attained it may just pass it.
+    if share.value > bound + _LEFT_OUT and not share.is_extrapolated:
+        raise SolverError(
+            f"The guard releases the share {share.value:.9g}, and none that keeps its promise "
+            f"releases more than {bound:.9g}. One of the two was computed wrongly."
+        )
     return Guard(rule, sensors, plays, min(share.value, bound), bound, certificate, user)
 
 

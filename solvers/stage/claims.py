@@ -63,7 +63,7 @@ def checked_claim(stage: AnyStage, reply: Any) -> Claim:
 def checked_release(stage: AnyStage, given: Any) -> Floats:
     """The feasible release that `given` means, or a ValueError that says what it is instead."""
     if isinstance(stage, DeclaredStage):
-        return _point("action", given, stage.form.user, stage.form.adversary)
+        return checked_point("action", given, stage.form.user, stage.form.adversary)
     release = _vector("a release", given, len(stage.weights), "sensors")
     moved = settled(stage, release)
     close = np.abs(moved - release).max() <= _NUDGE
@@ -75,7 +75,7 @@ def checked_release(stage: AnyStage, given: Any) -> Floats:
 
 def checked_attack(stage: AnyStage, given: Any) -> Floats:
     if isinstance(stage, DeclaredStage):
-        return _point("attack", given, stage.form.adversary, stage.form.user)
+        return checked_point("attack", given, stage.form.adversary, stage.form.user)
     attack = _vector("an attack", given, len(stage.weights), "sensors")
     if attack.min() < -_NUDGE or attack.max() > 1 + _NUDGE:
         raise ValueError("an infeasible attack: an entry is outside [0, 1]")
@@ -106,12 +106,13 @@ def checked_mixture(stage: AnyStage, given: Any) -> Mixture:
     )
 
 
-def _point(what: str, given: Any, own: Polytope, others: Polytope) -> Floats:
+def checked_point(what: str, given: Any, own: Polytope, others: Polytope) -> Floats:
     """A table by name may leave out fixed variables, and may hold the other player's too."""
     if isinstance(given, Mapping):
         if unknown := given.keys() - {*own.names, *others.names}:
             raise ValueError(
-                f"an {what} with the unknown variables {listing(sorted(map(str, unknown)))}"
+                f"an {what} with the unknown variables {listing(sorted(map(str, unknown)))}, where "
+                f"that player's are {listing(own.names)}"
             )
         table = {each.name: each.lower for each in own.variables if each.lower == each.upper}
         table |= given

@@ -129,8 +129,7 @@ def simulate(
     plays = as_plays(game, policy)
     attacks = worst_case(game, plays)[1] if against is None else as_attacks(game, against)
     random, columns = np.random.default_rng(whole("seed", seed)), game.shape[1]
-    states = [(c, r) for c in range(len(game.chain)) for r in range(columns)]
-    draws = [(c * columns + r, *draw) for c, r in states for draw in plays[c][r]]
+    draws = [(c * columns + r, *draw) for c, r in np.ndindex(game.shape) for draw in plays[c][r]]
     pick_draw = Sampler([each[0] for each in draws], [each[1] for each in draws])
     qualities, leaks = np.array(
         [

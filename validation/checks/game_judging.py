@@ -1,6 +1,5 @@
 """Judging a claim about a whole context game, state by state, against the Bellman loop."""
 
-import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -177,7 +176,8 @@ def _judge(claim: GameClaim, solved: Solution, tolerance: float) -> GameCountere
         if (short := best - values > allowed + 2 * min(claim.allowance, tolerance)).any():
             # Regret spreads to every state that leads to a mistake: name the mistake's own.
             now = [
-                earned(game.stages[c].at_price(prices[c, r]), plays[c][r]) for c, r in _states(game)
+                earned(game.stages[c].at_price(prices[c, r]), plays[c][r])
+                for c, r in solved.policy.states()
             ]
             slips = best - game.continuation(best) - np.reshape(now, game.shape)
             at = worst(np.where(short, slips, -np.inf))
@@ -195,7 +195,7 @@ def _judge(claim: GameClaim, solved: Solution, tolerance: float) -> GameCountere
     if claim.attacks is None:
         return None
     stage_values = best - game.continuation(best)
-    for at in _states(game):
+    for at in solved.policy.states():
         stage, value = game.stages[at[0]].at_price(prices[at]), float(stage_values[at])
         part = Claim(
             attack=claim.attacks[at], mixture=claim.plays[0][at[0]][at[1]] if claim.plays else None
@@ -205,10 +205,6 @@ def _judge(claim: GameClaim, solved: Solution, tolerance: float) -> GameCountere
     return None
 
 
-def _states(game: Game) -> list[tuple[int, int]]:
-    return [*itertools.product(range(game.shape[0]), range(game.shape[1]))]
-
-
 def _over_states(game: Game, name: str, given: Any) -> Floats | None:
     """A function of (context, breached), a table, or an array by context or by state."""
     if given is None:
@@ -216,7 +212,7 @@ def _over_states(game: Game, name: str, given: Any) -> Floats | None:
     if hasattr(given, "to_dict") and set(map(label, given.index)) == set(game.contexts):
         given = dict(zip(given.index, given.to_numpy(), strict=True))
     if isinstance(given, Mapping) or callable(given):
-        states = [(game.contexts[c], game.breach_states[r], r) for c, r in _states(game)]
+        states = [(game.contexts[c], game.breach_states[r], r) for c, r in np.ndindex(game.shape)]
         try:
             given = np.reshape([_entry(given, *state) for state in states], game.shape)
         except Exception as error:

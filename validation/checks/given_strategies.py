@@ -7,15 +7,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen, number, numbers, whole
+from privgame.models.checks import Floats, frozen, number, whole
 from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.declared import State
 from privgame.models.maxmin.dynamics import Arrays, Profile
-from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
-from privgame.models.maxmin.results import Draw, Mixture, mean_release
+from privgame.models.maxmin.results import Draw, Mixture, distribution_fault, mean_release
 from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution, column_of
-from privgame.models.wording import listing, nearest
+from privgame.solvers.stage.claims import checked_point
 from privgame.validation.checks.given_policies import is_frame
 
 if TYPE_CHECKING:
@@ -137,15 +136,19 @@ def _mixture(game: MarkovGame, place: int, side: int, given: object) -> Mixture:
     own, other = players[side], players[1 - side]
 
     def point(action: object) -> Floats:
-        if from_arrays and np.isscalar(action):
+        is_number = np.isscalar(action)
+        if from_arrays and is_number:
             return np.eye(1, len(own), whole("An action", action, 0, len(own) - 1)).ravel()
-        return _point(own, other, action)
+        try:
+            return frozen(checked_point("action", [action] if is_number else action, own, other))
+        except ValueError as error:
+            raise InputError(f"It gives {error}.") from error
 
     if not (isinstance(given, list | tuple) and given and isinstance(given[0], list | tuple)):
         return (Draw(1.0, point(given)),)
     draws = tuple(Draw(number("A probability", p, 0, 1), point(action)) for p, action in given)
-    if abs((total := sum(draw.probability for draw in draws)) - 1) > FEASIBILITY:
-        raise InputError(f"Its probabilities sum to {total:.10g}, not to 1.")
+    if fault := distribution_fault(draws):
+        raise InputError(f"In its mixture, {fault}.")
     if (
         len(draws) > 1
         and side == USER
@@ -154,19 +157,3 @@ def _mixture(game: MarkovGame, place: int, side: int, given: object) -> Mixture:
     ):
         raise InputError("It randomises, which needs a stage declared with mixed=True.")
     return draws
-
-
-def _point(own: Polytope, other: Polytope, action: object) -> Floats:
-    """By name, an action may also hold the other player's variables, as `actions` does."""
-    if isinstance(action, Mapping):
-        for name in action.keys() - {*own.names, *other.names}:
-            raise InputError(f"There is no variable {name!r}.{nearest(str(name), own.names)}")
-        if absent := [name for name in own.names if name not in action]:
-            raise InputError(f"It gives no value for {listing(absent)}.")
-        action = [action[name] for name in own.names]
-    point = np.atleast_1d(numbers("the action", action))
-    if point.shape != (len(own),):
-        raise InputError(f"An action has one number for each of {listing(own.names)}.")
-    if (fault := own.violation(point)) is not None:
-        raise InputError(f"Its action is not feasible: {fault}.")
-    return frozen(own.rounded(point))

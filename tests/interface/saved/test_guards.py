@@ -26,7 +26,7 @@ def test_a_saved_guard_decides_as_before(four_places, tmp_path):
         ({"observer": "psychic"}, "observer"),
         ({"sensitive": ["moon"]}, "moon"),
         ({"transitions": [[0, 9, 1.0]]}, "numbered from 0 to 3"),
-        ({"sensors": ["gps"]}, "needs 1 entries"),
+        ({"sensors": ["gps"]}, "in 'home': a release has 3 entries, and there are 1"),
         ({"caution": {"ahead": 2}}, "caution"),
     ],
 )

@@ -125,6 +125,14 @@ def test_a_chain_that_allows_no_lasting_guard_is_refused_with_the_reason(game, o
         pg.protect(game, 0.1, observer)
 
 
+def test_a_share_above_the_bound_is_a_fault_and_is_not_clipped(four_places, monkeypatch):
+    monkeypatch.setattr("privgame.solvers.observer.guard.upper_bound", lambda *_: (0.1, ()))
+    with pytest.raises(
+        pg.SolverError, match=r"none that keeps its promise releases more than 0\.1"
+    ):
+        pg.protect(four_places)
+
+
 def test_a_periodic_chain_may_get_a_true_online_guard():
     game = game_of(BIPARTITE, "1")
     guard = pg.protect(game, 0.1)
