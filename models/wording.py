@@ -51,3 +51,8 @@ def inert(text: str) -> str:
 def one_line(text: str) -> str:
     """As `inert`, with line breaks spelled out too."""
     return inert(text).replace("\n", "\\n")
+
+
+def printable(text: str) -> str:
+    """With all that has no glyph spelled out. A plot cannot draw it, and SVG forbids some of it."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from privgame.models.checks import Integers, label
 from privgame.models.errors import InputError
 from privgame.models.limits import MAX_TRACE_ROWS
-from privgame.models.wording import counted, listing, nearest, one_line
+from privgame.models.wording import counted, listing, nearest, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -74,7 +74,7 @@ def says_none(column: object) -> bool:
 
 
 def to_standard_error(line: str) -> None:
-    print(one_line(line), file=sys.stderr)
+    print(printable(line), file=sys.stderr)
 
 
 def check_rows(source: str, count: int, most: int | None = None) -> None:

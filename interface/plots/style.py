@@ -13,7 +13,7 @@ from matplotlib.transforms import ScaledTranslation
 
 from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
-from privgame.models.wording import one_line
+from privgame.models.wording import printable
 from privgame.saved.writing import check_destination, replacing
 
 # The palette of Okabe and Ito.
@@ -75,7 +75,7 @@ def legend_below(ax: Axes, entries: Sequence[tuple[Artist, str]] = (), columns: 
 
 def plain(label: str) -> str:
     """A user's label, which Matplotlib must not read as mathematics."""
-    return one_line(label).replace("$", r"\$")
+    return printable(label).replace("$", r"\$")
 
 
 def brief(label: str, most: int = 28) -> str:
@@ -98,4 +98,7 @@ def check_picture(path: Path, *keeping: PathLike | None) -> None:
 
 def save_figure(figure: Figure, path: PathLike) -> None:
     with replacing(path) as scratch:
-        figure.savefig(scratch, dpi=150)
+        try:
+            figure.savefig(scratch, dpi=150)
+        except RuntimeError as error:  # Some formats need another program, as PGF needs TeX.
+            raise InputError(f"Cannot write {path}: {error}") from error

@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from privgame.models.wording import one_line
+from privgame.models.wording import printable
 from privgame.reports import markup
 
 _WIDTH = 100
@@ -149,7 +149,7 @@ def _joined(line: Line, text: Callable[[str], str], math: Callable[[Math], str])
 
 
 def _text(line: Line) -> str:
-    return _joined(line, one_line, lambda math: math.text)
+    return _joined(line, printable, lambda math: math.text)
 
 
 def latex_text(text: str) -> str:
