@@ -38,9 +38,9 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
 
 
-def shortened(thing: object, most: int = 100) -> str:
+def shortened(thing: object) -> str:
     text = str(thing)
-    return text if len(text) <= most else f"{text[: most - 3]}..."
+    return text if len(text) <= 100 else f"{text[:97]}..."
 
 
 def inert(text: str) -> str:

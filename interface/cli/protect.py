@@ -94,8 +94,7 @@ def _sources(
         raise InputError(
             f"{source} is a policy, which holds its game: drop --{name.replace('_', '-')}."
         )
-    loaded = [policies.load_context_policy(source, each) for each in users or ()]
-    return {each.user: each for each in loaded or policies.load_context_policies(source)}
+    return {each.user: each for each in policies.load_context_policies(source, users or ())}
 
 
 def _entry(user: User, source: "Game | Policy", delta: float, observer: str) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from privgame.inputs.documents import Listed, validated
 from privgame.inputs.paths import PathLike
-from privgame.models.checks import label, labels
+from privgame.models.checks import labels
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError, located
 from privgame.models.maxmin.polytope import FEASIBILITY
@@ -18,7 +18,7 @@ from privgame.models.maxmin.results import Mixture, distribution_fault
 from privgame.models.observer.promise import Caution, Promise, check_size
 from privgame.saved.form_schema import Json, Open, Place, SavedDraw, mixture_entry, read_mixture
 from privgame.saved.formats import GUARD, declared_format
-from privgame.saved.policies import load_context_policies, load_context_policy
+from privgame.saved.policies import load_context_policies
 from privgame.saved.settings_schema import read_chain
 from privgame.saved.users import UsersFormat, source
 from privgame.saved.writing import write_json
@@ -79,16 +79,15 @@ def load_guard(path: PathLike, user: str | None = None) -> Guard:
     return _guard_in(GUARDS.entry(path, user), path)
 
 
-def load_guards(path: PathLike) -> list[Guard]:
-    return [_guard_in(entry, path) for entry in GUARDS.entries(path).values()]
+def load_guards(path: PathLike, users: Iterable[str] = ()) -> list[Guard]:
+    return [_guard_in(entry, path) for entry in GUARDS.entries(path, users).values()]
 
 
 def load_policies_or_guards(path: PathLike, users: Sequence[str]) -> list[Policy] | list[Guard]:
     """What either kind of file holds for these users, or for all if none is named."""
-    users = list(dict.fromkeys(map(label, users)))
     if declared_format(path) == GUARD:
-        return [load_guard(path, user) for user in users] or load_guards(path)
-    return [load_context_policy(path, user) for user in users] or load_context_policies(path)
+        return load_guards(path, users)
+    return load_context_policies(path, users)
 
 
 def guard_document(entries: Iterable[Json]) -> Json:

@@ -89,17 +89,13 @@ def stage_document(result: StageResult) -> Json:
     }
 
 
-def load_context_policy(path: PathLike, user: str | None = None) -> Policy:
-    return context_policy(load_statement(path, user), path)
+def load_context_policies(path: PathLike, users: Iterable[str]) -> list[Policy]:
+    return [context_policy(statement, path) for statement in load_statements(path, users)]
 
 
-def load_context_policies(path: PathLike) -> list[Policy]:
-    return [context_policy(statement, path) for statement in load_statements(path)]
-
-
-def load_statements(path: PathLike) -> list[AnyStatement]:
+def load_statements(path: PathLike, users: Iterable[str] = ()) -> list[AnyStatement]:
     """All that a file says, checked for form alone, so that a proof can name what is wrong."""
-    return [_statement_in(entry, path) for entry in POLICIES.entries(path).values()]
+    return [_statement_in(entry, path) for entry in POLICIES.entries(path, users).values()]
 
 
 def load_statement(path: PathLike, user: str | None) -> AnyStatement:

@@ -59,22 +59,24 @@ class UsersFormat:
             )
         return named
 
-    def entries(self, path: PathLike) -> dict[User, Json]:
+    def entries(self, path: PathLike, users: Iterable[str] = ()) -> dict[User, Json]:
+        """The entries of these users, or of all if none is named."""
         document = read_document(path)
         check_format(document, self.name, self.newest, path)
         listed = validated(_Document, document, path).users
         entries = {each.user: {"user": each.user, **(each.model_extra or {})} for each in listed}
         if len(entries) < len(listed):
             raise InputError(f"{path} has two {self.plural} for one user.")
-        return entries
+        chosen: dict[User, Json] = {}
+        for user in users:
+            if (name := label(user)) not in entries:
+                raise no_such(f"{self.noun} for the user", user, filter(None, entries))
+            chosen[name] = entries[name]
+        return chosen or entries
 
     def entry(self, path: PathLike, user: User) -> Json:
         """A file with many users needs the name of one."""
-        entries = self.entries(path)
-        if user is not None:
-            if label(user) not in entries:
-                raise no_such(f"{self.noun} for the user", user, filter(None, entries))
-            return entries[label(user)]
+        entries = self.entries(path, [] if user is None else [user])
         first, *others = entries
         if others:
             raise InputError(

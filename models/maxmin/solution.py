@@ -17,9 +17,6 @@ class Iteration(NamedTuple):
 
 class _Valued(Protocol):
     @property
-    def value(self) -> float: ...
-
-    @property
     def values(self) -> Floats: ...
 
 
