@@ -45,7 +45,7 @@ def shortened(thing: object) -> str:
 
 def inert(text: str) -> str:
     """Users' text with its control characters spelled out, so that it cannot drive a terminal."""
-    return _ACTIVE.sub(lambda found: ascii(found[0])[1:-1], text)
+    return _ACTIVE.sub(lambda found: printable(found[0]), text)
 
 
 def one_line(text: str) -> str:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from privgame.models.wording import printable
+
 _MARKUP = re.compile(r"[\\`*_{}\[\]<>&#|$~^!@]|:(?=\S)|[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
@@ -12,7 +14,7 @@ def escaped(text: str) -> str:
     def entity(found: re.Match[str]) -> str:
         character = found.group()
         if not character.isprintable():
-            return escaped(ascii(character)[1:-1])
+            return escaped(printable(character))
         # MathJax pairs delimiters on the finished page, but never across elements.
         template = "<span>&#{};</span>" if character in "$\\" else "&#{};"
         return template.format(ord(character))
