@@ -1,7 +1,8 @@
 from . import active, plots
-from .api.checking import audit, conform, verify
+from .api.auditing import audit
 from .api.cohorts import solve_many
 from .api.comparing import compare
+from .api.conforming import conform
 from .api.declaring import declare, sigmoid
 from .api.exporting import export
 from .api.learning import learn
@@ -11,6 +12,7 @@ from .api.programs import program
 from .api.proving import prove
 from .api.solving import bellman_step, randomising_gain, solve, solve_stage, sweep
 from .api.stochastic import StochasticGame
+from .api.verifying import verify
 from .inputs.traces import read_traces
 from .middleware.sanitizer import Sanitizer
 from .models.context.chain import Chain

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from privgame.api.checking import as_solver
+from privgame.api.conforming import as_solver
 from privgame.api.isolation import Make, attempts
 from privgame.inputs.paths import is_reference
 from privgame.inputs.python_files import load

@@ -69,9 +69,9 @@ def conform(
     as_json: Json = False,
 ) -> None:
     """Run a solver on games with known answers."""
-    from privgame.api import checking
+    from privgame.api import conforming
 
-    report = checking.conform(
+    report = conforming.conform(
         solver, backend=backend, tolerance=tolerance, gap=gap, time_limit=time_limit
     )
     if as_json:

@@ -54,7 +54,7 @@ def verify(
     as_json: Json = False,
 ) -> None:
     """Search for a game on which a formula is wrong."""
-    from privgame.api import checking
+    from privgame.api import verifying
     from privgame.cli import counterexamples
 
     is_family = is_reference(of) and not Path(of).is_file()
@@ -70,7 +70,7 @@ def verify(
     parameters = None if over is None else parse_over(over)
     options: dict[str, Any] = {"tolerance": tolerance, "games": games, "seed": seed}
     options |= {"of": subject, "over": parameters, "time_limit": time_limit}
-    result = checking.verify(formula, whole_power=whole_power, **options, **space.given())
+    result = verifying.verify(formula, whole_power=whole_power, **options, **space.given())
 
     entry, found = None, result.counterexample
     if found is not None:
@@ -137,22 +137,22 @@ def _draw(
     seconds: float,
     path: Path,
 ) -> None:
-    from privgame.api import checking
+    from privgame.api import verifying
     from privgame.plots import families, verification
 
     found = result.counterexample
     if over:
         family, at = (
-            checking.as_family(formula, of, over),
+            verifying.as_family(formula, of, over),
             found.parameters if found else result.first,
         )
         families.draw(family, at, found is not None, result.tolerance, seconds, path)
     elif of == "stage":
         stage = found.stage if found else result.first
-        verification.draw(checking.as_formula(formula), stage, found is not None, path)
+        verification.draw(verifying.as_formula(formula), stage, found is not None, path)
     else:
         game = found.game if found else result.first
-        family, at = families.along_omega(checking.as_game_formula(formula), game)
+        family, at = families.along_omega(verifying.as_game_formula(formula), game)
         families.draw(family, at, found is not None, result.tolerance, seconds, path)
     output.note(f"Drew {path}.")
 

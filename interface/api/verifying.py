@@ -1,10 +1,11 @@
-"""The verbs that check: a formula, a solver, and the papers."""
+"""`verify`: refute a formula, or prove it."""
 
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, Literal, overload
 
+from privgame.api.conforming import as_solver
 from privgame.inputs.paths import is_reference
-from privgame.inputs.python_files import load, resolve
+from privgame.inputs.python_files import load
 from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
 from privgame.models.context.settings import STAGE_KEYWORDS
@@ -14,9 +15,8 @@ from privgame.models.wording import listing, nearest
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
 from privgame.solvers.stage.problem import AnyStage
-from privgame.solvers.stage.registry import BUILT_IN, Auto, find
-from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult, Solver
-from privgame.validation.checks import conformance
+from privgame.solvers.stage.registry import BUILT_IN
+from privgame.solvers.stage.solver import AnyResult
 from privgame.validation.checks.family import Family, Parameters, Trial
 from privgame.validation.checks.family_search import FamilyVerifier
 from privgame.validation.checks.game_judging import GameCounterexample, GameFormula
@@ -27,7 +27,7 @@ from privgame.validation.checks.stage_search import Counterexample, StageVerifie
 from privgame.validation.checks.stage_space import StageSpace
 
 if TYPE_CHECKING:
-    from privgame.validation.papers.audit import Audited
+    pass
 
 Range = float | tuple[float, float] | None
 _USUAL_SECONDS, _SECONDS_FOR_A_SLOW_FAMILY = 8.0, 120.0
@@ -125,11 +125,6 @@ def as_game_formula(formula: object) -> GameFormula:
     return function
 
 
-def as_solver(solver: object, backend: str | None = None) -> Solver:
-    auto = isinstance(solver, str) and solver == "auto"
-    return Auto(backend) if auto else find(resolve(solver), backend)
-
-
 def _loaded(given: object) -> object:
     return load(given) if isinstance(given, str) else given
 
@@ -152,23 +147,3 @@ def as_formula(formula: object) -> PlugIn:
             return solver.solve(stage, gap, Deadline(time_limit))
 
     return PlugIn(Own())
-
-
-def conform(
-    solver: object,
-    *,
-    backend: str | None = None,
-    tolerance: float = 1e-6,
-    gap: float = DEFAULT_GAP,
-    time_limit: float | None = None,
-) -> conformance.Conformance:
-    """Run a solver on games with known answers. In a test: `assert privgame.conform(mine)`."""
-    limits = positive("tolerance", tolerance), positive("gap", gap), time_limit
-    return conformance.conform(as_solver(solver, backend), backend, *limits)
-
-
-def audit(*ids: str) -> "list[Audited]":
-    """Recompute the papers' claims: all of them, or those with these ids."""
-    from privgame.validation.papers import audit as claims
-
-    return [claims.audited(each) for each in claims.chosen(ids)]
