@@ -14,7 +14,7 @@ from privgame.cli.options import with_groups
 from privgame.models.errors import PrivgameError, PrivgameWarning, SolverError
 
 app = typer.Typer(
-    help="Decide how much sensor data to release when an adversary is watching.",
+    help="Solve games of privacy and security, derive their closed forms, and prove them.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -53,9 +53,16 @@ def main() -> None:
     warnings.simplefilter("default", PrivgameWarning)
     warnings.showwarning = lambda message, *_, **__: output.note(str(message), kind="warning")
     try:
-        app()
+        try:
+            app()
+        finally:
+            sys.stdout.flush()  # Here a full disk can still be reported.
     except PrivgameError as error:
         output.note(str(error), kind="error")
         sys.exit(3 if isinstance(error, SolverError) else 2)
-    except BrokenPipeError:
+    except OSError as error:
+        # What is left in the buffer would fail again as Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if not isinstance(error, BrokenPipeError):
+            output.note(f"{error.filename or 'Output failed'}: {error.strerror or error}.", "error")
+            sys.exit(2)
