@@ -1,18 +1,16 @@
 """The executors behind `--jobs` and `--scheduler`."""
 
 import logging
-import multiprocessing
-import os
-import signal
-import threading
+import operator
 from collections.abc import Callable, Iterator
-from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from multiprocessing.connection import Connection
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from privgame.models.errors import InputError, SolverError, require
+from privgame.solvers.processes import Worker
 
 Result = TypeVar("Result")
 
@@ -20,73 +18,40 @@ _ATTEMPTS = 3
 _SECONDS_TO_CONNECT = 10
 
 
-class SpawnedPool(Executor):
-    """Spawned processes that are replaced when they die.
-
-    In one `ProcessPoolExecutor` a death fails every task and hides which one caused it. So each
-    process has a pool and a thread to itself, and only its own task is tried again.
-    """
+class SpawnedPool(ThreadPoolExecutor):
+    """Each thread hands its task to a spawned process, and again to a new one if that dies."""
 
     def __init__(self, jobs: int) -> None:
-        self._threads, self._own = ThreadPoolExecutor(jobs), threading.local()
-        self._pools: list[ProcessPoolExecutor] = []
-        self._lifeline, self._held_end = multiprocessing.Pipe(duplex=False)
+        super().__init__(jobs)
+        self._workers: list[Worker[Any]] = [Worker(operator.call, "spawn") for _ in range(jobs)]
+        self._idle: SimpleQueue[Worker[Any]] = SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
 
     def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
-        return self._threads.submit(self._run, fn, *args, **kwargs)
+        return super().submit(self._run, partial(fn, *args, **kwargs))
 
-    def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
-        """With `cancel_futures`, tasks that are running are stopped too."""
-        if cancel_futures:
-            self._threads.shutdown(wait=False, cancel_futures=True)
-            self._held_end.close()
-        self._threads.shutdown()
-        for pool in self._pools:
-            pool.shutdown()
-        self._held_end.close()
-        self._lifeline.close()
+    def __exit__(self, *_: object) -> None:
+        """Tasks that are still running, as after Ctrl-C, are stopped."""
+        self.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.cancel()
+        self.shutdown()
+        for worker in self._workers:
+            worker.stop()
 
-    def _run(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Result:
-        for _ in range(_ATTEMPTS):
-            if self._held_end.closed:
-                break
-            if getattr(self._own, "pool", None) is None:
-                context = multiprocessing.get_context("spawn")
-                self._own.pool = ProcessPoolExecutor(1, context, _start_worker, (self._lifeline,))
-                self._pools.append(self._own.pool)
-            pool: ProcessPoolExecutor = self._own.pool
-            try:
-                return pool.submit(fn, *args, **kwargs).result()
-            except (BrokenProcessPool, BrokenPipeError):
-                pool.shutdown()
-                self._own.pool = None
+    def _run(self, task: Callable[[], Any]) -> Any:
+        worker = self._idle.get()
+        try:
+            for _ in range(_ATTEMPTS):
+                with suppress(ChildProcessError):
+                    return worker(task)
+        finally:
+            self._idle.put(worker)
         raise SolverError(
             f"The worker process died in each of {_ATTEMPTS} attempts. A solver may have crashed, "
             "or run out of memory."
         )
-
-
-def _start_worker(lifeline: Connection) -> None:
-    """Leave Ctrl-C and standard output to the parent, and never outlive it."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    os.dup2(2, 1)
-
-    def exit_when_cut() -> None:
-        with suppress(EOFError, OSError):
-            lifeline.recv_bytes()
-        os._exit(1)
-
-    threading.Thread(target=exit_when_cut, daemon=True).start()
-
-
-@contextmanager
-def spawned(jobs: int) -> Iterator[Executor]:
-    with SpawnedPool(jobs) as pool:
-        try:
-            yield pool
-        except BaseException:
-            pool.shutdown(cancel_futures=True)
-            raise
 
 
 @contextmanager

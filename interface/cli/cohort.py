@@ -42,11 +42,11 @@ class Workers:
             raise InputError("Give --jobs or --scheduler, not both.")
 
     def executor(self) -> "AbstractContextManager[Executor | None]":
-        from privgame.api.executors import on_cluster, spawned
+        from privgame.api.executors import SpawnedPool, on_cluster
 
         if self.scheduler is not None:
             return on_cluster(self.scheduler, output.note)
-        return nullcontext() if self.jobs is None else spawned(self.jobs)
+        return nullcontext() if self.jobs is None else SpawnedPool(self.jobs)
 
 
 @dataclass(frozen=True)

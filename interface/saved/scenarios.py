@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import tomli_w
 
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError
@@ -25,13 +26,7 @@ def scenario_text(game: Game, as_json: bool = False) -> str:
     document = scenario_of(game)
     if as_json:
         return json.dumps(document, ensure_ascii=False) + "\n"
-    chain = document.pop("chain")
-    rows = "".join(f"  {_toml(row)},\n" for row in chain.pop("transitions"))
-    settings, named = (
-        "".join(f"{key} = {_toml(value)}\n" for key, value in each.items())
-        for each in (document, chain)
-    )
-    return f"{settings}\n[chain]\n{named}transitions = [\n{rows}]\n"
+    return tomli_w.dumps(document)
 
 
 def _without_nones(given: Any) -> Any:
@@ -41,10 +36,3 @@ def _without_nones(given: Any) -> Any:
     if isinstance(given, list):
         return ["any" if each is None else _without_nones(each) for each in given]
     return given
-
-
-def _toml(value: object) -> str:
-    """JSON's numbers, strings and arrays are TOML's too."""
-    if isinstance(value, Mapping):
-        return "{" + ", ".join(f"{_toml(key)} = {_toml(each)}" for key, each in value.items()) + "}"
-    return json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,104 @@
+"""Work in a child process, so that a crash or a hang costs one call and can be stopped."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import suppress
+from typing import Any, Generic, TypeVar, cast
+
+from pebble import ProcessExpired, ProcessPool
+
+from privgame.solvers.shared import exclusively
+
+Result = TypeVar("Result")
+
+# A fork needs no pickling, so it takes lambdas and a notebook's classes. Only Linux's is safe.
+_FORK_IF_SAFE = "fork" if sys.platform == "linux" else "spawn"
+_SECONDS_TO_START = 120.0
+_work: Callable[..., object]
+
+
+class Worker(Generic[Result]):
+    """`work` as a function that runs in a process of its own, which is kept between calls.
+
+    A call raises TimeoutError after `seconds`, and ChildProcessError if the process dies. The next
+    call starts another. Call `stop` at the end: it also ends whatever the work has started.
+    """
+
+    def __init__(self, work: Callable[..., Result], start_method: str = _FORK_IF_SAFE) -> None:
+        self._work, self._context = work, multiprocessing.get_context(start_method)
+        self._pool: ProcessPool | None = None
+        self._process, self._cancelled = 0, False
+
+    @property
+    def running(self) -> bool:
+        return self._pool is not None
+
+    def __call__(self, *arguments: object, seconds: float | None = None) -> Result:
+        try:
+            pool = self._pool or self._start()
+            if self._cancelled:
+                raise CancelledError
+            return cast(Result, pool.schedule(_call, arguments).result(seconds))
+        except (ProcessExpired, BrokenProcessPool) as death:
+            self.stop()
+            status = getattr(death, "exitcode", "an error")
+            raise ChildProcessError(f"its process ended with {status}") from None
+        except TimeoutError:
+            self.stop()
+            raise
+
+    def cancel(self) -> None:
+        """End the call in progress, from another thread, and refuse any more."""
+        self._cancelled = True
+        _kill_group(self._process)
+
+    def stop(self) -> None:
+        if self._pool:
+            self._pool.stop()
+            _kill_group(self._process)
+            self._pool.join()
+        self._pool, self._process = None, 0
+
+    def _start(self) -> ProcessPool:
+        with exclusively():
+            if "highspy" in sys.modules:  # A fork would wait for ever on threads that it lacks.
+                sys.modules["highspy"].Highs.resetGlobalScheduler(True)
+        self._pool = ProcessPool(1, 0, _detach, [self._work], cast(Any, self._context))
+        self._process = self._pool.schedule(os.getpid).result(_SECONDS_TO_START)
+        return self._pool
+
+
+def _detach(work: Callable[..., object]) -> None:
+    """Leave standard output to the parent, and never outlive it."""
+    global _work
+    _work = work
+    os.dup2(2, 1)
+    if sys.platform != "win32":
+        os.setsid()
+    threading.Thread(target=_end_with_the_parent, daemon=True).start()
+
+
+def _call(*arguments: object) -> object:
+    return _work(*arguments)
+
+
+def _end_with_the_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        _kill_group(os.getpid())
+
+
+def _kill_group(leader: int) -> None:
+    if not leader:
+        return
+    with suppress(OSError):
+        if sys.platform == "win32":
+            os.kill(leader, signal.SIGTERM)
+        else:
+            os.killpg(leader, signal.SIGKILL)
