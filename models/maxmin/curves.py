@@ -1,59 +1,23 @@
-"""The curves of a payoff, such as how well the service works at each accuracy g in [0, 1].
+"""The quality curves of the paper's game: how well the service works at each accuracy in [0, 1]."""
 
-A curve rises, and is convex below its inflection and concave above it. That shape is all that the
-programs need: chords bound the first part from above, and tangents the second.
-"""
-
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
+from privgame.models.maxmin.profile import falls_to, most_above_line
+from privgame.models.maxmin.terms.function import Univariate
+from privgame.models.maxmin.terms.sigmoid import Sigmoid
+
+__all__ = ["Curve", "Quality", "Sigmoid", "most_above_line"]
 
 
 @dataclass(frozen=True)
-class Sigmoid:
-    """Equation [6]: σ(g) = 1 / (1 + exp(−θ(g − η)))."""
-
-    steepness: float
-    inflection: float
-
-    def at(self, accuracy: float) -> float:
-        exponent = self.steepness * (accuracy - self.inflection)
-        tail = math.exp(-abs(exponent))
-        return (1.0 if exponent >= 0 else tail) / (1.0 + tail)
-
-    def slope_at(self, accuracy: float) -> float:
-        tail = math.exp(-abs(self.steepness * (accuracy - self.inflection)))
-        return self.steepness * tail / (1.0 + tail) ** 2
-
-    def values(self, accuracies: ArrayLike) -> Floats:
-        exponents = self.steepness * (np.asarray(accuracies, dtype=np.float64) - self.inflection)
-        return 1.0 / (1.0 + np.exp(np.minimum(-exponents, 700.0)))
-
-    def slopes(self, accuracies: ArrayLike) -> Floats:
-        offsets = np.asarray(accuracies, dtype=np.float64) - self.inflection
-        tails = np.exp(-np.abs(self.steepness * offsets))
-        return self.steepness * tails / (1.0 + tails) ** 2
-
-    def where_slope_is(self, slopes: Floats) -> Floats:
-        """The accuracies, from the inflection up, at which the curve has these slopes."""
-        # σ'(g) = θ / (4·cosh²(θ(g − η)/2))
-        ratios = np.maximum(self.steepness / 4 / np.maximum(slopes, 1e-290), 1.0)
-        return self.inflection + 2 / self.steepness * np.arccosh(np.sqrt(ratios))
-
-    def peak(self, slope: float) -> float:
-        """`where_slope_is` for one slope, at a fraction of the cost."""
-        ratio = max(self.steepness / 4 / max(slope, 1e-290), 1.0)
-        return self.inflection + 2 / self.steepness * math.acosh(math.sqrt(ratio))
-
-
-@dataclass(frozen=True)
-class Curve:
+class Curve(Univariate):
     """A user's quality curve and its derivative, each a function of one float.
 
     Leave `inflection` at 0 for a concave curve. The shape is checked on a grid; between the grid's
@@ -88,18 +52,35 @@ class Curve:
                 where = grid[np.argmin(fine)]
                 raise InputError(f"The quality curve must {rule}; it fails near g = {where:.3g}.")
 
-    def at(self, accuracy: float) -> float:
-        return float(self.function(min(max(accuracy, 0.0), 1.0)))
+    @property
+    def turn(self) -> float:
+        """The inflection."""
+        return self.inflection
 
-    def slope_at(self, accuracy: float) -> float:
+    def expression(self, library: Any, *arguments: Any) -> Any:
+        """An error, since the curve has no formula."""
+        raise InputError("A quality curve of your own is Python code, and has no formula to write.")
+
+    def at(self, u: float, /) -> float:
+        """The quality at the accuracy u."""
+        return float(self.function(min(max(u, 0.0), 1.0)))
+
+    def slope_at(self, u: float, /) -> float:
+        """The derivative at the accuracy u."""
         # Curves such as the square root have no derivative at 0 itself.
-        return float(self.derivative(min(max(accuracy, 1e-18), 1.0)))
+        return float(self.derivative(min(max(u, 1e-18), 1.0)))
 
-    def values(self, accuracies: ArrayLike) -> Floats:
-        return np.asarray(np.vectorize(self.at, otypes=[float])(accuracies))
+    def values(self, *arguments: Any) -> Floats:
+        """`at` for an array."""
+        return np.asarray(np.vectorize(self.at, otypes=[float])(*arguments))
 
-    def slopes(self, accuracies: ArrayLike) -> Floats:
-        return np.asarray(np.vectorize(self.slope_at, otypes=[float])(accuracies))
+    def slopes(self, u: ArrayLike, /) -> Floats:
+        """`slope_at` for an array."""
+        return np.asarray(np.vectorize(self.slope_at, otypes=[float])(u))
+
+    def second_derivatives(self, u: Floats, /) -> Floats:
+        """By central differences, which may guide a search and never give a bound."""
+        return (self.slopes(u + 1e-6) - self.slopes(u - 1e-6)) / 2e-6
 
     def where_slope_is(self, slopes: Floats) -> Floats:
         """The accuracies, from the inflection up, at which the curve has these slopes."""
@@ -107,16 +88,7 @@ class Curve:
 
     def peak(self, slope: float) -> float:
         """`where_slope_is` for one slope."""
-        low, high = float(self.inflection), 1.0
-        while high > 1e-18 and low < (middle := (low + high) / 2) < high:
-            low, high = (middle, high) if self.slope_at(middle) > slope else (low, middle)
-        return high
+        return falls_to(self, slope, float(self.inflection), 1.0)
 
 
 Quality = Sigmoid | Curve
-
-
-def most_above_line(curve: Quality, slope: float, low: float, high: float) -> float:
-    """The maximum of σ(u) − slope·u on [low, high]. It is at `low`, or at the one peak."""
-    peak = min(max(curve.peak(slope), low), high) if slope > 0 else high
-    return max(curve.at(low) - slope * low, curve.at(peak) - slope * peak)

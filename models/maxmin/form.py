@@ -1,13 +1,15 @@
 """The standard form, which every stage game is solved in:
 
-    max over x in X,  min over y in Y:    Σ_j w_j·σ_j(a_j·x + b_j)  +  c₀ + c·x + d·y + xᵀMy
+    max over x in X,  min over y in Y:    c₀ + c·x + d·y + xᵀMy  +  Σ_j w_j·h_j(its arguments)
 
 The user picks x, and the adversary y. X and Y are polytopes, and some of x may be whole numbers.
-Each weight w_j is positive, and each curve σ_j rises, convex and then concave. The bilinear part
+Each argument is affine in one player's variables. Every term is convex in y. In x it is concave,
+or has one argument, in which it is convex and then concave, as the sigmoid is. The bilinear part
 may depend linearly on prices, so that a loop changes numbers and rebuilds nothing.
 """
 
 import enum
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,12 +17,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen
-from privgame.models.maxmin.curves import Quality, Sigmoid
+from privgame.models.checks import Flags, Floats, Integers, frozen
 from privgame.models.maxmin.polytope import Polytope
+from privgame.models.maxmin.profile import Profile, profile
 from privgame.models.maxmin.sparse import Sparse
-
-Range = tuple[float, float]
+from privgame.models.maxmin.terms.function import Curvature, Function
+from privgame.models.maxmin.terms.function import Range as Range
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -66,11 +68,13 @@ class Bilinear:
         return cls(constant, x, y, xy.with_values(factor * xy.values))
 
     def __call__(self, point: Floats, attack: Floats) -> float:
-        return float(self.constant + self.x @ point + self.pressure(point) @ attack)
+        return float(self.constant + self.x @ point + self.y_coefficients(point) @ attack)
 
-    def pressure(self, point: Floats) -> Floats:
+    def y_coefficients(self, point: Floats) -> Floats:
         """The coefficients of the attack, once the user has chosen."""
         return self.y + self.xy.left(point)
+
+    pressure = y_coefficients
 
     def against(self, attack: Floats) -> tuple[float, Floats]:
         """The constant and the coefficients of the user's point, once the adversary has chosen."""
@@ -78,11 +82,11 @@ class Bilinear:
 
 
 class Term(NamedTuple):
-    """One curve of the payoff, with its weight."""
+    """weight·curve(its arguments). The weight of a sigmoid of the user's is positive."""
 
     name: str
     weight: float
-    curve: Quality
+    curve: Function
 
 
 class RobustRow(NamedTuple):
@@ -99,15 +103,26 @@ class Structure(enum.StrEnum):
     INTEGERS = "integer variables, such as those of levels"
     OTHER_CURVE_COUNTS = "a payoff with several sigmoids or none"
     OWN_CURVE = "a quality curve in Python code"
+    CURVED_TERMS = "curved terms other than sigmoids of the user's variables"
     UNPRICED_TERMS = "terms that no price multiplies, such as release_costs or attack_fees"
+
+
+class Group(NamedTuple):
+    """The terms that have one function. `places[i]` numbers the i-th argument of each."""
+
+    function: Function
+    terms: Integers
+    weights: Floats
+    places: Integers
 
 
 @dataclass(frozen=True, eq=False)
 class StandardForm:
-    """Curve j is `terms[j]`, at the argument `(arguments @ x + offsets)[j]`.
+    """A stage as numbers. X is `user` and the `robust_rows`, and Y is `adversary`.
 
-    The bilinear part of the payoff is `base` + Σ_k price_k·`priced[k]`. X is `user` and the
-    `robust_rows`, and Y is `adversary`.
+    The arguments of all `terms`, one term after another, are the entries of
+    `arguments @ x + attack_arguments @ y + offsets`. The bilinear part of the payoff is
+    `base` + Σ_k price_k·`priced[k]`.
     """
 
     user: Polytope
@@ -118,36 +133,149 @@ class StandardForm:
     base: Bilinear
     priced: tuple[Bilinear, ...] = ()
     robust_rows: tuple[RobustRow, ...] = ()
+    attack_arguments: Sparse | None = None
+    """None if no term holds a variable of the adversary's."""
+    implied_ranges: tuple[tuple[int, float, float], ...] = ()
+    """(argument, low, high), where a domain or a curvature rests on rows, and not bounds alone."""
 
     def at(self, prices: Sequence[float]) -> Bilinear:
         """The bilinear part of the payoff at these prices."""
         return Bilinear.total((self.base, *self.priced), (1.0, *prices)) if prices else self.base
 
-    def arguments_at(self, point: Floats) -> list[float]:
-        return list((self.arguments @ point + self.offsets).tolist())
+    def argument_values(self, point: Floats, attack: Floats | None = None) -> Floats:
+        """Every argument. One that rounding has taken out of its domain is put back."""
+        values = self.arguments @ point + self.offsets
+        if self.attack_arguments is not None:
+            assert attack is not None, "these terms depend on the attack"
+            values += self.attack_arguments @ attack
+        return values if self._floors is None else np.maximum(values, self._floors)
 
-    def curves_at(self, point: Floats) -> float:
-        """Σ_j w_j·σ_j(a_j·x + b_j)."""
-        pairs = zip(self.terms, self.arguments_at(point), strict=True)
-        return sum((weight * curve.at(argument) for (_, weight, curve), argument in pairs), 0.0)
+    def arguments_at(self, point: Floats, attack: Floats | None = None) -> list[float]:
+        """`argument_values` as a list."""
+        return list(self.argument_values(point, attack).tolist())
+
+    def curves_at(self, point: Floats, attack: Floats | None = None) -> float:
+        """The sum of the terms."""
+        values = self.argument_values(point, attack)
+        if len(values) == 1 and (curve := self.terms[0].curve.curve):
+            return self.terms[0].weight * curve.at(values.item())
+        return float(self.term_values(values).sum())
+
+    def term_values(self, arguments: Floats) -> Floats:
+        """Each term, with its weight."""
+        values = np.empty(len(self.terms))
+        for function, terms, weights, places in self.groups:
+            values[terms] = weights * function.values(*arguments[places])
+        return values
+
+    def gradient(self, arguments: Floats) -> Floats:
+        """Of the terms' sum, in each argument. It may be infinite at an end of a domain."""
+        slopes = np.empty(len(arguments))
+        with np.errstate(divide="ignore", over="ignore"):
+            for function, _, weights, places in self.groups:
+                slopes[places] = weights * np.array(function.gradient(*arguments[places]))
+        return slopes
+
+    def hessian(self, arguments: Floats) -> Sparse:
+        """Of the terms' sum, in the arguments. Its entries are always at the same places."""
+        rows, columns, values = [np.empty(0, np.intp)], [np.empty(0, np.intp)], [np.empty(0)]
+        with np.errstate(divide="ignore", over="ignore"):
+            for function, _, weights, places in self.groups:
+                second = function.hessian(*arguments[places])
+                for i, j in itertools.product(range(len(places)), repeat=2):
+                    rows.append(places[i])
+                    columns.append(places[j])
+                    values.append(weights * second[i][j])
+        shape = (len(arguments), len(arguments))
+        return Sparse(shape, np.concatenate(rows), np.concatenate(columns), np.concatenate(values))
+
+    @cached_property
+    def places(self) -> tuple[range, ...]:
+        """For each term, the places of its arguments."""
+        ends = itertools.accumulate((len(each.curve.domain) for each in self.terms), initial=0)
+        return tuple(itertools.starmap(range, itertools.pairwise(ends)))
+
+    @cached_property
+    def groups(self) -> tuple[Group, ...]:
+        """The terms by function, so that each function is called once, on arrays."""
+        members: dict[Function, list[int]] = {}
+        for at, term in enumerate(self.terms):
+            members.setdefault(term.curve, []).append(at)
+        return tuple(
+            Group(
+                function,
+                np.array(terms),
+                np.array([self.terms[at].weight for at in terms]),
+                np.add.outer(range(len(function.domain)), [self.places[at][0] for at in terms]),
+            )
+            for function, terms in members.items()
+        )
+
+    @cached_property
+    def attacked(self) -> Flags:
+        """For each argument, whether it is the adversary's."""
+        flags = np.zeros(len(self.offsets), bool)
+        if self.attack_arguments is not None:
+            flags[self.attack_arguments.rows] = True
+        return flags
 
     @cached_property
     def ranges(self) -> tuple[Range, ...]:
-        """For each curve, the arguments that the user's bounds allow, widened for rounding."""
-        matrix, user = self.arguments, self.user
-        ends = [matrix.values * bound[matrix.columns] for bound in (user.lower, user.upper)]
-        least, most = np.minimum(*ends), np.maximum(*ends)
-        low = matrix.row_sums(least - 4e-16 * np.abs(least)) + self.offsets
-        high = matrix.row_sums(most + 4e-16 * np.abs(most)) + self.offsets
+        """For each argument, values between which it stays, within its function's domain."""
+        low, high = self.arguments.range_on(self.user.lower, self.user.upper)
+        if self.attack_arguments is not None:
+            more = self.attack_arguments.range_on(self.adversary.lower, self.adversary.upper)
+            low, high = low + more[0], high + more[1]
+        low, high = low + self.offsets, high + self.offsets
+        for at, least, most in self.implied_ranges:
+            low[at], high[at] = max(low[at], least), min(high[at], most)
+        if self._floors is not None:
+            low, high = np.maximum(low, self._floors), np.maximum(high, self._floors)
         return tuple(zip(low.tolist(), high.tolist(), strict=True))
+
+    def curvature(self, term: int, *, adversary: bool) -> Curvature:
+        """Of a term with its weight, in one player's variables."""
+        (_, weight, function), places = self.terms[term], self.places[term]
+        varying = [self.attacked[at] == adversary for at in places]
+        if not any(varying):
+            return Curvature.AFFINE
+        return function.curvature(self.ranges[places.start : places.stop], varying).times(weight)
+
+    @cached_property
+    def nonconcave(self) -> tuple[int, ...]:
+        """The terms to branch on. In each, only the first argument is the user's."""
+        terms = range(len(self.terms))
+        return tuple(
+            j for j in terms if Curvature.CONCAVE not in self.curvature(j, adversary=False)
+        )
+
+    @cached_property
+    def profiles(self) -> tuple[Profile | None, ...]:
+        """Each term's curve, signed as its weight is, if that is a curve of the user's variables.
+
+        The term is that curve of its first argument, times |weight| and any second argument.
+        """
+        return tuple(
+            profile(function.curve, weight, *self.ranges[places[0]])
+            if function.curve and not self.attacked[places[0]]
+            else None
+            for (_, weight, function), places in zip(self.terms, self.places, strict=True)
+        )
 
     @cached_property
     def structure(self) -> frozenset[Structure]:
-        base = self.base
+        """What a solver must be able to take."""
+        base, kinds = self.base, {each.curve.kind for each in self.terms}
         present = {
             Structure.INTEGERS: self.user.integer.any(),
             Structure.OTHER_CURVE_COUNTS: len(self.terms) != 1,
-            Structure.OWN_CURVE: not all(isinstance(each.curve, Sigmoid) for each in self.terms),
+            Structure.OWN_CURVE: "" in kinds,
+            Structure.CURVED_TERMS: self.attack_arguments is not None or kinds - {"", "sigmoid"},
             Structure.UNPRICED_TERMS: base.x.any() or base.y.any() or len(base.xy),
         }
         return frozenset(each for each, there in present.items() if there)
+
+    @cached_property
+    def _floors(self) -> Floats | None:
+        lows = [each.low for term in self.terms for each in term.curve.domain]
+        return np.array(lows) if max(lows, default=-np.inf) > -np.inf else None

@@ -82,6 +82,13 @@ class Sparse:
         np.maximum.at(largest, self.rows, np.abs(terms))
         return largest
 
+    def range_on(self, lower: Floats, upper: Floats) -> tuple[Floats, Floats]:
+        """The least and the most of each row on a box, widened for rounding."""
+        ends = [self.values * bound[self.columns] for bound in (lower, upper)]
+        least, most = np.minimum(*ends), np.maximum(*ends)
+        low, high = least - 4e-16 * np.abs(least), most + 4e-16 * np.abs(most)
+        return self.row_sums(low), self.row_sums(high)
+
     def with_values(self, values: Floats) -> "Sparse":
         return Sparse(self.shape, self.rows, self.columns, values)
 
