@@ -10,7 +10,7 @@ import typer
 
 from privgame.cli import active, output
 from privgame.cli.commands import COMMANDS
-from privgame.cli.options import with_groups
+from privgame.cli.options import GroupedHelp, with_groups
 from privgame.models.errors import PrivgameError, PrivgameWarning, SolverError
 
 app = typer.Typer(
@@ -40,7 +40,7 @@ def _options(
 
 
 for _command in COMMANDS:
-    app.command()(with_groups(_command))
+    app.command(cls=GroupedHelp)(with_groups(_command))
 app.add_typer(active.app, name="active")
 
 

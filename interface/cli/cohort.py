@@ -4,6 +4,7 @@ import sys
 from collections.abc import Callable, Collection, Mapping
 from contextlib import AbstractContextManager, nullcontext, redirect_stdout
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, cast
 
@@ -20,9 +21,10 @@ if TYPE_CHECKING:
 
 User = str | None
 Result = TypeVar("Result")
+_option = partial(typer.Option, rich_help_panel="Many users")
 Users = Annotated[
     list[str] | None,
-    typer.Option("--user", metavar="NAME", help="Take only this user; repeat for more."),
+    _option("--user", metavar="NAME", help="Take only this user; repeat for more."),
 ]
 
 
@@ -31,10 +33,10 @@ class Workers:
     """Where the users' work runs. With neither flag, it runs in this process."""
 
     jobs: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Share the users among N processes.")
+        int | None, _option(min=1, metavar="N", help="Share the users among N processes.")
     ] = None
     scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Share the users over a Dask cluster.")
+        str | None, _option(metavar="ADDRESS", help="Share the users over a Dask cluster.")
     ] = None
 
     def __post_init__(self) -> None:

@@ -6,12 +6,14 @@ import inspect
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
 
 import typer
+from typer.core import TyperCommand
 
 from privgame.cli.output import document_only
-from privgame.models.context.settings import OF_GAME, OF_STAGE, OVER_TIME, Kind, Setting
+from privgame.models.context import settings as table
+from privgame.models.context.settings import Kind, Setting
 from privgame.models.errors import InputError
 
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
@@ -19,24 +21,37 @@ Seed = Annotated[int, typer.Option(min=0, help="The seed of every random choice.
 Price = Annotated[float, typer.Option(help="What a leak costs, C.")]
 
 
-def _flag(text: str, metavar: str | None = None) -> Any:
-    return typer.Option(help=text, metavar=metavar, show_default=False)
-
-
 # What each kind of setting is on the command line, and how the help shows it.
 _KINDS: dict[Kind, tuple[Any, str | None]] = {
-    Kind.NUMBER: (float, None),
+    Kind.NUMBER: (float, "NUMBER"),
     Kind.PER_SENSOR: (str, "LIST"),
     Kind.LEVELS: (list[str], "LIST"),
     Kind.POWER: (str, "NUMBER"),
     Kind.SWITCH: (bool, None),
     Kind.ADVERSARY: (str, "online|offline"),
     Kind.SENSITIVE: (list[str], "LABEL"),
+    Kind.COLUMN: (str, "COLUMN"),
+    Kind.DURATION: (str, "DURATION"),
+    Kind.NAME: (str, "NAME"),
 }
-Group = TypeVar("Group", bound="_Group")
+_HEADING_OF = {each: heading for heading, listed in table.HEADINGS.items() for each in listed}
 
 
-class _Group:
+class Flags:
+    """A subclass is a frozen dataclass, with a field for each of its settings that has a flag."""
+
+    def __init_subclass__(cls, settings: Iterable[Setting] = ()) -> None:
+        if not settings:  # It declares its own fields.
+            return
+        cls.__annotations__ = {each.name: _flag(each) for each in settings if each.help}
+        for name in cls.__annotations__:
+            setattr(cls, name, None)
+        dataclass(frozen=True)(cls)
+
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any: ...
+
     def given(self) -> dict[str, Any]:
         """The flags that were given, parsed into keywords."""
         flags = {name: value for name, value in vars(self).items() if value is not None}
@@ -46,64 +61,49 @@ class _Group:
         }
 
 
-def _setting_flag(setting: Setting) -> Any:
-    kind = _KINDS[setting.kind]
-    if setting.kind is Kind.SWITCH:
-        names = f"--{setting.name}/--{setting.opposite}"
-        return Annotated[bool | None, typer.Option(names, help=setting.help)]
-    return Annotated[kind[0] | None, _flag(setting.help, kind[1])]
+def _flag(setting: Setting) -> Any:
+    kind, metavar = _KINDS[setting.kind]
+    names = "/".join(f"--{each}" for each in (setting.name, setting.opposite) if each)
+    option = typer.Option(
+        names.replace("_", "-"),
+        help=setting.help,
+        metavar=metavar,
+        show_default=False,
+        rich_help_panel=_HEADING_OF[setting],
+    )
+    return Annotated[kind | None, option]
 
 
-def _with_flags(settings: Iterable[Setting]) -> Callable[[type[Group]], type[Group]]:
-    """Give a group a field for each of these settings that has a flag."""
-
-    def add(group: type[Group]) -> type[Group]:
-        flagged = [each for each in settings if each.help]
-        group.__annotations__ = {each.name: _setting_flag(each) for each in flagged}
-        for each in flagged:
-            setattr(group, each.name, None)
-        return dataclass(frozen=True)(group)
-
-    return add
-
-
-@_with_flags(OF_STAGE)
-class StageOptions(_Group):
+class StageOptions(Flags, settings=table.OF_STAGE):
     """The keywords of `Stage`, apart from the price."""
 
 
-@_with_flags(OVER_TIME)
-class GameOptions(StageOptions):
+class GameOptions(StageOptions, settings=table.OVER_TIME):
     """The keywords of `Game`."""
 
 
-@dataclass(frozen=True)
-class SolverOptions(_Group):
+class SolverOptions(Flags, settings=table.OF_SOLVER):
     """The keywords of `solve_stage`."""
 
-    solver: Annotated[
-        str | None,
-        _flag("A name from `privgame solvers`, or FILE.py:NAME. [default: auto]", "SOLVER"),
-    ] = None
-    backend: Annotated[
-        str | None, _flag("Any solver that Pyomo or CVXPY knows. [default: highs]", "NAME")
-    ] = None
-    time_limit: Annotated[
-        float | None, _flag("Return the best so far after this long.", "SECONDS")
-    ] = None
-    gap: Annotated[float | None, _flag("The absolute gap of one stage. [default: 1e-7]")] = None
 
-
-@dataclass(frozen=True)
-class LoopOptions(SolverOptions):
+class LoopOptions(SolverOptions, settings=table.OF_LOOP):
     """The keywords of `solve`."""
 
-    tolerance: Annotated[
-        float | None, _flag("The error bound of a whole game. [default: 1e-6]")
-    ] = None
-    loop: Annotated[
-        str | None, _flag("value-iteration or policy-iteration. [default: auto]", "NAME")
-    ] = None
+
+class GroupedHelp(TyperCommand):
+    """Plain help, with each flag under its heading. Typer groups only in its slower, boxed help."""
+
+    def format_options(self, ctx: Any, formatter: Any) -> None:
+        sections: dict[str, list[tuple[str, str]]] = {"Arguments": [], "Options": []}
+        for each in self.get_params(ctx):
+            usual = "Arguments" if each.param_type_name == "argument" else "Options"
+            if record := each.get_help_record(ctx):
+                heading = getattr(each, "rich_help_panel", None) or usual
+                sections.setdefault(heading, []).append(record)
+        for heading, records in sections.items():
+            if records:
+                with formatter.section(heading):
+                    formatter.write_dl(records)
 
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -189,4 +189,4 @@ _BY_KIND: dict[Kind, Callable[[str, Any], object]] = {
     Kind.LEVELS: _levels,
     Kind.POWER: _power,
 }
-_PARSERS = {each.name: _BY_KIND[each.kind] for each in OF_GAME if each.kind in _BY_KIND}
+_PARSERS = {each.name: _BY_KIND[each.kind] for each in table.OF_GAME if each.kind in _BY_KIND}

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from privgame.cli.options import GameOptions, StageOptions
@@ -49,11 +49,11 @@ def problem_from(
 
     flags, sources = options.given(), [source] if isinstance(source, str) else source
     if any(map(names_python, sources)):
-        given = [*flags, *(name for name, value in asdict(trace).items() if value)]
+        given = [*flags, *trace.given()]
         for name in given + ["user"] * bool(users):
             raise InputError(f"--{name.replace('_', '-')} does not apply to {IN_PYTHON}.")
         return UserGames({None: _game_in_python(sources)}, {})
-    scenario = read_source(sources, asdict(trace))
+    scenario = read_source(sources, trace.given())
     settings = {**scenario.settings, **flags}
     # A scenario's sensor names stay only with as many new weights.
     if "weights" in flags and len(settings.get("sensors") or ()) != len(flags["weights"]):

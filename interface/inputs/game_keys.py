@@ -1,4 +1,4 @@
-"""The keys of a scenario that are a game's settings."""
+"""The keys of a scenario that follow from the table of settings."""
 
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, Literal
@@ -7,7 +7,8 @@ from pydantic import BaseModel, create_model
 
 from privgame.inputs.documents import Listed
 from privgame.models.checks import label, labels
-from privgame.models.context.settings import OF_CONTEXT, OF_GAME, Kind, Setting
+from privgame.models.context import settings as table
+from privgame.models.context.settings import Kind, Setting
 from privgame.models.errors import InputError
 
 Name = str | int
@@ -24,6 +25,9 @@ _TYPES: dict[Kind, Any] = {
     Kind.ADVERSARY: Literal["online", "offline"] | None,
     Kind.SENSORS: dict[str, float] | Listed[str] | None,
     Kind.SENSITIVE: Listed[Name] | Name | dict[str, float] | None,
+    Kind.COLUMN: Name | None,
+    Kind.DURATION: str | None,
+    Kind.NAME: str | None,
 }
 
 
@@ -36,14 +40,19 @@ def _keys(name: str, settings: Iterable[Setting], types: dict[Kind, Any]) -> typ
     return create_model(name, __base__=StrictKeys, **keys)
 
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # A type checker cannot follow the table, and needs distinct bases.
 
-    class GameKeys(StrictKeys):
-        pass
+    class GameKeys(StrictKeys): ...
+
+    class TraceKeys(StrictKeys): ...
+
+    class SolverKeys(StrictKeys): ...
 
 else:
-    _BY_CONTEXT = dict[str, _keys("ContextKeys", OF_CONTEXT, _TYPES)] | None
-    GameKeys = _keys("GameKeys", OF_GAME, {**_TYPES, Kind.BY_CONTEXT: _BY_CONTEXT})
+    _BY_CONTEXT = dict[str, _keys("ContextKeys", table.OF_CONTEXT, _TYPES)] | None
+    GameKeys = _keys("GameKeys", table.OF_GAME, {**_TYPES, Kind.BY_CONTEXT: _BY_CONTEXT})
+    TraceKeys = _keys("TraceKeys", table.OF_TRACE, _TYPES)
+    SolverKeys = _keys("SolverKeys", (*table.OF_SOLVER, *table.OF_LOOP), _TYPES)
 
 
 def game_settings(file: GameKeys) -> dict[str, Any]:
@@ -53,13 +62,13 @@ def game_settings(file: GameKeys) -> dict[str, Any]:
     if isinstance(named := settings.get("sensitive"), str | int | list):
         settings["sensitive"] = [*map(label, named if isinstance(named, list) else [named])]
     for key in ("sensitive", "by_context"):
-        if isinstance(table := settings.get(key), dict):
-            settings[key] = dict(zip(labels(key, table, len(table)), table.values(), strict=True))
+        if isinstance(keyed := settings.get(key), dict):
+            settings[key] = dict(zip(labels(key, keyed, len(keyed)), keyed.values(), strict=True))
     for key, other in (("sensors", "weights"), ("weights", "sensors")):
-        if isinstance(table := settings.get(key), dict):
+        if isinstance(keyed := settings.get(key), dict):
             if other in settings:
                 raise InputError(f"the table [{key}] gives names and weights; leave {other} out.")
-            settings |= {"sensors": list(table), "weights": list(table.values())}
+            settings |= {"sensors": list(keyed), "weights": list(keyed.values())}
     if "sensors" in settings:
         settings.setdefault("weights", [1 / len(settings["sensors"]) for _ in settings["sensors"]])
     return settings

@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from privgame.inputs.decoding import opening_text, suffix_of
 from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.files import TABLE_SUFFIXES
-from privgame.inputs.game_keys import GameKeys, Name, StrictKeys, game_settings
+from privgame.inputs.game_keys import GameKeys, Name, SolverKeys, TraceKeys, game_settings
 from privgame.inputs.paths import PathLike, as_path
 from privgame.inputs.places.kinds import pointing_to_places
 from privgame.inputs.table import Report, to_standard_error
@@ -37,20 +37,7 @@ class Scenario:
     chains: dict[str | None, Chain]
 
 
-class _TraceKeys(StrictKeys):
-    context_column: Name | None = None
-    user_column: Name | None = None
-    time_column: Name | None = None
-    end_column: Name | None = None
-    date_column: Name | None = None
-    wide: bool | None = None
-    one_hot: bool | None = None
-    slot: str | None = None
-    max_silence: str | None = None
-    date_order: str | None = None
-
-
-class _ChainKeys(_TraceKeys):
+class _ChainKeys(TraceKeys):
     contexts: Listed[Name] | None = None
     transitions: Listed[Listed[float]] | dict[str, dict[str, float]] | None = None
     matrix: str | None = None
@@ -58,15 +45,7 @@ class _ChainKeys(_TraceKeys):
     prior: Listed[float] | dict[str, float] | None = None
 
 
-class _SolverKeys(StrictKeys):
-    solver: str | None = None
-    backend: str | None = None
-    time_limit: float | None = None
-    gap: float | None = None
-    tolerance: float | None = None
-
-
-class _File(GameKeys, _SolverKeys):
+class _File(GameKeys, SolverKeys):
     format: str = _FORMAT
     version: float = _VERSION
     chain: _ChainKeys
@@ -107,7 +86,7 @@ def read_scenario(
         file = validated(_File, document, path)
     with located(path):
         settings, solving = game_settings(file), _solving(file)
-        options = _given(file.chain, _TraceKeys) | _set(trace_options or {})
+        options = _given(file.chain, TraceKeys) | _set(trace_options or {})
         _check_source(file.chain, options)
     return Scenario(settings, solving, _chains(file.chain, path, options, report))
 
@@ -143,17 +122,19 @@ def _match_key_to_value(chain: object) -> None:
 
 
 def _solving(file: _File) -> dict[str, Any]:
-    if file.solver is not None and not re.fullmatch(r"[\w-]+", file.solver):
+    solving = _given(file, SolverKeys)
+    solver, backend = solving.get("solver", "auto"), solving.get("backend", "highs")
+    if not re.fullmatch(r"[\w-]+", solver):
         raise InputError(
-            f"solver must be a plain name, not {file.solver!r:.60}. A scenario is data and runs "
+            f"solver must be a plain name, not {solver!r:.60}. A scenario is data and runs "
             "no code, so give your own solver with --solver."
         )
-    if file.backend is not None and file.backend.lower() not in _BACKENDS:
+    if backend.lower() not in _BACKENDS:
         raise InputError(
-            f"backend cannot be {file.backend!r:.60}.{nearest(file.backend[:60], _BACKENDS)} A "
+            f"backend cannot be {backend!r:.60}.{nearest(backend[:60], _BACKENDS)} A "
             "scenario is data and starts no other program, so give any other with --backend."
         )
-    return _given(file, _SolverKeys)
+    return solving
 
 
 def _check_source(chain: _ChainKeys, options: Mapping[str, Any]) -> None:

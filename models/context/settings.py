@@ -1,7 +1,7 @@
-"""The settings of the context game, in one table.
+"""The settings of the context game, of reading its trace and of solving it, in one table.
 
-`Stage`, `Game`, the command's flags, and the schemas of scenarios and saved policies all read it.
-It imports no NumPy, so that the command's help stays quick.
+The keywords of `Stage` and `Game`, the command's flags and their help, and the keys of scenarios
+and saved policies all follow from it. It imports no NumPy, so that the help stays quick.
 """
 
 import enum
@@ -20,6 +20,9 @@ class Kind(enum.Enum):
     SENSITIVE = enum.auto()
     BY_CONTEXT = enum.auto()
     CODE = enum.auto()
+    COLUMN = enum.auto()
+    DURATION = enum.auto()
+    NAME = enum.auto()
 
 
 class Setting(NamedTuple):
@@ -27,7 +30,8 @@ class Setting(NamedTuple):
 
     `fill` stands for a sensor that a table by name leaves out, where None is the sensor's weight.
     `version` is the first version of the policy format that holds the setting. `opposite` is
-    the flag that turns a switch off. A setting that `restricts` can leave no feasible release.
+    the flag that turns a switch off, if it has one. A setting that `restricts` can leave no
+    feasible release.
     """
 
     name: str
@@ -108,6 +112,37 @@ OVER_TIME = (
     Setting("escalation", Kind.NUMBER, "How much more a second leak costs. [default: 0]"),
     Setting("by_context", Kind.BY_CONTEXT, version=2),
 )
+OF_TRACE = (
+    Setting("context_column", Kind.COLUMN, "The trace's contexts: a name, or a position from 1."),
+    Setting("user_column", Kind.COLUMN, "The trace's users; 'none' treats all rows as one's."),
+    Setting("time_column", Kind.COLUMN, "When each row starts; 'none' keeps the rows' order."),
+    Setting("end_column", Kind.COLUMN, "When each row ends; 'none' lets it last to the next."),
+    Setting("date_column", Kind.COLUMN, "The date, where the time column has only the clock."),
+    Setting("wide", Kind.SWITCH, "Each row is a person, and each column a step."),
+    Setting("one_hot", Kind.SWITCH, "Each context has a column, of 0 and 1."),
+    Setting("slot", Kind.DURATION, "Make a step of each slot, such as 30min, not each row."),
+    Setting("max_silence", Kind.DURATION, "Count no transition across a longer gap, such as 6h."),
+    Setting("date_order", Kind.NAME, "day-first, month-first or year-first, for 01/02/03."),
+)
+OF_SOLVER = (
+    Setting(
+        "solver", Kind.NAME, "A name from `privgame solvers`, or FILE.py:NAME. [default: auto]"
+    ),
+    Setting("backend", Kind.NAME, "Any solver that Pyomo or CVXPY knows. [default: highs]"),
+    Setting("time_limit", Kind.NUMBER, "Return the best so far after this many seconds."),
+    Setting("gap", Kind.NUMBER, "How far apart a stage's bounds may be. [default: 1e-7]"),
+)
+OF_LOOP = (
+    Setting("tolerance", Kind.NUMBER, "The error bound of a whole game. [default: 1e-6]"),
+    Setting("loop", Kind.NAME, "value-iteration or policy-iteration. [default: auto]"),
+)
+HEADINGS = {
+    "The paper's stage game": PAPERS,
+    "Beyond the paper": FURTHER,
+    "The game over time": OVER_TIME,
+    "Reading a trace": OF_TRACE,
+    "Solving": (*OF_SOLVER, *OF_LOOP),
+}
 
 OF_STAGE = (*PAPERS, *FURTHER)
 OF_GAME = (*OF_STAGE, *OVER_TIME)
