@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import subprocess
 import sys
 import tomllib
@@ -20,6 +22,22 @@ settings.register_profile(
 settings.load_profile("quick")
 
 ROOT = Path(__file__).resolve().parents[1]
+FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
+RUNNER = """
+import json, pathlib, re, shlex, subprocess, sys
+
+for language, title, body in json.load(sys.stdin):
+    if title:
+        pathlib.Path(title).write_text(body, encoding="utf-8")
+    elif language == "python":
+        exec(compile(body, "<block>", "exec"), globals().setdefault("page", {"__name__": "page"}))
+    elif language == "sh":
+        for line in body.replace("\\\\\\n", " ").splitlines():
+            if line.startswith("privgame "):
+                status = re.search(r"# exits (\\d)$", line)
+                done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL)
+                assert done.returncode == (int(status[1]) if status else 0), line
+"""
 
 
 @pytest.fixture(scope="session")
@@ -70,5 +88,27 @@ def cli(tmp_path):
         assert done.returncode == status, done.stdout + done.stderr
         done.json = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
         return done
+
+    return run
+
+
+@pytest.fixture
+def run_examples(tmp_path):
+    """Run the blocks of a Markdown page in order, in a scratch folder.
+
+    `python` blocks share a process. In `sh` blocks each `privgame` line must exit 0, or as its
+    "# exits N" says. A block with title="NAME" is saved under that name.
+    """
+
+    def run(text):
+        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
+        return subprocess.run(
+            [sys.executable, "-c", RUNNER],
+            input=json.dumps(FENCE.findall(text)),
+            cwd=tmp_path,
+            env=os.environ | {"PATH": path, "MPLBACKEND": "agg"},
+            capture_output=True,
+            text=True,
+        )
 
     return run

@@ -1,16 +1,9 @@
-"""The manual's examples run, its links lead somewhere, and its reference is complete.
-
-A page's blocks run in order in one scratch folder. `python` blocks share a process; in `sh` blocks
-each `privgame` line must exit 0, or as its "# exits N" says; a block with title="NAME" is saved.
-"""
+"""The manual's examples run, its links lead somewhere, and its reference is complete."""
 
 import ast
 import inspect
-import json
 import operator
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
@@ -23,21 +16,6 @@ from privgame.models import limits
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-RUNNER = """
-import json, pathlib, re, shlex, subprocess, sys
-
-for language, title, body in json.load(sys.stdin):
-    if title:
-        pathlib.Path(title).write_text(body, encoding="utf-8")
-    elif language == "python":
-        exec(compile(body, "<block>", "exec"), globals().setdefault("page", {"__name__": "page"}))
-    elif language == "sh":
-        for line in body.replace("\\\\\\n", " ").splitlines():
-            if line.startswith("privgame "):
-                status = re.search(r"# exits (\\d)$", line)
-                done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL)
-                assert done.returncode == (int(status[1]) if status else 0), line
-"""
 
 
 def text_of(name):
@@ -45,13 +23,8 @@ def text_of(name):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_run(page, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
-    monkeypatch.setenv("MPLBACKEND", "agg")
-    blocks = json.dumps(FENCE.findall(page.read_text(encoding="utf-8")))
-    done = subprocess.run(
-        [sys.executable, "-c", RUNNER], input=blocks, cwd=tmp_path, capture_output=True, text=True
-    )
+def test_the_examples_run(page, run_examples):
+    done = run_examples(page.read_text(encoding="utf-8"))
     assert done.returncode == 0, done.stderr[-3000:]
 
 
