@@ -13,7 +13,7 @@ from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, l
 from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, common_orders
 from privgame.inputs.trace_columns import TraceColumns
 from privgame.inputs.unused_columns import UnusedColumns
-from privgame.models.checks import Flags, Floats
+from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.wording import counted, listing
@@ -36,6 +36,8 @@ class TraceRows:
     lines: Codes
     readings: dict[str | None, Times]
     """The starts and ends under each date order that fits, or under None if no order matters."""
+    offsets: Integers | None
+    """How many minutes each start is ahead of UTC."""
     clocks: list[TimeColumn]
     grain: int
     """A day or an hour, if the times tell no more than that; otherwise 0."""
@@ -54,6 +56,7 @@ class RowReader:
         self._codes: dict[str, list[Codes]] = defaultdict(list)
         self._times: dict[str, list[TimesByOrder]] = {"time": [], "end": []}
         self._clocks: list[TimeColumn] = []
+        self._offsets: list[Integers] = []
         self._warnings: dict[str, None] = {}
         self._untimed: list[str] = []
         self._rows = self._grain = 0
@@ -118,6 +121,7 @@ class RowReader:
             self._labels["user"].labels[1:] or [None],
             lines,
             self._readings(),
+            _joined(self._offsets) if self._offsets else None,
             self._clocks,
             self._grain,
         )
@@ -168,6 +172,7 @@ class RowReader:
         self._times["time"].append(starts)
         self._times["end"].append(ends)
         self._clocks += clocks.values()
+        self._offsets.append(time.offsets())
         is_number = time.description == "numbers"
         if is_number and name_key(table.names[columns.roles["time"][0]]).endswith("date"):
             self._grain = DAY  # A spreadsheet's days, or a study's.

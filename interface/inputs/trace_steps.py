@@ -12,7 +12,7 @@ from privgame.inputs.table import Notes
 from privgame.inputs.times import DAY, SECOND
 from privgame.inputs.trace_rows import Times, TraceRows, too_many_contexts
 from privgame.models.checks import Floats, Integers
-from privgame.models.context.trace import BREAK, Trace
+from privgame.models.context.trace import BREAK, Timeline, Trace, zone_that_fits
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS, MAX_TRACE_ROWS
 from privgame.models.wording import counted, listing
@@ -34,12 +34,8 @@ class Slotting:
 
 def build_traces(rows: TraceRows, slotting: Slotting) -> tuple[list[Trace], Notes]:
     """The traces, if every date order that fits the file gives the same ones."""
-    for clock in (each for each in rows.clocks if slotting.is_timed and each.may_be_serial):
-        line, cell = clock.kinds["number"]
-        raise InputError(
-            f"{clock.where(line)}: the time {cell} may count a spreadsheet's days, or seconds, and "
-            "--slot and --max-silence need to know. Write the times as dates or as Unix seconds."
-        )
+    if slotting.is_timed and any(clock.may_be_serial for clock in rows.clocks):
+        raise InputError(_ambiguity(rows))
     results, errors = [], []
     for times in rows.readings.values():
         try:
@@ -49,15 +45,43 @@ def build_traces(rows: TraceRows, slotting: Slotting) -> tuple[list[Trace], Note
     if not results:
         raise errors[0]
     if errors or not all(_are_same(results[0][0], traces) for traces, _ in results[1:]):
-        line, cell = min(rows.clocks[0].kinds.values())
-        flags = " or ".join(f"--date-order {order}" for order in rows.readings)
-        raise InputError(
-            f"{rows.clocks[0].where(line)}: dates such as {cell!r} do not show which number is "
-            f"the day, and the trace depends on it. Give {flags}."
-        )
+        raise InputError(_ambiguity(rows))
     if rows.grain:
         _warn_of_ties(rows, slotting)
     return results[0]
+
+
+def _ambiguity(rows: TraceRows) -> str:
+    """Why the times may mean something else, if they may."""
+    for clock in (each for each in rows.clocks if each.may_be_serial):
+        line, cell = clock.kinds["number"]
+        return (
+            f"{clock.where(line)}: the time {cell} may count a spreadsheet's days, or seconds. "
+            "Write the times as dates or as Unix seconds."
+        )
+    if len(rows.readings) == 1:
+        return ""
+    line, cell = min(rows.clocks[0].kinds.values())
+    flags = " or ".join(f"--date-order {order}" for order in rows.readings)
+    return (
+        f"{rows.clocks[0].where(line)}: dates such as {cell!r} do not show which number is the "
+        f"day, and the result depends on it. Give {flags}."
+    )
+
+
+def _timeline(rows: TraceRows, own: Integers, times: Times, slotting: Slotting) -> Timeline | None:
+    slot, silence = slotting.slot, slotting.max_silence
+    (starts, ends), clock = times, rows.clocks[0]
+    is_undated = clock.description == "numbers" and not clock.may_be_serial
+    if starts is None or ((is_undated or "time of day" in clock.kinds) and not slot):
+        return None
+    zone = clock.zone
+    is_zoned = any("zoned" in each.kinds or "Unix" in each.description for each in rows.clocks)
+    if is_zoned and not zone and rows.offsets is not None:
+        zone = zone_that_fits(starts[own], rows.offsets[own])
+    labels, contexts = _renumbered(rows, rows.contexts[own])
+    own_ends = None if ends is None else ends[own]
+    return Timeline(labels, contexts, starts[own], own_ends, zone, slot, silence, _ambiguity(rows))
 
 
 def _warn_of_ties(rows: TraceRows, slotting: Slotting) -> None:
@@ -91,12 +115,14 @@ def _traces(rows: TraceRows, times: Times, slotting: Slotting) -> tuple[list[Tra
     if slotting.is_timed and starts is not None and ends is not None:
         rows = _without_reversed(rows, starts, ends, notes)
     planned: dict[str | None, Codes | Stays] = {}
+    timelines: dict[str | None, Timeline | None] = {}
     slots = 0
     for user, own in _by_user(rows):
         if starts is None:
             planned[user] = rows.contexts[own]
             continue
         own = _in_time_order(rows, own, starts, ends, notes)
+        timelines[user] = _timeline(rows, own, times, slotting)
         planned[user] = plan = _plan(rows, own, starts, ends, slotting, notes)
         slots += plan.slot_count() if isinstance(plan, Stays) else 0
         if slots > MAX_TRACE_ROWS:
@@ -106,7 +132,7 @@ def _traces(rows: TraceRows, times: Times, slotting: Slotting) -> tuple[list[Tra
             )
     if (empty := np.flatnonzero((rows.contexts == BREAK) & (rows.users >= 0))).size:
         notes.count("{} with no context broke a run", "row", int(rows.lines[empty[0]]), len(empty))
-    traces = [_trace(rows, user, planned.pop(user)) for user in list(planned)]
+    traces = [_trace(rows, user, planned.pop(user), timelines.get(user)) for user in list(planned)]
     if slotting.slot:
         kept = {name for trace in traces for name in trace.contexts}
         held = np.bincount(rows.contexts[rows.users >= 0] + 1, minlength=1)[1:]
@@ -191,14 +217,21 @@ def _without_reversed(rows: TraceRows, starts: Floats, ends: Floats, notes: Note
     return replace(rows, users=np.where(early > _CLOCK_CHANGE, np.int32(-1), rows.users))
 
 
-def _trace(rows: TraceRows, user: str | None, plan: Codes | Stays) -> Trace:
-    """Number a user's own contexts as they first appear."""
+def _trace(
+    rows: TraceRows, user: str | None, plan: Codes | Stays, timeline: Timeline | None
+) -> Trace:
     steps = without_idle_breaks(plan.steps() if isinstance(plan, Stays) else plan)
-    seen = pd.unique(np.append(np.int32(BREAK), steps))
-    if len(seen) - 1 > MAX_CONTEXTS:
+    names, steps = _renumbered(rows, steps)
+    if len(names) > MAX_CONTEXTS:
         who = "a user" if user is None else f"the user {user!r}"
         raise too_many_contexts(str(rows.origin), who)
+    return Trace(names, steps, user, timeline)
+
+
+def _renumbered(rows: TraceRows, steps: Codes) -> tuple[tuple[str, ...], Codes]:
+    """Number a user's own contexts as they first appear."""
+    seen = pd.unique(np.append(np.int32(BREAK), steps))
     numbering = np.empty(len(rows.context_names) + 1, dtype=np.int32)
     numbering[seen] = np.arange(BREAK, len(seen) - 1)
     names = tuple(rows.context_names[code] for code in seen[1:].tolist())
-    return Trace(names, numbering[steps], user)
+    return names, numbering[steps]

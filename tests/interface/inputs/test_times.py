@@ -68,7 +68,7 @@ def test_seconds_and_milliseconds_may_share_a_column():
         (["2024-03-01", "2023-02-29"], "line 2: '2023-02-29' is not a time"),
         (["2024-03-01 25:00"], "not a time"),
         (["now"], "not a time"),
-        (["13/01/2024", "01/13/2024"], "fit no one order.*line 1.*line 2"),
+        (["13/01/2024", "01/13/2024"], "fit no one order.*line 2.*line 1"),
         (["2024-03-01", "17"], "line 2: '17' is a number"),
         (["1.71105E+09"], "spreadsheet has rounded"),
         (["1,234"], "thousands or a fraction"),
