@@ -22,13 +22,13 @@ from privgame.models.checks import Floats, frozen, labels, number, numbers, posi
 from privgame.models.context import restrictions
 from privgame.models.context.restrictions import Constraint, OwnRows
 from privgame.models.context.settings import FURTHER
-from privgame.models.display import Displayed
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.limits import MAX_SENSORS
 from privgame.models.maxmin import knapsack
 from privgame.models.maxmin.curves import Curve, Quality, Sigmoid
 from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
+from privgame.models.maxmin.stage import BaseStage, StageResult
 
 PerSensor = ArrayLike | Mapping[str, float]
 
@@ -43,7 +43,7 @@ class Outcome(NamedTuple):
         return self.gross - price * self.leak
 
 
-class Stage(Displayed):
+class Stage(BaseStage):
     """One round of the context game, at one price of a leak. It cannot be changed once made.
 
     `weights` is a list, or a table by sensor name, and is scaled to sum to 1. `power` is a number
@@ -69,11 +69,7 @@ class Stage(Displayed):
     leak_weights: Floats | None = None
     attack_fees: Floats | None = None
     constraints: tuple[Constraint | OwnRows, ...] = ()
-    extensions: tuple[str, ...]
-    """The names of the keywords in use that go beyond the paper's game."""
     _asked_power: float | str
-    key: Hashable
-    """Equal for stages that differ only in price, and so can share one built program."""
 
     def __init__(
         self,
@@ -169,6 +165,23 @@ class Stage(Displayed):
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), price=number("price", price))
         return twin
+
+    def at_prices(self, prices: Sequence[float]) -> Self:
+        (price,) = prices
+        return self.at_price(price)
+
+    @property
+    def prices(self) -> tuple[float, ...]:  # type: ignore[override]
+        return (self.price,)
+
+    @property
+    def names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        x, y = (tuple(f"{letter}[{sensor}]" for sensor in self.sensors) for letter in "xy")
+        return x, y
+
+    @property
+    def result_type(self) -> type["ContextResult"]:
+        return ContextResult
 
     @cached_property
     def costs(self) -> Floats:
@@ -310,6 +323,27 @@ class Stage(Displayed):
                 f"With these leak_weights an attack could take {leak:.6g}, and a leak is a "
                 "probability. Make them smaller, or lower the power."
             )
+
+
+class ContextResult(StageResult):
+    """The answer to a `Stage`, with the paper's words. For a mixture they are expectations."""
+
+    stage: Stage
+
+    @property
+    def accuracy(self) -> float:
+        """g: how well the app recognises the context."""
+        return self.stage.accuracy(mean_release(self.draws))
+
+    @property
+    def leak(self) -> float:
+        """The chance that `attack` succeeds."""
+        return self.stage.leak_against(mean_release(self.draws), self.attack)
+
+    @property
+    def mixture(self) -> Mixture | None:
+        """(probability, release) pairs, if the stage is mixed."""
+        return self.draws if self.stage.mixed else None
 
 
 def _scaled(weights: object) -> Floats:

@@ -7,7 +7,7 @@ the matrix, where a solver would drop it.
 """
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -17,6 +17,42 @@ from privgame.models.maxmin.polytope import Polytope, power_of_two
 from privgame.models.maxmin.sparse import Sparse
 
 _LEAST_EFFECT = 2.0**-50
+
+
+class PayoffSize(NamedTuple):
+    """From the effects on a payoff: how far each term and each coefficient can move it."""
+
+    typical: float
+    """The median effect, which a few huge penalties do not change."""
+    total: float
+
+    @classmethod
+    def of(cls, form: StandardForm, payoff: Bilinear) -> Self:
+        user, adversary = (each.upper - each.lower for each in (form.user, form.adversary))
+        pairs = zip(form.terms, form.ranges, strict=True)
+        effects = np.abs(
+            np.concatenate(
+                [
+                    [t.weight * (t.curve.at(high) - t.curve.at(low)) for t, (low, high) in pairs],
+                    payoff.against(form.adversary.lower)[1] * user,
+                    payoff.pressure(form.user.lower) * adversary,
+                    payoff.xy.scaled(user, adversary).values,
+                ]
+            )
+        )
+        effects = np.sort(effects[effects > 0])
+        if not len(effects):
+            return cls(abs(payoff.constant) or 1.0, 0.0)
+        return cls(float(effects[(len(effects) - 1) // 2]), float(effects.sum()))
+
+    def scale(self, value: float = 0.0) -> float:
+        """The payoff's scale, at a play that earns `value`. It changes in step with the units.
+
+        It is the typical effect, or the value if that is larger and the effects can account for
+        it. The two floors keep a gap of 1e-7 of it above the rounding of the largest numbers.
+        """
+        value = abs(value)
+        return max(self.typical, min(value, self.total), 1e-9 * self.total, 1e-6 * value)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,19 +1,14 @@
 """Finding a point that meets every restriction, or naming those that conflict."""
 
-from dataclasses import replace
-
-import numpy as np
-
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.settings import FURTHER
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError, SolverError
-from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.wording import listing, shortened
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.problem import USER_TOLERANCE, AnyStage, compiled, problem_of
+from privgame.solvers.stage.problem import AnyStage, ContextProblem, problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
 
 _RESTRICTIONS = tuple(each.name for each in FURTHER if each.restricts)
@@ -33,28 +28,11 @@ def feasible_point(stage: AnyStage) -> Floats:
 
 
 def witness(stage: Stage, release: Floats) -> Floats | None:
-    """Values of the user's own variables with which a release meets the user's own constraints."""
-    made = compiled(stage)
-    if made.own is None:
-        return np.empty(0)
-    user = made.form.user
-    known = made.point(release, np.empty(0))
-    for slack in (0.0, USER_TOLERANCE / 2):
-        if len(known) == len(user):
-            return None if user.violation(known, USER_TOLERANCE) else np.empty(0)
-        lower, upper = user.lower.copy(), user.upper.copy()
-        lower[: len(known)], upper[: len(known)] = known - slack, known + slack
-        form = replace(made.form, user=user.within(lower, upper), robust_rows=())
-        if (found := _find(DeclaredStage(form, prices=(0.0,)))) is not None:
-            return found[len(known) :]
-    return None
+    return ContextProblem(stage).witness(release)
 
 
 def full_violation(stage: Stage, release: Floats) -> str | None:
-    """As `Stage.violation`, with the user's own constraints, whose variables take a solver."""
-    if (broken := stage.violation(release)) or not stage.constraints:
-        return broken
-    return "it breaks the game's own constraints" if witness(stage, release) is None else None
+    return problem_of(stage).violation(release)
 
 
 def accuracy_range(stage: Stage) -> tuple[float, float]:
@@ -67,14 +45,14 @@ def _find(stage: AnyStage) -> Floats | None:
     problem = problem_of(stage.at_price(1.0) if isinstance(stage, Stage) else stage)
     form = problem.form
     for corner in (form.user.lower, form.user.upper) if form.user.bounded else ():
-        if (point := problem.settled(corner)) is not None:
+        if (point := problem.feasible_near(corner)) is not None:
             return point
     with relaxation(stage, Route()) as built:
         built.start(problem)
         found = built.solve(Envelope.flat(form.ranges))
     if found.point is None and found.run.stop is Stop.UNFINISHED:
         raise SolverError(f"HiGHS found no point that meets the restrictions: {found.run.message}.")
-    return None if found.point is None else problem.settled(found.point)
+    return None if found.point is None else problem.feasible_near(found.point)
 
 
 def _conflict(stage: Stage) -> list[str]:

@@ -23,7 +23,7 @@ from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.solvers.stage.problem import AnyStage, problem_of
 from privgame.solvers.stage.relaxation import Relaxation, Route
-from privgame.solvers.stage.solver import Solver, beyond_structure
+from privgame.solvers.stage.solver import Solver
 
 _ROUNDING = 1e-14
 _FLATTEST = 1e-9
@@ -113,12 +113,12 @@ class Tracing:
         stage, built = self._stage, self._built
         built.pose(problem_of(stage.at_price(price)))
         relaxed = built.solve([line], with_multipliers=False)
-        point = None if relaxed.point is None else built.problem.settled(relaxed.point)
+        point = None if relaxed.point is None else built.problem.feasible_near(relaxed.point)
         if point is None or relaxed.run.bound == np.inf:
             raise SolverError(
                 f"frontier could not trace {stage!r}: HiGHS said {relaxed.run.message}."
             )
-        release, optimum = built.problem.play(point), built.program.offset + relaxed.run.bound
+        release, optimum = built.problem.action(point), built.program.offset + relaxed.run.bound
         return _Vertex(stage.accuracy(release), stage.leak(release), release), optimum
 
     def _publish(self) -> None:
@@ -140,11 +140,12 @@ class Frontier(Solver):
     name = "frontier"
     summary = "parametric LPs once, then every price as arrays"
     accepts = "the context game, maximin, without integer variables, release costs or fees"
+    takes = frozenset({Structure.OWN_CURVE})
 
     def declines(self, stage: AnyStage) -> str | None:
         if not isinstance(stage, Stage):
             return "it needs the one price of the context game, which a declared stage lacks"
-        return beyond_structure(stage, {Structure.OWN_CURVE})
+        return super().declines(stage)
 
     def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
         assert isinstance(stage, Stage)

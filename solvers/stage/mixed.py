@@ -63,7 +63,7 @@ def equilibrium(
         trust = 0.0 if master.by_blocks else _TRUST_IN_BEST
         if (value := problem.mixed_value(found)) > lower + _NEGLIGIBLE * abs(lower):
             lower, mixture = value, found
-    plays = [(chance, problem.play(point)) for chance, point in mixture]
+    plays = [(chance, problem.action(point)) for chance, point in mixture]
     return Claim(mixture=plays, attack=best_attack, upper_bound=upper)
 
 
@@ -103,7 +103,9 @@ class _Master:
             if backend.run(program.model, deadline.left).stop is not Stop.SOLVED:
                 return None
         # A point that rounding has made infeasible gives way to the start.
-        draws = [(chance, problem.settled(each)) for chance, each in program.draws(_NEGLIGIBLE)]
+        draws = [
+            (chance, problem.feasible_near(each)) for chance, each in program.draws(_NEGLIGIBLE)
+        ]
         total = sum(chance for chance, _ in draws)
         found = tuple(Draw(p / total, start if each is None else each) for p, each in draws)
         duals = backend.duals(True)

@@ -51,7 +51,10 @@ class Scip(FormSolver):
             relaxed = built.solve(Envelope.flat(form.ranges), None, deadline, gap / 4)
         if relaxed.point is None and not deadline.passed:
             raise SolverError(f"scip gave no answer for {problem.stage!r}: {relaxed.run.message}")
-        if relaxed.point is not None and (point := problem.settled(relaxed.point)) is not None:
+        if (
+            relaxed.point is not None
+            and (point := problem.feasible_near(relaxed.point)) is not None
+        ):
             search.offer(point)
         margin = MARGIN * sum(each.weight for each in form.terms)
         bound = min(relaxed.bound + margin + _lost(problem), search.ceiling())
@@ -102,7 +105,7 @@ class Local(FormSolver):
         with _kept(problem.stage) as kept:
             fits = kept.pose(problem.prices, problem.payoff, None)
             compact = kept if fits else _without_curves(problem.stage)
-            point = problem.settled(self._climb(compact, deadline))
+            point = problem.feasible_near(self._climb(compact, deadline))
         return Found(feasible_point(problem.stage) if point is None else point, math.inf)
 
     @staticmethod

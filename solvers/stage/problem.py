@@ -1,9 +1,14 @@
-"""A stage as the solvers see it: a standard form at some prices, and how to judge a point of it."""
+"""A stage as the solvers and the checks see it: its standard form, and how to judge a play.
+
+`problem_of` is the one place that asks how a stage was built. Every payoff here is in the sense of
+the form, which the user maximises.
+"""
 
 import copy
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -14,19 +19,25 @@ from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
+from privgame.models.maxmin.scaling import PayoffSize
+from privgame.models.maxmin.stage import BaseStage
+from privgame.models.wording import listing
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.responder import Responder
 
-AnyStage = Stage | DeclaredStage
-# A user's own rows may have been written to fewer digits than ours.
-USER_TOLERANCE = 1e-7
+AnyStage = BaseStage
+# An action this close to a feasible one is taken to mean it: other solvers have tolerances too.
+NUDGE = 1e-7
 _ROUNDING = 1e-12
 
 
 class Problem(ABC):
-    """A point holds all of the user's variables in the form. A play is what a result shows."""
+    """An action is what a result shows. A point is an action and any further variables of the form.
 
-    stage: AnyStage
+    Wherever an action is asked for, a point will do.
+    """
+
+    stage: BaseStage
     form: StandardForm
     prices: tuple[float, ...]
     attack: Floats | None = None
@@ -34,7 +45,16 @@ class Problem(ABC):
 
     @cached_property
     def payoff(self) -> Bilinear:
+        """The bilinear part of the payoff, at the stage's prices."""
         return self.form.at(self.prices)
+
+    @cached_property
+    def size(self) -> PayoffSize:
+        return PayoffSize.of(self.form, self.payoff)
+
+    def scale(self, value: float = 0.0) -> float:
+        """What gaps and tolerances are relative to, for a play that earns `value`."""
+        return self.size.scale(value)
 
     def against(self, attack: Floats) -> Self:
         """The user's problem when the attack is known."""
@@ -43,26 +63,48 @@ class Problem(ABC):
         return twin
 
     @abstractmethod
-    def settled(self, point: Floats) -> Floats | None:
-        """The feasible point next to a back end's, if there is one."""
+    def checked_action(self, given: Any) -> Floats:
+        """The feasible action that `given` means, or a ValueError that says what it is instead."""
 
     @abstractmethod
-    def answer_to(self, point: Floats) -> Floats:
-        """The adversary's best answer."""
+    def checked_attack(self, given: Any) -> Floats:
+        """The same for the adversary."""
+
+    @abstractmethod
+    def violation(self, action: Floats) -> str | None:
+        """The first bound or row that an action breaks."""
+
+    @abstractmethod
+    def feasible_near(self, point: Floats) -> Floats | None:
+        """A feasible point next to a back end's, if there is one."""
+
+    @abstractmethod
+    def best_answer(self, draws: Mixture) -> Floats:
+        """The attack that does most harm to a play, whose draw the adversary does not see."""
 
     @abstractmethod
     def earned(self, draws: Mixture, attack: Floats) -> float:
-        """The payoff of a mixture of points against one attack."""
+        """The payoff of a play against one attack."""
 
-    def play(self, point: Floats) -> Floats:
+    def answered(self, draws: Mixture, offered: Floats | None) -> tuple[float, Floats]:
+        """What a play earns, and the attack to show: the one `offered`, if that is fit."""
+        attack = self.best_answer(draws)
+        value = self.earned(draws, attack)
+        return value, offered if offered is not None and self.stage.mixed else attack
+
+    def action(self, point: Floats) -> Floats:
         return point
 
-    def value(self, point: Floats) -> float:
-        attack = self.answer_to(point) if self.attack is None else self.attack
-        return self.earned((Draw(1.0, point),), attack)
+    def answer_to(self, action: Floats) -> Floats:
+        return self.best_answer((Draw(1.0, action),))
+
+    def value(self, action: Floats) -> float:
+        """What one action earns, against `attack` or else against the best answer to it."""
+        draws = (Draw(1.0, action),)
+        return self.earned(draws, self.best_answer(draws) if self.attack is None else self.attack)
 
     def mixed_value(self, draws: Mixture) -> float:
-        return self.earned(draws, self.answer_to(mean_release(draws)))
+        return self.earned(draws, self.best_answer(draws))
 
     def admissible(self, attack: Floats) -> Floats | None:
         """A feasible attack next to one that was read from a back end's multipliers."""
@@ -76,42 +118,102 @@ class Problem(ABC):
         attack = attacks.lower + (attack - attacks.lower) * (room / (room + misses[over])).min()
         return attack if (attacks.row_misses(attack) <= _ROUNDING).all() else None
 
+    def settled(self, point: Floats) -> Floats | None:
+        return self.feasible_near(point)
+
+    def play(self, point: Floats) -> Floats:
+        return self.action(point)
+
 
 class ContextProblem(Problem):
+    """The paper's stage, judged by its own arithmetic. Its form is compiled only if needed."""
+
     stage: Stage
+    size = PayoffSize(1.0, 1.0)  # The quality runs from 0 to 1.
 
     def __init__(self, stage: Stage) -> None:
-        self.stage, self._compiled = stage, compiled(stage)
-        self.form, self.prices = self._compiled.form, (max(stage.price, 0.0),)
+        self.stage, self.prices = stage, (max(stage.price, 0.0),)
         self._count = len(stage.weights)
+
+    @cached_property
+    def form(self) -> StandardForm:  # type: ignore[override]
+        return self._compiled.form
+
+    @cached_property
+    def _compiled(self) -> Compiled:
+        return compiled(self.stage)
 
     def against(self, attack: Floats) -> Self:
         """This adversary attacks at any price, and at a negative one a leak pays."""
         twin = super().against(attack)
-        if twin.prices != (self.stage.price,):
-            twin.prices = (self.stage.price,)
+        if twin.prices != self.stage.prices:
+            twin.prices = self.stage.prices
             twin.payoff = self.form.at(twin.prices)
         return twin
 
-    def settled(self, point: Floats) -> Floats | None:
-        made, stage = self._compiled, self._compiled.stage  # It has its limits worked out already.
+    def checked_action(self, given: Any) -> Floats:
+        if isinstance(given, Mapping):
+            given = _in_order("a release", given, *self.stage.names, {})
+        release = _vector("a release", given, self._count, "sensors")
+        moved = settled(self.stage, release)
+        close = np.abs(moved - release).max() <= NUDGE
+        if violation := self.violation(moved if close else release):
+            raise ValueError(f"an infeasible release: {violation}")
+        return moved
+
+    def checked_attack(self, given: Any) -> Floats:
+        stage = self.stage
+        if isinstance(given, Mapping):
+            given = _in_order("an attack", given, *reversed(stage.names), {})
+        attack = _vector("an attack", given, self._count, "sensors")
+        if attack.min() < -NUDGE or attack.max() > 1 + NUDGE:
+            raise ValueError("an infeasible attack: an entry is outside [0, 1]")
+        attack = np.clip(attack, 0.0, 1.0)
+        if (spent := stage.costs @ attack) > stage.power * (1 + NUDGE) + NUDGE * stage.costs.min():
+            raise ValueError(
+                f"an infeasible attack: it spends {spent:.8g} of the power {stage.power:g}"
+            )
+        return attack
+
+    def violation(self, action: Floats) -> str | None:
+        if (broken := self.stage.violation(action)) or not self.stage.constraints:
+            return broken
+        return "it breaks the game's own constraints" if self.witness(action) is None else None
+
+    def witness(self, release: Floats) -> Floats | None:
+        """Values of the user's own variables with which a release meets the user's constraints."""
+        if self._compiled.own is None:
+            return np.empty(0)
+        user, known = self.form.user, self._compiled.point(release, np.empty(0))
+        if len(known) == len(user):
+            return None if user.violation(known, NUDGE) else np.empty(0)
+        for slack in (0.0, NUDGE / 2):
+            lower, upper = user.lower.copy(), user.upper.copy()
+            lower[: len(known)], upper[: len(known)] = known - slack, known + slack
+            if (found := Responder(user.within(lower, upper)).any_point()) is not None:
+                return found[len(known) :]
+        return None
+
+    def feasible_near(self, point: Floats) -> Floats | None:
+        made = self._compiled
+        stage, user = made.stage, self.form.user  # That stage has its limits worked out already.
         release = settled(stage, point[: self._count])
         if stage.extensions and stage.violation(release):
             return None
-        if len(point) == self._count == len(self.form.user):
+        if len(point) == self._count == len(user):
             return release
-        point = self.form.user.rounded(made.point(release, point[made.first_own :]))
-        broken = made.own is not None and self.form.user.violation(point, USER_TOLERANCE)
-        return None if broken else point
+        point = user.rounded(made.point(release, point[made.first_own :]))
+        return None if made.own is not None and user.violation(point, NUDGE) else point
 
-    def answer_to(self, point: Floats) -> Floats:
-        return self.stage.answer_to(point[: self._count])
+    def best_answer(self, draws: Mixture) -> Floats:
+        return self.stage.answer_to(mean_release(draws)[: self._count])
 
     def earned(self, draws: Mixture, attack: Floats) -> float:
-        plays = tuple(Draw(chance, point[: self._count]) for chance, point in draws)
-        return self.stage.outcome(plays, attack).payoff(self.stage.price)
+        if len(draws[0].release) > self._count:
+            draws = tuple(Draw(chance, point[: self._count]) for chance, point in draws)
+        return self.stage.outcome(draws, attack).payoff(self.stage.price)
 
-    def play(self, point: Floats) -> Floats:
+    def action(self, point: Floats) -> Floats:
         return point[: self._count]
 
 
@@ -120,47 +222,45 @@ class DeclaredProblem(Problem):
 
     def __init__(self, stage: DeclaredStage) -> None:
         self.stage, self.form = stage, stage.form
-        self.prices = stage.prices or (0.0,) * len(stage.moves)
-        self._adversary = _responder(stage)
+        self.prices = stage.prices or (0.0,) * len(stage.form.priced)
 
-    def settled(self, point: Floats) -> Floats | None:
+    def checked_action(self, given: Any) -> Floats:
+        return checked_point("action", given, self.form.user, self.form.adversary)
+
+    def checked_attack(self, given: Any) -> Floats:
+        return checked_point("attack", given, self.form.adversary, self.form.user)
+
+    def violation(self, action: Floats) -> str | None:
+        return self.form.user.violation(action)
+
+    def feasible_near(self, point: Floats) -> Floats | None:
         point = _onto_rows(self.form.user, self.form.user.rounded(point))
-        for _, slack in self.form.robust_rows:
-            if slack(point, self._adversary.minimiser(slack.pressure(point))) < -USER_TOLERANCE:
-                return None
         return point if self.form.user.holds(point) else None
 
-    def answer_to(self, point: Floats) -> Floats:
-        return self._adversary.minimiser(self.payoff.pressure(point))
+    def best_answer(self, draws: Mixture) -> Floats:
+        return _responder(self.stage).minimiser(self.payoff.pressure(mean_release(draws)))
 
     def earned(self, draws: Mixture, attack: Floats) -> float:
         curves = sum(chance * self.form.curves_at(point) for chance, point in draws)
         return curves + self.payoff(mean_release(draws), attack)
 
-
-def _onto_rows(user: Polytope, point: Floats) -> Floats:
-    """The least move of the free variables back across rows that a back end let a point cross."""
-    if not user.row_names:
-        return point
-    misses = user.row_misses(point)
-    if not FEASIBILITY / 10 < misses.max() <= USER_TOLERANCE:
-        return point
-    tight = misses > -USER_TOLERANCE
-    room = np.minimum(point - user.lower, user.upper - point) * ~user.integer
-    sums = user.matrix @ point
-    excess = (sums - np.clip(sums, user.row_lower, user.row_upper)) / user.row_sizes
-    rows = user.matrix.dense()[tight] * room / user.row_sizes[tight, None]
-    moved = user.rounded(point - room * np.linalg.lstsq(rows, excess[tight])[0])
-    return moved if user.row_misses(moved).max() < misses.max() else point
+    def answered(self, draws: Mixture, offered: Floats | None) -> tuple[float, Floats]:
+        """Among best answers, that of the multipliers also holds the user, where one can."""
+        value, attack = super().answered(draws, offered)
+        if offered is not None and self.earned(draws, offered) <= value + 1e-9 * self.scale(value):
+            return value, offered
+        return value, attack
 
 
-def sense_of(stage: AnyStage) -> int:
-    """1 if the user maximises, and −1 if the user minimises."""
-    return 1 if isinstance(stage, Stage) else stage.sense
+def problem_of(stage: BaseStage) -> Problem:
+    if isinstance(stage, Stage):
+        return ContextProblem(stage)
+    assert isinstance(stage, DeclaredStage)
+    return DeclaredProblem(stage)
 
 
-def problem_of(stage: AnyStage) -> Problem:
-    return ContextProblem(stage) if isinstance(stage, Stage) else DeclaredProblem(stage)
+def sense_of(stage: BaseStage) -> int:
+    return stage.sense
 
 
 @per_stage
@@ -175,6 +275,64 @@ def compiled(stage: Stage) -> Compiled:
 @per_stage
 def _responder(stage: DeclaredStage) -> Responder:
     return Responder(stage.form.adversary)
+
+
+def checked_point(what: str, given: Any, own: Polytope, others: Polytope) -> Floats:
+    """A table by name may leave out fixed variables, and may hold the other player's too."""
+    if isinstance(given, Mapping):
+        fixed = {each.name: each.lower for each in own.variables if each.lower == each.upper}
+        given = _in_order(f"an {what}", given, own.names, others.names, fixed)
+    point = _vector(f"an {what}", given, len(own), "variables")
+    if violation := own.violation(point, NUDGE):
+        raise ValueError(f"an infeasible {what}: {violation}")
+    return own.rounded(point)
+
+
+def _in_order(
+    what: str,
+    given: Mapping[Any, Any],
+    own: tuple[str, ...],
+    others: tuple[str, ...],
+    defaults: dict[str, float],
+) -> list[Any]:
+    if unknown := given.keys() - {*own, *others}:
+        raise ValueError(
+            f"{what} with the unknown variables {listing(sorted(map(str, unknown)))}, where "
+            f"that player's are {listing(own)}"
+        )
+    table = {**defaults, **given}
+    if absent := [name for name in own if name not in table]:
+        raise ValueError(f"{what} without the variables {listing(absent)}")
+    return [table[name] for name in own]
+
+
+def _vector(what: str, given: Any, count: int, things: str) -> Floats:
+    try:
+        vector = np.ma.filled(np.ma.array(given, dtype=np.float64, copy=True), np.nan)
+    except (TypeError, ValueError):
+        raise ValueError(f"{what} that is not a list of numbers: {given!r:.80}") from None
+    if vector.shape != (count,):
+        size = f"length {len(vector)}" if vector.ndim == 1 else f"shape {vector.shape}"
+        raise ValueError(f"{what} of the wrong {size}, for {count} {things}")
+    if not np.isfinite(vector).all():
+        raise ValueError(f"{what} that is not finite: it holds NaN or infinity")
+    return np.asarray(vector)
+
+
+def _onto_rows(user: Polytope, point: Floats) -> Floats:
+    """The least move of the free variables back across rows that a back end let a point cross."""
+    if not user.row_names:
+        return point
+    misses = user.row_misses(point)
+    if not FEASIBILITY / 10 < misses.max() <= NUDGE:
+        return point
+    tight = misses > -NUDGE
+    room = np.minimum(point - user.lower, user.upper - point) * ~user.integer
+    sums = user.matrix @ point
+    excess = (sums - np.clip(sums, user.row_lower, user.row_upper)) / user.row_sizes
+    rows = user.matrix.dense()[tight] * room / user.row_sizes[tight, None]
+    moved = user.rounded(point - room * np.linalg.lstsq(rows, excess[tight])[0])
+    return moved if user.row_misses(moved).max() < misses.max() else point
 
 
 def settled(stage: Stage, release: Floats) -> Floats:

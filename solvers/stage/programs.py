@@ -14,7 +14,7 @@ from privgame.solvers.stage.mixed import Found, equilibrium
 from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import Solver, beyond_structure
+from privgame.solvers.stage.solver import Solver
 
 LIBRARY_NAMES = {"pyomo": "Pyomo", "cvxpy": "CVXPY", "highs": "highspy"}
 # On highspy our own branching usually ends before a MIP solver has started. Past this many leaves,
@@ -25,13 +25,8 @@ _PATIENCE = 500
 class FormSolver(Solver):
     """Whatever can maximise a problem can also mix."""
 
-    takes: frozenset[Structure]
-
     @abstractmethod
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found: ...
-
-    def declines(self, stage: AnyStage) -> str | None:
-        return beyond_structure(stage, self.takes)
 
     def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
         problem = problem_of(stage)
@@ -40,8 +35,7 @@ class FormSolver(Solver):
         if stage.mixed and not (isinstance(stage, Stage) and stage.price <= 0):
             return equilibrium(problem, self.maximise, gap, deadline)
         point, bound, attack = self.maximise(problem, gap, deadline)
-        attack = None if isinstance(stage, Stage) else attack
-        return Claim(problem.play(point), attack=attack, upper_bound=bound)
+        return Claim(problem.action(point), attack=attack, upper_bound=bound)
 
 
 class ProgramSolver(FormSolver):

@@ -12,4 +12,4 @@ def best_reply(stage: AnyStage, attack: Floats, gap: float = REPLY_GAP) -> tuple
     """The best play against one attack, and an upper bound on its payoff."""
     problem = problem_of(stage).against(attack)
     found = ProgramSolver("highs").maximise(problem, gap, Deadline())
-    return problem.play(found.point), found.bound
+    return problem.action(found.point), found.bound

@@ -40,13 +40,19 @@ class Responder:
         with exclusively():
             return self._program.minimise(costs)
 
+    def any_point(self) -> Floats | None:
+        """A point of the set, with whole numbers where they are needed, if there is one."""
+        with exclusively():
+            point = _Program(self._polytope, True).minimise(np.zeros(len(self._polytope)))[1]
+        return None if point is None else self._polytope.rounded(point)
+
     @cached_property
     def _program(self) -> "_Program":
         return _Program(self._polytope)
 
 
 class _Program:
-    def __init__(self, polytope: Polytope) -> None:
+    def __init__(self, polytope: Polytope, whole: bool = False) -> None:
         from privgame.formulations.maxmin.highs_model import HighsModel
         from privgame.solvers.backends.highs import HighsBackend
 
@@ -55,8 +61,9 @@ class _Program:
         linear.costed = linear.columns.add(list, len(scaled), scaled.lower, scaled.upper)
         rows = linear.rows.add(list, len(scaled.row_names), scaled.row_lower, scaled.row_upper)
         linear.put_matrix(rows, linear.costed, scaled.matrix)
+        linear.integers = np.flatnonzero(scaled.integer & whole)
         self._held = HighsModel(linear)
-        self._backend = HighsBackend(self._held.model)
+        self._backend = HighsBackend(self._held.model, bool(len(linear.integers)))
 
     def minimise(self, costs: Floats) -> tuple[Run, Floats | None]:
         gains = -costs * self._scaled.units

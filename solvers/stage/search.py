@@ -151,7 +151,7 @@ class Search:
         return node.successors(relaxed.point, excess, shortfall, self.gap)
 
     def _take(self, relaxed: Relaxed) -> None:
-        point = None if relaxed.point is None else self.problem.settled(relaxed.point)
+        point = None if relaxed.point is None else self.problem.feasible_near(relaxed.point)
         if point is not None and self.offer(point) and relaxed.multipliers:
             self.attack = relaxed.multipliers.attack
 

@@ -147,7 +147,7 @@ def _bound_by_attacks(stage: Stage, search: Search, built: Relaxation) -> float:
     attacks so far leave the payoff too high, this set's least leak at that accuracy gives another.
     """
     problem = search.problem
-    attacks, bound = _answers(stage, problem.play(search.best_point())), math.inf
+    attacks, bound = _answers(stage, problem.action(search.best_point())), math.inf
     for _ in range(_MOST_PROBES):
         curve = LeakCurve.under_attacks(stage, attacks)
         (accuracy,), _, (value,) = curve.best(np.array(problem.prices))
@@ -156,10 +156,10 @@ def _bound_by_attacks(stage: Stage, search: Search, built: Relaxation) -> float:
             break
         built.program.pose((1.0,), problem.payoff, None)
         probe = built.solve([Envelope.line(accuracy, accuracy, 0.0)], None, search.deadline)
-        point = None if probe.point is None else problem.settled(probe.point)
+        point = None if probe.point is None else problem.feasible_near(probe.point)
         if point is None:
             break
-        attacks += _answers(stage, problem.play(point))
+        attacks += _answers(stage, problem.action(point))
     return bound
 
 

@@ -59,14 +59,14 @@ def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], Stag
         )
     solver = Subsets("pyomo")
     solved = list(solver.each_set(stage, gap))
-    play = problem_of(stage).play
+    play = problem_of(stage).action
     steps = [
         SetStep(members, None if each.point is None else play(each.point), each.value, bound)
         for members, each, bound in solved
     ]
     winner = max((search for _, search, _ in solved), key=lambda search: search.value)
     claim = Claim(play(winner.best_point()), upper_bound=max(step.bound for step in steps))
-    return steps, solver.result(stage, claim, gap)
+    return steps, solver.checked(problem_of(stage), claim, gap)
 
 
 def by_ranges(stage: AnyStage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], AnyResult]:
@@ -124,7 +124,7 @@ class _Recording(Relaxation):
     ) -> Relaxed:
         relaxed = super().solve(envelopes, box, deadline, gap, with_multipliers)
         problem, ranges = self.problem, tuple((each.low, each.high) for each in envelopes)
-        point = None if relaxed.point is None else problem.settled(relaxed.point)
+        point = None if relaxed.point is None else problem.feasible_near(relaxed.point)
         if point is None:
             self.steps.append(RangeStep(ranges, [], None, relaxed.bound))
         else:
