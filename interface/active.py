@@ -1,5 +1,7 @@
 """Active release: choose among mechanisms, step by step, against a Bayesian adversary.
 
+::
+
     problem = Problem(paper_model(), confidence_limit=0.8, horizon=3, risk=0.05)
     result = solve(problem)
 
@@ -13,7 +15,8 @@ from privgame.models.active.live import LiveRelease
 from privgame.models.active.model import Model, paper_model
 from privgame.models.active.policy import Policy
 from privgame.models.active.problem import Problem
-from privgame.models.active.results import Result
+from privgame.models.active.recording import Fit, Recording
+from privgame.models.active.results import Estimate, Result, Summary
 from privgame.models.active.simulation import simulate
 from privgame.models.errors import require
 
@@ -25,14 +28,20 @@ if TYPE_CHECKING:
     from privgame.saved.active_policy import save_policy
     from privgame.solvers.active.environment import ReleaseEnv as ReleaseEnv
     from privgame.solvers.active.methods import solve
-    from privgame.validation.checks.replay import replay
+    from privgame.validation.checks.replay import Guesses, Replay, replay
 
 __all__ = [
+    "Estimate",
+    "Fit",
+    "Guesses",
     "LiveRelease",
     "Model",
     "Policy",
     "Problem",
+    "Recording",
+    "Replay",
     "Result",
+    "Summary",
     "belief_path",
     "fit",
     "load_model",
@@ -47,7 +56,9 @@ __all__ = [
 
 # These load SciPy, Matplotlib, pydantic or Gymnasium, so each waits until it is asked for.
 _ON_DEMAND = {
+    "Guesses": "validation.checks.replay:Guesses",
     "ReleaseEnv": "solvers.active.environment:ReleaseEnv",
+    "Replay": "validation.checks.replay:Replay",
     "belief_path": "plots.active:belief_path",
     "fit": "inputs.active_tables:fit",
     "load_model": "saved.active_model:load_model",

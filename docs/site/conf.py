@@ -13,7 +13,9 @@ extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
     "sphinx.ext.viewcode",
+    "links",
     "mathml",
+    "reference",
     "repository_pages",
 ]
 

@@ -72,6 +72,7 @@ def load_model(path: PathLike) -> Model:
 
 
 def save_model(model: Model, path: PathLike) -> None:
+    """Write a model as JSON, with its quantisers."""
     write_json(path, {"format": FORMAT, "version": VERSION, **model_document(model)})
 
 

@@ -82,6 +82,7 @@ def load_active_policy(path: PathLike) -> Policy:
 
 
 def save_policy(policy: Policy, path: PathLike) -> None:
+    """Write a policy as JSON, with its problem and model. It acts without JAX once loaded."""
     rule = _rule(policy)
     write_json(
         path,

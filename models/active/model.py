@@ -32,8 +32,11 @@ class Model:
     prior: Floats
     likelihood: Floats
     secrets: tuple[str, ...]
+    """The names of the values of S."""
     useful: tuple[str, ...]
+    """The names of the values of U."""
     mechanisms: tuple[str, ...]
+    """The names of the mechanisms."""
     quantisers: tuple[Quantiser, ...]
 
     def __init__(
@@ -80,6 +83,7 @@ class Model:
 
     @property
     def observations(self) -> int:
+        """The most observations that a mechanism has."""
         return int(self.likelihood.shape[3])
 
     def position(self, mechanism: str | int) -> int:
@@ -107,6 +111,7 @@ class Model:
         return np.exp(self.log_update(before, self.position(mechanism), observation))
 
     def log_update(self, log_belief: Floats, mechanism: int, observation: int) -> Floats:
+        """`update` on the logarithm of a belief, which a long episode cannot underflow."""
         observation = whole("An observation", observation, 0, self.observations - 1)
         weights = log_belief + logarithm(self.likelihood[mechanism, :, :, observation])
         if np.isneginf(weights).all():

@@ -33,9 +33,13 @@ class Problem:
     """
 
     model: Model
+    """What both sides know."""
     confidence_limit: float
+    """An episode ends when some secret is this likely, to within 1e-12."""
     utility: Utility = "belief"
+    """Either "belief", the final confidence in U, or "information" about U in nats."""
     horizon: int = DEFAULT_HORIZON
+    """The most releases in an episode."""
     risk: float | None = None
     risk_per_secret: float | None = None
 
@@ -60,6 +64,7 @@ class Problem:
 
     @property
     def may_stop(self) -> bool:
+        """Whether a risk is set, and so a policy may stop by choice."""
         return self.risk is not None or self.risk_per_secret is not None
 
     @cached_property
@@ -69,6 +74,7 @@ class Problem:
 
     @cached_property
     def budgets(self) -> Budgets:
+        """The bounds on the risk, as linear constraints."""
         secret = self.model.prior.sum(axis=1)
         rows, limits = [], []
         if self.risk is not None:
@@ -81,6 +87,7 @@ class Problem:
         return Budgets(np.reshape(rows, (-1, len(secret))), np.array(limits, dtype=np.float64))
 
     def crosses(self, secret: Array) -> Array:
+        """Whether this marginal of S has reached the limit: equation (3)."""
         return crosses(secret, self.confidence_limit)
 
     def payoff(self, useful: Array) -> Array:

@@ -11,8 +11,11 @@ class Recording:
     """For each row, the true secret and useful value, and what each mechanism would release."""
 
     secret: Integers
+    """The index of each row's secret."""
     useful: Integers
-    observations: Integers  # [row, mechanism]
+    """The index of each row's useful value."""
+    observations: Integers
+    """Indexed by row, and then by mechanism."""
 
     def __len__(self) -> int:
         return len(self.secret)
@@ -23,5 +26,8 @@ class Fit:
     """A model, the rows that were kept from it, and notes on what was read."""
 
     model: Model
+    """The fitted model, with its quantisers."""
     held_out: Recording
+    """The rows that the model has not seen, for `replay`."""
     notes: tuple[str, ...] = ()
+    """What the reader of the table assumed or left out."""

@@ -2,7 +2,9 @@
 
 The actor gives the parameters of a Dirichlet distribution, from which the chances of the
 mechanisms are drawn. The critic ends in tanh. Each has two hidden layers of rectified linear
-units and is trained by Adam on the one-step error. Many environments share each update.
+units and is trained by Adam on the one-step error. Many environments share each update. Sizes
+and rates are ours, as the paper gives none, and the networks also see the belief's logarithms
+and marginals.
 """
 
 from functools import partial

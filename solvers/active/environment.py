@@ -35,6 +35,7 @@ class ReleaseEnv(gymnasium.Env[State, np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[State, dict[str, Any]]:
+        """Draw a secret and a useful value from the prior, and return (state, info)."""
         super().reset(seed=seed)
         prior = self._model.prior
         self._truth = divmod(self.np_random.choice(prior.size, p=prior.ravel()), prior.shape[1])
@@ -44,6 +45,7 @@ class ReleaseEnv(gymnasium.Env[State, np.int64]):
     def step(
         self, action: np.int64 | int | NDArray[np.int64]
     ) -> tuple[State, float, bool, bool, dict[str, Any]]:
+        """Release or stop, and return (state, reward, terminated, truncated, info)."""
         if not self._running:
             raise InputError("No episode is running: call reset() first.")
         problem, model = self.problem, self._model

@@ -1,4 +1,9 @@
-"""The methods that work on the whole belief graph, `exact` and `lp`, and the bound for the rest."""
+"""The methods that work on the whole belief graph, `exact` and `lp`, and the bound for the rest.
+
+The bound of `lp` comes from induction, and so does not trust the back end. For the other methods,
+only the part of the graph that matters most is built, and an episode that leaves it is taken to
+earn the full utility at no risk. No policy does better, and nothing is sampled.
+"""
 
 from collections.abc import Iterator
 from functools import lru_cache

@@ -54,6 +54,11 @@ def solve(
     `auto` is `exact` where the belief graph is small enough, and otherwise `fitted`. `iterations`
     is for the learners, `backend` for `lp`, and `probabilities` for `random`. `progress(phase)` is
     a context manager that gives a function to be called with the work done and the total.
+
+    Under a risk, `fitted` is tested once on fresh episodes, for a bound that holds with 99%
+    confidence, and stops before its first release just often enough to meet the risk. Below a risk
+    of 0.0001 it takes no step that could cross. Past a horizon of 200, its network does not see
+    the step, and discounts by 2 / horizon instead.
     """
     if not isinstance(problem, Problem):
         raise InputError(f"solve needs Problem(model, confidence_limit), not {problem!r:.60}.")

@@ -24,7 +24,7 @@ from privgame.models.progress import Progress
 # No affordable sample can confirm a smaller risk, so below this the policy takes none at all.
 SMALLEST_RISK = 1e-4
 _TUNING_ROUNDS = 10
-_SETTLED = 0.003
+_CONVERGED = 0.003
 _GLIMPSE = 60  # steps: while training, the few long episodes are not worth waiting for
 _FEWEST_IN_TRIAL, _MOST_IN_TRAINING = 300, 5000
 _CROSSINGS_WANTED = 6000
@@ -80,7 +80,7 @@ class Pricing:
             self._multipliers *= np.exp(strides * push)
             candidates.append((self._participation * gain, self._participation, trial))
             progress(turn + 1, _TUNING_ROUNDS)
-            if np.abs(strides * push).max() < _SETTLED:
+            if np.abs(strides * push).max() < _CONVERGED:
                 break
         _, self._participation, best = max(candidates, key=lambda candidate: candidate[0])
         return best

@@ -20,19 +20,27 @@ class Guesses:
     """How the adversary's final guess at one variable fares."""
 
     accuracy: Estimate
-    confidence: Estimate  # what the model says that the accuracy is
-    baseline: float  # the accuracy of the prior's guess, before any release
+    """The share of episodes in which the guess is right."""
+    confidence: Estimate
+    """What the model says that the accuracy is."""
+    baseline: float
+    """The accuracy of the prior's guess, before any release."""
 
 
 @dataclass(frozen=True)
 class Replay:
+    """A policy's `episodes` on some real `rows`, and the guesses at `secret` and `useful`."""
+
     episodes: int
     rows: int
     secret: Guesses
     useful: Guesses
     crossing: Estimate
+    """The share of episodes that reached the confidence limit."""
     mean_steps: float
-    cut_off: float  # the share that ran out of rows, or reached the horizon
+    """The mean number of releases."""
+    cut_off: float
+    """The share that ran out of rows, or reached the horizon."""
 
 
 def replay(
