@@ -233,7 +233,7 @@ class Compact:
         return [each / largest if largest else 1.0 for each in factors], largest
 
     def _pressure(self, part: Bilinear) -> Floats:
-        return part.pressure(self.scaling.user.origin) * self.scaling.adversary.units
+        return part.y_coefficients(self.scaling.user.origin) * self.scaling.adversary.units
 
     @staticmethod
     def _is_slight(size: float, pressure: Floats) -> bool:

@@ -23,11 +23,13 @@ from privgame.models.context import restrictions
 from privgame.models.context.restrictions import Constraint, OwnRows
 from privgame.models.context.settings import FURTHER
 from privgame.models.errors import InfeasibleError, InputError
+from privgame.models.interception import Intercepted
 from privgame.models.limits import MAX_SENSORS
 from privgame.models.maxmin import knapsack
 from privgame.models.maxmin.curves import Curve, Quality, Sigmoid
 from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
+from privgame.models.maxmin.scaling import PayoffSize
 from privgame.models.maxmin.stage import BaseStage, StageResult
 
 PerSensor = ArrayLike | Mapping[str, float]
@@ -43,7 +45,7 @@ class Outcome(NamedTuple):
         return self.gross - price * self.leak
 
 
-class Stage(BaseStage):
+class Stage(Intercepted, BaseStage):
     """One round of the context game, at one price of a leak. It cannot be changed once made.
 
     `weights` is a list, or a table by sensor name, and is scaled to sum to 1. `power` is a number
@@ -69,6 +71,7 @@ class Stage(BaseStage):
     leak_weights: Floats | None = None
     attack_fees: Floats | None = None
     constraints: tuple[Constraint | OwnRows, ...] = ()
+    size = PayoffSize(1.0, 1.0)
     _asked_power: float | str
 
     def __init__(

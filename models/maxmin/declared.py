@@ -2,9 +2,11 @@
 
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
-from privgame.models.maxmin.form import StandardForm
+from privgame.models.maxmin.form import Bilinear, StandardForm, Structure
+from privgame.models.maxmin.scaling import PayoffSize
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.wording import counted
 
@@ -31,7 +33,9 @@ class DeclaredStage(BaseStage):
         counts = {
             "user's variable": len(form.user),
             "adversary's variable": len(form.adversary),
-            "sigmoid": len(form.terms),
+            "curved term" if Structure.CURVED_TERMS in form.structure else "sigmoid": len(
+                form.terms
+            ),
             **({"move": len(self.moves)} if self.moves else {}),
         }
         parts = ", ".join(counted(count, noun) for noun, count in counts.items())
@@ -48,6 +52,15 @@ class DeclaredStage(BaseStage):
     @property
     def names(self) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return self.form.user.names, self.form.adversary.names
+
+    @cached_property
+    def bilinear(self) -> Bilinear:
+        """The payoff without its curved terms, at the stage's prices."""
+        return self.form.at(self.prices)
+
+    @cached_property
+    def size(self) -> PayoffSize:  # type: ignore[override]
+        return PayoffSize.of(self.form, self.bilinear)
 
     @property
     def result_type(self) -> type[StageResult]:

@@ -17,6 +17,7 @@ from privgame.models.maxmin.polytope import Polytope, power_of_two
 from privgame.models.maxmin.sparse import Sparse
 
 _LEAST_EFFECT = 2.0**-50
+_ENDS_AND_MIDDLE = np.array([[1.0, 0.5, 0.0], [0.0, 0.5, 1.0]])
 
 
 class PayoffSize(NamedTuple):
@@ -29,30 +30,39 @@ class PayoffSize(NamedTuple):
     @classmethod
     def of(cls, form: StandardForm, payoff: Bilinear) -> Self:
         user, adversary = (each.upper - each.lower for each in (form.user, form.adversary))
-        pairs = zip(form.terms, form.ranges, strict=True)
-        effects = np.abs(
-            np.concatenate(
-                [
-                    [t.weight * (t.curve.at(high) - t.curve.at(low)) for t, (low, high) in pairs],
-                    payoff.against(form.adversary.lower)[1] * user,
-                    payoff.pressure(form.user.lower) * adversary,
-                    payoff.xy.scaled(user, adversary).values,
-                ]
-            )
+        linear = (
+            payoff.against(form.adversary.lower)[1] * user,
+            payoff.y_coefficients(form.user.lower) * adversary,
+            payoff.xy.scaled(user, adversary).values,
         )
+        effects = np.abs(np.concatenate([_term_effects(form), *linear]))
         effects = np.sort(effects[effects > 0])
         if not len(effects):
-            return cls(abs(payoff.constant) or 1.0, 0.0)
+            return cls(0.0, 0.0)
         return cls(float(effects[(len(effects) - 1) // 2]), float(effects.sum()))
 
     def scale(self, value: float = 0.0) -> float:
         """The payoff's scale, at a play that earns `value`. It changes in step with the units.
 
         It is the typical effect, or the value if that is larger and the effects can account for
-        it. The two floors keep a gap of 1e-7 of it above the rounding of the largest numbers.
+        it. The last part keeps a gap of 1e-7 of it above the rounding of a large constant.
         """
         value = abs(value)
-        return max(self.typical, min(value, self.total), 1e-9 * self.total, 1e-6 * value)
+        return max(self.typical, min(value, self.total), 1e-6 * value) if self.total else value
+
+
+def _term_effects(form: StandardForm) -> Floats:
+    """The spread of each term's values, at the ends and the middles of its arguments' ranges."""
+    if not form.terms:
+        return np.empty(0)
+    effects, samples = np.empty(len(form.terms)), np.array(form.ranges) @ _ENDS_AND_MIDDLE
+    with np.errstate(all="ignore"):
+        for function, terms, weights, places in form.groups:
+            first, *others = samples[places]
+            grid = (first[:, :, None], *(each[:, None, :] for each in others))
+            values = function.values(*grid).reshape(len(terms), -1)
+            effects[terms] = weights * (np.fmax.reduce(values, 1) - np.fmin.reduce(values, 1))
+    return effects
 
 
 @dataclass(frozen=True, eq=False)

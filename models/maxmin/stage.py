@@ -8,6 +8,7 @@ from typing import Any, Self
 from privgame.models.checks import Floats
 from privgame.models.display import Displayed
 from privgame.models.maxmin.results import Mixture, Status, mean_release
+from privgame.models.maxmin.scaling import PayoffSize
 
 
 class BaseStage(Displayed, ABC):
@@ -23,6 +24,8 @@ class BaseStage(Displayed, ABC):
     """Equal for stages that differ only in prices, and so can share one built program."""
     extensions: tuple[str, ...]
     """The names of all that goes beyond the paper's maximin game."""
+    size: PayoffSize
+    """How far the players can move the payoff."""
 
     @property
     @abstractmethod
@@ -33,6 +36,14 @@ class BaseStage(Displayed, ABC):
     def result_type(self) -> type["StageResult"]:
         """The class of its answers, which may add words of the stage's own."""
         return StageResult
+
+    def scale(self, value: float = 0.0) -> float:
+        """What gaps are shares of, for a play that earns `value`. It is in the payoff's units.
+
+        It is the median of how far each term can move the payoff, or the value if that is more.
+        For the paper's stage it is 1, the range of the quality.
+        """
+        return self.size.scale(value)
 
     @abstractmethod
     def at_prices(self, prices: Sequence[float]) -> Self:
@@ -60,6 +71,8 @@ class StageResult(Displayed):
     """Whether `value` and `bound` meet, and whether the bound is our own."""
     solver: str
     """The name of the solver that answered."""
+    tolerance: float | None = field(default=None, repr=False)
+    """The gap, in the payoff's units, up to which the bounds count as meeting."""
 
     @property
     def lower_bound(self) -> float | None:

@@ -19,7 +19,6 @@ from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
-from privgame.models.maxmin.scaling import PayoffSize
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing
 from privgame.solvers.shared import per_stage
@@ -48,13 +47,9 @@ class Problem(ABC):
         """The bilinear part of the payoff, at the stage's prices."""
         return self.form.at(self.prices)
 
-    @cached_property
-    def size(self) -> PayoffSize:
-        return PayoffSize.of(self.form, self.payoff)
-
     def scale(self, value: float = 0.0) -> float:
         """What gaps and tolerances are relative to, for a play that earns `value`."""
-        return self.size.scale(value)
+        return self.stage.scale(value) or 1.0
 
     def against(self, attack: Floats) -> Self:
         """The user's problem when the attack is known."""
@@ -129,7 +124,6 @@ class ContextProblem(Problem):
     """The paper's stage, judged by its own arithmetic. Its form is compiled only if needed."""
 
     stage: Stage
-    size = PayoffSize(1.0, 1.0)  # The quality runs from 0 to 1.
 
     def __init__(self, stage: Stage) -> None:
         self.stage, self.prices = stage, (max(stage.price, 0.0),)
@@ -223,6 +217,7 @@ class DeclaredProblem(Problem):
     def __init__(self, stage: DeclaredStage) -> None:
         self.stage, self.form = stage, stage.form
         self.prices = stage.prices or (0.0,) * len(stage.form.priced)
+        self.payoff = stage.bilinear
 
     def checked_action(self, given: Any) -> Floats:
         return checked_point("action", given, self.form.user, self.form.adversary)
@@ -238,10 +233,10 @@ class DeclaredProblem(Problem):
         return point if self.form.user.holds(point) else None
 
     def best_answer(self, draws: Mixture) -> Floats:
-        return _responder(self.stage).minimiser(self.payoff.pressure(mean_release(draws)))
+        return _responder(self.stage).minimiser(self.payoff.y_coefficients(mean_release(draws)))
 
     def earned(self, draws: Mixture, attack: Floats) -> float:
-        curves = sum(chance * self.form.curves_at(point) for chance, point in draws)
+        curves = sum(chance * self.form.curves_at(point, attack) for chance, point in draws)
         return curves + self.payoff(mean_release(draws), attack)
 
     def answered(self, draws: Mixture, offered: Floats | None) -> tuple[float, Floats]:

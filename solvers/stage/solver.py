@@ -111,7 +111,8 @@ class Solver(ABC):
         status = status_of(None if upper is None else upper - value, allowed, self.proves)
         bound = None if upper is None else stage.sense * upper + 0.0
         value = stage.sense * value + 0.0
-        return stage.result_type(stage, value, bound, draws, frozen(attack), status, self.name)
+        found = (value, bound, draws, frozen(attack), status, self.name, allowed)
+        return stage.result_type(stage, *found)
 
     def beaten(self, stage: BaseStage, bound: float, value: float, gap: float) -> float | None:
         """A proved bound that the solver's own answer beats is a fault of ours.
@@ -151,9 +152,10 @@ class Solver(ABC):
 def absolute_gap(gap: float, scale: float) -> float:
     """The distance between the bounds to aim for.
 
-    Where the scale is a little over 1, it costs almost nothing to meet `gap` as it stands too.
+    Loose bounds on the variables inflate a scale. So `gap` is met in the payoff's own units too,
+    as far as rounding allows.
     """
-    return gap * min(scale, max(1.0, scale / 100))
+    return gap * min(scale, max(1.0, scale / 1000))
 
 
 def beyond_settings(stage: BaseStage, accepted: Collection[str] = ()) -> str | None:
