@@ -1,0 +1,217 @@
+"""SymPy expressions as quotients of polynomials, which FLINT factors far faster than SymPy does.
+
+The polynomials' variables are an expression's leaves: its symbols, and whatever else in it is no
+sum, product or whole power, such as a root or a logarithm.
+"""
+
+import functools
+import math
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
+from typing import Any, TypeAlias
+
+import flint
+import sympy
+
+Expr: TypeAlias = Any
+Boolean: TypeAlias = Any
+Symbol: TypeAlias = Any
+Point: TypeAlias = dict[Symbol, Expr]
+Factors: TypeAlias = tuple[Expr, tuple[tuple[Expr, int], ...]]
+
+_HIGHEST_POWER_OF_AN_EXPONENTIAL = 12
+_UNDEFINED = (sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I)
+
+
+def exact(number: Any) -> Expr:
+    """The fraction that a float stands for: 0.1 and 0.3 − 0.2 are 1/10, and 1/3 is a third."""
+    if isinstance(number, int | Fraction):
+        return sympy.Rational(number.numerator, number.denominator)
+    number = float(number)
+    if not math.isfinite(number):
+        return sympy.sympify(number)
+    simple = Fraction(f"{number:.12g}"), Fraction(number).limit_denominator(10**6)
+    near = (each for each in simple if abs(each - Fraction(number)) <= 4 * math.ulp(number))
+    return exact(next(near, Fraction(repr(number))))
+
+
+def put(condition: Boolean, values: Mapping[Symbol, Expr]) -> Boolean:
+    """A condition with values put in. A relation that is then undefined is false."""
+    if not condition.is_Relational:
+        parts = [put(each, values) for each in condition.args]
+        if condition.func in (sympy.And, sympy.Or):
+            return all_of(parts) if condition.func is sympy.And else any_of(parts)
+        return condition.func(*parts) if parts else condition
+    sides = [side.xreplace(values) for side in condition.args]
+    if any(side.has(*_UNDEFINED) for side in sides):
+        return sympy.false
+    return relation(condition.func, *sides)
+
+
+def relation(kind: Any, left: Expr, right: Expr = sympy.S.Zero) -> Boolean:
+    """A relation as it is written, unless both sides are fractions.
+
+    SymPy would take √a ≥ 0 to be true even where a < 0, and is slow to find that it cannot tell.
+    """
+    return kind(left, right, evaluate=bool(left.is_Rational and right.is_Rational))
+
+
+def all_of(conditions: Iterable[Boolean]) -> Boolean:
+    return _joined(sympy.And, conditions)
+
+
+def any_of(conditions: Iterable[Boolean]) -> Boolean:
+    """Unlike `Or`, it does not take `u < 0` or `u ≥ 0` to be true where u is undefined."""
+    return _joined(sympy.Or, conditions)
+
+
+def _joined(kind: Any, conditions: Iterable[Boolean]) -> Boolean:
+    parts = dict.fromkeys(part for each in conditions for part in kind.make_args(each))
+    parts.pop(kind.identity, None)
+    if kind.zero in parts:
+        return kind.zero
+    return kind(*parts, evaluate=False) if len(parts) > 1 else next(iter(parts), kind.identity)
+
+
+def tidy(expression: Expr) -> Expr:
+    """One quotient in lowest terms, factored. It is 0 if the expression cancels to nothing."""
+    constant, powers = factors(expression)
+    return sympy.Mul(constant, *(factor**power for factor, power in powers))
+
+
+@functools.lru_cache(maxsize=20_000)
+def factors(expression: Expr) -> Factors:
+    """A fraction, and the irreducible factors with their powers, negative in the denominator."""
+    if expression.is_Rational:
+        return expression, ()
+    ring = Ring([expression])
+    return ring.factored(*ring.quotient(expression))
+
+
+def leaves(expression: Expr) -> Iterator[Expr]:
+    if expression.is_Add or expression.is_Mul:
+        for each in expression.args:
+            yield from leaves(each)
+    elif expression.is_Pow and expression.exp.is_Integer:
+        yield from leaves(expression.base)
+    elif not expression.is_Rational:
+        yield expression
+
+
+def is_root(leaf: Expr) -> bool:
+    return bool(leaf.is_Pow and leaf.exp.is_Rational and not leaf.exp.is_Integer)
+
+
+class Exponentials:
+    """Common bases for exponentials, so that exp(2a + b) is known to be exp(a)²·exp(b)."""
+
+    def __init__(self, among: Iterable[Expr]) -> None:
+        multiples: dict[Expr, list[Expr]] = {}
+        for term, multiple in (pair for leaf in among for pair in self._terms(leaf)):
+            multiples.setdefault(term, []).append(abs(multiple))
+        self._units = {
+            term: unit
+            for term, each in multiples.items()
+            for unit in [functools.reduce(sympy.gcd, each)]
+            if max(each) <= _HIGHEST_POWER_OF_AN_EXPONENTIAL * unit
+        }
+
+    def split(self, leaf: Expr) -> list[tuple[Expr, int]]:
+        """The arguments of an exponential's bases, with their powers. Empty for another leaf."""
+        split = []
+        for term, multiple in self._terms(leaf):
+            unit = self._units.get(term, abs(multiple))
+            unit = unit if (multiple / unit).is_Integer else abs(multiple)
+            split.append((unit * term, int(multiple / unit)))
+        return split
+
+    @staticmethod
+    def _terms(leaf: Expr) -> list[tuple[Expr, Expr]]:
+        if leaf is not sympy.E and not isinstance(leaf, sympy.exp):
+            return []
+        argument = sympy.expand(leaf.as_base_exp()[1], log=False, power_exp=False)
+        return [each.as_coeff_Mul(rational=True)[::-1] for each in sympy.Add.make_args(argument)]
+
+
+class Ring:
+    """The polynomials in the leaves of some expressions."""
+
+    def __init__(self, expressions: Iterable[Expr]) -> None:
+        found = {leaf for each in expressions for leaf in leaves(each)}
+        waiting = [*found]
+        while waiting:
+            if is_root(leaf := waiting.pop()):
+                waiting += leaves(leaf.base)
+            found.add(leaf)
+        exponentials = Exponentials(found)
+        self._powers = {
+            leaf: [(leaf.base ** sympy.Rational(1, leaf.exp.q), leaf.exp.p)]
+            if is_root(leaf)
+            else [(sympy.exp(base), power) for base, power in exponentials.split(leaf)]
+            or [(leaf, 1)]
+            for leaf in found
+        }
+        # Outer roots come first, so that dividing by r² − u takes out the powers of r.
+        self._variables = sorted(
+            {variable for each in self._powers.values() for variable, _ in each},
+            key=lambda leaf: (-sum(map(is_root, leaf.atoms(sympy.Pow))), leaf.sort_key()),
+        )
+        self.context = flint.fmpq_mpoly_ctx.get(("x", max(len(self._variables), 1)), "lex")
+        self._generators = dict(zip(self._variables, self.context.gens(), strict=False))
+        self._identities = [
+            self._generators[root] ** root.exp.q * bottom - top
+            for root in filter(is_root, self._variables)
+            for top, bottom in [self._quotient(root.base)]
+            if bottom.is_constant()
+        ]
+
+    def quotient(self, expression: Expr) -> tuple[Any, Any]:
+        """A numerator and a denominator, which may share factors."""
+        top, bottom = self._quotient(expression)
+        for identity in self._identities:
+            top, bottom = top % identity, bottom % identity
+        if bottom.is_zero():
+            raise ZeroDivisionError(f"{expression} divides by zero")
+        return top, bottom
+
+    def factored(self, top: Any, bottom: Any) -> Factors:
+        if top.is_zero():
+            return sympy.S.Zero, ()
+        common = top.gcd(bottom)
+        (above, upper), (below, lower) = (top / common).factor(), (bottom / common).factor()
+        powers = [*upper, *((factor, -power) for factor, power in lower)]
+        constant = sympy.Rational(int((above / below).p), int((above / below).q))
+        return constant, tuple((self.expression(each), int(power)) for each, power in powers)
+
+    def expression(self, polynomial: Any) -> Expr:
+        return sympy.Add(
+            *(
+                sympy.Mul(
+                    sympy.Rational(int(factor.p), int(factor.q)),
+                    *(v ** int(p) for v, p in zip(self._variables, powers, strict=False) if p),
+                )
+                for powers, factor in polynomial.terms()
+            )
+        )
+
+    def _quotient(self, expression: Expr) -> tuple[Any, Any]:
+        top = bottom = self.context.constant(1)
+        if expression.is_Rational:
+            return top * flint.fmpq(expression.p, expression.q), bottom
+        if expression.is_Add:
+            top = top * 0
+            for above, below in map(self._quotient, expression.args):
+                common = bottom.gcd(below)
+                top = top * (below / common) + above * (bottom / common)
+                bottom = bottom * (below / common)
+            return top, bottom
+        if expression in self._powers:
+            parts = [((self._generators[v], top), power) for v, power in self._powers[expression]]
+        elif expression.is_Mul:
+            parts = [(self._quotient(each), 1) for each in expression.args]
+        else:
+            parts = [(self._quotient(expression.base), int(expression.exp))]
+        for pair, power in parts:
+            above, below = pair if power > 0 else pair[::-1]
+            top, bottom = top * above ** abs(power), bottom * below ** abs(power)
+        return top, bottom

@@ -1,0 +1,269 @@
+"""Calling a user's `build` with symbols, and reading whatever game it makes."""
+
+import importlib
+import inspect
+import random
+import sys
+import traceback
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from types import ModuleType
+from typing import Any, Self
+
+import numpy as np
+import sympy
+
+from privgame.models import interception
+from privgame.models.context import restrictions
+from privgame.models.context.stage import Stage
+from privgame.models.wording import listing
+from privgame.solvers.symbolic.game import (
+    Obstacle,
+    Row,
+    SymbolicGame,
+    SymbolicStage,
+    bounds,
+    players,
+    stage_only,
+    variable,
+)
+from privgame.solvers.symbolic.numerics import evaluated
+from privgame.solvers.symbolic.polynomials import Expr, Point, all_of, exact
+from privgame.solvers.symbolic.prover import Box, Prover
+from privgame.solvers.symbolic.quantities import (
+    Record,
+    as_array,
+    as_expression,
+    record,
+    users_line,
+)
+
+MAX_STATES = 50
+
+
+def read_game(build: Callable[..., object], box: Box, fixed: Mapping[str, object]) -> SymbolicGame:
+    """The game that `build` makes, for all the parameters of `box` at once.
+
+    `build` is also called with numbers, first to learn which library it uses, and then to see that
+    it treats them as it treats symbols.
+    """
+    chance, numeric, failure = random.Random(0), [], None
+    for share in (None, None, None, 0, 1):
+        point = {
+            symbol: low
+            + (high - low) * exact(round(chance.random(), 4) if share is None else share)
+            for symbol, (low, high) in box.items()
+        }
+        numbers = {symbol.name: float(value) for symbol, value in point.items()}
+        try:
+            numeric.append((point, (reading := _Reading(box)).of(build, {**fixed, **numbers})))
+            library = reading.library
+        except Obstacle as error:
+            failure = failure or error
+    if failure and not numeric:
+        raise failure
+    with (reader := _reader(library)).taking_parameters():
+        stand_ins = {symbol.name: reader.Parameter(symbol) for symbol in box}
+        game = _Reading(box).of(build, {**fixed, **stand_ins})
+    for point, other in numeric:
+        _check_alike(game, other, point)
+    return game
+
+
+def _reader(library: str) -> ModuleType:
+    return importlib.import_module(f"privgame.solvers.symbolic.from_{library}")
+
+
+class _Reading:
+    """One call of `build`. Each public method stands in for the function or class of its name."""
+
+    def __init__(self, box: Box) -> None:
+        self.library, self._record = "pyomo", Record(Prover(box))
+
+    def of(self, build: Callable[..., object], arguments: Mapping[str, object]) -> SymbolicGame:
+        with ExitStack() as stack:
+            stack.callback(record.reset, record.set(self._record))
+            stack.callback(interception.reader.reset, interception.reader.set(self._stand_in))
+            try:
+                game = _as_game(build(**arguments))
+            except (Exception, SystemExit) as error:
+                if self._record.misuse or isinstance(error, Obstacle):
+                    raise self._record.misuse or error from None
+                where = users_line(reversed([*traceback.walk_tb(error.__traceback__)]))
+                raise Obstacle(
+                    f"Building the game with symbols for its ranges raised {error!r:.200}{where}."
+                ) from error
+        if self._record.misuse:
+            raise self._record.misuse
+        return replace(game, defined=all_of(self._record.needs))
+
+    def _stand_in(self, name: str, *args: Any, **kwargs: Any) -> object:
+        makers: dict[str, Callable[..., object]] = {
+            "declare": self._declare,
+            "Stage": _PaperStage.of,
+            "StochasticGame": _explored,
+            "from_arrays": _from_arrays,
+        }
+        if name not in makers:
+            raise Obstacle(
+                f"A {name} is not read into symbols. Build a Stage, a declared stage or a "
+                "StochasticGame."
+            )
+        return makers[name](*args, **kwargs)
+
+    def _declare(
+        self, model: Any, adversary: object = (), mixed: bool = False, moves: Any = None
+    ) -> SymbolicStage:
+        is_cvxpy = "cvxpy" in sys.modules and isinstance(model, sys.modules["cvxpy"].Problem)
+        self.library = "cvxpy" if is_cvxpy else "pyomo"
+        stage: SymbolicStage = _reader(self.library).read(model, adversary, moves or {})
+        moves = {state: chance for state, chance in stage.moves.items() if chance != 0}
+        return replace(stage, mixed=bool(mixed), moves=moves)
+
+
+def _as_game(built: object) -> SymbolicGame:
+    return built if isinstance(built, SymbolicGame) else stage_only(_as_stage(built))
+
+
+def _as_stage(built: object) -> SymbolicStage:
+    built = _PaperStage(built.settings()) if isinstance(built, Stage) else built
+    built = built.read() if isinstance(built, _PaperStage) else built
+    if not isinstance(built, SymbolicStage):
+        raise Obstacle(
+            f"The function that builds the game returned a {type(built).__name__}. To be read into "
+            "symbols, it must call privgame.declare, Stage or StochasticGame, each time anew."
+        )
+    return built
+
+
+def _explored(
+    build: Callable[[Any], object],
+    start: Hashable,
+    discount: object = 0.9,
+    horizon: int | None = None,
+    *,
+    max_states: object = None,
+) -> SymbolicGame:
+    stages, depths, waiting = {}, {start: 1}, [start]
+    for state in waiting:
+        stages[state] = _as_stage(build(state))
+        for move in stages[state].moves if depths[state] != horizon else ():
+            if move not in depths:
+                depths[move] = depths[state] + 1
+                waiting.append(move)
+        _check_states(len(waiting))
+    return SymbolicGame(stages, as_expression(discount), horizon)
+
+
+def _from_arrays(
+    _: type, rewards: Any, transitions: Any, discount: object = 0.9, horizon: int | None = None
+) -> SymbolicGame:
+    _check_states(len(rewards))
+    rewards = as_array(rewards)
+    laws = as_array(transitions.toarray() if hasattr(transitions, "toarray") else transitions)
+    x, y = (
+        np.array([variable(f"{letter}[{action}]") for action in range(count)])
+        for letter, count in zip("xy", rewards.shape[1:], strict=True)
+    )
+    rows = [Row("x_sum", x.sum() - 1, True), Row("y_sum", y.sum() - 1, True)]
+    rows += [row for each in (*x, *y) for row in bounds(each, sympy.S.Zero, None)]
+    sides, stages = players([*x, *y], {*y}, set(), rows), {}
+    for state, law in enumerate(laws.reshape(*rewards.shape, len(rewards))):
+        moves = {move: x @ law[..., move] @ y for move in range(len(rewards))}
+        moves = {move: chance for move, chance in moves.items() if chance != 0}
+        stages[state] = SymbolicStage(*sides, x @ rewards[state] @ y, moves={**moves})
+    return SymbolicGame({**stages}, as_expression(discount), horizon)
+
+
+def _check_states(count: int) -> None:
+    if count > MAX_STATES:
+        raise Obstacle(f"The game has over {MAX_STATES} states, which is the limit for symbols.")
+
+
+@dataclass(frozen=True)
+class _PaperStage:
+    """The keywords of a `Stage`."""
+
+    settings: Mapping[str, Any]
+
+    @classmethod
+    def of(cls, *args: Any, **kwargs: Any) -> Self:
+        return cls(inspect.signature(Stage.__init__).bind(None, *args, **kwargs).arguments)
+
+    def replace(self, **changes: Any) -> Self:
+        return type(self)({**self.settings, **changes})
+
+    def read(self) -> SymbolicStage:
+        bound = inspect.signature(Stage.__init__).bind(**{"self": None, **self.settings})
+        bound.apply_defaults()
+        given = {name: value for name, value in bound.arguments.items() if value is not None}
+        named = restrictions.by_name(weights := given.pop("weights"))
+        weights = as_array([*named.values()] if named else weights)
+        numbered = [f"sensor{place + 1}" for place in range(len(weights))]
+        sensors = tuple(map(str, given.pop("sensors", named or numbered)))
+        x, y = (np.array([variable(f"{letter}[{each}]") for each in sensors]) for letter in "xy")
+        weights, zeros = weights / weights.sum(), as_array([0] * len(x))
+
+        def by_sensor(name: str, usual: Any) -> Any:
+            if name not in given:
+                return usual
+            usual_as_given = [None] * len(usual)
+            listed = restrictions.in_order(name, given.pop(name), sensors, usual_as_given)
+            pairs = zip(listed, usual, strict=True)
+            return np.array([fill if own is None else as_expression(own) for own, fill in pairs])
+
+        price, steepness, threshold = map(as_expression, map(given.pop, _NUMBERS))
+        payoff = 1 / (1 + sympy.exp(-steepness * (weights @ x - threshold)))
+        payoff -= by_sensor("release_costs", zeros) @ x - by_sensor("attack_fees", zeros) @ y
+        payoff -= price * (by_sensor("leak_weights", weights) * x) @ y
+        ends = zip(x, by_sensor("at_least", zeros), by_sensor("at_most", zeros + 1), strict=True)
+        rows = [row for each in ends for row in bounds(*each)]
+        rows += [row for each in y for row in bounds(each, sympy.S.Zero, sympy.S.One)]
+        if "min_accuracy" in given:
+            rows.append(Row("min_accuracy", weights @ x - as_expression(given.pop("min_accuracy"))))
+        power, costs = given.pop("power", "unlimited"), by_sensor("attack_costs", zeros + 1)
+        if not (isinstance(power, str) or as_expression(power).is_infinite):
+            rows.append(Row("power", as_expression(power) - costs @ y))
+        unread = {name for name, value in given.items() if not isinstance(value, tuple) or value}
+        if unread := unread - {"adversary", "mixed"}:
+            raise Obstacle(f"A Stage with {listing(sorted(unread))} is not read into symbols.")
+        sides = players([*x, *y], {*y}, set(), rows)
+        return SymbolicStage(*sides, payoff, mixed=bool(given["mixed"]), by_position=True)
+
+
+_NUMBERS = ("price", "steepness", "threshold")
+
+
+def _parts(game: SymbolicGame) -> Iterator[tuple[object, Expr]]:
+    """Everything that makes a game what it is, by a name that a number in it does not change."""
+    yield "the discount", game.discount or sympy.S.Zero
+    yield "the horizon", exact(game.horizon or 0)
+    for state, stage in game.stages.items():
+        yield ("the payoff", state, stage.sense, stage.mixed, stage.user.integer), stage.payoff
+        yield from ((("a move", state, move), chance) for move, chance in stage.moves.items())
+        for side, player in enumerate((stage.user, stage.adversary)):
+            slacks = [each for row in player.rows for each in (row.slack, -row.slack)[: 1 + row[2]]]
+            yield ("a row or a bound", state, side), sympy.Add(*(each**3 for each in slacks))
+            yield ("a row or a bound", state, side, 2), sympy.Add(*(each**2 for each in slacks))
+
+
+def _check_alike(game: SymbolicGame, numeric: SymbolicGame, point: Point) -> None:
+    chance, parts, others = random.Random(0), dict(_parts(game)), dict(_parts(numeric))
+    anywhere = {s: chance.random() for each in game.stages.values() for s in each.symbols}
+    # CVXPY numbers a variable that has no name anew at each call.
+    for state in game.stages.keys() & numeric.stages.keys():
+        pairs = zip(game.stages[state].symbols, numeric.stages[state].symbols, strict=False)
+        anywhere |= {other: anywhere[own] for own, other in pairs if other not in anywhere}
+    for name, other in others.items():
+        try:
+            ours, theirs = evaluated(parts[name], anywhere | point), evaluated(other, anywhere)
+        except KeyError:
+            ours, theirs = 0, 1
+        if None not in (ours, theirs) and abs(ours - theirs) > 1e-9 * max(abs(ours), abs(theirs)):
+            where = ", ".join(f"{symbol}={float(value):g}" for symbol, value in point.items())
+            raise Obstacle(
+                f"At {where}, {name[0] if isinstance(name, tuple) else name} differs between "
+                "numbers and symbols. The function that builds the game must treat them alike, "
+                "and give the same game each time."
+            )

@@ -1,0 +1,242 @@
+"""Conditions on real numbers as SMT-LIB, in the logic of polynomial inequalities (QF_NRA).
+
+A relation is false where a part of it is undefined, and it is written with its denominators
+cleared. Each root, absolute value and choice gets a variable, which is defined only where the
+operation is. Each exponential and logarithm gets one too, with some true facts about it: so a
+script that has no solution proves its claim, while a solution may be spurious.
+"""
+
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+from typing import NamedTuple
+
+import flint
+import sympy
+
+from privgame.solvers.symbolic.polynomials import (
+    Boolean,
+    Exponentials,
+    Expr,
+    factors,
+    is_root,
+    leaves,
+)
+
+_OPERATORS = {"==": "=", "!=": "distinct", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
+_CONNECTIVES = {sympy.And: "and", sympy.Or: "or", sympy.Not: "not", sympy.Implies: "=>"}
+_CONNECTIVES |= {sympy.ITE: "ite", sympy.Xor: "xor"}
+_LARGEST_ARGUMENT = 1000  # Beyond it, the bounds on an exponential have too many digits.
+
+
+class UntranslatableError(Exception):
+    """An expression holds something that real arithmetic cannot state."""
+
+
+class OnGraph(NamedTuple):
+    """Two terms for which `power` = exp(`argument`), wherever `power` is positive."""
+
+    argument: str
+    power: str
+
+
+class Script:
+    """Assertions about the symbols of `about`, and the variables that they need."""
+
+    def __init__(self, about: Boolean) -> None:
+        self.names: dict[Expr, str] = {}
+        self.on_graph: list[OnGraph] = []
+        self.is_algebraic = True
+        """Whether every solution of the script is a true one."""
+        self._lines: list[str] = []
+        self._declared: list[str] = []
+        self._atoms: dict[Boolean, str] = {}
+        self._exponentials = Exponentials(about.atoms(sympy.exp, type(sympy.E)))
+
+    def __str__(self) -> str:
+        declared = (f"(declare-const {name} Real)" for name in self._declared)
+        return "\n".join(["(set-logic QF_NRA)", *declared, *self._lines, "(check-sat)\n"])
+
+    def state(self, assertion: str, comment: str = "") -> None:
+        self._lines.append(f"(assert {assertion})" + f" ; {comment}" * bool(comment))
+
+    def truth(self, condition: Boolean) -> str:
+        if condition in (sympy.true, sympy.false):
+            return str(condition).lower()
+        if condition.func in _CONNECTIVES:
+            return _apply(_CONNECTIVES[condition.func], *map(self.truth, condition.args))
+        if not condition.is_Relational:
+            raise UntranslatableError(f"{condition} is no relation between real numbers")
+        if condition not in self._atoms:
+            needs = dict.fromkeys(each for side in condition.args for each in self._needs(side))
+            sign = self._compared(condition.lhs - condition.rhs, _OPERATORS[condition.rel_op])
+            self._atoms[condition] = _apply("and", *needs, sign)
+        return self._atoms[condition]
+
+    def tighten(self, pair: OnGraph, near: Fraction) -> None:
+        """Add what is known about the exponential from its value at one point."""
+        if abs(near) > _LARGEST_ARGUMENT:
+            return
+        (low, high), (argument, power) = map(_numeral, _enclosure(near)), pair
+        step = f"(- {argument} {_numeral(near)})"
+        # exp(d) ≥ 1 + d everywhere, and exp(d) ≤ 1 + d + d² for d ≤ 1.
+        above = f"(>= {power} (* {low} (+ 1 {step})))"
+        below = f"(=> (<= {step} 1) (<= {power} (* {high} (+ 1 {step} (* {step} {step})))))"
+        rises = f"(ite (>= {step} 0) (>= {power} {low}) (<= {power} {high}))"
+        self.state(f"(=> (> {power} 0) (and {above} {below} {rises}))", "bounds on exp")
+
+    def _needs(self, expression: Expr) -> Iterator[str]:
+        """What must hold for an expression to be defined."""
+        if isinstance(expression, sympy.Piecewise):
+            cases = "false"
+            for value, condition in reversed(expression.args):
+                needs = _apply("and", "true", *self._needs(value))
+                cases = f"(ite {self.truth(condition)} {needs} {cases})"
+            yield cases
+            return
+        if expression in (sympy.nan, sympy.zoo, sympy.I):
+            yield "false"
+        for each in expression.args:
+            yield from self._needs(each)
+        if isinstance(expression, sympy.log):
+            yield self._compared(expression.args[0], ">")
+        elif is_root(expression):
+            yield self._compared(expression.base, ">" if expression.exp < 0 else ">=")
+        elif expression.is_Pow and expression.exp.is_negative:
+            yield self._compared(expression.base, "distinct")
+
+    def _compared(self, expression: Expr, operator: str) -> str:
+        """An expression against 0, where it is defined. A quotient has the sign of a product."""
+        try:
+            constant, powers = factors(_split_logarithms(expression))
+        except ZeroDivisionError:
+            return "false"
+        terms = [self._term(each) for each, power in powers for _ in range(2 - power % 2)]
+        return f"({operator} {_apply('*', _numeral(sympy.sign(constant)), *terms)} 0)"
+
+    def _term(self, expression: Expr) -> str:
+        """A term that equals an expression, where that is defined."""
+        if expression.is_Rational:
+            return _numeral(expression)
+        if expression.is_Add or expression.is_Mul:
+            return _apply("+" if expression.is_Add else "*", *map(self._term, expression.args))
+        if expression.is_Pow and expression.exp.is_Integer and expression.exp > 0:
+            return _apply("*", *[self._term(expression.base)] * int(expression.exp))
+        if is_root(expression) and expression.exp.p > 1:
+            root = self._term(expression.base ** sympy.Rational(1, expression.exp.q))
+            return _apply("*", *[root] * expression.exp.p)
+        if (split := self._exponentials.split(expression)) and all(k > 0 for _, k in split):
+            return _apply("*", *(self._exp(base) for base, k in split for _ in range(k)))
+        if expression not in self.names:
+            self._define(expression, self._declare(expression))
+        return self.names[expression]
+
+    def _declare(self, meaning: Expr) -> str:
+        name = meaning.name if meaning.is_Symbol else "t"
+        readable = name if name.isascii() and name.isidentifier() else "v"
+        self.names[meaning] = f"{readable}.{len(self._declared) + 1}"
+        self._declared.append(self.names[meaning])
+        return self.names[meaning]
+
+    def _define(self, leaf: Expr, name: str) -> None:
+        if leaf.is_Symbol:
+            return
+        term = self._term
+        if leaf.is_Pow and leaf.exp.is_Rational and leaf.exp < 0:
+            inverse = term(leaf.base**-leaf.exp)
+            self.state(f"(or (= {inverse} 0) (= (* {name} {inverse}) 1))", "a reciprocal")
+        elif is_root(leaf):
+            base, power = term(leaf.base), _apply("*", *[name] * leaf.exp.q)
+            self.state(f"(and (>= {name} 0) (or (< {base} 0) (= {power} {base})))", "a root")
+        elif split := self._exponentials.split(leaf):
+            above, below = (
+                [self._exp(base) for base, k in split for _ in range(sign * k)] for sign in (1, -1)
+            )
+            self.state(f"(= {_apply('*', name, *below)} {_apply('*', '1', *above)})", "exp")
+        elif isinstance(leaf, sympy.log):
+            self._add_to_graph(OnGraph(name, term(leaf.args[0])), leaf)
+        elif isinstance(leaf, sympy.Abs):
+            inner = term(leaf.args[0])
+            self.state(f"(= {name} (ite (>= {inner} 0) {inner} (- {inner})))", "abs")
+        elif isinstance(leaf, sympy.Min | sympy.Max):
+            parts, order = [*map(term, leaf.args)], "<=" if leaf.func is sympy.Min else ">="
+            attained = _apply("or", *(f"(= {name} {each})" for each in parts))
+            self.state(_apply("and", attained, *(f"({order} {name} {each})" for each in parts)))
+        elif isinstance(leaf, sympy.Piecewise):
+            cases = "0"
+            for value, condition in reversed(leaf.args):
+                cases = f"(ite {self.truth(condition)} {term(value)} {cases})"
+            self.state(f"(= {name} {cases})", "a choice")
+        elif leaf is sympy.pi:
+            self.is_algebraic = False
+            self.state(f"(< 3.14159265358979323846 {name} 3.14159265358979323847)", "pi")
+        elif leaf not in (sympy.nan, sympy.zoo, sympy.I):
+            raise UntranslatableError(f"real arithmetic cannot state {leaf}")
+
+    def _exp(self, argument: Expr) -> str:
+        key = sympy.Tuple(argument)
+        if key not in self.names:
+            self.state(f"(> {self._declare(key)} 0)", "exp is positive")
+            self._add_to_graph(OnGraph(self._term(argument), self.names[key]), argument)
+        return self.names[key]
+
+    def _add_to_graph(self, pair: OnGraph, argument: Expr) -> None:
+        self.is_algebraic = False
+        if argument.is_number and (number := sympy.N(argument, 30)).is_Float:
+            self.tighten(pair, Fraction(str(number)).limit_denominator(10**15))
+            return
+        argument, power = pair
+        tangent = f"(or (> {power} (+ 1 {argument})) (and (= {argument} 0) (= {power} 1)))"
+        side = f"(= (> {argument} 0) (> {power} 1)) (= (< {argument} 0) (< {power} 1))"
+        self.state(f"(=> (> {power} 0) (and {tangent} {side}))", "exp lies above its tangent at 0")
+        self.on_graph.append(pair)
+
+    def order_the_graph(self) -> None:
+        for (a, p), (b, q) in itertools.combinations(self.on_graph, 2):
+            alike = f"(and (= (< {a} {b}) (< {p} {q})) (= (> {a} {b}) (> {p} {q})))"
+            self.state(f"(=> (and (> {p} 0) (> {q} 0)) {alike})", "exp rises")
+
+
+def _split_logarithms(expression: Expr) -> Expr:
+    """Each logarithm as a sum over the factors of its argument, so that equal sums cancel."""
+    logarithms = {each for each in leaves(expression) if isinstance(each, sympy.log)}
+    return expression.xreplace({each: _log_of_size(each.args[0]) for each in logarithms})
+
+
+def _log_of_size(argument: Expr) -> Expr:
+    """log |argument|, where the argument is defined and not 0."""
+    if isinstance(argument, sympy.exp) or argument is sympy.E:
+        return _split_logarithms(argument.as_base_exp()[1])
+    if is_root(argument):
+        return argument.exp * _log_of_size(argument.base)
+    constant, powers = factors(argument)
+    if constant == 0:
+        raise ZeroDivisionError
+    primes = sympy.factorrat(abs(constant), limit=1000).items()
+    total = sympy.Add(*(power * sympy.log(prime) for prime, power in primes))
+    for factor, power in powers:
+        if isinstance(factor, sympy.exp) or factor is sympy.E or is_root(factor):
+            total += power * _log_of_size(factor)
+        else:
+            total += power * sympy.log(sympy.Abs(factor, evaluate=False), evaluate=False)
+    return total
+
+
+def _enclosure(argument: Fraction) -> tuple[Fraction, Fraction]:
+    """Fractions on both sides of exp(argument), from ball arithmetic."""
+    with flint.ctx.workprec(72):
+        ball = flint.arb(flint.fmpq(argument.numerator, argument.denominator)).exp()
+        ends = ball.lower().man_exp(), ball.upper().man_exp()
+    low, high = (int(digits) * Fraction(2) ** int(shift) for digits, shift in ends)
+    return low, high
+
+
+def _numeral(number: Expr | Fraction) -> str:
+    top, bottom = number.numerator, number.denominator
+    size = str(abs(top)) if bottom == 1 else f"(/ {abs(top)} {bottom})"
+    return f"(- {size})" if top < 0 else size
+
+
+def _apply(operator: str, *terms: str) -> str:
+    terms = tuple(each for each in terms if (operator, each) != ("*", "1")) or ("1",)
+    return terms[0] if len(terms) == 1 and operator != "not" else f"({operator} {' '.join(terms)})"
