@@ -52,6 +52,7 @@ def whole(name: str, value: Any, least: int = 0, most: float = math.inf) -> int:
 
 def numbers(name: str, values: Any, least: float = -math.inf, most: float = math.inf) -> Floats:
     """A read-only copy, of any shape, whose entries are finite and in [least, most]."""
+    refuse_masked(name, values)
     try:
         result = np.array(values, dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
@@ -60,6 +61,19 @@ def numbers(name: str, values: Any, least: float = -math.inf, most: float = math
         number(f"Each entry of {name}", float(result.min()), least, most)
         number(f"Each entry of {name}", float(result.max()), least, most)
     return frozen(result)
+
+
+def refuse_masked(name: str, values: object) -> None:
+    """NumPy's conversions drop a mask, and would expose the numbers that it hides."""
+    if isinstance(values, list | tuple):
+        for each in values:
+            if not isinstance(each, float | int):
+                refuse_masked(name, each)
+    elif isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+        raise InputError(
+            f"There are masked entries in {name}, and a number is needed for each. Say what they "
+            "stand for with the array's filled(value)."
+        )
 
 
 def frozen(array: NDArray[Any]) -> NDArray[Any]:

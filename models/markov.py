@@ -25,6 +25,8 @@ def stationary_law(matrix: Matrix) -> Floats:
 def discounted_sum(matrix: Matrix, discount: float, rewards: Floats) -> Floats:
     """The V with V = rewards + discount · matrix · V."""
     size = len(rewards)
+    if size <= DENSE_UP_TO and not isinstance(matrix, np.ndarray):
+        matrix = matrix.toarray()
     if isinstance(matrix, np.ndarray):
         return np.asarray(np.linalg.solve(np.eye(size) - discount * matrix, rewards), np.float64)
     from scipy import sparse

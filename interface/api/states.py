@@ -71,7 +71,7 @@ class DeclaredStates:
     def stage(self, state: object) -> DeclaredStage:
         """Each move is worth its state's discounted value, or with no policy nothing."""
         game, place = self.game, self.place(state)
-        stage = game.dynamics.stage(place)[0]
+        stage = game.dynamics.stage(place)
         step = int(game.first_steps[place]) + 1
         if self.policy is None or step == game.horizon:
             return stage.at_prices([0.0] * len(stage.moves))

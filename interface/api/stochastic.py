@@ -9,14 +9,18 @@ from numpy.typing import ArrayLike
 from privgame.api.declaring import as_state
 from privgame.models.checks import whole
 from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.interception import Intercepted, intercepted
 from privgame.models.limits import DEFAULT_MAX_BUILT_STATES, MAX_STATES
+from privgame.models.maxmin.arrays import Arrays, Transitions
 from privgame.models.maxmin.declared import DeclaredStage, State
-from privgame.models.maxmin.dynamics import Arrays, Transitions
-from privgame.models.maxmin.stochastic import MarkovGame, checked_time, explore, linked
+from privgame.models.maxmin.game import checked_time
+from privgame.models.maxmin.moves import explore, linked
+from privgame.models.maxmin.stage import BaseStage
+from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.solvers.game.chances import check_chances
 
 
-class StochasticGame(MarkovGame):
+class StochasticGame(MarkovGame, Intercepted):
     """A zero-sum game in which each state has its own stage, and the actions move the state.
 
     `build(state)` returns `declare(model, adversary, moves={next state: chance})`. A state is a
@@ -44,6 +48,7 @@ class StochasticGame(MarkovGame):
         self._hold(explore(build, as_state(start), horizon, most), discount, horizon)
 
     @classmethod
+    @intercepted
     def from_arrays(
         cls,
         rewards: ArrayLike,
@@ -62,6 +67,7 @@ class StochasticGame(MarkovGame):
         return game
 
     @classmethod
+    @intercepted
     def from_stages(
         cls,
         stages: Mapping[State, DeclaredStage],
@@ -72,6 +78,10 @@ class StochasticGame(MarkovGame):
         game = cls.__new__(cls)
         game._hold(stages, *checked_time(discount, horizon))
         return game
+
+    def stage(self, state: State) -> BaseStage:
+        """The stage that is played in a state, with nothing at stake in its moves."""
+        return self.dynamics.stage(self.index(state))
 
     def _hold(
         self, stages: Mapping[State, DeclaredStage], discount: float, horizon: int | None

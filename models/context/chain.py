@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, Integers, frozen, label, labels, numbers
-from privgame.models.context.trace import BREAK, Trace
+from privgame.models.context.trace import BREAK, Timeline, Trace
 from privgame.models.errors import InputError, PrivgameWarning, no_such
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.markov import DENSE_UP_TO, Matrix, stationary_law
@@ -36,6 +36,8 @@ class Chain:
     prior: Floats
     visits: Integers | None = None
     """The steps in each context, if the chain was fitted to a trace."""
+    timeline: Timeline | None = None
+    """The trace's rows with their times, if it had any. A guard is fitted to these."""
 
     def __init__(
         self,
@@ -80,7 +82,7 @@ class Chain:
         ends, starts = counts[:size, size:], counts[size:, :size]
         matrix = (counts[:size, :size] + ends @ starts / starts.sum()) / visits[seen][:, None]
         fitted = cls(matrix, [trace.contexts[each] for each in seen], visits[seen] / visits.sum())
-        vars(fitted)["visits"] = visits[seen]
+        vars(fitted).update(visits=visits[seen], timeline=trace.timeline)
         return fitted
 
     def __len__(self) -> int:

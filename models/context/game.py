@@ -14,9 +14,11 @@ Offline, the state is the context alone and the price is ℓ(c). Arrays over sta
 """
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
+from sys import float_info
 from typing import Any, Self
 
 import numpy as np
@@ -27,8 +29,12 @@ from privgame.models.context.restrictions import by_name, in_order
 from privgame.models.context.sensitivity import sensitivity
 from privgame.models.context.settings import GAME_KEYWORDS, OF_CONTEXT, STAGE_KEYWORDS
 from privgame.models.context.stage import PerSensor, Stage
-from privgame.models.display import Displayed
 from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, located
+from privgame.models.interception import Intercepted
+from privgame.models.markov import Matrix
+from privgame.models.maxmin.dynamics import Dynamics, Outcomes, Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.results import Mixture
 from privgame.models.wording import listing, nearest
 
 NEGLIGIBLE_SENSITIVITY = 1e-12
@@ -36,7 +42,7 @@ _LARGEST_FACTOR = 1e12
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
-class Game(Displayed):
+class Game(MarkovGame, Intercepted):
     """A chain, its sensitive contexts, and the stage game that is played in every context.
 
     `sensitive` lists contexts, or is a table that grades how sensitive each one is. `by_context`
@@ -221,22 +227,52 @@ class Game(Displayed):
         """λ·ℓ(c)·r over states: what the last breach costs now, whatever is released."""
         return frozen(np.outer(self.loss, [0.0, self.carryover][: self.shape[1]]))
 
-    leak_costs = property(lambda self: self.leak_prices, doc="An older name of `leak_prices`.")
-    breach_costs = property(lambda self: self.breach_charges, doc="And of `breach_charges`.")
+    @cached_property
+    def states(self) -> tuple[tuple[str, bool | None], ...]:  # type: ignore[override]
+        """The pairs (context, breached), in the order of a flattened array over states."""
+        return tuple(product(self.contexts, self.breach_states))
+
+    @cached_property
+    def dynamics(self) -> Dynamics:  # type: ignore[override]
+        """Each state's stage, and how the states are linked."""
+        return ContextDynamics(self)
+
+    @cached_property
+    def initial(self) -> Floats:
+        """Play begins unbreached, in a context drawn from the prior."""
+        return frozen(np.outer(self.chain.prior, np.eye(1, self.shape[1])).ravel())
+
+    def index(self, state: Any) -> int:
+        """The position in `states` of a pair (context, breached), or of a context, unbreached."""
+        if not isinstance(state, tuple):
+            state = state, self.breach_states[0]
+        if len(state) != 2 or state[1] not in self.breach_states:
+            pairs = " or ".join(f"(context, {each})" for each in self.breach_states)
+            raise InputError(f"A state of this game is a context, or {pairs}, not {state!r:.60}.")
+        return self.chain.index(state[0]) * self.shape[1] + self.breach_states.index(state[1])
+
+    def where(self, index: int, step: int | None = None) -> str:
+        """A state's name, for messages."""
+        context, breached = self.states[index]
+        suffix = {False: ", not breached", True: ", breached", None: ""}[breached]
+        return f"context {context!r}{suffix}"
 
     def prices(self, values: Floats) -> Floats:
         """The price of a leak in each state, when the future is worth `values`."""
-        drop = self.chain.matrix @ (values[:, 0] - values[:, -1])
-        return np.asarray(self.leak_prices + self.discount * drop[:, None])
+        return self.dynamics.prices(self.worth(values.ravel())).reshape(self.shape)
 
     def continuation(self, values: Floats) -> Floats:
         """What each state is worth besides its stage value, when the future is worth `values`."""
-        future = self.chain.matrix @ values[:, 0]
-        return np.asarray(self.discount * future[:, None] - self.breach_charges)
+        return self.dynamics.constants(self.worth(values.ravel())).reshape(self.shape)
 
-    def state_name(self, context: int, column: int) -> str:
-        suffix = {False: ", not breached", True: ", breached", None: ""}[self.breach_states[column]]
-        return f"context {self.contexts[context]!r}{suffix}"
+    def profile(self, plays: Sequence[Sequence[Mixture]], attacks: Floats | None = None) -> Profile:
+        """Mixtures and attacks by context and then by breached, as one profile over states."""
+        flat, count = [draws for row in plays for draws in row], len(self.stage.weights)
+        attacks = np.zeros((len(flat), count)) if attacks is None else attacks.reshape(-1, count)
+        return Profile.of(self.schedule[0], flat, attacks)
+
+    def state_name(self, context: int, column: int) -> str:  # TEMPORARY
+        return self.where(context * self.shape[1] + column)
 
     @cached_property
     def _sensitivity(self) -> tuple[Floats, float]:
@@ -251,6 +287,62 @@ class Game(Displayed):
     @property
     def _negligible(self) -> float:
         return NEGLIGIBLE_SENSITIVITY * max(self.grades, default=1.0)
+
+
+class ContextDynamics(Dynamics):
+    """The one price is that of the leak, and all contexts with the same stage share it."""
+
+    least_price = 0.0  # No one attacks at a price of 0 or less.
+    scale = 1.0  # The quality runs from 0 to 1.
+
+    def __init__(self, game: Game) -> None:
+        self._game, self._columns = game, game.shape[1]
+        self.starts = np.arange(len(game.chain) * self._columns + 1)
+        self._groups = np.empty(game.shape, np.intp)
+        for group, (_, contexts) in enumerate(game.stage_groups):
+            self._groups[contexts] = group
+
+    @property
+    def reward_error(self) -> float:  # type: ignore[override]
+        game = self._game
+        return game.loss_error * (1 + game.escalation + game.carryover) + 32 * float_info.epsilon
+
+    def stage(self, state: int) -> Stage:
+        return self._game.stage_groups[self._groups.item(state)][0]
+
+    def prices(self, worth: Floats) -> Floats:
+        drop = worth[:: self._columns] - worth[self._columns - 1 :: self._columns]
+        return np.ravel(self._game.leak_prices + (self._game.chain.matrix @ drop)[:, None])
+
+    def constants(self, worth: Floats) -> Floats:
+        future = self._game.chain.matrix @ worth[:: self._columns]
+        return np.ravel(future[:, None] - self._game.breach_charges)
+
+    def outcomes(self, profile: Profile) -> Outcomes:
+        game, (entries, chances, points) = self._game, profile.each_draw()
+        states, releases = profile.states[entries], np.asarray(points)
+        attacks, groups = np.asarray(profile.attacks)[entries], self._groups.ravel()[states]
+        gross, leaks = np.empty((2, len(states)))
+        for group, (stage, _) in enumerate(game.stage_groups):
+            x, y = releases[own := groups == group], attacks[own]
+            leaks[own] = (x * y) @ stage.exposures
+            gross[own] = stage.quality.values(x @ stage.weights)
+            gross[own] -= 0 if stage.release_costs is None else x @ stage.release_costs
+            gross[own] += 0 if stage.attack_fees is None else y @ stage.attack_fees
+        costs = game.leak_prices.ravel()[states] * leaks + game.breach_charges.ravel()[states]
+        return Outcomes(entries, chances, gross - costs, self._moves(states, leaks))
+
+    def _moves(self, states: Integers, leaks: Floats) -> Matrix:
+        """From the context c, the chance of (d, breached) is P[c, d]·leak."""
+        rows = self._game.chain.matrix[states // self._columns]
+        if not self._game.online:
+            return rows
+        breach = np.column_stack([1 - leaks, leaks])
+        if isinstance(rows, np.ndarray):
+            return (rows[:, :, None] * breach[:, None, :]).reshape(len(states), -1)
+        chances = rows.data[:, None] * np.repeat(breach, np.diff(rows.indptr), axis=0)
+        parts = chances.ravel(), np.add.outer(2 * rows.indices, [0, 1]).ravel(), 2 * rows.indptr
+        return type(rows)(parts, shape=(len(states), len(self)))
 
 
 def _graded(chain: Chain, sensitive: Iterable[object] | str) -> dict[str, float]:

@@ -1,20 +1,22 @@
-"""What to release in each state, and a solved game with its bounds."""
+"""A policy of the context game, in the paper's words."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from privgame.models.checks import Floats, label
+from privgame.models.checks import Floats, frozen, label
 from privgame.models.context.game import Game
-from privgame.models.display import Displayed
 from privgame.models.errors import InputError
+from privgame.models.maxmin import policy as _policy
 from privgame.models.maxmin.certificate import Tree
-from privgame.models.maxmin.results import Mixture, Status, distribution_fault, mean_release
-from privgame.models.maxmin.solution import BaseSolution
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy
+from privgame.models.maxmin.results import Mixture, Status, distribution_fault
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,42 +49,51 @@ class Certificate:
 
 
 @dataclass(frozen=True, eq=False)
-class Policy(Displayed):
-    """A solved policy, as plain data. Arrays run over contexts, then breached, then sensors.
+class Policy(MarkovPolicy):
+    """A policy of the context game. Arrays run over contexts, then breached, then sensors.
 
-    Both the optimal values and this policy's own worst-case values lie within `error_bound` of
-    `values`, in every state. Loaded from a file, `game` has the user's constraints as rows, and
-    lacks a quality curve of the user's own.
+    Loaded from a file, `game` has the user's constraints as rows, and lacks a quality curve of the
+    user's own.
     """
 
     game: Game
-    plays: Plays = field(repr=False)
-    attacks: Floats = field(repr=False)
-    prices: Floats = field(repr=False)
-    values: Floats = field(repr=False)
-    error_bound: float | None
-    status: Status
-    solver: str
-    user: str | None = None
-    certificate: Certificate | None = field(default=None, repr=False)
-    custom_code: tuple[str, ...] = ()
+    """The game that it is for."""
+    prices: Floats = field(repr=False, kw_only=True)
+    """The price of a leak in each state."""
+    custom_code: tuple[str, ...] = field(default=(), kw_only=True)
     """Which of "constraints" and "quality" the game took from the user's code."""
+    certificate: Certificate | None = field(default=None, repr=False, kw_only=True)
+
+    @classmethod
+    def of(
+        cls,
+        game: Game,
+        plays: Plays,
+        attacks: Floats,
+        prices: Floats,
+        values: Floats,
+        error_bound: float | None,
+        status: Status,
+        solver: str,
+        **others: Any,
+    ) -> Self:
+        """From tables by context and then by breached. The other fields are keywords."""
+        profiles, flat = (game.profile(plays, attacks),), (values.ravel(),)
+        return cls(game, profiles, flat, error_bound, status, solver, prices=prices, **others)
 
     @property
     def contexts(self) -> tuple[str, ...]:
+        """The names of the contexts."""
         return self.game.contexts
 
     @property
     def sensors(self) -> tuple[str, ...]:
+        """The names of the sensors."""
         return self.game.stage.sensors
 
     @property
-    def value(self) -> float:
-        """The expected value of starting unbreached, in a context drawn from the prior."""
-        return float(self.game.chain.prior @ self.values[:, 0])
-
-    @property
     def self_contained(self) -> bool:
+        """Whether plain data describes the game, with none of the user's code."""
         return not self.custom_code
 
     @property
@@ -93,13 +104,26 @@ class Policy(Displayed):
     @cached_property
     def releases(self) -> Floats:
         """The release in every state; for a mixed policy, its mean."""
-        return np.array([[mean_release(draws) for draws in row] for row in self.plays])
+        return frozen(np.reshape(self.profiles[0].points, (*self.game.shape, -1)))
 
-    def mixture(self, context: object, breached: bool | None = False) -> Mixture:
+    @cached_property
+    def attacks(self) -> Floats:
+        """The attack in every state."""
+        return frozen(np.reshape(self.profiles[0].attacks, (*self.game.shape, -1)))
+
+    @cached_property
+    def plays(self) -> Plays:
+        """The (probability, release) pairs of every state."""
+        flat = list(map(self.profiles[0].draws, range(self.values.size)))
+        columns = self.game.shape[1]
+        return tuple(zip(*(flat[column::columns] for column in range(columns)), strict=True))
+
+    def mixture(self, context: object, breached: bool | None = False) -> Mixture:  # type: ignore[override]
         """The (probability, release) pairs to draw from. An offline policy ignores `breached`."""
         return self.plays[self.game.chain.index(context)][-1 if breached else 0]
 
     def release(self, context: object, breached: bool | None = False) -> Floats:
+        """Each sensor's granularity in one state, where the policy does not randomise."""
         draws = self.mixture(context, breached)
         if len(draws) > 1:
             raise InputError(
@@ -123,7 +147,7 @@ class Policy(Displayed):
         violations = (self.game.stages[context].violation(draw.release) for draw in draws)
         return next((f"the release is infeasible: {each}" for each in violations if each), None)
 
-    def states(self) -> Iterator[tuple[int, int]]:
+    def states(self) -> Iterator[tuple[int, int]]:  # TEMPORARY
         return product(range(self.game.shape[0]), range(self.game.shape[1]))
 
     def to_frame(self) -> "pd.DataFrame":
@@ -150,12 +174,42 @@ class Policy(Displayed):
                     for name, y in zip(self.sensors, self.attacks[context, column], strict=True)
                 },
             }
-            for context, column in self.states()
+            for context, column in np.ndindex(game.shape)
             for probability, release in self.plays[context][column]
         ]
         return pd.DataFrame(rows)
 
 
-@dataclass(frozen=True, eq=False)
-class Solution(BaseSolution[Policy]):
+def policy_of(
+    game: MarkovGame,
+    profiles: Sequence[Profile],
+    values: Sequence[Floats],
+    error_bound: float | None,
+    status: Status,
+    solver: str,
+    tolerance: float | None = None,
+) -> MarkovPolicy:
+    """A policy in its game's own words, from values in the sense of the standard form."""
+    stated = tuple(frozen(game.sense * each + 0.0) for each in values)
+    parts = (tuple(profiles), stated, error_bound, status, solver, None, tolerance)
+    if not isinstance(game, Game):
+        from privgame.models.maxmin.strategies import StochasticPolicy  # TEMPORARY
+
+        return StochasticPolicy(game, *parts)
+    code = tuple(each for each in ("constraints", "quality") if each in game.extensions)
+    return Policy(game, *parts, prices=frozen(game.prices(stated[0])), custom_code=code)
+
+
+class Solution(_policy.Solution[Policy]):  # TEMPORARY, with all that follows
     """A policy, with the work that it took."""
+
+
+def _init(self: Any, game: Any, *args: Any, _new: Any = Policy.__init__, **named: Any) -> None:
+    if args and not isinstance(args[0][0], Profile):
+        named |= dict(zip(("user", "certificate", "custom_code"), args[7:], strict=False))
+        vars(self).update(vars(Policy.of(game, *args[:7], **named)))
+    else:
+        _new(self, game, *args, **named)
+
+
+Policy.__init__ = _init  # type: ignore[method-assign]

@@ -4,41 +4,40 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays
-from privgame.models.maxmin.results import Draw
-from privgame.solvers.game.bellman import Bellman, SolvedStages
-from privgame.solvers.stage.solver import Solver
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.solvers.game.bellman import bellman_of
 
 _GAP = 1e-9
 _MOST_ROUNDS = 10_000
 
 
-def fixed(game: Game) -> Plays:
+def fixed(game: Game) -> Profile:
     """Release 1/K of each sensor, everywhere."""
-    count = len(game.stage.weights)
-    draws = (Draw(1.0, frozen(np.full(count, 1 / count))),)
-    return ((draws,) * game.shape[1],) * game.shape[0]
+    shape = (len(game.dynamics), len(game.stage.weights))
+    return Profile(game.schedule[0], frozen(np.full(shape, 1 / shape[1])), np.zeros(shape))
 
 
-def myopic(game: Game, solver: Solver) -> Plays:
+def myopic(game: MarkovGame, solver: object = "auto") -> Profile:
     """Solve each stage as if there were no tomorrow: γ is 0 in the look-ahead, and only there."""
-    return Bellman(game, solver, _GAP).stages(game.leak_prices).plays
+    return bellman_of(game, solver).step(game.worth(0.0), _GAP * game.dynamics.scale).profile
 
 
-def reduced(game: Game, solver: Solver) -> Plays:
-    return solve_reduced(game, solver)[1].plays
+def reduced(game: Game, solver: object = "auto") -> Profile:
+    return solve_reduced(game, solver)[1]
 
 
-def solve_reduced(game: Game, solver: Solver) -> tuple[Floats, SolvedStages]:
-    """[17] and [18]: the two values Ṽ(r), averaged over contexts, and the stages that they price.
+def solve_reduced(game: Game, solver: object = "auto") -> tuple[Floats, Profile]:
+    """[17] and [18]: the two values Ṽ(r), averaged over contexts, and the play that they price.
 
     Only Ṽ(0) − Ṽ(1) enters a price, so that is what is iterated.
     """
-    bellman, drop = Bellman(game, solver, _GAP), 0.0
+    bellman, values = bellman_of(game, solver), np.zeros(game.shape)
     for _ in range(_MOST_ROUNDS):
-        stages = bellman.stages(game.leak_prices + game.discount * drop)
-        means = game.chain.prior @ (stages.values - game.breach_charges)
-        previous, drop = drop, float(means[0] - means[-1])
-        if abs(drop - previous) <= max(stages.gap or 0.0, 1e-12 * (1 + abs(drop))):
+        taken = bellman.step(game.worth(values.ravel()), _GAP)
+        means = game.chain.prior @ taken.values.reshape(game.shape)
+        change = np.abs(means - means[0] - values[0]).max()
+        values[:] = means - means[0]
+        if change <= max(taken.gap or 0.0, 1e-12 * (1 + abs(values[0, -1]))):
             break
-    return means + game.discount * means[0] / (1 - game.discount), stages
+    return means + game.discount * means[0] / (1 - game.discount), taken.profile

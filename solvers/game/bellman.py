@@ -1,178 +1,193 @@
-"""The context game's Bellman operator: a stage game in every state, each price solved once."""
+"""The Bellman step: solve the stage of every state, given what each next state is worth."""
 
 import math
-import sys
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Hashable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Flags, Floats, Integers
-from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays
-from privgame.models.context.results import StageResult
-from privgame.models.context.stage import Stage
-from privgame.models.maxmin.results import mean_release
-from privgame.models.progress import Progress
+from privgame.models.checks import Floats, Integers
+from privgame.models.errors import DeclinedError, PrivgameError
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.results import Mixture, mean_release
+from privgame.models.maxmin.stage import StageResult
+from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.game.evaluation import worst_case, worst_values
+from privgame.solvers.game.matrix_games import solve_matrix_games
+from privgame.solvers.stage.registry import choose, find
 from privgame.solvers.stage.solver import Solver
 
 
-@dataclass(frozen=True, eq=False)
-class SolvedStages:
-    """A solved stage in every state. `gap` is the largest, or None if a bound is unknown."""
+class Step(NamedTuple):
+    """Each stage's optimum, and what `profile` earns there, are within `gap` of `values`."""
 
+    profile: Profile
     values: Floats
-    qualities: Floats
-    """All of the payoff but the price of the leak: the quality, less costs and plus fees."""
-    leaks: Floats
-    """What the best attack takes. Without fees, whether or not the price makes it worth taking."""
     gap: float | None
-    _results: list[StageResult] = field(repr=False)
-    _places: Integers = field(repr=False)
-
-    @property
-    def plays(self) -> Plays:
-        draws = [result.draws for result in self._results]
-        return tuple(tuple(draws[place] for place in row) for row in self._places.tolist())
-
-    @property
-    def attacks(self) -> Floats:
-        return np.array([result.attack for result in self._results])[self._places]
-
-    def earned(self, game: Game) -> Floats:
-        """The exact worst-case values of playing like this for ever."""
-        if "attack_fees" in game.extensions:
-            return worst_case(game, self.plays)[0]
-        return worst_values(game, self.qualities, self.leaks)[0]
 
 
 @dataclass(frozen=True, eq=False)
 class BellmanStep:
-    """The new `values`, and the `prices` and solved `stages` behind them.
-
-    The exact operator's result lies between `values` and `values + stages.gap`.
-    """
+    """One step of value iteration."""
 
     values: Floats
-    prices: Floats
-    stages: SolvedStages
-
-    @property
-    def gap(self) -> float | None:
-        return self.stages.gap
-
-
-class Bellman:
-    def __init__(
-        self,
-        game: Game,
-        solver: Solver,
-        gap: float,
-        deadline: Deadline | None = None,
-        progress: Progress | None = None,
-    ) -> None:
-        self.game, self.discount, self._progress = game, game.discount, progress
-        self._memos = [
-            (_Memo(stage, solver, gap, deadline or Deadline()), contexts)
-            for stage, contexts in game.stage_groups
-        ]
-        self.solves = 0
-
-    def stages(self, prices: Floats) -> SolvedStages:
-        charged = np.maximum(prices, 0.0)
-        wanted = [memo.missing(charged[contexts]) for memo, contexts in self._memos]
-        before, total = self.solves, sum(map(len, wanted))
-
-        def count() -> None:
-            self.solves += 1
-            if self._progress:
-                self._progress(self.solves - before, total)
-
-        results: list[StageResult] = []
-        table, places = np.empty((*prices.shape, 4)), np.empty(prices.shape, np.intp)
-        for (memo, contexts), missing in zip(self._memos, wanted, strict=True):
-            found = memo.solve(charged[contexts], missing, count)
-            table[contexts], places[contexts] = memo.table[found], found + len(results)
-            results += memo.results
-        solved_at, qualities, leaks, bounds = (table[..., column] for column in range(4))
-        values = qualities - charged * leaks
-        gap = float((bounds + np.maximum(solved_at - charged, 0.0) - values).max())
-        known = None if math.isnan(gap) else max(gap, 0.0)
-        return SolvedStages(values, qualities, leaks, known, results, places)
-
-    def step(self, values: Floats) -> BellmanStep:
-        prices = self.game.prices(values)
-        stages = self.stages(prices)
-        return BellmanStep(stages.values + self.game.continuation(values), prices, stages)
-
-    def extrapolate(self, taken: BellmanStep) -> Floats:
-        return taken.stages.earned(self.game)
-
-    def error_bound(self, values: Floats, residual: float) -> float:
-        return error_bound(self.game, values, residual)
+    """The new value of each state, as an array of `game.shape`."""
+    prices: Any = field(repr=False)
+    """The prices at which each state's stage was solved, as `game.prices` gives them."""
+    gap: float | None
+    """The exact step's values lie this close to `values`."""
 
 
-def error_bound(game: Game, values: Floats, residual: float) -> float:
-    """From a bound on |TV − V|, with the error in the sensitivities and rounding added."""
-    rewards = game.loss_error * (1 + game.escalation + game.carryover)
-    rounding = 32 * sys.float_info.epsilon * (1 + float(np.abs(values).max()))
-    return (residual + rewards + rounding) / (1 - game.discount)
+class Bellman(ABC):
+    """A game's Bellman operator, on some solver."""
+
+    name: str
+    proves = True
+    solves = 0
+
+    def __init__(self, game: MarkovGame, deadline: Deadline | None = None) -> None:
+        self.game, self.deadline = game, deadline or Deadline()
+
+    @abstractmethod
+    def step(
+        self, worth: Floats, gap: float, states: Integers | None = None, progress: Progress = silent
+    ) -> Step:
+        """Solve these states' stages, by default all, to an absolute `gap`."""
 
 
-class _Memo:
-    """Solves one stage at arrays of prices, keeping the last array's answers.
+def bellman_of(
+    game: MarkovGame,
+    solver: object = "auto",
+    backend: str | None = None,
+    deadline: Deadline | None = None,
+) -> Bellman:
+    """`solver` and `backend` name a stage solver, which must take the stage of every state."""
+    name = solver if isinstance(solver, str) else None
+    fitting = name in ("auto", AllAtOnce.name) and backend is None
+    if fitting and game.dynamics.matrices(game.worth(0.0)) is not None:
+        return AllAtOnce(game, deadline)
+    if name == AllAtOnce.name:
+        raise DeclinedError(f"The solver {name!r} takes a game from arrays, and no back end.")
+    return StageByStage(game, solver, backend, deadline)
 
-    Prices that are equal but for rounding share one solve. That is sound: the release is valued at
-    the true price, and a stage's value moves by no more than its price, which widens the bound.
-    With fees the best attack moves with the price too, so only equal prices share.
+
+class AllAtOnce(Bellman):
+    """For matrix games of one shape."""
+
+    name = "matrix-simplex"
+
+    def step(
+        self, worth: Floats, gap: float, states: Integers | None = None, progress: Progress = silent
+    ) -> Step:
+        matrices = self.game.dynamics.matrices(worth)
+        assert matrices is not None
+        found, count = solve_matrix_games(matrices, gap, self.deadline), len(matrices)
+        self.solves += count
+        progress(count, count)
+        widest = max(float((found.upper - found.lower).max()), 0.0)
+        return Step(Profile(np.arange(count), found.user, found.adversary), found.lower, widest)
+
+
+class StageByStage(Bellman):
+    """For any game, on a stage solver.
+
+    A stage's value moves by no more than its prices do, added up. So an answer at nearby prices
+    serves, with that distance added to its gap: a state's own last answer, or that of another state
+    with the same stage. Once the time is up, any last answer does.
     """
 
-    def __init__(self, stage: Stage, solver: Solver, gap: float, deadline: Deadline) -> None:
-        self._stage, self._solver, self._gap, self._deadline = stage, solver, gap, deadline
-        self._rounding = 1e-9 if stage.attack_fees is None else 0.0
-        self.results: list[StageResult] = []
-        # A row for each result, by rising price: price, gross payoff, leak, upper bound.
-        self.table = np.empty((0, 4))
+    def __init__(
+        self, game: MarkovGame, wanted: object, backend: str | None, deadline: Deadline | None
+    ) -> None:
+        super().__init__(game, deadline)
+        if not (isinstance(wanted, str) and wanted == "auto"):
+            wanted, backend = find(wanted, backend), None
+        # A plug-in is shown each stage as the user wrote it.
+        theirs = isinstance(wanted, Solver) and not wanted.proves
+        self._dynamics = dynamics = game.dynamics if theirs else game.dynamics.condensed
+        self._stages = [dynamics.stage(state) for state in range(len(dynamics))]
+        self._solvers = {}
+        uses = Counter(self._stages)
+        for state, stage in enumerate(self._stages):
+            if stage not in self._solvers:
+                with self._naming(state):
+                    self._solvers[stage] = choose(wanted, stage, backend, uses[stage])
+        self.name = ", ".join(dict.fromkeys(each.name for each in self._solvers.values()))
+        self.proves = all(each.proves for each in self._solvers.values())
 
-    def missing(self, prices: Floats) -> list[float]:
-        """The prices to solve at, so that each of these has an answer."""
-        if (found := self._look_up(prices)[1]).all():
-            return []
-        unknown, chosen = np.unique(prices[~found]), [-math.inf]
-        for price, reach in zip(unknown.tolist(), self._reach(unknown).tolist(), strict=True):
-            if chosen[-1] < price - reach:
-                chosen.append(price)
-        return chosen[1:]
+        # Each state's last answer, and the prices at which it was found.
+        count = len(dynamics)
+        self._owners = np.repeat(np.arange(count), np.diff(dynamics.starts))
+        self._solved_at = np.zeros(len(self._owners))
+        self._values, self._gaps = np.full((2, count), np.nan)
+        self._points, self._attacks = np.empty((2, count), object)
+        self._mixtures: dict[int, Mixture] = {}
 
-    def solve(self, prices: Floats, missing: list[float], count: Callable[[], None]) -> Integers:
-        """The place of each price's answer."""
-        places, found = self._look_up(prices)
-        if not missing:
-            return places
-        kept = np.unique(places[found])
-        results, rows = [self.results[place] for place in kept], self.table[kept].tolist()
-        for price in missing:
-            stage = self._stage.at_price(price)
-            result = self._solver.solve(stage, self._gap * 0.75, self._deadline)
-            outcome = result.value + price * result.leak, result.leak
-            if price == 0 or stage.mixed or price * result.leak > 1:
-                attack = stage.best_attack(mean_release(result.draws))
-                outcome = stage.outcome(result.draws, attack)
-            results.append(result)
-            rows.append(
-                [price, *outcome, np.nan if result.upper_bound is None else result.upper_bound]
-            )
-            count()
-        order = np.argsort([row[0] for row in rows])
-        self.results, self.table = [results[place] for place in order], np.array(rows)[order]
-        return self._look_up(prices)[0]
+    def step(
+        self, worth: Floats, gap: float, states: Integers | None = None, progress: Progress = silent
+    ) -> Step:
+        dynamics = self._dynamics
+        states = np.arange(len(dynamics)) if states is None else states
+        prices = np.maximum(dynamics.prices(worth), dynamics.least_price)
+        new, stale = np.isnan(self._values[states]), self._drifts(prices)[states] > gap / 4
+        self._solve([*states[new].tolist(), *states[stale & ~new].tolist()], prices, gap, progress)
+        widest = float((self._gaps + self._drifts(prices))[states].max(initial=0.0))
+        mixtures = self._mixtures and {
+            entry: self._mixtures[state]
+            for entry, state in enumerate(states.tolist())
+            if state in self._mixtures
+        }
+        points, attacks = tuple(self._points[states]), tuple(self._attacks[states])
+        values = (self._values + dynamics.constants(worth))[states]
+        known = widest if widest < math.inf else None
+        return Step(Profile(states, points, attacks, mixtures or {}), values, known)
 
-    def _reach(self, prices: Floats) -> Floats:
-        return np.asarray(np.minimum(self._gap / 8, self._rounding * prices))
+    def _drifts(self, prices: Floats) -> Floats:
+        moved = np.bincount(self._owners, np.abs(prices - self._solved_at), len(self._stages))
+        return moved * (1 + self.game.excess)
 
-    def _look_up(self, prices: Floats) -> tuple[Integers, Flags]:
-        known, reach = np.append(self.table[:, 0], np.inf), self._reach(prices)
-        places = np.searchsorted(known, prices - reach)
-        return places, known[places] <= prices + reach
+    def _solve(self, states: list[int], prices: Floats, gap: float, progress: Progress) -> None:
+        """One stage for each group of states whose prices differ by little more than rounding."""
+        starts, listed = self._dynamics.starts.tolist(), prices.tolist()
+        cells = np.round(prices * (1000 / gap)).tolist()
+        batches: dict[Solver, dict[Hashable, list[int]]] = {}
+        for state in states:
+            stage, cell = self._stages[state], cells[starts[state] : starts[state + 1]]
+            groups = batches.setdefault(self._solvers[stage], {})
+            groups.setdefault((stage, *cell), []).append(state)
+        before, total = self.solves, sum(map(len, batches.values()))
+        for solver, groups in batches.items():
+            firsts = [group[0] for group in groups.values()]
+            stages = [self._stages[s].at_prices(listed[starts[s] : starts[s + 1]]) for s in firsts]
+            results = solver.solve_many(stages, 0.7 * gap, self.deadline, absolute=True)
+            for group in groups.values():
+                if self.deadline.passed and not np.isnan(self._values[group[0]]):
+                    break
+                with self._naming(group[0]):
+                    self._keep(next(results), group, starts)
+                self.solves += 1
+                progress(self.solves - before, total)
+
+    def _keep(self, result: StageResult, states: list[int], starts: list[int]) -> None:
+        point, stage = mean_release(result.draws), result.stage
+        for state in states:
+            self._solved_at[starts[state] : starts[state + 1]] = stage.prices
+            self._values[state] = stage.sense * result.value
+            self._gaps[state] = math.inf if result.gap is None else result.gap
+            self._points[state], self._attacks[state] = point, result.attack
+            self._mixtures.pop(state, None)
+            if len(result.draws) > 1:
+                self._mixtures[state] = result.draws
+
+    @contextmanager
+    def _naming(self, state: int) -> Iterator[None]:
+        try:
+            yield
+        except PrivgameError as error:
+            error.args = (f"In {self.game.where(state)}: {error}",)
+            raise

@@ -7,13 +7,14 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Policy, Solution
+from privgame.models.context.policy import Policy, policy_of
+from privgame.models.maxmin.policy import Solution
 from privgame.models.maxmin.results import Status
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.game.bellman import Bellman
-from privgame.solvers.game.learners import Run, prices_from
+from privgame.solvers.game.bellman import bellman_of
+from privgame.solvers.game.fixed_play import worst_case
+from privgame.solvers.game.learners import Run
 from privgame.solvers.game.outer_loop import solve_game
-from privgame.solvers.stage.registry import choose_for_game
 from privgame.solvers.stage.solver import Solver
 
 
@@ -48,7 +49,7 @@ class Learning:
     values: Floats = field(repr=False)
     solved_values: Floats = field(repr=False)
     policy: Policy = field(repr=False)
-    optimum: Solution = field(repr=False)
+    optimum: Solution[Policy] = field(repr=False)
     history: tuple[Snapshot, ...] = field(repr=False)
 
     @property
@@ -68,27 +69,18 @@ def judge(
     deadline: Deadline,
 ) -> Learning:
     """The optimum comes from our own solver, so that a learner's wrong one shows as regret."""
-    optimum = solve_game(game, choose_for_game("auto", game))
+    optimum = solve_game(game)
     last = run.history[-1]
     solved = solved_like(last.values, optimum)
     history = tuple(
         Snapshot(*record, float(np.abs(record.values - solved).max())) for record in run.history
     )
-    prices = prices_from(game, last.values)
-    stages = Bellman(game, solver, gap, deadline).stages(prices)
-    earned = stages.earned(game)
-    regret = max(float((optimum.values - earned).max()), 0.0)
-    policy = Policy(
-        game,
-        stages.plays,
-        frozen(stages.attacks),
-        frozen(prices),
-        frozen(earned),
-        None,
-        Status.FEASIBLE,
-        f"{learner} with {solver.name}",
-        custom_code=optimum.policy.custom_code,
-    )
+    worth = game.worth(np.broadcast_to(last.values, game.shape).ravel())
+    profiles = [bellman_of(game, solver, None, deadline).step(worth, gap).profile]
+    earned, name = worst_case(game, profiles)[1], f"{learner} with {solver.name}"
+    policy = policy_of(game, profiles, earned, None, Status.FEASIBLE, name)
+    assert isinstance(policy, Policy)
+    regret = max(float((optimum.values - policy.values).max()), 0.0)
     return Learning(
         learner,
         last.step,
@@ -106,7 +98,7 @@ def judge(
     )
 
 
-def solved_like(learned: Floats, optimum: Solution) -> Floats:
+def solved_like(learned: Floats, optimum: Solution[Policy]) -> Floats:
     """The solved V(c, r), or for a learner of two values their means over contexts."""
     prior = optimum.policy.game.chain.prior
     return optimum.values if learned.ndim == 2 else frozen(prior @ optimum.values)

@@ -128,7 +128,7 @@ def test_the_units_of_the_rewards_do_not_matter(unit):
     rewards, transitions = random_arrays(6)
     plain = pg.solve(pg.StochasticGame.from_arrays(rewards, transitions))
     scaled = pg.StochasticGame.from_arrays(unit * rewards, transitions)
-    solution = pg.solve(scaled, tolerance=1e-6 * unit)
+    solution = pg.solve(scaled)
     assert solution.status == "optimal"
     assert solution.values / unit == pytest.approx(plain.values, abs=2e-6)
 

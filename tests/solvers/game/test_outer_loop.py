@@ -60,7 +60,7 @@ def test_the_bound_covers_the_optimum_and_the_policys_own_value(seed, tolerance)
 
 def test_equal_prices_are_solved_once(four_places):
     # Home and work are equally sensitive, and a breach changes no price.
-    solution = pg.solve(four_places, "highs")
+    solution = pg.solve(four_places, "highs", loop="value-iteration")
     assert len(solution.history) > 50
     assert solution.stage_solves == 3
 
