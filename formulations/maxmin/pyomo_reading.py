@@ -5,11 +5,11 @@ import math
 import pyomo.environ as pyo
 from pyomo.repn import generate_standard_repn
 
-from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
+from privgame.formulations.maxmin.pyomo_model import Component, Model
 from privgame.models.errors import InputError
 from privgame.models.maxmin.polytope import Variable
+from privgame.models.maxmin.rules import finite
 
-_LARGEST = 1e50  # A product of a few such numbers is still finite.
 # Components that only hold data, or that reach us through the rows and the objective.
 _UNDERSTOOD = (
     *(pyo.Var, pyo.Constraint, pyo.Objective, pyo.Expression, pyo.Block),
@@ -65,11 +65,3 @@ def variable_of(variable: Component) -> Variable:
     lower = -math.inf if lower is None else finite(lower, variable)
     upper = math.inf if upper is None else finite(upper, variable)
     return Variable(name, lower, upper, integer)
-
-
-def finite(number: Expression, where: Component | str) -> float:
-    if isinstance(number, complex) or not abs(number) <= _LARGEST:
-        raise InputError(
-            f"{where} holds {number}, which is not a finite number within ±{_LARGEST}."
-        )
-    return float(number)

@@ -220,8 +220,8 @@ class StandardForm:
         return flags
 
     @cached_property
-    def ranges(self) -> tuple[Range, ...]:
-        """For each argument, values between which it stays, within its function's domain."""
+    def unclipped_ranges(self) -> tuple[Floats, Floats]:
+        """The arguments' lows and highs, by the players' bounds and the `implied_ranges`."""
         low, high = self.arguments.range_on(self.user.lower, self.user.upper)
         if self.attack_arguments is not None:
             more = self.attack_arguments.range_on(self.adversary.lower, self.adversary.upper)
@@ -229,6 +229,12 @@ class StandardForm:
         low, high = low + self.offsets, high + self.offsets
         for at, least, most in self.implied_ranges:
             low[at], high[at] = max(low[at], least), min(high[at], most)
+        return low, high
+
+    @cached_property
+    def ranges(self) -> tuple[Range, ...]:
+        """For each argument, values between which it stays, within its function's domain."""
+        low, high = self.unclipped_ranges
         if self._floors is not None:
             low, high = np.maximum(low, self._floors), np.maximum(high, self._floors)
         return tuple(zip(low.tolist(), high.tolist(), strict=True))
@@ -263,6 +269,13 @@ class StandardForm:
         )
 
     @cached_property
+    def curved(self) -> bool:
+        """Whether any term is more than a positive multiple of a quality curve of the user's."""
+        return self.attack_arguments is not None or any(
+            weight < 0 or function.kind not in ("", "sigmoid") for _, weight, function in self.terms
+        )
+
+    @cached_property
     def structure(self) -> frozenset[Structure]:
         """What a solver must be able to take."""
         base, kinds = self.base, {each.curve.kind for each in self.terms}
@@ -270,7 +283,7 @@ class StandardForm:
             Structure.INTEGERS: self.user.integer.any(),
             Structure.OTHER_CURVE_COUNTS: len(self.terms) != 1,
             Structure.OWN_CURVE: "" in kinds,
-            Structure.CURVED_TERMS: self.attack_arguments is not None or kinds - {"", "sigmoid"},
+            Structure.CURVED_TERMS: self.curved,
             Structure.UNPRICED_TERMS: base.x.any() or base.y.any() or len(base.xy),
         }
         return frozenset(each for each, there in present.items() if there)

@@ -18,6 +18,7 @@ class Contest(Function):
     """u/(u + v), for u ≥ 0, v ≥ 0 and u + v > 0. It is concave in u and convex in v."""
 
     kind = "contest"
+    apex = True
     domain = (NONNEGATIVE, NONNEGATIVE)
 
     def expression(self, library: Any, *arguments: Any) -> Any:

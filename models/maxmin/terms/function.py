@@ -46,6 +46,8 @@ class Function(ABC):
 
     kind: ClassVar[str] = ""
     """Its name in a saved file. A function that is code has none, and cannot be saved."""
+    apex: ClassVar[bool] = False
+    """Whether it is undefined where all of its arguments are 0, although each alone may be."""
 
     @property
     @abstractmethod
@@ -100,6 +102,11 @@ class Univariate(Function):
     def turn(self) -> float:
         """The inflection point, which is infinite if there is none."""
         return math.inf
+
+    @property
+    def mirror(self) -> float | None:
+        """h(u) + h(−u), if that is the same for every u."""
+        return None
 
     @property
     def domain(self) -> tuple[Domain, ...]:

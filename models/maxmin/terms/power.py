@@ -43,6 +43,10 @@ class Power(Univariate):
             return math.inf
         return 0.0 if self.exponent > 0 and self.exponent % 2 == 1 else -math.inf
 
+    @property
+    def mirror(self) -> float | None:
+        return 0.0 if self.turn == 0 else None
+
     def expression(self, library: Any, *arguments: Any) -> Any:
         (u,), p = arguments, self.exponent
         return 1 / u if p == -1 else u ** (p if p % 1 else int(p))

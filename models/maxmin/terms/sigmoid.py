@@ -25,6 +25,10 @@ class Sigmoid(Univariate):
     def turn(self) -> float:
         return self.inflection
 
+    @property
+    def mirror(self) -> float | None:
+        return None if self.inflection else 1.0
+
     def expression(self, library: Any, *arguments: Any) -> Any:
         (u,) = arguments
         if (self.steepness, self.inflection) != (1, 0):

@@ -51,7 +51,7 @@ def test_the_form_has_the_value_that_pyomo_gives(payoff):
     for first, second, attack in np.random.default_rng(0).random((5, 3)):
         model.x[0].value, model.x[1].value, model.y.value = first, second, attack
         point = np.array([first, second, 1.5])
-        ours = form.curves_at(point) + form.base(point, np.array([attack]))
+        ours = form.curves_at(point, np.array([attack])) + form.base(point, np.array([attack]))
         assert ours == pytest.approx(pyo.value(model.payoff), abs=1e-13)
 
 
@@ -94,16 +94,10 @@ def plain(m):
         (plain, {"tie": row(lambda m: m.y <= m.x[0])}, r"row tie ties both players.*x\[0\].* y"),
         (plain, {"bent": row(lambda m: m.x[0] ** 2 <= 1)}, "row bent is not linear"),
         (lambda m: m.x[0] * m.x[1], {}, r"payoff multiplies x\[0\] by x\[1\].*user's"),
-        (lambda m: m.y**2, {}, "payoff multiplies y by y.*adversary's"),
-        (lambda m: m.x[0] * m.x[1] * m.y, {}, "payoff multiplies more than two"),
-        (lambda m: pg.sigmoid(m.x[0] - m.y), {}, "sigmoid in payoff.*adversary's variable y"),
-        (lambda m: pg.sigmoid(m.x[0] * m.y), {}, "sigmoid in payoff.*must be linear"),
-        (lambda m: m.y * pg.sigmoid(m.x[0]), {}, "payoff holds.*outside the standard form"),
-        (lambda m: 1 / (1 - pyo.exp(m.x[0] + 1)), {}, "outside the standard form"),
         (
             lambda m: m.gain,
-            {"gain": lambda m: pyo.Expression(expr=pyo.log(1 + m.x[0]))},
-            r"gain holds log\(",
+            {"gain": lambda m: pyo.Expression(expr=pyo.log(1 + m.y))},
+            r"gain holds log\(1 \+ y\), which is concave in the adversary's",
         ),
         (lambda m: m.z, {"z": lambda _: pyo.Var(bounds=(0, None))}, "z has no upper bound"),
         (lambda m: m.z, {"z": lambda _: pyo.Var(bounds=(2, 1))}, "empty: no value of z"),

@@ -1,0 +1,160 @@
+"""Reading a Pyomo model that holds both players. The model is never changed."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+import pyomo.environ as pyo
+from pyomo.core import expr as nodes
+from pyomo.core.expr.numeric_expr import MaxExpression, MinExpression
+
+from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
+from privgame.formulations.maxmin.pyomo_reading import constraints_of, linear_row, variable_of
+from privgame.formulations.reading import algebra
+from privgame.formulations.reading.algebra import Outside, Source, Sum
+from privgame.formulations.reading.players import Written
+from privgame.models.errors import InputError
+from privgame.models.maxmin.polytope import Row
+from privgame.models.wording import listing
+
+
+def read(model: Model, adversary: object, chances: Mapping[str, Expression]) -> Written:
+    """Parameters and fixed variables count as their present values."""
+    if getattr(model, "ctype", None) is not pyo.Block or not model.is_constructed():
+        raise InputError(
+            "declare takes a Pyomo ConcreteModel or a CVXPY Problem, not "
+            f"{type(model).__name__}. For an AbstractModel, call create_instance() first."
+        )
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
+    if len(objectives) != 1:
+        found = listing(each.name for each in objectives) or "none"
+        raise InputError(f"The model needs exactly one active objective, and has {found}.")
+    reader = _Reader(model.component_data_objects(pyo.Var, active=True))
+    written = reader.written
+    written.name, written.sense = objectives[0].name, -1 if objectives[0].is_minimizing() else 1
+    written.payoff = reader.whole(objectives[0].expr, written.name, written.sense)
+    written.chances = {name: reader.whole(chance, name) for name, chance in chances.items()}
+    for constraint in constraints_of(model):
+        if (row := linear_row(constraint)) is None:
+            raise InputError(
+                f"The row {constraint.name} is not linear, and a player's set must be a polytope."
+            )
+        terms = {reader.number(variable): a for variable, a in row[0]}
+        written.rows.append(Row(constraint.name, terms, *row[1:]))
+    for variable in _listed(adversary):
+        if id(variable) in reader.numbers:
+            written.theirs.add(reader.number(variable))
+        elif variable.model() is not model.model():
+            raise InputError(f"The adversary's {variable.name} belongs to another model.")
+    return written
+
+
+class _Reader:
+    def __init__(self, variables: Iterable[Component]) -> None:
+        self.written = Written()
+        self.numbers: dict[int, int] = {}
+        for variable in variables:
+            self.number(variable)
+
+    def number(self, variable: Component) -> int:
+        if (key := id(variable)) not in self.numbers:
+            self.numbers[key] = len(self.numbers)
+            self.written.variables.append(variable_of(variable))
+        return self.numbers[key]
+
+    def whole(self, expression: Expression, owner: str, factor: float = 1.0) -> Sum:
+        try:
+            return self._sum(expression, owner, factor, outermost=True)
+        except InputError:
+            raise
+        except (ValueError, TypeError, AttributeError, ArithmeticError, RecursionError) as error:
+            raise InputError(f"{owner} cannot be read: {error}") from error
+
+    def _sum(
+        self, node: Expression, owner: str, factor: float = 1.0, outermost: bool = False
+    ) -> Sum:
+        """Sums and constant factors, which may nest deeply, are undone without recursion."""
+        total, waiting = Sum(), [(factor, node, owner)]
+        while waiting:
+            factor, node, owner = waiting.pop()
+            if not factor:
+                continue
+            if _is_number(node):
+                total.constant += factor * _value(node)
+            elif node.is_variable_type():
+                at = self.number(node)
+                total.linear[at] = total.linear.get(at, 0.0) + factor
+            elif isinstance(node, nodes.SumExpression):
+                waiting += [(factor, each, owner) for each in reversed(node.args)]
+            elif isinstance(node, nodes.ProductExpression) and _is_number(node.args[0]):
+                waiting.append((factor * _value(node.args[0]), node.args[1], owner))
+            elif isinstance(node, nodes.ProductExpression) and _is_number(node.args[1]):
+                waiting.append((factor * _value(node.args[1]), node.args[0], owner))
+            elif isinstance(node, nodes.DivisionExpression) and _is_number(node.args[1]):
+                waiting.append((factor / _value(node.args[1]), node.args[0], owner))
+            elif isinstance(node, nodes.NegationExpression):
+                waiting.append((-factor, node.args[0], owner))
+            elif node.is_named_expression_type():
+                waiting.append((factor, node.expr, node.name))
+            else:
+                source = Source(owner, node)
+                try:
+                    total.add(self._function(node, source), factor, source)
+                except Outside as reason:
+                    if not outermost:
+                        raise
+                    raise reason.at(source) from None
+        return total
+
+    def _function(self, node: Expression, source: Source) -> Sum:
+        if isinstance(node, nodes.Expr_ifExpression) and pyo.is_fixed(node.args[0]):
+            return self._sum(node.args[1 if pyo.value(node.args[0]) else 2], source.owner)
+        parts = [self._sum(each, source.owner) for each in node.args]
+        if isinstance(node, nodes.ProductExpression):
+            return parts[0] * parts[1]
+        if isinstance(node, nodes.DivisionExpression):
+            return algebra.divide(*parts)
+        if all(each.is_constant for each in parts):
+            return Sum(float(node._apply_operation([each.constant for each in parts])))
+        if isinstance(node, nodes.PowExpression):
+            base, exponent = parts
+            if not exponent.is_constant:
+                return algebra.exp(exponent * algebra.log(base))
+            if exponent.constant % 1:
+                self.written.require_nonnegative(base, source)
+            return algebra.power(base, exponent.constant)
+        name = {MaxExpression: "maximum", MinExpression: "minimum"}.get(type(node), node.getname())
+        if isinstance(node, nodes.ExternalFunctionExpression) or name not in algebra.functions():
+            raise Outside(f"{name} is no kind of term")
+        if name in ("log", "log10", "sqrt"):
+            self.written.require_nonnegative(parts[0], source)
+        return algebra.functions()[name](*parts)
+
+
+def _is_number(node: Expression) -> bool:
+    if type(node) in nodes.native_types or not pyo.is_potentially_variable(node):
+        return True
+    return bool(node.is_variable_type() and node.fixed)
+
+
+def _value(node: Expression) -> float:
+    return float(node if type(node) in nodes.native_types else pyo.value(node))
+
+
+def _listed(given: object) -> Iterator[Component]:
+    """The variables in a variable, indexed or not, in a block, or in any collection of those."""
+    component: Component = given
+    if getattr(given, "ctype", None) is pyo.Var:
+        yield from component.values() if component.is_indexed() else [component]
+    elif getattr(given, "ctype", None) is pyo.Block:
+        for block in component.values() if component.is_indexed() else [component]:
+            yield from block.component_data_objects(pyo.Var)
+    elif (
+        isinstance(given, Iterable)
+        and not isinstance(given, str)
+        and not hasattr(given, "parent_block")
+    ):
+        for each in given:
+            yield from _listed(each)
+    else:
+        raise InputError(
+            f"adversary lists the model's variables, such as [model.y], not {str(given)!r:.60}."
+        )
