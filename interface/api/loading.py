@@ -1,70 +1,70 @@
 """`load_policy` and `load_policies`: whatever `save_policy` saved."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from privgame.inputs.paths import PathLike
-from privgame.models.context.policy import Policy
-from privgame.models.context.results import StageResult
-from privgame.models.context.stage import Stage
-from privgame.models.context.statements import PolicyStatement
 from privgame.models.errors import InputError, located
-from privgame.models.maxmin.declared import DeclaredResult
-from privgame.models.maxmin.dynamics import Arrays
-from privgame.models.maxmin.polytope import Polytope
-from privgame.models.maxmin.results import Mixture, distribution_fault
-from privgame.models.maxmin.statements import GameStatement
-from privgame.models.maxmin.strategies import StochasticPolicy
+from privgame.models.maxmin.arrays import Arrays
+from privgame.models.maxmin.declared import DeclaredStage
+from privgame.models.maxmin.moves import Stages
+from privgame.models.maxmin.policy import MarkovPolicy
+from privgame.models.maxmin.results import Draw, distribution_fault
+from privgame.models.maxmin.rules import check_terms
+from privgame.models.maxmin.stage import StageResult
+from privgame.models.maxmin.statements import Statement
 from privgame.saved import policies
 from privgame.saved.users import source
 
-Loaded = Policy | StageResult | DeclaredResult | StochasticPolicy
 
+def load_policy(path: PathLike, user: str | None = None) -> MarkovPolicy | StageResult:
+    """Load a saved policy, or a stage's result. A file with many users needs a name.
 
-def load_policy(path: PathLike, user: str | None = None) -> Loaded:
-    """Load a saved policy, or a stage's result. A file with many users needs a name."""
+    Its game is checked as a new one is, and its actions to be allowed. `prove` checks the rest.
+    """
     return _loaded(policies.load_statement(path, user), path)
 
 
-def load_policies(path: PathLike) -> list[Loaded]:
-    """Load every user's policy. Actions are checked to be feasible; `prove` checks the rest."""
+def load_policies(path: PathLike) -> list[MarkovPolicy | StageResult]:
+    """Load every user's policy from a file, as `load_policy` loads one."""
     return [_loaded(statement, path) for statement in policies.load_statements(path)]
 
 
-def _loaded(statement: policies.AnyStatement, path: PathLike) -> Loaded:
-    if isinstance(statement, PolicyStatement):
+def _loaded(statement: Statement, path: PathLike) -> MarkovPolicy | StageResult:
+    if statement.contexts:
         return policies.context_policy(statement, path)
-    with located(source(path, statement.user)):
-        if isinstance(statement, GameStatement):
-            return _checked(statement.policy)
-        stage = statement.result.stage
-        rules = stage if isinstance(stage, Stage) else stage.form.user
-        for fault in _faults(rules, statement.result.draws):
-            raise InputError(f"{fault}.")
-        return statement.result
+    policy, game = statement.policy, statement.policy.game
+    with located(source(path, policy.user)):
+        for stage in game.dynamics.stages if isinstance(game.dynamics, Stages) else ():
+            if isinstance(stage, DeclaredStage):
+                check_terms(stage.form, sense=stage.sense)
+        for step, profile in enumerate(policy.profiles):
+            for entry, state in enumerate(profile.states.tolist()):
+                if fault := _fault(policy, step, entry):
+                    place = "" if statement.result else f"{game.where(state, step)}: "
+                    raise InputError(f"{place}{fault}.")
+        if statement.result:
+            return statement.result
+        from privgame.api.stochastic import StochasticGame
+
+        time, dynamics = (game.discount, game.horizon), game.dynamics
+        if isinstance(dynamics, Arrays):
+            rebuilt = StochasticGame.from_arrays(dynamics.rewards, dynamics.transitions, *time)
+        else:
+            assert isinstance(dynamics, Stages)
+            rebuilt = StochasticGame.from_stages(
+                dict(zip(game.states, dynamics.stages, strict=True)), *time
+            )
+        return replace(policy, game=rebuilt)
 
 
-def _checked(policy: StochasticPolicy) -> StochasticPolicy:
-    """The game may be solved again, so its chances are checked as those of a new one are."""
-    from privgame.api.stochastic import StochasticGame
-
-    game, dynamics = policy.game, policy.game.dynamics
-    for step, profile in enumerate(policy.profiles):
-        for entry, place in enumerate(profile.places.tolist()):
-            for fault in _faults(dynamics.players(place)[0], profile.draws(entry)):
-                raise InputError(f"{game.where(place, step)}: {fault}.")
-    time = (game.discount, game.horizon)
+def _fault(policy: MarkovPolicy, step: int, entry: int) -> str | None:
+    dynamics, profile = policy.game.dynamics, policy.profiles[step]
+    draws = profile.draws(entry)
     if isinstance(dynamics, Arrays):
-        rebuilt = StochasticGame.from_arrays(dynamics.rewards, dynamics.transitions, *time)
-    else:
-        stages = dict(zip(game.states, dynamics.stages, strict=True))
-        rebuilt = StochasticGame.from_stages(stages, *time)
-    return replace(policy, game=rebuilt)
-
-
-def _faults(rules: Polytope | Stage, draws: Mixture) -> Iterator[str]:
-    if fault := distribution_fault(draws):
-        yield fault
-    for _, point in draws:
-        if violation := rules.violation(point):
-            yield f"the action is infeasible: {violation}"
+        point = draws[0].release
+        return distribution_fault(tuple(Draw(chance, point) for chance in point.tolist()))
+    stage = dynamics.stage(int(profile.states[entry]))
+    rules = stage.form.user if isinstance(stage, DeclaredStage) else stage
+    violations = (rules.violation(action) for _, action in draws)
+    broken = next((f"the action is infeasible: {each}" for each in violations if each), None)
+    return distribution_fault(draws) or broken

@@ -4,13 +4,11 @@ import os
 from typing import TYPE_CHECKING
 
 from privgame.inputs.paths import PathLike
-from privgame.models.context.statements import PolicyStatement
 from privgame.models.errors import InputError
-from privgame.models.maxmin.statements import GameStatement
 from privgame.saved import formats
 
 if TYPE_CHECKING:
-    from privgame.saved.policies import AnyStatement, Solved
+    from privgame.saved.policies import Solved
     from privgame.solvers.observer.guard import Guard
     from privgame.validation.proof.findings import Proof
     from privgame.validation.proof.guards import GuardProof
@@ -19,11 +17,13 @@ if TYPE_CHECKING:
 def prove(
     policy: "Solved | Guard | PathLike", user: str | None = None, *, length: int | None = None
 ) -> "Proof | GuardProof":
-    """Prove a policy's stated bounds in interval arithmetic. A file of many users needs a name.
+    """Prove the bounds of a solved game or stage, or of its file, in interval arithmetic.
 
+    The proof is true only if all that is claimed is proved. A file of many users needs a name.
     A guard is checked by Bayes' rule instead, over every silence of up to `length` steps.
     """
-    from privgame.saved.policies import Solved, certified, load_statement
+    from privgame.saved.policies import Solved, load_statement
+    from privgame.validation.proof import prover
 
     if guard := _guard(policy, user):
         from privgame.api.observing import prove_guard
@@ -32,23 +32,15 @@ def prove(
     if length is not None:
         raise InputError("length is for a guard: a policy's proof covers every step.")
     if isinstance(policy, str | os.PathLike):
-        return prove_statement(load_statement(policy, user))
+        return prover.prove(load_statement(policy, user))
     if not isinstance(policy, Solved):
         kind = type(policy).__name__
         raise InputError(
             f"prove takes a solved game, a stage's result, a guard, or a file of one, not a {kind}."
         )
-    return prove_statement(certified(policy))
+    from privgame.solvers.game.certificates import certified
 
-
-def prove_statement(statement: "AnyStatement") -> "Proof":
-    from privgame.validation.proof import policies, stages, stochastic
-
-    if isinstance(statement, PolicyStatement):
-        return policies.prove(statement)
-    if isinstance(statement, GameStatement):
-        return stochastic.prove(statement)
-    return stages.prove(statement)
+    return prover.prove(certified(policy))
 
 
 def _guard(given: object, user: str | None) -> "Guard | None":

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
 
 _MEANINGS = {
     "actions": "every action of the user is allowed",
+    "terms": "no argument of a curved term can leave its domain",
     "chances": "the chances of the moves are probabilities, wherever the bounds rest on that",
+    "ends": "the game ends, wherever the bounds rest on that",
     "lower_bound": "the lower bound holds",
     "upper_bound": "the upper bound holds",
-    "optimal": "the policy is optimal, as both bounds are within 1e-6 of the stated values",
+    "optimal": "the policy is optimal, as both bounds are within 1e-6 of the payoff's scale",
     "attacks": "the adversary's actions are allowed, and are best answers",
     "prices": "the prices follow from the values",
     "figures": "the other figures in the file are right",
@@ -27,13 +29,13 @@ _OPEN_MEANINGS = _MEANINGS | {"optimal": "no other policy does better"}
 
 
 def prove_policy(policy: str, as_json: bool) -> None:
-    from privgame.api.proving import prove_statement
     from privgame.saved.policies import load_statements
+    from privgame.validation.proof.prover import prove
 
     statements, proofs = load_statements(policy), []
     with output.progress("proving") as advance:
         for statement in statements:
-            proofs.append(prove_statement(statement))
+            proofs.append(prove(statement))
             advance(len(proofs), len(statements))
     passed = all(proofs)
     if as_json:
@@ -54,7 +56,7 @@ def _show(proofs: "list[Proof]") -> None:
             (
                 each.user,
                 *map(bound_text, (each.stated_bound, each.shortfall, each.excess)),
-                "NO" if not each.passed else "in part" if each.not_proved else "yes",
+                "NO" if not each.passed else "as claimed" if each.not_proved else "yes",
             )
             for each in proofs
         ],
@@ -70,7 +72,8 @@ def _show(proofs: "list[Proof]") -> None:
         whose = [each.user for each in proofs if count == 1 and caveat in each.caveats]
         reasons.append(f"user {whose[0]!r}: {caveat}" if whose and proofs[1:] else caveat)
     if failed := sum(not each.passed for each in proofs):
-        reasons.append(f"The proof fails for {failed} of {len(proofs)} policies.")
+        left = ", ".join(dict.fromkeys(claim for each in proofs for claim in each.unsupported))
+        reasons.append(f"The proof fails for {failed} of {len(proofs)} policies, on: {left}.")
     if reasons:
         output.say("\n" + "\n".join(reasons))
 

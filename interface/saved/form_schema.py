@@ -1,8 +1,8 @@
-"""The parts of a standard form and of a certificate, as JSON: written, checked and read back."""
+"""The parts that saved files share, as JSON: numbers, a player's set and a mixture."""
 
 import math
 from collections.abc import Iterable
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
@@ -10,7 +10,6 @@ from pydantic import BaseModel, ConfigDict, Field
 from privgame.inputs.documents import Listed
 from privgame.models.checks import Floats, frozen
 from privgame.models.errors import InputError
-from privgame.models.maxmin.certificate import Multipliers, Split, Tree
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.results import Draw, Mixture
 
@@ -20,17 +19,16 @@ Place = Annotated[int, Field(ge=0, lt=2**62)]
 Numbers = Listed[Number]
 Terms = Listed[Annotated[tuple[Place, Number], Field(strict=False)]]
 Entries = Listed[Annotated[tuple[Place, Place, Number], Field(strict=False)]]
-StatusName = Literal["optimal", "claimed", "feasible"]
 
 
 class Open(BaseModel):
-    """Later releases may add keys."""
+    """A part whose unknown keys are ignored."""
 
     model_config = ConfigDict(allow_inf_nan=False, strict=True, defer_build=True)
 
 
 class Closed(Open):
-    """Part of a game, which an unknown key would make another game."""
+    """A part that refuses an unknown key, which could change what the file means."""
 
     model_config = ConfigDict(extra="forbid")
 
@@ -62,27 +60,6 @@ class SavedPolytope(Closed):
         return Polytope.of(variables, [Row(r.name, dict(r.terms), *_span(r)) for r in self.rows])
 
 
-class _Split(Open):
-    split: Literal["integer", "argument"]
-    which: Place
-    at: Number
-
-
-class _Robust(Open):
-    multiplier: Number
-    attack: Numbers
-
-
-class _Leaf(Open):
-    attack: Numbers | None
-    slopes: Numbers
-    rows: Numbers
-    robust: Listed[_Robust] = Field(default_factory=list)
-
-
-SavedTree = Listed[Annotated[_Leaf | _Split, Field(union_mode="left_to_right")]]
-
-
 class SavedDraw(Open):
     probability: Number
     release: Numbers
@@ -103,25 +80,6 @@ def polytope_entry(polytope: Polytope) -> Json:
             for each in polytope.rows
         ],
     }
-
-
-def tree_entry(tree: Tree) -> list[Json]:
-    return [_split_entry(item) if isinstance(item, Split) else _leaf_entry(item) for item in tree]
-
-
-def read_tree(saved: list[_Leaf | _Split]) -> Tree:
-    """Whether it fits its stage is for a proof to say."""
-    return tuple(
-        Split(item.split == "integer", item.which, item.at)
-        if isinstance(item, _Split)
-        else Multipliers(
-            None if item.attack is None else array(item.attack),
-            array(item.slopes),
-            array(item.rows),
-            tuple((each.multiplier, array(each.attack)) for each in item.robust),
-        )
-        for item in saved
-    )
 
 
 def mixture_entry(draws: Mixture) -> list[Json]:
@@ -153,18 +111,3 @@ def _span(part: _Variable | _Row) -> tuple[float, float]:
     if lower > upper:
         raise InputError(f"{part.name!r} has a lower bound above its upper one.")
     return lower, upper
-
-
-def _split_entry(split: Split) -> Json:
-    kind = "integer" if split.integer else "argument"
-    return {"split": kind, "which": int(split.which), "at": float(split.at)}
-
-
-def _leaf_entry(leaf: Multipliers) -> Json:
-    robust = [{"multiplier": weight, "attack": attack.tolist()} for weight, attack in leaf.robust]
-    return {
-        "attack": None if leaf.attack is None else leaf.attack.tolist(),
-        "slopes": (leaf.slopes + 0.0).tolist(),
-        "rows": (leaf.rows + 0.0).tolist(),
-        **({"robust": robust} if robust else {}),
-    }

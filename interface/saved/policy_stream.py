@@ -1,32 +1,27 @@
 """A policy document from users' entries that are already text, and so take little memory."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator
 
 from privgame.inputs.documents import validated
 from privgame.inputs.paths import PathLike
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
+from privgame.saved.context_schema import ContextEntry
 from privgame.saved.form_schema import Json
-from privgame.saved.policies import POLICIES, user_entry
-from privgame.saved.policy_schema import Entry, statement_of
+from privgame.saved.migration import migrated
+from privgame.saved.policies import POLICIES, Solved, user_entry
 from privgame.saved.writing import text_stream
 
-_VERSION = re.compile(r'\{"version": (\d+)')
 
-
-def entry_text(policy: Policy, **more: object) -> str:
-    return json.dumps(user_entry(policy, policy.user) | more, allow_nan=False, ensure_ascii=False)
+def entry_text(solved: Solved, **more: object) -> str:
+    return json.dumps(user_entry(solved, None) | more, allow_nan=False, ensure_ascii=False)
 
 
 def document_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
     """The document's text in pieces, with the keys of `more` after its users."""
-    entries = list(entries)
-    version = max((int(found[1]) for each in entries if (found := _VERSION.match(each))), default=1)
-    before, after = json.dumps(POLICIES.document([], version) | more, allow_nan=False).split(
-        "[]", 1
-    )
+    document = POLICIES.document([], POLICIES.newest) | more
+    before, after = json.dumps(document, allow_nan=False).split("[]", 1)
     yield before + "["
     for position, entry in enumerate(entries):
         yield ", " * bool(position) + entry
@@ -46,4 +41,4 @@ def printable_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
 
 def policy_in(text: str, game: Game) -> Policy:
     """The policy in an entry that we ourselves made from this game."""
-    return statement_of(validated(Entry, json.loads(text), "The checkpoint"), game).policy
+    return validated(ContextEntry, migrated(json.loads(text)), "The checkpoint").policy(game)

@@ -71,21 +71,15 @@ SavedGame: Any = create_model(
 )
 
 
-def version_of(settings: Mapping[str, object]) -> int:
-    """The first version of the format that holds a game with these settings."""
-    versions = [each.version for each in OF_GAME if each.name in settings]
-    by_context = settings.get("by_context")
-    versions += map(version_of, by_context.values() if isinstance(by_context, Mapping) else ())
-    return max([*versions, 2 if isinstance(settings.get("sensitive"), Mapping) else 1])
-
-
 def stage_settings(stage: Stage) -> Json:
+    if "quality" in stage.extensions:
+        raise InputError("This stage's quality curve is Python code, which a file cannot hold.")
     rows = {"constraints": rows_entry(stage)} if stage.constraints else {}
     return _without_code(stage.settings()) | rows
 
 
 def game_settings(game: Game) -> Json:
-    """The usual stage's constraints are left out, as a reader of version 1 would refuse them."""
+    """The usual stage's constraints are left out: an entry has them beside its game."""
     settings = _without_code(game.settings())
     for name, own in game.by_context.items():
         rows = rows_entry(game.stages[game.chain.index(name)])

@@ -11,7 +11,7 @@ from privgame.inputs.documents import Listed, check_format, read_document, valid
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import label
 from privgame.models.errors import InputError, no_such
-from privgame.saved.form_schema import Json, Open
+from privgame.saved.form_schema import Closed, Json, Open
 
 User = str | None
 
@@ -23,8 +23,14 @@ class _Named(Open):
     user: User
 
 
-class _Document(Open):
+class _Document(Closed):
+    """`failures` and `against` are a command's report of its run."""
+
+    format: str
+    version: float
     users: Listed[_Named] = Field(min_length=1)
+    failures: object = None
+    against: object = None
 
 
 @dataclass(frozen=True)

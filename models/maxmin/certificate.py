@@ -1,11 +1,13 @@
 """Why no action earns more than a bound, in a form that can be checked without a solver.
 
-Take any attack y, a slope λ_j for each curve and a multiplier for each of the user's rows. Adding
-λ_j·(a_j·x + b_j − u_j) and the rows' slacks to the payoff against y cannot lower it where x is
-feasible. What results separates: each w_j·σ_j(u_j) − λ_j·u_j is a problem in one variable, and the
-rest is linear over the box of x. The sum of their maxima bounds the payoff, whatever was chosen.
+Take any attack y, a slope λ_k for each argument u_k = a_k·x + b_k of the terms, and a multiplier
+for each user's row. Adding λ_k·(a_k·x + b_k − u_k) and the rows' slacks to the payoff against y
+cannot lower it where x is feasible. What results separates: each term less λ·u is a problem in its
+own arguments, and the rest is linear over the box of x. The sum of their maxima bounds the payoff,
+whatever was chosen. With the players exchanged, the same sum bounds what an action earns.
 """
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -27,7 +29,7 @@ class Multipliers:
 
 
 class Split(NamedTuple):
-    """A curve's argument is at most `at` or at least it; an integer is at most `at` or above it."""
+    """An argument is at most `at` or at least it; an integer is at most `at` or above it."""
 
     integer: bool
     which: int
@@ -37,3 +39,19 @@ class Split(NamedTuple):
 # The tree of a search, each split before its lower branch and then its upper one. Its leaves cover
 # every action by construction.
 Tree = tuple[Split | Multipliers, ...]
+
+
+class Evidence(NamedTuple):
+    """What backs the two bounds in one state at one step."""
+
+    tree: Tree | None = None
+    reply: Floats | None = None
+    """For each draw, a slope for each argument: they bound the adversary's best reply."""
+    attacks: Floats | None = None
+    """In place of a tree, for a convex stage of the context game: they serve at every price."""
+    witnesses: Sequence[Floats] = ()
+    """For each draw of a release, values of the further variables in the user's constraints."""
+
+
+# By the step, and then by the entry of that step's profile. None of it is trusted.
+Certificate = Mapping[tuple[int, int], Evidence]

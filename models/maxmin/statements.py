@@ -1,25 +1,47 @@
-"""What a file states of a declared stage or a stochastic game, with the trees that back it."""
+"""All that a saved file states of one answer. A stage is a game of one state and one step."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import NamedTuple, Self
 
-from privgame.models.maxmin.certificate import Tree
-from privgame.models.maxmin.declared import DeclaredResult
-from privgame.models.maxmin.strategies import StochasticPolicy
+import numpy as np
+
+from privgame.models.checks import Floats
+from privgame.models.maxmin.certificate import Certificate
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.moves import Stages
+from privgame.models.maxmin.policy import MarkovPolicy
+from privgame.models.maxmin.stage import StageResult
+
+
+class ContextFigures(NamedTuple):
+    """What a file of the context game states, and the game itself also gives."""
+
+    omega: float
+    prior: Floats
+    sensitivity: Floats
+    sensitive: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
-class StageStatement:
-    result: DeclaredResult
-    tree: Tree | None
-    user: str | None = None
+class Statement:
+    """A policy, the figures beside it, and the certificate with which a proof confirms them."""
 
-
-@dataclass(frozen=True, eq=False)
-class GameStatement:
-    """`trees` is by step and then by entry of that step's profile. Arrays need none."""
-
-    policy: StochasticPolicy
+    policy: MarkovPolicy
     value: float
-    trees: Mapping[tuple[int, int], Tree]
-    user: str | None = None
+    certificate: Certificate = field(default_factory=dict)
+    contexts: ContextFigures | None = None
+    result: StageResult | None = None
+    """The answer to a single stage, for which `policy` stands. Its error bound is the gap."""
+
+    @classmethod
+    def of_stage(cls, result: StageResult, user: str | None) -> Self:
+        profile = Profile.of(np.zeros(1, np.intp), [result.draws], [result.attack])
+        alone = Stages((result.stage,), (np.empty(0, np.intp),))  # type: ignore[arg-type]
+        policy = MarkovPolicy(
+            MarkovGame(["stage"], alone, 0.0),
+            (profile,),
+            (np.array([result.value]),),
+            *(result.gap, result.status, result.solver, user, result.tolerance),
+        )
+        return cls(policy, result.value, result=result)

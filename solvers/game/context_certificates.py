@@ -1,95 +1,40 @@
-"""What lets `prove` bound a policy of the context game: attacks, trees and witnesses."""
-
-from dataclasses import replace
+"""The parts of a certificate that only the context game has: attacks, witnesses and rows."""
 
 import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Certificate, Policy
+from privgame.models.context.restrictions import OwnRows
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.certificate import Tree
-from privgame.solvers.stage.certificates import Forest, as_rows
+from privgame.models.maxmin.results import Mixture
 from privgame.solvers.stage.feasibility import witness
 from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.solvers.stage.problem import compiled
 
 _MOST_ROUNDS = 60
 _CONVEX = {"mixed", "attack_costs", "at_least", "at_most", "levels", "min_accuracy", "max_leak"}
-Place = tuple[int, int]
 
 
-def certified_policy(policy: Policy) -> Policy:
-    """The policy with a certificate, and with any constraints of its game as rows."""
-    game = policy.game
-    if policy.certificate is None and not (policy.lacks_code or "quality" in game.extensions):
-        policy = replace(policy, certificate=_certificate(policy))
-    return replace(policy, game=_with_rows(game)) if "constraints" in game.extensions else policy
-
-
-def _certificate(policy: Policy) -> Certificate | None:
-    """A convex stage that is mixed needs none: its own attack in each state is the bound."""
-    game, forest = policy.game, Forest()
-    prices = np.maximum(game.prices(policy.values), 0.0)
-    usual = None
-    own: dict[int, Floats] = {}
-    trees: dict[Place, Tree] = {}
-    witnesses: dict[Place, list[Floats]] = {}
-    for stage, contexts in game.stage_groups:
-        if not _convex(stage):
-            states = [(c, r) for c in contexts.tolist() for r in range(game.shape[1])]
-            trees |= _trees(policy, stage, states, prices, forest)
-            witnesses |= _witnesses(policy, stage, states)
-        elif not stage.mixed:
-            attacks = _attacks(stage, np.unique(prices[contexts]))
-            if stage.key == game.stage.key:
-                usual = attacks
-            else:
-                own |= dict.fromkeys(contexts.tolist(), attacks)
-    found = usual is not None or own or trees or witnesses
-    return Certificate(usual, trees, witnesses, own) if found else None
-
-
-def _convex(stage: Stage) -> bool:
+def is_convex(stage: Stage) -> bool:
     """Whether a list of attacks bounds it tightly at every price."""
     capped_mixture = stage.mixed and stage.max_leak is not None
     return set(stage.extensions) <= _CONVEX and not (stage.choices or capped_mixture)
 
 
-def _trees(
-    policy: Policy, stage: Stage, states: list[Place], prices: Floats, forest: Forest
-) -> dict[Place, Tree]:
-    """States with one play, at prices that differ by rounding, share a tree."""
-    if policy.error_bound is None:
-        return {}
-    game = policy.game
-    room = (1 - game.discount) * policy.error_bound
-    ceilings = policy.values - game.continuation(policy.values) + room
-    groups: list[list[Place]] = []
-    for state in sorted(states, key=prices.__getitem__):
-        first = groups[-1][0] if groups else state
-        same = np.array_equal(policy.attacks[first], policy.attacks[state])
-        if groups and same and prices[state] - prices[first] <= room / 1000:
-            groups[-1].append(state)
-        else:
-            groups.append([state])
-    trees: dict[Place, Tree] = {}
-    for group in groups:
-        (context, column), ceiling = group[0], min(ceilings[state] for state in group)
-        priced, draws = stage.at_price(prices[group[0]]), policy.plays[context][column]
-        if tree := forest.grow(priced, draws, policy.attacks[group[0]], float(ceiling)):
-            trees |= dict.fromkeys(group, tree)
-    return trees
+def witnesses(stage: Stage, draws: Mixture) -> list[Floats]:
+    """For each release, values of the further variables in the user's constraints."""
+    found = [witness(stage, release) for _, release in draws] if stage.constraints else []
+    known = [each for each in found if each is not None and len(each)]
+    return known if len(known) == len(found) else []
 
 
-def _witnesses(policy: Policy, stage: Stage, states: list[Place]) -> dict[Place, list[Floats]]:
-    if not stage.constraints:
-        return {}
-    found = {(c, r): [witness(stage, x) for _, x in policy.plays[c][r]] for c, r in states}
-    known = {state: [v for v in each if v is not None and len(v)] for state, each in found.items()}
-    return {state: each for state, each in known.items() if len(each) == len(found[state])}
+def as_rows(stage: Stage) -> tuple[OwnRows, ...]:
+    """A stage's constraints as a file holds them."""
+    own = compiled(stage).own
+    return () if own is None else (OwnRows(", ".join(c.name for c in stage.constraints), own),)
 
 
-def _with_rows(game: Game) -> Game:
+def with_rows(game: Game) -> Game:
     """Rows may depend on the weights, so each context with a stage of its own gets its own."""
     by_context = {
         name: {**own, "constraints": as_rows(game.stages[game.chain.index(name)])}
@@ -98,7 +43,8 @@ def _with_rows(game: Game) -> Game:
     return game.replace(constraints=as_rows(game.stage), by_context=by_context)
 
 
-def _attacks(stage: Stage, prices: Floats) -> Floats:
+def bounding_attacks(stage: Stage, prices: Floats) -> Floats:
+    """Attacks under which no release earns more, at these prices, than against a free adversary."""
     fill = _LeastLeak(stage)
     attacks: dict[bytes, Floats] = {}
     for _ in range(_MOST_ROUNDS):

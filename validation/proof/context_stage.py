@@ -5,24 +5,24 @@ The two agree only on how the variables and the rows are numbered.
 """
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from functools import cached_property
 from itertools import chain, pairwise, repeat
 
-import numpy as np
 from flint import arb
 
 from privgame.models.checks import Floats
 from privgame.models.context.restrictions import OwnRows
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.certificate import Tree
-from privgame.models.maxmin.results import Draw, Mixture
-from privgame.validation.proof.findings import AGREEMENT
-from privgame.validation.proof.forms import ExactBilinear, ExactForm
+from privgame.validation.proof.arguments import USER, Argument, ExactTerm
+from privgame.validation.proof.bilinear import ExactBilinear
+from privgame.validation.proof.curves import Free, sigmoid
+from privgame.validation.proof.findings import AGREEMENT, FileClaim
+from privgame.validation.proof.forms import ExactForm
 from privgame.validation.proof.intervals import (
     ONE,
     ZERO,
-    ExactCurve,
     Vector,
     above,
     dot,
@@ -31,7 +31,9 @@ from privgame.validation.proof.intervals import (
     normalised,
     total,
 )
+from privgame.validation.proof.plays import DisprovedError, Judged, Play
 from privgame.validation.proof.sets import ExactRow, ExactSet
+from privgame.validation.proof.terms import Single
 
 Line = tuple[arb, arb]
 # A stretch of accuracies, with the slope and intercept of a line that the leak is not below.
@@ -42,12 +44,13 @@ _CONVEX = {"mixed", "attack_costs", "at_least", "at_most", "min_accuracy", "max_
 _KNOWN = _CONVEX | {"levels", "release_costs", "leak_weights", "attack_fees", "constraints"}
 
 
-def unprovable(settings: Iterable[str]) -> Iterator[str]:
+def refuse_unknown(settings: Iterable[str]) -> None:
     for name in sorted({*settings} - _KNOWN):
-        yield (
+        raise DisprovedError(
+            FileClaim.FIGURES,
             "the quality curve is Python code, which interval arithmetic cannot follow"
             if name == "quality"
-            else f"a proof does not cover the setting {name}"
+            else f"a proof does not cover the setting {name}",
         )
 
 
@@ -55,8 +58,9 @@ class ExactStage:
     """A stage's stored numbers taken as exact, with the weights scaled to sum to exactly 1."""
 
     def __init__(self, stage: Stage) -> None:
+        refuse_unknown(stage.extensions)
         self.stage, count = stage, len(stage.weights)
-        self.curve = ExactCurve(1.0, stage.steepness, stage.threshold)
+        self.curve = sigmoid(stage.steepness, stage.threshold)
         self._weights = normalised(stage.weights)
         self._least, self._most = _listed(stage.at_least, count), _listed(stage.at_most, count, 1)
         self._levels: dict[int, list[float]] = {}
@@ -75,7 +79,7 @@ class ExactStage:
         if stage.leak_weights is not None:
             # A leak is a probability, which rounding may have left a hair above 1.
             self._exposures = exact(stage.leak_weights)
-            scale = self.most_leak(self._most).max(ONE).upper()
+            scale = self._most_leak(self._most).max(ONE).upper()
             self._exposures = [each / scale for each in self._exposures]
         # In a statement, a stage's constraints are one set of rows.
         self.own = None
@@ -84,15 +88,43 @@ class ExactStage:
             assert isinstance(rows, OwnRows)
             self.own = ExactSet.of(rows.polytope)
         self._pieces: dict[bytes, list[Piece]] = {}
+        self._bounds: dict[tuple[int, bytes], tuple[arb, arb]] = {}
 
-    @property
-    def convex(self) -> bool:
+    def judge(self, play: Play, price: arb, stated_price: float) -> Judged:
+        """The attack must answer at the stated price. Below a price of 0, none is made."""
+        draws, attack, (tree, _, attacks, witnesses) = play
+        chances, mixed, price = play.chances(self.stage.mixed), self.stage.mixed, price.max(ZERO)
+        for (_, release), witness in zip(draws, chain(witnesses, repeat(None)), strict=False):
+            if fault := self._release_fault(release):
+                raise DisprovedError(FileClaim.ACTIONS, f"the release is infeasible: {fault}")
+            if self.own and (fault := self._own_fault(self.own, release, witness)):
+                fault = f"the release breaks the constraints: {fault}"
+                raise DisprovedError(FileClaim.ACTIONS, fault)
+        answer = self._checked(attack, "the attack")
+        # The play must earn the value both as it is stated, and once it is within its limits.
+        stated = [draw.release.tolist() for draw in draws]
+        allowed = [self._nearest(draw.release) for draw in draws]
+        versions = [stated] if allowed == stated else [stated, allowed]
+        plays = (self._facing(chances, each, price) for each in versions)
+        earned = -largest(self.adversary.most(gains) - unattacked for unattacked, gains in plays)
+        most = missed = None
+        if tree is not None:
+            most = self._most_by_tree(tree, price, answer if mixed else None, attack)
+        elif self._convex and (attacks := attack[None] if mixed else attacks) is not None:
+            most = self._most_under(attacks, price)
+        if not mixed:
+            _, gains = self._facing(chances, stated, arb(max(stated_price, 0.0)))
+            missed = self.adversary.most(gains) - dot(gains, exact(attack))
+        return Judged(earned, most, missed)
+
+    @cached_property
+    def _convex(self) -> bool:
         """Whether attacks alone bound it tightly, at every price."""
         capped_mixture = self.stage.mixed and self.stage.max_leak is not None
         others = set(self.stage.extensions) - _CONVEX - {"levels"}
         return not (others or self._levels or capped_mixture)
 
-    def settled(self, release: Floats) -> list[float]:
+    def _nearest(self, release: Floats) -> list[float]:
         """A release put within its limits, and on its nearest levels."""
         limits = zip(release.tolist(), self._least, self._most, strict=True)
         values = [min(max(x, least), most) for x, least, most in limits]
@@ -100,28 +132,18 @@ class ExactStage:
             values[at] = min((abs(level - values[at]), level) for level in levels)[1]
         return values
 
-    def play_faults(self, draws: Mixture, witnesses: Sequence[Floats]) -> Iterator[str]:
-        chances = [draw.probability for draw in draws]
-        if not (min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
-            yield f"the probabilities {chances} are no distribution"
-        if len(draws) > 1 and not self.stage.mixed:
-            yield "the release is drawn, and the game is not mixed"
-        for (_, release), witness in zip(draws, chain(witnesses, repeat(None)), strict=False):
-            if fault := self._release_fault(release):
-                yield f"the release is infeasible: {fault}"
-            elif self.own and (fault := self._own_fault(self.own, release, witness)):
-                yield f"the release breaks the constraints: {fault}"
-
-    def attack_fault(self, attack: Floats) -> str | None:
+    def _checked(self, attack: Floats, name: str) -> Vector:
+        """An attack, moved into the adversary's set exactly."""
         if not (attack.min() >= 0 and attack.max() <= 1):
-            return "has an entry outside [0, 1]"
-        if self.adversary.near(attack.tolist()) is None:
-            return f"spends {self.stage.costs @ attack:.8g} of the power {self.stage.power:g}"
-        return None
+            raise DisprovedError(FileClaim.ATTACKS, f"{name} has an entry outside [0, 1]")
+        if (made := self.adversary.near(attack.tolist())) is None:
+            spent = f"{self.stage.costs @ attack:.8g} of the power {self.stage.power:g}"
+            raise DisprovedError(FileClaim.ATTACKS, f"{name} spends {spent}")
+        return made
 
     def _release_fault(self, release: Floats) -> str | None:
         """The first restriction that a release misses by more than `AGREEMENT`."""
-        stage, values = self.stage, self.settled(release)
+        stage, values = self.stage, self._nearest(release)
         for name, given, value in zip(stage.sensors, release.tolist(), values, strict=True):
             if not abs(given - value) <= AGREEMENT:
                 return f"{name} is {given:.10g}, and the nearest that is allowed is {value:g}"
@@ -129,15 +151,15 @@ class ExactStage:
         if stage.min_accuracy and not accuracy + AGREEMENT >= stage.min_accuracy:
             return f"its accuracy is {float(accuracy):.10g}, below {stage.min_accuracy:g}"
         if stage.max_leak is not None:
-            leak = self.most_leak(values)
+            leak = self._most_leak(values)
             if not leak - AGREEMENT <= stage.max_leak:
                 return f"its leak is {float(leak):.10g}, above max_leak {stage.max_leak:g}"
         return None
 
     def _own_fault(self, own: ExactSet, release: Floats, witness: Floats | None) -> str | None:
         """Why no values of the user's own variables, with the witness's integers, meet the rows."""
-        values = self.settled(release)
-        point = [*values, float(dot(self._weights, exact(values))), above(self.most_leak(values))]
+        values = self._nearest(release)
+        point = [*values, float(dot(self._weights, exact(values))), above(self._most_leak(values))]
         stated = len(point)
         point += [0.0] * (len(own.names) - stated) if witness is None else witness.tolist()
         if len(point) != len(own.names):
@@ -146,38 +168,35 @@ class ExactStage:
             return own.complaint(point)
         return None
 
-    def most_leak(self, release: list[float]) -> arb:
+    def _most_leak(self, release: list[float]) -> arb:
         return self.adversary.most([e * x for e, x in zip(self._exposures, release, strict=True)])
 
-    def earned(self, draws: Mixture, price: arb) -> arb:
-        """A lower bound on what a play earns, both as it is stated and once it is settled."""
-        settled = tuple(Draw(chance, np.array(self.settled(x))) for chance, x in draws)
-        moved = any((a.release != b.release).any() for a, b in zip(draws, settled, strict=True))
-        plays = (self.facing(each, price) for each in (draws, settled)[: 1 + moved])
-        return -largest(self.adversary.most(gains) - unattacked for unattacked, gains in plays)
-
-    def facing(self, draws: Mixture, price: arb) -> tuple[arb, Vector]:
+    def _facing(self, chances: Vector, drawn: list[list[float]], price: arb) -> tuple[arb, Vector]:
         """A play's payoff under no attack, and what a full attack on each sensor takes from it."""
-        chances = normalised(draw.probability for draw in draws)
-        releases = [exact(draw.release) for draw in draws]
+        releases = list(map(exact, drawn))
         quality = dot(chances, [self.curve.at(dot(self._weights, x)) for x in releases])
         mean = [dot(chances, column) for column in zip(*releases, strict=True)]
         parts = zip(mean, self._exposures, self._fees, strict=True)
         return quality - dot(self._outlays, mean), [price * e * x - fee for x, e, fee in parts]
 
-    def most_under(self, attacks: Floats, price: arb) -> arb:
+    def _most_under(self, attacks: Floats, price: arb) -> arb:
         """An upper bound on a convex stage's value, from leak ≥ y·z for each attack y."""
         if (key := attacks.tobytes()) not in self._pieces:
             self._pieces[key] = self._cover(attacks)
         return largest(
-            self.curve.most_above_line(price * slope, left, right) - price * intercept
+            self.curve.most(ONE, Free(price * slope, left, right)) - price * intercept
             for left, right, slope, intercept in self._pieces[key]
         )
 
-    def most_by_tree(self, tree: Tree, price: arb, attack: Floats) -> arb:
-        """An upper bound on any stage's value. In a mixed one, `attack` alone must give it."""
-        fixed = self.adversary.inside(attack.tolist()) if self.stage.mixed else None
-        return self.form.most(self.form.at([price]), tree, fixed)[0]
+    def _most_by_tree(self, tree: Tree, price: arb, fixed: Vector | None, attack: Floats) -> arb:
+        """An upper bound on any stage's value. In a mixed one, the `fixed` attack must give it.
+
+        States share trees. A leak is at most 1, so the value rises no faster than the price falls.
+        """
+        if (key := (id(tree), attack.tobytes() * self.stage.mixed)) not in self._bounds:
+            self._bounds[key] = price, self.form.most(self.form.at([price]), tree, fixed)[0]
+        known, most = self._bounds[key]
+        return most + (known - price).max(ZERO)
 
     @cached_property
     def form(self) -> ExactForm:
@@ -211,9 +230,8 @@ class ExactStage:
         return ExactForm(
             ExactSet([""] * len(lower), lower, upper, integer, rows),
             self.adversary,
-            [self.curve],
-            [accuracy],
-            [ZERO],
+            [ExactTerm("quality", 1.0, Single(self.curve), range(1))],
+            [Argument(USER, accuracy, ZERO).on_box(lower, upper)],
             ExactBilinear(ZERO, outlays, list(enumerate(self._fees)), []),
             [ExactBilinear(ZERO, [], [], taken)],
             robust,
@@ -237,8 +255,7 @@ class ExactStage:
 
     def _lines(self, attack: Floats) -> list[Line]:
         """For any slope s, y·z = s·g + Σ (y_i − s)·z_i, and each term is least at an end of z_i."""
-        made = self.adversary.inside(attack.tolist())
-        assert made is not None  # Not attacking is always open.
+        made = self._checked(attack, "an attack in the certificate")
         terms = [
             (y, weight * least, weight * most)
             for y, weight, least, most in zip(

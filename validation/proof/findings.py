@@ -2,55 +2,76 @@
 
 import enum
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import islice
 
-# Fixed here, so that nothing in a file can widen them.
+# Both are shares of the payoff's scale. They are fixed here, so that no file can widen them.
 AGREEMENT = 1e-9
-"""How closely a figure that has no stated bound must match, as a share of its size."""
+"""How closely a figure that has no stated bound must match."""
 OPTIMALITY = 1e-6
 """How narrow both bounds must be for "optimal": the tolerance that a solve has by default."""
 _MOST_NAMED = 5
 
 
 class FileClaim(enum.StrEnum):
-    """The kinds of claim that a saved policy makes. docs/proofs.md says what each means."""
+    """The kinds of claim that a saved policy makes."""
 
     ACTIONS = "actions"
+    """Every action of the user is allowed, and every mixture is a distribution."""
+    TERMS = "terms"
+    """No argument of a curved term can leave its domain."""
     CHANCES = "chances"
+    """The chances of the moves are probabilities, wherever the bounds rest on that."""
+    ENDS = "ends"
+    """A game with no discount and no horizon ends, wherever the bounds rest on that."""
     LOWER_BOUND = "lower_bound"
+    """The policy earns at least this. If the user minimises, no policy costs less."""
     UPPER_BOUND = "upper_bound"
+    """No policy earns more. If the user minimises, the policy costs at most this."""
     OPTIMAL = "optimal"
+    """Both bounds hold within 10⁻⁶ of the payoff's scale."""
     ATTACKS = "attacks"
+    """The adversary's actions are allowed, and are best answers."""
     PRICES = "prices"
+    """The context game's prices follow from its values."""
     FIGURES = "figures"
+    """The other numbers in the file are right."""
 
     def __repr__(self) -> str:
         return repr(self.value)
 
 
+_OF_SOME_FILES = {FileClaim.TERMS, FileClaim.CHANCES, FileClaim.ENDS, FileClaim.PRICES}
+
+
 @dataclass(frozen=True)
 class Proof:
-    """What was proved of one policy. True unless something that it states failed.
-
-    The policy does no worse than the stated values by `shortfall`, and no policy does better than
-    them by `excess`. Either is None where nothing was proved. Every claim is in `proved` or in
-    `not_proved`, and `failures` or `caveats` says why it is in the second.
-    """
+    """What was proved of one policy. It is true only if all that the policy claims was."""
 
     user: str | None
+    """Whose policy it is, in a file of several."""
     stated_bound: float | None
+    """A game's error bound, or a stage's gap."""
     shortfall: float | None
+    """The policy does worse than the stated values by at most this, if that was proved."""
     excess: float | None
+    """No policy does better than the stated values by more than this, if that was proved."""
     failures: tuple[str, ...]
+    """Each statement that is wrong, or that its certificate does not show."""
     caveats: tuple[str, ...] = ()
+    """Why something was left open."""
     proved: tuple[FileClaim, ...] = ()
+    """The claims that were proved."""
     not_proved: tuple[FileClaim, ...] = ()
+    """All the others, whether or not the policy makes them."""
+    unsupported: tuple[FileClaim, ...] = ()
+    """Those of `not_proved` that the policy makes and that failed, or lack their evidence."""
 
     @property
     def passed(self) -> bool:
-        return not self.failures
+        """Whether all that the policy claims is proved."""
+        return not self.unsupported
 
     @property
     def regret(self) -> float | None:
@@ -66,92 +87,50 @@ class Proof:
 class Findings:
     """A claim counts as proved only once it has been checked, and if nothing was left open."""
 
-    def __init__(self, claims: Iterable[FileClaim], user: str | None, bound: float | None) -> None:
-        self._claims, self._user, self._bound = set(claims), user, bound
+    def __init__(self, further: Iterable[FileClaim], user: str | None, bound: float | None) -> None:
+        self._claims = (set(FileClaim) - _OF_SOME_FILES).union(further)
+        self._user, self._bound = user, bound
         self._checked: set[FileClaim] = set()
         self._open: set[FileClaim] = set()
+        self._unsupported: set[FileClaim] = set()
         self._failures: list[str] = []
         self._caveats: list[str] = []
-        self._shortfall: float | None = None
-        self._excess: float | None = None
+        self.shortfall: float | None = None
+        self.excess: float | None = None
 
     def check(self, claim: FileClaim, faults: Iterable[str]) -> bool:
         named = list(islice(faults, _MOST_NAMED))
         self._failures += named
-        (self._open if named else self._checked).add(claim)
+        self._checked.add(claim)
+        if named:
+            self._claims.add(claim)
+            self.leave(claim)
         return not named
 
-    def leave(self, claim: FileClaim, reason: str | None = None) -> None:
+    def leave(self, claim: FileClaim, reason: str | None = None, *, claimed: bool = True) -> None:
         """With no reason, it is that of another claim, on which this one rests."""
         self._open.add(claim)
+        if claimed:
+            self._unsupported.add(claim)
         if reason is not None:
             self.remark(reason)
 
     def remark(self, caveat: str) -> None:
         self._caveats.append(caveat)
 
-    def leave_uncovered(self, claim: FileClaim, missing: int, count: int) -> None:
-        """The bound on every other policy needs a stated size, and every state's certificate."""
-        if missing and self._bound is not None:
-            self.leave(
-                claim,
-                f"The {claim.replace('_', ' ')} rests on the solver: no certificate covers "
-                f"{missing:,} of the {count:,} states.",
-            )
-        if self._bound is None:
-            self.leave(claim, "The policy states no error bound, so it is not claimed to be best.")
-
     def holds(self, claim: FileClaim) -> bool:
         return claim in self._checked - self._open
-
-    def measure(self, shortfall: float, excess: float, unit: float = 1.0) -> None:
-        """Record the two distances, and judge by them alone whether the policy is optimal."""
-        self._shortfall, self._excess = (
-            max(each, 0.0) if each < math.inf else None for each in (shortfall, excess)
-        )
-        if not (self.holds(FileClaim.LOWER_BOUND) and self.holds(FileClaim.UPPER_BOUND)):
-            return
-        if max(shortfall, excess) <= OPTIMALITY * unit:
-            self.check(FileClaim.OPTIMAL, ())
-        else:
-            regret = max(shortfall, 0.0) + max(excess, 0.0)
-            self.leave(
-                FileClaim.OPTIMAL,
-                f"Whatever its status says, another policy may do better by up to {regret:.3g}.",
-            )
 
     def proof(self) -> Proof:
         claims = [each for each in FileClaim if each in self._claims]
         return Proof(
             self._user,
             self._bound,
-            self._shortfall,
-            self._excess,
+            self.shortfall,
+            self.excess,
             tuple(self._failures),
-            tuple(dict.fromkeys(self._caveats)),
+            tuple(self._caveats),
             tuple(each for each in claims if self.holds(each)),
             tuple(each for each in claims if not self.holds(each)),
-        )
-
-
-def sides(sense: int) -> tuple[FileClaim, FileClaim]:
-    """The bound that the policy itself shows, and the one on every other policy."""
-    both = (FileClaim.LOWER_BOUND, FileClaim.UPPER_BOUND)
-    return both if sense > 0 else both[::-1]
-
-
-def allowed_error(bound: float | None, value: float) -> float:
-    """The stated bound. With none, a value is stated as exact, and rounding alone may move it."""
-    return min(AGREEMENT * (1 + abs(value)), OPTIMALITY) if bound is None else bound
-
-
-def beyond(
-    needed: Sequence[float], allowed: Sequence[float], name: Callable[[int], str], fault: str
-) -> Iterator[str]:
-    """The states that need more than they are allowed, the worst first."""
-    broken = [at for at, need in enumerate(needed) if not need <= allowed[at]]
-    for at in sorted(broken, key=lambda at: -needed[at]):
-        yield (
-            f"{name(at)}: {fault}; it may be off by {needed[at]:.3g}, and the stated bound "
-            f"allows {allowed[at]:.3g}"
+            tuple(each for each in claims if each in self._unsupported),
         )

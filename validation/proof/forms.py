@@ -1,80 +1,25 @@
 """The standard form in balls: what a play earns, and what a tree of multipliers bounds.
 
-models/maxmin/certificate.py gives the argument. Whatever numbers a tree holds, the bound that comes
-out is true: a poor tree gives a loose one.
+models/maxmin/certificate.py gives the argument. Whatever numbers a certificate holds, the bound
+that comes out is true: a poor certificate gives a loose one.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple
 
 from flint import arb
 
+from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split, Tree
-from privgame.models.maxmin.curves import Sigmoid
-from privgame.models.maxmin.form import Bilinear, StandardForm
-from privgame.validation.proof.intervals import (
-    UNBOUNDED,
-    ZERO,
-    ExactCurve,
-    Vector,
-    dot,
-    exact,
-    largest,
-    total,
-)
-from privgame.validation.proof.sets import ExactRow, ExactSet, Terms
+from privgame.validation.proof.arguments import ADVERSARY, USER, Argument, ExactTerm
+from privgame.validation.proof.bilinear import ExactBilinear
+from privgame.validation.proof.curves import Free
+from privgame.validation.proof.intervals import ONE, UNBOUNDED, ZERO, Vector, dot, exact, total
+from privgame.validation.proof.sets import ExactSet
 
-Place = TypeVar("Place")
 Range = tuple[float, float]
-Play = list[tuple[arb, Vector]]
-
-
-class ExactBilinear(NamedTuple):
-    """constant + Σ a·x_i + Σ a·y_j + Σ a·x_i·y_j, over the entries that are listed."""
-
-    constant: arb
-    x: Terms
-    y: Terms
-    xy: list[tuple[int, int, arb]]
-
-    @classmethod
-    def of(cls, part: Bilinear) -> Self:
-        x, y = ([(at, arb(a)) for at, a in enumerate(v.tolist()) if a] for v in (part.x, part.y))
-        return cls(arb(part.constant), x, y, [(i, j, arb(a)) for i, j, a in part.xy.entries()])
-
-    @classmethod
-    def total(cls, parts: Sequence["ExactBilinear"], factors: Sequence[arb]) -> Self:
-        """A weighted sum, with one entry for each place."""
-        pairs = list(zip(parts, factors, strict=True))
-        x = _merged((at, factor * a) for part, factor in pairs for at, a in part.x)
-        y = _merged((at, factor * a) for part, factor in pairs for at, a in part.y)
-        xy = _merged(((i, j), factor * a) for part, factor in pairs for i, j, a in part.xy)
-        constant = total(factor * part.constant for part, factor in pairs)
-        return cls(constant, x, y, [(i, j, a) for (i, j), a in xy])
-
-    def most_on_boxes(self, user: ExactSet, adversary: ExactSet) -> arb:
-        """An upper bound, from each term alone and the variables' bounds."""
-        x, y = (list(zip(each.lower, each.upper, strict=True)) for each in (user, adversary))
-        corners = [[a * end for end in x[i]] for i, a in self.x]
-        corners += [[a * end for end in y[j]] for j, a in self.y]
-        corners += [[a * u * v for u in x[i] for v in y[j]] for i, j, a in self.xy]
-        return self.constant + total(map(largest, corners))
-
-    def against(self, attack: Vector, count: int) -> tuple[arb, Vector]:
-        """The constant and the coefficients of the user's `count` variables."""
-        gains = [ZERO] * count
-        for at, a in self.x:
-            gains[at] += a
-        for i, j, a in self.xy:
-            gains[i] += a * attack[j]
-        return self.constant + total(a * attack[at] for at, a in self.y), gains
-
-    def facing(self, point: Vector, count: int) -> tuple[arb, Vector]:
-        """The constant and the coefficients of the adversary's `count` variables."""
-        swapped = ExactBilinear(self.constant, self.y, self.x, [(j, i, a) for i, j, a in self.xy])
-        return swapped.against(point, count)
 
 
 class _Node(NamedTuple):
@@ -86,49 +31,47 @@ class _Node(NamedTuple):
 
 @dataclass(frozen=True)
 class ExactForm:
-    """Curve j is taken at `arguments[j]` + `offsets[j]`. Each of `robust` is at least 0."""
+    """A payoff of `terms` and a bilinear part. Each of `robust` is at least 0 for every attack."""
 
     user: ExactSet
     adversary: ExactSet
-    curves: Sequence[ExactCurve]
-    arguments: Sequence[ExactRow]
-    offsets: Vector
+    terms: Sequence[ExactTerm]
+    arguments: Sequence[Argument]
     base: ExactBilinear
     priced: Sequence[ExactBilinear]
     robust: Sequence[ExactBilinear] = ()
 
-    @classmethod
-    def of(cls, form: StandardForm) -> Self:
-        """A declared stage's form, whose numbers are the game itself."""
-        curves = [
-            ExactCurve(weight, curve.steepness, curve.inflection)
-            for _, weight, curve in form.terms
-            if isinstance(curve, Sigmoid) and weight > 0 and curve.steepness > 0
-        ]
-        # Neither `declare` nor a file can make any other.
-        assert len(curves) == len(form.terms)
-        assert not form.robust_rows
-        return cls(
-            ExactSet.of(form.user),
-            ExactSet.of(form.adversary),
-            curves,
-            [ExactRow("", [(at, arb(a)) for at, a in row]) for row in form.arguments.by_row()],
-            exact(form.offsets),
-            ExactBilinear.of(form.base),
-            list(map(ExactBilinear.of, form.priced)),
-        )
-
     def at(self, prices: Sequence[arb]) -> ExactBilinear:
-        return ExactBilinear.total([self.base, *self.priced], [arb(1), *prices])
+        """The bilinear part at these prices."""
+        return ExactBilinear.total([self.base, *self.priced], [ONE, *prices])
 
-    def facing(self, payoff: ExactBilinear, play: Play) -> tuple[arb, Vector]:
-        """A play's expected payoff, as a constant and the coefficients of the attack."""
+    def earned(self, payoff: ExactBilinear, point: Vector, attack: Vector) -> arb:
+        """What one action earns against one attack."""
+        constant, gains = payoff.facing(point, len(attack))
+        values = [each.at(attack if each.owner == ADVERSARY else point) for each in self.arguments]
+        curves = total(term.at(values, self.arguments) for term in self.terms)
+        return constant + dot(gains, attack) + curves
+
+    def least(
+        self,
+        payoff: ExactBilinear,
+        play: Sequence[tuple[arb, Vector]],
+        reply: Floats,
+        guess: Sequence[float],
+    ) -> arb:
+        """A bound on what a mixture earns against any attack. `guess` is a good attack."""
         chances, points = zip(*play, strict=True)
-        parts = list(zip(self.curves, self.arguments, self.offsets, strict=True))
-        curves = [total(curve.at(row.at(x) + b) for curve, row, b in parts) for x in points]
         mean = [dot(chances, column) for column in zip(*points, strict=True)]
-        constant, pressure = payoff.facing(mean, len(self.adversary.names))
-        return constant + dot(chances, curves), pressure
+        bound, costs = payoff.facing(mean, len(guess))
+        gains = [-each for each in costs]
+        for (chance, point), slopes in zip(play, reply, strict=True):
+            free = {
+                at: Free(-chance * slope, each.low, each.high)
+                for at, (each, slope) in enumerate(zip(self.arguments, exact(slopes), strict=True))
+                if each.owner == ADVERSARY
+            }
+            bound -= self._relaxed(-chance, free, point, gains)
+        return bound - self.adversary.most(gains, guess)
 
     def most(
         self, payoff: ExactBilinear, tree: Tree, attack: Vector | None = None
@@ -146,7 +89,8 @@ class ExactForm:
             if isinstance(item, Split):
                 waiting += self._branches(node, item)
             elif item.attack is None:
-                if not self._lagrangian(node, item, None) < 0:
+                nothing = (ZERO, [ZERO] * len(self.user.names))
+                if not self._lagrangian(node, item, None, nothing) < 0:
                     return UNBOUNDED, []
             else:
                 key = item.attack.tobytes() if attack is None else b""
@@ -155,7 +99,7 @@ class ExactForm:
                     if made is None:
                         return UNBOUNDED, []
                     attacks[key] = made, payoff.against(made, len(self.user.names))
-                here = self._lagrangian(node, item, attacks[key][1])
+                here = self._lagrangian(node, item, *attacks[key])
                 if here.is_finite() or not here < 0:
                     bound = here if bound is None else bound.max(here)
         if waiting or bound is None:
@@ -164,12 +108,12 @@ class ExactForm:
 
     def _fits(self, item: Split | Multipliers) -> bool:
         if isinstance(item, Split):
-            kinds = self.user.integer if item.integer else [True] * len(self.curves)
+            kinds = self.user.integer if item.integer else [True] * len(self.arguments)
             return 0 <= item.which < len(kinds) and kinds[item.which] and abs(item.at) < math.inf
         attacks = [each for each in (item.attack, *(y for _, y in item.robust)) if each is not None]
         return all(len(each) == len(self.adversary.names) for each in attacks) and (
             (len(item.slopes), len(item.rows), len(item.robust))
-            == (len(self.curves), len(self.user.rows), len(self.robust))
+            == (len(self.arguments), len(self.user.rows), len(self.robust))
         )
 
     def _branches(self, node: _Node, split: Split) -> list[_Node]:
@@ -185,41 +129,53 @@ class ExactForm:
             for each in made
         ]
 
-    def _lagrangian(self, node: _Node, leaf: Multipliers, payoff: tuple[arb, Vector] | None) -> arb:
-        """With no payoff, a result below 0 shows that the node holds no action."""
+    def _lagrangian(
+        self, node: _Node, leaf: Multipliers, attack: Vector | None, linear: tuple[arb, Vector]
+    ) -> arb:
+        """With no attack and so no payoff, a result below 0 shows that the node holds no action."""
         lower, upper = list(self.user.lower), list(self.user.upper)
         for at, (least, most) in node.integers.items():
             lower[at], upper[at] = max(lower[at], least), min(upper[at], most)
             if lower[at] > upper[at]:
                 return -UNBOUNDED
-        bound, gains = (ZERO, [ZERO] * len(lower)) if payoff is None else payoff
-        gains = list(gains)
-        for term, slope in enumerate(exact(leaf.slopes)):
-            row, offset = self.arguments[term], self.offsets[term]
-            ends = [(a * lower[at], a * upper[at]) for at, a in row.terms]
-            least, most = node.arguments.get(term, (-math.inf, math.inf))
-            low = (offset + total(arb.min(*pair) for pair in ends)).lower().max(arb(least))
-            high = (offset + total(arb.max(*pair) for pair in ends)).upper().min(arb(most))
-            if high < low:
-                return -UNBOUNDED
-            bound += slope * offset + (
-                (-slope * low).max(-slope * high)
-                if payoff is None
-                else self.curves[term].most_above_line(slope, low, high)
-            )
-            for at, a in row.terms:
-                gains[at] += slope * a
+        free = {}
+        for at, (each, slope) in enumerate(zip(self.arguments, exact(leaf.slopes), strict=True)):
+            if each.owner == USER:
+                narrowed = each.on_box(lower, upper) if node.integers else each
+                narrowed = narrowed.within(*exact(node.arguments.get(at, (-math.inf, math.inf))))
+                if narrowed.high < narrowed.low:
+                    return -UNBOUNDED
+                free[at] = Free(slope, narrowed.low, narrowed.high)
+        bound, gains = linear[0], list(linear[1])
+        bound += self._relaxed(ONE, free, attack, gains)
         for slack, (weight, stated) in zip(self.robust, leaf.robust, strict=True):
-            if weight > 0 and (attack := self.adversary.inside(stated.tolist())) is not None:
-                constant, more = slack.against(attack, len(gains))
+            if weight > 0 and (made := self.adversary.inside(stated.tolist())) is not None:
+                constant, more = slack.against(made, len(gains))
                 bound += weight * constant
                 gains = [gain + weight * each for gain, each in zip(gains, more, strict=True)]
         box = replace(self.user, lower=lower, upper=upper)
         return bound + box.most_with_free_variables(gains, leaf.rows.tolist())
 
+    def _relaxed(
+        self, factor: arb, free: Mapping[int, Free], other: Vector | None, gains: Vector
+    ) -> arb:
+        """The most of factor·terms, once one player's arguments are `free` of that player.
 
-def _merged(entries: Iterable[tuple[Place, arb]]) -> list[tuple[Place, arb]]:
-    sums: dict[Place, arb] = {}
-    for place, value in entries:
-        sums[place] = sums[place] + value if place in sums else value
-    return list(sums.items())
+        What the arguments then cost is added to `gains`. With no action of the `other` player, the
+        terms themselves are left out.
+        """
+        bound = ZERO
+        for at, (slope, _, _) in free.items():
+            bound += slope * self.arguments[at].offset
+            for variable, a in self.arguments[at].row.terms:
+                gains[variable] += slope * a
+        if other is None:
+            return bound + total(each.most(ZERO) for each in free.values())
+        held = [ZERO if at in free else each.at(other) for at, each in enumerate(self.arguments)]
+        for term in self.terms:
+            if any(at in free for at in term.places):
+                given = [free.get(at, held[at]) for at in term.places]
+                bound += term.rule.most(factor * term.weight, given)
+            else:
+                bound += factor * term.at(held, self.arguments)
+        return bound

@@ -1,100 +1,67 @@
-"""What one play of a declared stage is worth, in balls. Here the user always maximises."""
+"""What the prover asks of a stage of any kind. Inside the prover, the user always maximises."""
 
 import math
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import NamedTuple
 
 from flint import arb
 
 from privgame.models.checks import Floats
-from privgame.models.maxmin.certificate import Tree
+from privgame.models.maxmin.certificate import Evidence
 from privgame.models.maxmin.results import Mixture
 from privgame.validation.proof.findings import AGREEMENT, FileClaim
-from privgame.validation.proof.forms import ExactForm, Play
-from privgame.validation.proof.intervals import Vector, dot, exact, largest, normalised
-
-LOOSENED = (
-    "An action meets its rows only to within their rounding, as 0.1 + 0.2 meets 0.3. What it earns "
-    "is proved for the game with those rows loosened by that much."
-)
+from privgame.validation.proof.intervals import ONE, Vector, normalised
 
 
-class IllegalActionError(Exception):
+class DisprovedError(Exception):
+    """A claim is false, and the bounds, which rest on it, mean nothing."""
+
     def __init__(self, claim: FileClaim, fault: str) -> None:
         super().__init__(fault)
         self.claim = claim
 
 
-class Judged(NamedTuple):
-    """The play earns at least `earned`, and `answered` against the stated attack.
+class Play(NamedTuple):
+    """What a file states of one state at one step."""
 
-    No play earns more than `most`, when the adversary chooses among `attacks`. `loosened` says
-    that an action is in its set only once the rows are loosened by their rounding.
+    draws: Mixture
+    attack: Floats
+    evidence: Evidence
+
+    def chances(self, mixed: bool) -> Vector:
+        if len(self.draws) > 1 and not mixed:
+            fault = "the action is drawn, and the stage is not mixed"
+            raise DisprovedError(FileClaim.ACTIONS, fault)
+        return distribution([draw.probability for draw in self.draws], FileClaim.ACTIONS)
+
+
+class Judged(NamedTuple):
+    """The play earns at least `earned`, and no play more than `most`. None is for no certificate.
+
+    The stated attack is within `missed` of a best answer. That is None where the attack is judged
+    by the bound that it gives, as beside a mixture.
     """
 
-    earned: arb
-    answered: arb
+    earned: arb | None
     most: arb | None
-    form: ExactForm
-    points: list[Vector]
-    attacks: list[Vector]
-    loosened: bool
+    missed: arb | None
+    points: Sequence[Vector] = ()
+    """The actions, moved into their set, that `earned` rests on."""
+    attacks: Sequence[Vector] = ()
+    """The attacks that `most` rests on."""
+    loosened: bool = False
+    """Whether an action is in its set only once the rows are loosened by their rounding."""
+    decay: arb = ONE
+    """The least share of an error in the values that this step removes, such as 1 − discount."""
 
-
-def judge(
-    form: ExactForm,
-    prices: Sequence[arb],
-    draws: Mixture,
-    attack: Floats,
-    mixed: bool,
-    tree: Tree | None,
-) -> Judged:
-    """Both players' actions are first moved into their sets exactly."""
-    guess = attack.tolist()
-    answer = form.adversary.near(guess)
-    if loosened := answer is None and form.adversary.inside(guess) is None:
-        # Rounding has left the set empty.
-        form = replace(form, adversary=form.adversary.widened(guess))
-        answer = form.adversary.near(guess)
-    if answer is None:
-        fault = f"the adversary's action is infeasible: {form.adversary.complaint(guess)}"
-        raise IllegalActionError(FileClaim.ATTACKS, fault)
-    chances = distribution([draw.probability for draw in draws], FileClaim.ACTIONS)
-    if len(draws) > 1 and not mixed:
-        raise IllegalActionError(
-            FileClaim.ACTIONS, "the action is drawn, and the stage is not mixed"
-        )
-    stated = [exact(draw.release) for draw in draws]
-    moved = [_allowed(form, draw.release.tolist()) for draw in draws]
-    allowed, loosened = [point for point, _ in moved], loosened or any(was for _, was in moved)
-    payoff = form.at(prices)
-
-    def outcome(play: Play) -> tuple[arb, arb]:
-        constant, pressure = form.facing(payoff, play)
-        worst = form.adversary.most([-each for each in pressure], guess)
-        return constant - worst, constant + dot(pressure, answer)
-
-    versions = [stated] if allowed == stated else [stated, allowed]
-    outcomes = [outcome(list(zip(chances, each, strict=True))) for each in versions]
-    most, attacks = (
-        (None, []) if tree is None else form.most(payoff, tree, answer if mixed else None)
-    )
-    earned = -largest(-least for least, _ in outcomes)
-    return Judged(earned, outcomes[0][1], most, form, allowed, attacks, loosened)
+    def shifted(self, down: arb, up: arb, decay: arb) -> "Judged":
+        """With something added to each bound, as a state of a game."""
+        earned = None if self.earned is None else self.earned + down
+        most = None if self.most is None else self.most + up
+        return Judged(earned, most, self.missed, loosened=self.loosened, decay=decay)
 
 
 def distribution(chances: list[float], claim: FileClaim) -> Vector:
     if not (chances and min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
-        raise IllegalActionError(claim, f"the probabilities {chances!r:.200} are no distribution")
+        raise DisprovedError(claim, f"the probabilities {chances!r:.200} are no distribution")
     return normalised(chances)
-
-
-def _allowed(form: ExactForm, point: list[float]) -> tuple[Vector, bool]:
-    """An allowed action beside this one, and whether the rows had to be loosened for it."""
-    if (moved := form.user.near(point)) is not None:
-        return moved, False
-    if (moved := form.user.widened(point).near(point)) is None:
-        fault = f"the user's action is infeasible: {form.user.complaint(point)}"
-        raise IllegalActionError(FileClaim.ACTIONS, fault)
-    return moved, True

@@ -21,6 +21,8 @@ from privgame.validation.proof.simplex import Span, Tableau
 
 # How far a stated action may lie from an allowed one, as a share of each variable's own size.
 NEARNESS = 1e-7
+# Pivots move a variable as far as it may go, so the least distance that will do is sought.
+_REACHES = [NEARNESS / 10**digits for digits in range(8, -1, -1)]
 _ROUNDING, _MOST_LOOSENING = 2.0**-48, 1e-9
 
 Terms = list[tuple[int, arb]]
@@ -34,6 +36,11 @@ class ExactRow(NamedTuple):
 
     def at(self, point: Vector) -> arb:
         return total(a * point[at] for at, a in self.terms)
+
+    def on_box(self, lower: Sequence[float], upper: Sequence[float]) -> tuple[arb, arb]:
+        """The least and the most of the sum, from the variables' bounds alone."""
+        ends = [(a * lower[at], a * upper[at]) for at, a in self.terms]
+        return total(arb.min(*each) for each in ends), total(arb.max(*each) for each in ends)
 
     def holds(self, point: Vector) -> bool:
         value = self.at(point)
@@ -59,25 +66,35 @@ class ExactSet:
 
     def inside(self, point: Sequence[float]) -> Vector | None:
         """Some point of the set, close to this one if it can be. None if the set is empty."""
-        return self._repaired(point, self.lower, self.upper)
+        close = self.near(point)
+        return self._repaired(point, self.lower, self.upper) if close is None else close
 
     def near(self, point: Sequence[float], stated: float = math.inf) -> Vector | None:
         """A point of the set that differs from this one by `NEARNESS` at most, if there is one.
 
         Continuous variables after the first `stated` may take any values.
         """
-        lower, upper = [], []
-        for at, (value, low, high) in enumerate(zip(point, self.lower, self.upper, strict=True)):
-            if self.integer[at]:
-                least = most = float(round(value))
-                if abs(least - value) > NEARNESS:
-                    return None
-            else:
-                reach = NEARNESS * max(abs(value), min(high - low, 1.0))
-                least, most = (value - reach, value + reach) if at < stated else (low, high)
-            lower.append(max(low, least))
-            upper.append(min(high, most))
-        return self._repaired(point, lower, upper)
+        sizes = self.sizes(point)
+        for reach in _REACHES:
+            lower, upper = list(self.lower), list(self.upper)
+            for at, (value, size) in enumerate(zip(point, sizes, strict=True)):
+                if self.integer[at]:
+                    least = most = float(round(value))
+                    if abs(least - value) > NEARNESS:
+                        return None
+                elif at < stated:
+                    least, most = value - reach * size, value + reach * size
+                else:
+                    continue
+                lower[at], upper[at] = max(lower[at], least), min(upper[at], most)
+            if (found := self._repaired(point, lower, upper)) is not None:
+                return found
+        return None
+
+    def sizes(self, point: Sequence[float]) -> list[float]:
+        """Each variable's size at a point. A wide range does not add to it."""
+        ends = zip(point, self.lower, self.upper, strict=True)
+        return [max(abs(value), min(high - low, 1.0)) for value, low, high in ends]
 
     def widened(self, point: Sequence[float]) -> Self:
         """With each row loosened by the rounding of its terms, so that 0.1 + 0.2 ≤ 0.3 holds.
@@ -85,8 +102,7 @@ class ExactSet:
         Huge terms that cancel must not hide a small one. So a row gives no more than the variable
         in use with the least effect on it could make up, by moving `_MOST_LOOSENING` of its size.
         """
-        rows, ends = [], zip(point, self.lower, self.upper, strict=True)
-        sizes = [min(max(abs(value), high - low), 1.0) for value, low, high in ends]
+        rows, sizes = [], [min(each, 1.0) for each in self.sizes(point)]
         for row in self.rows:
             used = [(abs(float(a)), at) for at, a in row.terms if point[at]]
             rounding = _ROUNDING * math.fsum(a * abs(point[at]) for a, at in used)

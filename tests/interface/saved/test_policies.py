@@ -202,8 +202,11 @@ def test_an_interrupted_write_leaves_the_older_file_whole(
     "command",
     [["solve", "four-places.toml", "-o", "old.lp"], ["export", "limited", "-o", "old.lp"]],
 )
-def test_a_write_that_runs_out_of_room_leaves_the_older_file_whole(cli, tmp_path, command):
+def test_a_write_that_runs_out_of_room_leaves_the_older_file_whole(
+    cli, tmp_path, monkeypatch, command
+):
     resource = pytest.importorskip("resource")
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The limit would cut those files short.
     cli("example", "four-places")
     (tmp_path / "old.lp").write_text("older")
     done = cli(
