@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -14,27 +14,26 @@ from privgame.saved.writing import check_destination, spreadsheet_text, write_te
 
 if TYPE_CHECKING:
     from privgame.inputs.places.finding import Whereabouts
-    from privgame.inputs.places.naming import Landmark
+    from privgame.models.context.places import Place
 
 _MOST_PLACES_SHOWN = 50
 _POSITION = ("latitude", "longitude")
 
-_Column = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="In a table: a name, or a position from 1.")
-]
+
+def _column(meaning: str) -> Any:
+    return typer.Option(metavar="COLUMN", help=meaning, rich_help_panel="Columns of a table")
 
 
 @dataclass(frozen=True)
 class FixColumns:
-    """The columns of a table of fixes, where their names do not tell."""
+    """The columns of a table of positions, where their names do not tell."""
 
-    latitude_column: _Column = None
-    longitude_column: _Column = None
-    time_column: _Column = None
-    date_column: _Column = None
-    user_column: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="The same; 'none' makes all one user's.")
-    ] = None
+    latitude_column: Annotated[str | None, _column("By name, or by position from 1.")] = None
+    longitude_column: Annotated[str | None, _column("Longitudes, in degrees.")] = None
+    time_column: Annotated[str | None, _column("The time of a fix, or a visit's start.")] = None
+    end_column: Annotated[str | None, _column("A visit's end; 'none' reads rows as fixes.")] = None
+    date_column: Annotated[str | None, _column("The date, beside a time of day.")] = None
+    user_column: Annotated[str | None, _column("The users; 'none' makes all one user's.")] = None
 
 
 def places(
@@ -42,12 +41,16 @@ def places(
         list[str],
         typer.Argument(
             metavar="FILE...",
-            help="Tables of fixes, GPX, OwnTracks or Google Timeline; or folders.",
+            help="Tables of positions, GPX, GeoJSON, OwnTracks or Google Timeline; or folders.",
         ),
     ],
     columns: FixColumns,
     out: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="TRACE.csv", help="Save the trace.")
+    ] = None,
+    save_places: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Save each place's position and radius, for `protect`."),
     ] = None,
     name: Annotated[
         list[str] | None,
@@ -66,58 +69,95 @@ def places(
     user_per_file: Annotated[
         bool, typer.Option("--user-per-file", help="Take each file as another user's.")
     ] = False,
+    device: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Of a user's devices, take this one; repeat for more."),
+    ] = None,
     as_json: Json = False,
 ) -> None:
     """Turn recorded positions into a trace of places, and list the places."""
-    from privgame.inputs.places.finding import find_places, read_recordings, stay_rule
+    from privgame.inputs.places.finding import find_places, read_recordings
+    from privgame.inputs.places.stays import StayRule
     from privgame.inputs.table import to_standard_error as report
+    from privgame.inputs.times import duration
+    from privgame.models.checks import number
 
-    landmarks = [_landmark(text) for text in name or ()]
-    rule = stay_rule(radius, min_stay, max_silence)
+    spans = duration("--min-stay", min_stay), duration("--max-silence", max_silence)
+    rule = StayRule(number("--radius", radius, 1, 100_000), *spans)
+    landmarks = [_landmark(text, radius) for text in name or ()]
     given = {flag.removesuffix("_column"): value for flag, value in vars(columns).items()}
     if user_per_file and columns.user_column:
         raise InputError("Give --user-per-file or --user-column, not both.")
-    if out:
-        check_destination(out, *files)
+
+    def check_destinations(*sources: str) -> None:
+        for target, other in ((out, save_places), (save_places, out)):
+            if target:
+                check_destination(target, other, *sources)
+
+    check_destinations(*files)
     with output.progress("reading files") as advance:
         recordings = read_recordings(
             files, given, date_order, user_per_file=user_per_file, report=report, progress=advance
         )
-    if out:
-        check_destination(out, *(each.source for each in recordings))
-    with output.progress("finding stays among fixes") as advance:
-        found = find_places(recordings, rule, landmarks, report=report, progress=advance)
+    check_destinations(*{each.source for each in recordings})
+    with output.progress("finding each user's stays") as advance:
+        found = find_places(
+            recordings, rule, landmarks, device or (), report=report, progress=advance
+        )
+    if save_places:
+        _save_places(save_places, found, radius)
     if out:
         write_text(out, _trace_text(found))
     _show(found, as_json=as_json)
+    if save_places:
+        output.note(f"Saved the places, with their coordinates, to {save_places}.")
     if out:
         output.note(f"Saved {len(found.stays):,} stays, with no coordinates, to {out}.")
     else:
-        output.note("Nothing was saved. To save the trace, give -o TRACE.csv.")
+        output.note("The trace was not saved. To save it, give -o TRACE.csv.")
 
 
-def _landmark(text: str) -> "Landmark":
-    from privgame.inputs.places.naming import Landmark
+def _landmark(text: str, radius: float) -> "Place":
     from privgame.models.checks import label, number
+    from privgame.models.context.places import Place
 
     name, _, position = text.rpartition("=")
     if not label(name) or position.count(",") != 1:
         raise InputError(f"--name takes NAME=LAT,LON, as in clinic=52.52,13.4, not {text!r:.60}.")
     latitude, longitude = position.split(",")
-    return Landmark(
+    return Place(
         label(name),
         number(f"The latitude of {name!r}", latitude, -90, 90),
         number(f"The longitude of {name!r}", longitude, -180, 180),
+        radius,
+    )
+
+
+def _save_places(path: Path, found: "Whereabouts", radius: float) -> None:
+    """Users and places are spelled as in the trace."""
+    from privgame.inputs.places.naming import circles
+    from privgame.saved.places import write_places
+
+    stays = found.stays.assign(context=found.stays["context"].map(spreadsheet_text))
+    users = stays.groupby("user", sort=False)
+    write_places(
+        path, {spreadsheet_text(str(user)) or None: circles(own, radius) for user, own in users}
     )
 
 
 def _trace_text(found: "Whereabouts") -> str:
+    """Times keep their offsets, from which a guard learns the user's time zone."""
     import numpy as np
 
-    table = found.stays.rename(columns={"start": "start time", "end": "end time"})
-    for column in ("start time", "end time"):
-        moments = table[column].to_numpy(np.int64).astype("datetime64[us]")
-        table[column] = np.datetime_as_string(moments, "s", "UTC" if found.is_zoned else "naive")
+    from privgame.models.context.trace import offset_text
+
+    table, offsets = found.stays[["user", "start", "end", "context"]], found.stays["offset"]
+    zones = offsets.map(lambda minutes: offset_text(minutes) if minutes else "Z")
+    for column in ("start", "end"):
+        local = (table[column] + 60e6 * offsets).to_numpy(np.int64).astype("datetime64[us]")
+        table = table.assign(**{column: np.datetime_as_string(local, "s")})
+        table[column] += zones if found.is_zoned else ""
+    table = table.rename(columns={"start": "start time", "end": "end time"})
     for column in ("user", "context"):
         table[column] = table[column].map(spreadsheet_text)
     table = table if table["user"].any() else table.drop(columns="user")

@@ -1,16 +1,15 @@
 """Fitting an active-release model to a labelled table."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 import pandas as pd
 
 from privgame.inputs.formats import open_table
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import SHEET_ERRORS, Chunk, Table, lookalikes, texts
+from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, cleaned, lookalikes
 from privgame.models.active.quantiser import Cells, is_missing
 from privgame.models.active.recording import Fit
 from privgame.models.checks import Integers
@@ -93,30 +92,23 @@ def fit(
 
 def _read(table: Table, positions: list[int]) -> tuple[dict[int, list[str]], Integers]:
     """The columns, without the rows that lack a label. The labels are the first two."""
-    rows = replace(table, chunks=lambda chosen: _limited(table, chosen)).read(positions)
-    cells = [
-        ["" if cell in SHEET_ERRORS else cell for cell in texts(each)] for each in rows.columns
-    ]
-    kept = np.array([all(pair) for pair in zip(*cells[:2], strict=True)], dtype=bool)
-    if not kept.any():
-        raise InputError(f"{table.source} has no row with both a secret and a useful value.")
-    if not kept.all():
-        first, count = int(rows.lines[~kept][0]), int((~kept).sum())
-        table.notes.count("skipped {} with no secret or no useful value", "row", first, count)
-    columns = (list(compress(column, kept)) for column in cells)
-    return dict(zip(positions, columns, strict=True)), rows.lines[kept]
-
-
-def _limited(table: Table, positions: Sequence[int]) -> Iterator[Chunk]:
-    cells = 0
+    vocabulary = Vocabulary(lambda cell: "" if cleaned(cell) in SHEET_ERRORS else cleaned(cell))
+    parts, size = [np.empty((1 + len(positions), 0), dtype=np.intp)], 0
     for chunk in table.chunks(positions):
-        cells += len(chunk.lines) * len(positions)
-        if cells > _MOST_CELLS:
+        if (size := size + len(chunk.lines) * len(positions)) > _MOST_CELLS:
             raise InputError(
                 f"{table.source} has more than the limit of {_MOST_CELLS:,} cells in the chosen "
                 "columns. Fit a random sample of its rows."
             )
-        yield chunk
+        parts.append(np.array([chunk.lines, *map(vocabulary.encode, chunk.columns)]))
+    lines, *codes = np.hstack(parts)
+    kept = (codes[0] != vocabulary[""]) & (codes[1] != vocabulary[""])
+    if not kept.any():
+        raise InputError(f"{table.source} has no row with both a secret and a useful value.")
+    table.notes.count_rows("skipped {} with no secret or no useful value", "row", ~kept, lines)
+    labels = np.array(vocabulary.labels, dtype=object)
+    columns = (labels[each[kept]].tolist() for each in codes)
+    return dict(zip(positions, columns, strict=True)), lines[kept]
 
 
 def _note_lookalikes(table: Table, index: int, cells: list[str]) -> None:
@@ -150,10 +142,8 @@ def _parsed(table: Table, index: int, cells: list[str], lines: Integers) -> Cell
             "decimal points and no thousands separators."
         )
     numbers = np.array([values.get(cell, np.nan) for cell in cells])
-    if (gaps := np.isnan(numbers)).any():
-        template = f"column {name!r} lacks ".replace("{", "{{").replace("}", "}}")
-        template += "{}, which took its median"
-        table.notes.count(template, "number", int(lines[gaps][0]), int(gaps.sum()))
+    lack = f"column {name!r} lacks ".replace("{", "{{").replace("}", "}}")
+    table.notes.count_rows(lack + "{}, which took its median", "number", np.isnan(numbers), lines)
     if len(set(values.values())) == 1:
         table.notes.add(f"column {name!r} is constant, and tells nothing")
     return numbers

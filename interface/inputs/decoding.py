@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
+from typing import IO
 
 from privgame.inputs.paths import PathLike, as_path
 from privgame.models.errors import InputError
@@ -17,7 +18,7 @@ MEGABYTE = 2**20
 MAX_LINE = 16 * MEGABYTE
 
 _GZIP = b"\x1f\x8b"
-_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 _TELLING_BLOCKS = 16
 
 
@@ -41,39 +42,43 @@ def unzipped(stream: io.BufferedReader) -> io.BufferedReader:
 def read_bytes(stream: io.BufferedReader, path: PathLike, most: int) -> bytes:
     """The rest of a stream, which is refused as soon as it passes `most` bytes."""
     content = io.BytesIO()
-    while block := stream.read(MEGABYTE):
+    for block in blocks_of(stream):
         if content.write(block) and content.tell() > most:
             raise InputError(f"{path} is larger than the limit of {most // MEGABYTE:,} MB.")
     return content.getvalue()
 
 
-def encoding_of(content: bytes) -> str:
+def encoding_of(blocks: Iterable[bytes]) -> str:
+    """Blocks of plain ASCII tell nothing, and are left out, so a file need not fit in memory."""
     import chardet
 
-    found = chardet.detect(
-        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
-    )["encoding"]
-    return found if found and found != "ascii" else "utf-8"
-
-
-def decode(content: bytes) -> str:
-    return content.decode(encoding_of(content))
-
-
-def abridged(blocks: Iterable[bytes]) -> bytes:
-    """What stands for a file that may not fit in memory: its start, and wherever it has accents."""
     telling = (block for number, block in enumerate(blocks) if not number or not block.isascii())
-    return b"".join(block for number, block in enumerate(telling) if number < _TELLING_BLOCKS)
+    text = b"".join(block for number, block in enumerate(telling) if number < _TELLING_BLOCKS)
+    found = chardet.detect(
+        text, max_bytes=len(text) + 1, include_encodings=_ENCODINGS, compat_names=False
+    )
+    return found["encoding"] or "utf-8"
+
+
+def read_text(path: PathLike, most: int) -> str:
+    with open_bytes(path) as stream:
+        content = read_bytes(stream, path, most)
+        return content.decode(encoding_of([content]))
+
+
+def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
+    return iter(lambda: stream.read(MEGABYTE), b"")
 
 
 def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
     """Text that is used as it arrives, and so must not stop at a stray byte."""
-    seen = stream.peek()
     if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
         start = stream.tell()
-        seen = abridged(islice(iter(lambda: stream.read(MEGABYTE), b""), 256))
+        encoding = encoding_of(islice(blocks_of(stream), 256))
         stream.seek(start)
-    return io.TextIOWrapper(stream, encoding_of(seen), errors="replace")
+    else:
+        encoding = encoding_of([stream.peek()])
+    return io.TextIOWrapper(stream, encoding, errors="replace")
 
 
 def opening_text(path: PathLike) -> str:
@@ -82,7 +87,7 @@ def opening_text(path: PathLike) -> str:
         return ""
     with open_bytes(path) as stream:
         start = stream.read(2**16)
-    return start.decode(encoding_of(start), errors="replace")
+    return start.decode(encoding_of([start]), errors="replace")
 
 
 def read_line(text: io.TextIOWrapper, path: PathLike) -> str:

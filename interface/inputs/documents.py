@@ -5,13 +5,14 @@ import math
 import re
 import tomllib
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar, get_args
 
 from pydantic import BaseModel, Field, ValidationError
 from pydantic_core import ErrorDetails
 
-from privgame.inputs.decoding import MEGABYTE, decode, open_bytes, read_bytes, suffix_of
+from privgame.inputs.decoding import MEGABYTE, read_text, suffix_of
 from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
 from privgame.models.wording import listing, nearest
@@ -37,25 +38,14 @@ _LONG_DOTTED_KEY = re.compile(rf"(?:^|[\[{{,])(?:{_KEY_PART}\.){{{_MAX_DEPTH}}}"
 def read_document(path: PathLike) -> object:
     """Read JSON or TOML, told apart by suffix or else by content. Every number is finite."""
     suffix = suffix_of(path)
-    with open_bytes(path) as stream:
-        most = _MAX_TOML_BYTES if suffix == ".toml" else MAX_JSON_BYTES
-        text = decode(read_bytes(stream, path, most))
-        if not text or text.isspace():
-            raise InputError(f"{path} is empty.")
-        is_json = suffix == ".json" or text[:4096].lstrip().startswith("{")
-        is_json = is_json or (suffix != ".toml" and bool(_STARTS_AS_JSON.match(text)))
-        try:
-            document = load_json(text) if is_json else _parse_toml(text)
-            _check_values([document], ())
-        except RecursionError:
-            raise InputError(f"{path} is nested more than {_MAX_DEPTH} deep.") from None
-        except InputError as error:
-            raise InputError(f"{path}: {error}") from None
-        except ValueError as error:
-            language = "JSON" if is_json else "TOML"
-            raise InputError(
-                f"{path} is not valid {language}: {error}.{_quote(text, error)}"
-            ) from None
+    text = read_text(path, _MAX_TOML_BYTES if suffix == ".toml" else MAX_JSON_BYTES)
+    if not text or text.isspace():
+        raise InputError(f"{path} is empty.")
+    is_json = suffix == ".json" or text[:4096].lstrip().startswith("{")
+    is_json = is_json or (suffix != ".toml" and bool(_STARTS_AS_JSON.match(text)))
+    document = parse_json(text, path) if is_json else _parse_toml(text, path)
+    with _explaining(path, "JSON", text):
+        _check_values([document], ())
     return document
 
 
@@ -97,23 +87,40 @@ def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return result
 
 
-def load_json(text: str, hook: Callable[[list[tuple[str, Any]]], object] = unique_keys) -> object:
+def parse_json(text: str, where: object, **hooks: Any) -> Any:
+    """`json.loads`, within our limits and with our errors."""
     if text.count(",") > _MAX_VALUES or text.count("[") + text.count("{") > _MAX_CONTAINERS:
         raise InputError(
-            f"it is past the limit of {_MAX_VALUES:,} values in {_MAX_CONTAINERS:,} lists and "
-            "objects. Split it by user."
+            f"{where} is past the limit of {_MAX_VALUES:,} values in {_MAX_CONTAINERS:,} lists "
+            "and objects. Split it by user."
         )
-    return json.loads(text, object_pairs_hook=hook)
+    with _explaining(where, "JSON", text):
+        return json.loads(text, **{"object_pairs_hook": unique_keys, **hooks})
 
 
-def _parse_toml(text: str) -> object:
-    if len(text) > _MAX_TOML_BYTES:
+def _parse_toml(text: str, path: PathLike) -> object:
+    with _explaining(path, "TOML", text):
+        if len(text) > _MAX_TOML_BYTES:
+            raise InputError("it is not JSON, and the limit for TOML is 16 MB.")
+        if _LONG_DOTTED_KEY.search(text):
+            raise RecursionError
+        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n") + "\n")
+
+
+@contextmanager
+def _explaining(where: object, language: str, text: str) -> Iterator[None]:
+    try:
+        yield
+    except RecursionError:
+        raise InputError(f"{where} is nested more than {_MAX_DEPTH} deep.") from None
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    except MemoryError:
+        raise InputError(f"{where} is too large for the memory that is free.") from None
+    except ValueError as error:
         raise InputError(
-            f"it is not JSON, and the limit for TOML is {_MAX_TOML_BYTES // MEGABYTE} MB."
-        )
-    if _LONG_DOTTED_KEY.search(text):
-        raise RecursionError
-    return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n") + "\n")
+            f"{where} is not valid {language}: {error}.{_quote(text, error)}"
+        ) from None
 
 
 def _quote(text: str, error: ValueError) -> str:

@@ -14,12 +14,11 @@ import pandas as pd
 from privgame.inputs.decoding import (
     MAX_LINE,
     MEGABYTE,
-    abridged,
+    blocks_of,
     encoding_of,
     explaining,
     open_bytes,
     read_bytes,
-    read_line,
 )
 from privgame.inputs.delimited import SEPARATORS, delimited_table
 from privgame.inputs.frames import frame_table, parquet_table, workbook_table
@@ -44,11 +43,12 @@ def open_table(
     most_rows: int | None = None,
     *,
     is_wide: bool = False,
+    several_columns: bool = False,
 ) -> Iterator[Table]:
     """Open a table, whose format is told by its content.
 
     `expected` lists names that its header may hold; they find the header under a title or prose.
-    A position among them says that there are so many columns. If the table `is_wide`, each of its
+    A position among them says that there are `several_columns`. If the table `is_wide`, each of its
     cells counts as a row.
     """
     if isinstance(source, pd.DataFrame):
@@ -72,28 +72,30 @@ def open_table(
             whole = stack.enter_context(tempfile.TemporaryFile())
             whole.writelines(_within_limits(name, stream, most_rows, is_wide, is_pipe=True))
             whole.seek(0)
-        encoding = encoding_of(abridged(_within_limits(name, whole, most_rows, is_wide)))
+        encoding = encoding_of(_within_limits(name, whole, most_rows, is_wide))
         whole.seek(0)
-        blocks = _blocks(name, stack.enter_context(io.TextIOWrapper(whole, encoding)))
-        first = next(blocks, "\n")
-        if _STARTS_AS_JSON.match(first):
+        blocks = _blocks(stack.enter_context(io.TextIOWrapper(whole, encoding)))
+        first = next(blocks)
+        if _STARTS_AS_JSON.match("".join(first)):
             yield json_table(name, chain([first], blocks), keys)
         else:
-            several = is_wide or any(each.isdigit() and each != "1" for each in wanted)
-            yield delimited_table(name, chain([first], blocks), keys, several_columns=several)
+            several_columns |= is_wide or any(each.isdigit() and each != "1" for each in wanted)
+            yield delimited_table(
+                name, chain([first], blocks), keys, several_columns=several_columns
+            )
 
 
-def _blocks(name: str, text: io.TextIOWrapper) -> Iterator[str]:
-    """Whole lines, each with its line end. The last block is short, and holds any footer."""
-    block = ""
-    while following := text.read(BLOCK):
-        block += following + read_line(text, name)
-        if (cut := block.rfind("\n", 0, -BLOCK // 16) + 1) > BLOCK // 4:
-            yield block[:cut]
-            block = block[cut:]
-    block = block.rstrip("\x1a\0")  # The end-of-file mark of DOS, and padding.
-    if block:
-        yield block if block.endswith("\n") else block + "\n"
+def _blocks(text: io.TextIOWrapper) -> Iterator[list[str]]:
+    """Lines, each with its end. A short last block joins the one before, to keep a footer whole."""
+    block = text.readlines(BLOCK) or [""]
+    while following := text.readlines(BLOCK):
+        if sum(map(len, following)) < BLOCK:
+            block += following
+        else:
+            yield block
+            block = following
+    block[-1] = block[-1].rstrip("\x1a\0\n") + "\n"  # The end-of-file mark of DOS, and padding.
+    yield block
 
 
 def _within_limits(
@@ -101,7 +103,7 @@ def _within_limits(
 ) -> Iterator[bytes]:
     """The bytes of a text, so that one past a limit is refused before any of it is parsed."""
     lines = cells = size = unbroken = 0
-    while block := stream.read(MEGABYTE):
+    for block in blocks_of(stream):
         ends = block.count(b"\n") or block.count(b"\r")
         lines, size, unbroken = lines + ends, size + len(block), 0 if ends else unbroken + MEGABYTE
         check_rows(name, lines - 1, most_rows)

@@ -4,15 +4,15 @@ import warnings
 import zipfile
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 
 from privgame.inputs.decoding import MEGABYTE
-from privgame.inputs.grid import Grid, Numbered
-from privgame.inputs.layout import SAMPLE_ROWS, extent, find_layout
+from privgame.inputs.grid import Grid
+from privgame.inputs.layout import SAMPLE_ROWS, Row, extent, find_layout
 from privgame.inputs.table import (
     Chunk,
     Column,
@@ -32,9 +32,8 @@ _SHEET_ROWS = 2**20
 _MAX_WORKBOOK_BYTES = 1024 * MEGABYTE
 
 
-def frame_table(frame: pd.DataFrame) -> Table:
+def frame_table(frame: pd.DataFrame, source: str = "the DataFrame") -> Table:
     """An index counts as columns, unless it only numbers the rows."""
-    source = "the DataFrame"
     check_rows(source, len(frame))
     check_columns(source, frame.shape[1])
     if isinstance(frame.index, pd.DatetimeIndex) and frame.index.name is None:
@@ -84,31 +83,32 @@ def workbook_table(source: str, stream: IO[bytes], expected: Collection[str]) ->
     for sheet in (each for each in book.worksheets if each.sheet_state == "visible"):
         rows = _sheet_rows(source, sheet)
         head = list(islice(rows, SAMPLE_ROWS))
-        if layout := find_layout([row for _, row in head], expected):
+        if layout := find_layout(head, expected):
             readings.append((layout, sheet.title, head, rows))
     if not readings:
         raise InputError(f"{source} is empty.")
-    layout, title, head, rows = max(readings, key=lambda reading: reading[0].merit[:2])
+    layout, title, head, rows = max(
+        readings, key=lambda reading: (reading[0].names, len(reading[2]) > 1 + reading[0].start)
+    )
     notes = Notes("row")
     if others := [reading[1] for reading in readings if reading[1] != title]:
         notes.add(f"read the sheet {title!r}, and not {listing(others)}")
     # A sheet has no separators to miscount, so a note beside the table is a column with no name.
-    body = list(chain(head, rows))
-    width = max(len(row) for _, row in body[layout.start :])
-    sample = [row for _, row in head]
-    sample[layout.start] = [*sample[layout.start], *[""] * width][:width]
-    grid = Grid(source, sample, layout, notes)
-    return grid.table(lambda chosen: iter([grid.chunk(body[grid.skipped :], chosen, last=True)]))
+    body = [*head, *rows]
+    width = max(map(len, body[layout.start :]))
+    head[layout.start] = [*head[layout.start], *[""] * width][:width]
+    grid = Grid(source, head, layout, notes)
+    body, lines = body[grid.skipped :], np.arange(grid.skipped, len(body)) + 1
+    return grid.table(lambda chosen: iter([grid.chunk(body, lines, chosen, last=True)]))
 
 
-def _sheet_rows(source: str, sheet: Any) -> Iterator[Numbered]:
+def _sheet_rows(source: str, sheet: Any) -> Iterator[Row]:
     with _explaining(source, "xlsx"):
         sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
         for number, values in enumerate(sheet.iter_rows(values_only=True), start=1):
-            if number > _SHEET_ROWS:
-                raise InputError(f"{source} has more rows than a sheet can hold.")
+            check_rows(source, number, _SHEET_ROWS)
             row = ["" if value is None else cleaned(value_text(value)) for value in values]
-            yield number, row[: extent(row)]
+            yield row[: extent(row)]
 
 
 def _typed_table(

@@ -5,11 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
-from privgame.inputs.layout import Layout, Row, extent, filled, is_rule, resembles
+from privgame.inputs.layout import SAMPLE_ROWS, Layout, Row, extent, filled, is_rule, resembles
 from privgame.inputs.table import Chunk, Notes, Table, cleaned
+from privgame.models.checks import Integers
 from privgame.models.errors import InputError
-
-Numbered = tuple[int, Row]
 
 _SUMMARY = re.compile(
     r"(grand )?(total|sum)s?(:.*| \d.*)?|\(?[\d,]+ (row|record)s?\b.*|end of \w+"
@@ -48,13 +47,31 @@ class Grid:
         sample = [[*row, *[""] * self.width][: self.width] for row in body]
         return Table(self.source, names, sample, chunks, self.notes, self.has_header)
 
-    def chunk(self, rows: list[Numbered], positions: Sequence[int], *, last: bool) -> Chunk:
-        """Columns from trimmed rows. Only the `last` rows of a table have a footer."""
-        if last:
-            rows = self._without_footer(rows)
-        kept = [(line, self._checked(line, row)) for line, row in rows if self._is_data(line, row)]
-        columns = [[row[at] if at < len(row) else "" for _, row in kept] for at in positions]
-        return Chunk(columns, np.array([line for line, _ in kept], dtype=np.intp))
+    def chunk(
+        self, rows: Sequence[Row], lines: Integers, positions: Sequence[int], *, last: bool
+    ) -> Chunk:
+        """Columns from rows that start on these lines. Only the `last` rows have a footer."""
+        kept = list(rows[: self._end(rows, lines)] if last else rows)
+        width, heading = self.width, self._first[0] if self.has_header else None
+        # Nearly every row is plainly data, and is spared the closer look.
+        odd = [
+            at
+            for at, row in enumerate(kept)
+            if (len(row) != width and row[width:] != [""])
+            or not row[0][:1].isalnum()
+            or row[0].rstrip() == heading
+        ]
+        dropped = []
+        for at in range(len(kept)) if self.aligned else odd:
+            row, line = [*map(cleaned, kept[at])], int(lines[at])
+            if self._is_data(line, row):
+                kept[at] = self._checked(line, row)
+            else:
+                dropped.append(at)
+        for at in reversed(dropped):
+            del kept[at]
+        columns = [[row[at] for row in kept] for at in positions]
+        return Chunk(columns, np.delete(lines[: len(kept) + len(dropped)], dropped))
 
     def _is_data(self, line: int, row: Row) -> bool:
         if not any(row):
@@ -63,22 +80,15 @@ class Grid:
             self.notes.count("skipped {}", "empty row", line)
         elif is_rule(row):
             self.notes.count("skipped {}", "rule", line)
-        elif self._repeats_header(row):
+        elif self.has_header and self.width > 1 and filled(row) == filled(self._first):
             self.notes.count("skipped {}", "repeated header", line)
         else:
             return True
         return False
 
-    def _repeats_header(self, row: Row) -> bool:
-        if not self.has_header or self.width == 1 or not row[0].endswith(self._first[0]):
-            return False
-        return filled([cleaned(cell) for cell in row]) == filled(self._first)
-
     def _checked(self, line: int, row: Row) -> Row:
         if self.aligned:
             row = self._without_padding(line, row)
-        if len(row) == self.width:
-            return row
         if extent(row) > self.width:
             raise InputError(
                 f"{self.source}, {self.notes.unit} {line} has {extent(row)} fields where the table "
@@ -86,7 +96,7 @@ class Grid:
             )
         if len(row) < extent(self.names) and self.notes.unit == "line":
             self.notes.count("read the absent last fields of {} as empty", "row", line)
-        return row
+        return [*row, *[""] * (self.width - len(row))]
 
     def _without_padding(self, line: int, row: Row) -> Row:
         if len(filled(row)) >= self.width:
@@ -100,21 +110,21 @@ class Grid:
             "of tabs do not show which is absent. Separate the fields by one tab each."
         )
 
-    def _without_footer(self, rows: list[Numbered]) -> list[Numbered]:
-        end = len(rows)
-        for index in reversed(range(1, len(rows))):
-            row = rows[index][1]
-            if not any(row) or is_rule(row):
-                continue
-            if not self._is_footer(row, [each for _, each in rows[max(index - 200, 0) : index]]):
-                break
-            end = index
-        footer = [line for line, row in rows[end:] if any(row)]
-        if footer:
-            self.notes.count("skipped a footer of {}", self.notes.unit, footer[0], len(footer))
-        while end and not any(rows[end - 1][1]):
+    def _end(self, rows: Sequence[Row], lines: Integers) -> int:
+        """How many of the last rows come before any footer."""
+        tail = [[cell.strip() for cell in row] for row in rows[-2 * SAMPLE_ROWS :]]
+        above, end = len(rows) - len(tail), len(tail)
+        for at in reversed(range(1, len(tail))):
+            if any(tail[at]) and not is_rule(tail[at]):
+                if not self._is_footer(tail[at], tail[:at]):
+                    break
+                end = at
+        if footer := [at for at in range(end, len(tail)) if any(tail[at])]:
+            first = int(lines[above + footer[0]])
+            self.notes.count("skipped a footer of {}", self.notes.unit, first, len(footer))
+        while end and not any(tail[end - 1]):
             end -= 1
-        return rows[:end]
+        return above + end
 
     def _is_footer(self, row: Row, above: Sequence[Row]) -> bool:
         cells = filled(row)

@@ -2,112 +2,89 @@
 
 import json
 from collections.abc import Collection, Iterator, Sequence
-from itertools import chain
+from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
 
 import numpy as np
 
-from privgame.inputs.documents import unique_keys
+from privgame.inputs.documents import parse_json
 from privgame.inputs.layout import SAMPLE_ROWS
 from privgame.inputs.table import Chunk, Notes, Table, check_columns, cleaned, name_key
 from privgame.models.errors import InputError
 
-Record = dict[str, object]
-Batch = tuple[list[Record], Sequence[int]]
+Batch = dict[int, Any]
+"""Records by their line, or by their place in a list."""
 
 _MAX_LIST_BLOCKS = 33  # A list is parsed whole, and takes some ten times its size in memory.
-# Numbers stay as they were written, since they may be labels.
-_DECODER = json.JSONDecoder(
-    object_pairs_hook=unique_keys, parse_float=str, parse_int=str, parse_constant=lambda _: None
-)
 
 
-def json_table(source: str, blocks: Iterator[str], expected: Collection[str]) -> Table:
+def json_table(source: str, blocks: Iterator[list[str]], expected: Collection[str]) -> Table:
     first = next(blocks)
-    is_list = first.lstrip().startswith("[")
+    is_list = "".join(first).lstrip().startswith("[")
     notes = Notes("row" if is_list else "line")
     blocks = chain([first], blocks)
     batches = _list_batches(source, blocks) if is_list else _line_batches(source, blocks, notes)
-    opening = next((batch for batch in batches if batch[0]), None)
-    if opening is None:
+
+    def checked(batch: Batch) -> Batch:
+        for line in (line for line, record in batch.items() if type(record) is not dict):
+            example = '{"context": "home"}'
+            raise InputError(f"{source}, {notes.unit} {line} is not a JSON object like {example}.")
+        return batch
+
+    opening = checked(next(filter(None, batches), {}))
+    if not opening:
         raise InputError(f"{source} is empty.")
-    keys = list(dict.fromkeys(chain.from_iterable(opening[0])))
+    records = list(opening.values())
+    keys = list(dict.fromkeys(chain.from_iterable(records)))
     check_columns(source, len(keys))
-    if len(opening[0]) == 1 and all(isinstance(e, list | dict) for e in opening[0][0].values()):
-        raise InputError(
-            f"{source} is one JSON object. Save a list of rows, or a row on each line."
-        )
+    if len(records) == 1 and all(isinstance(each, list | dict) for each in records[0].values()):
+        raise InputError(f"{source} is one JSON object. Save a list of rows, or a row a line.")
 
     def chunks(positions: Sequence[int]) -> Iterator[Chunk]:
-        for records, lines in chain([opening], batches):
-            for key in set(chain.from_iterable(records)).difference(keys):
+        for batch in chain([opening], map(checked, batches)):
+            for key in set(chain.from_iterable(batch.values())).difference(keys):
                 if name_key(key) in expected:
-                    line = next(at for at, each in zip(lines, records, strict=True) if key in each)
+                    line = next(line for line, record in batch.items() if key in record)
                     raise InputError(
                         f"{source}, {notes.unit} {line} is the first with the key {key!r}. "
                         "Give the first record every key, with null where it has no value."
                     )
-            columns = [[_text(each.get(keys[at])) for each in records] for at in positions]
-            yield Chunk(columns, np.array(lines, dtype=np.intp))
+            columns = [[_text(each.get(keys[at])) for each in batch.values()] for at in positions]
+            yield Chunk(columns, np.fromiter(batch, np.intp))
 
-    shown = opening[0][: SAMPLE_ROWS if len(keys) < 1000 else 1]
+    shown = records[: SAMPLE_ROWS if len(keys) < 1000 else 1]
     sample = [[cleaned(_text(record.get(key))) for key in keys] for record in shown]
     return Table(source, [cleaned(key) for key in keys], sample, chunks, notes)
 
 
-def parse_json(text: str, where: str, decoder: json.JSONDecoder = _DECODER) -> Any:
-    try:
-        return decoder.decode(text)
-    except json.JSONDecodeError as error:
-        raise InputError(f"{where} is not valid JSON: {error.msg}.") from None
-    except RecursionError:
-        raise InputError(f"{where} is nested too deep.") from None
-    except ValueError as error:
-        raise InputError(f"{where}: {error}") from None
+def _parsed(text: str, where: str) -> Any:
+    """Numbers stay as they were written, since they may be labels."""
+    return parse_json(text, where, parse_float=str, parse_int=str, parse_constant=lambda _: None)
 
 
-def _line_batches(source: str, blocks: Iterator[str], notes: Notes) -> Iterator[Batch]:
+def _line_batches(source: str, blocks: Iterator[list[str]], notes: Notes) -> Iterator[Batch]:
     number = 1
-    for block in blocks:
-        lines = block.split("\n")[:-1]
-        numbers = range(number, number + len(lines))
+    for lines in blocks:
+        batch: Batch = {}
+        with suppress(InputError):  # One call for a block is twice as fast as one for each line.
+            batch = dict(enumerate(_parsed(f"[{','.join(lines)}]", source), number))
+        if len(batch) != len(lines):
+            batch = {}
+            for line, text in enumerate(map(cleaned, lines), number):
+                if not text or text.startswith(("//", "#", "```")):
+                    notes.count("skipped {}", "comment" if text else "empty row", line)
+                else:
+                    batch[line] = _parsed(text.removesuffix(","), f"{source}, line {line}")
         number += len(lines)
-        try:  # One call for the whole block is twice as fast as a call for each line.
-            records = parse_json(f"[{','.join(lines)}]", source)
-        except InputError:
-            records = []
-        if len(records) == len(lines) and set(map(type, records)) == {dict}:
-            yield records, numbers
-        else:
-            yield _line_by_line(source, lines, numbers, notes)
+        yield batch
 
 
-def _line_by_line(source: str, lines: list[str], numbers: range, notes: Notes) -> Batch:
-    records, kept = [], []
-    for number, line in zip(numbers, lines, strict=True):
-        text = line.strip().lstrip("\ufeff")
-        if not text or text.startswith(("//", "#", "```")):
-            notes.count("skipped {}", "comment" if text else "empty row", number)
-            continue
-        where = f"{source}, line {number}"
-        records.append(_record(parse_json(text.removesuffix(","), where), where))
-        kept.append(number)
-    return records, kept
-
-
-def _list_batches(source: str, blocks: Iterator[str]) -> Iterator[Batch]:
-    text = "".join(block for _, block in zip(range(_MAX_LIST_BLOCKS), blocks, strict=False))
+def _list_batches(source: str, blocks: Iterator[list[str]]) -> Iterator[Batch]:
+    text = "".join(chain.from_iterable(islice(blocks, _MAX_LIST_BLOCKS)))
     if next(blocks, None) is not None:
         raise InputError(f"{source} is too long for one JSON list. Save it as JSON Lines.")
-    listed = enumerate(parse_json(text, source), start=1)
-    records = [_record(value, f"{source}, row {number}") for number, value in listed]
-    yield records, range(1, len(records) + 1)
-
-
-def _record(value: object, where: str) -> Record:
-    if not isinstance(value, dict):
-        raise InputError(f'{where} is not a JSON object, such as {{"context": "home"}}.')
-    return value
+    yield dict(enumerate(_parsed(text, source), start=1))
 
 
 def _text(value: object) -> str:

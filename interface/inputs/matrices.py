@@ -3,11 +3,15 @@
 import math
 import re
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from privgame.inputs.decoding import MEGABYTE, opening_text, read_text
 from privgame.inputs.formats import open_table
+from privgame.inputs.frames import frame_table
 from privgame.inputs.layout import Row, extent
 from privgame.inputs.paths import PathLike
 from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, name_key, texts
@@ -18,6 +22,10 @@ from privgame.models.wording import counted, listing
 
 _SUM = re.compile(r"(row )?(total|sum)s?", re.IGNORECASE)
 _FRACTION = re.compile(r"([0-9]{1,15})\s*/\s*([1-9][0-9]{0,14})")
+# R prints a header that starts with spaces, and then rows with a name or `[1,]` before the numbers.
+_PRINTED = re.compile(
+    r"^(## |#> )? +(\[,\d+\]|[^\n,;|\t\[])++\n(## |#> )? *(\[1,\]|[^\s,;|]+) +[\d.]", re.M
+)
 
 _FROM = {"from", "source", "origin", "fromstate", "fromcontext", "previous", "prev", "t0"}
 _TO = {"to", "target", "destination", "tostate", "tocontext", "next", "t1"}
@@ -30,16 +38,25 @@ def read_matrix(
     path: PathLike, contexts: Sequence[object] | None = None
 ) -> tuple[sparse.csr_array, tuple[str, ...], list[str]]:
     """The matrix, its contexts, and what was read. `contexts` are for a file that names none."""
-    with open_table(path) as table:
+    printed = _as_printed(path)
+    with nullcontext(printed) if printed else open_table(path, several_columns=True) as table:
         # Contexts may be numbers, so the first row is the header however it looks.
         header, *body = [table.names, *table.sample] if table.has_header else table.sample
         if extent(header) > MAX_CONTEXTS + 2:
             raise _too_large(table)
-        if contexts is not None and all(map(_is_number, header[: extent(header)])):
-            matrix, names = _bare(
-                table, labels("contexts", contexts, len(contexts)), extent(header)
-            )
-        elif contexts is not None:
+        given = None if contexts is None else labels("contexts", contexts, len(contexts))
+        if (
+            given is not None
+            and _are_numbered(header[not header[0] :])
+            and not _is_number(header[0])
+        ):
+            matrix, names = _square(table, header, body)
+            if len(names) != len(given) or not _are_numbered(names):
+                raise InputError(f"{path} is a matrix over {listing(names)}; leave contexts out.")
+            names = given
+        elif given is not None and all(map(_is_number, header[: extent(header)])):
+            matrix, names = _bare(table, given, extent(header))
+        elif given is not None:
             raise InputError(f"{path} names its own contexts; leave contexts out.")
         elif columns := _move_columns(table, header, body):
             matrix, names = _from_moves(table, *columns)
@@ -48,6 +65,34 @@ def read_matrix(
     matrix, names = _as_chances(table, *_without_totals(table, matrix, names))
     summary = f"read {path}: a matrix over {counted(len(names), 'context')}"
     return matrix, names, [summary, *table.notes]
+
+
+def _as_printed(path: PathLike) -> Table | None:
+    """A matrix as R prints it, which goes on below with more columns if it is too wide."""
+    if not (start := _PRINTED.search(opening_text(path))) or start.start() > 1000:
+        return None
+    blocks: list[list[list[str]]] = []
+    for line in read_text(path, 400 * MEGABYTE)[start.start() :].splitlines():
+        line = re.sub("^(##|#>) ", "", line)
+        if (re.match(r" ++(?!\[\d+,\])\S", line) and not line.split()[0].isdigit()) or not blocks:
+            blocks.append([["", *line.split()]])
+        elif line.strip("> \t"):
+            blocks[-1].append(line.split())
+    names = [row[0] for row in blocks[0]]
+    if not names[1:] or any(
+        [row[0] for row in rows if len(row) == len(rows[0])] != names for rows in blocks
+    ):
+        return None
+    header, *body = (
+        [name, *(c for rows in blocks for c in rows[at][1:])] for at, name in enumerate(names)
+    )
+    return frame_table(pd.DataFrame(body, columns=header), str(path))
+
+
+def _are_numbered(names: Sequence[str]) -> bool:
+    """Whether names only count the rows or the columns, as R's `[1,]` and `V1` do."""
+    numbers = [re.sub(r"^[VX]|[\[,\]]", "", name) for name in names]
+    return numbers in ([str(at + first) for at in range(len(names))] for first in (0, 1))
 
 
 def _bare(table: Table, contexts: tuple[str, ...], width: int) -> Labelled:
@@ -205,6 +250,8 @@ def _in_one_order(
     path: PathLike, rows: tuple[str, ...], columns: tuple[str, ...], matrix: sparse.csr_array
 ) -> Labelled:
     """A header is often set in capitals; where only that differs, the rows' names hold."""
+    if {*rows} != {*columns} and (_are_numbered(rows) or _are_numbered(columns)):
+        return matrix, columns if _are_numbered(rows) else rows
     spelled = {name.casefold(): name for name in rows}
     if {*rows} != {*columns} and {*spelled} == {name.casefold() for name in columns}:
         columns = tuple(spelled[name.casefold()] for name in columns)
@@ -221,9 +268,8 @@ def _numbers(table: Table, columns: Sequence[Column], lines: Integers) -> Floats
     for row, at in np.argwhere(~((values >= 0) & (values < 1e300))[codes])[:1]:
         cell = cells.labels[codes[row, at]]
         raise InputError(f"{table.where(lines[row])}: {cell!r:.60} is not a probability.")
-    if "" in cells.labels:
-        rows = np.flatnonzero((codes == cells[""]).any(axis=1))
-        table.notes.count("read the empty cells of {} as 0", "row", lines[rows[0]], len(rows))
+    is_empty = (codes == cells[""]).any(axis=1)
+    table.notes.count_rows("read the empty cells of {} as 0", "row", is_empty, lines)
     return values[codes]
 
 

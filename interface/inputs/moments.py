@@ -35,12 +35,14 @@ ISO = re.compile(
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"\d{1,3}([,.'\s])\d{3}(\1\d{3})+")
 _CLOCK = re.compile(
-    r"(?<![\d+])(\d\d?)[:H](\d\d)(?::(\d\d(?:[.,]\d+)?))?(?!\d)(?:\s*([AP])\.?M\b\.?)?"
+    r"(?<![\d+])(?<! -)(\d\d?)[:H](\d\d)(?::(\d\d(?:[.,]\d+)?))?(?!\d)(?:\s*([AP])\.?M\b\.?)?"
 )
 _DOTTED_CLOCK = re.compile(r"(?<=\d[T _])(\d\d?)[.-](\d\d)(?:[.-](\d\d))?(?=Z?$)")
 _OPEN_DATE = re.compile(r"(?<![\d:])(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
 # dateutil takes GMT+1 to be behind Greenwich, as POSIX does, and refuses a name after an offset.
-_BESIDE_AN_OFFSET = re.compile(r"(GMT|UTC)(?=[-+]\d)|(?<=[-+:\d]{3}\d\d) ?(\[.*\]|\(.*\))$")
+_BESIDE_AN_OFFSET = re.compile(
+    r"(GMT|UTC)(?=[-+]\d)|((?<=[-+]\d{4})|(?<=[-+]\d\d:\d\d)) *(\[.*\]|\(.*\)|[A-Z]{3,5})$"
+)
 
 
 class OpenOrderError(ValueError):

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from privgame.models.checks import Integers, label
+from privgame.models.checks import Flags, Integers, label
 from privgame.models.errors import InputError
 from privgame.models.limits import MAX_TRACE_ROWS
 from privgame.models.wording import counted, listing, nearest, printable
@@ -132,6 +132,11 @@ class Notes:
         self._counts[template, noun] += times
         self._first.setdefault((template, noun), line)
 
+    def count_rows(self, template: str, noun: str, rows: Flags, lines: NDArray[Any]) -> None:
+        """Tally the rows that are flagged, if any are."""
+        if rows.any():
+            self.count(template, noun, int(lines[rows.argmax()]), int(rows.sum()))
+
     @property
     def last_line(self) -> int:
         return max(self._first.values(), default=0)
@@ -207,14 +212,3 @@ class Table:
         if self.has_header:
             return f"its columns are {listing((name[:40] for name in self.names), 12)}"
         return f"its first row is {listing((cell[:40] for cell in self.sample[0]), 12)}"
-
-    def read(self, positions: Sequence[int]) -> Chunk:
-        """Every row of the chosen columns at once, cleaned."""
-        columns: list[list[str]] = [[] for _ in positions]
-        lines = [np.empty(0, dtype=np.intp)]
-        for chunk in self.chunks(positions):
-            lines.append(chunk.lines)
-            for column, cells in zip(columns, map(texts, chunk.columns), strict=True):
-                distinct = {cell: cleaned(cell) for cell in set(cells)}
-                column.extend(map(distinct.__getitem__, cells))
-        return Chunk(columns, np.concatenate(lines))

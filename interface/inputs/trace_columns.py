@@ -4,9 +4,11 @@ import datetime
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 
 from privgame.inputs.layout import is_value, mostly
+from privgame.inputs.moments import TIME_NAMES
+from privgame.inputs.places.coordinates import ACCURACIES, LATITUDES, LONGITUDES
 from privgame.inputs.table import Chunk, Column, Table, name_key, says_none, texts
 from privgame.inputs.times import TimeKind, is_absent, time_kind
 from privgame.models.errors import InputError
@@ -16,8 +18,6 @@ Given = Mapping[str, str | int | None]
 """The roles to fill, each with the column that the user named for it, if any."""
 
 _PLACES = ("context", "location", "place", "activity")
-_LONGITUDES = ("longitude", "lon", "lng", "long")
-_OF_A_FIX = ("double", "location", "gps", "position")  # as in AWARE's `double_latitude`
 # For each role, its usual names. A later group counts only if no name of an earlier one is there.
 _NAMES: dict[str, Sequence[Sequence[str]]] = {
     "context": (
@@ -25,11 +25,8 @@ _NAMES: dict[str, Sequence[Sequence[str]]] = {
         [f"{noun} {tail}" for noun in (*_PLACES, "venue") for tail in ("", "id", "name", "label")],
         ("concept:name",),
     ),
-    "latitude": (
-        ("latitude", "lat"),
-        [f"{each} {name}" for each in _OF_A_FIX for name in ("latitude", "lat")],
-    ),
-    "longitude": (_LONGITUDES, [f"{each} {name}" for each in _OF_A_FIX for name in _LONGITUDES]),
+    "latitude": (LATITUDES[:2], LATITUDES),
+    "longitude": (LONGITUDES[:4], LONGITUDES),
     "user": (
         ("user", "uid", "user id"),
         [
@@ -38,20 +35,21 @@ _NAMES: dict[str, Sequence[Sequence[str]]] = {
             for tail in ("", "id", "name")
         ],
     ),
-    "time": (
-        ("time", "timestamp", "start time"),
-        ("datetime", "utc time", "time utc", "timestamp utc", "timestamp ms", "unix time", "ts"),
-        ("start", "started at", "start timestamp", "start datetime", "begin", "local time"),
-    ),
+    "time": TIME_NAMES,
     "end": (
         ("end time",),
         ("end", "ended at", "finished at", "end timestamp", "end datetime", "stop time", "stop"),
         ("end date",),
     ),
+    "accuracy": (ACCURACIES,),
+    "device": (("device id", "device tag", "device name", "device"),),
 }
 # Names that are less sure. The first whose cells fit the role is taken. An index has no name.
 _LIKELY = {
-    "user": ("patient id", "respondent id", "case id", "case:concept:name", "device id"),
+    "user": (
+        *("patient id", "respondent id", "teilnehmer", "proband", "volunteer"),
+        *("case id", "case:concept:name", "device id"),
+    ),
     "time": (
         *("tracked at", "recorded at", "time:timestamp", "tst", "arrival time", "check-in time"),
         *("index level 0", "index level 1", "unnamed: 0", ""),
@@ -60,6 +58,7 @@ _LIKELY = {
 }
 _DATES = {"time": (("start date",), ("date",)), "end": (("end date",), ("start date",), ("date",))}
 _HOURS, _MINUTES = (("hour", "hr", "hour of day", "time of day"),), (("minute", "min"),)
+_WORDS = re.compile(r"\D{5,}")
 _HOUR = re.compile(r"([01]?\d|2[0-4])(\.0+)?")
 
 
@@ -195,7 +194,7 @@ class _Finder:
         self.table = table
         self.keys = [name_key(name) for name in table.names]
         self.chosen: dict[str, int] = {}
-        self.kind = cache(partial(_kind_of_column, table))
+        self.kind = cache(lambda at: time_kind(table.cells(at)))
 
     def free(self) -> list[int]:
         return [at for at in range(len(self.keys)) if at not in self.chosen.values()]
@@ -209,11 +208,13 @@ class _Finder:
 
     def find(self, role: str) -> int | None:
         found = self.named(_NAMES[role])
+        if role == "end":  # A `stop` may be a bus stop.
+            found = [at for at in found if not mostly(_WORDS.fullmatch, self.table.cells(at))]
         likely = (at for name in _LIKELY.get(role, ()) for at in self.named([[name]])[:1])
         found = found or [at for at in likely if self._fits(role, at)][:1]
         if role == "time" and not found and "date" not in self.chosen:
             found = self._dates()
-        if len(found) > 1:
+        if len(found) > 1 and role not in ("accuracy", "device"):
             raise InputError(
                 f"{self.table.source} has {len(found)} columns that could be the {role}: "
                 f"{listing(self.table.names[at] for at in found)}. Choose one with --{role}-column."
@@ -288,7 +289,3 @@ def _clock_digits(cells: Sequence[str]) -> int:
     if any(re.fullmatch("[0-9]{4}", cell) for cell in cells):
         return 4
     return 2 if mostly(_HOUR.fullmatch, cells) else 0
-
-
-def _kind_of_column(table: Table, at: int) -> TimeKind | None:
-    return time_kind(table.cells(at))

@@ -1,4 +1,4 @@
-"""The rows of a trace as arrays: one code for each label, and times as numbers."""
+"""The rows of a trace, or of positions, as arrays: a code for each label, and numbers."""
 
 import warnings
 from collections import defaultdict
@@ -6,157 +6,159 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
 from privgame.inputs.files import Origin
+from privgame.inputs.places.coordinates import coordinates
 from privgame.inputs.slots import Codes
 from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, lookalikes, name_key
 from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, common_orders
 from privgame.inputs.trace_columns import TraceColumns
-from privgame.inputs.unused_columns import UnusedColumns
-from privgame.models.checks import Flags, Floats, Integers
+from privgame.inputs.unused_columns import People
+from privgame.models.checks import Flags, Floats
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.wording import counted, listing
 
 Times = tuple[Floats | None, Floats | None]
 
-_MANY_ROWS = 10
+_LABELS = ("context", "user", "device", "key", "name")
+_NUMBERS = ("latitude", "longitude", "accuracy", "level")
 _SPELLS_ABSENCE = {"NA", "<NA>", "N/A", "nan", "NaN", "NULL", "null", "None", "\\N"}
 
 
 @dataclass(frozen=True)
 class TraceRows:
-    """`contexts` indexes `context_names`, or is `BREAK`; a row whose user is -1 is left out."""
+    """A code indexes the `labels` of its role, or is -1. A row whose user is -1 is left out."""
 
     origin: Origin
     contexts: Codes
-    context_names: list[str]
     users: Codes
-    user_names: Sequence[str | None]
     lines: Codes
+    others: dict[str, np.ndarray]
+    """By how many minutes each time is ahead of UTC, and the roles that only positions have."""
+    labels: dict[str, list[str]]
     readings: dict[str | None, Times]
     """The starts and ends under each date order that fits, or under None if no order matters."""
-    offsets: Integers | None
-    """How many minutes each start is ahead of UTC."""
     clocks: list[TimeColumn]
     grain: int
     """A day or an hour, if the times tell no more than that; otherwise 0."""
+
+    @property
+    def is_zoned(self) -> bool:
+        return any("zoned" in each.kinds or "Unix" in each.description for each in self.clocks)
+
+    @property
+    def ambiguity(self) -> str:
+        """Why the times may mean something else, if they may."""
+        clock = max(self.clocks, key=lambda each: each.may_be_serial)
+        if clock.may_be_serial:
+            fault = "may count a spreadsheet's days, or seconds. Write dates, or Unix seconds"
+        elif len(self.readings) > 1:
+            flags = " or ".join(f"--date-order {order}" for order in self.readings)
+            fault = f"does not show which number is the day, and that matters here. Give {flags}"
+        else:
+            return ""
+        line, cell = min(clock.kinds.values())
+        return f"{clock.where(line)}: the time {cell!r} {fault}."
 
 
 class RowReader:
     """Reads the tables of one trace in turn. They may differ in format and in columns."""
 
-    def __init__(self, date_order: str | None, *, is_timed: bool) -> None:
-        self._date_order, self._is_timed = date_order, is_timed
+    def __init__(self, date_order: str | None, most_rows: int | None = None) -> None:
+        self._date_order, self._most_rows = date_order, most_rows
         self.origin = Origin()
         self.described: dict[str, None] = {}
-        self._labels = {"context": Vocabulary(), "user": Vocabulary()}
+        self._labels = {role: Vocabulary() for role in _LABELS}
         for vocabulary in self._labels.values():
             vocabulary.encode([""])  # It takes the code 0, which becomes -1 below.
-        self._codes: dict[str, list[Codes]] = defaultdict(list)
+        self._parts: dict[str, list[np.ndarray]] = defaultdict(list)
         self._times: dict[str, list[TimesByOrder]] = {"time": [], "end": []}
         self._clocks: list[TimeColumn] = []
-        self._offsets: list[Integers] = []
-        self._warnings: dict[str, None] = {}
         self._untimed: list[str] = []
         self._rows = self._grain = 0
 
     def add(self, table: Table, columns: TraceColumns, user: str | None) -> None:
         """Read a table. Where it has no user column, its rows are those of `user`."""
-        clocks = {
-            role: TimeColumn(table.where, self._date_order)
-            for role in self._times
-            if role in columns.roles
-        }
-        unused = UnusedColumns(table, columns, ends_matter=self._is_timed)
-        codes = self._read(table, columns, clocks, unused)
-        if not codes:
+        timed = (role for role in self._times if role in columns.roles)
+        clocks = {role: TimeColumn(table.where, self._date_order) for role in timed}
+        people = People(table, columns)
+        read = self._read(table, columns, clocks, people)
+        if not read:
             table.notes.add(f"{table.source} has no rows below its header")
             self.origin.add(table, 0)
             return
-        lines = codes["line"]
-        if "user" in codes:
-            leave_out(table, "user", codes["user"] < 0, lines)
-        else:
-            code = self._labels["user"][user] - 1 if user else 0
-            codes["user"] = np.full_like(lines, code)
+        lines, details, starts = read["line"], "", None
+        if "user" not in read:
+            read["user"] = np.full_like(lines, self._labels["user"][user] - 1 if user else 0)
+        users = read["user"]
+        _leave_out(table, "user", users < 0, lines)
+        if "context" not in read:  # A square of about a kilometre stands in for it.
+            squares = np.nan_to_num(1e5 * read["latitude"].round(2) + read["longitude"].round(2))
+            read["context"] = pd.factorize(squares)[0].astype(np.int32)
         if clocks:
             details = self._finish_times(table, columns, clocks, len(lines))
+            read["offset"] = clocks["time"].offsets()
             starts = next(iter(self._times["time"][-1].values()))
-            untimed = np.isnan(starts) & (codes["user"] >= 0)
-            leave_out(table, "time", untimed, lines)
-            codes["user"][untimed] = -1
         else:
-            details, starts = "", None
             self._untimed.append(table.source)
-        self._warnings |= dict.fromkeys(unused.warnings(codes["context"], starts, codes["user"]))
+        if people.watched and users[users >= 0].min() == users.max():
+            people.check(read["context"], starts)
+        if starts is not None:
+            _leave_out(table, "time", np.isnan(starts) & (users >= 0), lines)
+            users[np.isnan(starts)] = -1
         self.described[columns.describe(table, {"time": details})] = None
         if user is not None and "user" not in columns.roles:
             self.described["each file is a user; --user-column none makes them one"] = None
         lines += self.origin.add(table, int(lines[-1]))
-        for name, values in codes.items():
-            self._codes[name].append(values)
+        for name, values in read.items():
+            self._parts[name].append(values)
 
     def finish(self) -> TraceRows:
-        if not self._codes:
+        if not self._parts:
             raise InputError(f"{self.origin} has no rows below its header.")
         if self._untimed and self._clocks:
             raise InputError(
                 f"{self._untimed[0]} has no time column, and other files have one. Name it with "
                 "--time-column, or keep the order of all rows with --time-column none."
             )
-        for role, vocabulary in self._labels.items():
-            warn_of_labels(f"{role}s", vocabulary.labels)
-        if len(self._labels["context"].labels) > self._rows >= _MANY_ROWS:
-            message = "No context occurs twice. Check the separator, and --context-column."
-            self._warnings = {message: None, **self._warnings}
-        for message in list(self._warnings)[:6]:
-            warnings.warn(message, PrivgameWarning, stacklevel=3)
-        contexts, users, lines = (_joined(self._codes.pop(n)) for n in ("context", "user", "line"))
-        return TraceRows(
-            self.origin,
-            contexts,
-            self._labels["context"].labels[1:],
-            users,
-            self._labels["user"].labels[1:] or [None],
-            lines,
-            self._readings(),
-            _joined(self._offsets) if self._offsets else None,
-            self._clocks,
-            self._grain,
-        )
+        whole = {name: _joined(self._parts.pop(name)) for name in list(self._parts)}
+        contexts, users, lines = map(whole.pop, ("context", "user", "line"))
+        labels = {role: each.labels[1:] for role, each in self._labels.items()}
+        times = self._readings(), self._clocks, self._grain
+        return TraceRows(self.origin, contexts, users, lines, whole, labels, *times)
 
     def _read(
-        self,
-        table: Table,
-        columns: TraceColumns,
-        clocks: dict[str, TimeColumn],
-        unused: UnusedColumns,
-    ) -> dict[str, Codes]:
-        parts: dict[str, list[Codes]] = defaultdict(list)
-        labels = {role: each for role, each in self._labels.items() if role in columns.roles}
-        for chunk in table.chunks([*columns.positions, *unused.watched]):
+        self, table: Table, columns: TraceColumns, clocks: dict[str, TimeColumn], people: People
+    ) -> dict[str, np.ndarray]:
+        parts: dict[str, list[np.ndarray]] = defaultdict(list)
+        for chunk in table.chunks([*columns.positions, *people.watched]):
             if not len(chunk.lines):
                 continue
             self._rows += len(chunk.lines)
-            check_rows(table.source, self._rows)
+            check_rows(table.source, self._rows, self._most_rows)
             parts["line"].append(chunk.lines.astype(np.int32))
-            for role, vocabulary in labels.items():
-                parts[role].append(vocabulary.encode(columns.cells(chunk, role)) - 1)
-            users = len(self._labels["user"].labels) - ("user" in labels)
-            if len(labels["context"].labels) - 1 > MAX_CONTEXTS * max(users, 1):
+            for role in columns.roles:
+                cells = columns.cells(chunk, role)
+                if role in _LABELS:
+                    parts[role].append(self._labels[role].encode(cells) - 1)
+                elif role in _NUMBERS:
+                    parts[role].append(coordinates(cells))
+                else:
+                    clocks[role].add(cells, chunk.lines)
+            users = len(self._labels["user"].labels) - ("user" in columns.roles)
+            if len(self._labels["context"].labels) - 1 > MAX_CONTEXTS * max(users, 1):
                 raise too_many_contexts(table.source, "a user")
-            for role, clock in clocks.items():
-                clock.add(columns.cells(chunk, role), chunk.lines)
-            unused.add(list(chunk.columns[len(columns.positions) :]))
-        codes = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
-        for role, vocabulary in labels.items() if codes else ():
+            people.add(chunk.columns[len(columns.positions) :])
+        read = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
+        for role in (role for role in _LABELS if role in read):
+            vocabulary = self._labels[role]
             errors = [vocabulary[name] - 1 for name in SHEET_ERRORS if name in vocabulary]
-            if errors and (rows := np.flatnonzero(np.isin(codes[role], errors))).size:
-                remark = f"read {{}} among the {role}s as empty"
-                table.notes.count(remark, "spreadsheet error", codes["line"][rows[0]], len(rows))
-                codes[role][rows] = -1
-        return codes
+            rows, remark = np.isin(read[role], errors), f"read {{}} among the {role}s as empty"
+            table.notes.count_rows(remark, "spreadsheet error", rows, read["line"])
+            read[role][rows] = -1
+        return read
 
     def _finish_times(
         self, table: Table, columns: TraceColumns, clocks: dict[str, TimeColumn], rows: int
@@ -172,7 +174,6 @@ class RowReader:
         self._times["time"].append(starts)
         self._times["end"].append(ends)
         self._clocks += clocks.values()
-        self._offsets.append(time.offsets())
         is_number = time.description == "numbers"
         if is_number and name_key(table.names[columns.roles["time"][0]]).endswith("date"):
             self._grain = DAY  # A spreadsheet's days, or a study's.
@@ -192,13 +193,16 @@ class RowReader:
             warnings.warn(f"{local[0].where(line)}: {message}", PrivgameWarning, stacklevel=4)
         starts, ends = self._times.pop("time"), self._times.pop("end")
         has_ends = len(self._clocks) > len(starts)
-        return {
+        readings = {
             order: (
                 _joined([_under(each, order) for each in starts]),
                 _joined([_under(each, order) for each in ends]) if has_ends else None,
             )
             for order in common_orders(str(self.origin), starts)
         }
+        (order, first), *others = readings.items()
+        are_alike = all(np.array_equal(first[0], each[0], equal_nan=True) for _, each in others)
+        return {order: first} if are_alike and not has_ends else dict(readings)
 
 
 def too_many_contexts(source: str, who: str) -> InputError:
@@ -227,18 +231,14 @@ def warn_of_labels(noun: str, names: Sequence[str]) -> None:
         )
 
 
-def leave_out(table: Table, role: str, absent: Flags, lines: Codes) -> None:
+def _leave_out(table: Table, role: str, absent: Flags, lines: Codes) -> None:
     """Count the rows that lack something, and refuse a table in which half of them do."""
-    count = int(absent.sum())
-    if not count:
-        return
-    line = int(lines[absent.argmax()])
-    if 2 * count >= len(absent):
+    if 2 * absent.sum() >= len(absent):
         raise InputError(
-            f"{table.where(line)} has no {role}, and nor have half the rows or more. Fill them in, "
-            f"or name another column with --{role}-column (`none` for no column)."
+            f"{table.where(lines[absent.argmax()])} has no {role}, and nor have half the rows or "
+            f"more. Fill them in, or name another column with --{role}-column (`none` for none)."
         )
-    table.notes.count(f"skipped {{}} with no {role}", "row", line, count)
+    table.notes.count_rows(f"skipped {{}} with no {role}", "row", absent, lines)
 
 
 def _under(readings: TimesByOrder, order: str | None) -> Floats:

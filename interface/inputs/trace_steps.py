@@ -1,7 +1,7 @@
 """From the rows of a trace to each user's steps."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -35,7 +35,7 @@ class Slotting:
 def build_traces(rows: TraceRows, slotting: Slotting) -> tuple[list[Trace], Notes]:
     """The traces, if every date order that fits the file gives the same ones."""
     if slotting.is_timed and any(clock.may_be_serial for clock in rows.clocks):
-        raise InputError(_ambiguity(rows))
+        raise InputError(rows.ambiguity)
     results, errors = [], []
     for times in rows.readings.values():
         try:
@@ -45,28 +45,10 @@ def build_traces(rows: TraceRows, slotting: Slotting) -> tuple[list[Trace], Note
     if not results:
         raise errors[0]
     if errors or not all(_are_same(results[0][0], traces) for traces, _ in results[1:]):
-        raise InputError(_ambiguity(rows))
+        raise InputError(rows.ambiguity)
     if rows.grain:
         _warn_of_ties(rows, slotting)
     return results[0]
-
-
-def _ambiguity(rows: TraceRows) -> str:
-    """Why the times may mean something else, if they may."""
-    for clock in (each for each in rows.clocks if each.may_be_serial):
-        line, cell = clock.kinds["number"]
-        return (
-            f"{clock.where(line)}: the time {cell} may count a spreadsheet's days, or seconds. "
-            "Write the times as dates or as Unix seconds."
-        )
-    if len(rows.readings) == 1:
-        return ""
-    line, cell = min(rows.clocks[0].kinds.values())
-    flags = " or ".join(f"--date-order {order}" for order in rows.readings)
-    return (
-        f"{rows.clocks[0].where(line)}: dates such as {cell!r} do not show which number is the "
-        f"day, and the result depends on it. Give {flags}."
-    )
 
 
 def _timeline(rows: TraceRows, own: Integers, times: Times, slotting: Slotting) -> Timeline | None:
@@ -76,12 +58,11 @@ def _timeline(rows: TraceRows, own: Integers, times: Times, slotting: Slotting) 
     if starts is None or ((is_undated or "time of day" in clock.kinds) and not slot):
         return None
     zone = clock.zone
-    is_zoned = any("zoned" in each.kinds or "Unix" in each.description for each in rows.clocks)
-    if is_zoned and not zone and rows.offsets is not None:
-        zone = zone_that_fits(starts[own], rows.offsets[own])
+    if rows.is_zoned and not zone:
+        zone = zone_that_fits(starts[own], rows.others["offset"][own])
     labels, contexts = _renumbered(rows, rows.contexts[own])
     own_ends = None if ends is None else ends[own]
-    return Timeline(labels, contexts, starts[own], own_ends, zone, slot, silence, _ambiguity(rows))
+    return Timeline(labels, contexts, starts[own], own_ends, zone, slot, silence, rows.ambiguity)
 
 
 def _warn_of_ties(rows: TraceRows, slotting: Slotting) -> None:
@@ -130,13 +111,13 @@ def _traces(rows: TraceRows, times: Times, slotting: Slotting) -> tuple[list[Tra
                 f"{rows.origin} fills more than the limit of {MAX_TRACE_ROWS:,} slots. Give a "
                 "longer --slot, or a --max-silence so that long gaps stay empty."
             )
-    if (empty := np.flatnonzero((rows.contexts == BREAK) & (rows.users >= 0))).size:
-        notes.count("{} with no context broke a run", "row", int(rows.lines[empty[0]]), len(empty))
+    is_empty = (rows.contexts == BREAK) & (rows.users >= 0)
+    notes.count_rows("{} with no context broke a run", "row", is_empty, rows.lines)
     traces = [_trace(rows, user, planned.pop(user), timelines.get(user)) for user in list(planned)]
     if slotting.slot:
         kept = {name for trace in traces for name in trace.contexts}
         held = np.bincount(rows.contexts[rows.users >= 0] + 1, minlength=1)[1:]
-        named = (rows.context_names[code] for code in np.flatnonzero(held))
+        named = (rows.labels["context"][code] for code in np.flatnonzero(held))
         if brief := [name for name in named if name not in kept]:
             notes.add(f"too brief to take any slot: {listing(brief)}")
     if left_out := [str(trace.user) for trace in traces if not trace.contexts]:
@@ -146,11 +127,12 @@ def _traces(rows: TraceRows, times: Times, slotting: Slotting) -> tuple[list[Tra
 
 def _by_user(rows: TraceRows) -> Iterator[tuple[str | None, Integers]]:
     """Each user's rows, in the order of the file."""
+    names: Sequence[str | None] = rows.labels["user"] or [None]
     # numpy sorts 16-bit numbers in linear time.
-    keys = rows.users.astype(np.int16) if len(rows.user_names) < 2**15 else rows.users
+    keys = rows.users.astype(np.int16) if len(names) < 2**15 else rows.users
     order = np.argsort(keys, kind="stable")
-    bounds = np.cumsum(np.bincount(rows.users + 1, minlength=len(rows.user_names) + 1)).tolist()
-    for user, low, high in zip(rows.user_names, bounds, bounds[1:], strict=False):
+    bounds = np.cumsum(np.bincount(rows.users + 1, minlength=len(names) + 1)).tolist()
+    for user, low, high in zip(names, bounds, bounds[1:], strict=False):
         if high > low:
             yield user, order[low:high]
 
@@ -200,21 +182,16 @@ def _plan(
 
 def _without_reversed(rows: TraceRows, starts: Floats, ends: Floats, notes: Notes) -> TraceRows:
     early = starts - ends
-    wrong = np.flatnonzero(early > _CLOCK_CHANGE)
-    if 2 * len(wrong) >= len(early):
+    is_wrong = early > _CLOCK_CHANGE
+    if 2 * is_wrong.sum() >= len(early):
         raise InputError(
-            f"{rows.origin.where(rows.lines[wrong[0]])} ends before it starts, as do half the rows "
-            "or more. Correct them, or let each row last until the next with --end-column none."
+            f"{rows.origin.where(rows.lines[is_wrong.argmax()])} ends before it starts, as do half "
+            "the rows or more. Correct them, or let each last to the next with --end-column none."
         )
-    if (slight := np.flatnonzero((early > 0) & (early <= _CLOCK_CHANGE))).size:
-        remark = (
-            "took {} ending up to an hour before its start, as at a clock change, as an instant"
-        )
-        notes.count(remark, "row", int(rows.lines[slight[0]]), len(slight))
-    if not wrong.size:
-        return rows
-    notes.count("skipped {} ending before its start", "row", int(rows.lines[wrong[0]]), len(wrong))
-    return replace(rows, users=np.where(early > _CLOCK_CHANGE, np.int32(-1), rows.users))
+    remark = "took {} ending up to an hour before its start, as at a clock change, as an instant"
+    notes.count_rows(remark, "row", (early > 0) & ~is_wrong, rows.lines)
+    notes.count_rows("skipped {} ending before its start", "row", is_wrong, rows.lines)
+    return replace(rows, users=np.where(is_wrong, np.int32(-1), rows.users))
 
 
 def _trace(
@@ -231,7 +208,7 @@ def _trace(
 def _renumbered(rows: TraceRows, steps: Codes) -> tuple[tuple[str, ...], Codes]:
     """Number a user's own contexts as they first appear."""
     seen = pd.unique(np.append(np.int32(BREAK), steps))
-    numbering = np.empty(len(rows.context_names) + 1, dtype=np.int32)
+    numbering = np.empty(len(rows.labels["context"]) + 1, dtype=np.int32)
     numbering[seen] = np.arange(BREAK, len(seen) - 1)
-    names = tuple(rows.context_names[code] for code in seen[1:].tolist())
+    names = tuple(rows.labels["context"][code] for code in seen[1:].tolist())
     return names, numbering[steps]

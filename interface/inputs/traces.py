@@ -2,6 +2,7 @@
 
 import datetime
 import os
+import warnings
 from collections.abc import Iterable, Mapping, Sequence, Sized
 from contextlib import nullcontext
 
@@ -19,17 +20,19 @@ from privgame.inputs.times import check_date_order, duration
 from privgame.inputs.trace_columns import (
     Given,
     TraceColumns,
-    choose_columns,
     only_column,
     usual_names,
 )
 from privgame.inputs.trace_forms import from_one_hot, from_wide, no_context_column
 from privgame.inputs.trace_rows import RowReader, too_many_contexts, warn_of_labels
 from privgame.inputs.trace_steps import Slotting, build_traces
+from privgame.inputs.unused_columns import complete_columns
 from privgame.models.context.trace import BREAK, Trace
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.wording import counted
+
+_MANY_ROWS = 10
 
 
 def read_traces(
@@ -72,7 +75,7 @@ def read_traces(
         and not hasattr(source, "read")
     ):
         source = list(source)
-    reader = RowReader(date_order, is_timed=slotting.is_timed)
+    reader = RowReader(date_order)
     if tables := _tables(source, reader, is_pooled=says_none(user_column)):
         for each, user in tables:
             guard = nullcontext() if isinstance(each, pd.DataFrame) else pointing_to_places(each)
@@ -116,7 +119,7 @@ def _is_file_name(item: object) -> bool:
 
 
 def _columns(table: Table, given: Given, slotting: Slotting) -> TraceColumns:
-    columns = choose_columns(table, given)
+    columns = complete_columns(table, given, ends_matter=slotting.is_timed)
     if "context" not in columns.roles:
         if only_column(table) is None:
             raise no_context_column(table)
@@ -131,6 +134,11 @@ def _columns(table: Table, given: Given, slotting: Slotting) -> TraceColumns:
 
 def _from_rows(reader: RowReader, slotting: Slotting) -> tuple[list[Trace], list[str]]:
     rows = reader.finish()
+    for role in ("context", "user"):
+        warn_of_labels(f"{role}s", rows.labels[role])
+    if len(rows.labels["context"]) >= len(rows.lines) >= _MANY_ROWS:
+        message = "No context occurs twice. Check the separator, and --context-column."
+        warnings.warn(message, PrivgameWarning, stacklevel=3)
     traces, notes = build_traces(rows, slotting)
     if not traces:
         raise InputError(f"{rows.origin} holds no context; {next(iter(reader.described))}.")

@@ -1,171 +1,218 @@
 """Judging the columns that no role took by what they hold, since no list of names is complete.
 
 A time that is missed fits a chain in the wrong order, and a user that is missed makes two people
-one. Either gives a plausible answer, so each is warned of; neither is reason to refuse a file.
+one. Either gives a plausible answer, so a column that plainly holds such a role is used, or stops
+the run. One that merely might is left alone.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from privgame.inputs.layout import mostly
 from privgame.inputs.slots import Codes
 from privgame.inputs.table import Column, Table, Vocabulary, name_key
-from privgame.inputs.times import DAY, SERIAL_DAYS, TimeKind, time_kind
-from privgame.inputs.trace_columns import TraceColumns
-from privgame.models.checks import Floats
+from privgame.inputs.times import DAY, SECOND, SERIAL_DAYS, TimeKind, are_dates, sampled_times
+from privgame.inputs.trace_columns import Given, TraceColumns, choose_columns
+from privgame.models.checks import Floats, Integers
+from privgame.models.errors import InputError
 
-_MOST_COLUMNS = 100
-_MOST_WATCHED = 12
-_MOST_VALUES = 30_000
-_MEASUREMENT = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
-_CALENDAR = re.compile(r"(day|week|month|year|hour|minute|second)(day|end|of\w+|name)?")
+_MOST_COLUMNS, _MOST_WATCHED, _MOST_VALUES = 100, 12, 30_000
+_CALENDAR = r"(day|week|month|year|hour|minute|second)(day|end|of\w+|name)?"
 _COUNTS_TIME = re.compile(
     r"t|(step|tick|order|slot|period|round|visit)(no|nr|number|index)?|seq\w*|elapsed\w*|epoch"
-    rf"|\w*(time|stamp)\w*|{_CALENDAR.pattern}"
+    rf"|\w*(stamp|datetime)\w*|time\w*|{_CALENDAR}"
 )
+_NO_TIME = re.compile(r"\w*(duration|dwell|spent|pace|zone|offset|birth|phone|imei)\w*|\w*id|dob")
+_NO_PERSON = re.compile(
+    r"\w*(accuracy|provider|source|battery|speed|altitude|bearing|heading|signal|version|session"
+    rf"|trip|track|segment|network|ssid|cell|sensor|type|mode|status|event|level)\w*|{_CALENDAR}"
+)
+_PERSON = re.compile(r"\w*(id|user|person|subj|particip|teilnehm|proband)\w{0,4}|who|name")
+_MEASUREMENT = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
 _HOLDS_A_TIME = re.compile(r"(?<![\w:])\d\d?:\d\d(?!:\w\w:)|\b\d{4}-\d\d-\d\d\b")
 
 
-class UnusedColumns:
-    """Read the columns at `watched` into `add`, and then ask for `warnings`."""
+def complete_columns(table: Table, given: Given, *, ends_matter: bool) -> TraceColumns:
+    """As `choose_columns`, with times under any name either used or refused."""
+    columns = choose_columns(table, given)
+    found = {at: _times_in(table, columns, at) for at in _unused(table, columns)}
+    kinds = {at: kind for at, (kind, _) in found.items() if kind}
+    dated = [at for at, kind in kinds.items() if kind != TimeKind.CLOCK]
+    if "time" in columns.open_roles and len(dated) == 1:
+        changes = _changes(table, columns, found[dated[0]][1])
+        fewer, more = sorted([np.sum(changes < 0), np.sum(changes > 0)])
+        if 5 * fewer < more:  # The file is sorted by it, one way or the other.
+            columns = choose_columns(table, {**given, "time": dated[0] + 1})
+            kinds = {at: kind for at, kind in kinds.items() if at not in columns.positions}
 
-    def __init__(self, table: Table, columns: TraceColumns, *, ends_matter: bool) -> None:
-        self._table, self._columns, self._ends_matter = table, columns, ends_matter
-        taken = set(columns.positions)
-        unused = [at for at in range(len(table.names)) if at not in taken][:_MOST_COLUMNS]
-        self._kinds = {at: _kind_even_if_unreadable(table.cells(at)) for at in unused}
-        wanted = unused if "user" in columns.open_roles or columns.is_user_guessed else []
-        self.watched = sorted(filter(self._may_name_people, wanted), key=self._variety)
-        del self.watched[_MOST_WATCHED:]
+    def refuse(suspects: Sequence[int], holds: str, flag: str, otherwise: str) -> None:
+        for at in suspects:
+            raise InputError(
+                f"{table.source}: the column {_name(table, at)} {holds}. To use it, give "
+                f"--{flag}-column {_name(table, at)}; if not, {otherwise}."
+            )
+
+    in_order = "keep the file's order with --time-column none"
+    if "time" in columns.open_roles:
+        refuse([*kinds], "holds times", "time", in_order)
+        falling = [at for at in found if _runs_backwards(table, columns, at, found[at][1])]
+        refuse(falling, "seems to count time, and is out of order", "time", in_order)
+    if len(time := columns.roles.get("time", ())) != 1:
+        return columns
+    used, starts = sampled_times([row[time[0]] for row in table.sample])
+    if used == TimeKind.DATES and given.get("time") is None:
+        finer = [at for at, kind in kinds.items() if kind != TimeKind.DATES]
+        refuse(finer, "holds times of day", "time", f"--time-column {_name(table, time[0])}")
+    if used == TimeKind.CLOCK or (not used and (np.diff(starts) < 0).any()):
+        days = [at for at in found if name_key(table.names[at]) in ("d", "day")]
+        days = [at for at in (*dated, *days) if len(set(table.cells(at))) > 1 and at != time[0]]
+        refuse(days, "holds the dates that the times lack", "date", in_order)
+    if ends_matter and "end" in columns.open_roles:
+        ends = [at for at in kinds if _are_ends(starts, found[at][1])]
+        refuse(ends, "seems to hold when each row ends", "end", "--end-column none")
+    return columns
+
+
+def _unused(table: Table, columns: TraceColumns) -> list[int]:
+    taken = set(columns.positions)
+    return [at for at in range(len(table.names)) if at not in taken][:_MOST_COLUMNS]
+
+
+def _name(table: Table, at: int) -> str:
+    return repr(table.names[at][:60]) if table.names[at] and table.has_header else str(at + 1)
+
+
+def _times_in(table: Table, columns: TraceColumns, at: int) -> tuple[TimeKind | None, Floats]:
+    """A sample's kind of times, and its values. Times that we cannot read are still times."""
+    cells = [row[at] for row in table.sample]
+    labels = (columns.roles[role][0] for role in ("user", "context") if role in columns.roles)
+    keys = [[""] * len(cells), *([row[each] for row in table.sample] for each in labels)]
+    # The day on which a user enrolled, or a venue opened, says nothing about a row.
+    describes = any(len({*zip(key, cells, strict=True)}) == len({*key}) < len(key) for key in keys)
+    if describes or not cells or _NO_TIME.fullmatch(name_key(table.names[at])):
+        return None, np.full(len(cells), np.nan)
+    kind, times = sampled_times(cells)
+    if mostly(lambda cell: len(cell) < 60 and _HOLDS_A_TIME.search(cell), cells):
+        return kind or TimeKind.MOMENTS, times
+    return kind if 2 * len(table.cells(at)) >= len(cells) else None, times
+
+
+def _changes(table: Table, columns: TraceColumns, times: Floats) -> Floats:
+    """In the sample, from each row to the same user's next."""
+    users = ["".join(row[at] for at in columns.roles.get("user", ())) for row in table.sample]
+    return pd.Series(times[: len(users)]).groupby(np.array(users)).diff().dropna().to_numpy()
+
+
+def _runs_backwards(table: Table, columns: TraceColumns, at: int, times: Floats) -> bool:
+    """Numbers that count time fall only where a user or a day starts."""
+    numbers = times / SECOND
+    changes = _changes(table, columns, numbers)
+    key = name_key(table.names[at])
+    are_days = ((SERIAL_DAYS[0] < numbers) & (numbers < SERIAL_DAYS[1])).all()
+    if _COUNTS_TIME.fullmatch(key) or (are_days and (numbers % 1).any()):
+        return bool(2 * np.sum(changes < 0) > np.sum(changes > 0))
+    return len(changes) > 3 and bool((changes == -1).all()) and not _NO_PERSON.fullmatch(key)
+
+
+def _are_ends(starts: Floats, others: Floats) -> bool:
+    """An upload follows its reading closely, and a time in another zone by a fixed amount."""
+    lengths = (others - starts)[~np.isnan(others - starts)]
+    gaps = np.diff(np.unique(starts[~np.isnan(starts)]))
+    if not (lengths.size and gaps.size) or np.mean(lengths >= 0) < 0.9:
+        return False
+    is_copy = len(lengths) > 2 and np.ptp(lengths) == 0 and lengths[0] > gaps.min()
+    return not is_copy and bool(0.1 < np.median(lengths) / np.median(gaps) < 10)
+
+
+class People:
+    """Looks for people in the unused columns. Read those at `watched` into `add`, then `check`."""
+
+    def __init__(self, table: Table, columns: TraceColumns) -> None:
+        self._table = table
+        is_open = "user" in columns.open_roles or columns.is_user_guessed
+        suspects = filter(self._may_name_people, _unused(table, columns) if is_open else ())
+        self.watched = sorted(suspects, key=lambda at: len(set(table.cells(at))))[:_MOST_WATCHED]
         self._values = {at: Vocabulary() for at in self.watched}
         self._codes: dict[int, list[NDArray[np.int16]]] = {at: [] for at in self.watched}
 
-    def add(self, columns: list[Column]) -> None:
+    def add(self, columns: Sequence[Column]) -> None:
         for at, column in zip(self.watched, columns, strict=True):
             if at in self._values:
                 self._codes[at].append(self._values[at].encode(column).astype(np.int16))
                 if len(self._values[at].labels) > _MOST_VALUES:
                     del self._values[at], self._codes[at]
 
-    def warnings(
-        self, contexts: Codes, starts: Floats | None, users: Codes | None
-    ) -> Iterator[str]:
-        roles, open_roles = self._columns.roles, self._columns.open_roles
-        time = roles.get("time", ())
-        used = time_kind(self._table.cells(time[0])) if len(time) == 1 else None
-        # What the time lacks, which flag gives it, and what follows from the lack.
-        if "time" in open_roles:
-            yield from self._about({*TimeKind}, "time", "rows are taken in the file's order")
-            for at in [at for at in self._kinds if self._runs_backwards(at)][:1]:
-                yield (
-                    f"Rows are taken in the file's order, in which the column {self._name(at)} "
-                    f"often falls. If it is the time, give --time-column {self._name(at)}; if it "
-                    "is a part of the time, join the parts in one column."
-                )
-        elif used == TimeKind.DATES:
-            lack = "the time is only a date"
-            yield from self._about({TimeKind.CLOCK, TimeKind.MOMENTS}, "time", lack)
-        elif "date" in open_roles and (used == TimeKind.CLOCK or (not used and self._recurs(time))):
-            days = [at for at in self._kinds if name_key(self._table.names[at]) in ("d", "day")]
-            self._kinds |= {at: TimeKind.DATES for at in days if self._variety(at) > 1}
-            for warning in self._about(
-                {TimeKind.DATES, TimeKind.MOMENTS}, "date", "the time has no date"
-            ):
-                yield f"{warning} To keep the file's order, give --time-column none."
-        if time and "end" in open_roles and self._ends_matter:
-            kinds = {used} if used else {TimeKind.CLOCK, TimeKind.MOMENTS}
-            yield from self._about(kinds, "end", "each row lasts until the next")
-        is_one_user = not self._codes or users is None or users[users >= 0].min() == users.max()
-        for at, parts in self._codes.items() if is_one_user else ():
-            values = self._values[at].labels
-            is_named = name_key(self._table.names[at]).endswith("id") or not any(
-                re.fullmatch(r"[-+]?[\d.]+%?", value) for value in values
+    def check(self, contexts: Codes, starts: Floats | None) -> None:
+        for at, parts in self._codes.items():
+            values, name = self._values[at].labels, _name(self._table, at)
+            is_named = bool(_PERSON.fullmatch(name_key(self._table.names[at]))) or all(
+                re.fullmatch(r"(p|s|u|vp|tn|id|user|subj\w*?)[-_ ]?\d+|\d{9,}", value, re.I)
+                for value in values
             )
-            if how := _like_people(np.concatenate(parts), is_named, contexts, starts):
-                yield (
-                    f"All rows are taken as one user's, but the column {self._name(at)} has "
-                    f"{len(values):,} values that {how}. If they are people, give --user-column "
-                    f"{self._name(at)}; if not, --user-column none."
+            if _like_people(np.concatenate(parts), is_named, contexts, starts):
+                raise InputError(
+                    f"{self._table.source}: the column {name} has {len(values):,} values that "
+                    f"behave like people. If they are, give --user-column {name}; if all rows are "
+                    "one user's, --user-column none."
                 )
-
-    def _about(self, kinds: set[TimeKind], role: str, lack: str) -> Iterator[str]:
-        for at in [at for at, kind in self._kinds.items() if kind in kinds][:3]:
-            yield (
-                f"The column {self._name(at)} holds {self._kinds[at]} and is not used, so {lack}. "
-                f"To use it, give --{role}-column {self._name(at)}."
-            )
-
-    def _runs_backwards(self, at: int) -> bool:
-        """Numbers that count time fall only where a user or a day starts."""
-        if self._kinds[at]:
-            return False
-        changes = np.diff(numbers := _numbers(self._table.cells(at)))
-        falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
-        are_sheet_days = falls and SERIAL_DAYS[0] < numbers.min() and numbers.max() < SERIAL_DAYS[1]
-        is_named = _COUNTS_TIME.fullmatch(name_key(self._table.names[at]))
-        if is_named or (are_sheet_days and (numbers % 1).any() and np.ptp(numbers) < 3_660):
-            return 2 * falls > rises
-        return falls > 4 * max(rises, 1)
-
-    def _recurs(self, time: tuple[int, ...]) -> bool:
-        """Small numbers that start again may be the hours, or the slots, of each day."""
-        return len(time) == 1 and bool((np.diff(_numbers(self._table.cells(time[0]))) < 0).any())
-
-    def _name(self, at: int) -> str:
-        name = self._table.names[at]
-        return repr(name[:60]) if name and self._table.has_header else str(at + 1)
-
-    def _variety(self, at: int) -> int:
-        return len(set(self._table.cells(at)))
 
     def _may_name_people(self, at: int) -> bool:
         cells = self._table.cells(at)
-        is_spelled_time = self._kinds[at] is not None and not cells[0].isdigit()
         return (
             2 * len(cells) > len(self._table.sample)
-            and not is_spelled_time
+            and (cells[0].isdigit() or not sampled_times(cells)[0])
             and not any(map(_MEASUREMENT.fullmatch, cells))
-            and not _CALENDAR.fullmatch(name_key(self._table.names[at]))
+            and not _NO_PERSON.fullmatch(name_key(self._table.names[at]))
         )
-
-
-def _kind_even_if_unreadable(cells: list[str]) -> TimeKind | None:
-    """Times that we cannot read, or that have a stray word among them, are still times."""
-    is_timed = mostly(lambda cell: len(cell) < 60 and _HOLDS_A_TIME.search(cell), cells)
-    return time_kind(cells) or (TimeKind.MOMENTS if is_timed else None)
-
-
-def _numbers(cells: list[str]) -> Floats:
-    return np.array([float(cell) for cell in cells if re.fullmatch(r"-?\d{1,20}(\.\d*)?", cell)])
 
 
 def _like_people(
     codes: NDArray[np.int16], is_named: bool, contexts: Codes, starts: Floats | None
-) -> str | None:
-    """How a column's values behave like people, if they do. `is_named` if they are no amounts."""
+) -> bool:
+    """Whether a column's values behave like people. `is_named` if they also look like them."""
     sizes, rows = np.bincount(codes), len(codes)
     if not 2 <= len(sizes) <= rows / 2:
-        return None
-    order = np.argsort(codes, kind="stable")
-    stays = np.diff(contexts[order])[np.diff(codes[order]) == 0] == 0
-    if stays.all():
-        return None  # Each value has one context, and only describes it.
-    runs = 1 + np.count_nonzero(np.diff(codes))
-    if runs == len(sizes) or (10 * runs <= rows and runs <= 3 * len(sizes)):
-        return "each cover long stretches"
-    # Ratings and levels come and go too. People take turns, or each stay put for a while.
-    by_chance = 1 - np.square(sizes / rows).sum()
-    take_turns = (runs - 1) / (rows - 1) > min(by_chance + 0.25, 0.98)
-    stay_put = stays.mean() > np.mean(np.diff(contexts) == 0) + 0.15
-    if starts is not None and rows > 200:
-        hours = (np.nan_to_num(starts) % DAY * 24 // DAY).astype(np.intp)
-        by_hour = np.bincount(24 * codes.astype(np.intp) + hours, minlength=24 * len(sizes))
-        if by_hour.reshape(-1, 24).max(axis=0).sum() > max(0.75 * rows, (rows + sizes.max()) / 2):
-            return None  # The hour tells the value, as it does a meal or a shift.
-    value_of = np.empty(contexts.max() + 2, dtype=np.int16)
-    value_of[contexts] = codes
-    is_category = np.array_equal(value_of[contexts], codes)
-    return "overlap in time" if take_turns or ((is_named or stay_put) and not is_category) else None
+        return False
+    order = np.arange(rows) if starts is None else np.argsort(starts, kind="stable")
+    runs_in_file, who, where = _runs(codes), codes[order].astype(np.int64), contexts[order] + 1
+    own = np.argsort(who, kind="stable")
+    is_followed = np.diff(who[own]) == 0
+    before, after = own[:-1][is_followed], own[1:][is_followed]
+    if (where[before] == where[after]).all() and _runs(who) <= rows / 2 + 1:
+        return False  # Each value has one context, and only describes it.
+    in_blocks = runs_in_file == len(sizes) or runs_in_file <= min(rows / 10, 3 * len(sizes))
+    if in_blocks and (is_named or starts is None or _runs(who) > runs_in_file):
+        return True  # One after another in the file, and if there are times, then not in time.
+    if len({*zip(who[:5000], where[:5000], strict=True)}) == len(set(who[:5000])):
+        return False
+    if is_named:
+        return True
+    if starts is not None and not are_dates(starts):
+        clashes = (np.diff(starts[order]) == 0) & (np.diff(who) != 0) & (np.diff(where) != 0)
+        if clashes.sum() > max(rows / 10, 1):
+            return True  # No one is in two places at once.
+        hours = (np.nan_to_num(starts[order]) % DAY * 24 // DAY).astype(np.intp)
+        by_hour = np.bincount(24 * who + hours, minlength=24 * len(sizes)).reshape(-1, 24)
+        if np.nanmax(starts) - np.nanmin(starts) > 2 * DAY and by_hour.max(0).sum() > 0.75 * rows:
+            return False  # The hour tells the value, as it does a meal or a shift.
+    # A person's context follows from their own last one. A sensor's follows from the last row.
+    (apart, cells), (merged, _) = (
+        _surprise(who[after], where[last], where[after]) for last in (before, after - 1)
+    )
+    take_turns = rows > 10 and _runs(who) == rows and np.ptp(sizes) <= 1
+    return merged - apart > (-1 if take_turns else 2.5) * cells**0.5
+
+
+def _runs(codes: NDArray[np.integer]) -> int:
+    return 1 + int(np.count_nonzero(np.diff(codes)))
+
+
+def _surprise(who: Integers, last: Codes, following: Codes) -> tuple[float, int]:
+    """The negative log-likelihood of a chain for each value, and how many moves the chains have."""
+    states = (who << 48) + (last.astype(np.int64) << 24)
+    given, moves = (np.unique(each, return_counts=True)[1] for each in (states, states + following))
+    return float(given @ np.log(given) - moves @ np.log(moves)), len(moves)

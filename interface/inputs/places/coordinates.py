@@ -2,6 +2,11 @@
 
 import math
 import re
+from collections.abc import Iterable
+
+import numpy as np
+
+from privgame.models.checks import Floats
 
 _OF_A_FIX = ("", "double ", "location ", "gps ", "position ")  # as in AWARE's `double_latitude`
 
@@ -21,6 +26,14 @@ _PART = r"(\d{1,3}(?:\.\d*)?)"
 _SPELLED = re.compile(
     rf"([-+NSEW]?) ?{_PART}(?: ?[°º](?: ?{_PART} ?['′’](?: ?{_PART} ?(?:[\"″”]|''))?)?)? ?([NSEW]?)"
 )
+
+
+def coordinates(cells: Iterable[object]) -> Floats:
+    try:
+        numbers = np.array(cells, dtype=np.float64)
+    except (ValueError, TypeError, OverflowError):
+        return np.array([*map(coordinate, cells)])
+    return np.where(np.isfinite(numbers), numbers, np.nan)
 
 
 def coordinate(cell: object) -> float:

@@ -1,7 +1,8 @@
 """From files of positions to each user's stays and places."""
 
 import os
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -9,30 +10,22 @@ import pandas as pd
 
 from privgame.inputs.files import TABLE_SUFFIXES, find_files, user_names
 from privgame.inputs.paths import PathLike
-from privgame.inputs.places.fixes import gpx_fixes, owntracks_fixes, table_fixes
-from privgame.inputs.places.google import google_recording
-from privgame.inputs.places.kinds import PositionFormat, kind_of
-from privgame.inputs.places.naming import Landmark, named_places
-from privgame.inputs.places.records import MAX_FIXES, Recording
-from privgame.inputs.places.stays import StayRule, find_stays
+from privgame.inputs.places.kinds import kind_of
+from privgame.inputs.places.naming import named_places
+from privgame.inputs.places.records import MAX_FIXES, Recording, recordings_in
+from privgame.inputs.places.stays import StayRule, find_stays, with_places
 from privgame.inputs.table import Notes, Report, check_rows, says_none
-from privgame.inputs.times import SECOND, check_date_order, duration
+from privgame.inputs.times import SECOND, check_date_order
 from privgame.inputs.trace_columns import Given
-from privgame.models.checks import number
+from privgame.models.context.places import Place
 from privgame.models.errors import InputError
 from privgame.models.progress import Progress
-from privgame.models.wording import counted, listing
-
-_READERS = {
-    PositionFormat.GPX: gpx_fixes,
-    PositionFormat.GOOGLE: google_recording,
-    PositionFormat.OWNTRACKS: owntracks_fixes,
-}
+from privgame.models.wording import counted, listing, nearest
 
 
 @dataclass(frozen=True)
 class Whereabouts:
-    """`stays` has user, start, end and context; `places` is as `named_places` gives it."""
+    """The two tables of `named_places`, and whether the times are in UTC."""
 
     stays: pd.DataFrame
     places: pd.DataFrame
@@ -48,104 +41,82 @@ def read_recordings(
     report: Report,
     progress: Progress,
 ) -> list[Recording]:
-    """Read each file, and settle whose it is."""
+    """Read each file, and decide whose it is."""
     check_date_order(date_order)
-    notes = Notes()
+    files = find_files(
+        paths, notes := Notes(), (*TABLE_SUFFIXES, ".gpx", ".rec", ".json", ".geojson")
+    )
+    for line in notes:
+        report(line)
     recordings: list[Recording] = []
-    files = find_files(paths, notes, (*TABLE_SUFFIXES, ".gpx", ".rec", ".json"))
-    flags = [f"--{role}-column" for role, name in columns.items() if name and not says_none(name)]
     total = 0
     for done, file in enumerate(files):
         progress(done, len(files))
-        if (kind := kind_of(file)) is None:
-            if file not in paths and os.fspath(file).lower().endswith(".json"):
-                notes.add(f"passed over {file}, which holds no positions that we know")
-                continue
-            recordings.append(table_fixes(file, columns, date_order))
-        elif flags or date_order:
-            raise InputError(f"{file} is {kind.value}. Leave {(flags or ['--date-order'])[0]} out.")
-        else:
-            recordings.append(_READERS[kind](file))
-        read = recordings[-1]
-        check_rows("The input", total := total + len(read.rows), MAX_FIXES)
-        what = counted(len(read.rows), "visit" if read.has_visits else "position")
-        for line in (f"read {what} from {file}", *read.notes):
-            report(line)
-    recordings = [each for each in recordings if len(each.rows)]
+        kind = kind_of(file)
+        if (
+            kind is None
+            and file not in paths
+            and os.fspath(file).lower().endswith((".json", ".rec"))
+        ):
+            report(f"passed over {file}, which holds no positions that we know")
+            continue
+        recordings += (read := recordings_in(file, kind, columns, date_order, report))
+        check_rows("The input", total := total + sum(len(each.rows) for each in read), MAX_FIXES)
     if not recordings:
-        raise InputError(f"There is no fix and no visit in {listing(paths)}.")
+        raise InputError(f"There is no visit, and no position with a time, in {listing(paths)}.")
     if says_none(columns["user"]):
-        recordings = [replace(each, rows=each.rows.assign(user="")) for each in recordings]
-    elif len(recordings) > 1 or user_per_file:
-        recordings = _with_users(recordings, user_per_file, notes)
-    for line in notes:
-        report(line)
-    return recordings
-
-
-def stay_rule(radius: float, min_stay: str, max_silence: str) -> StayRule:
-    return StayRule(
-        number("--radius", radius, 1, 100_000),
-        duration("--min-stay", min_stay),
-        duration("--max-silence", max_silence),
-    )
+        pooled = (replace(each, rows=each.rows.assign(device="")) for each in recordings)
+        return [replace(each, user="") for each in pooled]
+    sources = list(dict.fromkeys(each.source for each in recordings))
+    nameless = [each for each in recordings if not each.user]
+    overlap = any(_overlap([e for e in nameless if e.has_visits == kind]) for kind in (True, False))
+    if not (user_per_file or overlap or len(nameless) < len(recordings)):
+        if len(sources) > 1:
+            report("the files do not overlap in time, and are one user's; see --user-per-file")
+        return recordings
+    if nameless:
+        report("a file that names no user is a user; --user-column none makes them all one")
+    names = dict(zip(sources, user_names(sources), strict=True))
+    return [
+        replace(each, user=names[each.source]) if user_per_file or not each.user else each
+        for each in recordings
+    ]
 
 
 def find_places(
     recordings: Sequence[Recording],
     rule: StayRule,
-    landmarks: Sequence[Landmark],
+    landmarks: Sequence[Place],
+    devices: Collection[str],
     *,
     report: Report,
     progress: Progress,
 ) -> Whereabouts:
-    visits, fixes = (
-        _by_user([each.rows for each in recordings if each.has_visits == wanted])
-        for wanted in (True, False)
-    )
-    if both := visits.keys() & fixes.keys():
-        report("used the phone's own visits, and not the fixes of the same user")
-        fixes = {user: rows for user, rows in fixes.items() if user not in both}
-    found = {user: _lasting(rows, rule, report) for user, rows in visits.items()}
-    done, total = 0, sum(map(len, fixes.values()))
-
-    def advance(count: int) -> None:
-        nonlocal done
-        progress(done := done + count, total)
-
-    found |= {user: find_stays(rows, rule, advance) for user, rows in fixes.items()}
+    by_user = defaultdict(list)
+    for each in recordings:
+        by_user[each.user].append(each)
+    known = {name for each in recordings for name in set(each.rows.get("device", ()))}
+    for name in set(devices) - known:
+        raise InputError(f"No position is from the device {name!r}.{nearest(name, known - {''})}")
+    found = {}
+    for user, own in by_user.items():
+        progress(len(found), len(by_user))
+        found[user] = _stays_of(own, rule, devices, report).assign(user=user)
     idle = [user for user, rows in found.items() if rows.empty]
     if len(idle) == len(found):
+        as_fixes = " If the rows are fixes, give --end-column none." * recordings[0].has_visits
         raise InputError(
             f"No one stayed within {rule.radius:g} m for {rule.min_stay / 60 / SECOND:g} minutes. "
-            "Give a larger --radius or a shorter --min-stay."
+            f"Give a larger --radius or a shorter --min-stay.{as_fixes}"
         )
     if idle:
         report(f"left out {counted(len(idle), 'user')} with no stay: {listing(idle)}")
-    parts = [rows.assign(user=user) for user, rows in found.items() if not rows.empty]
-    stays = pd.concat(parts, ignore_index=True).astype({"key": str})
-    places = named_places(stays, landmarks, rule.radius)
-    stays = stays.join(places["name"].rename("context"), on=["user", "key"])
-    is_zoned = [each.is_zoned for each in recordings]
-    if any(is_zoned) and not all(is_zoned):
+    stays = pd.concat([rows for rows in found.values() if len(rows)], ignore_index=True)
+    stays, places = named_places(stays.astype({"key": str}), landmarks)
+    is_zoned = {each.is_zoned for each in recordings}
+    if len(is_zoned) > 1:
         report("some times have no zone as others do, and are read as UTC")
-    return Whereabouts(stays[["user", "start", "end", "context"]], places, any(is_zoned))
-
-
-def _with_users(recordings: list[Recording], per_file: bool, notes: Notes) -> list[Recording]:
-    """Files that name no user are one person's days or months, unless they overlap in time."""
-    nameless = [each for each in recordings if (each.rows["user"] == "").any()]
-    overlap = any(_overlap([e for e in nameless if e.has_visits == kind]) for kind in (True, False))
-    if not (per_file or overlap or len(nameless) < len(recordings)):
-        notes.add("the files do not overlap in time, and are one user's; see --user-per-file")
-        return recordings
-    if nameless:
-        notes.add("a file that names no user is a user; --user-column none makes them all one")
-    named = []
-    for each, name in zip(recordings, user_names([r.source for r in recordings]), strict=True):
-        users = each.rows["user"].astype(object).replace("", name)
-        named.append(replace(each, rows=each.rows.assign(user=name if per_file else users)))
-    return named
+    return Whereabouts(stays, places, any(is_zoned))
 
 
 def _overlap(recordings: list[Recording]) -> bool:
@@ -157,15 +128,45 @@ def _overlap(recordings: list[Recording]) -> bool:
     )
 
 
-def _by_user(tables: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    groups = pd.concat(tables).groupby("user", sort=False, observed=True) if tables else ()
-    return {str(user): rows for user, rows in groups}
+def _stays_of(
+    recordings: list[Recording], rule: StayRule, devices: Collection[str], report: Report
+) -> pd.DataFrame:
+    """One user's stays, from their visits if they have any."""
+    visits = [each for each in recordings if each.has_visits]
+    if 0 < len(visits) < len(recordings):
+        report("used the visits, and not the fixes of the same user")
+    rows = pd.concat(each.rows for each in visits or recordings)
+    rows = rows.sort_values("start", kind="stable", ignore_index=True)
+    if "device" in rows:
+        rows = _of_one_device(rows, recordings[0].user, devices, report)
+    if visits:  # One that spans two months is in both months' files.
+        rows = with_places(rows, rule.radius).drop_duplicates(["start", "key"])
+        if (is_brief := rows["end"] - rows["start"] < rule.min_stay).any():
+            report(f"skipped {counted(is_brief.sum(), 'visit')} shorter than --min-stay")
+        return rows[~is_brief]
+    if "accuracy" in rows and (is_coarse := rows["accuracy"] > rule.worst_accuracy).any():
+        worse = f"an accuracy worse than {rule.worst_accuracy:g} m"
+        report(f"skipped {counted(is_coarse.sum(), 'position')} with {worse}")
+        rows = rows[~is_coarse]
+    return find_stays(rows, rule) if len(rows) else rows
 
 
-def _lasting(visits: pd.DataFrame, rule: StayRule, report: Report) -> pd.DataFrame:
-    """A visit that spans two months is in both months' files."""
-    visits = visits.drop_duplicates(["start", "key"]).sort_values("start", kind="stable")
-    is_brief = visits["end"] - visits["start"] < rule.min_stay
-    if is_brief.any():
-        report(f"skipped {counted(is_brief.sum(), 'visit')} shorter than --min-stay")
-    return visits[~is_brief]
+def _of_one_device(
+    rows: pd.DataFrame, user: str, devices: Collection[str], report: Report
+) -> pd.DataFrame:
+    """A new phone follows the old one. Devices that take turns may be in different places."""
+    if (is_chosen := rows["device"].isin(devices)).any():
+        rows = rows[is_chosen]
+    named = rows["device"][rows["device"].notna() & (rows["device"] != "")]
+    counts = named.astype(object).value_counts()
+    which = ", ".join(f"{name!r:.40} ({count:,} rows)" for name, count in counts.head(8).items())
+    whose = f" of {user!r}" if user else ""
+    if (named != named.shift()).sum() > 2 * len(counts) and not is_chosen.any():
+        raise InputError(
+            f"The positions{whose} come from devices that record at the same time: {which}. Give "
+            "--device NAME for each one that is carried; in a table, --user-column if they are "
+            "different people's."
+        )
+    if len(counts) > 1:
+        report(f"joined the devices{whose}: {which}")
+    return rows

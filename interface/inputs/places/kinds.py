@@ -14,6 +14,7 @@ class PositionFormat(Enum):
     GPX = "a GPX track"
     GOOGLE = "a Google Timeline export"
     OWNTRACKS = "an OwnTracks record"
+    GEOJSON = "GeoJSON"
 
 
 _SIGNS = {
@@ -21,7 +22,11 @@ _SIGNS = {
     PositionFormat.GOOGLE: (
         r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:'
     ),
-    PositionFormat.OWNTRACKS: r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"',
+    PositionFormat.GEOJSON: r'\A\s*\{[\s\S]*"type"\s*:\s*"Feature(Collection)?"',
+    PositionFormat.OWNTRACKS: (
+        r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"'
+        r'|"(data|locations)"\s*:\s*\[\s*\{[^}]*"tst"'
+    ),
 }
 
 
@@ -38,9 +43,8 @@ def pointing_to_places(path: PathLike) -> Iterator[None]:
         f"{path} is {kind and kind.value}, and holds positions where a trace holds contexts. Run "
         f"`privgame places {path} -o trace.csv`, and then use trace.csv."
     )
-    if (
-        kind is PositionFormat.GPX
-    ):  # Its lines would pass for labels. JSON may have contexts as well.
+    # Its lines would pass for labels. JSON may have contexts as well.
+    if kind is PositionFormat.GPX:
         raise advice
     try:
         yield

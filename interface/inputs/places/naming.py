@@ -2,73 +2,89 @@
 
 from collections.abc import Sequence
 from itertools import count
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from privgame.inputs.places.stays import metres
+from privgame.models.context.places import Place, metres
 from privgame.models.errors import InputError
 
-
-class Landmark(NamedTuple):
-    """What the user calls the place at a position."""
-
-    name: str
-    latitude: float
-    longitude: float
+_PLACE, _POSITION = ["user", "key"], ["latitude", "longitude"]
 
 
-def named_places(stays: pd.DataFrame, landmarks: Sequence[Landmark], radius: float) -> pd.DataFrame:
-    """A row for each user and key: name, position, stays and share of time, the largest first."""
-    timed = stays.assign(time=stays["end"] - stays["start"])
-    groups = timed.groupby(["user", "key"], sort=False)
+def named_places(
+    stays: pd.DataFrame, landmarks: Sequence[Place]
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The stays with their context, and a row for each user's place, the largest first.
+
+    A place has a name, a position, a number of stays and a share of the time.
+    """
+    given = stays.join(_nearest_landmarks(stays, landmarks), on=_PLACE)
+    stays = given.assign(
+        key=("=" + given["landmark"]).fillna(stays["key"]),
+        name=given["landmark"].fillna(stays["name"]),
+        time=stays["end"] - stays["start"],
+    )
+    groups = stays.groupby(_PLACE, sort=False)
     places = groups.agg(name=("name", "max"), stays=("time", "size"), time=("time", "sum"))
-    # A mean would fall outside a place that bends, or that lies on the date line.
-    longest = timed.sort_values("time", ascending=False, kind="stable")
-    places = places.join(longest.groupby(["user", "key"])[["latitude", "longitude"]].first())
+    # A mean would fall outside a place that bends.
+    longest = stays.sort_values("time", ascending=False, kind="stable")
+    places = places.join(longest.groupby(_PLACE)[_POSITION].first())
     by_user = places["time"].groupby("user", sort=False)
     places["share"] = (places["time"] / by_user.transform("sum")).fillna(0.0)
     places = places.iloc[np.lexsort([-places["time"], by_user.ngroup()])]
 
-    given = _given_names(stays, landmarks, radius)
-    taken = {(user, name) for (user, _), name in given.items()}
     # Numbers run on from user to user, so that `--sensitive place7` means one place.
-    numbers = count(1)
-    names = []
-    for place, own in places["name"].items():
-        assert isinstance(place, tuple)
-        if place in given:
-            names.append(given[place])
-            continue
+    numbers, names = count(1), []
+    taken = {(user, key[1:]) for user, key in places.index if key.startswith("=")}
+    for (user, key), own in zip(places.index, places["name"], strict=True):
         others = (f"{own} {n}" if n > 1 else own for n in count(1))
         choices = others if own else (f"place{n}" for n in numbers)
-        names.append(next(name for name in choices if (place[0], name) not in taken))
-        taken.add((place[0], names[-1]))
-    return places.assign(name=names).drop(columns="time")
+        names.append(next(name for name in choices if key[0] == "=" or (user, name) not in taken))
+        taken.add((user, names[-1]))
+    places["name"] = names
+    return stays.join(places["name"].rename("context"), on=_PLACE), places
 
 
-def _given_names(
-    stays: pd.DataFrame, landmarks: Sequence[Landmark], radius: float
-) -> dict[tuple[str, object], str]:
-    """Each landmark names, for each user, the place of the nearest stay within the radius."""
-    given: dict[tuple[str, object], str] = {}
-    for name, latitude, longitude in landmarks:
-        away = metres(stays["latitude"], stays["longitude"], latitude, longitude)
-        near = stays.assign(away=away).dropna(subset="away").sort_values("away", kind="stable")
-        if near.empty:
+def circles(stays: pd.DataFrame, radius: float) -> list[Place]:
+    """For one user, circles that cover every stay and the radius around it.
+
+    A place has one, unless it is so spread out that one would take in its neighbours.
+    """
+    found: dict[str, list[Place]] = {}
+    longest = stays.dropna(subset=_POSITION).sort_values("time", ascending=False, kind="stable")
+    for name, latitude, longitude in longest[["context", *_POSITION]].to_numpy():
+        own = found.setdefault(name, [])
+        for at, circle in enumerate(own):
+            if (away := circle.distance(latitude, longitude)) <= radius:
+                own[at] = circle._replace(radius=max(circle.radius, radius + np.ceil(away)))
+                break
+        else:
+            own.append(Place(name, latitude, longitude, radius))
+    return [circle for own in found.values() for circle in own]
+
+
+def _nearest_landmarks(stays: pd.DataFrame, landmarks: Sequence[Place]) -> "pd.Series[str]":
+    """A landmark names every place that has a stay within its radius, unless another is nearer."""
+    parts = [stays[:0].assign(away=0.0, landmark="")]
+    for name, *position, radius in landmarks:
+        away = metres(stays["latitude"], stays["longitude"], *position)
+        if np.isnan(away).all():
             raise InputError(f"No visit has a position, so --name cannot find {name!r}.")
-        if (nearest := near.iloc[0])["away"] > radius:
+        if np.nanmin(away) > radius:
+            latitude, longitude = stays[_POSITION].iloc[np.nanargmin(away)]
             raise InputError(
                 f"No one stayed within {radius:g} m of {name!r}. The nearest stay is "
-                f"{nearest['away']:,.0f} m away, at {nearest['latitude']:.5f},"
-                f"{nearest['longitude']:.5f}. Give the latitude first, or a larger --radius."
+                f"{np.nanmin(away):,.0f} m away, at {latitude:.5f},{longitude:.5f}. Give the "
+                "latitude first, or a larger --radius."
             )
-        firsts = near[near["away"] <= radius].drop_duplicates("user")
-        for place in zip(firsts["user"], firsts["key"], strict=True):
-            if given.setdefault(place, name) != name:
-                raise InputError(
-                    f"{given[place]!r} and {name!r} are one place. Keep one name, or give a "
-                    "smaller --radius."
-                )
-    return given
+        parts.append(stays.assign(away=away, landmark=name)[away <= radius])
+    near = pd.concat(parts).sort_values("away", kind="stable")
+    names = near.groupby(_PLACE)["landmark"].first()
+    for user, key, name in near.drop_duplicates(["user", "landmark"])[[*_PLACE, "landmark"]].values:
+        if name not in names[user].tolist():
+            raise InputError(
+                f"{names[user][key]!r} and {name!r} are one place. Keep one name, or give a "
+                "smaller --radius."
+            )
+    return names

@@ -1,27 +1,26 @@
-"""From one user's fixes to stays, and from stays to places, by trackintel.
+"""From one user's fixes to stays, and from stays to places.
 
 A stay is time spent within a radius of its first fix (Li et al., Mining User Similarity Based on
 Location History, 2008). Stays that are linked by steps shorter than the radius are one place.
+Positions are points in space, in metres, so that no latitude and no meridian is a special case.
 """
 
-import warnings
-from collections.abc import Callable, Iterator
+import math
 from dataclasses import dataclass
-from itertools import pairwise
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
 
 from privgame.inputs.times import SECOND
-from privgame.models.checks import Floats
-from privgame.models.errors import require
+from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.context.places import EARTH_RADIUS
 
-_EARTH_RADIUS = 6_371_000
-_METRES_A_DEGREE = 111_195
-_MINUTE = 60 * SECOND
-_FIXES_AT_ONCE = 20_000
+_HOUR = 3600 * SECOND
+_STROLL, _DRIVE = 0.5 / SECOND, 10 / SECOND  # Slow speeds, in metres a microsecond.
+_FIXES_AT_ONCE = 100_000
 
 
 @dataclass(frozen=True)
@@ -32,87 +31,86 @@ class StayRule:
     min_stay: int
     max_silence: int
 
-
-def metres(
-    latitude: ArrayLike, longitude: ArrayLike, to_latitude: ArrayLike, to_longitude: ArrayLike
-) -> Floats:
-    """Great-circle distances, by the haversine formula."""
-    start, end = np.radians(latitude), np.radians(to_latitude)
-    turn = np.radians(np.subtract(to_longitude, longitude))
-    half = np.sin((end - start) / 2) ** 2 + np.cos(start) * np.cos(end) * np.sin(turn / 2) ** 2
-    return np.asarray(2 * _EARTH_RADIUS * np.arcsin(np.sqrt(np.minimum(half, 1))))
+    @property
+    def worst_accuracy(self) -> float:
+        """In metres. A fix that states a worse one, as from a cell tower, shows no place."""
+        return 2 * max(self.radius, 100)
 
 
-def find_stays(fixes: pd.DataFrame, rule: StayRule, advance: Callable[[int], None]) -> pd.DataFrame:
-    """Stays with their start, end, position and the key of their place. `advance` counts fixes."""
-    trackintel = require("trackintel", "gps")
-    fixes = fixes.sort_values("start", kind="stable").reset_index(drop=True)
-    # trackintel drops a stay that a silence cuts short. As a user of its own, each run keeps it.
-    runs = (fixes["start"].diff() > rule.max_silence).astype(int).cumsum()
-    found = []
-    with warnings.catch_warnings(action="ignore"):  # It warns of each batch with no stay.
-        for low, high in _batches(fixes, runs, rule.radius):
-            batch = fixes[low : high + 1]
-            points = _located(
-                batch, user_id=runs[low : high + 1], tracked_at=_moments(batch["start"])
-            )
-            _, stays = trackintel.Positionfixes(points).generate_staypoints(
-                dist_threshold=rule.radius,
-                time_threshold=rule.min_stay / _MINUTE,
-                gap_threshold=rule.max_silence / _MINUTE + 1,
-                include_last=True,
-                exclude_duplicate_pfs=False,
-            )
-            if len(stays):
-                start, end = (_micro(stays[name]) for name in ("started_at", "finished_at"))
-                position = {"latitude": stays.geometry.y, "longitude": stays.geometry.x}
-                found.append(pd.DataFrame({"start": start, "end": end, **position}))
-            advance(high - low)
-        if not found:
-            return pd.DataFrame()
-        stays = pd.concat(found, ignore_index=True)
-        return _joined(stays.assign(key=_places(stays, rule.radius), name=""), rule.min_stay)
+def find_stays(fixes: pd.DataFrame, rule: StayRule) -> pd.DataFrame:
+    """Stays with their start, end, position and the key of their place, from sorted fixes."""
+    times, points = fixes["start"].to_numpy(), _points(fixes)
+    is_last = np.append(np.diff(times) > rule.max_silence, True)
+    firsts = _runs(points, np.roll(is_last, 1), rule.radius)
+    lasts = np.append(firsts[1:], len(times)) - 1
+    nexts = lasts + ~is_last[lasts]
+    starts, lengths = times[firsts], times[nexts] - times[firsts]
+
+    # The evidence of a stay is fixes over half of the shortest one. Or else the phone fell silent,
+    # for longer than it would take to reach the next fix: one fix on the road is neither.
+    is_seen = 2 * (times[lasts] - starts) >= rule.min_stay
+    away = np.linalg.norm(points[nexts] - points[lasts], axis=1)
+    idle = lengths - np.minimum(away / _STROLL, _HOUR + away / _DRIVE)
+    fell_silent = (idle > _HOUR) | (lengths > 2.5 * (starts - times[np.maximum(firsts - 1, 0)]))
+    is_stay = (is_seen & (lengths >= rule.min_stay)) | (fell_silent & (idle >= rule.min_stay))
+
+    x, y, z = np.add.reduceat(points, firsts)[is_stay].T
+    position = {"latitude": np.arctan2(z, np.hypot(x, y)), "longitude": np.arctan2(y, x)}
+    stays = np.degrees(pd.DataFrame(position)).round(7)
+    firsts, lasts, nexts = firsts[is_stay], lasts[is_stay], nexts[is_stay]
+    keys = _clusters(stays, rule.radius)
+    offsets = fixes["offset"].to_numpy()[firsts]
+    stays = stays.assign(start=times[firsts], end=times[nexts], offset=offsets, key=keys, name="")
+
+    # A stray fix, or a few in quick succession, do not split a stay in two.
+    absences = times[firsts[1:]] - times[nexts[:-1]]
+    is_stray = (firsts[1:] - lasts[:-1] == 2) & (absences <= min(_HOUR, rule.max_silence))
+    begins = np.ones(len(stays), dtype=bool)
+    begins[1:] = (keys[1:] != keys[:-1]) | ~(is_stray | (absences <= rule.min_stay))
+    return stays[begins].assign(end=stays["end"].groupby(begins.cumsum()).transform("last"))
 
 
-def _batches(
-    fixes: pd.DataFrame, runs: "pd.Series[int]", radius: float
-) -> Iterator[tuple[int, int]]:
-    """Ranges of fixes, cut where no stay can go on: at a silence, or a jump of twice the radius."""
-    position = fixes[["latitude", "longitude"]].to_numpy().T
-    jumps = metres(*position[:, :-1], *position[:, 1:]) > 2.001 * radius
-    cuts = np.flatnonzero(jumps | (np.diff(runs) > 0)) + 1
-    _, firsts = np.unique(cuts // _FIXES_AT_ONCE, return_index=True)
-    return pairwise([0, *cuts[firsts[cuts[firsts] >= _FIXES_AT_ONCE]].tolist(), len(fixes)])
+def with_places(visits: pd.DataFrame, radius: float) -> pd.DataFrame:
+    """Visits are at one place if they share an id, or are near and go by the same name or none."""
+    ids, names = (
+        visits[each].astype(object).fillna("") if each in visits else pd.Series("", visits.index)
+        for each in ("key", "name")
+    )
+    ids = ids.where(ids != "", "visit " + visits.index.astype(str))
+    visits = visits.assign(key=ids, name=names.groupby(ids).transform("max"))
+    known = visits.groupby("key")[["name", "latitude", "longitude"]].first().dropna()
+    keys = {}
+    for name, own in known.groupby("name"):
+        keys |= {
+            key: f"{name}/{at}" for key, at in zip(own.index, _clusters(own, radius), strict=True)
+        }
+    return visits.assign(key=ids.map(keys).fillna(ids))
 
 
-def _places(stays: pd.DataFrame, radius: float) -> np.ndarray:
-    """Clustering compares every two near stays, so of those that all but coincide it gets one."""
-    trackintel = require("trackintel", "gps")
-    squares = (stays[["latitude", "longitude"]] * (10 * _METRES_A_DEGREE / radius)).round()
-    square = squares.groupby(["latitude", "longitude"], sort=False).ngroup()
-    firsts = stays[~square.duplicated()].reset_index(drop=True)
-    times = {"started_at": _moments(firsts["start"]), "finished_at": _moments(firsts["end"])}
-    points = trackintel.Staypoints(_located(firsts, user_id=0, **times))
-    placed, _ = points.generate_locations(epsilon=radius, num_samples=1)
-    return np.asarray(placed["location_id"].sort_index().to_numpy(np.intp)[square])
+def _points(rows: pd.DataFrame) -> Floats:
+    latitude, longitude = np.radians(rows[["latitude", "longitude"]].to_numpy(float).T)
+    around = np.cos(latitude) * [np.cos(longitude), np.sin(longitude)]
+    return EARTH_RADIUS * np.column_stack([*around, np.sin(latitude)])
 
 
-def _joined(stays: pd.DataFrame, longest_absence: int) -> pd.DataFrame:
-    """A stray fix splits a stay in two, with no stay elsewhere between them."""
-    before = stays.shift()
-    goes_on = (stays["key"] == before["key"]) & (stays["start"] - before["end"] <= longest_absence)
-    return stays[~goes_on].assign(end=stays["end"].groupby((~goes_on).cumsum()).transform("last"))
+def _runs(points: Floats, follows_silence: Flags, radius: float) -> Integers:
+    """Where each run of fixes starts: after a silence, or outside the radius of the last start."""
+    firsts, anchor = [], [0.0] * 3
+    for low in range(0, len(points), _FIXES_AT_ONCE):
+        part = slice(low, low + _FIXES_AT_ONCE)
+        pairs = zip(points[part].tolist(), follows_silence[part].tolist(), strict=True)
+        for at, (point, is_new) in enumerate(pairs, low):
+            if is_new or math.dist(point, anchor) > radius:
+                firsts.append(at)
+                anchor = point
+    return np.array(firsts)
 
 
-def _located(rows: pd.DataFrame, **columns: object) -> Any:
-    geopandas = require("geopandas", "gps")
-    points = geopandas.points_from_xy(rows["longitude"], rows["latitude"], crs="EPSG:4326")
-    return geopandas.GeoDataFrame(pd.DataFrame(columns, index=rows.index), geometry=points)
-
-
-def _moments(micro: "pd.Series[float]") -> "pd.Series[pd.Timestamp]":
-    return pd.to_datetime(micro.astype(np.int64), unit="us", utc=True)
-
-
-def _micro(moments: "pd.Series[pd.Timestamp]") -> "pd.Series[float]":
-    return (moments - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(microseconds=1)
+def _clusters(stays: pd.DataFrame, radius: float) -> Integers:
+    """Every two near stays are compared, so of those that all but coincide only one is taken."""
+    points = _points(stays)
+    cells = (points * (20 / radius)).round()
+    _, taken, cell = np.unique(cells, axis=0, return_index=True, return_inverse=True)
+    ones, others = KDTree(points[taken]).query_pairs(radius, output_type="ndarray").T
+    links = coo_array((np.ones(len(ones), dtype=bool), (ones, others)), shape=(len(taken),) * 2)
+    return np.asarray(connected_components(links, directed=False)[1][cell.ravel()], dtype=np.intp)

@@ -50,87 +50,115 @@ def drawn(*choices):
     return lambda row: random.Random(row).choice(choices)
 
 
-@pytest.mark.parametrize(
-    ("make", "how"),
-    [
-        (lambda row: f"p{row // 40}", "long stretches"),
-        (lambda row: 351_000_000_000_000 + row // 60, "long stretches"),
-        (lambda row: row % 3, "overlap in time"),
-        (drawn("ann", "bo"), "overlap in time"),
-    ],
-)
-def test_a_column_that_behaves_like_people_is_warned_of(make, how):
-    with pytest.warns(PrivgameWarning, match=f"'who' has .*{how}.*--user-column 'who'"):
-        assert list(steps(diary(who=make))) == [None]
-    assert list(steps(diary(who=make), user_column="none")) == [None]
+def household(order, rows=60):
+    """Two people over the same days, each of whom tends to stay put."""
+    rng = np.random.default_rng(1)
+    people = [
+        pd.DataFrame(
+            {"time": 1_711_053_000 + rng.integers(60, 3600, rows).cumsum(), "wer": name}
+        ).assign(place=rng.choice(["home", "work", "gym"], rows // 6).repeat(6))
+        for name in ("ann", "bo")
+    ]
+    return pd.concat(people).sort_values(order, kind="stable", ignore_index=True)
 
 
-def test_one_shared_device_does_not_hide_its_people():
-    with pytest.warns(PrivgameWarning, match="--user-column 'who'"):
-        steps(diary(device_id=lambda row: "pixel", who=lambda row: "ab"[row > 60]))
-    two = diary(device_id=lambda row: "xy"[row > 60], site=lambda row: "ab"[row > 30])
-    assert list(steps(two)) == ["x", "y"]
+PEOPLE = {
+    "one after the other": household("wer"),
+    "mixed": household("time"),
+    "newest first": household("time")[::-1],
+    "with no times": household("wer").drop(columns="time"),
+    "mixed, with no times": household("time").drop(columns="time"),
+    "at the same moments": diary(wer=drawn("ann", "bo", "cy"), time=lambda row: row // 2),
+    "taking turns": diary(wer=lambda row: row % 3),
+    "numbered": diary(wer=lambda row: f"p{row // 40}"),
+    "by their phones": diary(wer=lambda row: 351_000_000_000_000 + row // 60),
+    "sharing a device": household("wer").assign(device_id="pixel"),
+}
 
 
-@pytest.mark.parametrize(
-    ("name", "make"), [("wann", lambda row: 45_352 + row / 24), ("visit_no", int)]
-)
-def test_shuffled_rows_with_a_count_of_time_are_warned_of(name, make):
-    shuffled = diary(**{name: make}).drop(columns="time").sample(frac=1, random_state=0)
-    with pytest.warns(PrivgameWarning, match=f"--time-column '{name}'"):
-        steps(shuffled)
+@pytest.mark.parametrize("form", PEOPLE)
+def test_people_under_any_name_stop_the_run(form):
+    with pytest.raises(InputError, match=r"'wer' has .* people.*--user-column 'wer'"):
+        steps(PEOPLE[form])
+    assert len(steps(PEOPLE[form], user_column="wer")) > 1
+    assert list(steps(PEOPLE[form], user_column="none")) == [None]
+
+
+def test_teilnehmer_are_people():
+    assert list(steps(household("wer").rename(columns={"wer": "Teilnehmer"}))) == ["ann", "bo"]
 
 
 def test_a_second_person_is_seen_however_late(write, monkeypatch):
     monkeypatch.setattr(formats, "BLOCK", 4096)
     text = diary(3000, who=lambda row: "ab"[row > 2900]).to_csv(index=False)
-    with pytest.warns(PrivgameWarning, match="--user-column 'who'"):
+    with pytest.raises(InputError, match="--user-column 'who'"):
         steps(write(text))
 
 
-def test_columns_that_describe_one_person_are_not():
+@pytest.mark.parametrize("stay", [1, 6])
+@pytest.mark.parametrize("rows", [30, 300])
+def test_columns_that_describe_one_person_pass_in_silence(rows, stay):
     frame = diary(
-        300,
-        battery=drawn(20, 50, 80, 100),
-        speed=drawn(0.5, 1.25),
+        rows,
+        place=lambda row: drawn("home", "work", "gym")(row // stay + 1000),
+        accuracy=drawn(5, 20, 65),
+        provider=lambda row: ["gps", "network"][row % 2],
+        quelle=drawn("gps", "network", "fused"),
+        akku=lambda row: 100 - row // 4,
+        tempo=drawn(0.5, 1.25),
         indoors=drawn(True, False),
-        app=lambda row: "v2",
+        phase=lambda row: ["before", "after"][row > 20],
         row=str,
+        duration=drawn("00:30:00", "01:10:00"),
     )
     frame = frame.assign(
         kind=frame["place"].map({"home": "private", "work": "public", "gym": "public"}),
-        weekday=frame["time"].dt.day_name(),
+        genauigkeit=np.where(frame["place"] == "home", 65, frame["accuracy"]),
+        wochentag=frame["time"].dt.day_name(),
         shift=np.where(frame["time"].dt.hour < 12, "early", "late"),
+        uploaded=frame["time"] + pd.to_timedelta(frame["accuracy"], "s"),
+        elsewhere=frame["time"] + pd.Timedelta(hours=2),
     )
-    assert list(steps(frame)) == [None]
+    assert list(steps(frame, slot="1h")) == [None]
+    assert list(steps(frame[["place", "accuracy", "provider", "quelle", "duration"]])) == [None]
 
 
 @pytest.mark.parametrize(
-    ("text", "options", "flag"),
+    ("text", "options"),
     [
-        ("seen,place / 2024-03-02 10:00,b / 2024-03-01 10:00,a", {}, "--time-column 'seen'"),
-        ("epoch,place / 1711053001000,b / 1711053000000,a", {}, "--time-column 'epoch'"),
-        ("step,place / 2,b / 1,a", {}, "--time-column 'step'"),
-        ("quand,place / 2 mars 2024 10:00,b / 1 mars 2024 10:00,a", {}, "--time-column 'quand'"),
-        ("day,time,place / 1,9,a / 2,8,b", {}, "--date-column 'day'"),
-        ("1711053001,b,x / 1711053000,a,x", {"context_column": 2}, "--time-column 1"),
-        ("date,at,place / 2024-03-01,10:00,b / 2024-03-01,09:00,a", {}, "--time-column 'at'"),
-        (
-            "time,until,place / 2024-03-01 09:00,2024-03-01 09:30,b / 2024-03-01 10:00,,a",
-            {"slot": "1h"},
-            "--end-column 'until'",
-        ),
+        ("seen,place / 2024-03-02 10:00,b / 2024-03-01 10:00,a", {}),
+        ("Datum,place / 22.03.2024,b / 21.03.2024,a", {}),
+        ("epoch,place / 1711053001000,b / 1711053000000,a", {}),
+        ("1711053001,b,x / 1711053000,a,x", {"context_column": 2}),
     ],
 )
-def test_times_that_are_not_used_are_warned_of(write, text, options, flag):
-    with pytest.warns(PrivgameWarning, match=flag):
-        assert steps(write(text), **options) == {None: "b a"}
+def test_times_under_any_name_are_used(write, text, options):
+    assert steps(write(text), **options) == {None: "a b"}
 
 
-def test_numbers_that_fall_may_be_times_under_any_name():
-    with pytest.warns(PrivgameWarning, match="'serial' often falls"):
-        steps(diary(serial=lambda row: 45_400 - row / 8).drop(columns="time"))
-    steps(diary(step=lambda row: row % 40).drop(columns="time"), user_column="none")
+def test_a_date_that_describes_a_user_is_no_time(write):
+    text = "user,joined,place / u,2024-03-02,a / u,2024-03-02,b / v,2024-01-01,a / v,2024-01-01,a"
+    assert steps(write(text), user_column=1) == {"u": "a b", "v": "a a"}
+    assert "no time" in steps.report[1]
+
+
+@pytest.mark.parametrize(
+    ("text", "flag"),
+    [
+        ("step,place / 2,b / 1,a", "--time-column 'step'"),
+        ("nr,place / 5,a / 4,b / 3,a / 2,c / 1,a", "--time-column 'nr'"),
+        ("wann,place / 45352.5,b / 45352.25,a", "--time-column 'wann'"),
+        ("quand,place / 2 mars 2024 10:00,b / 1 mars 2024 10:00,a", "--time-column 'quand'"),
+        ("due,place / 2024-03-02,b / 2024-03-01,a / 2024-03-09,c", "--time-column 'due'"),
+        ("day,time,place / 1,9,a / 2,8,b", "--date-column 'day'"),
+        ("date,at,place / 2024-03-01,10:00,b / 2024-03-01,09:00,a", "--time-column 'at'"),
+        ("time,until,place / 2024-03-01 09:00,2024-03-01 09:30,b / 2024-03-01 10:00,,a", "--end-"),
+    ],
+)
+def test_times_that_are_in_doubt_stop_the_run(write, text, flag):
+    with pytest.raises(InputError, match=flag):
+        steps(write(text), slot="1h")
+    assert steps(write(text), time_column="none")
 
 
 def test_lines_that_were_not_split_are_warned_of(write):
@@ -303,11 +331,41 @@ def test_a_column_for_each_label(write):
         '"","Var1","Var2","Freq" / "1","a","a",3 / "2","b","a",5 / "3","a","b",1',
         "from,to,count,prob / a,a,3,0.75 / a,b,1,0.25 / b,a,9,1",
         "from,to / a,a / a,a / a,b / b,a / a,a",
+        "        a    b / [1,] 0.75 0.25 / [2,] 1.00 0.00",
+        "> print(P) /      a    b / a 0.75 0.25 / b 1.00 0.00",
+        "  [,1] [,2] / a 0.75 0.25 / b 1.00 0.00",
+        "##      a / ## a 0.75 / ## b 1.00 / ##      b / ## a 0.25 / ## b 0.00",
+        "    to / from a b /    a 3 1 /    b 5 0",
+        '"a" "b" / "a" 0.75 0.25 / "b" 1 0',
+        '"a" "b" / "1" 0.75 0.25 / "2" 1 0',
+        "a\tb / a\t0.75\t0.25 / b\t1\t0",
+        '"a";"b" / "a";0,75;0,25 / "b";1;0',
+        '"","a","b" / "1",0.75,0.25 / "2",1,0',
+        "a b / 0.75 0.25 / 1 0",
     ],
 )
 def test_a_matrix_as_counts_or_as_moves(write, text):
     matrix, contexts, _ = read_matrix(write(text))
     assert (contexts, matrix.toarray().tolist()) == (("a", "b"), [[0.75, 0.25], [1, 0]])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "     [,1] [,2] / [1,] 0.75 0.25 / [2,] 1.00 0.00",
+        '"V1" "V2" / "1" 0.75 0.25 / "2" 1 0',
+        "0.75 0.25 / 1 0",
+    ],
+)
+def test_a_matrix_that_names_nothing_takes_the_given_contexts(write, text):
+    matrix, contexts, _ = read_matrix(write(text), ["a", "b"])
+    assert (contexts, matrix.toarray().tolist()) == (("a", "b"), [[0.75, 0.25], [1, 0]])
+
+
+def test_a_matrix_that_r_printed(data):
+    matrix, contexts, _ = read_matrix(data / "inputs" / "m-r-printed.txt")
+    assert contexts == ("gate", "shop", "cafe", "desk", "lab", "exit")
+    assert matrix.toarray()[[1, 4]].tolist() == [[0, 0, 0.95, 0, 0, 0.05], [0.5, 0, 0, 0.5, 0, 0]]
 
 
 def test_counts_with_no_move_from_a_context_are_refused(write):
@@ -331,7 +389,7 @@ def mutated(text, rng, pieces=PIECES):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("FUZZ_SEEDS", 1))))
 def test_only_our_errors_come_out(data, write, seed):
     rng = random.Random(seed)
-    samples = sorted(each for each in (data / "inputs").rglob("*.*") if each.suffix != ".json")
+    samples = sorted(each for each in (data / "inputs").glob("*.*") if each.suffix != ".json")
     flags = [{}, {"wide": True}, {"one_hot": True}, {"slot": "6h"}, {"date_column": 2}]
     for sample in samples * 12:
         path = write(mutated(sample.read_text(), rng))

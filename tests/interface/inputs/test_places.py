@@ -5,25 +5,30 @@ import json
 import os
 import random
 import re
-import sys
 import warnings
 from datetime import UTC, datetime
 
 import numpy as np
-import pandas as pd
 import pytest
+import stress_places
+from typer.testing import CliRunner
 
-from privgame.inputs.places import finding, fixes, stays
-from privgame.inputs.places.naming import Landmark
+import privgame as pg
+from privgame.cli import app
+from privgame.inputs.places import exports, finding, records
+from privgame.inputs.places.stays import StayRule
 from privgame.inputs.scenarios import read_source
-from privgame.models.errors import InputError, MissingDependencyError, PrivgameWarning
+from privgame.inputs.times import duration
+from privgame.models.context.places import Place, locate
+from privgame.models.errors import InputError, PrivgameWarning
+from privgame.saved.places import read_places
 
 START = 1_710_403_200
 HOME, WORK = (-10.0, -20.0), (-10.05, -20.03)
 DAY = [HOME] * 6 + [(-10.02, -20.01)] + [WORK] * 4 + [HOME] * 4
 FIXES = [(START + 240 * step, *position) for step, position in enumerate(DAY)]
 STAYS = [(0, 24, "place1"), (28, 44, "place2"), (44, 56, "place1")]
-NO_COLUMNS = dict.fromkeys(["latitude", "longitude", "time", "date", "user"])
+NO_COLUMNS = dict.fromkeys(["latitude", "longitude", "time", "end", "date", "user"])
 
 
 def iso(seconds):
@@ -58,8 +63,34 @@ FIX_FORMS = {
     "no signal": table([*FIXES, (START + 1, 0, 0), (START + 2, "", ""), (START + 3, 99, 0)]),
     "gpx": gpx(),
     "gpx with no declaration": gpx().partition("?>")[2],
+    "gpx with white space": gpx().replace("<time>", "<time>\n  ").replace("</time>", " </time>"),
+    "degrees and minutes": table(line="{};{};{}", header="time;lat;lon")
+    .replace("-10.05", "10°03'S")
+    .replace("-20.03", "20°1'48\"W"),
     "owntracks lines": "\n".join(map(json.dumps, MESSAGES)),
     "owntracks rec": "".join(f"{iso(m['tst'])}\t*        \t{json.dumps(m)}\n" for m in MESSAGES),
+    "owntracks rec, cut off": "".join(
+        f"{iso(m['tst'])}\t*\t{json.dumps(m)[:20]}\n{iso(m['tst'])}\t*\t{json.dumps(m)}\n"
+        for m in MESSAGES
+    ),
+    "geojson line": json.dumps(
+        {
+            "type": "Feature",
+            "properties": {"coordTimes": [iso(t) for t, _, _ in FIXES]},
+            "geometry": {"type": "LineString", "coordinates": [[o, a, 0] for _, a, o in FIXES]},
+        }
+    ),
+    "ios paths": json.dumps(
+        [
+            {
+                "startTime": iso(START),
+                "timelinePath": [
+                    {"point": f"geo:{a},{o}", "durationMinutesOffsetFromStartTime": str(4 * step)}
+                    for step, (a, o) in enumerate(DAY)
+                ],
+            }
+        ]
+    ),
     "owntracks export": json.dumps({"count": len(MESSAGES), "data": MESSAGES}),
     "takeout records": json.dumps({"locations": RECORDS}, indent=1),
 }
@@ -107,16 +138,17 @@ VISIT_FORMS = {
 
 @pytest.fixture
 def find(tmp_path):
-    def run(*texts, names=(), radius=100, min_stay="5min", per_file=False, **columns):
+    def run(*texts, names=(), radius=100, min_stay="5min", per_file=False, devices=(), **columns):
         paths = [tmp_path / f"f{number}" for number in range(len(texts))]
         for path, text in zip(paths, texts, strict=True):
             path.write_text(text, encoding="utf-8")
-        run.report, run.progress = [], []
-        tell = {"report": run.report.append, "progress": lambda *pair: run.progress.append(pair)}
+        run.report = []
+        tell = {"report": run.report.append, "progress": max}
         given = NO_COLUMNS | columns
         read = finding.read_recordings(paths, given, None, user_per_file=per_file, **tell)
-        rule = finding.stay_rule(radius, min_stay, "12h")
-        return finding.find_places(read, rule, [Landmark(*each) for each in names], **tell)
+        rule = StayRule(radius, duration("", min_stay), duration("", "12h"))
+        named = [Place(*each, radius) for each in names]
+        return finding.find_places(read, rule, named, devices, **tell)
 
     return run
 
@@ -135,8 +167,7 @@ def test_fixes_in_every_format(find, form):
 
 
 @pytest.mark.parametrize("form", VISIT_FORMS)
-def test_visits_in_every_format_need_no_extra(find, form, monkeypatch):
-    monkeypatch.setitem(sys.modules, "trackintel", None)
+def test_visits_in_every_format(find, form):
     found = find(VISIT_FORMS[form], names=[("clinic", -10.0503, -20.03)])
     assert minutes(found) == [(0, 24, "home"), (28, 44, "clinic"), (44, 56, "home")]
     assert minutes(find(VISIT_FORMS[form], min_stay="15min")) == [
@@ -147,44 +178,115 @@ def test_visits_in_every_format_need_no_extra(find, form, monkeypatch):
 
 @pytest.mark.parametrize("form", FIX_FORMS | VISIT_FORMS)
 def test_positions_are_never_taken_for_a_trace_or_a_scenario(tmp_path, form):
-    path = tmp_path / ("f.json" if form in VISIT_FORMS or "takeout" in form else "f")
+    path = tmp_path / (
+        "f.json" if form in VISIT_FORMS or form[:3] in ("tak", "ios", "geo") else "f"
+    )
     path.write_text((FIX_FORMS | VISIT_FORMS)[form].replace("><", ">\n<"), encoding="utf-8")
     with pytest.raises(InputError, match="`privgame places "):
         read_source([path], {})
 
 
-@pytest.mark.parametrize(("module", "text"), [("trackintel", table()), ("gpxpy", gpx())])
-def test_a_missing_extra_is_answered_with_its_command(find, monkeypatch, module, text):
-    monkeypatch.setitem(sys.modules, module, None)
-    with pytest.raises(MissingDependencyError, match=r"pip install .*\[gps\]"):
-        find(text)
+@pytest.mark.parametrize(
+    ("name", "flags", "stays"),
+    [
+        ("north-south-merged.csv", "", [2, 1, 1]),
+        ("east-west-split.csv", "", [2, 2]),
+        ("one-building-two-ids.json", "", [3, 2, 1]),
+        ("one-building-two-ids.json", "--name clinic=9.98201,20.02283", [3, 2, 1]),
+        ("pings-old-tst.rec", "", [1, 1, 1]),
+        ("visits-with-ends.csv", "", [2, 2, 1]),
+        ("two-devices.json", "--device 1101", [2, 1, 1]),
+        ("travel-as-places.csv", "", [2, 1]),
+        ("coarse-fixes.rec", "", [1, 1]),
+        ("ocat-json.json", "", [2, 1, 1]),
+        ("geojson.geojson", "", [2, 1, 1]),
+        ("timeline-paths-only.json", "", [2, 1, 1]),
+        ("folder-with-indoor", "", [2, 1, 1]),
+        ("hemisphere-letters.csv", "--latitude-column 3 --longitude-column 4", [1, 1]),
+    ],
+)
+def test_known_itineraries(data, name, flags, stays):
+    arguments = ["places", str(data / "inputs" / "positions" / name), "--json", *flags.split()]
+    (user,) = json.loads(CliRunner().invoke(app, arguments).stdout)["users"]
+    assert sorted((each["stays"] for each in user["places"]), reverse=True) == stays
+    if "clinic" in flags:
+        assert [each["stays"] for each in user["places"] if each["name"] == "clinic"] == [3]
+    if "hemisphere" in name:
+        first = user["places"][0]
+        assert (first["latitude"], first["longitude"]) == pytest.approx((-33.9, -70.6), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_itineraries_all_over_the_globe(tmp_path, seed):
+    assert stress_places.fault(seed, tmp_path) is None
+
+
+def test_places_are_saved_with_the_traces_names_and_the_trace_with_its_offsets(cli, tmp_path):
+    (tmp_path / "f.csv").write_text(table().replace("Z", "-03:30"))
+    cli("places", "f.csv", "--name", "@work=-10.05,-20.03", "-o", "t.csv", "--save-places", "p")
+    (trace,) = pg.read_traces(tmp_path / "t.csv", report=len)
+    assert (trace.timeline.zone, trace.timeline.starts[0]) == ("-03:30", (START + 12_600) * 1e6)
+    saved = read_places(tmp_path / "p")[None]
+    assert tuple(locate(saved, *at).name for at in (HOME, WORK)) == trace.contexts
+    assert locate(saved, -10.0008, -20).radius == 100
+    assert locate(saved, -10.001, -20) is None
+    assert (tmp_path / "p").stat().st_mode & 0o077 == 0
+
+
+def test_version_1_of_the_file_of_places_opens(data):
+    (places,) = read_places(data / "inputs" / "places-v1.json").values()
+    assert locate(places, 10.09, 20.07) == ("place3", 10.089975, 20.07003, 106)
+
+
+def test_a_name_covers_every_visit_within_the_radius(find):
+    visits = [(0, 9, "a", "Home", HOME), (9, 19, "b", "Work", WORK), (19, 29, "c", "Gym", WORK)]
+    segments = [
+        {"startTime": iso(START + 60 * start), "endTime": iso(START + 60 * end)}
+        | {"visit": {"topCandidate": ios(*place)}}
+        for start, end, *place in visits
+    ]
+    assert find(json.dumps(segments)).stays["context"].tolist() == ["home", "work", "gym"]
+    named = find(json.dumps(segments), names=[("clinic", *WORK)])
+    assert named.stays["context"].tolist() == ["home", "clinic", "clinic"]
+
+
+def test_devices_that_record_together_are_never_merged(find, data):
+    with pytest.raises(InputError, match=r"'1101'.*'-2202'.*--device"):
+        find((data / "inputs" / "positions" / "two-devices.json").read_text())
+    tablet = [each | {"tid": "tb", "lat": 1, "lon": 1} for each in MESSAGES]
+    both = json.dumps([*(each | {"tid": "ph"} for each in MESSAGES), *tablet])
+    with pytest.raises(InputError, match="--device"):
+        find(both)
+    with pytest.raises(InputError, match=r"device 'pho'. Did you mean 'ph'"):
+        find(both, devices=["pho"])
+    assert minutes(find(both, devices=["ph"])) == STAYS
+    replaced = [each | {"tid": "ab"[at > 3]} for at, each in enumerate(MESSAGES)]
+    assert minutes(find(json.dumps(replaced))) == STAYS
+
+
+def test_the_recorders_folders_name_its_users(tmp_path):
+    for user in ("ann", "bo"):
+        (folder := tmp_path / "rec" / user / "phone").mkdir(parents=True)
+        text = FIX_FORMS["owntracks rec"].replace('"acc"', '"tid": "ne", "acc"')
+        (folder / "2024-03.rec").write_text(text)
+    read = finding.read_recordings(
+        [tmp_path], NO_COLUMNS, None, user_per_file=False, report=len, progress=max
+    )
+    assert [each.user for each in read] == ["ann", "bo"]
+
+
+def test_one_fix_is_a_stay_only_if_the_phone_then_falls_silent(find):
+    def with_a_lone_fix(wait):
+        later = [(t + wait, *position) for t, *position in FIXES[7:]]
+        return len(find(table([*FIXES[:7], *later])).places)
+
+    assert (with_a_lone_fix(600), with_a_lone_fix(7200)) == (2, 3)
 
 
 def test_a_silence_ends_a_stay_and_a_stray_fix_does_not(find):
     later = [(t + 86_400, *position) for t, *position in FIXES[:3]]
     found = find(table([*FIXES, (START + 600, 5, 5), *later]))
     assert minutes(found) == [*STAYS, (1440, 1448, "place1")]
-
-
-def test_batches_give_what_trackintel_finds_in_one_go(find, monkeypatch):
-    import trackintel
-
-    rng = np.random.default_rng(0)
-    moves = rng.normal(size=(600, 2)) * rng.choice(
-        [1e-5, 6e-4, 1e-2], (600, 1), p=[0.8, 0.15, 0.05]
-    )
-    rows = [(START + 60 * at, *HOME + offset) for at, offset in enumerate(moves.cumsum(axis=0))]
-    monkeypatch.setattr(stays, "_FIXES_AT_ONCE", 50)
-    monkeypatch.setattr(stays, "_joined", lambda found, _: found)
-    found = find(table(rows))
-    frame = pd.DataFrame(rows, columns=["time", "latitude", "longitude"])
-    whole = stays._located(frame, user_id=0, tracked_at=stays._moments(frame["time"] * 10**6))
-    _, expected = trackintel.Positionfixes(whole).generate_staypoints(include_last=True)
-    for ours, theirs in (("start", "started_at"), ("end", "finished_at")):
-        assert found.stays[ours].tolist() == [each.timestamp() * 1e6 for each in expected[theirs]]
-    assert len(expected) > 20
-    assert len(find.progress) > 8
-    assert find.progress[-1] == (600, 600)
 
 
 def test_files_are_one_persons_unless_they_overlap_in_time(find):
@@ -200,11 +302,11 @@ def test_files_are_one_persons_unless_they_overlap_in_time(find):
     assert users(json.dumps(phones)) == ["a", "b"]
 
 
-def test_an_unknown_column_of_people_is_warned_of(find):
+def test_an_unknown_column_of_people_stops_the_run(find):
     text = table(line="{},{},{},ann", header="time,lat,lon,who") + table(
         line="{},{},{},bo", header=""
     )
-    with pytest.warns(PrivgameWarning, match="--user-column 'who'"):
+    with pytest.raises(InputError, match="--user-column 'who'"):
         find(text)
 
 
@@ -214,18 +316,17 @@ def test_an_unknown_column_of_people_is_warned_of(find):
         (table(), {"names": [("x", -20, -10)]}, "within 100 m of 'x'.*latitude first"),
         (table(), {"names": [("x", *HOME), ("y", *HOME)]}, "'x' and 'y' are one place"),
         (table(), {"min_stay": "1d"}, "No one stayed.*--min-stay"),
-        (table(), {"radius": float("nan")}, "--radius must be"),
         (table(header="time,y,x"), {}, "--latitude-column"),
         (table(line="{},1{},100").replace("1-", "1"), {}, "not on Earth"),
         (table().replace("2024-03-14T", "01/02/2024 "), {}, "--date-order"),
         (table().replace("2024-03-14T", ""), {}, "--date-column"),
         (gpx(), {"time": "when"}, "Leave --time-column out"),
         (gpx()[:-9], {}, "not valid GPX"),
-        (re.sub("<time>.*?</time>", "", gpx()), {}, "no time"),
+        (re.sub("<time>.*?</time>", "", gpx()), {}, "no position with a time"),
         (gpx().replace("<gpx", '<!DOCTYPE a [<!ENTITY b "c">]><gpx'), {}, "XML entities"),
-        ('{"semanticSegments": []}', {}, "no fix and no visit"),
+        ('{"semanticSegments": []}', {}, "no visit, and no position"),
     ],
-    ids=range(13),
+    ids=range(12),
 )
 def test_bad_input_names_its_cause(find, text, options, message):
     with pytest.raises(InputError, match=message):
@@ -237,7 +338,7 @@ def test_bad_input_names_its_cause(find, text, options, message):
     [("MAX_FIXES", "table"), ("MAX_MESSAGES", "owntracks rec"), ("MAX_GPX_ELEMENTS", "gpx")],
 )
 def test_too_much_is_refused(find, monkeypatch, limit, form):
-    monkeypatch.setattr(fixes, limit, 10)
+    monkeypatch.setattr(records if form == "table" else exports, limit, 10)
     with pytest.raises(InputError, match="limit of 10 "):
         find(FIX_FORMS[form])
 

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from privgame.inputs import formats
 from privgame.inputs import table as table_module
 from privgame.inputs.formats import open_table
+from privgame.inputs.table import cleaned, texts
 from privgame.models.errors import InputError
 
 NAMES = ["user", "size", "context"]
@@ -29,9 +30,10 @@ def read(tmp_path):
             source.write_bytes(content.encode() if isinstance(content, str) else content)
         with open_table(source, expected) as table:
             wanted = [table.position(name) for name in expected] or range(len(table.names))
-            chunk = table.read(wanted)
-        table.notes.lines = chunk.lines.tolist()
-        return [list(row) for row in zip(*chunk.columns, strict=True)], table.notes
+            chunks = list(table.chunks(wanted))
+        table.notes.lines = [line for chunk in chunks for line in chunk.lines]
+        rows = (row for chunk in chunks for row in zip(*map(texts, chunk.columns), strict=True))
+        return [[*map(cleaned, row)] for row in rows], table.notes
 
     return run
 
@@ -141,13 +143,14 @@ def test_with_no_header_every_row_is_data(read):
         (CLEAN + "u2,1,Cafe, Main St\n", "line 6 has 4 fields where the table has 3"),
         (CLEAN.replace("café", '"café'), "line 2 opens a quote"),
         (CLEAN.replace("café", '"café').replace("001", '"001'), "line 2 opens a quote"),
+        (CLEAN + 'u2,"1,gym\n', "line 6 opens a quote"),
         ("user,size,context,Context\na,b,c,d\n".replace("context", "CONTEXT"), "2 columns named"),
         (CLEAN.replace("size", "sizes"), "no column 'size'. Did you mean 'sizes'"),
         (CLEAN.replace(",", "\t\t").replace("u2\t\t\t", "u2\t"), "line 5.*which is absent"),
         ('{"data": [{"user": 1}, {"user": 2}]}', "is one JSON object"),
         ('{"user": 1}\n[2]\n', "line 2 is not a JSON object"),
         ('{"user": 1, "user": 2}\n', "line 1: the key 'user' is given more than once"),
-        ('{"user": ' + "[" * 100_000, "nested too deep"),
+        ('{"user": ' + "[" * 100_000, "nested more than 64 deep"),
         (b"PAR1\x15 and no more", "not a readable Parquet"),
         (b"PK\x03\x04 and no more", "not a readable xlsx"),
         (b"\xd0\xcf\x11\xe0", "Save it as xlsx"),

@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from privgame.inputs.moments import parse_time
 from privgame.inputs.times import TimeColumn, duration
 from privgame.models.errors import InputError
 
@@ -36,6 +37,28 @@ def micro(*parts):
 )
 def test_one_moment_in_every_spelling(text):
     assert list(parse(text).values()) == [[micro(2024, 3, 21, 20, 30)]]
+    alone = parse_time(text)
+    assert alone.replace(tzinfo=alone.tzinfo or UTC) == datetime(2024, 3, 21, 20, 30, tzinfo=UTC)
+
+
+@pytest.mark.parametrize("text", ["03/04/2024 10:00", "10:00", "17", "March 2024", "clinic", None])
+def test_a_time_that_stands_alone_is_whole_and_is_never_quoted(text):
+    with pytest.raises(InputError) as refusal:
+        parse_time(text)
+    assert str(text) not in str(refusal.value)
+
+
+@pytest.mark.parametrize(
+    ("text", "hour"),
+    [
+        *(("2024-03-21 12:00 AM", 0), ("21 Mar 2024 12:00 pm", 12), ("2024-03-20T24:00", 0)),
+        *(("2024-03-21 8:00 CST", 14), ("2024-03-21 8:00 PST", 16), ("2024-03-21 8:00 BST", 7)),
+        *(("2024-03-21T08:00+01:00[Europe/Berlin]", 7), ("2024-03-21 08:00:00 +0100 CET", 7)),
+        *(("2024-03-21 08:00 UTC+2", 6), ("2024-03-21 8 PM", 20), ("21 Mar 2024 8 AM -05:00", 13)),
+    ],
+)
+def test_halves_of_the_day_and_zones(text, hour):
+    assert parse(text) == {None: [micro(2024, 3, 21, hour)]}
 
 
 zones = st.integers(-720, 840).map(lambda minutes: timezone(timedelta(minutes=minutes)))
@@ -67,6 +90,8 @@ def test_seconds_and_milliseconds_may_share_a_column():
     [
         (["2024-03-01", "2023-02-29"], "line 2: '2023-02-29' is not a time"),
         (["2024-03-01 25:00"], "not a time"),
+        (["2024-03-01 08:00 XYZ"], "not a time"),
+        (["March 3, 08:00"], "not a time"),
         (["now"], "not a time"),
         (["13/01/2024", "01/13/2024"], "fit no one order.*line 2.*line 1"),
         (["2024-03-01", "17"], "line 2: '17' is a number"),

@@ -102,6 +102,35 @@ def test_a_frames_own_times_are_read():
     assert spelled(read_traces(frame, slot="1h", report=len)) == {None: "a a a b"}
 
 
+@pytest.mark.parametrize(
+    ("times", "zone"),
+    [
+        (["2024-03-30T12:00+01:00", "2024-03-31T12:00+02:00"], "Europe/Berlin"),
+        (["2024-03-09T12:00-05:00", "2024-03-10T12:00-04:00"], "America/New_York"),
+        (["2024-03-09T12:00-03:30", "2024-03-09T13:00-03:30"], "-03:30"),
+        (["2024-03-09T12:00+09:00", "2024-03-10T12:00-08:00", "2024-03-11T12:00+09:00"], "+09:00"),
+        (["1711053000", "1711056600"], "UTC"),
+        (["2024-03-09 12:00", "2024-03-10 12:00"], None),
+        (pd.date_range("2024-01-01", periods=2, tz="Asia/Tehran"), "Asia/Tehran"),
+    ],
+)
+def test_a_trace_keeps_its_own_time_zone(times, zone):
+    (trace,) = read_traces(pd.DataFrame({"time": times, "place": "a"}), report=len)
+    assert trace.timeline.zone == zone
+
+
+def test_a_trace_keeps_its_rows_from_before_the_slots():
+    times = ["1970-01-01T01:00Z", "1970-01-01T00:00Z", "1970-01-01T00:50Z"]
+    frame = pd.DataFrame({"time": times, "place": ["a", "a", "clinic"]})
+    (trace,) = read_traces(frame, slot="1h", report=len)
+    kept = trace.timeline
+    assert (trace.contexts, kept.labels, kept.slot) == (("a",), ("a", "clinic"), 3600e6)
+    assert (kept.contexts.tolist(), kept.starts.tolist()) == ([0, 1, 0], [0, 3000e6, 3600e6])
+    assert read_traces(frame.assign(time=[3, 1, 2]), report=len)[0].timeline is None
+    undecided = frame.assign(time=["03/01/2024", "01/01/2024", "02/01/2024"])
+    assert "--date-order" in read_traces(undecided, report=len)[0].timeline.ambiguity
+
+
 def test_a_date_may_stand_in_its_own_column(read):
     text = "Date,Time,End,Place / 2024-01-02,00:30,02:00,b / 2024-01-01,22:00,00:30,a"
     assert read(text, slot="30min") == {None: "a a a a a b b b"}
