@@ -1,14 +1,20 @@
 """Linear algebra on transition matrices, dense when they are small and sparse when they are not."""
 
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from privgame.models.checks import Floats
+from privgame.models.checks import Flags, Floats
+from privgame.models.errors import InputError, PrivgameWarning
 
 # A NumPy array, or a scipy.sparse.csr_array.
 Matrix = Any
 DENSE_UP_TO = 400
+# Chances may miss a sum of 1 by this much: through arithmetic, through single precision or many
+# decimals, and through rounding such as 0.33, 0.33, 0.33.
+CHANCE_TOLERANCE, UNNOTICED, ROUNDING = 1e-9, 1e-5, 0.02 + 1e-12
 
 
 def stationary_law(matrix: Matrix) -> Floats:
@@ -41,6 +47,51 @@ def discounted_sum(matrix: Matrix, discount: float, rewards: Floats) -> Floats:
             return values
         values = values + linalg.gmres(system, residual, rtol=1e-9, restart=50, maxiter=20)[0]
     return np.asarray(linalg.spsolve(system.tocsc(), rewards), np.float64)
+
+
+def rounding_divisors(laws: Matrix, where: Callable[[int], str], may_end: bool | None) -> Floats:
+    """What to divide each row of a sparse matrix by, where its sum misses 1 only by rounding.
+
+    A row that falls short for any other reason holds the chance that the game ends. `may_end` says
+    that every short row does, or that none does, and None leaves it to each row's digits.
+    """
+    if not (may_end is None or isinstance(may_end, bool | np.bool_)):
+        raise InputError(f"may_end must be True, False or None, not {may_end!r:.60}.")
+    sums = laws @ np.ones(laws.shape[1])
+    misses = np.abs(sums - 1)
+    for row in np.flatnonzero((sums < 1 - ROUNDING) & (may_end is not None and not may_end))[:1]:
+        raise InputError(
+            f"{where(int(row))} the chances of the next states sum to {sums[row]:.12g}, and with "
+            "may_end=False they must sum to 1."
+        )
+    wrong = (misses > CHANCE_TOLERANCE) & (misses <= ROUNDING) & ((sums > 1) | (not may_end))
+    if may_end is None:
+        short = np.flatnonzero(wrong & (sums < 1))
+        wrong[short] = _look_rounded(laws[short], misses[short])
+    if len(noticed := np.flatnonzero(wrong & (misses > UNNOTICED))):
+        others = f" In all, {len(noticed):,} such sums were." * (len(noticed) > 1)
+        advice = " If the game may really end there, pass may_end=True." * bool(
+            sums[noticed[0]] < 1
+        )
+        warnings.warn(
+            f"{where(int(noticed[0]))} the chances of the next states sum to "
+            f"{sums[noticed[0]]:.6g}, which was scaled to 1.{others}{advice}",
+            PrivgameWarning,
+            stacklevel=5,
+        )
+    return np.where(wrong, sums, 1.0)
+
+
+def _look_rounded(laws: Matrix, misses: Floats) -> Flags:
+    """Whether a row's entries have so few decimals that cutting them off can lose what it lacks."""
+    counts = np.diff(laws.indptr)
+    rows = np.repeat(np.arange(len(counts)), counts)
+    rounded = (counts > 1) & (misses < 5e-7)  # as in single precision
+    for decimals in range(2, 7):
+        longer = np.abs(laws.data - laws.data.round(decimals)) > 6e-8 * laws.data
+        explained = misses < (counts - 0.5) * 10.0**-decimals
+        rounded |= explained & (np.bincount(rows, longer, len(counts)) == 0)
+    return rounded
 
 
 def _eliminate(matrix: Floats) -> Floats:

@@ -14,7 +14,6 @@ from privgame.inputs.python_files import resolve
 from privgame.models.checks import numbers, positive
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
-from privgame.models.context.results import Sweep
 from privgame.models.context.stage import ContextResult, Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.game import MarkovGame
@@ -25,9 +24,10 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.bellman import BellmanStep, bellman_of
 from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
 from privgame.solvers.game.once import as_game
-from privgame.solvers.game.outer_loop import aimed_at, mark_unproved, solve_game
+from privgame.solvers.game.outer_loop import aimed_at, mark_unproved
 from privgame.solvers.stage.registry import choose
 from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.validation.checks.plugged_games import solve_with
 
 
 class SolverObject(Protocol):
@@ -86,7 +86,7 @@ def solve(
             raise InputError("A single stage has no loop to choose.")
         least = min(given.values(), default=DEFAULT_GAP)
         return solve_stage(game, solver, backend=backend, gap=least, time_limit=time_limit)
-    return solve_game(
+    return solve_with(
         as_game(game),
         resolve(solver),
         given.get("tolerance", DEFAULT_TOLERANCE),
@@ -121,24 +121,10 @@ def solve_stage(  # type: ignore[misc]
     return result
 
 
-def sweep(
-    stage: Stage,
-    prices: ArrayLike,
-    solver: SolverChoice = "auto",
-    *,
-    backend: str | None = None,
-    gap: float = DEFAULT_GAP,
-    time_limit: float | None = None,
-) -> Sweep:
-    """Solve a stage at each of many prices, in any order. The stage's own price is ignored."""
-    given = numbers("prices", prices)
-    chosen = choose(resolve(solver), expect_stage(stage), backend, given.size)
-    flat = chosen.sweep(stage, given.ravel(), positive("gap", gap), Deadline.of(time_limit))
-    values, accuracies, leaks = (
-        each.reshape(given.shape) for each in (flat.values, flat.accuracies, flat.leaks)
-    )
-    bounds = None if flat.upper_bounds is None else flat.upper_bounds.reshape(given.shape)
-    return Sweep(given, values, bounds, accuracies, leaks, flat.solver)
+def sweep(*args: Any, **named: Any) -> Any:  # TEMPORARY
+    from importlib import import_module
+
+    return import_module("privgame.api.sweeping").sweep(*args, **named)
 
 
 def bellman_step(
@@ -157,7 +143,7 @@ def bellman_step(
     bellman, worth = bellman_of(game, resolve(solver), backend), game.worth(start.ravel())
     taken = bellman.step(game.sense * worth, aimed_at(positive("gap", gap), game))
     new = game.sense * taken.values.reshape(game.shape) + 0.0
-    return BellmanStep(new, game.prices(start), taken.gap)
+    return BellmanStep(new, game.prices(start), taken.gap, game, taken.profile)
 
 
 def randomising_gain(result: StageResult, *, gap: float = DEFAULT_GAP) -> tuple[float, float]:

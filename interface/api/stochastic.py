@@ -1,7 +1,9 @@
 """`StochasticGame`: a game over time that the user declares, checked as it is built."""
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from functools import partial
 from typing import Any, Self
 
 from numpy.typing import ArrayLike
@@ -11,13 +13,20 @@ from privgame.models.checks import whole
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.interception import Intercepted, intercepted
 from privgame.models.limits import DEFAULT_MAX_BUILT_STATES, MAX_STATES
+from privgame.models.markov import rounding_divisors
 from privgame.models.maxmin.arrays import Arrays, Transitions
 from privgame.models.maxmin.declared import DeclaredStage, State
+from privgame.models.maxmin.dynamics import Dynamics
 from privgame.models.maxmin.game import checked_time
-from privgame.models.maxmin.moves import explore, linked
+from privgame.models.maxmin.moves import Stages, explore, linked
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.maxmin.stochastic import MarkovGame
-from privgame.solvers.game.chances import check_chances
+from privgame.models.progress import Progress, silent
+from privgame.solvers.game.chances import check_chances, without_rounding
+from privgame.solvers.game.lengths import longest_lengths, prolonging_arrays, prolonging_stages
+
+# Whom a build reports to, if it is given no one. The command sets it while a user's file runs.
+building: ContextVar[Progress] = ContextVar("building", default=silent)
 
 
 class StochasticGame(MarkovGame, Intercepted):
@@ -25,8 +34,13 @@ class StochasticGame(MarkovGame, Intercepted):
 
     `build(state)` returns `declare(model, adversary, moves={next state: chance})`. A state is a
     string, an integer, or a tuple of those. States are found by following the moves from `start`,
-    up to `max_states`, and `build` is called once for each and not kept. With `horizon=T` the game
-    lasts T steps, and the discount may be 1.
+    up to `max_states`, and `build` is called once for each and not kept. `progress(built, found)`
+    counts them. With `horizon=T` the game lasts T steps. Without one, the discount may be 1 only if
+    the game must end whatever is played.
+
+    What a state's chances lack of 1 is the chance that the game ends. If rounding explains it, as
+    for three times 0.33, they are scaled to sum to 1, with a warning. `may_end=True` takes every
+    shortfall as meant, and `may_end=False` none: one of more than 0.02 is then an error.
     """
 
     def __init__(
@@ -36,7 +50,9 @@ class StochasticGame(MarkovGame, Intercepted):
         discount: float = 0.9,
         horizon: int | None = None,
         *,
+        may_end: bool | None = None,
         max_states: int | None = None,
+        progress: Progress | None = None,
     ) -> None:
         if not callable(build):
             raise InputError(f"build must be a function of the state, not {build!r:.60}.")
@@ -45,7 +61,9 @@ class StochasticGame(MarkovGame, Intercepted):
             # Only a game with no horizon can be endless, and each state takes a model to build.
             max_states = DEFAULT_MAX_BUILT_STATES // (4 if horizon is None else 1)
         most = whole("max_states", max_states, 1, MAX_STATES)
-        self._hold(explore(build, as_state(start), horizon, most), discount, horizon)
+        stages = explore(build, as_state(start), horizon, most, progress or building.get())
+        stages = without_rounding(stages, may_end)
+        self._hold(tuple(stages), linked(stages, horizon), discount, horizon)
 
     @classmethod
     @intercepted
@@ -55,28 +73,31 @@ class StochasticGame(MarkovGame, Intercepted):
         transitions: Transitions,
         discount: float = 0.9,
         horizon: int | None = None,
+        *,
+        may_end: bool | None = None,
     ) -> Self:
         """A finite game in which both players may randomise. The user maximises, from state 0.
 
         `rewards[s, a, b]` is for the state s and the actions a of the user and b of the adversary.
         `transitions` is `[s, a, b, next]`, or a matrix, dense or sparse, whose row (s·A + a)·B + b
-        is the law of the next state. What a law lacks of 1 is the chance that the game ends.
+        is the law of the next state. The other arguments are as for the class.
         """
-        game, arrays = cls.__new__(cls), Arrays.of(rewards, transitions)
-        MarkovGame.__init__(game, range(len(arrays)), arrays, discount, horizon, arrays.excess)
+        game, time = cls.__new__(cls), checked_time(discount, horizon)
+        arrays = Arrays.of(rewards, transitions, partial(rounding_divisors, may_end=may_end))
+        game._hold(range(len(arrays)), arrays, *time)
         return game
 
     @classmethod
-    @intercepted
-    def from_stages(
-        cls,
-        stages: Mapping[State, DeclaredStage],
-        discount: float = 0.9,
-        horizon: int | None = None,
-    ) -> Self:
-        """From every state's stage, nearest to the start first, as a saved game lists them."""
+    def checked(cls, game: MarkovGame) -> Self:
+        """A game that was read from a file, exactly as it is, once it has passed our checks."""
+        twin = cls.__new__(cls)
+        twin._hold(game.states, game.dynamics, game.discount, game.horizon)
+        return twin
+
+    @classmethod
+    def from_stages(cls, stages: Any, discount: float, horizon: int | None) -> Self:  # TEMPORARY
         game = cls.__new__(cls)
-        game._hold(stages, *checked_time(discount, horizon))
+        game._hold(tuple(stages), linked(stages, horizon), discount, horizon)
         return game
 
     def stage(self, state: State) -> BaseStage:
@@ -84,10 +105,17 @@ class StochasticGame(MarkovGame, Intercepted):
         return self.dynamics.stage(self.index(state))
 
     def _hold(
-        self, stages: Mapping[State, DeclaredStage], discount: float, horizon: int | None
+        self, states: Sequence[State], dynamics: Dynamics, discount: float, horizon: int | None
     ) -> None:
-        dynamics = linked(stages, horizon)
-        super().__init__(tuple(stages), dynamics, discount, horizon, *check_chances(stages))
-        if self.doubt:
-            message = f"{self.doubt} So a solution will have no error bound, and not be optimal."
+        if isinstance(dynamics, Arrays):
+            excess, doubt, prolong = dynamics.excess, None, prolonging_arrays(dynamics)
+        else:
+            assert isinstance(dynamics, Stages)
+            excess, doubt = check_chances(dict(zip(states, dynamics.stages, strict=True)))
+            prolong = prolonging_stages(dynamics)
+            dynamics.condensed  # noqa: B018  (once, here, and not within each solve's time limit)
+        lengths = longest_lengths(states, prolong) if (discount, horizon) == (1, None) else None
+        super().__init__(states, dynamics, discount, horizon, excess, doubt, lengths)
+        if doubt:
+            message = f"{doubt} So a solution will have no error bound, and not be optimal."
             warnings.warn(message, PrivgameWarning, stacklevel=3)

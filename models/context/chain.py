@@ -13,14 +13,11 @@ from privgame.models.checks import Floats, Integers, frozen, label, labels, numb
 from privgame.models.context.trace import BREAK, Timeline, Trace
 from privgame.models.errors import InputError, PrivgameWarning, no_such
 from privgame.models.limits import MAX_CONTEXTS
-from privgame.models.markov import DENSE_UP_TO, Matrix, stationary_law
+from privgame.models.markov import DENSE_UP_TO, ROUNDING, UNNOTICED, Matrix, stationary_law
 from privgame.models.wording import listing
 
 if TYPE_CHECKING:
     import networkx as nx
-
-_ROUNDING = 0.02 + 1e-12  # as in 0.33, 0.33, 0.33
-_UNNOTICED = 1e-5  # as in float32
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -223,7 +220,7 @@ def _stochastic(matrix: Matrix, contexts: tuple[str, ...]) -> Matrix:
     try:
         divisors = _divisors(matrix.sum(axis=1), [f"The row {name!r}" for name in contexts])
     except InputError as error:
-        if np.abs(matrix.sum(axis=0) - 1).max() > _ROUNDING:
+        if np.abs(matrix.sum(axis=0) - 1).max() > ROUNDING:
             raise
         raise InputError(
             f"{error} Each column does, so the matrix seems to be transposed: a row is the "
@@ -238,9 +235,9 @@ def _stochastic(matrix: Matrix, contexts: tuple[str, ...]) -> Matrix:
 def _divisors(sums: Floats, names: list[str]) -> Floats:
     """What to divide by so that each sum is 1. Exact rows stay bit for bit, to reload unchanged."""
     misses = np.abs(sums - 1)
-    for wrong in np.flatnonzero(misses > _ROUNDING):
+    for wrong in np.flatnonzero(misses > ROUNDING):
         raise InputError(f"{names[wrong]} sums to {sums[wrong]:.6g}, and probabilities sum to 1.")
-    if (rounded := np.flatnonzero(misses > _UNNOTICED)).size:
+    if (rounded := np.flatnonzero(misses > UNNOTICED)).size:
         others = f" In all, {rounded.size} rows were." if rounded.size > 1 else ""
         warnings.warn(
             f"{names[rounded[0]]} sums to {sums[rounded[0]]:.6g} and was scaled to 1.{others}",

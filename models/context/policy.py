@@ -1,6 +1,6 @@
 """A policy of the context game, in the paper's words."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import product
@@ -12,7 +12,6 @@ from privgame.models.checks import Floats, frozen, label
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError
 from privgame.models.maxmin import policy as _policy
-from privgame.models.maxmin.certificate import Tree
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy
@@ -23,29 +22,6 @@ if TYPE_CHECKING:
 
 # The user's play in each state, by context and then by breached. A single release is one draw.
 Plays = tuple[tuple[Mixture, ...], ...]
-
-
-@dataclass(frozen=True, eq=False)
-class Certificate:
-    """What lets `prove` bound a policy with no solver. None of it is trusted.
-
-    Each row of `attacks` is open to the adversary in the usual stage and gives leak(z) ≥ y·z, so
-    together they bound the least leak at each accuracy from below. That settles every price of a
-    convex stage at once. Any other stage has a tree of multipliers for each state.
-
-    `witnesses` gives, for each draw of a state, values of the user's own variables that meet the
-    user's own constraints.
-    """
-
-    attacks: Floats | None = None
-    trees: Mapping[tuple[int, int], Tree] = field(default_factory=dict)
-    witnesses: Mapping[tuple[int, int], Sequence[Floats]] = field(default_factory=dict)
-    own_attacks: Mapping[int, Floats] = field(default_factory=dict)
-    """What stands for `attacks` in a context that has a stage of its own."""
-
-    def attacks_in(self, context: int) -> Floats:
-        usual = np.empty((0, 0)) if self.attacks is None else self.attacks
-        return self.own_attacks.get(context, usual)
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,7 +38,6 @@ class Policy(MarkovPolicy):
     """The price of a leak in each state."""
     custom_code: tuple[str, ...] = field(default=(), kw_only=True)
     """Which of "constraints" and "quality" the game took from the user's code."""
-    certificate: Certificate | None = field(default=None, repr=False, kw_only=True)
 
     @classmethod
     def of(
@@ -206,7 +181,7 @@ class Solution(_policy.Solution[Policy]):  # TEMPORARY, with all that follows
 
 def _init(self: Any, game: Any, *args: Any, _new: Any = Policy.__init__, **named: Any) -> None:
     if args and not isinstance(args[0][0], Profile):
-        named |= dict(zip(("user", "certificate", "custom_code"), args[7:], strict=False))
+        named |= dict(zip(("user", "custom_code"), args[7:], strict=False))
         vars(self).update(vars(Policy.of(game, *args[:7], **named)))
     else:
         _new(self, game, *args, **named)

@@ -1,5 +1,6 @@
 """The dynamics of a finite game from arrays, whose stages are matrix games."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
@@ -10,8 +11,9 @@ from numpy.typing import ArrayLike
 from privgame.models.checks import Floats, Integers, frozen, numbers, refuse_masked
 from privgame.models.errors import InputError
 from privgame.models.limits import MAX_ACTION_PAIRS, MAX_STATES
+from privgame.models.markov import CHANCE_TOLERANCE
 from privgame.models.maxmin.declared import DeclaredStage
-from privgame.models.maxmin.dynamics import CHANCE_TOLERANCE, Dynamics, Outcomes, Profile
+from privgame.models.maxmin.dynamics import Dynamics, Outcomes, Profile
 from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.sparse import Sparse
@@ -22,6 +24,7 @@ if TYPE_CHECKING:
 _LARGEST_REWARD = 1e100
 
 Transitions: TypeAlias = "ArrayLike | sparray | spmatrix"
+_Rounding: TypeAlias = Callable[["csr_array", Callable[[int], str]], Floats]
 
 
 @dataclass(eq=False)
@@ -38,8 +41,10 @@ class Arrays(Dynamics):
         self.most_moves = int(np.diff(self.transitions.indptr).max())
 
     @classmethod
-    def of(cls, rewards: ArrayLike, transitions: Transitions) -> Self:
-        """Checked copies of a user's arrays."""
+    def of(
+        cls, rewards: ArrayLike, transitions: Transitions, rounding: _Rounding | None = None
+    ) -> Self:
+        """Checked copies of a user's arrays. `rounding` says what to divide each row by."""
         _check_size(getattr(rewards, "shape", ()))
         table = numbers("rewards", rewards)
         if table.ndim != 3 or not table.size:
@@ -50,9 +55,9 @@ class Arrays(Dynamics):
         _check_size(table.shape)
         if (largest := max(table.max(), -table.min())) > _LARGEST_REWARD:
             raise InputError(f"A reward of size {largest:g} is too large to add up. Rescale them.")
-        arrays = cls(table, _as_rows(transitions, table.shape))
-        arrays._check_chances()
-        return arrays
+        matrix = _as_rows(transitions, table.shape)
+        _make_laws(matrix, table.shape, rounding)
+        return cls(table, matrix)
 
     def __len__(self) -> int:
         return len(self.rewards)
@@ -129,25 +134,29 @@ class Arrays(Dynamics):
         states = moves.row // self.rewards[0].size
         return coo_array((moves.data != 0, (states, moves.col)), (len(self),) * 2).tocsr()
 
-    def _check_chances(self) -> None:
-        matrix = self.transitions
 
-        def where(row: int) -> str:
-            state, user, adversary = np.unravel_index(row, self.rewards.shape)
-            return f"In state {state}, when the user plays {user} and the adversary {adversary},"
+def _make_laws(matrix: "csr_array", shape: tuple[int, ...], rounding: _Rounding | None) -> None:
+    """Check that each row holds probabilities, and scale those that were rounded."""
 
-        for at in np.flatnonzero(~(np.isfinite(matrix.data) & (matrix.data >= -1e-12)))[:1]:
-            row = int(np.searchsorted(matrix.indptr, at, "right")) - 1
-            raise InputError(
-                f"{where(row)} the chance of moving to state {matrix.indices[at]} is "
-                f"{matrix.data[at]:.10g}, which is no probability."
-            )
-        sums = matrix @ np.ones(len(self))
-        for row in np.flatnonzero(sums > 1 + CHANCE_TOLERANCE)[:1].tolist():
-            raise InputError(
-                f"{where(row)} the chances of the next states sum to {sums[row]:.12g}. They may "
-                "sum to at most 1."
-            )
+    def where(row: int) -> str:
+        state, user, adversary = np.unravel_index(row, shape)
+        return f"In state {state}, when the user plays {user} and the adversary {adversary},"
+
+    for at in np.flatnonzero(~(np.isfinite(matrix.data) & (matrix.data >= -1e-12)))[:1]:
+        row = int(np.searchsorted(matrix.indptr, at, "right")) - 1
+        raise InputError(
+            f"{where(row)} the chance of moving to state {matrix.indices[at]} is "
+            f"{matrix.data[at]:.10g}, which is no probability."
+        )
+    if rounding and ((divisors := rounding(matrix, where)) != 1).any():
+        matrix.data /= np.repeat(divisors, np.diff(matrix.indptr))
+    sums = matrix @ np.ones(matrix.shape[1])
+    for row in np.flatnonzero(sums > 1 + CHANCE_TOLERANCE)[:1].tolist():
+        raise InputError(
+            f"{where(row)} the chances of the next states sum to {sums[row]:.12g}. They may sum to "
+            "at most 1."
+        )
+    frozen(matrix.data)
 
 
 def _check_size(shape: tuple[int, ...]) -> None:
@@ -179,7 +188,6 @@ def _as_rows(transitions: Transitions, shape: tuple[int, ...]) -> "csr_array":
     matrix = sparse.csr_array(given.reshape(flat), dtype=np.float64, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()
-    frozen(matrix.data)
     return matrix
 
 

@@ -19,8 +19,6 @@ from privgame.models.markov import Matrix
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage
 
-# How far a chance may fall below 0, or a state's chances sum above 1, through rounding.
-CHANCE_TOLERANCE = 1e-9
 # The index of a state that lies past the horizon, and so was never built.
 BEYOND = -1
 

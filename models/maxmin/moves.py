@@ -9,9 +9,11 @@ import numpy as np
 
 from privgame.models.checks import Floats, Integers, frozen
 from privgame.models.errors import InputError, PrivgameError
+from privgame.models.maxmin.condensed import Condensed
 from privgame.models.maxmin.declared import DeclaredStage, State
 from privgame.models.maxmin.dynamics import BEYOND, Dynamics, Outcomes, Profile
 from privgame.models.maxmin.scaling import PayoffSize
+from privgame.models.progress import Progress
 
 
 @dataclass(eq=False)
@@ -44,22 +46,11 @@ class Stages(Dynamics):
         return np.where(self._targets == BEYOND, 0.0, worth[self._targets])
 
     def outcomes(self, profile: Profile) -> Outcomes:
-        from scipy.sparse import csr_array
+        return self.condensed.outcomes(profile)
 
-        rows, laws, targets, ends = [], [], [], [0]
-        for entry, state in enumerate(profile.states.tolist()):
-            form, attack = self.stages[state].form, profile.attacks[entry]
-            moves = zip(form.priced, self.successors[state].tolist(), strict=True)
-            known = [(chance, target) for chance, target in moves if target != BEYOND]
-            for probability, point in profile.draws(entry):
-                payoff = form.curves_at(point, attack) + form.base(point, attack)
-                rows.append((entry, probability, payoff))
-                laws += [chance(point, attack) for chance, _ in known]
-                targets += [target for _, target in known]
-                ends.append(len(laws))
-        entries, chances, payoffs = map(np.array, zip(*rows, strict=True))
-        parts = (np.array(laws, float), np.array(targets, np.intp), np.array(ends))
-        return Outcomes(entries, chances, payoffs, csr_array(parts, shape=(len(rows), len(self))))
+    @cached_property
+    def condensed(self) -> Dynamics:
+        return Condensed(self.stages, self.successors, self.scale)
 
     def schedule(self, horizon: int) -> Iterator[Integers] | None:
         """If the horizon cut the search short, a state's future is known only when it is due."""
@@ -76,19 +67,22 @@ class Stages(Dynamics):
 
 
 def explore(
-    build: Callable[[State], object], start: State, horizon: int | None, most: int
+    build: Callable[[State], object],
+    start: State,
+    horizon: int | None,
+    most: int,
+    progress: Progress,
 ) -> dict[State, DeclaredStage]:
     """Build the stage of every state that can be reached, nearest first."""
     depths, waiting = {start: 0}, [start]
     stages: dict[State, DeclaredStage] = {}
     for state in waiting:
         stage = stages[state] = _without_idle_moves(_built(build, state))
-        if depths[state] + 1 == horizon:
-            continue
-        for following in stage.moves:
+        for following in stage.moves if depths[state] + 1 != horizon else ():
             if following not in depths:
                 depths[following] = depths[state] + 1
                 waiting.append(following)
+        progress(len(stages), len(waiting))
         if len(waiting) > most:
             raise InputError(
                 f"The moves lead to more than {most:,} states, such as {waiting[-1]!r:.100}. If "

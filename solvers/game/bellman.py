@@ -3,15 +3,16 @@
 import math
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from collections.abc import Hashable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Floats, Integers
-from privgame.models.errors import DeclinedError, PrivgameError
+from privgame.models.checks import Floats, Integers, naming
+from privgame.models.errors import DeclinedError
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.results import Mixture, mean_release
@@ -41,6 +42,14 @@ class BellmanStep:
     """The prices at which each state's stage was solved, as `game.prices` gives them."""
     gap: float | None
     """The exact step's values lie this close to `values`."""
+    _game: MarkovGame = field(repr=False)
+    _profile: Profile = field(repr=False)
+
+    @cached_property
+    def plays(self) -> dict[Any, Floats | Mixture]:
+        """The user's best action in each state, or mixture, as `evaluate` takes a policy."""
+        points, mixtures = self._profile.points, self._profile.mixtures
+        return {state: mixtures.get(at, points[at]) for at, state in enumerate(self._game.states)}
 
 
 class Bellman(ABC):
@@ -184,10 +193,5 @@ class StageByStage(Bellman):
             if len(result.draws) > 1:
                 self._mixtures[state] = result.draws
 
-    @contextmanager
-    def _naming(self, state: int) -> Iterator[None]:
-        try:
-            yield
-        except PrivgameError as error:
-            error.args = (f"In {self.game.where(state)}: {error}",)
-            raise
+    def _naming(self, state: int) -> AbstractContextManager[None]:
+        return naming(lambda: f"In {self.game.where(state)}")

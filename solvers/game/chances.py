@@ -11,16 +11,18 @@ such a function is hard in general. So cheap arguments come first:
    Adams' reformulation-linearisation), after a local search for actions that break the rule.
 """
 
-from collections.abc import Hashable, Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.errors import InputError
+from privgame.models.markov import CHANCE_TOLERANCE, rounding_divisors
+from privgame.models.maxmin.condensed import fingerprint
 from privgame.models.maxmin.declared import DeclaredStage, State
-from privgame.models.maxmin.dynamics import CHANCE_TOLERANCE
 from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.sparse import Sparse
@@ -28,11 +30,11 @@ from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.responder import Responder
 
 _MOST_VERTICES = 512
-_MOST_PRESSURE_ENTRIES = 1_000_000
+_MOST_DENSE_ENTRIES = 1_000_000
 _MOST_PRODUCT_ENTRIES = 200_000
 _SEARCH_STARTS, _SEARCH_ROUNDS = 8, 10
 _MOST_NAMED = 12
-# Bounds are pressed this close to 0, so that many of them together stay within the tolerance.
+# Bounds are brought this close to 0, so that many of them together stay within the tolerance.
 _CLEAR = -1e-13
 
 
@@ -44,51 +46,91 @@ class Least(NamedTuple):
     actions: tuple[Floats, Floats] | None = None
 
     @property
-    def settled(self) -> bool:
+    def decided(self) -> bool:
         return self.bound >= _CLEAR or self.value < -CHANCE_TOLERANCE or self.value <= self.bound
+
+
+class Minimiser:
+    """Decides whether bilinear functions stay at least 0. States often ask the same thing."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, Least] = {}
+
+    def __call__(self, function: Bilinear, form: StandardForm) -> Least:
+        least = Least(_on_boxes(function, form.user, form.adversary))
+        if least.decided:
+            return least
+        key = tuple(map(fingerprint, (function, form.user, form.adversary)))
+        if key not in self._known:
+            for found in _Pair(function, form.user, form.adversary).arguments():
+                lowest = min(least, found, key=lambda each: each.value)
+                least = lowest._replace(bound=max(least.bound, found.bound))
+                if least.decided:
+                    break
+            self._known[key] = least
+        return self._known[key]
+
+
+def remainder(form: StandardForm, whole: float, weights: Floats | Sequence[float]) -> Bilinear:
+    """A number, less a weighted sum of the chances of a form's moves."""
+    parts = (Bilinear.of(form.base.xy.shape, whole), *form.priced)
+    total = Bilinear.total(parts, [1.0, *(-each for each in weights)])
+    return replace(total, xy=total.xy.merged())
 
 
 def check_chances(stages: Mapping[State, DeclaredStage]) -> tuple[float, str | None]:
     """A game's `excess` and `doubt`. Actions that break the rule are an error."""
-    known: dict[Hashable, Least] = {}
-    excess, doubt = 0.0, None
+    minimum, excess, doubt = Minimiser(), 0.0, None
     for state, stage in stages.items():
-        user, adversary, shortfall = stage.form.user, stage.form.adversary, 0.0
-        for claim, function in _requirements(stage):
-            least = Least(_on_boxes(function, user, adversary))
-            if not least.settled:
-                key = (_numbers(function), _shape(user), _shape(adversary))
-                least = known[key] = known.get(key) or _least(function, user, adversary, least)
+        form, shortfall = stage.form, 0.0
+        ending = remainder(form, 1.0, [1.0] * len(form.priced))
+        for move, function in [*enumerate(form.priced), (None, ending)]:
+            least = minimum(function, form)
             if least.actions and least.value < -CHANCE_TOLERANCE:
-                raise InputError(_broken(state, stage, claim, least.value, least.actions))
+                raise InputError(_broken(state, stage, move, least.value, least.actions))
             if least.bound >= -CHANCE_TOLERANCE:
                 shortfall -= min(least.bound, 0.0)
             elif doubt is None:
                 doubt = (
-                    f"In state {state!r:.100} it could not be settled whether, for all feasible "
-                    f"actions, {_rule(stage, claim)}. None were found that break this."
+                    f"In state {state!r:.100} it could not be decided whether, for all feasible "
+                    f"actions, {_rule(stage, move)}. None were found that break this."
                 )
         excess = max(excess, 2 * shortfall)
     return excess, doubt
 
 
-def _requirements(stage: DeclaredStage) -> Iterator[tuple[int | None, Bilinear]]:
-    """What must be at least 0: the chance of each move, and under None that of the game's end."""
-    chances = stage.form.priced
-    yield from enumerate(chances)
-    if chances:
-        total = Bilinear.total(chances, [-1.0] * len(chances))
-        yield None, Bilinear(1 + total.constant, total.x, total.y, total.xy.merged())
+def without_rounding(
+    stages: Mapping[State, DeclaredStage], may_end: bool | None
+) -> dict[State, DeclaredStage]:
+    """Scale the chances of each state where, at one pair of actions, their sum looks rounded."""
+    from scipy.sparse import csr_array
 
+    names, laws, minimum = list(stages), [], Minimiser()
+    any_point = cache(lambda polytope: _minimum(polytope, np.zeros(len(polytope)))[1])
+    for form in (stage.form for stage in stages.values()):
+        actions = any_point(form.user), any_point(form.adversary)
+        laws.append([law for chance in form.priced if (law := chance(*actions))])
+    ends = np.cumsum([0, *map(len, laws)])
+    matrix = csr_array((np.concatenate(laws), np.zeros(ends[-1], np.intp), ends), (len(laws), 1))
+    divisors = rounding_divisors(matrix, lambda row: f"In state {names[row]!r:.100},", may_end)
 
-def _least(function: Bilinear, user: Polytope, adversary: Polytope, least: Least) -> Least:
-    pair = _Pair(function, user, adversary)
-    for found in pair.arguments():
-        lowest = min(least, found, key=lambda each: each.value)
-        least = lowest._replace(bound=max(least.bound, found.bound))
-        if least.settled:
-            break
-    return least
+    scaled = dict(stages)
+    for state, divisor in zip(names, divisors.tolist(), strict=True):
+        if divisor == 1 and may_end is not False:
+            continue
+        form = stages[state].form
+        form = replace(form, priced=tuple(Bilinear.total([p], [1 / divisor]) for p in form.priced))
+        scaled[state] = replace(stages[state], form=form)
+        if (
+            minimum(remainder(form, -1.0, [-1.0] * len(form.priced)), form).bound
+            < -CHANCE_TOLERANCE
+        ):
+            raise InputError(
+                f"In state {state!r:.100}, the sum of the chances depends on the actions, and can "
+                "be less than 1. If the game may end there, pass may_end=True. If not, make the "
+                "chances sum to 1."
+            )
+    return scaled
 
 
 class _Pair:
@@ -102,25 +144,25 @@ class _Pair:
     def arguments(self) -> Iterator[Least]:
         f = self._function
         other = _Pair(Bilinear(f.constant, f.y, f.x, f.xy.T), self._second, self._first, True)
-        yield self._by_pressures(exact=False)
-        yield other._by_pressures(exact=False)
+        yield self._by_intervals(exact=False)
+        yield other._by_intervals(exact=False)
         for side in sorted((self, other), key=lambda each: len(each._second)):
             if (exact := side._by_vertices()) is not None:
                 yield exact
                 return
-        yield self._by_pressures(exact=True)
-        yield other._by_pressures(exact=True)
+        yield self._by_intervals(exact=True)
+        yield other._by_intervals(exact=True)
         yield self._by_search()
         yield self._by_products()
 
-    def _by_pressures(self, exact: bool) -> Least:
-        """Measured from its lower bounds the second's point is positive, so least pressure wins."""
-        constant, linear, pressure = _from_corner(self._function, self._first, self._second)
-        if exact and len(self._first) * len(self._second) <= _MOST_PRESSURE_ENTRIES:
+    def _by_intervals(self, exact: bool) -> Least:
+        """From its lower bounds the second's point is positive, so the least slopes win."""
+        constant, linear, slopes = _from_corner(self._function, self._first, self._second)
+        if exact and len(self._first) * len(self._second) <= _MOST_DENSE_ENTRIES:
             columns = self._function.xy.dense().T
-            pressure = self._function.y + [_minimum(self._first, each)[0] for each in columns]
-        bound, point = _minimum(self._second, pressure)
-        bound += constant + _minimum(self._first, linear)[0] - float(pressure @ self._second.lower)
+            slopes = self._function.y + [_minimum(self._first, each)[0] for each in columns]
+        bound, point = _minimum(self._second, slopes)
+        bound += constant + _minimum(self._first, linear)[0] - float(slopes @ self._second.lower)
         return self._reply_to(point)._replace(bound=bound)
 
     def _by_vertices(self) -> Least | None:
@@ -140,7 +182,7 @@ class _Pair:
                 found = self._reply_to(_minimum(self._second, costs)[1])
                 if found.value >= last or found.actions is None:
                     break
-                costs, last = self._function.pressure(found.actions[0]), found.value
+                costs, last = self._function.y_coefficients(found.actions[0]), found.value
                 lowest = min(lowest, found, key=lambda each: each.value)
         return lowest._replace(bound=-np.inf)
 
@@ -198,16 +240,16 @@ def _responder(polytope: Polytope) -> Responder:
 
 
 def _from_corner(f: Bilinear, first: Polytope, second: Polytope) -> tuple[float, Floats, Floats]:
-    """The function at the second's lower bounds, and the least pressure on its variables."""
+    """The function at the second's lower bounds, and the least slope in its variables."""
     products = f.xy.values
     ends = np.where(products > 0, first.lower[f.xy.rows], first.upper[f.xy.rows])
     return *f.against(second.lower), f.y + f.xy.T.row_sums(products * ends)
 
 
 def _on_boxes(function: Bilinear, first: Polytope, second: Polytope) -> float:
-    constant, linear, pressure = _from_corner(function, first, second)
+    constant, linear, slopes = _from_corner(function, first, second)
     own = np.minimum(linear * first.lower, linear * first.upper).sum()
-    return float(constant + own + np.minimum(pressure, 0.0) @ (second.upper - second.lower))
+    return float(constant + own + np.minimum(slopes, 0.0) @ (second.upper - second.lower))
 
 
 def _inequalities(polytope: Polytope) -> tuple[Sparse, Floats]:
@@ -221,16 +263,6 @@ def _inequalities(polytope: Polytope) -> tuple[Sparse, Floats]:
     box = np.block([[np.zeros((count, 1)), np.eye(count)], [np.ones((count, 1)), -np.eye(count)]])
     rows = sides[np.isfinite(sides[:, 0])] @ unscale
     return Sparse.from_dense(np.vstack([np.eye(1, count + 1), box, rows])), unscale
-
-
-def _numbers(f: Bilinear) -> Hashable:
-    parts = (f.x, f.y, f.xy.rows, f.xy.columns, f.xy.values)
-    return f.constant, *(each.tobytes() for each in parts)
-
-
-def _shape(p: Polytope) -> Hashable:
-    rows = (p.matrix.rows, p.matrix.columns, p.matrix.values, p.row_lower, p.row_upper)
-    return tuple(each.tobytes() for each in (p.lower, p.upper, p.integer, *rows))
 
 
 def _rule(stage: DeclaredStage, move: int | None) -> str:

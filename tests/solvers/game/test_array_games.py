@@ -171,7 +171,7 @@ def changed(entry, chance):
         ({"rewards": np.full((2, 2, 3), 1e308)}, "too large"),
         ({"rewards": np.broadcast_to(0.0, (10**7, 1, 1))}, "limit is 1,000,000"),
         ({"rewards": np.broadcast_to(0.0, (2, 10**5, 10**5))}, "limit is 50,000,000"),
-        ({"discount": 1}, "unless the game has a horizon"),
+        ({"discount": 1}, "stay for ever among the states"),
         ({"discount": -0.1}, "between 0 and 1"),
         ({"horizon": 0}, "horizon must be a whole number"),
         ({"horizon": 2.5}, "horizon must be a whole number"),

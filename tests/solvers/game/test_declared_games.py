@@ -158,7 +158,7 @@ def test_a_plug_in_gets_no_bound_and_its_policy_is_valued_exactly():
     [
         (lambda s: None, "a", "state 'a', build returned NoneType"),
         (lambda s: 1 / 0, "a", "state 'a' raised ZeroDivisionError"),
-        (lambda s: small(lambda m: {}, lambda m: m.x**3), 4, "In state 4: .*payoff"),
+        (lambda s: small(lambda m: {}, lambda m: pyo.sin(m.x)), 4, "In state 4: .*payoff"),
         (lambda s: small(lambda m: {1: 1}, sense=(1, -1)[s]), 0, "same sense"),
         (lambda s: small(lambda m: {}), 0.5, "a string, an integer or a tuple"),
         (lambda s: small(lambda m: {}), ["a"], "a string, an integer or a tuple"),
@@ -209,7 +209,7 @@ def test_the_check_of_chances_agrees_with_brute_force(seed, integer):
 
 
 @pytest.mark.parametrize(("size", "linear"), [(90, 0), (24, 0.2)])
-def test_sets_with_too_many_corners_to_try_are_settled_by_linear_programs(size, linear):
+def test_sets_with_too_many_corners_to_try_are_decided_by_linear_programs(size, linear):
     matrix, first = np.random.default_rng(0).uniform(0, 1, (size, size)), np.eye(1, size)
     top = (matrix + linear * (first + first.T)).max()
     assert pg.StochasticGame(budgeted(matrix, (1, 1), top, linear=linear), 0).doubt is None
@@ -217,11 +217,11 @@ def test_sets_with_too_many_corners_to_try_are_settled_by_linear_programs(size, 
         pg.StochasticGame(budgeted(matrix, (1, 1), top / 1.00001, linear=linear), 0)
 
 
-def test_chances_that_cannot_be_settled_are_never_called_optimal():
+def test_chances_that_cannot_be_decided_are_never_called_optimal():
     matrix = np.random.default_rng(0).uniform(0, 1, (24, 24))
     triples = np.array(list(itertools.combinations(range(24), 3)))
     top = np.sort(matrix[triples].sum(axis=1))[:, -3:].sum(axis=1).max()
-    with pytest.warns(pg.PrivgameWarning, match="In state 0 it could not be settled"):
+    with pytest.warns(pg.PrivgameWarning, match="In state 0 it could not be decided"):
         game = pg.StochasticGame(budgeted(matrix, (3, 3), top), 0)
     solution = pg.solve(game)
     assert (solution.value, solution.error_bound, solution.status) == (1, None, "feasible")

@@ -1,0 +1,71 @@
+"""A plug-in that solves a whole game. Its actions are taken, and the values and bound are ours.
+
+The values V are what its policy earns against the worst adversary, so the optimum is at least V. If
+one exact Bellman step raises no value by more than r, then the optimum is at most V + N·r, where N
+is the game's longest expected length.
+"""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from privgame.models.errors import DeclinedError, InputError
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.game.bellman import bellman_of
+from privgame.solvers.game.fixed_play import worst_case
+from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop, error_bound
+from privgame.solvers.game.outer_loop import aimed_at, judged, solve_game
+from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
+from privgame.solvers.stage.registry import BUILT_IN, find
+
+
+def solve_with(
+    game: MarkovGame, solver: object, tolerance: float = DEFAULT_TOLERANCE, **options: Any
+) -> Solution[MarkovPolicy]:
+    """`solve_game`, unless the solver is a plug-in that takes this game whole."""
+    if isinstance(solver, str) and solver in ("auto", "matrix-simplex", *BUILT_IN):
+        return solve_game(game, solver, tolerance, **options)
+    found = find(solver, options.pop("backend", None))
+    if not (isinstance(found, PlugIn) and found.takes_games):
+        return solve_game(game, found, tolerance, **options)
+    if (reason := found.declines_game(game)) is not None:
+        if found.takes_stages:
+            return solve_game(game, found, tolerance, **options)
+        raise DeclinedError(f"The solver {found.name!r} declines this game: {reason}.")
+    if options.get("loop", Loop.AUTO) is not Loop.AUTO or options.get("gap", math.inf) < math.inf:
+        raise InputError(f"The solver {found.name!r} has its own loop, so takes no loop or gap.")
+    return _checked(game, found, tolerance, options.get("deadline") or Deadline())
+
+
+def _checked(
+    game: MarkovGame, plugged: PlugIn, tolerance: float, deadline: Deadline
+) -> Solution[MarkovPolicy]:
+    from privgame.validation.checks.given_policies import as_profiles
+
+    room = aimed_at(tolerance, game) / game.length
+    reply = plugged.policy_for(game, room / 2, deadline)
+    try:
+        profiles, values = worst_case(game, as_profiles(game, reply))
+    except InputError as error:
+        fault = f"returned no usable policy. {str(error).rstrip('.')}"
+        raise BadAnswerError.of(plugged.name, game, fault) from error
+    bellman, rise = bellman_of(game), 0.0
+    worths = [game.worth(*each) for each in zip(values[1:], game.schedule[1:], strict=True)]
+    worths.append(game.worth(values[0] if game.horizon is None else 0.0))
+    matrix_games = game.dynamics.matrices(worths[0]) is not None
+    for step, (profile, worth) in enumerate(zip(profiles, worths, strict=True)):
+        taken = bellman.step(worth, room / 4, profile.states)
+        gap = math.inf if taken.gap is None else max(taken.gap, room / 100)
+        rise = max(rise, float(np.abs(taken.values - values[step]).max(initial=0.0)) + gap)
+        # Where the user may randomise, a policy's attack is the one that holds every action down.
+        mixed = (matrix_games or game.dynamics.stage(s).mixed for s in profile.states.tolist())
+        choices = zip(mixed, taken.profile.attacks, profile.attacks, strict=True)
+        attacks = tuple(holding if drawn else answer for drawn, holding, answer in choices)
+        profiles[step] = replace(profile, attacks=attacks)
+    bound = error_bound(game, np.concatenate(values), rise) if rise < math.inf else None
+    policy = judged(game, profiles, values, bound, tolerance, plugged.name)
+    return Solution(policy, (), bellman.solves)
