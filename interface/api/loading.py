@@ -46,15 +46,7 @@ def _loaded(statement: Statement, path: PathLike) -> MarkovPolicy | StageResult:
             return statement.result
         from privgame.api.stochastic import StochasticGame
 
-        time, dynamics = (game.discount, game.horizon), game.dynamics
-        if isinstance(dynamics, Arrays):
-            rebuilt = StochasticGame.from_arrays(dynamics.rewards, dynamics.transitions, *time)
-        else:
-            assert isinstance(dynamics, Stages)
-            rebuilt = StochasticGame.from_stages(
-                dict(zip(game.states, dynamics.stages, strict=True)), *time
-            )
-        return replace(policy, game=rebuilt)
+        return replace(policy, game=StochasticGame.checked(game))
 
 
 def _fault(policy: MarkovPolicy, step: int, entry: int) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from privgame.inputs.documents import Listed
 from privgame.models.checks import Floats
@@ -34,7 +34,14 @@ class _Leaf(Closed):
     robust: Listed[_Robust] = Field(default_factory=list)
 
 
-SavedTree = Listed[Annotated[_Leaf | _Split, Field(union_mode="left_to_right")]]
+SavedTree = Listed[
+    Annotated[
+        Annotated[_Leaf, Tag("a leaf")] | Annotated[_Split, Tag("a split")],
+        Discriminator(
+            lambda item: "a split" if type(item) is dict and "split" in item else "a leaf"
+        ),
+    ]
+]
 
 
 class _Draw(Closed):
