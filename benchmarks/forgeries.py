@@ -16,15 +16,25 @@ from typing import Any
 
 import numpy as np
 import pyomo.environ as pyo
-from saved_truth import Json, lies
+from saved_truth import Json, length_of, lies
 
 import privgame as pg
 
 EXTREMES = (0, 1, -1, 0.5, 2, 1e-300, 1e-17, 1e-9, 1e9, 1e12, -1e12, 1e30, 1e100, 1 - 1e-9, None)
-MOST_DISCOUNT = 0.99
+LONGEST = 101  # steps, past which plain value iteration is too slow
+CURVED = [
+    lambda x, y: sum(pyo.log(1 + x[i] / (0.2 + i + y[i])) - 0.7 * x[i] for i in x),
+    lambda x, y: sum((1 + i) * (x[i] + 0.1) / (x[i] + 0.1 + y[i]) - 0.6 * x[i] for i in x),
+    lambda x, y: x[0] * y[1] - x[0] * pyo.log(x[0]) + pyo.sqrt(x[1]) + y[0] * pyo.log(y[0]),
+    lambda x, y: (
+        x[1] * y[0] - abs(x[0] - 0.4) + abs(y[0] - 0.3) + (y[1] - x[1]) ** 2 - 2 * x[1] ** 2
+    ),
+    lambda x, y: x[0] * (1 - y[0]) - x[0] * pyo.log(x[0] / (x[0] + x[1])) - x[1] + pyo.exp(-y[0]),
+    lambda x, y: y[0] * pg.sigmoid(6 * x[0] - 3) - y[0] * x[1] + x[1] ** 2 + 1 / (1 + y[1]),
+]
 
 
-def stage(mixed=False, whole=False, sense=1, state=None):
+def stage(mixed=False, whole=False, sense=1, state=None, unit=1.0, curved=None):
     m = pyo.ConcreteModel()
     m.x, m.y = pyo.Var([0, 1], bounds=(0, 1)), pyo.Var([0, 1], bounds=(0, 1))
     m.x[1].domain = pyo.Binary if whole else pyo.Reals
@@ -34,9 +44,16 @@ def stage(mixed=False, whole=False, sense=1, state=None):
     leak = 0.6 * m.x[0] * m.y[0] + 0.4 * m.x[1] * m.y[1]
     quality = pg.sigmoid(6 * m.x[0] + 4 * m.x[1] - 7) + 0.2 * pg.sigmoid(8 * m.x[1] - 3)
     payoff = quality - (1.5 if state is None else 0.8 + state) * leak + 0.01 * m.y[1]
-    m.payoff = pyo.Objective(expr=sense * payoff, sense=pyo.maximize if sense > 0 else pyo.minimize)
+    payoff = payoff if curved is None else curved(m.x, m.y)
+    m.payoff = pyo.Objective(
+        expr=sense * unit * payoff, sense=pyo.maximize if sense > 0 else pyo.minimize
+    )
     moves = None if state is None else {0: 0.9 * (1 - leak), 1: leak}
     return pg.declare(m, adversary=[m.y], mixed=mixed, moves=moves)
+
+
+def search(x, y):
+    return sum((0.5 - 0.4 * y[i]) * (1 - pyo.exp(-(1 + i) * x[i])) - 0.2 * x[i] for i in x)
 
 
 def originals(folder: Path) -> list[Json]:
@@ -62,6 +79,12 @@ def originals(folder: Path) -> list[Json]:
         pg.solve(pg.StochasticGame(lambda s: stage(state=s), 0, 0.7)),
         pg.solve(pg.StochasticGame(lambda s: stage(state=s, sense=-1), 0, 1, horizon=2)),
         pg.solve(pg.StochasticGame.from_arrays(*arrays, discount=0.7)),
+        *(pg.solve_stage(stage(curved=each)) for each in CURVED),
+        pg.solve_stage(stage(curved=CURVED[5], mixed=True, whole=True)),
+        pg.solve_stage(stage(curved=CURVED[0], unit=1e-9, sense=-1)),
+        pg.solve_stage(stage(unit=1e12)),
+        pg.solve(pg.StochasticGame(lambda s: stage(state=s, unit=1e-9), 0, 0.7)),
+        pg.solve(pg.StochasticGame(lambda s: stage(state=s, curved=search, unit=1e6), 0, 1)),
     ]
     pg.save_policy(dict(enumerate(solved)), folder / "originals.json")
     return json.loads((folder / "originals.json").read_text())["users"]
@@ -81,6 +104,10 @@ def forged(entry: Json, dice: random.Random) -> Json:
     if dice.random() < 0.4:  # A wide bound lets much through, and the distances must still be true.
         entry["bound" if "bound" in entry else "error_bound"] = dice.choice([0.3, 10.0, 1e12])
         entry["status"] = "feasible"
+    if dice.random() < 0.1:  # A part of the certificate is lost.
+        parts = [(p[-1], h) for p, h in places(entry) if p[-1] in ("tree", "reply", "certificate")]
+        for key, holder in dice.sample(parts, min(len(parts), 1)):
+            holder[key] = None
     for _ in range(dice.randint(1, 4)):
         kinds: dict[tuple, list] = {}
         only_numbers = dice.random() < 0.85  # Most other changes are refused on reading.
@@ -108,7 +135,7 @@ def run(entries: list[Json], seeds: range, folder: Path) -> tuple[Counter, list[
     counts, found, path = Counter(), [], folder / "forged.json"
     for seed in seeds:
         entry = forged(entries[seed % len(entries)], random.Random(seed))
-        path.write_text(json.dumps({"format": "privgame-policy", "version": 2, "users": [entry]}))
+        path.write_text(json.dumps({"format": "privgame-policy", "version": 3, "users": [entry]}))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             try:
@@ -116,8 +143,7 @@ def run(entries: list[Json], seeds: range, folder: Path) -> tuple[Counter, list[
             except pg.InputError:
                 counts["refused"] += 1
                 continue
-            game = entry.get("game", {})
-            slow = game.get("horizon") is None and game.get("discount", 0) > MOST_DISCOUNT
+            slow = proof and length_of(entry.get("game", {})) > LONGEST
             counts["failed" if not proof else "too slow to check" if slow else "passed"] += 1
             if proof and not slow:
                 found += [f"seed {seed}: {lie}" for lie in lies(entry, proof)]

@@ -1,7 +1,8 @@
 """Evaluate a saved policy from its JSON alone, with none of privgame's code.
 
 Each player has two variables, so a grid of the user's actions can be tried against every vertex of
-the adversary's set, by plain value iteration.
+the adversary's set, by plain value iteration. Where a stage is curved in the attack, best answers
+from SciPy join the vertices.
 """
 
 import itertools
@@ -10,9 +11,28 @@ from fractions import Fraction
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.special import expit
+from scipy.optimize import minimize
+from scipy.special import expit, rel_entr, xlogy
 
 Json = dict[str, Any]
+FUNCTIONS = {
+    "sigmoid": lambda u, steepness, inflection: expit(steepness * (u - inflection)),
+    "power": lambda u, exponent: (np.maximum(u, 0) if exponent % 1 else u) ** exponent,
+    "log": np.log,
+    "exp": np.exp,
+    "abs": np.abs,
+    "softplus": lambda u: np.logaddexp(0, u),
+    "xlogx": lambda u: xlogy(np.maximum(u, 0), np.maximum(u, 0)),
+    "relative_entropy": lambda u, v: rel_entr(np.maximum(u, 0), np.maximum(v, 0)),
+    "contest": lambda u, v: u / (u + v),
+    "capacity": lambda u, v: np.log1p(u / v),
+    "weighted": lambda u, v, inner: v * applied(inner, u),
+}
+
+
+def applied(function: Json, *arguments):
+    parameters = {name: each for name, each in function.items() if name != "kind"}
+    return FUNCTIONS[function["kind"]](*arguments, **parameters)
 
 
 class Table(NamedTuple):
@@ -24,6 +44,8 @@ class Table(NamedTuple):
     vertices: np.ndarray
     state: Json
     mixed: bool
+    margin: float = 0.0
+    """How far above the best answer those in `vertices` may be, as a share of the payoff."""
 
 
 def corners(lower, upper, rows) -> np.ndarray:
@@ -133,9 +155,12 @@ def declared_table(saved: Json, state: Json, states: list) -> Table:
 
     def outcome(x, y):
         payoff, after = bilinear(saved["payoff"], x, y), np.zeros((len(x), max(len(states), 1)))
-        for s in saved["sigmoids"]:
-            argument = x @ dense(s["terms"]) + s["offset"] - s["inflection"]
-            payoff = payoff + s["weight"] * expit(s["steepness"] * argument)
+        for term in saved["terms"]:
+            arguments = (
+                x @ dense(each.get("x", ())) + dense(each.get("y", ())) @ y + each["offset"]
+                for each in term["arguments"]
+            )
+            payoff = payoff + term["weight"] * applied(term["function"], *arguments)
         for move in saved["moves"]:
             after[:, states.index(move["to"])] += bilinear(move["chance"], x, y)
         return payoff, after
@@ -154,7 +179,37 @@ def declared_table(saved: Json, state: Json, states: list) -> Table:
 
     axes = [np.union1d(np.linspace(*span, 41), np.linspace(0, 1, 11)) for span in spans]
     vertices = corners(*zip(*map(sides, adversary["variables"]), strict=True), rows_of(adversary))
-    return Table(outcome, allowed, mesh(axes), vertices, state, saved["mixed"])
+    table = Table(outcome, allowed, mesh(axes), vertices, state, saved["mixed"])
+    curved = any("y" in each for term in saved["terms"] for each in term["arguments"])
+    return with_best_answers(table) if curved and not states else table
+
+
+def with_best_answers(table: Table) -> Table:
+    """To the stated play, and then to whichever action does best against those found so far."""
+    count, attacks = len(table.vertices), [*table.vertices]
+    x, chances = play_of(table.state, "action")
+    grid = np.vstack([table.grid[table.allowed(table.grid, 0)], x])
+    least = np.min([table.outcome(grid, y)[0] for y in attacks], axis=0)
+    unit, tried = np.abs(table.outcome(x, attacks[0])[0]).max() + np.ptp(least) or 1.0, set()
+    while True:
+        shares = minimize(
+            lambda s, x=x, p=chances: p @ table.outcome(x, s @ table.vertices / s.sum())[0] / unit,
+            np.full(count, 1 / count),
+            bounds=[(1e-14, 1)] * count,
+            method="SLSQP",
+            tol=1e-15,
+        ).x
+        attacks.append(shares @ table.vertices / shares.sum())
+        least = np.minimum(least, table.outcome(grid, attacks[-1])[0])
+        if (best := int(least.argmax())) in tried:
+            return table._replace(vertices=np.array(attacks), margin=1e-6)
+        x, chances, tried = grid[[best]], np.ones(1), tried | {best}
+
+
+def play_of(state: Json, name: str) -> tuple[np.ndarray, np.ndarray]:
+    draws = state.get("mixture") or [{"probability": 1, name: state[name]}]
+    x, chances = (np.array([d[key] for d in draws], float) for key in (name, "probability"))
+    return x, chances / chances.sum()
 
 
 def array_table(saved: Json, place: int, state: Json) -> Table:
@@ -172,6 +227,11 @@ def array_table(saved: Json, place: int, state: Json) -> Table:
         return (x >= -slack).all(axis=1) & (np.abs(x.sum(axis=1) - 1) <= slack)
 
     return Table(outcome, allowed, np.eye(2), np.eye(2), state, True)
+
+
+def length_of(game: Json) -> float:
+    """The number of steps that matter, if the file is right."""
+    return game.get("horizon") or max(game.get("lengths") or [1 / (1 - game.get("discount", 0))])
 
 
 def lies(entry: Json, proof: Any) -> Iterator[str]:
@@ -194,14 +254,12 @@ def lies(entry: Json, proof: Any) -> Iterator[str]:
             ]
             for step in entry.get("steps", [[entry]])
         ]
-    own, rivals, scale = [], [], 1.0
+    own, rivals, scale = [], [], float(kind is None)
     for tables in steps:
         own.append([]), rivals.append([])
         for table in tables:
             state, name = table.state, "action" if kind else "release"
-            draws = state.get("mixture") or [{"probability": 1, name: state[name]}]
-            x, chances = (np.array([d[key] for d in draws], float) for key in (name, "probability"))
-            chances /= chances.sum()
+            x, chances = play_of(state, name)
             if "actions" in proof.proved and not table.allowed(x, 2e-7).all():
                 yield f"{x} is not allowed"
             mixed = [[chances @ part for part in table.outcome(x, y)] for y in table.vertices]
@@ -214,7 +272,7 @@ def lies(entry: Json, proof: Any) -> Iterator[str]:
 
     def solved(options):
         values, found = np.zeros(len(steps[-1])), []
-        rounds = 1 + int(np.log(1e-16) / np.log(max(discount, 1e-9))) if horizon is None else 1
+        rounds = 1 if horizon or not game else int(37 * length_of(game))
         for step in options[::-1]:
             for _ in range(rounds):
                 values = np.array([(r + discount * p @ values).min(axis=0).max() for r, p in step])
@@ -226,9 +284,18 @@ def lies(entry: Json, proof: Any) -> Iterator[str]:
     if (short := stated - solved(own) - rounding).max() > proof.shortfall:
         yield f"it falls short by {short.max():.3g}, not {proof.shortfall:.3g}"
     if proof.excess is not None:
-        over = solved(rivals) - stated - rounding - 1e-7 * scale * any(t.mixed for t in steps[0])
+        margin = max(1e-7 * t.mixed + t.margin for t in steps[0])
+        over = solved(rivals) - stated - rounding - scale * margin
         if over.max() > proof.excess:
             yield f"another policy earns {over.max():.3g} more, not {proof.excess:.3g}"
-    allowed = 1e-9 * (1 + abs(entry["value"])) if kind == "stage" else entry["error_bound"]
-    if proof.shortfall > (1e-6 if allowed is None else allowed):
+    size = scale + np.abs(stated).max()
+    gap = entry.get("error_bound")
+    if kind == "stage" and entry["bound"] is not None:
+        gap = sense * (entry["bound"] - entry["value"])
+    if proof.shortfall > (1e-6 * size if kind == "stage" or gap is None else gap):
         yield f"it passes with a shortfall of {proof.shortfall:.3g}"
+    if gap is not None and (proof.excess is None or proof.excess > gap + 1e-6 * size):
+        yield f"it passes with a bound of {gap:.3g}, and an excess of {proof.excess}"
+    promised = max(1e-3 * size, 2 * entry.get("tolerance", 0))
+    if entry["status"] != "feasible" and (proof.regret is None or proof.regret > promised):
+        yield f"it passes as {entry['status']}, with a regret of {proof.regret}"

@@ -19,7 +19,7 @@ def test_the_saved_file_of_version_1_opens_whole(data, tmp_path):
     assert policies[0].value == pytest.approx(1.0527126796, abs=1e-7)
     assert len(policies[2].mixture("cafe")) == 2
     assert policies[3].game.stage.levels[1] is None
-    assert all(pg.prove(data / "policy-v1.json", each.user) for each in policies)
+    assert all(map(pg.prove, policies))
     pg.save_policy(policies, tmp_path / "again.json")
     for old, new in zip(policies, pg.load_policies(tmp_path / "again.json"), strict=True):
         assert new.game.settings() == old.game.settings()
@@ -59,7 +59,7 @@ def test_a_mapping_of_solutions_is_saved_by_its_keys(four_places, tmp_path):
 @pytest.mark.parametrize(
     ("alter", "message"),
     [
-        (lambda document: document.update(version=3), "version 3"),
+        (lambda document: document.update(version=4), "version 4"),
         (lambda document: document.update(format="other"), "privgame-policy"),
         (
             lambda document: document["users"][0]["contexts"][0]["states"][0].update(
@@ -96,8 +96,8 @@ junk = st.recursive(
 @given(st.integers(0, 99), st.randoms(use_true_random=False), junk)
 def test_only_our_errors_come_out_of_a_fuzzed_file(data, tmp_path, user, random, value):
     """And what passes earns what it says, by the solvers' own evaluation."""
-    document = json.loads((data / f"policy-v{1 + user % 2}.json").read_text())
-    document["users"] = [document["users"][user // 2 % len(document["users"])]]
+    document = json.loads((data / f"policy-v{1 + user % 3}.json").read_text())
+    document["users"] = [document["users"][user // 3 % len(document["users"])]]
     holder, key = document["users"], 0
     while isinstance(holder[key], dict | list) and holder[key] and random.random() < 0.9:
         holder = holder[key]
@@ -126,21 +126,17 @@ def test_a_released_file_with_one_value_raised_is_not_proved(data, tmp_path, use
 
 
 @pytest.mark.parametrize(
-    ("changes", "version"),
+    "changes",
     [
-        ({"levels": [0, 0.5, 1], "max_leak": 0.5}, 1),
-        ({"sensitive": {"clinic": 1}, "by_context": {}}, 1),
-        ({"sensitive": {"clinic": 1, "cafe": 0.3}}, 2),
-        ({"release_costs": [0.1, 0, 0]}, 2),
-        ({"leak_weights": [0.1, 0.5, 0.2]}, 2),
-        ({"attack_fees": [0.1, 0, 0]}, 2),
-        ({"max_leak": 0.5, "by_context": {"work": {"max_leak": None, "mixed": True}}}, 2),
+        {"levels": [0, 0.5, 1], "max_leak": 0.5, "sensitive": {"clinic": 1, "cafe": 0.3}},
+        {"release_costs": [0.1, 0, 0], "leak_weights": [0.1, 0.5, 0.2], "attack_fees": [0.1, 0, 0]},
+        {"max_leak": 0.5, "by_context": {"work": {"max_leak": None, "mixed": True}}},
     ],
 )
-def test_a_file_has_the_lowest_version_that_holds_its_game(four_places, tmp_path, changes, version):
+def test_every_setting_is_saved(four_places, tmp_path, changes):
     policy = pg.solve(four_places.replace(**changes)).policy
     pg.save_policy(policy, tmp_path / "policy.json")
-    assert json.loads((tmp_path / "policy.json").read_text())["version"] == version
+    assert json.loads((tmp_path / "policy.json").read_text())["version"] == 3
     loaded = pg.load_policy(tmp_path / "policy.json")
     assert loaded.game.settings() == policy.game.settings()
     assert loaded.to_frame().equals(policy.to_frame())
@@ -152,28 +148,45 @@ def test_a_file_has_the_lowest_version_that_holds_its_game(four_places, tmp_path
 def test_constraints_load_back_as_rows_for_each_contexts_weights(four_places, tmp_path):
     rule = pg.Constraint("faint gps", pyomo=lambda m: [m.signal["gps"] <= 0.3])
     game = four_places.replace(constraints=[rule])
-    for version, by_context in enumerate(({}, {"work": {"weights": [8, 1, 1]}}), 1):
+    for by_context in ({}, {"work": {"weights": [8, 1, 1]}}):
         solution = pg.solve(game.replace(by_context=by_context))
         pg.save_policy(solution, tmp_path / "policy.json")
         document = json.loads((tmp_path / "policy.json").read_text())
         (entry,) = document["users"]
-        assert (document["version"], entry["custom_code"]) == (version, ["constraints"])
+        assert entry["custom_code"] == ["constraints"]
         assert "constraints" not in entry["game"]
         again = pg.solve(pg.load_policy(tmp_path / "policy.json").game)
         assert again.values == pytest.approx(solution.values, abs=2e-6)
         assert pg.prove(again).not_proved == pg.prove(tmp_path / "policy.json").not_proved == ()
 
 
-def test_the_saved_file_of_version_2_opens_whole(data):
-    loaded = pg.load_policies(data / "policy-v2.json")
-    for each in loaded:
-        again = pg.solve(each.game) if hasattr(each, "game") else pg.solve_stage(each.stage)
-        assert again.value == pytest.approx(each.value, abs=2e-6)
-    assert {type(each).__name__ for each in loaded} == {
-        "Policy",
-        "DeclaredResult",
-        "StochasticPolicy",
-    }
+def numbers_in(part):
+    """Those of the game and the answer. A certificate is found anew, and may differ."""
+    if isinstance(part, dict):
+        anew = {"version", "certificate", "tree", "reply", "witnesses"}
+        return numbers_in([item for key, item in part.items() if key not in anew])
+    if isinstance(part, list):
+        return sorted(each for item in part for each in numbers_in(item))
+    return [part] * isinstance(part, int | float)
+
+
+@pytest.mark.parametrize("file", ["policy-v2.json", "policy-v2-kinds.json", "policy-v3.json"])
+def test_a_saved_file_of_every_kind_opens_whole_and_proves(data, tmp_path, file):
+    for entry in json.loads((data / file).read_text())["users"]:
+        loaded = pg.load_policy(data / file, entry["user"])
+        again = pg.solve(loaded.game) if hasattr(loaded, "game") else pg.solve_stage(loaded.stage)
+        assert again.value == pytest.approx(entry["value"], abs=5e-6)
+        pg.save_policy({entry["user"]: loaded}, path := tmp_path / "again.json")
+        (saved,) = json.loads(path.read_text())["users"]
+        assert numbers_in(saved) == pytest.approx(numbers_in(entry), rel=1e-14, abs=0)
+        for proof in (pg.prove(data / file, entry["user"]), pg.prove(path)):
+            assert proof
+            assert ("optimal" in proof.proved) == (entry["status"] == "optimal")
+
+
+def test_a_policy_with_a_curve_in_code_opens(data):
+    policy = pg.load_policy(data / "policy-v1-curve.json")
+    assert (policy.contexts, policy.self_contained) == (("home", "clinic"), False)
 
 
 @pytest.mark.parametrize(

@@ -3,16 +3,20 @@
 import flint
 import numpy as np
 import pytest
+import saved_truth
 from flint import arb, arb_mat
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import optimize, sparse, special
+from scipy import optimize, sparse
 
 import privgame as pg
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
-from privgame.validation.proof.intervals import ExactCurve, above, exact, normalised
+from privgame.models.maxmin.terms import kinds
+from privgame.validation.proof.curves import Free
+from privgame.validation.proof.intervals import above, exact, normalised
 from privgame.validation.proof.sensitivity import sensitivity
 from privgame.validation.proof.sets import ExactSet
+from privgame.validation.proof.terms import rule_of
 
 seeds = st.integers(0, 100_000)
 
@@ -55,16 +59,59 @@ def test_a_wide_range_buys_no_tolerance():
     assert pair.widened([1e20, 1e20]).rows[0].upper <= 1e-7
 
 
-@settings(max_examples=100)
-@given(seeds)
-def test_the_most_of_a_curve_above_a_line_is_tight(seed):
-    random = np.random.default_rng(seed)
-    curve = ExactCurve(*10 ** random.uniform(-1, 1, 2), random.normal())
-    slope, (low, high) = random.uniform(-0.2, 1), np.sort(random.normal(0, 3, 2))
-    grid = np.linspace(low, high, 20_001)
-    heights = curve.weight * special.expit(curve.steepness * (grid - curve.inflection))
-    most = (heights - slope * grid).max()
-    assert most - 1e-14 <= above(curve.most_above_line(*exact([slope, low, high]))) <= most + 1e-5
+CURVES = [
+    *({"kind": kind} for kind in ("log", "exp", "xlogx", "softplus", "abs")),
+    *({"kind": "power", "exponent": p} for p in (-2, -1, -0.5, 0.5, 1.5, 2, 3, 4)),
+    {"kind": "sigmoid", "steepness": 3.0, "inflection": 0.4},
+]
+PAIRS = [
+    *({"kind": kind} for kind in ("contest", "capacity", "relative_entropy")),
+    *({"kind": "weighted", "inner": each} for each in CURVES[1::4]),
+]
+
+
+def test_every_kind_of_term_has_its_rule_tried():
+    assert {each["kind"] for each in CURVES + PAIRS} == set(kinds())
+
+
+@pytest.mark.parametrize("function", CURVES + PAIRS, ids=str)
+def test_the_most_of_a_term_above_a_line_is_true_and_tight(function):
+    """With either sign, in each argument, and from the end of the domain."""
+    rule, random = rule_of(function), np.random.default_rng(0)
+    for _ in range(60):
+        ranges = [
+            np.sort(random.uniform(max(low + 0.05, -3), 3, 2))
+            * [strict or random.random() < 0.6, 1]
+            for low, strict in rule.floors
+        ]
+        free, weight = random.integers(len(ranges)), random.normal()
+        if function["kind"] == "relative_entropy":
+            weight, ranges[1][0] = -abs(weight), max(ranges[1][0], 0.05)
+        low, high = ranges[free] = np.sort(ranges[free])
+        point = [random.uniform(*np.sort(each)) for each in ranges]
+        assert float(rule.at(*exact(point))) == pytest.approx(saved_truth.applied(function, *point))
+        given, slope = exact(point), 2 * random.normal()
+        point[free] = grid = np.union1d(
+            low + (high - low) * np.linspace(0, 1, 4001) ** 2, [np.clip(0, low, high)]
+        )
+        heights = weight * saved_truth.applied(function, *point)
+        if function["kind"] == "relative_entropy":  # It is tight only for a slope that it has.
+            slope = np.gradient(heights, grid)[2000]
+        given[free], most = Free(*exact([slope, low, high])), (heights - slope * grid).max()
+        assert most - 1e-12 <= above(rule.most(arb(weight), given)) <= most + 1e-4
+
+
+def test_a_ball_at_the_end_of_a_domain_is_enclosed():
+    root, entropy = rule_of({"kind": "power", "exponent": 0.5}), rule_of({"kind": "xlogx"})
+    assert root.at(arb(0, 1e-30)).contains(arb(1e-31).sqrt())
+    assert abs(root.at(arb(0, 1e-30))) < 1e-14
+    assert abs(entropy.at(arb(0, 1e-30))) < 1e-27
+    assert rule_of({"kind": "relative_entropy"}).at(arb(0), arb(0)).is_zero()
+
+
+def test_a_far_tail_keeps_its_digits():
+    tail = rule_of({"kind": "sigmoid", "steepness": 1.0, "inflection": 0.0}).at(arb(-500))
+    assert abs(tail * arb(500).exp() - 1) < 1e-30
 
 
 @pytest.mark.parametrize(("size", "spread"), [(3, 1), (30, 0.02), (90, 1)])

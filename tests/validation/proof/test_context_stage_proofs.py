@@ -56,7 +56,7 @@ def test_what_passes_of_a_forged_file_is_true(tmp_path):
             assert played.value == pytest.approx(stated.value, abs=2e-9)
             if "upper_bound" in proof.proved:
                 assert played.optimum.value <= stated.upper_bound + 2e-9
-    assert 10 < sum(map(bool, verdicts)) < len(verdicts) - 100
+    assert 10 < sum(map(bool, verdicts)) < len(verdicts) / 2
 
 
 def test_a_curve_of_ones_own_is_neither_saved_nor_proved(tmp_path):

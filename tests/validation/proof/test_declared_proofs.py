@@ -162,10 +162,10 @@ def past_a_row_in_a_wide_range(entry):
 
 
 ALTERATIONS = [
-    ("stage", lambda e: shift(e, 1e-7), "lower_bound", "value is stated"),
-    ("stage", lambda e: e.update(bound=e["value"] - 1e-6), "upper_bound", "the bound is stated"),
-    ("minimised", lambda e: shift(e, -1e-7), "upper_bound", "value is stated"),
-    ("minimised", lambda e: e["tree"].pop(), "lower_bound", "the bound is stated"),
+    ("stage", lambda e: shift(e, 1e-7), "lower_bound", "not shown to earn"),
+    ("stage", lambda e: e.update(bound=e["value"] - 1e-6), "upper_bound", "may do better"),
+    ("minimised", lambda e: shift(e, -1e-7), "upper_bound", "not shown to earn"),
+    ("minimised", lambda e: e["tree"].pop(), "lower_bound", "may do better"),
     ("minimised", lambda e: e.update(action=[0, 0.5]), "actions", "must be a whole number"),
     ("stage", past_a_row_in_a_wide_range, "actions", "misses the row energy"),
     ("stage", lambda e: e.update(attack=[1, 1]), "attacks", "misses the row power"),
@@ -191,13 +191,13 @@ def test_an_alteration_fails_with_its_claim_named(prove_altered, name, alter, cl
 
 
 def test_without_a_tree_the_output_says_what_is_left(prove_altered, cli):
-    assert prove_altered("stage", lambda entry: entry.update(tree=None))
-    printed = cli("prove", "solved.json").stdout
+    assert not prove_altered("stage", lambda entry: entry.update(tree=None))
+    printed = cli("prove", "solved.json", status=1).stdout
     proved, left = printed.split("Not proved:")
     assert "the lower bound holds" in proved
     assert "the upper bound holds" in left
-    (user,) = cli("prove", "solved.json", "--json").json["users"]
-    assert (user["not_proved"], user["excess"]) == (["upper_bound", "optimal"], None)
+    (user,) = cli("prove", "solved.json", "--json", status=1).json["users"]
+    assert (user["unsupported"], user["excess"]) == (["upper_bound", "optimal"], None)
     assert (
         "no contexts or sensors" in cli("sanitize", "solved.json", "-", stdin="", status=2).stderr
     )
@@ -207,3 +207,42 @@ def test_loading_checks_the_chances_again(prove_altered, tmp_path):
     prove_altered("game", lambda entry: chance(entry, 0).update(constant=1.5))
     with pytest.raises(pg.InputError, match="the chances of the moves sum to"):
         pg.load_policy(tmp_path / "solved.json")
+
+
+def holders(part):
+    """Every JSON object in an entry."""
+    inner = part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return [part] * isinstance(part, dict) + [each for item in inner for each in holders(item)]
+
+
+@pytest.mark.parametrize("file", ["policy-v2.json", "policy-v2-kinds.json", "policy-v3.json"])
+def test_no_part_of_a_file_takes_an_unknown_key(data, tmp_path, file):
+    document, seen = json.loads((data / file).read_text()), set()
+    for entry in document["users"]:
+        alone = document | {"users": [entry]}
+        for holder in holders(alone):
+            if (keys := tuple(holder)) not in seen:
+                seen.add(keys)
+                holder["bonus"] = 1
+                (tmp_path / "file.json").write_text(json.dumps(alone))
+                with pytest.raises(pg.InputError, match=r"bonus|by_context"):
+                    pg.prove(tmp_path / "file.json")
+                del holder["bonus"]
+
+
+def test_a_price_on_a_games_move_is_refused(prove_altered):
+    with pytest.raises(pg.InputError, match="a move has a price"):
+        prove_altered("game", lambda entry: entry["game"]["stages"][0]["moves"][0].update(price=5))
+
+
+def test_an_answer_is_optimal_to_the_tolerance_that_was_asked_for(tmp_path):
+    game = pg.StochasticGame(staged(), 0, 0.9)
+    solution = pg.solve(game, tolerance=0.5, loop="value-iteration")
+    pg.save_policy(solution, path := tmp_path / "loose.json")
+    proof = pg.prove(path)
+    assert (solution.status, proof.passed) == ("optimal", True)
+    assert "optimal" in proof.not_proved
+    document = json.loads(path.read_text())
+    del document["users"][0]["tolerance"]
+    path.write_text(json.dumps(document))
+    assert pg.prove(path).unsupported == ("optimal",)

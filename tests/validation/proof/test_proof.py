@@ -1,8 +1,10 @@
+import copy
 import dataclasses
 import json
 import math
 import subprocess
 import sys
+from functools import partial
 
 import forgeries
 import numpy as np
@@ -80,13 +82,13 @@ def shift_all(user, amount):
 
 
 ALTERATIONS = {
-    "cafe', not breached: the release is not shown": lambda u: state(u).update(
+    "cafe', not breached: the action is not shown": lambda u: state(u).update(
         value=state(u)["value"] + 1e-9
     ),
-    "cafe', breached: more than": lambda u: state(u, 2, 1).update(
+    "cafe', breached: a policy may do better": lambda u: state(u, 2, 1).update(
         value=state(u, 2, 1)["value"] - 1e-9
     ),
-    "home', not breached: the release is not shown": lambda u: state(u, 0).update(
+    "home', not breached: the action is not shown": lambda u: state(u, 0).update(
         release=[0.9, 1, 1]
     ),
     "gps is 1.5": lambda u: state(u).update(release=[1.5, 1, 1]),
@@ -94,17 +96,19 @@ ALTERATIONS = {
     "no best answer": lambda u: state(u, 0).update(attack=[0, 1, 1]),
     "cafe', not breached: the price": lambda u: state(u).update(price=1.0),
     "not shown to earn": lambda u: shift_all(u, 1e-8),
-    "may be earned": lambda u: shift_all(u, -1e-8),
+    "may do better": lambda u: shift_all(u, -1e-8),
     "value is stated": lambda u: u.update(value=u["value"] + 1e-9),
     "omega is stated": lambda u: u.update(omega=3),
     "work': the sensitivity": lambda u: u["contexts"][1].update(sensitivity=0.15),
     "work': the prior": lambda u: u["contexts"][1].update(prior=0.5),
     "work': it is marked sensitive": lambda u: u["contexts"][1].update(sensitive=True),
-    "the stated bound allows 0": lambda u: u.update(error_bound=0),
+    "where 0 is allowed": lambda u: u.update(error_bound=0),
     "it is negative": lambda u: u.update(error_bound=-1),
     "status": lambda u: u.update(error_bound=None),
-    "may be earned;": lambda u: u.update(certificate=None),
-    "certificate: attack 1 spends": lambda u: u["certificate"]["attacks"].insert(0, [1, 1, 1]),
+    "may do better than": lambda u: u["certificate"].update(attacks=[]),
+    "an attack in the certificate spends": lambda u: u["certificate"]["attacks"].insert(
+        0, [1, 1, 1]
+    ),
     "the sensitivity is stated": lambda u: u["game"].update(discount=0.81),
     "not shown to earn the": lambda u: u["game"].update(power=2.001),
 }
@@ -121,13 +125,19 @@ def test_loosening_the_bound_is_no_fault(prove_altered):
     assert prove_altered(lambda user: user.update(error_bound=0.1))
 
 
+def test_a_lost_certificate_leaves_the_upper_bound_unsupported(prove_altered):
+    proof = prove_altered(lambda user: user.update(certificate=None))
+    assert not proof
+    assert (proof.failures, proof.unsupported) == ((), ("upper_bound", "optimal"))
+
+
 def test_a_consistent_but_suboptimal_policy_fails(four_places):
     game = four_places.replace(carryover=0.5)
     honest = pg.solve(game, lambda stage: pg.solve_stage(stage).release * 0.999).policy
     assert pg.prove(honest).caveats
     proof = pg.prove(dataclasses.replace(honest, error_bound=1e-6, status=pg.Status.OPTIMAL))
     assert proof.shortfall < 1e-12
-    assert all("more than the stated value" in failure for failure in proof.failures)
+    assert all("may do better" in failure for failure in proof.failures)
     assert not proof
 
 
@@ -246,17 +256,18 @@ def test_a_fault_in_the_compiler_is_caught(four_places, monkeypatch):
     monkeypatch.setattr(Compiled, "_user", too_tight)
     solution = pg.solve(four_places.replace(release_costs=[0.0123, 0, 0]), "highs")
     assert solution.status == "optimal"
-    assert "more than the stated value" in pg.prove(solution).failures[0]
+    assert "may do better" in pg.prove(solution).failures[0]
 
 
 def test_past_the_limit_on_leaves_the_lower_bound_stands_alone(prove_altered, monkeypatch):
-    monkeypatch.setattr("privgame.solvers.stage.certificates.MAX_LEAVES", 1)
+    monkeypatch.setattr("privgame.solvers.game.certificates.MAX_LEAVES", 1)
     proof = prove_altered(lambda user: None, levels=[0, 0.5, 1], power=1)
-    assert proof
+    assert not proof
+    assert "lower_bound" in proof.proved
     assert (proof.excess, proof.not_proved) == (None, ("upper_bound", "optimal"))
     assert "rests on the solver" in proof.caveats[0]
-    assert not prove_altered(lambda user: shift_all(user, 1e-4), levels=[0, 0.5, 1], power=1)
-    assert not prove_altered(lambda user: shift_all(user, -1e-4), levels=[0, 0.5, 1], power=1)
+    for move in (1e-4, -1e-4):
+        assert prove_altered(partial(shift_all, amount=move), levels=[0, 0.5, 1], power=1).failures
 
 
 def test_a_release_must_meet_the_saved_rows(prove_altered):
@@ -279,8 +290,10 @@ def test_a_release_must_meet_the_saved_rows(prove_altered):
 )
 def test_files_of_version_1_still_prove(data, name, left):
     proof = pg.prove(data / f"policy-v1-{name}.json")
-    assert proof
-    assert list(proof.not_proved) == left.split()
+    assert (bool(proof), proof.failures) == (not left, ())
+    assert list(proof.unsupported) == left.split()
+    again = pg.prove(pg.load_policy(data / f"policy-v1-{name}.json"))
+    assert bool(again) == (name != "constraints")
 
 
 @pytest.mark.parametrize(
@@ -288,7 +301,7 @@ def test_files_of_version_1_still_prove(data, name, left):
     [
         ("inflated", 1, "not shown to earn the stated value"),
         ("wrong-price", 0, "The prices were not checked"),
-        ("optimal-with-wide-bound", 0, "another policy may do better by up to"),
+        ("optimal-with-wide-bound", 1, "another policy may do better by up to"),
         ("pretends-custom-code", 2, "inconsistent"),
         ("endless", 2, "does not mix"),
     ],
@@ -310,19 +323,30 @@ def test_a_wide_bound_hides_neither_the_regret_nor_a_price(data, four_places, pr
     assert prove_altered(alter).not_proved == ("prices",)
 
 
-def test_whatever_passes_of_forged_files_is_true(tmp_path):
-    counts, lies = forgeries.run(forgeries.originals(tmp_path), range(300), tmp_path)
+@pytest.fixture(scope="module")
+def originals(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("originals")
+    return forgeries.originals(folder), folder / "originals.json"
+
+
+def test_whatever_passes_of_forged_files_is_true(originals, tmp_path):
+    counts, lies = forgeries.run(originals[0], range(400), tmp_path)
     assert lies == []
     assert min(counts["passed"], counts["failed"], counts["refused"]) > 20
 
 
-def test_the_check_on_forged_files_sees_a_lenient_prover(tmp_path):
-    entry = forgeries.originals(tmp_path)[0]
-    proof = pg.prove(tmp_path / "originals.json", "0")
-    assert list(saved_truth.lies(entry, proof)) == []
-    state(entry, 0).update(release=[0.5, 0.5])
-    state(entry, 1).update(value=state(entry, 1)["value"] - 1e-2)
-    assert len(list(saved_truth.lies(entry, proof))) == 2
+def test_the_check_on_forged_files_sees_a_lenient_prover(originals):
+    """It is shown each file's true proof, beside a file that has since been changed."""
+    entries, path = originals
+    for at, entry in enumerate(copy.deepcopy(entries)):
+        proof = pg.prove(path, str(at))
+        assert proof
+        assert list(saved_truth.lies(entry, proof)) == []
+        first = state(entry, 0) if "contexts" in entry else entry.get("steps", [[entry]])[0][0]
+        value = first["value"]
+        for factor in (0.999, 1.001) if proof.excess is not None else ():
+            first["value"] = factor * value
+            assert list(saved_truth.lies(entry, proof)), (at, factor)
 
 
 def test_a_curve_in_code_cannot_be_proved(four_places, tmp_path):
@@ -334,9 +358,9 @@ def test_a_curve_in_code_cannot_be_proved(four_places, tmp_path):
 def test_a_proof_loads_no_solver_and_not_the_compiler(data):
     script = (
         "import sys; from privgame.saved.policies import load_statements;"
-        "from privgame.api.proving import prove_statement;"
+        "from privgame.validation.proof.prover import prove;"
         f"statements = load_statements({str(data / 'policy-v2.json')!r});"
-        "assert not any(prove_statement(each).not_proved for each in statements);"
+        "assert not any(prove(each).not_proved for each in statements);"
         "solving = ('privgame.solvers', 'privgame.formulations', 'highspy', 'pyomo', 'cvxpy');"
         "solving += ('privgame.models.context.compiler', 'scipy.optimize');"
         "print([each for each in sys.modules if each.startswith(solving)])"
