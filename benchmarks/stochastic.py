@@ -7,21 +7,18 @@ Each side solves to 1e-6 at a discount of 0.9. Every game but soccer is syntheti
 
 import sys
 from collections.abc import Callable
-from functools import partial
 from itertools import pairwise
 
 import numpy as np
-import pyomo.environ as pyo
 from cohort import measured
+from many_stages import DISCOUNT, WEIGHTS, Ring
 from scipy import sparse
 from scipy.optimize import linprog
 from timing import duration, median_time, print_table, ratio, timed, verdict
 
 import privgame as pg
 
-DISCOUNT, TOLERANCE = 0.9, 1e-6
-WEIGHTS, POWER = (0.5, 0.3, 0.2), 1
-SAMPLE = 60
+TOLERANCE, SAMPLE = 1e-6, 60
 
 
 def markov_soccer() -> tuple[np.ndarray, sparse.csr_array]:
@@ -81,38 +78,15 @@ def soccer() -> list[str]:
     return _row(f"`markov_soccer`, {len(values):,} states", ours, peer, theirs, 150)
 
 
-class Ring:
-    """Places on a ring, each with its own price. A leak sends the user back, and not on."""
-
-    def __init__(self, count: int) -> None:
-        self.count, self.prices = count, np.random.default_rng(0).uniform(0.2, 1.5, count)
-
-    def next_to(self, place: int) -> tuple[int, int]:
-        return (place + 1) % self.count, (place - 1) % self.count
-
-    def build(self, place: int) -> pg.DeclaredStage:
-        model, sensors = pyo.ConcreteModel(), range(len(WEIGHTS))
-        model.x, model.y = pyo.Var(sensors, bounds=(0, 1)), pyo.Var(sensors, bounds=(0, 1))
-        model.power = pyo.Constraint(expr=sum(model.y.values()) <= POWER)
-        accuracy = sum(WEIGHTS[i] * model.x[i] for i in sensors)
-        leak = sum(WEIGHTS[i] * model.x[i] * model.y[i] for i in sensors)
-        payoff = pg.sigmoid(10 * (accuracy - 0.7)) - self.prices[place] * leak
-        model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize)
-        moves = dict(zip(self.next_to(place), (1 - leak, leak), strict=True))
-        return pg.declare(model, adversary=[model.y], moves=moves)
-
-    def game(self) -> pg.StochasticGame:
-        return pg.StochasticGame(self.build, 0, DISCOUNT, max_states=self.count)
-
-    def plain_steps(self) -> tuple[np.ndarray, list[np.ndarray]]:
-        """The values by the closed form, and the prices of a leak at each step of a plain loop."""
-        values, prices, change = np.zeros(self.count), [], np.inf
-        while DISCOUNT * change / (1 - DISCOUNT) > TOLERANCE:
-            on, back = DISCOUNT * np.roll(values, -1), DISCOUNT * np.roll(values, 1)
-            prices.append(self.prices + on - back)
-            new = pg.sweep(pg.Stage(WEIGHTS, POWER), prices[-1], "closed-form").values + on
-            values, change = new, np.abs(new - values).max()
-        return values, prices
+def plain_steps(ring: Ring) -> tuple[np.ndarray, list[np.ndarray]]:
+    """The values by the closed form, and the prices of a leak at each step of a plain loop."""
+    values, prices, change = np.zeros(ring.count), [], np.inf
+    while DISCOUNT * change / (1 - DISCOUNT) > TOLERANCE:
+        on, back = DISCOUNT * np.roll(values, -1), DISCOUNT * np.roll(values, 1)
+        prices.append(ring.prices + on - back)
+        new = pg.sweep(pg.Stage(WEIGHTS, 1), prices[-1], "closed-form").values + on
+        values, change = new, np.abs(new - values).max()
+    return values, prices
 
 
 def declared() -> list[str]:
@@ -120,10 +94,12 @@ def declared() -> list[str]:
 
     ring = Ring(1000)
     ours, solution = timed(lambda: pg.solve(ring.game()))
-    values, prices = ring.plain_steps()
+    values, prices = plain_steps(ring)
     assert solution.status == "optimal"
-    assert np.abs(solution.values - values[list(solution.policy.states)]).max() <= 2 * TOLERANCE
-    stage = pg.Stage(WEIGHTS, POWER)
+    assert (
+        np.abs(solution.values - values[list(solution.policy.game.states)]).max() <= 2 * TOLERANCE
+    )
+    stage = pg.Stage(WEIGHTS, 1)
     scip, met = Scip(stage), np.maximum(np.ravel(prices), 0.0)
     scip(stage)
     sample = [stage.at_price(each) for each in np.random.default_rng(0).choice(met, SAMPLE)]
@@ -140,29 +116,24 @@ def random_arrays(count: int) -> tuple[np.ndarray, sparse.csr_array]:
     return random.normal(size=(count, 5, 5)), transitions
 
 
-def solving(kind: str, count: int) -> Callable[[], None]:
-    """The work of building a game from a user's own data, and solving it."""
-    if kind == "arrays":
-        build = partial(pg.StochasticGame.from_arrays, *random_arrays(count), DISCOUNT)
-    else:
-        build = Ring(count).game
+def solving(count: int) -> Callable[[], None]:
+    """The work of building a game from a user's own arrays, and solving it."""
+    arrays = random_arrays(count)
 
     def work() -> None:
-        assert pg.solve(build()).status == "optimal"
+        assert pg.solve(pg.StochasticGame.from_arrays(*arrays, DISCOUNT)).status == "optimal"
 
     return work
 
 
 def growth() -> None:
     # A child's peak starts from its parent's, so memory is measured before this process grows.
-    peak, rows = measured(__file__, "arrays", 100_000)[2] / 1e9, []
-    for kind, counts in (("arrays", (1000, 10_000, 100_000)), ("declared", (100, 1000))):
-        times = [median_time(solving(kind, count), 3)[0] for count in counts]
-        factors = ["", *(_at_most(b / a, 15) for a, b in pairwise(times))]
-        parts = zip(counts, times, factors, strict=True)
-        rows += [(kind, f"{count:,}", duration(time), factor) for count, time, factor in parts]
-    print_table("Growth", ["game", "states", "time", "times the row above"], rows)
-    print(f"\nPeak memory for 100,000 states from arrays, in GB: {_at_most(peak, 2)}")
+    peak, counts = measured(__file__, 100_000)[2] / 1e9, (1000, 10_000, 100_000)
+    times = [median_time(solving(count), 3)[0] for count in counts]
+    factors = ["", *(_at_most(b / a, 15) for a, b in pairwise(times))]
+    rows = zip([f"{count:,}" for count in counts], map(duration, times), factors, strict=True)
+    print_table("Growth of games from arrays", ["states", "time", "times the row above"], rows)
+    print(f"\nPeak memory for 100,000 states, in GB: {_at_most(peak, 2)}")
 
 
 def _at_most(value: float, target: float) -> str:
@@ -175,8 +146,8 @@ def _row(work: str, ours: float, peer: str, theirs: float, target: int) -> list[
 
 
 def main(wanted: list[str]) -> None:
-    if wanted[1:] and wanted[1].isdigit():  # One game, in a process whose memory is measured.
-        solving(wanted[0], int(wanted[1]))()
+    if wanted[0].isdigit():  # One game, in a process whose memory is measured.
+        solving(int(wanted[0]))()
         return
     if "growth" in wanted:
         growth()
