@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from privgame.inputs.paths import PathLike
+from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, located
 from privgame.models.maxmin.arrays import Arrays
 from privgame.models.maxmin.declared import DeclaredStage
@@ -56,7 +57,8 @@ def _fault(policy: MarkovPolicy, step: int, entry: int) -> str | None:
         point = draws[0].release
         return distribution_fault(tuple(Draw(chance, point) for chance in point.tolist()))
     stage = dynamics.stage(int(profile.states[entry]))
-    rules = stage.form.user if isinstance(stage, DeclaredStage) else stage
+    assert isinstance(stage, Stage | DeclaredStage)
+    rules = stage if isinstance(stage, Stage) else stage.form.user
     violations = (rules.violation(action) for _, action in draws)
     broken = next((f"the action is infeasible: {each}" for each in violations if each), None)
     return distribution_fault(draws) or broken

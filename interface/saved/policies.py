@@ -24,7 +24,7 @@ from privgame.saved.users import UsersFormat, source
 from privgame.saved.writing import write_json
 
 POLICIES = UsersFormat(POLICY, 3, "policy", "policies", "solve")
-Solved = StageResult | MarkovPolicy | Solution
+Solved = StageResult | MarkovPolicy | Solution  # type: ignore[type-arg]  # It is also for isinstance.
 _KINDS: dict[str, type[Entry]] = {
     "context_game": ContextEntry,
     "context_stage": ContextStageEntry,

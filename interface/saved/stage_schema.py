@@ -111,7 +111,7 @@ def declared_entry(stage: DeclaredStage, prices: Iterable[float] = ()) -> Json:
     for key, matrix in (("x", form.arguments), ("y", form.attack_arguments)):
         for at, variable, a in () if matrix is None else matrix.entries():
             arguments[at].setdefault(key, []).append((variable, a))
-    moves = [
+    moves: list[Json] = [
         {"to": to, "chance": _bilinear_entry(chance)}
         for to, chance in zip(stage.moves, form.priced, strict=True)
     ]

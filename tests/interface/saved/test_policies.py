@@ -215,12 +215,10 @@ def test_an_interrupted_write_leaves_the_older_file_whole(
     "command",
     [["solve", "four-places.toml", "-o", "old.lp"], ["export", "limited", "-o", "old.lp"]],
 )
-def test_a_write_that_runs_out_of_room_leaves_the_older_file_whole(
-    cli, tmp_path, monkeypatch, command
-):
+def test_a_write_that_runs_out_of_room_leaves_the_older_file_whole(cli, tmp_path, command):
     resource = pytest.importorskip("resource")
-    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # The limit would cut those files short.
     cli("example", "four-places")
+    cli(*command)  # Python caches its bytecode now, which the limit would cut short.
     (tmp_path / "old.lp").write_text("older")
     done = cli(
         *command, status=2, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (500, 500))
