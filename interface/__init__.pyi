@@ -1,6 +1,6 @@
 from . import active, plots
 from .api.auditing import audit
-from .api.cohorts import solve_many
+from .api.cohorts import Solutions, solve_many
 from .api.comparing import compare
 from .api.conforming import conform
 from .api.declaring import declare, sigmoid
@@ -17,39 +17,50 @@ from .inputs.traces import read_traces
 from .middleware.sanitizer import Sanitizer
 from .models.context.chain import Chain
 from .models.context.game import Game
-from .models.context.policy import Policy, Solution
+from .models.context.policy import Policy
 from .models.context.restrictions import Constraint
-from .models.context.results import StageResult
-from .models.context.stage import Stage
+from .models.context.results import Sweep
+from .models.context.stage import ContextResult, Stage
 from .models.errors import InputError, PrivgameError, PrivgameWarning, SolverError
 from .models.maxmin.curves import Curve
 from .models.maxmin.declared import DeclaredStage
+from .models.maxmin.game import MarkovGame
+from .models.maxmin.policy import MarkovPolicy, Solution
 from .models.maxmin.results import Claim, Status
+from .models.maxmin.stage import BaseStage, StageResult
 from .reports.explain import explain
 from .reports.policy import write_report
 from .saved.active_policy import load_active_policy
 from .saved.guards import load_guard, save_guard
 from .saved.policies import save_policy
+from .solvers.game.bellman import BellmanStep
 from .validation.checks.evaluating import deviations, evaluate, simulate
 
 __all__ = [
+    "BaseStage",
+    "BellmanStep",
     "Chain",
     "Claim",
     "Constraint",
+    "ContextResult",
     "Curve",
     "DeclaredStage",
     "Game",
     "InputError",
+    "MarkovGame",
+    "MarkovPolicy",
     "Policy",
     "PrivgameError",
     "PrivgameWarning",
     "Sanitizer",
     "Solution",
+    "Solutions",
     "SolverError",
     "Stage",
     "StageResult",
     "Status",
     "StochasticGame",
+    "Sweep",
     "active",
     "audit",
     "bellman_step",

@@ -8,37 +8,35 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from privgame.api.runner import grouped, run_each
-from privgame.api.solving import SolverChoice, solve, solve_stage
+from privgame.api.solving import SolverChoice, solve
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import positive
-from privgame.models.context.game import Game
-from privgame.models.context.policy import Solution
-from privgame.models.context.results import StageResult
-from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError, PrivgameWarning
-from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
-from privgame.models.maxmin.stochastic import MarkovGame
-from privgame.models.maxmin.strategies import StochasticSolution
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.progress import Progress
 from privgame.models.wording import listing
-from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
-from privgame.solvers.game.state_solvers import AllAtOnce, solver_for
+from privgame.solvers.game.bellman import bellman_of
+from privgame.solvers.game.loop import Loop
+from privgame.solvers.game.once import as_game, as_policy
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.registry import choose, find
-from privgame.solvers.stage.solver import DEFAULT_GAP
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Key = TypeVar("Key")
-Solvable = Game | MarkovGame | Stage | DeclaredStage
-Answer = Solution | StochasticSolution | StageResult | DeclaredResult
+Solvable = MarkovGame | BaseStage
+Answer = Solution[MarkovPolicy] | StageResult
+# The paper's words, for the answers and games that have them.
+_FURTHER_COLUMNS = ("accuracy", "leak", "omega")
 
 
 class Solutions(dict[Key, Answer]):
     """The games that were solved, in the order given. Looking up a failed one raises its error."""
 
     failures: dict[Key, PrivgameError]
+    """The error of each game that failed."""
     _order: list[Key]
 
     def __missing__(self, key: Key) -> Answer:
@@ -68,16 +66,20 @@ class Solutions(dict[Key, Answer]):
 
 
 def _row(answer: Answer) -> dict[str, object]:
-    row: dict[str, object] = {"value": answer.value, "status": str(answer.status)}
-    row["solver"] = answer.solver
-    if isinstance(answer, StochasticSolution):
-        return row | {"error_bound": answer.error_bound}
-    if isinstance(answer, Solution):
-        return row | {"error_bound": answer.error_bound, "omega": answer.policy.game.omega}
-    row |= {"error_bound": answer.gap, "upper_bound": answer.upper_bound}
-    if isinstance(answer, DeclaredResult):
-        return row | {"lower_bound": answer.lower_bound}
-    return row | {"accuracy": answer.accuracy, "leak": answer.leak}
+    policy = as_policy(answer)
+    return {
+        "value": answer.value,
+        "error_bound": policy.error_bound,
+        "status": str(answer.status),
+        "solver": answer.solver,
+        "lower_bound": answer.lower_bound,
+        "upper_bound": answer.upper_bound,
+    } | {
+        name: getattr(owner, name)
+        for owner in (answer, policy.game)
+        for name in _FURTHER_COLUMNS
+        if hasattr(owner, name)
+    }
 
 
 def solve_many(
@@ -86,7 +88,7 @@ def solve_many(
     *,
     executor: Executor | None = None,
     backend: str | None = None,
-    tolerance: float = DEFAULT_TOLERANCE,
+    tolerance: float | None = None,
     gap: float | None = None,
     time_limit: float | None = None,
     loop: str = "auto",
@@ -96,8 +98,7 @@ def solve_many(
 
     A game that fails goes to `failures`, with a warning, and costs no other. A mistake that would
     fail them all is raised before any work starts. `time_limit` is for each game, and
-    `progress(done, total)` counts games. A stage's gap is `gap` if that is given, and never more
-    than `tolerance`.
+    `progress(done, total)` counts games. The other keywords are those of `solve`.
     """
     if not isinstance(games, Mapping) or not all(isinstance(g, Solvable) for g in games.values()):
         raise InputError(
@@ -113,7 +114,7 @@ def solve_many(
     check_ahead(games.values(), solver, **options)
 
     pieces = {
-        key: partial(solve_one, game, portable(solver), **options) for key, game in games.items()
+        key: partial(_solve, game, portable(solver), **options) for key, game in games.items()
     }
     finished = {}
     for key, outcome in run_each(pieces, executor):
@@ -134,34 +135,9 @@ def solve_many(
     return solutions
 
 
-def solve_one(
-    problem: Solvable,
-    solver: SolverChoice = "auto",
-    *,
-    tolerance: float | None = None,
-    gap: float | None = None,
-    loop: str = "auto",
-    progress: Progress | None = None,
-    backend: str | None = None,
-    time_limit: float | None = None,
-) -> Answer:
-    """`solve` for a game, and `solve_stage` for a stage."""
-    if isinstance(problem, Stage | DeclaredStage):
-        gap = DEFAULT_GAP if gap is None else gap
-        return solve_stage(
-            problem, solver, backend=backend, gap=min(gap, tolerance or gap), time_limit=time_limit
-        )
-    tolerance = DEFAULT_TOLERANCE if tolerance is None else tolerance
-    return solve(
-        problem,
-        solver,
-        tolerance=tolerance,
-        gap=gap,
-        loop=loop,
-        progress=progress,
-        backend=backend,
-        time_limit=time_limit,
-    )
+def _solve(game: Solvable, solver: SolverChoice, *, loop: str, **options: Any) -> Answer:
+    """In a mixed study, `loop` is for the games over time."""
+    return solve(game, solver, loop=loop if isinstance(game, MarkovGame) else "auto", **options)
 
 
 def check_ahead(
@@ -172,26 +148,17 @@ def check_ahead(
     **limits: float | None,
 ) -> None:
     """Raise now, once, what would fail every game. `limits` must be positive or None."""
-    looping = (isinstance(each, Game | MarkovGame) for each in games)
+    looping = (isinstance(each, MarkovGame) for each in games)
     if Loop(loop) is not Loop.AUTO and games and not any(looping):
         raise InputError("loop is for games over time, and these are all single stages.")
     for name, limit in limits.items():
         if limit is not None:
             positive(name, limit)
-    wanted = resolve(solver)
-    if not (isinstance(wanted, str) and wanted in ("auto", AllAtOnce.name)):
-        find(wanted, backend)
-    refusals = []
-    stages = (stage for game in games if isinstance(game, Game) for stage, _ in game.stage_groups)
-    subjects = [*stages, *(each for each in games if not isinstance(each, Game))]
-    for subject in {getattr(each, "key", each): each for each in subjects}.values():
+    wanted, refusals = resolve(solver), []
+    for game in map(as_game, games):
         try:
-            if isinstance(subject, MarkovGame):
-                solver_for(subject, wanted, backend)
-            else:
-                choose(wanted, subject, backend)
-            if isinstance(subject, Stage) and subject.extensions:
-                feasible_point(subject)
+            bellman_of(game, wanted, backend)
+            feasible_point(game.dynamics.stage(0))
         except InputError as error:
             refusals.append(error)
         else:

@@ -1,13 +1,19 @@
-"""Stage results and policies, laid out for people."""
+"""Answers laid out for people. Those of the context game are shown in the paper's words."""
 
 from collections.abc import Sequence
+from functools import singledispatch
 
-from privgame.cli.output import print_table, say
+import numpy as np
+
+from privgame.cli.output import fixed, print_table, say
 from privgame.models.context.policy import Policy
-from privgame.models.context.results import StageResult
+from privgame.models.context.stage import ContextResult
+from privgame.models.maxmin.policy import MarkovPolicy
 from privgame.models.maxmin.results import mean_release
+from privgame.models.maxmin.stage import StageResult
+from privgame.reports.previews import action_tables, preview, summary
 
-_MOST_SENSOR_ROWS = 40
+_MOST_ROWS = 40
 _MOST_SENSOR_COLUMNS = 6
 _OF_THE_PAYOFF = {"release_costs": "cost", "leak_weights": "leak weight", "attack_fees": "fee"}
 
@@ -16,7 +22,26 @@ def bound_text(bound: float | None) -> str:
     return "unknown" if bound is None else f"{bound:.1e}"
 
 
-def show_stage(result: StageResult) -> None:
+@singledispatch
+def show(policy: MarkovPolicy) -> None:
+    say(f"{_headline(policy)}\n{summary(policy.game)}\n")
+    shown = preview(policy, _MOST_ROWS)
+    print_table(shown.headings, shown.rows)
+    _say_rest(shown.more_rows, "rows")
+    _say_rest(shown.more_variables, "variables")
+
+
+@show.register
+def _stage(result: StageResult) -> None:
+    for headings, rows in action_tables(result):
+        print_table(headings, rows[:_MOST_ROWS])
+        _say_rest(len(rows) - _MOST_ROWS, "variables")
+        say()
+    _say_outcome(result)
+
+
+@show.register
+def _context_stage(result: ContextResult) -> None:
     stage, draws = result.stage, result.draws
     headings = (
         [f"release, p = {draw.probability:.4f}" for draw in draws] if stage.mixed else ["release"]
@@ -25,24 +50,19 @@ def show_stage(result: StageResult) -> None:
     own = {heading: values for heading, values in own.items() if values is not None}
     columns = (stage.weights, *own.values(), *(draw.release for draw in draws), result.attack)
     rows = list(zip(stage.sensors, *columns, strict=True))
-    print_table(["sensor", "weight", *own, *headings, "attack"], rows[:_MOST_SENSOR_ROWS])
-    if len(rows) > _MOST_SENSOR_ROWS:
-        say(f"... and {len(rows) - _MOST_SENSOR_ROWS:,} more sensors, which --json lists")
-    upper = (
-        "unknown"
-        if result.upper_bound is None
-        else f"{result.upper_bound:.9f} (gap {bound_text(result.gap)})"
-    )
-    say(f"\nvalue        {result.value:.9f}\nupper bound  {upper}")
-    say(f"accuracy     {result.accuracy:.4f}\nleak         {result.leak:.4f}")
+    print_table(["sensor", "weight", *own, *headings, "attack"], rows[:_MOST_ROWS])
+    _say_rest(len(rows) - _MOST_ROWS, "sensors")
+    say()
+    figures = {"accuracy": result.accuracy, "leak": result.leak}
     if stage.release_costs is not None:
-        say(f"costs        {stage.release_costs @ mean_release(draws):.4f}")
+        figures["costs"] = float(stage.release_costs @ mean_release(draws))
     if stage.attack_fees is not None:
-        say(f"fees         {stage.attack_fees @ result.attack:.4f}")
-    say(f"status       {result.status}, by {result.solver}")
+        figures["fees"] = float(stage.attack_fees @ result.attack)
+    _say_outcome(result, **figures)
 
 
-def show_policy(policy: Policy) -> None:
+@show.register
+def _context_policy(policy: Policy) -> None:
     """One row for each state, or for each context where a breach changes nothing."""
     game = policy.game
     mixed = "mixed" in game.extensions
@@ -50,7 +70,7 @@ def show_policy(policy: Policy) -> None:
     shown = len(policy.sensors) if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else 0
     sensitive = set(game.sensitive)
     rows: list[list[object]] = []
-    for context, column in policy.states():
+    for context, column in np.ndindex(game.shape):
         if column and not by_breach:
             continue
         name, stage = policy.contexts[context], game.stages[context]
@@ -68,11 +88,7 @@ def show_policy(policy: Policy) -> None:
                     policy.values[context, column],
                 ]
             )
-    whose = "" if policy.user is None else f"user {policy.user}: "
-    say(
-        f"{whose}value {policy.value:.7f}, error bound {bound_text(policy.error_bound)}, "
-        f"{policy.status}, by {policy.solver}; omega {game.omega:.4f}\n"
-    )
+    say(f"{_headline(policy)}; omega {game.omega:.4f}\n")
     headings = ["context", "prior", *["breached"] * by_breach, "price", *["chance"] * mixed]
     print_table([*headings, *policy.sensors[:shown], "accuracy", "leak", "value"], rows)
     say(
@@ -98,3 +114,29 @@ def show_summary(policies: Sequence[Policy]) -> None:
         ],
     )
     say("\nFor one user's releases add --user NAME; for everyone's, -o FILE, --json or --report.")
+
+
+def _headline(policy: MarkovPolicy) -> str:
+    whose = "" if policy.user is None else f"user {policy.user}: "
+    return (
+        f"{whose}value {fixed(policy.value, 7)}, error bound {bound_text(policy.error_bound)}, "
+        f"{policy.status}, by {policy.solver}"
+    )
+
+
+def _say_outcome(result: StageResult, **figures: float) -> None:
+    bound = "unknown"
+    if result.bound is not None:
+        bound = f"{fixed(result.bound, 9)} (gap {bound_text(result.gap)})"
+    lines = {
+        "value": fixed(result.value, 9),
+        "upper bound" if result.stage.sense > 0 else "lower bound": bound,
+        **{name: f"{figure:.4f}" for name, figure in figures.items()},
+        "status": f"{result.status}, by {result.solver}",
+    }
+    say("\n".join(f"{name:13}{text}" for name, text in lines.items()))
+
+
+def _say_rest(count: int, noun: str) -> None:
+    if count > 0:
+        say(f"... and {count:,} more {noun}, which --json lists")

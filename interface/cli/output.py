@@ -66,9 +66,14 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> Non
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False, collapse_padding=True)
     for position, column in enumerate(columns):
         numeric = any(isinstance(row[position], int | float) for row in listed)
-        table.add_column(_cell(column), justify="right" if numeric else "left", overflow="fold")
+        table.add_column(_cell(column, 0), justify="right" if numeric else "left", overflow="fold")
+    # A column in small or large units gets exponents.
+    largest = [
+        max((abs(each) for each in cells if isinstance(each, float)), default=0.0)
+        for cells in zip(*listed, strict=True)
+    ]
     for row in listed:
-        table.add_row(*map(_cell, row))
+        table.add_row(*map(_cell, row, largest))
     console = Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH)
     with console.capture() as captured:
         console.print(table)
@@ -109,7 +114,13 @@ def make_folder(folder: Path) -> None:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
-def _cell(value: object) -> Text:
+def fixed(value: float, decimals: int = 4) -> str:
+    """With so many decimals, unless they would hide a value that is in small or large units."""
+    is_plain = value == 0 or 10.0 ** (3 - decimals) <= abs(value) < 1e9
+    return f"{value:.{decimals}{'f' if is_plain else 'g'}}"
+
+
+def _cell(value: object, largest: float) -> Text:
     if isinstance(value, float):
-        return Text(f"{value:.4f}")
+        return Text(f"{value:.4f}" if 1e-3 <= largest < 1e9 or not value else f"{value:.3e}")
     return Text("-" if value is None else inert(str(value)))

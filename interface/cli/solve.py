@@ -1,9 +1,10 @@
 """`privgame solve`."""
 
 import warnings
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
 import typer
 
@@ -16,8 +17,10 @@ from privgame.models.errors import NOTHING_CAN_LEAK
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
-    from privgame.models.context.game import Game
-    from privgame.models.context.policy import Policy
+    from privgame.api.cohorts import Solvable
+    from privgame.models.maxmin.policy import MarkovPolicy
+    from privgame.models.maxmin.stage import StageResult
+    from privgame.validation.checks.agreement import Agreement
 
 _MOST_USERS_IN_FULL = 3
 _MOST_DIFFERENCES = 5
@@ -31,23 +34,12 @@ _Source = Annotated[
 ]
 
 
-class _Verdict(TypedDict):
-    """One user's entry under "against"."""
-
-    user: User
-    difference: float
-    allowed: float
-    state: str
-    measure: str
-    agree: bool
-
-
 class _Solved(NamedTuple):
-    """One user's policy, and its entry in the saved document."""
+    """One user's answer, its entry in the saved file, and what another solver made of it."""
 
-    policy: "Policy"
+    answer: "MarkovPolicy | StageResult"
     entry: str
-    comparison: _Verdict | None
+    agreement: "Agreement | None"
 
 
 def solve(
@@ -70,9 +62,11 @@ def solve(
 ) -> None:
     """Find a policy for every user of a scenario or a trace, or solve a game of your own."""
     from privgame.api.cohorts import check_ahead, portable
+    from privgame.cli.documents import document
     from privgame.cli.exposure import exposure_notes
-    from privgame.cli.problems import UserGames, problem_from
+    from privgame.cli.problems import problem_from
     from privgame.models.context.game import Game
+    from privgame.models.context.policy import Policy
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     inputs = [file_of(each) for each in (*source, solving.solver, against) if each]
@@ -80,37 +74,35 @@ def solve(
         check_destination(out, *inputs)
     if report:
         check_destination(report, *inputs, out)
+    games: Mapping[User, Solvable]
     if any(map(names_python, source)):
         refuse_others(context, {*vars(solving), *_FOR_PYTHON}, IN_PYTHON)
-        if not isinstance(own := loaded(source), Game):
-            from privgame.cli.declared import solve_declared
-
-            solve_declared(context, own, solving.given(), against, out, as_json)
-            return
-        problem = UserGames({None: own}, {})
+        games, given, never_sensitive = {None: loaded(source)}, {}, set[User]()
     else:
         problem = problem_from(source, game, trace, user)
-    passes = [{"solver": "auto", **problem.solving, **solving.given()}]
+        games, given, never_sensitive = problem.games, problem.solving, problem.never_sensitive
+    passes = [{"solver": "auto", **given, **solving.given()}]
     if against:
         passes.append({**passes[0], "solver": against, "backend": None, "loop": "auto"})
     for options in passes:
-        check_ahead(problem.games.values(), **options)
+        check_ahead(games.values(), **options)
         options["solver"] = portable(options["solver"])
+    prints_its_file = as_json and isinstance(next(iter(games.values())), Game)
     # One user gives the count of users nothing to show, so the stages are counted instead.
-    users_bar, stages_bar = (None, "stages") if len(problem.games) == 1 else ("solving", None)
+    users_bar, stages_bar = (None, "stages") if len(games) == 1 else ("solving", None)
     pieces = {
-        name: partial(_solve_user, name, each, passes, stages_bar, with_entry=bool(out or as_json))
-        for name, each in problem.games.items()
+        name: partial(_solve_user, name, each, passes, stages_bar, bool(out or prints_its_file))
+        for name, each in games.items()
     }
-    keeping = _keeping(out, problem.games, passes) if out else None
-    cohort = run_cohort(users_bar, pieces, workers, keeping, problem.never_sensitive)
+    keeping = _keeping(out, games, passes) if out else None
+    cohort = run_cohort(users_bar, pieces, workers, keeping, never_sensitive)
     # Each user's warning was given above, and a resumed user's game would give it again.
     warnings.filterwarnings("ignore", NOTHING_CAN_LEAK)
 
-    solved = cohort.results.values()
-    policies, entries = [each.policy for each in solved], [each.entry for each in solved]
-    comparisons = [each.comparison for each in solved if each.comparison]
-    agree = all(each["agree"] for each in comparisons)
+    solved = cohort.results
+    answers, entries = [each.answer for each in solved.values()], [e.entry for e in solved.values()]
+    compared = {name: each.agreement for name, each in solved.items() if each.agreement}
+    agree = all(each["agree"] for each in compared.values())
     more = cohort.failure_entries()
     if out and agree:
         write_entries(cohort.destination(out), entries, more)
@@ -118,56 +110,48 @@ def solve(
         from privgame.reports.policy import write_report
 
         output.note(f"Writing {report}.")
-        write_report(
-            policies,
-            cohort.destination(report),
-            source=", ".join(Path(each).name for each in source),
-        )
-    if as_json:
-        verdict = {"against": {"solver": against, "agree": agree, "users": comparisons}}
-        output.print_document(printable_parts(entries, more | (verdict if against else {})))
+        names = ", ".join(Path(each).name for each in source)
+        write_report(answers, cohort.destination(report), source=names)
+    if against:
+        users = [{"user": name, **each} for name, each in compared.items()]
+        details = {"users": users} if prints_its_file else compared[next(iter(compared))]
+        more["against"] = {"solver": against, "agree": agree, **details}
+    if prints_its_file:
+        output.print_document(printable_parts(entries, more))
+    elif as_json:
+        output.print_json(document(answers[0]) | more)
     else:
-        _show_policies(policies)
+        _show(answers)
         if against:
-            _show_comparisons(policies[0].solver, against, comparisons)
-    for text in exposure_notes(policies):
+            _show_agreement(answers[0].solver, against, compared)
+    for text in exposure_notes([each for each in answers if isinstance(each, Policy)]):
         output.note(text)
     if not agree:
-        output.note(_disagreement(comparisons, saving=bool(out or report)), kind="error")
+        output.note(_disagreement(compared, saving=bool(out or report)), kind="error")
     cohort.finish()
     if not agree:
         raise typer.Exit(1)
 
 
 def _solve_user(
-    user: User, game: "Game", passes: list[dict[str, Any]], bar: str | None, *, with_entry: bool
+    user: User, game: "Solvable", passes: list[dict[str, Any]], bar: str | None, with_entry: bool
 ) -> _Solved:
     from dataclasses import replace
 
     from privgame.api import solving as api
+    from privgame.models.maxmin.policy import Solution
     from privgame.saved.policy_stream import entry_text
-    from privgame.solvers.game.loop import DEFAULT_TOLERANCE
-    from privgame.validation.checks.agreement import compare_policies
+    from privgame.solvers.game.once import as_policy
+    from privgame.validation.checks.agreement import agreement
 
     with output.progress(bar) as advance:
-        solutions = [api.solve(game, **each, progress=advance) for each in passes]
-    policy, *others = (replace(each.policy, user=user) for each in solutions)
-    comparison = None
-    for other in others:
-        found = compare_policies(policy, other, passes[0].get("tolerance", DEFAULT_TOLERANCE))
-        measure = "regret" if None in (policy.error_bound, other.error_bound) else "difference"
-        comparison = _Verdict(
-            user=user,
-            difference=found.difference,
-            allowed=found.allowed,
-            state=found.state,
-            measure=measure,
-            agree=bool(found.agree),
-        )
-    return _Solved(policy, entry_text(policy) if with_entry else "", comparison)
+        first, *others = (api.solve(game, **each, progress=advance) for each in passes)
+    answer = replace(first.policy, user=user) if isinstance(first, Solution) else first
+    compared = agreement(as_policy(first), as_policy(others[0])) if others else None
+    return _Solved(answer, entry_text(answer) if with_entry else "", compared)
 
 
-def _keeping(out: Path, games: "dict[User, Game]", passes: list[dict[str, Any]]) -> Keeping:
+def _keeping(out: Path, games: Mapping[User, Any], passes: list[dict[str, Any]]) -> Keeping:
     from privgame.saved.checkpoints import fingerprint, solver_identity
     from privgame.saved.policy_stream import policy_in
 
@@ -175,48 +159,48 @@ def _keeping(out: Path, games: "dict[User, Game]", passes: list[dict[str, Any]])
     return Keeping(
         out,
         key=lambda user: fingerprint("solve", how, user, games[user]),
-        encode=lambda solved: [solved.entry, solved.comparison],
+        encode=lambda solved: [solved.entry, solved.agreement],
         decode=lambda user, data: _Solved(policy_in(data[0], games[user]), data[0], data[1]),
     )
 
 
-def _show_policies(policies: "list[Policy]") -> None:
-    from privgame.cli.display import show_policy, show_summary
+def _show(answers: list[Any]) -> None:
+    from privgame.cli.display import show, show_summary
 
-    if len(policies) > _MOST_USERS_IN_FULL:
-        show_summary(policies)
+    if len(answers) > _MOST_USERS_IN_FULL:
+        show_summary(answers)
     else:
-        for policy in policies:
-            show_policy(policy)
+        for answer in answers:
+            show(answer)
 
 
-def _show_comparisons(first: str, second: str, comparisons: list[_Verdict]) -> None:
-    ranked = sorted(comparisons, key=lambda each: (each["agree"], -each["difference"]))
-    measure = " or ".join(sorted({each["measure"] for each in ranked}))
+def _show_agreement(first: str, second: str, compared: "dict[User, Agreement]") -> None:
+    ranked = sorted(compared.items(), key=lambda each: (each[1]["agree"], -each[1]["difference"]))
+    measure = " or ".join(sorted({each["measure"] for each in compared.values()}))
     output.say(f"The largest {measure} in value, {first} against {second}:\n")
     output.print_table(
         ["user", "state", measure, "allowed", "agree"],
         [
             (
-                each["user"],
+                user,
                 each["state"],
                 f"{each['difference']:.2e}",
                 f"{each['allowed']:.2e}",
                 "yes" if each["agree"] else "NO",
             )
-            for each in ranked[:_MOST_DIFFERENCES]
+            for user, each in ranked[:_MOST_DIFFERENCES]
         ],
     )
-    failed = sum(not each["agree"] for each in ranked)
+    failed = sum(not each["agree"] for each in compared.values())
     verdict = (
         f"disagree for {failed} of {len(ranked)} users" if failed else "agree within their bounds"
     )
     output.say(f"\nThe two solvers {verdict}.")
 
 
-def _disagreement(comparisons: list[_Verdict], *, saving: bool) -> str:
+def _disagreement(compared: "dict[User, Agreement]", *, saving: bool) -> str:
     text = "The two solvers disagree" + (", so nothing was saved." if saving else ".")
-    worst = max((each for each in comparisons if not each["agree"]), key=lambda e: e["difference"])
+    worst = max(compared.values(), key=lambda each: (not each["agree"], each["difference"]))
     if worst["measure"] == "regret":
         text += (
             " One gives no bound, so its policy was valued exactly: it has a regret of "

@@ -24,9 +24,10 @@ def stage(
 ) -> None:
     """Solve one stage game."""
     from privgame.api.solving import randomising_gain, solve_stage
-    from privgame.cli.display import show_stage
+    from privgame.cli.display import show
+    from privgame.cli.documents import document
     from privgame.cli.problems import stage_from
-    from privgame.saved.policies import save_policy, stage_document
+    from privgame.saved.policies import save_policy
     from privgame.saved.writing import check_destination
 
     if out:
@@ -36,8 +37,8 @@ def stage(
     if out:
         save_policy(result, out)
     if as_json:
-        output.print_json(stage_document(result) | ({"randomising_gain": gains} if gains else {}))
+        output.print_json(document(result) | ({"randomising_gain": gains} if gains else {}))
         return
-    show_stage(result)
+    show(result)
     if gains:
         output.say(f"randomising  would gain between {gains[0]:.7f} and {gains[1]:.7f}")

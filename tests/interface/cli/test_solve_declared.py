@@ -58,7 +58,8 @@ def test_a_game_as_a_table_checked_by_another_solver(cli):
     assert ["0", "2.0000", "0.4000", "0.6000", "0.4000", "0.6000"] in map(
         str.split, shown.split("\n")
     )
-    assert "matrix-simplex and highs differ by" in shown
+    assert "matrix-simplex against highs" in shown
+    assert "agree within their bounds" in shown
 
 
 def test_a_stage_or_game_of_the_papers_is_solved_as_from_flags(cli, tmp_path):
@@ -95,8 +96,7 @@ def test_solvers_that_disagree_fail_and_save_nothing(cli, tmp_path, name):
     ("words", "message"),
     [
         ("own.py:game --power 1 --maximin --jobs 2", "--power, --mixed/--maximin, --jobs do not"),
-        ("own.py:game --report page.html", "--report does not apply"),
-        ("own.py:stage --tolerance 0.1", "--tolerance does not apply to a single stage"),
+        ("own.py:stage --loop value-iteration", "loop is for games over time"),
         ("trace.csv own.py:game", "by itself"),
         ("own.py", "as in own.py:NAME"),
         ("own.py:number", "is of the type int"),
