@@ -1,4 +1,4 @@
-"""Optimisation models for how much sensor data to release when an adversary is watching.
+"""Solve games of privacy and security, derive their closed forms, and prove them.
 
 The public names are listed in `__init__.pyi`. Each is imported on first use, so `import privgame`
 loads no solver library.

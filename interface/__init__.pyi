@@ -10,8 +10,9 @@ from .api.loading import load_policies, load_policy
 from .api.observing import infer, protect
 from .api.programs import program
 from .api.proving import prove
-from .api.solving import bellman_step, randomising_gain, solve, solve_stage, sweep
+from .api.solving import bellman_step, randomising_gain, solve, solve_stage
 from .api.stochastic import StochasticGame
+from .api.sweeping import Sweep, sweep
 from .api.verifying import verify
 from .inputs.traces import read_traces
 from .middleware.sanitizer import Sanitizer
@@ -19,8 +20,8 @@ from .models.context.chain import Chain
 from .models.context.game import Game
 from .models.context.policy import Policy
 from .models.context.restrictions import Constraint
-from .models.context.results import Sweep
 from .models.context.stage import ContextResult, Stage
+from .models.context.trace import Timeline, Trace
 from .models.errors import InputError, PrivgameError, PrivgameWarning, SolverError
 from .models.maxmin.curves import Curve
 from .models.maxmin.declared import DeclaredStage
@@ -35,6 +36,7 @@ from .saved.guards import load_guard, save_guard
 from .saved.policies import save_policy
 from .solvers.game.bellman import BellmanStep
 from .validation.checks.evaluating import deviations, evaluate, simulate
+from .validation.proof.findings import Proof
 
 __all__ = [
     "BaseStage",
@@ -52,6 +54,7 @@ __all__ = [
     "Policy",
     "PrivgameError",
     "PrivgameWarning",
+    "Proof",
     "Sanitizer",
     "Solution",
     "Solutions",
@@ -61,6 +64,8 @@ __all__ = [
     "Status",
     "StochasticGame",
     "Sweep",
+    "Timeline",
+    "Trace",
     "active",
     "audit",
     "bellman_step",

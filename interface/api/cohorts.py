@@ -155,6 +155,8 @@ def check_ahead(
         if limit is not None:
             positive(name, limit)
     wanted, refusals = resolve(solver), []
+    if getattr(wanted, "solve_game", None):  # It brings its own loop, and may need no stage solver.
+        return
     for game in map(as_game, games):
         try:
             bellman_of(game, wanted, backend)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from privgame.cli import output
 from privgame.models.errors import InputError, PrivgameError
 
 if TYPE_CHECKING:
@@ -24,24 +25,35 @@ def file_of(source: str) -> str:
 def loaded(sources: Sequence[str]) -> "Solvable":
     """The stage or game that the name stands for, or that it returns."""
     from privgame.api.cohorts import Solvable
-    from privgame.inputs.python_files import load
+    from privgame.api.stochastic import building
 
     if len(sources) > 1:
         raise InputError("Give FILE.py:NAME by itself, with no other file.")
     (reference,) = sources
-    found, verb = load(reference), "is"
-    if callable(found):
+    with output.progress("building states") as advance:
+        token = building.set(advance)
         try:
-            found, verb = found(), "returned something"
-        except PrivgameError:
-            raise
-        except (Exception, SystemExit) as error:
-            raise InputError(
-                f"Calling {reference} with no arguments raised {type(error).__name__}: {error}"
-            ) from error
+            found, verb = _found(reference)
+        finally:
+            building.reset(token)
     if not isinstance(found, Solvable):
         raise InputError(
             f"{reference} {verb} of the type {type(found).__name__}. Name a stage or a game, "
             "or a function that returns it."
         )
     return found
+
+
+def _found(reference: str) -> tuple[object, str]:
+    from privgame.inputs.python_files import load
+
+    if not callable(found := load(reference)):
+        return found, "is"
+    try:
+        return found(), "returned something"
+    except PrivgameError:
+        raise
+    except (Exception, SystemExit) as error:
+        raise InputError(
+            f"Calling {reference} with no arguments raised {type(error).__name__}: {error}"
+        ) from error
