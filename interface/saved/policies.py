@@ -8,7 +8,6 @@ import numpy as np
 from privgame.inputs.documents import validated
 from privgame.inputs.paths import PathLike
 from privgame.models.context.policy import Policy
-from privgame.models.context.stage import ContextResult
 from privgame.models.errors import InputError, located, no_such
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.stage import StageResult
@@ -18,7 +17,7 @@ from privgame.saved.form_schema import Json
 from privgame.saved.formats import POLICY
 from privgame.saved.game_schema import GameEntry, game_entry
 from privgame.saved.migration import migrated
-from privgame.saved.play_schema import Entry, play_entry
+from privgame.saved.play_schema import Entry
 from privgame.saved.result_schema import ContextStageEntry, StageEntry, result_entry
 from privgame.saved.users import UsersFormat, source
 from privgame.saved.writing import write_json
@@ -51,21 +50,6 @@ def user_entry(solved: Solved, user: str | None) -> Json:
     if isinstance(statement.policy, Policy):
         return context_entry(statement, statement.policy)
     return game_entry(statement)
-
-
-def stage_document(result: ContextResult) -> Json:
-    """What `stage --json` prints."""
-    return {
-        "value": result.value,
-        "upper_bound": result.upper_bound,
-        "gap": result.gap,
-        **play_entry(result.draws, result.attack, "release", result.stage.mixed),
-        "accuracy": result.accuracy,
-        "leak": result.leak,
-        "status": str(result.status),
-        "solver": result.solver,
-        "sensors": list(result.stage.sensors),
-    }
 
 
 def load_statements(path: PathLike, users: Iterable[str] = ()) -> list[Statement]:

@@ -105,15 +105,15 @@ class ExactStage:
         stated = [draw.release.tolist() for draw in draws]
         allowed = [self._nearest(draw.release) for draw in draws]
         versions = [stated] if allowed == stated else [stated, allowed]
-        plays = (self._facing(chances, each, price) for each in versions)
-        earned = -largest(self.adversary.most(gains) - unattacked for unattacked, gains in plays)
+        plays = [self._unattacked(chances, each) for each in versions]
+        earned = -largest(self.adversary.most(self._gains(x, price)) - gross for gross, x in plays)
         most = missed = None
         if tree is not None:
             most = self._most_by_tree(tree, price, answer if mixed else None, attack)
         elif self._convex and (attacks := attack[None] if mixed else attacks) is not None:
             most = self._most_under(attacks, price)
         if not mixed:
-            _, gains = self._facing(chances, stated, arb(max(stated_price, 0.0)))
+            gains = self._gains(plays[0][1], arb(max(stated_price, 0.0)))
             missed = self.adversary.most(gains) - dot(gains, exact(attack))
         return Judged(earned, most, missed)
 
@@ -171,13 +171,17 @@ class ExactStage:
     def _most_leak(self, release: list[float]) -> arb:
         return self.adversary.most([e * x for e, x in zip(self._exposures, release, strict=True)])
 
-    def _facing(self, chances: Vector, drawn: list[list[float]], price: arb) -> tuple[arb, Vector]:
-        """A play's payoff under no attack, and what a full attack on each sensor takes from it."""
+    def _unattacked(self, chances: Vector, drawn: list[list[float]]) -> tuple[arb, Vector]:
+        """A play's payoff under no attack, and its mean release."""
         releases = list(map(exact, drawn))
         quality = dot(chances, [self.curve.at(dot(self._weights, x)) for x in releases])
         mean = [dot(chances, column) for column in zip(*releases, strict=True)]
-        parts = zip(mean, self._exposures, self._fees, strict=True)
-        return quality - dot(self._outlays, mean), [price * e * x - fee for x, e, fee in parts]
+        return quality - dot(self._outlays, mean), mean
+
+    def _gains(self, release: Vector, price: arb) -> Vector:
+        """What a full attack on each sensor takes from the user."""
+        parts = zip(release, self._exposures, self._fees, strict=True)
+        return [price * exposure * x - fee for x, exposure, fee in parts]
 
     def _most_under(self, attacks: Floats, price: arb) -> arb:
         """An upper bound on a convex stage's value, from leak ≥ y·z for each attack y."""

@@ -74,6 +74,10 @@ class ExactSet:
 
         Continuous variables after the first `stated` may take any values.
         """
+        if not any(self.integer) and _clipped(point, self.lower, self.upper) == point:
+            balls = exact(point)
+            if all(row.holds(balls) for row in self.rows):
+                return balls
         sizes = self.sizes(point)
         for reach in _REACHES:
             lower, upper = list(self.lower), list(self.upper)
