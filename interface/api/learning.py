@@ -12,7 +12,7 @@ from privgame.models.progress import Progress
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.learners import DEFAULT_STEPS, Learner, run
 from privgame.solvers.game.schedules import Schedule
-from privgame.solvers.stage.registry import choose_for_game
+from privgame.solvers.stage.registry import choose_for_all
 from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.learned import Learning, judge
 
@@ -47,11 +47,16 @@ def learn(
     `time_limit`, or once the last update of each value is below `tolerance`; with 0 it never is.
     `schedule` is "1/t", "1/t^0.6", the same with n for a value's own updates, a constant, or a
     function of the step.
+
+    Prices barely move between steps, so stages are solved on a fine grid of prices, and an answer
+    is reused wherever that loses less than `gap`. With `attack_fees` it can lose up to √(gap / 2).
+    The learned policy, its value error and its regret are still computed to `gap` itself.
     """
     if not isinstance(game, Game):
         raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
     settings = checked_settings(learner, steps, tolerance, schedule, seed)
-    chosen = choose_for_game(resolve(solver), game, backend, settings.steps)
+    stages = [stage for stage, _ in game.stage_groups]
+    chosen = choose_for_all(resolve(solver), stages, backend, settings.steps)
     gap, deadline = positive("gap", gap), Deadline.of(time_limit)
     played = run(game, chosen, **settings._asdict(), gap=gap, deadline=deadline, progress=progress)
     # The learned values deserve their policy even when learning has used up the time.

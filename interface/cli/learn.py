@@ -24,7 +24,8 @@ def learn(
     solving: SolverOptions,
     workers: Workers,
     learner: Annotated[
-        str, typer.Option(metavar="NAME", help="algorithm-1, update-both or traditional.")
+        str,
+        typer.Option(metavar="NAME", help="The learner: algorithm-1, update-both or traditional."),
     ] = "algorithm-1",
     steps: Annotated[int, typer.Option(min=1, help="The most steps to take.")] = 100_000,
     tolerance: Annotated[
@@ -33,7 +34,8 @@ def learn(
     schedule: Annotated[
         str,
         typer.Option(
-            metavar="SIZES", help="1/t, 1/t^0.6, 1/n or 1/n^0.6 (n counts visits), or a constant."
+            metavar="SIZES",
+            help="The step size: 1/t, 1/t^0.6, 1/n or 1/n^0.6 (n counts visits), or a constant.",
         ),
     ] = "1/t",
     seed: Seed = 0,
@@ -143,4 +145,4 @@ def _show(summaries: dict[User, dict[str, Any]], settings: dict[str, Any]) -> No
     )
     if gaps := sum(bool(each["unvisited"]) for each in summaries.values()):
         whose = f"For {gaps} of {len(summaries)} users, some" if named else "Some"
-        output.note(f"{whose} states were never visited, so their values could not settle.")
+        output.note(f"{whose} states were never visited, so their values were never updated.")

@@ -29,8 +29,11 @@ class Chain:
     """
 
     matrix: Matrix
+    """The chance of moving from each row's context to each column's. It is sparse if large."""
     contexts: tuple[str, ...]
+    """The names of the contexts."""
     prior: Floats
+    """The adversary's belief about the context, before it sees anything."""
     visits: Integers | None = None
     """The steps in each context, if the chain was fitted to a trace."""
     timeline: Timeline | None = None
@@ -89,6 +92,7 @@ class Chain:
         return f"<Chain over {listing(self.contexts)}>"
 
     def index(self, context: object) -> int:
+        """A context's position in `contexts`."""
         name = label(context)
         if name not in self._positions:
             raise no_such("context", name, self.contexts)

@@ -24,21 +24,28 @@ from typing import Any, Self
 import numpy as np
 
 from privgame.models.checks import Floats, Integers, frozen, number
+from privgame.models.context.by_context import LARGEST_FACTOR, changed, changes_by_context, graded
 from privgame.models.context.chain import Chain
-from privgame.models.context.restrictions import by_name, in_order
 from privgame.models.context.sensitivity import sensitivity
-from privgame.models.context.settings import GAME_KEYWORDS, OF_CONTEXT, STAGE_KEYWORDS
+from privgame.models.context.settings import (
+    GAME_KEYWORDS,
+    OVER_TIME,
+    STAGE_KEYWORDS,
+    Kind,
+)
 from privgame.models.context.stage import PerSensor, Stage
-from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning, located
+from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning
 from privgame.models.interception import Intercepted
 from privgame.models.markov import Matrix
 from privgame.models.maxmin.dynamics import Dynamics, Outcomes, Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.results import Mixture
-from privgame.models.wording import listing, nearest
+from privgame.models.wording import nearest
 
 NEGLIGIBLE_SENSITIVITY = 1e-12
-_LARGEST_FACTOR = 1e12
+# The attribute that holds each number. `omega` itself is the rate in force, given or not.
+_NUMBERS = {each.name: each.name for each in OVER_TIME if each.kind is Kind.NUMBER}
+_NUMBERS["omega"] = "given_omega"
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -53,15 +60,21 @@ class Game(MarkovGame, Intercepted):
     """
 
     chain: Chain
+    """How the user moves between contexts."""
     sensitive: tuple[str, ...]
+    """The contexts to hide, in the chain's order."""
     grades: tuple[float, ...]
     """How sensitive each of `sensitive` is."""
     stage: Stage
     """The stage of every context that `by_context` does not name."""
     discount: float
+    """γ: what a payoff one step later is worth now."""
     carryover: float
+    """λ: how far a breach exposes the next context too."""
     escalation: float
+    """ρ: how much more a leak costs straight after another."""
     given_omega: float | None
+    """`omega` as it was given, or None for the paper's."""
     _own_stages: dict[str, Stage]
     _own_keywords: dict[str, tuple[str, ...]]
 
@@ -79,26 +92,26 @@ class Game(MarkovGame, Intercepted):
         by_context: Mapping[Any, Mapping[str, Any]] | None = None,
         **stage: Any,
     ) -> None:
+        given = locals()
         if not isinstance(chain, Chain):
             raise InputError(f"A game needs a privgame.Chain, not {type(chain).__name__}.")
         for unknown in sorted(stage.keys() - set(STAGE_KEYWORDS)):
             raise InputError(f"A game has no setting {unknown!r}.{nearest(unknown, GAME_KEYWORDS)}")
         if number("discount", discount, 0, 1) == 1:
             raise InputError("discount must be below 1, or the values are not finite.")
-        graded, usual = _graded(chain, sensitive), Stage(weights, power, **stage)
-        changes = _by_context(chain, by_context)
+        grades, usual = graded(chain, sensitive), Stage(weights, power, **stage)
+        changes = changes_by_context(chain, by_context)
         vars(self).update(
             chain=chain,
-            sensitive=tuple(graded),
-            grades=tuple(graded.values()),
+            sensitive=tuple(grades),
+            grades=tuple(grades.values()),
             stage=usual,
-            _own_stages={name: _changed(usual, name, own) for name, own in changes.items()},
+            _own_stages={name: changed(usual, name, own) for name, own in changes.items()},
             _own_keywords={name: tuple(own) for name, own in changes.items()},
-            discount=float(discount),
-            carryover=number("carryover", carryover, 0, _LARGEST_FACTOR),
-            escalation=number("escalation", escalation, 0, _LARGEST_FACTOR),
-            given_omega=None if omega is None else number("omega", omega, 0, _LARGEST_FACTOR),
         )
+        for name, attribute in _NUMBERS.items():
+            unset = name == "omega" and omega is None
+            vars(self)[attribute] = None if unset else number(name, given[name], 0, LARGEST_FACTOR)
         for name in ("carryover", "escalation"):
             if not self.online and getattr(self, name):
                 raise InputError(
@@ -112,14 +125,11 @@ class Game(MarkovGame, Intercepted):
     def settings(self) -> dict[str, Any]:
         """The keywords that make this game from its chain."""
         stage = {name: value for name, value in self.stage.settings().items() if name != "price"}
-        graded = dict(zip(self.sensitive, self.grades, strict=True))
+        grades = dict(zip(self.sensitive, self.grades, strict=True))
         return {
-            "sensitive": graded if any(each != 1 for each in self.grades) else list(graded),
+            "sensitive": grades if any(each != 1 for each in self.grades) else list(grades),
             **stage,
-            "discount": self.discount,
-            "omega": self.given_omega,
-            "carryover": self.carryover,
-            "escalation": self.escalation,
+            **{name: getattr(self, attribute) for name, attribute in _NUMBERS.items()},
             **({"by_context": self.by_context} if self._own_stages else {}),
         }
 
@@ -132,6 +142,7 @@ class Game(MarkovGame, Intercepted):
         }
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with other settings, or another `chain`."""
         twin = type(self)(changes.pop("chain", self.chain), **{**self.settings(), **changes})
         shared = ("chain", "sensitive", "grades", "discount")
         same = all(getattr(twin, each) == getattr(self, each) for each in shared)
@@ -141,6 +152,7 @@ class Game(MarkovGame, Intercepted):
 
     @property
     def contexts(self) -> tuple[str, ...]:
+        """The names of the contexts."""
         return self.chain.contexts
 
     @cached_property
@@ -165,6 +177,7 @@ class Game(MarkovGame, Intercepted):
 
     @property
     def online(self) -> bool:
+        """Whether the user sees each attack, so that a state includes whether it succeeded."""
         return self.stage.adversary == "online"
 
     @property
@@ -174,6 +187,7 @@ class Game(MarkovGame, Intercepted):
 
     @property
     def shape(self) -> tuple[int, int]:
+        """The shape of an array over states: contexts, and then `breach_states`."""
         return len(self.chain), len(self.breach_states)
 
     @property
@@ -343,47 +357,3 @@ class ContextDynamics(Dynamics):
         chances = rows.data[:, None] * np.repeat(breach, np.diff(rows.indptr), axis=0)
         parts = chances.ravel(), np.add.outer(2 * rows.indices, [0, 1]).ravel(), 2 * rows.indptr
         return type(rows)(parts, shape=(len(states), len(self)))
-
-
-def _graded(chain: Chain, sensitive: Iterable[object] | str) -> dict[str, float]:
-    """Each sensitive context's grade, in the chain's order. A grade of 0 is not sensitive."""
-    table = by_name(sensitive)
-    if table is None:
-        named = [sensitive] if isinstance(sensitive, str) else sensitive
-        return {chain.contexts[each]: 1.0 for each in sorted({*map(chain.index, named)})}
-    grades = {
-        chain.index(name): number(f"The grade of {name!r}", grade, 0, _LARGEST_FACTOR)
-        for name, grade in table.items()
-    }
-    if len(grades) < len(table):
-        raise InputError("sensitive names a context twice.")
-    return {chain.contexts[each]: grades[each] for each in sorted(grades) if grades[each]}
-
-
-def _by_context(chain: Chain, given: object) -> dict[str, Mapping[str, Any]]:
-    if given is None:
-        return {}
-    if not isinstance(given, Mapping) or not all(isinstance(v, Mapping) for v in given.values()):
-        raise InputError(
-            'by_context maps contexts to settings, as in {"work": {"threshold": 0.9}}, '
-            f"not {given!r:.60}."
-        )
-    changes = {chain.contexts[chain.index(name)]: own for name, own in given.items()}
-    if len(changes) < len(given):
-        raise InputError("by_context names a context twice.")
-    return {name: own for name, own in changes.items() if own}
-
-
-def _changed(stage: Stage, context: str, changes: Mapping[str, Any]) -> Stage:
-    allowed = [each.name for each in OF_CONTEXT]
-    with located(f"by_context, in {context!r}"):
-        for name in (name for name in changes if name not in allowed):
-            known = name in (*GAME_KEYWORDS, "price")
-            reason = " It belongs to the whole game." if known else nearest(str(name), allowed)
-            raise InputError(f"a context has no setting {name!r} of its own.{reason}")
-        if "weights" in changes:
-            weights = in_order("weights", changes["weights"], stage.sensors, stage.weights * np.nan)
-            if np.shape(weights) != stage.weights.shape or np.any(np.not_equal(weights, weights)):
-                raise InputError(f"weights needs each of the sensors {listing(stage.sensors)}.")
-            changes = {**changes, "weights": weights}
-        return stage.replace(**changes)

@@ -25,11 +25,17 @@ class Decision(NamedTuple):
     """One draw of the user in one state at one step, with both players' variables by name."""
 
     step: int
+    """The step, which is 0 where there is no horizon."""
     state: Any
+    """The state."""
     value: float
+    """Its value at that step."""
     probability: float
+    """The chance of this draw."""
     user: dict[str, float]
+    """The user's variables."""
     adversary: dict[str, float]
+    """The adversary's variables."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +168,9 @@ class Iteration(NamedTuple):
     """One step of the Bellman loop: the largest change in a value, and the bound that it gives."""
 
     change: float
+    """The largest change in any state's value."""
     error_bound: float | None
+    """The bound that would be reported if the loop stopped here."""
 
 
 AnyPolicy = TypeVar("AnyPolicy", bound=MarkovPolicy, covariant=True)

@@ -63,12 +63,12 @@ class Record(NamedTuple):
 class Run:
     """`history` holds the first ten steps, twenty in each later decade, and the last.
 
-    `settled` gives the first step at which `last_update` was below the tolerance, and below each
+    `reached` gives the first step at which `last_update` was below the tolerance, and below each
     power of ten that it passed. `last_step` is the size of the very last update.
     """
 
     history: tuple[Record, ...] = field(repr=False)
-    settled: dict[float, int]
+    reached: dict[float, int]
     last_step: float
     unvisited: int
 
@@ -109,20 +109,15 @@ def run(
     mark = next(marks)
     while True:
         step, last_step = next(pauses)
-        finished = table.settle(step) or step >= steps or deadline.passed
+        finished = table.converged(step) or step >= steps or deadline.passed
         if finished or step == mark:
             history.append(Record(step, frozen(np.reshape(table.values, shape)), table.largest))
             mark = next(marks)
             if progress:
                 progress(step, steps)
         if finished:
-            return Run(tuple(history), table.settled, last_step, table.latest.count(math.inf))
+            return Run(tuple(history), table.reached, last_step, table.latest.count(math.inf))
         table.pause = min(mark, steps, step + _MOST_STEPS_UNTIMED)
-
-
-def prices_from(game: Game, values: Floats) -> Floats:
-    """The price in each state under either learner's values. With two values this is [18]."""
-    return game.prices(np.broadcast_to(values, game.shape))
 
 
 class _Table:
@@ -134,7 +129,7 @@ class _Table:
 
     def __init__(self, size: int, tolerance: float, deadline: Deadline) -> None:
         self.values, self.latest = [1.0] * size, [math.inf] * size
-        self.settled: dict[float, int] = {}
+        self.reached: dict[float, int] = {}
         self._levels = [tolerance, *(each for each in _DECADES[::-1] if each > tolerance)]
         self.pause, self.watched, self.level = 1, 0, self._levels[-1]
         self.deadline = deadline
@@ -144,12 +139,12 @@ class _Table:
         largest = max(map(abs, self.latest))
         return None if largest == math.inf else largest
 
-    def settle(self, step: int) -> bool:
+    def converged(self, step: int) -> bool:
         """Whether the tolerance has been reached."""
         sizes = list(map(abs, self.latest))
         largest = max(sizes)
         while largest < self._levels[-1]:
-            self.settled[self._levels.pop()] = step
+            self.reached[self._levels.pop()] = step
             if not self._levels:
                 return True
         self.watched, self.level = sizes.index(largest), self._levels[-1]

@@ -19,38 +19,51 @@ from privgame.solvers.stage.solver import Solver
 
 
 class Snapshot(NamedTuple):
-    """A recorded step, with the largest distance of a learned value from the solved one."""
+    """A recorded step of a learner."""
 
     step: int
+    """The step's number, from 1."""
     values: Floats
+    """The learned values after it."""
     last_update: float | None
+    """The largest of every value's latest update, or None while some state is unvisited."""
     value_error: float
+    """The largest distance of a learned value from the solved one."""
 
 
 @dataclass(frozen=True, eq=False)
 class Learning:
     """What a learner ended with, beside the solved game.
 
-    `last_step` is the size of the very last update. `last_update` is the largest of every value's
-    latest one, or None if some are `unvisited`; the run has `settled` if that met the tolerance.
-    `value_error` is the largest distance of `values` from `solved_values`. `policy` is what the
-    learned values recommend, with its exact worst-case values, and `regret` is the most that it
-    loses to the optimum in any state. Both distances are good to `optimum.error_bound`.
+    `value_error` and `regret` are good to `optimum.error_bound`.
     """
 
     learner: str
+    """The learner's name."""
     steps: int
+    """How many steps it took."""
     settled: bool
+    """Whether `last_update` fell below the tolerance."""
     last_step: float
+    """The size of the very last update."""
     last_update: float | None
+    """The largest of every value's latest update, or None while some state is unvisited."""
     unvisited: int
+    """How many values were never updated."""
     value_error: float
+    """The largest distance of `values` from `solved_values`."""
     regret: float
+    """The most that `policy` loses to the optimal one, in any state."""
     values: Floats = field(repr=False)
+    """The learned values: two for Algorithm 1, and one for each state for the traditional one."""
     solved_values: Floats = field(repr=False)
+    """The solved game's values, averaged over contexts where the learner's are."""
     policy: Policy = field(repr=False)
+    """What the learned values recommend, with its exact worst-case values."""
     optimum: Solution[Policy] = field(repr=False)
+    """The solved game, from our own solver."""
     history: tuple[Snapshot, ...] = field(repr=False)
+    """The first ten steps, twenty in each later decade, and the last."""
 
     @property
     def relative_error(self) -> float | None:
@@ -84,7 +97,7 @@ def judge(
     return Learning(
         learner,
         last.step,
-        tolerance in run.settled,
+        tolerance in run.reached,
         run.last_step,
         last.last_update,
         run.unvisited,

@@ -13,7 +13,7 @@ from privgame.solvers.game.baselines import solve_reduced
 from privgame.solvers.game.learners import Learner, run
 from privgame.solvers.game.price_grid import PriceGrid
 from privgame.solvers.game.schedules import Schedule
-from privgame.solvers.stage.registry import choose, choose_for_game, find
+from privgame.solvers.stage.registry import choose, choose_for_all, find
 
 CLOSED_FORM = find("closed-form")
 
@@ -85,7 +85,9 @@ def test_algorithm_1_matches_the_printed_recursion(lasting, learner):
     game, steps = lasting
     expected, updates = algorithm_1_by_the_book(game, steps, 5, learner is Learner.UPDATE_BOTH)
     gap = 1e-7 if game.extensions else 1e-16
-    played = run(game, choose_for_game("auto", game), learner, steps=steps, seed=5, gap=gap)
+    played = run(
+        game, choose_for_all("auto", game.stages, None, 1000), learner, steps=steps, seed=5, gap=gap
+    )
     assert played.history[-1].values == pytest.approx(expected, abs=1e-7)
     if game.extensions:
         return
@@ -95,7 +97,7 @@ def test_algorithm_1_matches_the_printed_recursion(lasting, learner):
         latest[state] = size
         largest[step] = max(latest)
     assert played.history[-1].last_update == pytest.approx(largest[150], abs=1e-8)
-    assert played.settled[0.01] == min(step for step, size in largest.items() if size < 0.01)
+    assert played.reached[0.01] == min(step for step, size in largest.items() if size < 0.01)
     stopped = run(game, CLOSED_FORM, learner, tolerance=0.02, seed=5, gap=1e-16)
     assert stopped.history[-1].step == min(step for step, size in largest.items() if size < 0.02)
 
@@ -114,7 +116,10 @@ def test_the_traditional_learner_matches_the_printed_recursion(lasting):
         target = reward + 0.8 * values[following, leaked]
         values[context, breached] += (target - values[context, breached]) / step
         context, breached = following, leaked
-    solver, gap = choose_for_game("auto", game), 1e-7 if game.extensions else 1e-16
+    solver, gap = (
+        choose_for_all("auto", game.stages, None, 1000),
+        1e-7 if game.extensions else 1e-16,
+    )
     played = run(game, solver, Learner.TRADITIONAL, steps=2 * steps, seed=2, gap=gap)
     assert played.history[-1].values == pytest.approx(values, abs=1e-7)
 
@@ -148,7 +153,7 @@ def test_history_holds_each_power_of_ten_and_the_last_step(game):
 
 def test_a_state_that_is_never_visited_never_settles(game):
     played = run(game.replace(power=0), CLOSED_FORM, steps=500, tolerance=0.1)
-    assert (played.unvisited, played.settled, played.history[-1].last_update) == (1, {}, None)
+    assert (played.unvisited, played.reached, played.history[-1].last_update) == (1, {}, None)
 
 
 @given(
