@@ -1,12 +1,15 @@
-"""Expressions and conditions at a point, to many digits. This guides a search, and proves nothing."""
+"""Expressions in numbers. Many digits at a point guide a search; only `enclosure` is rigorous."""
 
+import math
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any
 
+import flint
 import mpmath
 import sympy
 
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, Symbol
+from privgame.solvers.symbolic.polynomials import Boolean, Expr, Symbol, is_root
 
 DIGITS = 50
 
@@ -68,3 +71,65 @@ def is_true(condition: Boolean, point: Mapping[Symbol, Any]) -> bool:
     with mpmath.workdps(DIGITS):
         sign = mpmath.sign(_sum(left, -right))
     return bool(condition.func(int(sign), 0))
+
+
+def relative_size(expression: Expr, point: Mapping[Symbol, Any]) -> float:
+    """A sum's size beside that of its largest term: 0 where it cancels, and 1 if undefined."""
+    terms = [evaluated(each, point) for each in sympy.Add.make_args(expression)]
+    if None in terms:
+        return 1.0
+    with mpmath.workdps(DIGITS):
+        return float(abs(mpmath.fsum(terms)) / (max(map(abs, terms)) or 1))
+
+
+def sign_at(expression: Expr, point: Mapping[Symbol, Any]) -> int:
+    """0 also for what is undefined, or cancels to within the error of a numeric solution."""
+    if relative_size(expression, point) < 1e-20:
+        return 0
+    return int(mpmath.sign(evaluated(expression, point) or 0))
+
+
+def enclosure(
+    expression: Expr, box: Mapping[Symbol, tuple[Expr, Expr]]
+) -> tuple[Fraction, Fraction] | None:
+    """Bounds on an expression wherever it is defined in a box, if ball arithmetic finds any."""
+    with flint.ctx.workprec(128):
+        ball = _ball(expression, box)
+    if not ball.is_finite():
+        return None
+    with flint.ctx.workprec(48):  # Z3 is slow on long numbers.
+        ends = ball.lower().man_exp(), ball.upper().man_exp()
+    if max(abs(shift) for _, shift in ends) > 5000:
+        return None
+    low, high = (int(digits) * Fraction(2) ** int(shift) for digits, shift in ends)
+    return low, high
+
+
+def _ball(expression: Expr, box: Mapping[Symbol, tuple[Expr, Expr]]) -> Any:
+    if expression.is_Rational:
+        return flint.arb(flint.fmpq(expression.p, expression.q))
+    if expression in box:
+        low, high = (_ball(end, {}) for end in box[expression])
+        return low.union(high)
+    if expression is sympy.E:
+        return flint.arb(1).exp()
+    if expression.func not in (sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log, sympy.Abs):
+        return flint.arb.nan()
+    first, *others = (_ball(each, box) for each in expression.args)
+    if expression.is_Add or expression.is_Mul:
+        return sum(others, first) if expression.is_Add else math.prod(others, start=first)
+    if expression.is_Pow and expression.exp.is_Integer:
+        return first ** int(expression.exp)
+    if expression.is_Pow and not (is_root(expression) and expression.exp > 0):
+        return first ** others[0]
+    if isinstance(expression, sympy.Abs):
+        return abs(first)
+    # What is left rises, and is bounded more tightly from the ends of its argument.
+    low, high = first.lower(), first.upper()
+    if expression.is_Pow:
+        low, high = (flint.arb(0) if end <= 0 else end ** others[0] for end in (low, high))
+    else:
+        low, high = (
+            end.exp() if expression.func is sympy.exp else end.log() for end in (low, high)
+        )
+    return low.union(high)

@@ -37,11 +37,13 @@ def exact(number: Any) -> Expr:
 
 def put(condition: Boolean, values: Mapping[Symbol, Expr]) -> Boolean:
     """A condition with values put in. A relation that is then undefined is false."""
+    if not condition.args:
+        return condition
     if not condition.is_Relational:
         parts = [put(each, values) for each in condition.args]
         if condition.func in (sympy.And, sympy.Or):
             return all_of(parts) if condition.func is sympy.And else any_of(parts)
-        return condition.func(*parts) if parts else condition
+        return negation(*parts) if condition.func is sympy.Not else condition.func(*parts)
     sides = [side.xreplace(values) for side in condition.args]
     if any(side.has(*_UNDEFINED) for side in sides):
         return sympy.false
@@ -63,6 +65,11 @@ def all_of(conditions: Iterable[Boolean]) -> Boolean:
 def any_of(conditions: Iterable[Boolean]) -> Boolean:
     """Unlike `Or`, it does not take `u < 0` or `u ≥ 0` to be true where u is undefined."""
     return _joined(sympy.Or, conditions)
+
+
+def negation(condition: Boolean) -> Boolean:
+    """Unlike `~`, it is true where a relation is undefined."""
+    return sympy.Not(condition, evaluate=not condition.args)
 
 
 def _joined(kind: Any, conditions: Iterable[Boolean]) -> Boolean:
@@ -129,8 +136,20 @@ class Exponentials:
     def _terms(leaf: Expr) -> list[tuple[Expr, Expr]]:
         if leaf is not sympy.E and not isinstance(leaf, sympy.exp):
             return []
-        argument = sympy.expand(leaf.as_base_exp()[1], log=False, power_exp=False)
-        return [each.as_coeff_Mul(rational=True)[::-1] for each in sympy.Add.make_args(argument)]
+        terms = exponent_terms(leaf.as_base_exp()[1])
+        return [each.as_coeff_Mul(rational=True)[::-1] for each in terms]
+
+
+@functools.lru_cache(maxsize=2_000)
+def exponent_terms(argument: Expr) -> tuple[Expr, ...]:
+    """Terms that add up to an expression, and are the same however it is written."""
+    ring = Ring([argument])
+    top, bottom = ring.quotient(argument)
+    common = top.gcd(bottom) * bottom.leading_coefficient()
+    whole, rest = map(ring.expression, divmod(top / common, bottom / common))
+    below = ring.expression(bottom / common)
+    terms = (*sympy.Add.make_args(whole), *(each / below for each in sympy.Add.make_args(rest)))
+    return tuple(each for each in terms if each != 0)
 
 
 class Ring:

@@ -1,6 +1,7 @@
 """Deciding claims about real numbers with Z3, over a box of parameters."""
 
-from collections.abc import Mapping
+import random
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -11,13 +12,23 @@ import z3
 
 from privgame.models.wording import one_line, shortened
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.symbolic.numerics import DIGITS, is_true
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, Point, Symbol, exact, relation
-from privgame.solvers.symbolic.smtlib import Script, UntranslatableError
+from privgame.solvers.symbolic.numerics import DIGITS, enclosure, is_true, sign_at
+from privgame.solvers.symbolic.polynomials import (
+    Boolean,
+    Expr,
+    Point,
+    Symbol,
+    all_of,
+    exact,
+    relation,
+)
+from privgame.solvers.symbolic.smtlib import Script, UntranslatableError, is_transcendental
 
 Box = Mapping[Symbol, tuple[Expr, Expr]]
-_REFINEMENTS = 12
+_BOXES, _HALVINGS, _TANGENTS = 60, 16, 12
+_OUT_OF_TIME = "Z3 ran out of time"
 _LONGEST_SECONDS = 1e6
+_LARGEST_ARGUMENT = 1000  # Beyond it, the bounds on an exponential have too many digits.
 
 
 class Obligation(NamedTuple):
@@ -30,7 +41,7 @@ class Obligation(NamedTuple):
 class Answer(NamedTuple):
     """`holds` is None where nothing was decided, and `why` then gives the reason.
 
-    Where it is false, `point` breaks the claim or, unless it is `exact`, lies very near one that does.
+    Where it is false, `point` breaks the claim if it is `exact`, or else is near one that does.
     """
 
     holds: bool | None
@@ -74,38 +85,78 @@ class Prover:
         deadline = Deadline(min(self.deadline.left, seconds or _LONGEST_SECONDS))
         try:
             claim, given = (self._plain(sympy.sympify(each)) for each in (claim, given))
-            script = self._script(claim, given)
+            for coarse in (True, False)[not is_transcendental(sympy.Tuple(claim, given)) :]:
+                script = self._script(claim, given, coarse)
+                if not script.is_algebraic and (point := self._sampled(claim, given)):
+                    return Answer(False, point, True)
+                if (answer := self._decided(script, claim, given, deadline)).holds is not None:
+                    break
+                deadline = Deadline(min(deadline.left, (seconds or _LONGEST_SECONDS) / 5))
         except UntranslatableError as error:
             return Answer(None, why=shortened(error))
-        for _ in range(_REFINEMENTS):
-            verdict, model = _run(text := str(script), deadline)
-            if verdict == z3.unsat:
-                if title:
-                    self.obligations.append(Obligation(title, f"; {one_line(title)}\n{text}"))
-                return Answer(True)
+        if answer.holds and title:
+            self.obligations.append(Obligation(title, f"; {one_line(title)}\n{script}"))
+        return answer
+
+    def _sampled(self, claim: Boolean, given: Boolean) -> Point | None:
+        """A point that breaks a claim, if one is easy to find."""
+        points = (
+            samples(self.box, 12)
+            if (claim.free_symbols | given.free_symbols) <= {*self.box}
+            else ()
+        )
+        return next((p for p in points if is_true(given, p) and not is_true(claim, p)), None)
+
+    def _decided(
+        self, script: Script, claim: Boolean, given: Boolean, deadline: Deadline
+    ) -> Answer:
+        """Each spurious solution is ruled out by a true fact, and Z3 is asked again."""
+        for _ in range(_BOXES if script.opaque else _TANGENTS):
+            verdict, model = _run(str(script), deadline)
             if verdict != z3.sat:
-                return Answer(None, why="Z3 ran out of time")
+                return Answer(True) if verdict == z3.unsat else Answer(None, why=_OUT_OF_TIME)
             symbols = {each: name for each, name in script.names.items() if each.is_Symbol}
             found = {each: _value(model, z3.Real(name)) for each, name in symbols.items()}
             point = {each: (low + high) / 2 for each, (low, high) in self.box.items()}
             point |= {each: exact(value) for each, (value, _) in found.items()}
-            rational = all(is_exact for _, is_exact in found.values())
-            if script.is_algebraic or (is_true(given, point) and not is_true(claim, point)):
-                return Answer(False, point, rational or not script.is_algebraic)
-            for pair in script.on_graph:
-                argument, power = (_value(model, _parsed(each, script))[0] for each in pair)
-                for near in {float(argument), *([mpmath.log(float(power))] if power > 0 else [])}:
-                    script.tighten(pair, Fraction(f"{float(near):.6g}"))
-            if not script.on_graph:
+            if script.is_algebraic:
+                return Answer(False, point, all(is_exact for _, is_exact in found.values()))
+            if is_true(given, point) and not is_true(claim, point):
+                return Answer(False, point, True)
+            if not (self._add_boxes(script, model, point) or _add_tangents(script, model)):
                 break
         return Answer(None, why="it rests on exp or log, which real arithmetic only approximates")
 
-    def _script(self, claim: Boolean, given: Boolean) -> Script:
-        script = Script(both := sympy.Tuple(claim, given))
-        for symbol, (low, high) in self.box.items():
-            if symbol in both.free_symbols:
-                within = relation(sympy.Ge, symbol, low) & relation(sympy.Le, symbol, high)
-                script.state(script.truth(within), "a range")
+    def _add_boxes(self, script: Script, model: Any, point: Point) -> bool:
+        """For each factor whose sign the model has wrong, state its sign on a box around the point."""
+        added = False
+        for factor, name in script.opaque.items():
+            sign = sign_at(factor, point)
+            if sign * _value(model, z3.Real(name))[0] > 0:
+                continue
+            for halvings in range(_HALVINGS * abs(sign)):
+                box = {
+                    each: self._around(each, point[each], halvings) for each in factor.free_symbols
+                }
+                if (ends := enclosure(factor, box)) and min(sign * end for end in ends) > 0:
+                    fact = f"({'>' if sign > 0 else '<'} {name} 0)"
+                    script.state(f"(=> {script.truth(within(box))} {fact})", "by ball arithmetic")
+                    added = True
+                    break
+        return added
+
+    def _around(self, symbol: Symbol, value: Expr, halvings: int) -> tuple[Expr, Expr]:
+        low, high = self.box.get(symbol, (value - 1 - abs(value), value + 1 + abs(value)))
+        step = (high - low) / 2 ** (halvings + 1)
+        middle = low + step * round((value - low) / step) if step else low
+        return max(low, middle - step), min(high, middle + step)
+
+    def _script(self, claim: Boolean, given: Boolean, coarse: bool) -> Script:
+        script = Script(both := sympy.Tuple(claim, given), coarse)
+        held = both.free_symbols
+        script.state(
+            script.truth(within({s: self.box[s] for s in self.box if s in held})), "ranges"
+        )
         script.state(script.truth(given), "what is given")
         script.state(f"(not {script.truth(claim)})", "the claim fails")
         script.order_the_graph()
@@ -121,6 +172,28 @@ class Prover:
                 raise UntranslatableError(f"the base of {power} is not known to be positive")
             condition = condition.xreplace({power: sympy.exp(power.exp * sympy.log(power.base))})
         return condition
+
+
+def samples(box: Box, count: int) -> Iterator[Point]:
+    """Points drawn evenly from a box, the same each time."""
+    chance = random.Random(0)
+    for _ in range(count if box else 1):
+        shares = {each: sympy.Rational(chance.randrange(1, 10007), 10007) for each in box}
+        yield {each: low + shares[each] * (high - low) for each, (low, high) in box.items()}
+
+
+def within(box: Box) -> Boolean:
+    ends = ((sympy.Ge, 0), (sympy.Le, 1))
+    return all_of(relation(kind, each, box[each][end]) for each in box for kind, end in ends)
+
+
+def _add_tangents(script: Script, model: Any) -> bool:
+    for pair in script.on_graph:
+        argument, power = (_value(model, _parsed(each, script))[0] for each in pair)
+        for near in {argument, *([mpmath.log(mpmath.mpmathify(power))] if power > 0 else [])}:
+            if abs(near) < _LARGEST_ARGUMENT:
+                script.tighten(pair, Fraction(f"{float(near):.6g}"))
+    return bool(script.on_graph)
 
 
 def _run(text: str, deadline: Deadline) -> tuple[Any, Any]:

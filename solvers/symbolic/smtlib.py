@@ -11,22 +11,24 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import NamedTuple
 
-import flint
 import sympy
 
+from privgame.solvers.symbolic.numerics import enclosure
 from privgame.solvers.symbolic.polynomials import (
     Boolean,
     Exponentials,
     Expr,
+    exact,
+    exponent_terms,
     factors,
     is_root,
     leaves,
+    tidy,
 )
 
 _OPERATORS = {"==": "=", "!=": "distinct", "<": "<", "<=": "<=", ">": ">", ">=": ">="}
 _CONNECTIVES = {sympy.And: "and", sympy.Or: "or", sympy.Not: "not", sympy.Implies: "=>"}
 _CONNECTIVES |= {sympy.ITE: "ite", sympy.Xor: "xor"}
-_LARGEST_ARGUMENT = 1000  # Beyond it, the bounds on an exponential have too many digits.
 
 
 class UntranslatableError(Exception):
@@ -41,9 +43,15 @@ class OnGraph(NamedTuple):
 
 
 class Script:
-    """Assertions about the symbols of `about`, and the variables that they need."""
+    """Assertions about the symbols of `about`, and the variables that they need.
 
-    def __init__(self, about: Boolean) -> None:
+    In a `coarse` script, each whole factor that holds an exponential or a logarithm of a symbol is
+    one variable, about which nothing is known. They are listed in `opaque`.
+    """
+
+    def __init__(self, about: Boolean, coarse: bool = False) -> None:
+        self.opaque: dict[Expr, str] = {}
+        self._coarse = coarse
         self.names: dict[Expr, str] = {}
         self.on_graph: list[OnGraph] = []
         self.is_algebraic = True
@@ -75,9 +83,9 @@ class Script:
 
     def tighten(self, pair: OnGraph, near: Fraction) -> None:
         """Add what is known about the exponential from its value at one point."""
-        if abs(near) > _LARGEST_ARGUMENT:
+        if not (ends := enclosure(sympy.exp(exact(near)), {})):
             return
-        (low, high), (argument, power) = map(_numeral, _enclosure(near)), pair
+        (low, high), (argument, power) = map(_numeral, ends), pair
         step = f"(- {argument} {_numeral(near)})"
         # exp(d) ≥ 1 + d everywhere, and exp(d) ≤ 1 + d + d² for d ≤ 1.
         above = f"(>= {power} (* {low} (+ 1 {step})))"
@@ -108,11 +116,20 @@ class Script:
     def _compared(self, expression: Expr, operator: str) -> str:
         """An expression against 0, where it is defined. A quotient has the sign of a product."""
         try:
-            constant, powers = factors(_split_logarithms(expression))
+            constant, powers = factors(_normal(expression))
         except ZeroDivisionError:
             return "false"
-        terms = [self._term(each) for each, power in powers for _ in range(2 - power % 2)]
+        terms = [self._factor(each) for each, power in powers for _ in range(2 - power % 2)]
         return f"({operator} {_apply('*', _numeral(sympy.sign(constant)), *terms)} 0)"
+
+    def _factor(self, factor: Expr) -> str:
+        if not (self._coarse and is_transcendental(factor)):
+            return self._term(factor)
+        if factor not in self.opaque:
+            self.opaque[factor], self.is_algebraic = self._declare(sympy.Tuple(factor, 0)), False
+            for symbol in factor.free_symbols:
+                self._term(symbol)
+        return self.opaque[factor]
 
     def _term(self, expression: Expr) -> str:
         """A term that equals an expression, where that is defined."""
@@ -154,7 +171,7 @@ class Script:
             )
             self.state(f"(= {_apply('*', name, *below)} {_apply('*', '1', *above)})", "exp")
         elif isinstance(leaf, sympy.log):
-            self._add_to_graph(OnGraph(name, term(leaf.args[0])), leaf)
+            self._add_to_graph(OnGraph(name, term(leaf.args[0])), leaf, True)
         elif isinstance(leaf, sympy.Abs):
             inner = term(leaf.args[0])
             self.state(f"(= {name} (ite (>= {inner} 0) {inner} (- {inner})))", "abs")
@@ -177,13 +194,16 @@ class Script:
         key = sympy.Tuple(argument)
         if key not in self.names:
             self.state(f"(> {self._declare(key)} 0)", "exp is positive")
-            self._add_to_graph(OnGraph(self._term(argument), self.names[key]), argument)
+            self._add_to_graph(
+                OnGraph(self._term(argument), self.names[key]), sympy.exp(argument), False
+            )
         return self.names[key]
 
-    def _add_to_graph(self, pair: OnGraph, argument: Expr) -> None:
+    def _add_to_graph(self, pair: OnGraph, constant: Expr, is_log: bool) -> None:
         self.is_algebraic = False
-        if argument.is_number and (number := sympy.N(argument, 30)).is_Float:
-            self.tighten(pair, Fraction(str(number)).limit_denominator(10**15))
+        if constant.is_number and (ends := enclosure(constant, {})):
+            name = pair.argument if is_log else pair.power
+            self.state(f"(<= {_numeral(ends[0])} {name} {_numeral(ends[1])})", "a constant")
             return
         argument, power = pair
         tangent = f"(or (> {power} (+ 1 {argument})) (and (= {argument} 0) (= {power} 1)))"
@@ -197,16 +217,27 @@ class Script:
             self.state(f"(=> (and (> {p} 0) (> {q} 0)) {alike})", "exp rises")
 
 
-def _split_logarithms(expression: Expr) -> Expr:
-    """Each logarithm as a sum over the factors of its argument, so that equal sums cancel."""
-    logarithms = {each for each in leaves(expression) if isinstance(each, sympy.log)}
-    return expression.xreplace({each: _log_of_size(each.args[0]) for each in logarithms})
+def is_transcendental(expression: Expr) -> bool:
+    return any(each.free_symbols for each in expression.atoms(sympy.exp, sympy.log))
+
+
+def _normal(expression: Expr) -> Expr:
+    """With each function split over its argument's terms or factors, so that equals cancel."""
+    normal = {}
+    for leaf in set(leaves(expression)):
+        if isinstance(leaf, sympy.log):
+            normal[leaf] = _log_of_size(_normal(leaf.args[0]))
+        elif isinstance(leaf, sympy.exp):
+            normal[leaf] = sympy.Mul(*map(sympy.exp, exponent_terms(_normal(leaf.args[0]))))
+        elif is_root(leaf):
+            normal[leaf] = tidy(_normal(leaf.base)) ** leaf.exp
+    return expression.xreplace(normal)
 
 
 def _log_of_size(argument: Expr) -> Expr:
     """log |argument|, where the argument is defined and not 0."""
     if isinstance(argument, sympy.exp) or argument is sympy.E:
-        return _split_logarithms(argument.as_base_exp()[1])
+        return argument.as_base_exp()[1]
     if is_root(argument):
         return argument.exp * _log_of_size(argument.base)
     constant, powers = factors(argument)
@@ -220,15 +251,6 @@ def _log_of_size(argument: Expr) -> Expr:
         else:
             total += power * sympy.log(sympy.Abs(factor, evaluate=False), evaluate=False)
     return total
-
-
-def _enclosure(argument: Fraction) -> tuple[Fraction, Fraction]:
-    """Fractions on both sides of exp(argument), from ball arithmetic."""
-    with flint.ctx.workprec(72):
-        ball = flint.arb(flint.fmpq(argument.numerator, argument.denominator)).exp()
-        ends = ball.lower().man_exp(), ball.upper().man_exp()
-    low, high = (int(digits) * Fraction(2) ** int(shift) for digits, shift in ends)
-    return low, high
 
 
 def _numeral(number: Expr | Fraction) -> str:

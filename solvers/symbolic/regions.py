@@ -1,0 +1,233 @@
+"""Covering the ranges with regions, on each of which one formula is proved.
+
+At a point that no region holds, the game is solved in numbers to see what binds. The optimality
+conditions are then solved with symbols, and the region is where that answer meets them all. Points
+are first drawn at random, and then asked of Z3, until it proves that there are none.
+"""
+
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+import sympy
+
+from privgame.solvers.symbolic import elimination
+from privgame.solvers.symbolic.conditions import Conditions
+from privgame.solvers.symbolic.game import Obstacle, SymbolicGame, SymbolicStage
+from privgame.solvers.symbolic.numerics import is_true
+from privgame.solvers.symbolic.pivoting import Basis, PointSolver
+from privgame.solvers.symbolic.polynomials import (
+    Boolean,
+    Expr,
+    Point,
+    all_of,
+    any_of,
+    relation,
+    tidy,
+)
+from privgame.solvers.symbolic.prover import Box, Prover, samples
+from privgame.solvers.symbolic.simplifying import (
+    PATIENCE,
+    neat,
+    polynomial,
+    signs,
+    simplified,
+    union,
+)
+
+_SAMPLES = 60
+
+
+@dataclass(frozen=True)
+class Region:
+    """A part of the ranges, and the formulas that hold all over it. They are SymPy expressions."""
+
+    condition: Boolean
+    """Where the formulas hold, within the ranges. A relation is false where it is undefined."""
+    value: Expr
+    """The value of the game, in the sense of its own objective."""
+    actions: Mapping[str, Expr] = field(default_factory=dict)
+    """An optimal choice of both players' variables, by name. Over time, those of the start."""
+    binding: tuple[str, ...] = ()
+    """The names of the rows that are tight, and then the bounds that are, such as "x ≥ 0"."""
+    states: Mapping[Hashable, "Region"] = field(default_factory=dict)
+    """For a game over time, each state's own value, actions and binding rows."""
+
+
+class Derived(NamedTuple):
+    """Each region is proved. Unless they are `proved` to cover the ranges, `why` says why not."""
+
+    regions: tuple[Region, ...] = ()
+    proved: bool = False
+    why: str = "the time ran out"
+
+
+def cover(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> Iterator[Derived]:
+    """Ever better answers, for a game that is concave for the user and convex for the adversary."""
+    finder, regions, why = _Finder(game, prover, given), list[Region](), ""
+    for point in samples(prover.box, _SAMPLES):
+        if is_true(given, point) and not _held(regions, point):
+            try:
+                regions.append(finder.region_at(point))
+            except Obstacle as obstacle:
+                why = why or f"at {written(point)}, {obstacle}"
+            yield Derived(tuple(regions), False, why or Derived().why)
+    while not why:
+        title = "the regions cover the ranges"
+        answer = prover.check(any_of(each.condition for each in regions), given, title)
+        if answer.holds:
+            yield Derived(tuple(regions), True, "")
+            break
+        if answer.point is None:
+            why = f"whether the regions cover the ranges was not decided: {answer.why}"
+            break
+        point = {each: answer.point[each] for each in prover.box}
+        try:
+            if _held(regions, point):
+                raise Obstacle("or at an irrational point beside it, no region holds")
+            regions.append(finder.region_at(_typical(point, regions, prover.box, given)))
+        except Obstacle as obstacle:
+            why = f"at {written(point)}, {obstacle}"
+        yield Derived(tuple(regions), False, why or Derived().why)
+    yield Derived(merged(regions, prover, given), not why, why)
+
+
+def written(point: Point) -> str:
+    listed = (
+        f"{each.name}={float(value):.6g}" for each, value in point.items() if not each.is_Dummy
+    )
+    return ", ".join(listed) or "these values"
+
+
+def _held(regions: list[Region], point: Point) -> bool:
+    return any(is_true(each.condition, point) for each in regions)
+
+
+def _typical(point: Point, regions: list[Region], box: Box, given: Boolean) -> Point:
+    """Z3 likes corners and ties. A point beside them that is also left gives a larger region."""
+    for place, target in enumerate(samples(box, 12)):
+        share = sympy.Rational(1, 10 ** (1 + place // 2))
+        near = {each: value + share * (target[each] - value) for each, value in point.items()}
+        if is_true(given, near) and not _held(regions, near):
+            return near
+    return point
+
+
+class _Finder:
+    def __init__(self, game: SymbolicGame, prover: Prover, given: Boolean) -> None:
+        self._conditions = Conditions(game, prover, given)
+        self._prover, self._given = prover, given
+        self._solve = PointSolver(self._conditions, [*prover.box])
+        self._failures: dict[tuple[bool, ...], Obstacle] = {}
+
+    def region_at(self, point: Point) -> Region:
+        basis = self._solve(point)
+        if basis.tight not in self._failures:
+            try:
+                return self._region(basis)
+            except ZeroDivisionError:
+                self._failures[basis.tight] = Obstacle("the formulas divide by zero")
+            except Obstacle as obstacle:
+                self._failures[basis.tight] = obstacle
+        raise self._failures[basis.tight]
+
+    def _region(self, basis: Basis) -> Region:
+        conditions, (tight, point) = self._conditions, basis
+        pairs = [*zip(conditions.pairs, tight, strict=True)]
+        solution = {p.unknown: p.floor or sympy.S.Zero for p, is_tight in pairs if not is_tight}
+        equations = [pair.slack.xreplace(solution) for pair, is_tight in pairs if is_tight]
+        free = [pair.unknown for pair, is_tight in pairs if is_tight]
+        solution |= elimination.solve(equations, free, point)
+
+        needs = [(each.lhs, sympy.Ne) for each in conditions.smooth.atoms(sympy.Rel)]
+        for (unknown, floor, slack), is_tight in pairs:
+            kind = sympy.Ge if floor is not None else None if is_tight else sympy.Eq
+            needs.append((unknown - (floor or 0) if is_tight else slack, kind))
+        condition = self._condition(
+            all_of(
+                each
+                for expression, kind in needs
+                for there in [elimination.canonical(expression.xreplace(solution), point)]
+                for each in signs(there, point, kind)
+            )
+        )
+        if not is_true(condition, point):
+            raise Obstacle("the formulas that were found do not hold")
+        states, claims = {}, [conditions.met_by(solution)]
+        for state, stage in conditions.stages.items():
+            payoff = (stage.sense * stage.payoff).xreplace(solution)
+            value = neat(payoff, point)
+            actions = {each: neat(solution[each], point) for each in stage.symbols}
+            claims.append(relation(sympy.Eq, value, payoff))
+            claims += [relation(sympy.Eq, actions[each], solution[each]) for each in actions]
+            states[state] = region_of(stage, condition, value, actions)
+        title = f"the optimality conditions hold where {condition}"
+        answer = self._prover.check(all_of(claims), all_of([self._given, condition]), title)
+        if not answer.holds:
+            raise Obstacle(
+                f"the formulas that were found were not proved. {answer.why}".strip(". ")
+            )
+        return replace(next(iter(states.values())), states=states if conditions.values else {})
+
+    def _condition(self, condition: Boolean) -> Boolean:
+        parts = [*sympy.And.make_args(simplified(condition, self._prover, self._given))]
+        for at, part in enumerate(parts):
+            if part.is_Relational:
+                context = all_of([self._given, *parts[:at], *parts[at + 1 :]])
+                parts[at] = polynomial(part, self._prover, context)
+        return all_of(parts)
+
+
+def region_of(stage: SymbolicStage, condition: Boolean, value: Expr, actions: Point) -> Region:
+    rows = sorted(stage.rows, key=lambda row: row.is_bound)
+    binding = (row.name for row in rows if tidy(row.slack.xreplace(actions)) == 0)
+    by_name = {each.name: formula for each, formula in actions.items()}
+    return Region(condition, value, by_name, tuple(dict.fromkeys(binding)))
+
+
+def merged(regions: list[Region], prover: Prover, given: Boolean) -> tuple[Region, ...]:
+    """One region for each formula, and none that the others cover."""
+    groups: list[list[Region]] = []
+    for region in sorted(regions, key=lambda each: len(str(_formulas(each)))):
+        alike = (group for group in groups if _alike(group[0], region, prover, given))
+        if (group := next(alike, None)) is None:
+            groups.append(group := [])
+        group.append(region)
+    groups.sort(key=lambda group: min(map(regions.index, group)))
+    for group in [*reversed(groups)]:
+        others = any_of(each.condition for other in groups if other is not group for each in other)
+        own = any_of(each.condition for each in group)
+        if prover.proves(others, all_of([given, own]), f"others cover {own}", PATIENCE):
+            groups.remove(group)
+    joined = (_joined(group, prover, given) for group in groups)
+    return tuple(sorted(joined, key=lambda each: _first_point(each, prover.box)))
+
+
+def _formulas(region: Region) -> list[Expr]:
+    return [
+        formula
+        for each in region.states.values() or [region]
+        for formula in (each.value, *each.actions.values())
+    ]
+
+
+def _alike(first: Region, second: Region, prover: Prover, given: Boolean) -> bool:
+    """Whether the first's formulas are the second's too, all over the second."""
+    pairs = [*zip(_formulas(first), _formulas(second), strict=True)]
+    if any(tidy(own - other) != 0 for own, other in pairs):
+        return False
+    same = all_of(relation(sympy.Eq, *each) for each in pairs)
+    return prover.proves(same, all_of([given, second.condition]), seconds=PATIENCE)
+
+
+def _joined(group: list[Region], prover: Prover, given: Boolean) -> Region:
+    condition = union((each.condition for each in group), prover, given)
+    states = {state: replace(each, condition=condition) for state, each in group[0].states.items()}
+    return replace(group[0], condition=condition, states=states)
+
+
+def _first_point(region: Region, box: Box) -> list[Expr]:
+    """A key that orders regions along the first parameter, with the thinnest last."""
+    points = sorted(samples(box, _SAMPLES), key=lambda each: [*each.values()])
+    inside = (at for at, point in enumerate(points) if is_true(region.condition, point))
+    return [next(inside, len(points))]

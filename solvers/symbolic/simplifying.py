@@ -1,0 +1,245 @@
+"""Formulas and conditions as a paper would write them."""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import sympy
+
+from privgame.solvers.symbolic.elimination import canonical
+from privgame.solvers.symbolic.numerics import sign_at
+from privgame.solvers.symbolic.polynomials import (
+    Boolean,
+    Expr,
+    Point,
+    all_of,
+    any_of,
+    factors,
+    is_root,
+    leaves,
+    negation,
+    relation,
+    tidy,
+)
+from privgame.solvers.symbolic.prover import Prover
+
+# A question that only serves to shorten an answer is dropped after this long.
+PATIENCE = 2.0
+
+
+def neat(expression: Expr, point: Point) -> Expr:
+    """The shortest of a few ways to write an expression, near a point."""
+    whole = canonical(expression, point)
+    ways = [_factored(whole, point)]
+    top, bottom = whole.as_numer_denom()
+    if not bottom.is_Add and len(terms := sympy.Add.make_args(sympy.expand_mul(top))) < 8:
+        ways.append(sympy.Add(*(each / bottom for each in terms)))
+    if whole.has(sympy.log):
+        logs = sorted(whole.atoms(sympy.log), key=sympy.default_sort_key)
+        by_log = sympy.collect(sympy.expand_mul(whole), logs, evaluate=False)
+        by_weight: dict[Expr, list[Expr]] = {}
+        for each, weight in by_log.items():
+            multiple, rest = _factored(weight, point).as_content_primitive()
+            sign = -1 if rest.could_extract_minus_sign() else 1
+            by_weight.setdefault(sign * rest, []).append(sign * multiple * each)
+        ways.append(sympy.Add(*(w * _one_log(each) for w, each in by_weight.items())))
+    if not expression.has(sympy.Dummy):
+        ways.append(_inside(expression, point))
+    return min(map(_gathered, ways), key=length)
+
+
+def _gathered(expression: Expr) -> Expr:
+    """With the exponentials of each product made into one, and so its square roots."""
+    if not expression.args:
+        return expression
+    parts = [*map(_gathered, expression.args)]
+    if expression.is_Mul:
+        rising, parts = sympy.sift(parts, lambda each: isinstance(each, sympy.exp), binary=True)
+        parts.append(sympy.exp(tidy(sympy.Add(*(each.args[0] for each in rising)))))
+        roots = [each for each in parts if is_root(each) and abs(each.exp) == sympy.S.Half]
+        if sum(bool(each.free_symbols) for each in roots) > 1:
+            parts = [each for each in parts if each not in roots]
+            parts.append(sympy.sqrt(sympy.Mul(*(each**2 for each in roots))))
+    return expression.func(*parts)
+
+
+def length(expression: Expr) -> int:
+    return sum(1 for _ in sympy.preorder_traversal(expression))
+
+
+def _factored(expression: Expr, point: Point) -> Expr:
+    """With each factor positive at the point, as in (1 − a)/(b − a)."""
+    constant, powers = factors(expression)
+    signed = [(each, sign_at(each, point) if each.is_Add else 1, k) for each, k in powers]
+    constant *= sympy.Mul(*((sign or 1) ** abs(k) for _, sign, k in signed))
+    return sympy.Mul(constant, *(((sign or 1) * each) ** k for each, sign, k in signed))
+
+
+def _one_log(terms: list[Expr]) -> Expr:
+    logs = [each.as_coeff_Mul() for each in terms if each.has(sympy.log)]
+    if len(logs) < 2 or not all(isinstance(each, sympy.log) for _, each in logs):
+        return sympy.Add(*terms)
+    unit = min(abs(k) for k, _ in logs)
+    if not all((k / unit).is_Integer and abs(k / unit) < 20 for k, _ in logs):
+        return sympy.Add(*terms)
+    product = sympy.Mul(*(each.args[0] ** (k / unit) for k, each in logs))
+    return unit * sympy.log(product) + sympy.Add(*(t for t in terms if not t.has(sympy.log)))
+
+
+def _inside(expression: Expr, point: Point) -> Expr:
+    """Term by term, with each function's argument factored."""
+    if isinstance(expression, sympy.log | sympy.exp):
+        return expression.func(_factored(canonical(expression.args[0], point), point))
+    if not expression.has(sympy.log, sympy.exp):
+        return _factored(canonical(expression, point), point)
+    return expression.func(*(_inside(each, point) for each in expression.args))
+
+
+def signs(expression: Expr, point: Point, kind: Any = sympy.Ge) -> Iterator[Boolean]:
+    """Conditions on single factors, true at the point, under which an expression is as it is there.
+
+    That is, it is defined and: 0 or more for `Ge`, 0 for `Eq`, or of its present sign for `Ne`.
+    """
+    constant, powers = factors(expression)
+    vanishing = []
+    for factor, power in powers:
+        for leaf in leaves(factor):
+            if is_root(leaf) or isinstance(leaf, sympy.log):
+                yield from signs(leaf.args[0], point, sympy.Ge if is_root(leaf) else sympy.Ne)
+            elif leaf.args:
+                yield from (each for part in leaf.args for each in signs(part, point, None))
+        if not (sign := sign_at(factor, point)):
+            vanishing += [factor] * (kind is sympy.Eq or power % 2)
+        elif power < 0 or kind is sympy.Ne:
+            yield compared(sympy.Gt, sign * factor)
+        elif kind is sympy.Ge and power % 2:
+            yield compared(sympy.Ge, sign * factor)
+        constant *= (sign or 1) ** abs(power)
+    if vanishing and kind in (sympy.Ge, sympy.Eq):
+        yield compared(kind, sympy.expand_mul(sympy.sign(constant) * sympy.Mul(*vanishing)))
+
+
+def compared(kind: Any, difference: Expr) -> Boolean:
+    """A sum against 0, with its negative terms on the other side, or solved for its one symbol."""
+    if len(held := difference.free_symbols) == 1:
+        (symbol,) = held
+        rest, part = sympy.collect(difference, symbol).as_independent(symbol, as_Add=True)
+        weight, part = part.as_independent(symbol, as_Add=False)
+        if not part.is_Add and (sign := sign_at(weight, {})):
+            found = relation(kind, part, _factored(-rest / weight, {}))
+            return found if sign > 0 else relation(found.reversed.func, *found.args)
+    terms = sympy.Add.make_args(difference)
+    right, left = sympy.sift(terms, lambda each: each.could_extract_minus_sign(), binary=True)
+    sides = sympy.Add(*left), -sympy.Add(*right)
+    found = relation(kind, *(_gathered(min(each, tidy(each), key=length)) for each in sides))
+    is_backwards = found.is_Relational and (found.lhs.is_number or found.rhs.is_Symbol)
+    is_backwards = is_backwards and not found.lhs.is_Symbol
+    return relation(found.reversed.func, found.rhs, found.lhs) if is_backwards else found
+
+
+def cleared(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
+    """The same condition where `given` holds, without the factors that are always positive."""
+    if not condition.is_Relational:
+        join = {sympy.And: all_of, sympy.Or: any_of}.get(condition.func)
+        return join(cleared(each, prover, given) for each in condition.args) if join else condition
+    if not isinstance(condition, sympy.Ge | sympy.Gt | sympy.Le | sympy.Lt):
+        return condition
+    constant, powers = factors(condition.gts - condition.lts)
+    kind, kept = sympy.Gt if condition.rel_op in "<>" else sympy.Ge, sympy.sign(constant)
+    for factor, power in powers:
+        known = (k for k in (1, -1) if prover.proves(relation(sympy.Gt, k * factor), given, "", 1))
+        kept *= sympy.sympify(next(known, factor)) ** power
+    shorter = compared(kind, sympy.expand_mul(kept))
+    return shorter if prover.proves(_same(condition, shorter), given, "", PATIENCE) else condition
+
+
+def _same(first: Boolean, second: Boolean) -> Boolean:
+    return any_of([all_of([first, second]), negation(any_of([first, second]))])
+
+
+def polynomial(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
+    """A relation without its roots and logarithms, if that is the same where `given` holds."""
+    for border in _borders(sympy.expand_mul(condition.lhs - condition.rhs)):
+        for factor, _ in factors(border)[1]:
+            kind = sympy.Gt if condition.rel_op in "<>" else sympy.Ge
+            for other in (compared(kind, factor), compared(kind, -factor)):
+                is_short = other.is_Relational and length(other) <= length(condition) + 6
+                if is_short and prover.proves(_same(condition, other), given, seconds=PATIENCE):
+                    return polynomial(other, prover, given)
+    return condition
+
+
+def _borders(difference: Expr) -> Iterator[Expr]:
+    """Expressions with one root fewer, or no logarithm, that vanish wherever this one does."""
+    for leaf in sorted(set(leaves(difference)), key=sympy.default_sort_key):
+        if leaf.free_symbols and is_root(leaf):
+            rest, part = difference.as_independent(leaf, as_Add=True)
+            if not (border := tidy(part**leaf.exp.q - (-rest) ** leaf.exp.q)).has(leaf):
+                yield border
+    if difference.has(sympy.log):
+        power = sympy.Mul(*map(sympy.exp, sympy.Add.make_args(difference)))
+        if not any(each.free_symbols for each in power.atoms(sympy.exp, sympy.log)):
+            yield power - 1
+
+
+def simplified(condition: Boolean, prover: Prover, given: Boolean = sympy.true) -> Boolean:
+    """The same condition where `given` holds, with no relation that is proved to be needless."""
+    while (shorter := _pruned(condition, prover, given)) != condition:
+        condition = shorter
+    return _with_equalities(condition)
+
+
+def _pruned(condition: Boolean, prover: Prover, given: Boolean, within: Any = None) -> Boolean:
+    if condition.func is sympy.Not:
+        (inner,) = condition.args
+        if inner.is_Relational:
+            opposite = relation(inner.negated.func, *inner.args)
+            if prover.proves(_same(condition, opposite), given, seconds=PATIENCE):
+                return _pruned(opposite, prover, given, within)
+        elif inner.func is sympy.Not:
+            return _pruned(inner.args[0], prover, given, within)
+        else:
+            join = any_of if inner.func is sympy.And else all_of
+            return _pruned(join(map(negation, inner.args)), prover, given, within)
+    if condition.func not in (sympy.And, sympy.Or):
+        for truth in (sympy.true, sympy.false) if within is not sympy.And else (sympy.true,):
+            claim = condition if truth else negation(condition)
+            if condition.args and prover.proves(claim, given, seconds=PATIENCE):
+                return truth
+        return condition
+    is_and = condition.func is sympy.And
+    parts = sorted(condition.args, key=lambda each: (-length(each), each.sort_key()))
+    for at, part in enumerate(parts):
+        others = parts[:at] + parts[at + 1 :]
+        context = all_of([given, all_of(others) if is_and else negation(any_of(others))])
+        # The parts of the outermost conjunction are taken to hold somewhere.
+        parts[at] = _pruned(part, prover, context, sympy.And if is_and and not within else sympy.Or)
+    return all_of(parts) if is_and else any_of(parts)
+
+
+def _with_equalities(condition: Boolean) -> Boolean:
+    if condition.func not in (sympy.And, sympy.Or):
+        return condition
+    parts = [*map(_with_equalities, condition.args)]
+    if condition.func is sympy.Or:
+        return any_of(parts)
+    weak = [each for each in parts if isinstance(each, sympy.Ge | sympy.Le)]
+    for first, second in itertools.combinations(weak, 2):
+        if tidy(first.gts - first.lts + second.gts - second.lts) == 0:
+            parts = [each for each in parts if each not in (first, second)]
+            parts.append(relation(sympy.Eq, *first.args))
+    return all_of(parts)
+
+
+def union(conditions: Iterable[Boolean], prover: Prover, given: Boolean = sympy.true) -> Boolean:
+    """Where any of some conditions holds: if possible, as the relations that hold on all of them."""
+    whole = any_of(conditions := [*conditions])
+    if len(conditions) == 1:
+        return whole
+    relations = sorted(whole.atoms(sympy.Rel), key=sympy.default_sort_key)
+    common = [
+        each for each in relations if prover.proves(each, all_of([given, whole]), "", PATIENCE)
+    ]
+    if prover.proves(whole, all_of([given, *common]), seconds=PATIENCE):
+        return simplified(all_of(common), prover, given)
+    return simplified(whole, prover, given)
