@@ -121,12 +121,6 @@ def solve_stage(  # type: ignore[misc]
     return result
 
 
-def sweep(*args: Any, **named: Any) -> Any:  # TEMPORARY
-    from importlib import import_module
-
-    return import_module("privgame.api.sweeping").sweep(*args, **named)
-
-
 def bellman_step(
     game: MarkovGame | BaseStage,
     values: ArrayLike | None = None,

@@ -7,6 +7,7 @@ from collections.abc import Hashable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise, starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -132,6 +133,7 @@ class StageByStage(Bellman):
         # Each state's last answer, and the prices at which it was found.
         count = len(dynamics)
         self._owners = np.repeat(np.arange(count), np.diff(dynamics.starts))
+        self._own = list(starmap(slice, pairwise(dynamics.starts.tolist())))
         self._solved_at = np.zeros(len(self._owners))
         self._values, self._gaps = np.full((2, count), np.nan)
         self._points, self._attacks = np.empty((2, count), object)
@@ -162,30 +164,29 @@ class StageByStage(Bellman):
 
     def _solve(self, states: list[int], prices: Floats, gap: float, progress: Progress) -> None:
         """One stage for each group of states whose prices differ by little more than rounding."""
-        starts, listed = self._dynamics.starts.tolist(), prices.tolist()
-        cells = np.round(prices * (1000 / gap)).tolist()
+        cells = np.round(prices * (1000 / gap)) + 0.0
         batches: dict[Solver, dict[Hashable, list[int]]] = {}
         for state in states:
-            stage, cell = self._stages[state], cells[starts[state] : starts[state + 1]]
+            stage, cell = self._stages[state], cells[self._own[state]].tobytes()
             groups = batches.setdefault(self._solvers[stage], {})
-            groups.setdefault((stage, *cell), []).append(state)
+            groups.setdefault((stage, cell), []).append(state)
         before, total = self.solves, sum(map(len, batches.values()))
         for solver, groups in batches.items():
             firsts = [group[0] for group in groups.values()]
-            stages = [self._stages[s].at_prices(listed[starts[s] : starts[s + 1]]) for s in firsts]
+            stages = [self._stages[s].at_prices(prices[self._own[s]].tolist()) for s in firsts]
             results = solver.solve_many(stages, 0.7 * gap, self.deadline, absolute=True)
             for group in groups.values():
                 if self.deadline.passed and not np.isnan(self._values[group[0]]):
                     break
                 with self._naming(group[0]):
-                    self._keep(next(results), group, starts)
+                    self._keep(next(results), group)
                 self.solves += 1
                 progress(self.solves - before, total)
 
-    def _keep(self, result: StageResult, states: list[int], starts: list[int]) -> None:
+    def _keep(self, result: StageResult, states: list[int]) -> None:
         point, stage = mean_release(result.draws), result.stage
         for state in states:
-            self._solved_at[starts[state] : starts[state + 1]] = stage.prices
+            self._solved_at[self._own[state]] = stage.prices
             self._values[state] = stage.sense * result.value
             self._gaps[state] = math.inf if result.gap is None else result.gap
             self._points[state], self._attacks[state] = point, result.attack
