@@ -91,7 +91,7 @@ def _look_rounded(laws: Matrix, misses: Floats) -> Flags:
         longer = np.abs(laws.data - laws.data.round(decimals)) > 6e-8 * laws.data
         explained = misses < (counts - 0.5) * 10.0**-decimals
         rounded |= explained & (np.bincount(rows, longer, len(counts)) == 0)
-    return rounded
+    return np.asarray(rounded)
 
 
 def _eliminate(matrix: Floats) -> Floats:

@@ -120,7 +120,7 @@ def _family(
         raise InputError(f"The table has a column {name!r} of its own. Rename that parameter.")
     ranges = Ranges({name: _listed(name, values) for name, values in over.items()})
     ranges.check_build(build)
-    members, built, rows = list(ranges.combinations()), [], []
+    members, built, rows = list(ranges.combinations()), [], list[Parameters]()
     for parameters in members:
         built.append(_built(build, parameters))
         progress(len(built), 2 * len(members))

@@ -78,7 +78,7 @@ class Outcomes(NamedTuple):
         from scipy.sparse import csr_array
 
         weights = csr_array((self.chances, (self.entries, np.arange(len(self.entries)))))
-        return weights @ self.payoffs, weights @ self.moves
+        return np.asarray(weights @ self.payoffs), weights @ self.moves
 
 
 class Dynamics(ABC):

@@ -17,7 +17,7 @@ from privgame.models.errors import DeclinedError
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.results import Mixture, mean_release
-from privgame.models.maxmin.stage import StageResult
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.matrix_games import solve_matrix_games
@@ -121,7 +121,7 @@ class StageByStage(Bellman):
         theirs = isinstance(wanted, Solver) and not wanted.proves
         self._dynamics = dynamics = game.dynamics if theirs else game.dynamics.condensed
         self._stages = [dynamics.stage(state) for state in range(len(dynamics))]
-        self._solvers = {}
+        self._solvers: dict[BaseStage, Solver] = {}
         uses = Counter(self._stages)
         for state, stage in enumerate(self._stages):
             if stage not in self._solvers:
@@ -160,7 +160,7 @@ class StageByStage(Bellman):
 
     def _drifts(self, prices: Floats) -> Floats:
         moved = np.bincount(self._owners, np.abs(prices - self._solved_at), len(self._stages))
-        return moved * (1 + self.game.excess)
+        return np.asarray(moved * (1 + self.game.excess), np.float64)
 
     def _solve(self, states: list[int], prices: Floats, gap: float, progress: Progress) -> None:
         """One stage for each group of states whose prices differ by little more than rounding."""

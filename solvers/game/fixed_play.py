@@ -112,4 +112,4 @@ def _user(game: MarkovGame, profile: Profile, worth: Floats) -> tuple[Profile, f
 
 def _single_best(payoffs: Floats) -> Floats:
     """In each row, all the chance on one best action."""
-    return (np.arange(payoffs.shape[1]) == payoffs.argmax(axis=1)[:, None]).astype(np.float64)
+    return np.asarray(np.arange(payoffs.shape[1]) == payoffs.argmax(axis=1)[:, None], np.float64)
