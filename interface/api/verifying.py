@@ -1,55 +1,31 @@
 """`verify`: refute a formula, or prove it."""
 
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, Literal, overload
+from functools import partial
+from typing import Any
 
 from privgame.api.conforming import as_solver
 from privgame.inputs.paths import is_reference
 from privgame.inputs.python_files import load
 from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
-from privgame.models.context.settings import STAGE_KEYWORDS
-from privgame.models.context.stage import Stage
+from privgame.models.context.settings import OVER_TIME, STAGE_KEYWORDS, Kind
 from privgame.models.errors import InputError
+from privgame.models.maxmin.stage import BaseStage, StageResult
+from privgame.models.progress import Progress, silent
 from privgame.models.wording import listing, nearest
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
-from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import BUILT_IN
-from privgame.solvers.stage.solver import AnyResult
-from privgame.validation.checks.family import Family, Parameters, Trial
-from privgame.validation.checks.family_search import FamilyVerifier
-from privgame.validation.checks.game_judging import GameCounterexample, GameFormula
-from privgame.validation.checks.game_search import GameVerifier, check_game
-from privgame.validation.checks.game_space import GameSpace
-from privgame.validation.checks.searching import Verification
-from privgame.validation.checks.stage_search import Counterexample, StageVerifier
-from privgame.validation.checks.stage_space import StageSpace
-
-if TYPE_CHECKING:
-    pass
+from privgame.validation.checks.context_spaces import GameSpace, StageSpace
+from privgame.validation.checks.family import Family
+from privgame.validation.checks.game_ranges import GameRanges
+from privgame.validation.checks.search import Prove, Search, Space, Verification
+from privgame.validation.checks.stage_ranges import StageRanges
 
 Range = float | tuple[float, float] | None
-_USUAL_SECONDS, _SECONDS_FOR_A_SLOW_FAMILY = 8.0, 120.0
-_OVER_TIME = ("contexts", "discount", "carryover", "escalation", "omega")
-
-
-@overload
-def verify(
-    formula: object, *, of: Literal["stage"] = ..., **options: Any
-) -> Verification[Counterexample, Stage]: ...
-
-
-@overload
-def verify(
-    formula: object, *, of: Literal["game"] | Game, **options: Any
-) -> Verification[GameCounterexample, Game]: ...
-
-
-@overload
-def verify(
-    formula: object, *, of: Callable[..., object] | str, over: Mapping[str, object], **options: Any
-) -> Verification[Trial, Parameters]: ...
+OF_A_GAME = ("contexts", *(each.name for each in OVER_TIME if each.kind is Kind.NUMBER))
+_NEEDS_A_FAMILY = "A proof needs a family: a function that builds the game, and ranges for it."
 
 
 def verify(
@@ -66,72 +42,84 @@ def verify(
     tolerance: float = 1e-6,
     games: int = 2500,
     seed: int = 0,
-    time_limit: float = _USUAL_SECONDS,
+    time_limit: float | None = None,
+    prove: bool = True,
+    progress: Progress | None = None,
     **fixed: Any,
-) -> Verification[Any, Any]:
-    """Search for a game on which a formula raises, is infeasible, or is off by over `tolerance`.
+) -> Verification:
+    """Prove a formula over its ranges, or find a game on which it is wrong.
 
-    By default a formula maps a stage to a release or to a `Claim`. Each range is a number or a
-    (low, high) pair, and any other keyword of `Stage`, such as `weights`, holds in every game.
+    A formula is wrong if it raises, is infeasible, or is off by more than `tolerance` times the
+    payoff's scale. With a function as `of`, that builds a stage or game from the parameters in
+    `over`: a tuple is a range, a list holds values, and all else is fixed. The formula maps the
+    same parameters to a value or a `Claim`, or is written in SymPy, or is a form from `derive`.
+    Only such a formula can be proved, and `prove=False` leaves that out.
 
-    With `of="game"` it maps a `Game` to a policy or a `Claim`, and `contexts`, `discount`,
-    `carryover`, `escalation` and `omega` are ranges too. With a `Game` as `of`, only that is tried.
+    By default a formula maps a `Stage` to a release or a `Claim`. Each range is then a number or a
+    (low, high) pair, and any other keyword of `Stage`, such as `weights`, holds in every game. With
+    `of="game"` it maps a `Game` to a policy or a `Claim`, and `contexts`, `discount`, `carryover`,
+    `escalation` and `omega` are ranges too. With a `Game` as `of`, only that is tried.
 
-    With a function as `of`, that builds a stage or game from the parameters in `over`, and the
-    formula maps the same parameters to a value or a `Claim`, or is a SymPy expression in them.
-    Unless `time_limit` is changed, a slow family may take two minutes to cover each range once.
+    The search ends after `games` games or `time_limit` seconds, and shrinking a counterexample may
+    take three tenths as long again. With no limit given, a proof has 60 seconds and the search 8,
+    or up to 120 to cover a slow family's ranges once. `progress` is called with the games tried.
     """
     tolerance, seed = number("tolerance", tolerance, 1e-9), whole("seed", seed)
-    limits = whole("games", games, 1), positive("time_limit", time_limit)
+    time_limit = None if time_limit is None else positive("time_limit", time_limit)
     ranges = {"sensors": sensors, "power": power, "price": price}
-    ranges |= {"steepness": steepness, "threshold": threshold}
-    given = [name for name, value in (ranges | fixed).items() if value is not None]
-    given += ["whole_power"] * whole_power
+    ranges |= {"steepness": steepness, "threshold": threshold, "whole_power": whole_power or None}
+    given = {name: value for name, value in (ranges | fixed).items() if value is not None}
+    space: Space[Any]
+    proof: Prove | str = _NEEDS_A_FAMILY
     if isinstance(of, Game):
-        _refuse(given + ["over"] * (over is not None), "only the given game is tried.")
-        found, _ = check_game(as_game_formula(formula), of, tolerance)
-        return Verification(found, {"the given game": 1}, tolerance, False, of)
-    if not (isinstance(of, str) and of in ("stage", "game")):
-        family = as_family(formula, of, over)
-        _refuse(given, "a family's parameters go in over (--over).")
-        first_round = _SECONDS_FOR_A_SLOW_FAMILY if time_limit == _USUAL_SECONDS else time_limit
-        return FamilyVerifier(family, tolerance, seed).search(*limits, first_round)
-    _refuse(["over"] * (over is not None), "give a function that builds the game as of (--of).")
-    over_time = {name: fixed.pop(name) for name in _OVER_TIME if name in fixed}
-    for unknown in sorted(fixed.keys() - set(STAGE_KEYWORDS)):
-        known = (*STAGE_KEYWORDS, *_OVER_TIME)
+        _refuse([*given, *["over"] * (over is not None)], "only the given game is tried.")
+        space = GameSpace(as_game_formula(formula), of, seed)
+    elif isinstance(of, str) and of in ("stage", "game"):
+        _refuse(["over"] * (over is not None), "give a function that builds the game as of (--of).")
+        space = _context_space(formula, of, given, seed)
+    else:
+        space = family = as_family(formula, of, over, seed)
+        _refuse([*given], "a family's parameters go in over (--over).")
+        if not family.ranges:
+            proof = "Not all of the listed values were tried and gave a game."
+        else:
+            proof = partial(_prove, family) if prove else "No proof was asked for."
+    search = Search(space, tolerance, whole("games", games, 1), time_limit, progress or silent)
+    return search.run(proof)
+
+
+def _prove(family: Family, *arguments: Any) -> Any:
+    from privgame.validation.formulas.proving import prove  # SymPy and Z3 take a second to load.
+
+    return prove(family, *arguments)
+
+
+def _context_space(formula: object, of: str, given: dict[str, Any], seed: int) -> Space[Any]:
+    known = (*STAGE_KEYWORDS, *OF_A_GAME, "sensors", "price", "whole_power")
+    for unknown in sorted(given.keys() - set(known)):
         raise InputError(f"verify has no setting {unknown!r}.{nearest(unknown, known)}")
-    stages = StageSpace.of(sensors, power, price, steepness, threshold, whole_power, fixed)
+    over_time = {name: given.pop(name) for name in OF_A_GAME if name in given}
+    stages = StageRanges.of(**given)
     if of == "game":
-        _refuse(["price"] * (price is not None), "a game sets its own prices, through omega.")
-        space = GameSpace.of(stages, **over_time)
-        return GameVerifier(as_game_formula(formula), space, tolerance, seed).search(*limits)
-    _refuse(list(over_time), 'that is for a whole game: add of="game" (--of game).')
+        _refuse(["price"] * ("price" in given), "a game sets its own prices, through omega.")
+        return GameSpace(as_game_formula(formula), GameRanges.of(stages, **over_time), seed)
+    _refuse([*over_time], 'that is for a whole game: add of="game" (--of game).')
     is_built_in = isinstance(formula, str) and formula in ("auto", *BUILT_IN)
-    return StageVerifier(as_formula(formula), stages, tolerance, seed, is_built_in).search(*limits)
+    return StageSpace(as_formula(formula), stages, seed, is_built_in)
 
 
-def as_family(formula: object, build: object, over: object) -> Family:
+def as_family(formula: object, build: object, over: object, seed: int = 0) -> Family:
     if isinstance(build, str) and not is_reference(build):
         raise InputError(f"of takes stage, game or FILE.py:NAME, not {build!r:.60}.")
     if not callable(function := _loaded(build)):
         raise InputError(f"of needs a function that builds the game, not {function!r:.60}.")
-    return Family(function, _loaded(formula), over)
+    return Family(function, _loaded(formula), over, seed)
 
 
-def as_game_formula(formula: object) -> GameFormula:
+def as_game_formula(formula: object) -> Callable[[Game], object]:
     if not callable(function := _loaded(formula)):
         raise InputError(f"A formula of a game is a function, not {function!r:.60}.")
     return function
-
-
-def _loaded(given: object) -> object:
-    return load(given) if isinstance(given, str) else given
-
-
-def _refuse(names: list[str], why: str) -> None:
-    if names:
-        raise InputError(f"This search cannot use {listing(names)}: {why}")
 
 
 def as_formula(formula: object) -> PlugIn:
@@ -143,7 +131,16 @@ def as_formula(formula: object) -> PlugIn:
     class Own:
         name, declines = solver.name, solver.declines
 
-        def solve(self, stage: AnyStage, *, gap: float, time_limit: float | None) -> AnyResult:
+        def solve(self, stage: BaseStage, *, gap: float, time_limit: float | None) -> StageResult:
             return solver.solve(stage, gap, Deadline(time_limit))
 
     return PlugIn(Own())
+
+
+def _loaded(given: object) -> object:
+    return load(given) if isinstance(given, str) else given
+
+
+def _refuse(names: list[str], why: str) -> None:
+    if names:
+        raise InputError(f"This search cannot use {listing(names)}: {why}")

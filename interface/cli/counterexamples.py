@@ -1,67 +1,31 @@
-"""How `privgame verify` shows each kind of counterexample, as JSON and as text."""
+"""How `privgame verify` shows a counterexample, as JSON and as text."""
+
+import numpy as np
 
 from privgame.cli import output
-from privgame.cli.search_options import STAGE_NUMBERS
 from privgame.models.maxmin.results import mean_release
-from privgame.validation.checks.family import Trial
-from privgame.validation.checks.game_judging import GameCounterexample
-from privgame.validation.checks.stage_search import Counterexample
-
-Found = Counterexample | GameCounterexample | Trial
+from privgame.models.maxmin.stage import BaseStage
+from privgame.validation.checks.trials import Trial
 
 
-def of_stage(found: Counterexample) -> dict[str, object]:
-    return {
-        "weights": found.stage.weights.tolist(),
-        **{name: getattr(found.stage, name) for name in STAGE_NUMBERS},
-        **_figures(found),
-        "claimed_release": None if found.release is None else found.release.tolist(),
-        "optimal_release": mean_release(found.solved.draws).tolist(),
-    }
+def as_json(found: Trial) -> dict[str, object]:
+    entry = {key: getattr(found, key) for key in ("reason", "claimed", "optimal", "state")}
+    if isinstance(found.game, BaseStage):
+        entry["claimed_release"] = None if found.release is None else found.release.tolist()
+        entry["optimal_release"] = mean_release(found.solved.draws).tolist()
+    return entry
 
 
-def of_game(found: GameCounterexample) -> dict[str, object]:
-    from privgame.saved.scenarios import scenario_of
-
-    return {"game": scenario_of(found.game), "state": found.state, **_figures(found)}
-
-
-def of_family(found: Trial) -> dict[str, object]:
-    return {"parameters": found.parameters, **_figures(found)}
-
-
-def show(found: Found, entry: dict[str, object]) -> None:
-    output.say(f"Counterexample: {found.reason}.\n")
-    if isinstance(found, Counterexample):
-        _show_stage(found)
-    elif isinstance(found, GameCounterexample):
-        _show_game(found)
+def show(found: Trial) -> None:
+    output.say(f"Counterexample: {found.reason}.\n\n{found.where}\n")
+    game, solved = found.game, found.solved
+    if isinstance(game, BaseStage):
+        names, mean = game.names[0], "mean " * game.mixed
+        theirs = [None] * len(names) if found.release is None else found.release
+        rows = zip(names, theirs, mean_release(solved.draws), strict=True)
+        output.print_table(["variable", f"formula's {mean}release", f"optimal {mean}release"], rows)
     else:
-        output.say(found.where)
-    figure = "payoff" if isinstance(found, Counterexample) else "figure"
-    claimed = "none" if found.claimed is None else f"{found.claimed:.9f}"
-    output.say(f"\nformula's {figure}  {claimed}\noptimal {figure}    {found.optimal:.9f}\n")
-    if "scenario" in entry:
-        output.say(f"The game is in {entry['scenario']}, which `privgame solve` reads.")
-    output.say(f"To repeat it:\n  {entry['command']}")
-
-
-def _figures(found: Found) -> dict[str, object]:
-    return {"reason": found.reason, "claimed": found.claimed, "optimal": found.optimal}
-
-
-def _show_stage(found: Counterexample) -> None:
-    stage = found.stage
-    output.say(", ".join(f"{name} {getattr(stage, name):g}" for name in STAGE_NUMBERS) + "\n")
-    theirs = [None] * len(stage.sensors) if found.release is None else found.release
-    kind = "mean release" if found.solved.mixture else "release"
-    rows = zip(stage.sensors, stage.weights, theirs, mean_release(found.solved.draws), strict=True)
-    output.print_table(["sensor", "weight", f"formula's {kind}", f"optimal {kind}"], rows)
-
-
-def _show_game(found: GameCounterexample) -> None:
-    game, policy = found.game, found.solved.policy
-    settings = {name: value for name, value in game.settings().items() if value is not None}
-    output.say(", ".join(f"{name} {value}" for name, value in settings.items()) + "\n")
-    rows = [(game.state_name(*at), policy.prices[at], policy.values[at]) for at in policy.states()]
-    output.print_table(["state", "optimal price", "optimal value"], rows)
+        values = zip(map(game.where, range(len(game.states))), np.ravel(solved.values), strict=True)
+        output.print_table(["state", "optimal value"], values)
+    claimed = "none" if found.claimed is None else f"{found.claimed:.9g}"
+    output.say(f"\nformula's figure  {claimed}\noptimal figure    {found.optimal:.9g}\n")

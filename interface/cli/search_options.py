@@ -11,8 +11,8 @@ from privgame.models.errors import InputError
 if TYPE_CHECKING:
     from privgame.models.context.stage import Stage
 
-STAGE_NUMBERS = ("power", "price", "steepness", "threshold")
-_RANGES = ("sensors", *STAGE_NUMBERS, "contexts", "discount", "carryover", "escalation", "omega")
+_NUMBERS = ("power", "price", "steepness", "threshold")
+_RANGES = ("sensors", *_NUMBERS, "contexts", "discount", "carryover", "escalation", "omega")
 _WORDS = {"power": "unlimited", "omega": "paper"}
 
 Over = dict[str, object]
@@ -49,7 +49,7 @@ class SearchOptions(StageOptions):
     def narrowed_to(self, stage: "Stage") -> list[str]:
         """The flags that try this one stage. Every number is written in full."""
         flags = vars(self) | {"sensors": None, "mixed": None}
-        flags |= {name: repr(getattr(stage, name)).removesuffix(".0") for name in STAGE_NUMBERS}
+        flags |= {name: repr(getattr(stage, name)).removesuffix(".0") for name in _NUMBERS}
         flags["weights"] = flags["weights"] or ",".join(map(repr, stage.weights.tolist()))
         flags["levels"] = flags["levels"] and ";".join(flags["levels"])
         words = [

@@ -9,16 +9,30 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.options import Json, Seed
-from privgame.cli.search_options import Over, SearchOptions, parse_over
+from privgame.cli.search_options import SearchOptions, parse_over
 from privgame.inputs.paths import is_reference
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
-    from privgame.validation.checks.searching import Refutation, Verification
+    from privgame.validation.checks.proposition import Proposition
+    from privgame.validation.checks.search import Verification
 
 _TOLERANCE = 1e-6
+_KEYS = [
+    "verdict",
+    "why",
+    "passed",
+    "games",
+    "tried",
+    "tolerance",
+    "timed_out",
+    "swept",
+    "skipped",
+    "gaps",
+    "untried",
+]
 
 
 def verify(
@@ -38,63 +52,81 @@ def verify(
         typer.Option(metavar="NAME=LOW:HIGH|A,B", help="A parameter of a family; repeat for more."),
     ] = None,
     whole_power: Annotated[bool, typer.Option("--whole-power", help="Only whole powers.")] = False,
-    tolerance: Annotated[float, typer.Option(help="How far a payoff may be off.")] = _TOLERANCE,
+    tolerance: Annotated[
+        float, typer.Option(help="How far a figure may be off, as a share of the payoff's scale.")
+    ] = _TOLERANCE,
     games: Annotated[int, typer.Option(help="How many games to try.")] = 2500,
     seed: Seed = 0,
-    time_limit: Annotated[float, typer.Option(help="Seconds after which to try no more.")] = 8.0,
-    plot: Annotated[Path | None, typer.Option(help="Draw the formula and the optimum.")] = None,
-    scenario: Annotated[
+    time_limit: Annotated[
+        float | None, typer.Option(help="Seconds in all. [default: 60 to prove, and 8 to search]")
+    ] = None,
+    prove: Annotated[bool, typer.Option(help="Try to prove a family's formula.")] = True,
+    plot: Annotated[Path | None, typer.Option(help="Draw where the formula holds.")] = None,
+    destination: Annotated[
         Path | None,
         typer.Option(
             "--output",
             "-o",
-            help="Where --of game writes a counterexample. [default: counterexample.toml]",
+            help="For a family, a folder for the proposition and its proof. For --of game, the "
+            "file for a counterexample. [default: counterexample.toml]",
         ),
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Search for a game on which a formula is wrong."""
+    """Prove a formula over its ranges, or find a game on which it is wrong."""
     from privgame.api import verifying
     from privgame.cli import counterexamples
 
     is_family = is_reference(of) and not Path(of).is_file()
     subject = of if is_family or of in ("stage", "game") else _game(of)
-    if scenario and of != "game":
-        raise InputError("--output writes a counterexample of --of game.")
-    if scenario:
-        check_destination(scenario, formula.rpartition(":")[0])
+    if destination and of == "game":
+        check_destination(destination, formula.rpartition(":")[0])
+    elif destination and not is_family:
+        raise InputError("--output writes a family's proof, or a counterexample of --of game.")
+    elif destination:
+        output.make_folder(destination)
     if plot:
         from privgame.plots.style import check_picture
 
-        check_picture(plot, scenario)
+        check_picture(plot, destination)
     parameters = None if over is None else parse_over(over)
-    options: dict[str, Any] = {"tolerance": tolerance, "games": games, "seed": seed}
-    options |= {"of": subject, "over": parameters, "time_limit": time_limit}
-    result = verifying.verify(formula, whole_power=whole_power, **options, **space.given())
+    options: dict[str, Any] = {"tolerance": tolerance, "games": games, "seed": seed, "prove": prove}
+    options |= {"of": subject, "over": parameters, "time_limit": time_limit, **space.given()}
+    with output.progress("games tried") as report:
+        result = verifying.verify(formula, whole_power=whole_power, progress=report, **options)
 
-    entry, found = None, result.counterexample
-    if found is not None:
-        if of == "stage":
-            flags, entry = space.narrowed_to(found.stage), counterexamples.of_stage(found)
-        elif parameters:
-            flags, entry = ["--of", of], counterexamples.of_family(found)
-            for name, value in found.parameters.items():
-                flags += ["--over", f"{name}={value}"]
+    entry: dict[str, Any] = {}
+    if found := result.counterexample:
+        if is_family:
+            entry = {"parameters": found.parameters}
+            pairs = (("--over", f"{name}={value}") for name, value in found.parameters.items())
+            flags = ["--of", of, *itertools.chain(*pairs)]
+        elif of == "stage":
+            entry, flags = dict(found.parameters), space.narrowed_to(found.game)
         else:
-            path = _save(found.game, scenario) if of == "game" else of
-            flags, entry = ["--of", path], counterexamples.of_game(found) | {"scenario": path}
+            from privgame.saved.scenarios import scenario_of
+
+            path = _save(found.game, destination) if of == "game" else of
+            entry, flags = {"game": scenario_of(found.game), "scenario": path}, ["--of", path]
         flags += ["--tolerance", str(tolerance)] * (tolerance != _TOLERANCE)
         entry["command"] = shlex.join(["privgame", "verify", formula, *flags])
+        entry |= counterexamples.as_json(found)
     if as_json:
-        keys = ("passed", "games", "tried", "tolerance", "timed_out", "swept", "skipped", "untried")
-        output.print_json({key: getattr(result, key) for key in keys} | {"counterexample": entry})
-    elif found and entry:
-        counterexamples.show(found, entry)
+        document = {key: getattr(result, key) for key in _KEYS}
+        output.print_json(document | {"counterexample": entry or None})
+    elif found:
+        output.say("Verdict: refuted.\n")
+        counterexamples.show(found)
+        if "scenario" in entry:
+            output.say(f"The game is in {entry['scenario']}, which `privgame solve` reads.")
+        output.say(f"To repeat it:\n  {entry['command']}")
     else:
-        _show_pass(result)
+        _show(result)
+    if destination and is_family:
+        _write(result.proposition, formula.rpartition(":")[2], destination)
     if plot:
         _draw(formula, subject, parameters, result, time_limit, plot)
-    if found:
+    if not result.passed:
         raise typer.Exit(1)
 
 
@@ -129,48 +161,55 @@ def _save(game: "Game", path: Path | None) -> str:
     return str(path)
 
 
+def _write(proposition: "Proposition | None", name: str, folder: Path) -> None:
+    if proposition is None:
+        output.note(f"There is no proof over a range, so nothing was written to {folder}.")
+        return
+    from privgame.reports.propositions import write_proof
+
+    write_proof(proposition, name, folder)
+    output.note(f"Wrote the proposition and its proof to {folder}.")
+
+
 def _draw(
     formula: str,
     of: "str | Game",
-    over: Over | None,
-    result: "Verification[Any, Any]",
-    seconds: float,
+    over: object,
+    result: "Verification",
+    seconds: float | None,
     path: Path,
 ) -> None:
     from privgame.api import verifying
-    from privgame.plots import families, verification
+    from privgame.plots import families
 
-    found = result.counterexample
+    if (at := result.counterexample or result.first) is None:
+        output.note(f"No value gave a game, so {path} was not drawn.")
+        return
     if over:
-        family, at = (
-            verifying.as_family(formula, of, over),
-            found.parameters if found else result.first,
-        )
-        families.draw(family, at, found is not None, result.tolerance, seconds, path)
+        family, point = verifying.as_family(formula, of, over), at.parameters
     elif of == "stage":
-        stage = found.stage if found else result.first
-        verification.draw(verifying.as_formula(formula), stage, found is not None, path)
+        family, point = families.along_price(verifying.as_formula(formula), at.game)
     else:
-        game = found.game if found else result.first
-        family, at = families.along_omega(verifying.as_game_formula(formula), game)
-        families.draw(family, at, found is not None, result.tolerance, seconds, path)
+        family, point = families.along_omega(verifying.as_game_formula(formula), at.game)
+    families.draw(family, point, bool(at.reason), result.tolerance, seconds, path)
     output.note(f"Drew {path}.")
 
 
-def _show_pass(result: "Verification[Refutation, object]") -> None:
-    cut = " before the time limit" if result.timed_out else ""
-    output.say(
-        f"Passed: within {result.tolerance:g} of a solved program on all {result.games:,} games "
-        f"tried{cut}.\n"
-    )
-    output.print_table(["kind of game", "tried"], result.tried.items())
-    output.say()
-    if result.swept:
-        output.say(f"It also held at {result.swept:,} closely spaced prices on a few stages.")
+def _show(result: "Verification") -> None:
+    output.say(f"Verdict: {result.verdict}. {result.why}")
+    if result.proposition is None and result.games:
+        cut = " before the time limit" if result.timed_out else ""
+        output.say(
+            f"\nIt is within {result.tolerance:g} of a solved program on all {result.games:,} "
+            f"games tried{cut}.\n"
+        )
+        output.print_table(["kind of game", "tried"], result.tried.items())
+        output.say()
+        if result.swept:
+            output.say(f"It also held at {result.swept:,} closely spaced prices on a few stages.")
+        for name, share in result.untried.items():
+            output.say(f"The longest stretch of {name} with no trial is {share:.2%} of its range.")
     if result.skipped:
-        output.say(f"Another {result.skipped:,} values gave no game, or none that could be solved.")
-    for name, share in result.untried.items():
-        output.say(f"The longest stretch of {name} with no trial is {share:.2%} of its range.")
-    output.say(
-        "This is evidence and no proof: the formula may still fail on a game that was not tried."
-    )
+        output.say("\n".join([f"{result.skipped:,} values were skipped.", *result.gaps]))
+    if result.verdict == "unrefuted":
+        output.say("This is evidence and no proof: it may still fail on a game that was not tried.")

@@ -1,26 +1,38 @@
-"""Where a formula holds, in one or two of a family's parameters."""
+"""Where a formula holds, in one or two of a family's parameters. Each mark is a trial."""
 
 import contextlib
 import itertools
+from collections.abc import Callable
 from pathlib import Path
 from typing import cast
 
 import numpy as np
-from matplotlib.colors import ListedColormap
 from matplotlib.figure import Figure
-from matplotlib.patches import Patch
 
 from privgame.models.context.game import Game
+from privgame.models.context.stage import Stage
 from privgame.plots.style import BLUE, GREY, SKY, VERMILION, brief, new_axes, plain, save_figure
 from privgame.solvers.deadline import Deadline
-from privgame.validation.checks.family import Family, NoGameError, Parameters, Trial, written
-from privgame.validation.checks.game_judging import GameFormula
-from privgame.validation.checks.searching import spread
+from privgame.solvers.stage.plugins import PlugIn
+from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.validation.checks.family import Family
+from privgame.validation.checks.ranges import Parameters, spread, written
+from privgame.validation.checks.search import SEARCHING
+from privgame.validation.checks.trials import NoGameError, Trial
 
 _ALONG_A_LINE, _ALONG_A_SIDE = 129, 33
+_Trials = list[tuple[Parameters, Trial | None]]
 
 
-def along_omega(formula: GameFormula, game: Game) -> tuple[Family, Parameters]:
+def along_price(formula: PlugIn, stage: Stage) -> tuple[Family, Parameters]:
+    def claim(price: float) -> object:
+        return formula.claim(stage.at_price(price), DEFAULT_GAP, Deadline())
+
+    over = {"price": (min(stage.price, 0.0), max(2 * stage.price, 3.0))}
+    return Family(stage.at_price, claim, over), {"price": stage.price}
+
+
+def along_omega(formula: Callable[[Game], object], game: Game) -> tuple[Family, Parameters]:
     """A whole game as a family in its exchange rate, which moves all of its prices."""
 
     def build(omega: float) -> Game:
@@ -31,41 +43,40 @@ def along_omega(formula: GameFormula, game: Game) -> tuple[Family, Parameters]:
 
 
 def draw(
-    family: Family, at: Parameters, fails: bool, tolerance: float, seconds: float, path: Path
+    family: Family, at: Parameters, fails: bool, tolerance: float, seconds: float | None, path: Path
 ) -> None:
     """The first two parameters that vary, ranges first. The others stay as in `at`."""
     varied = [*family.ranges, *(name for name, each in family.choices.items() if each[1:])]
     names = (varied or family.names)[:2]
     count = _ALONG_A_SIDE if names[1:] else _ALONG_A_LINE
+    # Coarse to fine, so that a slow family still gets an even picture in the time.
+    rounds = np.maximum(np.frexp(np.argsort(spread(count)))[1], 1).tolist()
     ticks = [
-        np.linspace(*family.ranges[name], count).tolist()
+        [*zip(rounds, np.linspace(*family.ranges[name], count).tolist(), strict=True)]
         if name in family.ranges
-        else family.choices[name]
+        else [(0, each) for each in family.choices[name]]
         for name in names
     ]
-    # Coarse to fine, so that a slow family still gets an even picture in the time.
-    ranks = [np.argsort(spread(len(each))) for each in ticks]
-    cells = sorted(
-        itertools.product(*(range(len(each)) for each in ticks)),
-        key=lambda cell: max(
-            int(rank[i]).bit_length() for rank, i in zip(ranks, cell, strict=True)
-        ),
-    )
-    trials: dict[tuple[int, ...], Trial | None] = {}
-    deadline = Deadline(seconds)
-    for cell in itertools.takewhile(lambda _: not (trials and deadline.passed), cells):
-        trials[cell] = None
-        point = {name: each[i] for name, each, i in zip(names, ticks, cell, strict=True)}
+    cells = sorted(itertools.product(*ticks), key=lambda cell: max(turn for turn, _ in cell))
+    points = (at | {n: value for n, (_, value) in zip(names, cell, strict=True)} for cell in cells)
+    trials: _Trials = []
+    deadline = Deadline(seconds or SEARCHING)
+    for point in itertools.chain([at], itertools.takewhile(lambda _: not deadline.passed, points)):
+        trials.append((point, None))
         with contextlib.suppress(NoGameError):
-            trials[cell] = family.check(at | point, tolerance)
+            trials[-1] = point, family.trial(point, tolerance)
 
-    if names[1:]:
-        figure = _map(family, names, ticks, trials, at if fails else None)
-    else:
-        judged = [each for each in trials.values() if each]
-        figure = _line(family, names[0], judged, family.check(at, tolerance) if fails else None)
+    places = np.array([[_place(family, n, point[n]) for n in names] for point, _ in trials])
+    figure = (_map if names[1:] else _line)(places, trials, fails)
+    ax = figure.axes[-1]
+    for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=False):
+        axis.set_label_text(plain(name))
+        if choices := family.choices.get(name):
+            axis.set_ticks(range(len(choices)), [brief(str(each)) for each in choices])
     others = written({name: value for name, value in at.items() if name not in names})
     figure.axes[0].set_title(brief(f"at {others}", 70) if others else "")
+    title = f"{len(trials):,} games tried"
+    figure.legend(loc="outside lower center", ncols=4, frameon=False, title=title)
     save_figure(figure, path)
 
 
@@ -76,67 +87,35 @@ def _place(family: Family, name: str, value: object) -> float:
     return [each is value for each in family.choices[name]].index(True)
 
 
-def _label(figure: Figure, family: Family, names: list[str]) -> None:
-    ax = figure.axes[-1]
-    for axis, name in zip((ax.xaxis, ax.yaxis), names, strict=False):
-        axis.set_label_text(plain(name))
-        if choices := family.choices.get(name):
-            axis.set_ticks(range(len(choices)), [brief(str(each)) for each in choices])
-
-
-def _line(family: Family, name: str, trials: list[Trial], found: Trial | None) -> Figure:
-    trials = sorted(
-        [*trials, *filter(None, [found])], key=lambda t: _place(family, name, t.parameters[name])
-    )
-    along = np.array([_place(family, name, each.parameters[name]) for each in trials])
-    optimum = np.array([each.solved.value for each in trials])
-    misses = np.array([np.nan if t.claimed is None else t.claimed - t.optimal for t in trials])
-    wrong = np.array([bool(each.reason) for each in trials], dtype=bool)
-
+def _line(places: np.ndarray, trials: _Trials, fails: bool) -> Figure:
+    """The lines break where there was no game, or the formula gave no figure."""
+    rows = [
+        (t.solved.value, t.optimal, t.claimed, bool(t.reason)) if t else (None,) * 4
+        for _, t in trials
+    ]
+    order = np.argsort(along := places[:, 0])
+    (value, optimal, claimed, wrong), along = np.array(rows, dtype=float)[order].T, along[order]
     figure = Figure(figsize=(6.8, 5.4), layout="constrained")
     values, errors = map(new_axes, figure.subplots(2, sharex=True))
-    values.plot(along, optimum, color=BLUE, linewidth=2.5, label="optimum")
-    values.plot(along[wrong], optimum[wrong], ".", color=VERMILION, label="formula fails")
-    errors.plot(along, misses, color=VERMILION)
+    values.plot(along, value, color=BLUE, linewidth=2.5, label="optimum")
+    values.plot(along[wrong == 1], value[wrong == 1], ".", color=VERMILION, label="formula fails")
+    errors.plot(along, claimed - optimal, color=VERMILION)
     values.set_ylabel("value")
     errors.set_ylabel("formula − optimum")
-    for ax in (values, errors) if found else ():
-        place = _place(family, name, found.parameters[name]) if found else 0.0
-        ax.axvline(place, color=GREY, linestyle=":", label="counterexample")
-    values.legend(frameon=False)
-    _label(figure, family, [name])
+    if fails:
+        values.axvline(places[0, 0], color=GREY, linestyle=":", label="counterexample")
+        errors.axvline(places[0, 0], color=GREY, linestyle=":")
     return figure
 
 
-def _map(
-    family: Family,
-    names: list[str],
-    ticks: list[list[object]],
-    trials: dict[tuple[int, ...], Trial | None],
-    found: Parameters | None,
-) -> Figure:
-    """A cell that there was no time for takes the verdict of the nearest that was tried."""
-    tried = np.array(list(trials))
-    verdicts = np.array([2 if each is None else int(bool(each.reason)) for each in trials.values()])
-    shape = [len(each) for each in ticks]
-    # A step between choices counts as further than any along a range.
-    reach = np.array([1 if name in family.ranges else _ALONG_A_SIDE for name in names])
-    cells = np.indices(shape).reshape(2, -1).T
-    nearest = (((cells[:, None] - tried) * reach) ** 2).sum(axis=2).argmin(axis=1)
-    across, up = (
-        [_place(family, name, value) for value in each]
-        for name, each in zip(names, ticks, strict=True)
-    )
-    figure = Figure(figsize=(6.8, 5.0), layout="constrained")
-    ax, colours = new_axes(figure.add_subplot()), [SKY, VERMILION, "#DDDDDD"]
-    grid = verdicts[nearest].reshape(shape).T
-    ax.pcolormesh(across, up, grid, cmap=ListedColormap(colours), vmin=0, vmax=2, shading="nearest")
-    labels = ["formula holds", "formula fails", "no game"][: 2 + (2 in verdicts)]
-    keys: list[object] = [Patch(color=c, label=t) for c, t in zip(colours, labels, strict=False)]
-    if found:
-        place = [_place(family, name, found[name]) for name in names]
-        keys += ax.plot(*place, "k*", markersize=12, clip_on=False, label="counterexample")
-    title = f"{len(trials):,} games tried"
-    figure.legend(handles=keys, loc="outside lower center", ncols=4, frameon=False, title=title)
-    _label(figure, family, names)
+def _map(places: np.ndarray, trials: _Trials, fails: bool) -> Figure:
+    verdicts = np.array([2 if each is None else int(bool(each.reason)) for _, each in trials])
+    figure = Figure(figsize=(6.8, 5.4), layout="constrained")
+    ax = new_axes(figure.add_subplot())
+    marks = (("formula holds", SKY, "o"), ("formula fails", VERMILION, "X"), ("no game", GREY, "."))
+    for verdict, (label, colour, marker) in enumerate(marks):
+        if (own := verdicts == verdict).any():
+            ax.plot(*places[own].T, marker, color=colour, markeredgewidth=0, ms=7, label=label)
+    if fails:
+        ax.plot(*places[0], "k*", markersize=14, clip_on=False, label="counterexample")
     return figure

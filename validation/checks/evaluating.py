@@ -1,161 +1,198 @@
-"""Judging whole policies: exact values, regret, gains from deviating, and play by Monte Carlo."""
+"""Judging given play in any stage or game: exact values, gains from deviating, and Monte Carlo."""
 
-from dataclasses import dataclass, field
+import math
+import sys
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import overload
+from typing import Any
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen, whole
-from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays, Policy, Solution
-from privgame.models.errors import InputError
-from privgame.models.maxmin.results import Draw
-from privgame.models.maxmin.stochastic import MarkovGame
-from privgame.solvers.game.evaluation import best_reply_values, outcomes, values_of, worst_case
+from privgame.models.checks import Floats, Integers, frozen, whole
+from privgame.models.context.policy import policy_of
+from privgame.models.display import Displayed
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
+from privgame.models.maxmin.results import Status
+from privgame.models.maxmin.stage import BaseStage, StageResult
+from privgame.solvers.game.fixed_play import best_reply, pair_values, worst_case
+from privgame.solvers.game.once import as_game
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.sampling import Sampler
-from privgame.solvers.stage.problem import AnyStage
-from privgame.solvers.stage.registry import choose_for_game
-from privgame.validation.checks.given_policies import as_attacks, as_plays
-from privgame.validation.checks.simulation import NEGLIGIBLE_TAIL, Simulation
-from privgame.validation.checks.single_stage import StageEvaluation, evaluate_stage, simulate_stage
-from privgame.validation.checks.stochastic import (
-    StochasticEvaluation,
-    evaluate_stochastic,
-    simulate_stochastic,
-)
+from privgame.validation.checks.given_policies import as_attacks, as_profiles, solved_policy
+
+Subject = BaseStage | MarkovGame
+# An endless game is cut off once all later steps add no more than this share of one step's payoff.
+_NEGLIGIBLE_TAIL = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
-class Evaluation:
-    """A policy's exact values, by context and then by breached, and the attacks behind them."""
+class Evaluation(Displayed):
+    """What given play earns, in the sense of the game's own objective.
 
-    game: Game = field(repr=False)
+    A figure by state is an array of `game.shape`. For a single stage it is one number.
+    """
+
+    game: Subject = field(repr=False)
+    """The stage or game that was played."""
     value: float
-    values: Floats = field(repr=False)
-    attacks: Floats = field(repr=False)
+    """The expected value at the start of play."""
+    policy: MarkovPolicy = field(repr=False)
+    """The play, with the attacks that it meets."""
 
     def __float__(self) -> float:
         return self.value
 
-    @cached_property
-    def optimum(self) -> Solution:
-        """The solved game, on first use. Its `error_bound` is that of `regret`."""
-        return solve_game(self.game, choose_for_game("auto", self.game))
+    @property
+    def values(self) -> Any:
+        """The value in each state."""
+        return _by_state(self.game, self.policy.values)
 
     @property
-    def regret(self) -> Floats:
-        """How far below the optimal value the policy is, in each state."""
-        return self.optimum.values - self.values
+    def actions(self) -> dict[str, float]:
+        """Both players' variables by name, in the first state. A mixture's are its means."""
+        return self.policy.actions(self.policy.game.start)
 
+    @cached_property
+    def attacks(self) -> Any:
+        """The attack in each state: an array, or a list where the states' variables differ."""
+        listed = [self.policy.strategies(state)[1] for state in self.policy.game.states]
+        if len({len(each) for each in listed}) > 1:
+            return listed
+        return frozen(np.reshape(listed, (*np.shape(self.values), len(listed[0]))))
 
-@overload
-def evaluate(game: Game, policy: object, against: object = ...) -> Evaluation: ...
+    @cached_property
+    def optimum(self) -> Solution[MarkovPolicy]:
+        """The solved game, on first use. Its `error_bound` is that of `regret`."""
+        return solve_game(self.policy.game)
 
-
-@overload
-def evaluate(game: MarkovGame, policy: object, against: object = ...) -> StochasticEvaluation: ...
-
-
-@overload
-def evaluate(game: AnyStage, policy: object, against: object = ...) -> StageEvaluation: ...
-
-
-def evaluate(
-    game: Game | MarkovGame | AnyStage, policy: object, against: object = None
-) -> Evaluation | StochasticEvaluation | StageEvaluation:
-    """The exact value of a policy against its own worst-case adversary, or against a given one.
-
-    A policy is a solved or saved one; "fixed", "myopic" or "reduced"; a function of (context,
-    breached); a table keyed by context or by (context, breached); a DataFrame; or an array.
-    `against` gives attacks in the same ways. In a `StochasticGame` there are no baselines, and a
-    function or a table is of the state. In a single stage, it is a result, an action, or a list of
-    (probability, action) pairs.
-    """
-    if isinstance(game, AnyStage):
-        return evaluate_stage(game, policy, against)
-    if isinstance(game, MarkovGame):
-        return evaluate_stochastic(game, policy, against)
-    plays = as_plays(game, policy)
-    if against is None:
-        values, attacks = worst_case(game, plays)
-    else:
-        attacks = as_attacks(game, against)
-        values = _pair_values(game, plays, attacks)
-    return Evaluation(game, float(game.chain.prior @ values[:, 0]), frozen(values), frozen(attacks))
+    @property
+    def regret(self) -> Any:
+        """How much worse than the optimal value the play is, in each state."""
+        return _by_state(self.game, self.game.sense * (self.optimum.values - self.policy.values))
 
 
 @dataclass(frozen=True, eq=False)
 class Deviations:
     """What each side gains in each state by changing its policy while the other keeps its own.
 
-    At an equilibrium both are 0. The user's gain is good to `error_bound`; the other is exact.
+    At an equilibrium both gains are 0. For a single stage each figure is one number.
     """
 
-    values: Floats
-    user_gain: Floats
-    adversary_gain: Floats
+    values: Any
+    """The values when both keep to their policies."""
+    user_gain: Any
+    """What the user's best reply gains."""
+    adversary_gain: Any
+    """What the adversary's best reply gains."""
     error_bound: float
+    """How much more than `user_gain` the user might gain."""
 
 
-def deviations(game: Game, policy: object, against: object = None) -> Deviations:
-    """Test a pair of policies. `against` defaults to the attacks that come with the policy."""
-    if not isinstance(game, Game):
-        raise InputError(f"This takes a privgame.Game, not {type(game).__name__}.")
-    plays = as_plays(game, policy)
-    worst, attacks = worst_case(game, plays)
-    if against is not None or isinstance(policy, Policy | Solution):
-        attacks = as_attacks(game, policy if against is None else against)
-    values = _pair_values(game, plays, attacks)
-    best, bound = best_reply_values(game, attacks, values)
-    return Deviations(values, best - values, values - worst, bound)
+@dataclass(frozen=True)
+class Simulation:
+    """A value, as estimated by playing."""
+
+    value: float
+    """The mean over the episodes."""
+    standard_error: float
+    """The standard error of that mean."""
+    interval: tuple[float, float]
+    """A 95% confidence interval, which also allows for the steps that were cut off."""
+    episodes: int
+    """How many times the game was played."""
+
+
+def evaluate(game: Subject, policy: object, against: object = None) -> Evaluation:
+    """The exact value of a policy against its own worst-case adversary, or against a given one.
+
+    A policy is a solved or saved one, a function of the state, a table by state, a DataFrame, or an
+    array. With a horizon, a function may take the step too. In a `Game`, a function takes (context,
+    breached), a table or an array may go by context alone, and "fixed", "myopic" and "reduced" name
+    the baselines. In a single stage, it is a result or an action. Wherever an action goes, a list
+    of (probability, action) pairs is a mixture. `against` gives attacks in the same ways.
+    """
+    played = _played(as_game(game), _paired(game, policy, against), against is None)
+    return Evaluation(game, played.value, played)
+
+
+def deviations(game: Subject, policy: object, against: object = None) -> Deviations:
+    """Test a pair of policies, which are given as to `evaluate`.
+
+    `against` defaults to the attacks that come with a solved policy, or else to the worst case.
+    """
+    if against is None and (solved_policy(policy) or isinstance(policy, StageResult)):
+        against = policy
+    worst = _played(whole_game := as_game(game), profiles := _paired(game, policy, against), True)
+    pair = worst if against is None else _played(whole_game, profiles, False)
+    replies, values, bound = best_reply(whole_game, pair.profiles)
+    best = policy_of(whole_game, replies, values, None, Status.FEASIBLE, "evaluate")
+    gains = (game.sense * (a.values - b.values) + 0.0 for a, b in ((best, pair), (pair, worst)))
+    user_gain, adversary_gain = (_by_state(game, each) for each in gains)
+    return Deviations(_by_state(game, pair.values), user_gain, adversary_gain, bound)
 
 
 def simulate(
-    game: Game | MarkovGame | AnyStage,
-    policy: object,
-    against: object = None,
-    *,
-    episodes: int = 10_000,
-    seed: int = 0,
+    game: Subject, policy: object, against: object = None, *, episodes: int = 10_000, seed: int = 0
 ) -> Simulation:
-    """Play the game, drawing contexts, releases and the outcome of each attack."""
-    if isinstance(game, AnyStage):
-        return simulate_stage(game, policy, against, episodes, seed)
-    if isinstance(game, MarkovGame):
-        return simulate_stochastic(game, policy, against, episodes, seed)
-    count = whole("episodes", episodes, 2)
-    plays = as_plays(game, policy)
-    attacks = worst_case(game, plays)[1] if against is None else as_attacks(game, against)
-    random, columns = np.random.default_rng(whole("seed", seed)), game.shape[1]
-    draws = [(c * columns + r, *draw) for c, r in np.ndindex(game.shape) for draw in plays[c][r]]
-    pick_draw = Sampler([each[0] for each in draws], [each[1] for each in draws])
-    qualities, leaks = np.array(
-        [
-            game.stages[state // columns].outcome(
-                (Draw(1.0, release),), attacks[divmod(state, columns)]
-            )
-            for state, _, release in draws
-        ]
-    ).T
-    origins, targets, chances = map(np.array, zip(*game.chain.transitions(), strict=True))
-    pick_move = Sampler(origins, chances)
+    """Play from the start many times, drawing the actions and the next states.
 
-    largest = float(np.abs(qualities).max() + (game.leak_prices + game.breach_charges).max())
-    context = random.choice(len(game.chain), size=count, p=game.chain.prior)
-    breached, totals, weight = np.zeros(count, dtype=np.intp), np.zeros(count), 1.0
-    while (tail := weight * largest / (1 - game.discount)) > NEGLIGIBLE_TAIL:
-        draw = pick_draw(context * columns + breached, random)
-        leaked = random.random(count) < leaks[draw]
-        costs = (
-            game.leak_prices[context, breached] * leaked + game.breach_charges[context, breached]
-        )
-        totals += weight * (qualities[draw] - costs)
-        breached = (leaked & game.online).astype(np.intp)
-        context, weight = targets[pick_move(context, random)], weight * game.discount
-    return Simulation.of(totals, tail)
+    The policies are given as to `evaluate`.
+    """
+    count, random = whole("episodes", episodes, 2), np.random.default_rng(whole("seed", seed))
+    profiles, game = _paired(game, policy, against), as_game(game)
+    profiles = worst_case(game, profiles)[0] if against is None else profiles
+    states = Sampler(np.zeros(len(game.initial), int), game.initial)(np.zeros(count, int), random)
+    totals, running, step, weight, tail = np.zeros(count), np.arange(count), 0, 1.0, 0.0
+    while len(running) and step != game.horizon:
+        if step < len(profiles):
+            table = _Table(game, profiles[step])
+        if game.horizon is None and weight * game.length <= _NEGLIGIBLE_TAIL:
+            tail = weight * game.length * table.largest
+            break
+        payoffs, states = table.play(states, random)
+        totals[running] += game.sense * weight * payoffs
+        going = states < len(game.dynamics)
+        running, states = running[going], states[going]
+        step, weight = step + 1, weight * game.discount
+    mean, error = float(totals.mean()), float(totals.std(ddof=1)) / math.sqrt(count)
+    # Where nothing is random, the interval is all rounding.
+    margin = 1.96 * error + tail + 64 * sys.float_info.epsilon * step * float(np.abs(totals).max())
+    return Simulation(mean, error, (mean - margin, mean + margin), count)
 
 
-def _pair_values(game: Game, plays: Plays, attacks: Floats) -> Floats:
-    return values_of(game, *outcomes(game, plays, attacks))
+def _paired(subject: Subject, policy: object, against: object) -> list[Profile]:
+    profiles = as_profiles(subject, policy)
+    if against is None:
+        return profiles
+    pairs = zip(profiles, as_attacks(subject, against), strict=True)
+    return [replace(profile, attacks=attacks) for profile, attacks in pairs]
+
+
+def _played(game: MarkovGame, profiles: list[Profile], worst: bool) -> MarkovPolicy:
+    found = worst_case(game, profiles) if worst else (profiles, pair_values(game, profiles))
+    return policy_of(game, *found, None, Status.FEASIBLE, "evaluate")
+
+
+def _by_state(subject: Subject, figures: Floats) -> Any:
+    return figures.item() if isinstance(subject, BaseStage) else figures
+
+
+class _Table:
+    """One profile, ready for drawing. The index after the last state stands for the game's end."""
+
+    def __init__(self, game: MarkovGame, profile: Profile) -> None:
+        from scipy import sparse
+
+        entries, chances, self._payoffs, moves = game.dynamics.outcomes(profile)
+        moves = sparse.csr_array(moves).maximum(0.0)
+        ending = sparse.csr_array(np.maximum(1 - moves.sum(axis=1), 0.0)[:, None])
+        laws = sparse.hstack([moves, ending], format="csr").tocoo()
+        self._states, self._targets = profile.states, laws.col
+        self._outcome, self._move = Sampler(entries, chances), Sampler(laws.row, laws.data)
+        self.largest = float(np.abs(self._payoffs).max())
+
+    def play(self, states: Integers, random: np.random.Generator) -> tuple[Floats, Integers]:
+        outcomes = self._outcome(np.searchsorted(self._states, states), random)
+        return self._payoffs[outcomes], self._targets[self._move(outcomes, random)].astype(np.intp)

@@ -1,233 +1,156 @@
-"""Judging a claim about a whole context game, state by state, against the Bellman loop."""
+"""Judging a claim about a game over time, state by state, against the Bellman loop."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from privgame.models.checks import Floats, label, numbers
-from privgame.models.context.chain import Chain
+from privgame.models.checks import Floats, numbers
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays, Policy, Solution
-from privgame.models.context.stage import Stage
+from privgame.models.context.policy import policy_of
 from privgame.models.errors import InputError
-from privgame.models.maxmin.results import Claim
-from privgame.models.wording import listing
-from privgame.solvers.game.evaluation import worst_case
-from privgame.solvers.game.loop import Loop
-from privgame.solvers.game.outer_loop import solve_game
-from privgame.solvers.stage.plugins import BadAnswerError
-from privgame.solvers.stage.registry import BUILT_IN
-from privgame.solvers.stage.solver import Solver
-from privgame.validation.checks.given_policies import as_attacks, as_plays
-from privgame.validation.checks.reference import reference_for
-from privgame.validation.checks.searching import is_number
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
+from privgame.models.maxmin.results import Claim, Status
+from privgame.solvers.game.fixed_play import worst_case
+from privgame.validation.checks.given_policies import (
+    as_attacks,
+    as_numbers,
+    as_profiles,
+    solved_policy,
+)
+from privgame.validation.checks.reference import solve_by_program
 from privgame.validation.checks.stage_judging import attack_fault, earned
-
-GameFormula = Callable[[Game], object]
-_PARTS = frozenset(each.name for each in fields(Claim))
+from privgame.validation.checks.trials import PARTS, Failure, Trial, is_number, judging_scale
 
 
 @dataclass(frozen=True, eq=False)
 class GameClaim:
-    """A claim with each part read, checked and laid out over the states."""
+    """A claim with each part checked. Arrays run over `game.states`, NaN where it is silent."""
 
-    plays: tuple[Plays, ...] = ()
-    attacks: Floats | None = None
-    value: float | None = None
-    values: Floats | None = None
-    prices: Floats | None = None
-    upper_bound: Floats | None = None
-    allowance: float = 0.0
-    """The error bound of a policy that was itself solved to a tolerance."""
-
-
-@dataclass(frozen=True, eq=False)
-class GameCounterexample:
-    """`claimed` and `optimal` are the figures that differ, in `state` if the fault has one."""
-
-    game: Game
-    reason: str
-    solved: Solution = field(repr=False)
-    optimal: float
-    claimed: float | None = None
-    place: tuple[int, int] | None = None
-    """The state's row and column in an array over the states."""
-
-    @property
-    def state(self) -> str | None:
-        return self.place and self.game.state_name(*self.place)
-
-    @property
-    def where(self) -> str:
-        return repr(self.game)
+    policies: list[list[Profile]]
+    attacks: list[tuple[Floats, ...]] | None
+    value: float | None
+    values: Floats | None
+    prices: Floats | None
+    bound: Floats | None
+    error_bound: float
+    """That of a policy which was itself solved to a tolerance."""
 
 
-def as_claim(reply: object) -> Claim:
-    """A claim, a table with only a claim's keys, one number as the value, or else a policy."""
-    if isinstance(reply, Mapping) and reply and reply.keys() <= _PARTS:
-        return Claim(**reply)
-    if isinstance(reply, Claim):
-        return reply
-    return Claim(value=float(reply)) if is_number(reply) else Claim(releases=reply)
+def game_trial(game: MarkovGame, reply: object, tolerance: float) -> Trial:
+    """Solve the game and judge a reply. As for a stage, `highs` may raise the optimum first."""
+    try:
+        claim = reply if isinstance(reply, Failure) else read_claim(game, reply)
+    except InputError as error:
+        claim = Failure(f"its answer is unusable. {str(error).rstrip('.')}")
+    mixes = any(each[0].mixtures for each in getattr(claim, "policies", ()))
+    if mixes and isinstance(game, Game) and game.online:
+        game = game.replace(mixed=True)
+    solved = solve_by_program(game, tolerance / 20)
+    scale = judging_scale(game.dynamics.scale or 1.0, float(np.abs(solved.values).max()))
+    trial = Trial(game, solved, scale, solved.value)
+    if isinstance(claim, Failure):
+        return replace(trial, reason=claim.reason)
+    found = _judged(claim, trial, tolerance * scale)
+    if found.reason and solved.solver != "highs" and isinstance(game, Game):
+        second = solve_by_program(game, tolerance / 20, "highs")
+        if (second.values > solved.values + tolerance / 10).any():
+            return _judged(claim, Trial(game, second, scale, second.value), tolerance * scale)
+    return found
 
 
-def read_claim(game: Game, reply: object) -> GameClaim:
-    """An InputError says what is wrong with it."""
-    claim = as_claim(reply)
-    if all(getattr(claim, name) is None for name in _PARTS - {"status"}):
+def read_claim(game: MarkovGame, reply: object) -> GameClaim:
+    """A claim, a table with only a claim's keys, or else a policy. An InputError names a fault."""
+    if isinstance(reply, Mapping) and reply and reply.keys() <= PARTS:
+        reply = Claim(**reply)
+    claim = reply if isinstance(reply, Claim) else Claim(releases=reply)
+    if all(getattr(claim, name) is None for name in PARTS - {"status"}):
         raise InputError("It states no releases, values or prices.")
-    policies = [each for each in (claim.releases, claim.release, claim.mixture) if each is not None]
-    single = np.isscalar(claim.value)
+    if claim.prices is not None and not isinstance(game, Game):
+        raise InputError("Only a privgame.Game has one price in each state.")
+    single = is_number(claim.value)
     if not single and claim.value is not None and claim.values is not None:
         raise InputError("Beside values, its value must be one number.")
-    values = claim.values if single or claim.value is None else claim.value
+
+    def by_state(name: str, given: object) -> Floats | None:
+        return None if given is None else as_numbers(game, name, given)
+
+    policies = [each for each in (claim.releases, claim.release, claim.mixture) if each is not None]
+    solved = [each.error_bound or 0.0 for each in map(solved_policy, policies) if each]
     bound: object = claim.upper_bound
-    solved = [each.error_bound or 0.0 for each in policies if isinstance(each, Policy | Solution)]
     return GameClaim(
-        tuple(as_plays(game, each) for each in policies),
+        [as_profiles(game, each) for each in policies],
         None if claim.attack is None else as_attacks(game, claim.attack),
         float(numbers("its value", claim.value)) if single else None,
-        _over_states(game, "values", values),
-        _over_states(game, "prices", claim.prices),
-        numbers("its bound", bound) if np.isscalar(bound) else _over_states(game, "bounds", bound),
+        by_state("values", claim.values if single or claim.value is None else claim.value),
+        by_state("prices", claim.prices),
+        numbers("its bound", bound) if is_number(bound) else by_state("bounds", bound),
         max(solved, default=0.0),
     )
 
 
-def solve_by_program(game: Game, tolerance: float, solver: Solver | None = None) -> Solution:
-    """Value iteration, in which each step starts from the exact values of the last one's policy."""
-    if solver is None:
-        chosen = {reference_for(stage) for stage, _ in game.stage_groups}
-        solver = chosen.pop() if len(chosen) == 1 else BUILT_IN["highs"]
-    return solve_game(game, solver, tolerance / 20, loop=Loop.POLICY_ITERATION)
+def _judged(claim: GameClaim, trial: Trial, tolerance: float) -> Trial:
+    solved: Solution[MarkovPolicy] = trial.solved
+    game, best, error = solved.policy.game, solved.values.ravel(), solved.error_bound
+    if error is None:
+        return trial
+    allowed, sense = tolerance + error, game.sense
 
-
-def game_trial(
-    game: Game, reply: object, tolerance: float
-) -> tuple[GameCounterexample | None, Solution]:
-    """Solve the game and judge a reply. As for a stage, `highs` may raise the optimum first."""
-    try:
-        claim = read_claim(game, reply)
-    except InputError as error:
-        found = unusable(game, f"its answer is unusable. {str(error).rstrip('.')}", tolerance)
-        return found, found.solved
-    draws = (len(each) for plays in claim.plays for row in plays for each in row)
-    if game.online and not game.stage.mixed and max(draws, default=1) > 1:
-        game = game.replace(mixed=True)
-    solved = solve_by_program(game, tolerance)
-    fault = _judge(claim, solved, tolerance)
-    if fault and solved.solver != "highs":
-        second = solve_by_program(game, tolerance, BUILT_IN["highs"])
-        if (second.values > solved.values + tolerance / 10).any():
-            return _judge(claim, second, tolerance), second
-    return fault, solved
-
-
-def unusable(game: Game, reason: str, tolerance: float) -> GameCounterexample:
-    solved = solve_by_program(game, tolerance)
-    return GameCounterexample(game, reason, solved, solved.value)
-
-
-def reads_another_kind(error: BaseException | None, given: object, meant: object) -> bool:
-    """Whether a formula failed on `given` for want of an attribute that `meant` has."""
-    lacking = isinstance(error, AttributeError) and error.obj is given and error.name
-    return bool(lacking) and hasattr(meant, str(lacking))
-
-
-def wants_a_game(formula: GameFormula, stage: Stage, failure: BadAnswerError) -> bool:
-    """Whether a formula that failed on a stage is one of a game."""
-    settings = {name: value for name, value in stage.settings().items() if name != "price"}
-    game = Game(Chain([[0.7, 0.3], [0.4, 0.6]], ["home", "clinic"]), "clinic", **settings)
-    if reads_another_kind(failure.__cause__, stage, game):
-        return True
-    try:
-        read_claim(game, reply := formula(game))
-    except (Exception, SystemExit):
-        return False
-    # One number is a game's value, but it is also what a faulty formula of a stage may return.
-    return failure.fault.startswith("raised") or not np.isscalar(reply) or isinstance(reply, str)
-
-
-def _judge(claim: GameClaim, solved: Solution, tolerance: float) -> GameCounterexample | None:
-    game, best, prices = solved.policy.game, solved.values, solved.policy.prices
-    error = solved.error_bound or 0.0
-    allowed = tolerance + error
-
-    def worst(sizes: Floats) -> tuple[int, int]:
-        return divmod(int(sizes.argmax()), game.shape[1])
-
-    def fault(text: str, theirs: Floats, ours: Floats, at: tuple[int, int]) -> GameCounterexample:
-        reason = f"in {game.state_name(*at)}, {text}"
-        return GameCounterexample(game, reason, solved, float(ours[at]), float(theirs[at]), at)
+    def fault(text: str, claimed: float, optimal: float, index: int | None = None) -> Trial:
+        state = None if index is None else game.where(int(index))
+        reason = text if state is None else f"in {state}, {text}"
+        figures = {"claimed": float(claimed), "optimal": float(optimal)}
+        return replace(trial, reason=reason, state=state, **figures)
 
     # Prices come first, since wrong releases and values usually follow from them.
+    prices = best if claim.prices is None else np.ravel(game.prices(solved.values))
     for name, stated, true, slack in (
-        ("price", claim.prices, game.prices(best), allowed + error),
+        ("price", claim.prices, prices, allowed + error),
         ("value", claim.values, best, allowed),
     ):
-        if stated is not None and (misses := np.abs(stated - true)).max() > slack:
-            at = worst(misses)
+        if stated is not None and np.nanmax(misses := np.abs(stated - true)) > slack:
+            at = int(np.nanargmax(misses))
             text = f"the {name} that it states is off by {stated[at] - true[at]:+.3g}"
-            return fault(text, stated, true, at)
-    for plays in claim.plays:
-        values = worst_case(game, plays)[0]
-        if (short := best - values > allowed + 2 * min(claim.allowance, tolerance)).any():
+            return fault(text, stated[at], true[at], at)
+    for profiles in claim.policies:
+        played = policy_of(game, *worst_case(game, profiles), None, Status.FEASIBLE, "verify")
+        values = played.values.ravel()
+        short = sense * (best - values) > allowed + 2 * min(claim.error_bound, tolerance)
+        if short.any():
             # Regret spreads to every state that leads to a mistake: name the mistake's own.
-            now = [
-                earned(game.stages[c].at_price(prices[c, r]), plays[c][r])
-                for c, r in solved.policy.states()
-            ]
-            slips = best - game.continuation(best) - np.reshape(now, game.shape)
-            at = worst(np.where(short, slips, -np.inf))
-            text = f"its policy earns {best[at] - values[at]:.3g} less than the optimum"
-            return fault(text, values, best, at)
+            at = max(np.flatnonzero(short).tolist(), key=lambda at: _slip(played, solved, at))
+            loses = ("costs {:.3g} more", "earns {:.3g} less")[sense > 0]
+            text = f"its policy {loses.format(abs(best[at] - values[at]))} than the optimum"
+            return fault(text, values[at], best[at], at)
     if claim.value is not None and abs(miss := claim.value - solved.value) > allowed:
-        reason = f"the value that it states for the game is off by {miss:+.3g}"
-        return GameCounterexample(game, reason, solved, solved.value, claim.value)
-    if (bound := claim.upper_bound) is not None:
-        if bound.ndim and (best - bound).max() > allowed:
-            return fault("its bound is below the value", bound, best, worst(best - bound))
-        if not bound.ndim and solved.value - bound > allowed:
-            reason = "its bound is below the value of the game"
-            return GameCounterexample(game, reason, solved, solved.value, float(bound))
-    if claim.attacks is None:
-        return None
-    stage_values = best - game.continuation(best)
-    for at in solved.policy.states():
-        stage, value = game.stages[at[0]].at_price(prices[at]), float(stage_values[at])
-        part = Claim(
-            attack=claim.attacks[at], mixture=claim.plays[0][at[0]][at[1]] if claim.plays else None
-        )
-        if found := attack_fault(stage, part, value, value, allowed + 4 * error):
-            return fault(found.reason, best + (found.payoff or value) - value, best, at)
-    return None
+        text = f"the value that it states for the game is off by {miss:+.3g}"
+        return fault(text, claim.value, solved.value)
+    if (bound := claim.bound) is not None:
+        true = best if bound.ndim else np.array(solved.value)
+        if np.nanmax(excess := sense * true - bound) > allowed:
+            at = int(np.nanargmax(excess))
+            figures = sense * bound.flat[at], true.flat[at]
+            return fault("its bound is below the value", *figures, at if bound.ndim else None)
+    for step, attacks in enumerate(claim.attacks or ()):
+        worth = solved.policy.worth_after(step)
+        constants = game.dynamics.constants(worth)
+        for entry, at in enumerate(game.schedule[step].tolist()):
+            true_value = float(solved.policy.step_values[step][entry])
+            value = sense * true_value - constants[at]
+            draws = claim.policies[0][step].draws(entry) if claim.policies else None
+            part, stage = Claim(attack=attacks[entry], mixture=draws), game.stage_at(at, worth)
+            if found := attack_fault(stage, part, value, value, allowed + 4 * error, True):
+                return fault(found.reason, (found.payoff or 0) + constants[at], true_value, at)
+    return replace(trial, claimed=solved.value)
 
 
-def _over_states(game: Game, name: str, given: Any) -> Floats | None:
-    """A function of (context, breached), a table, or an array by context or by state."""
-    if given is None:
-        return None
-    if hasattr(given, "to_dict") and set(map(label, given.index)) == set(game.contexts):
-        given = dict(zip(given.index, given.to_numpy(), strict=True))
-    if isinstance(given, Mapping) or callable(given):
-        states = [(game.contexts[c], game.breach_states[r], r) for c, r in np.ndindex(game.shape)]
-        try:
-            given = np.reshape([_entry(given, *state) for state in states], game.shape)
-        except Exception as error:
-            raise InputError(f"Reading its {name} raised {error!r}.") from error
-    array = numbers(f"its {name}", given)
-    if array.shape not in (game.shape, game.shape[:1], (game.shape[0], 1)):
-        raise InputError(
-            f"Its {name} have the shape {array.shape}, and need one number for each of "
-            f"{listing(game.contexts)}, or the shape {game.shape} of the states."
-        )
-    return np.broadcast_to(array.reshape(game.shape[0], -1), game.shape)
-
-
-def _entry(given: Any, context: str, breached: bool | None, column: int) -> object:
-    if callable(given):
-        return given(context, breached)
-    entry = given[context, bool(breached)] if (context, bool(breached)) in given else given[context]
-    return entry[column] if np.ndim(entry) else entry
+def _slip(played: MarkovPolicy, solved: Solution[MarkovPolicy], index: int) -> float:
+    """What a state's own action loses, if all later play is optimal."""
+    game = played.game
+    step, entry = played.locate(game.states[index])
+    worth = solved.policy.worth_after(step)
+    now = earned(game.stage_at(index, worth), played.profiles[step].draws(entry))
+    now += game.dynamics.constants(worth)[index]
+    return float(game.sense * solved.values.flat[index] - now)

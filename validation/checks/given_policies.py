@@ -1,168 +1,260 @@
-"""Reading a policy in any of the forms that a user may hold one."""
+"""Reading either player's policy, or a number for each state, in any form that a user may hold."""
 
+import inspect
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeGuard, TypeVar
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from privgame.models.checks import Floats, label, one_of
+from privgame.models.checks import Floats, frozen, label, numbers, one_of, whole
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays, Policy, Solution
-from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError
-from privgame.models.maxmin.results import Claim, Draw, Mixture
-from privgame.models.wording import listing
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution, column_of
+from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.game import baselines
-from privgame.solvers.stage.claims import checked_attack, checked_mixture, checked_release
-from privgame.solvers.stage.problem import AnyStage
-from privgame.solvers.stage.registry import choose_for_game
+from privgame.solvers.game.once import as_game
+from privgame.solvers.stage.problem import NUDGE, Problem, problem_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
-Entry = TypeVar("Entry")
-Rule = Callable[[str, bool | None], object]
-BASELINES = ("fixed", "myopic", "reduced")
+USER, ADVERSARY = 0, 1
+# What was given for a state, by its index, at a step. It is None where a table has no entry.
+Rule = Callable[[int, int], Any]
 
 
-def as_plays(game: Game, policy: object) -> Plays:
-    """A solved or saved policy, a baseline's name, a function, a table or an array, checked."""
-    if not isinstance(game, Game):
-        raise InputError(f"This takes a game or a stage, and then a policy, not {game!r:.100}.")
-    if isinstance(policy, str):
-        if one_of("baseline", policy, BASELINES) != "fixed":
-            solver = choose_for_game("auto", game)
-            return (baselines.myopic if policy == "myopic" else baselines.reduced)(game, solver)
-        policy = baselines.fixed(game)[0][0][0].release
-
-    return _in_every_state(game, _rule(game, policy, "release"), as_draws)
-
-
-def as_attacks(game: Game, adversary: object) -> Floats:
-    """The adversary's side of a policy, or attacks in any of the forms that a policy may have."""
-
-    def checked(stage: Stage, entry: object) -> Floats:
-        return checked_attack(stage, by_position(stage, entry))
-
-    return np.array(_in_every_state(game, _rule(game, adversary, "attack"), checked))
+def as_profiles(subject: BaseStage | MarkovGame, policy: object) -> list[Profile]:
+    """The user's checked play at each step. The attacks are left empty."""
+    game = as_game(subject)
+    if (own := solved_policy(policy)) is not None and own.game is game:
+        return [replace(each, attacks=()) for each in own.profiles]
+    if isinstance(policy, str) and isinstance(game, Game):
+        baseline = getattr(baselines, one_of("baseline", policy, ("fixed", "myopic", "reduced")))
+        policy = np.reshape((profile := baseline(game)).points, (*game.shape, -1))
+        if profile.mixtures:
+            return [profile]
+    steps = zip(game.schedule, _plays(subject, policy, USER), strict=True)
+    return [Profile.of(states, plays, ()) for states, plays in steps]
 
 
-def as_draws(stage: AnyStage, entry: object) -> Mixture:
-    """One action, or a list of (probability, action) pairs. A ValueError says what is wrong."""
-    if isinstance(entry, Claim):
-        entry = entry.release if entry.mixture is None else entry.mixture
-    if isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple):
-        return checked_mixture(stage, entry)
-    return (Draw(1.0, checked_release(stage, by_position(stage, entry))),)
+def as_attacks(subject: BaseStage | MarkovGame, adversary: object) -> list[tuple[Floats, ...]]:
+    """The adversary's checked actions at each step."""
+    if (own := solved_policy(adversary)) is not None and own.game is subject:
+        return [tuple(each.attacks) for each in own.profiles]
+    return [tuple(map(mean_release, each)) for each in _plays(subject, adversary, ADVERSARY)]
 
 
-def by_position(stage: AnyStage, entry: object) -> object:
-    """A table by sensor as a list."""
-    if not (isinstance(entry, Mapping) and isinstance(stage, Stage)):
-        return entry
-    if set(entry) != set(stage.sensors):
-        raise ValueError(f"entries for {listing(entry)}, not for {listing(stage.sensors)}")
-    return [entry[name] for name in stage.sensors]
+def as_numbers(game: MarkovGame, name: str, given: Any) -> Floats:
+    """A number for each of `game.states`. It is NaN where a table leaves the state out."""
+    if hasattr(given, "to_dict") and set(map(label, given.index)) == _rows(game):
+        given = dict(zip(given.index, given.to_numpy(), strict=True))
+    if (rule := _by_state(game, given, dimensions=0)) is None:
+        raise InputError(f"Its {name} need a table, a function, or the shape {game.shape}.")
+    try:
+        listed = [rule(index, int(step)) for index, step in enumerate(game.first_steps)]
+    except Exception as error:
+        raise InputError(f"Reading its {name} raised {error!r}.") from error
+    # A context's entry may list both of its states.
+    listed = [e[i % len(e)] if np.ndim(e) and game.shape[1:] else e for i, e in enumerate(listed)]
+    stated = np.array([each is not None or callable(given) for each in listed])
+    found = numbers(f"its {name}", [each for each, own in zip(listed, stated, strict=True) if own])
+    if not found.size or found.ndim > 1:
+        raise InputError(f"Its {name} need one number for a state.")
+    np.place(full := np.full(len(listed), np.nan), stated, found)
+    return full
 
 
-def is_frame(given: object) -> "TypeGuard[pd.DataFrame]":
-    """Without importing pandas."""
-    return hasattr(given, "columns")
+def solved_policy(given: object) -> MarkovPolicy | None:
+    policy = given.policy if isinstance(given, Solution) else given
+    return policy if isinstance(policy, MarkovPolicy) else None
 
 
-def _in_every_state(
-    game: Game, rule: Rule, check: Callable[[Stage, object], Entry]
-) -> tuple[tuple[Entry, ...], ...]:
-    def entry(context: int, column: int) -> Entry:
-        place = game.state_name(context, column)
+def _plays(subject: BaseStage | MarkovGame, given: object, side: int) -> list[list[Mixture]]:
+    game = as_game(subject)
+    rule = _rule(game, given, side) if game is subject else lambda *_: given
+    # Matrix games all have the same two sets, and a mixture is a point of them.
+    is_matrix = game.dynamics.matrices(game.worth(0.0)) is not None
+    shared = problem_of(game.dynamics.stage(0)) if is_matrix else None
+    # The paper's game may be played with a mixture, which its adversary does not see.
+    may_mix = side == USER and isinstance(game, Game)
+
+    def play(index: int, step: int) -> Mixture:
+        problem = shared or problem_of(game.dynamics.stage(index))
+        whose = ("user's", "adversary's")[side]
+        who = f"In {game.where(index, step)}, the {whose} policy"
+        who = who if game is subject else f"The {whose} play"
         try:
-            given = rule(game.contexts[context], game.breach_states[column])
-        except PrivgameError:
-            raise
+            entry = rule(index, step)
+        except PrivgameError as error:
+            raise InputError(f"{who} fails. {error}") from error
         except Exception as error:
-            raise InputError(f"In {place}, the policy raised {error!r}.") from error
+            raise InputError(f"{who} raised {error!r}.") from error
+        if entry is None:
+            raise InputError(f"{who} has no entry.")
         try:
-            return check(game.stages[context], given)
+            draws = _checked(problem, entry, side, is_matrix)
         except (TypeError, ValueError) as error:
-            raise InputError(f"In {place}, the policy has {error}.") from error
+            raise InputError(f"{who} has {str(error).rstrip('.')}.") from error
+        if len({each.tobytes() for _, each in draws}) == 1:
+            return (Draw(1.0, draws[0].release),)
+        if is_matrix or (side == ADVERSARY and not problem.form.attacked.any()):
+            return (Draw(1.0, mean_release(draws)),)
+        if side == ADVERSARY:
+            raise InputError(f"{who} randomises, and the payoff is curved in the attack.")
+        if not (may_mix or problem.stage.mixed):
+            raise InputError(f"{who} randomises, which needs a stage with mixed=True.")
+        return draws
 
-    contexts, columns = game.shape
-    return tuple(tuple(entry(c, r) for r in range(columns)) for c in range(contexts))
+    steps = enumerate(game.schedule)
+    return [[play(index, step) for index in states.tolist()] for step, states in steps]
 
 
-def _rule(game: Game, given: object, side: str) -> Rule:
-    if isinstance(given, Solution):
-        given = given.policy
-    if isinstance(given, Policy):
-        return _from_policy(game, given, side)
-    if is_frame(given):
-        given = _from_frame(game, given, side)
+def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool) -> Mixture:
+    """One action or a list of (probability, action) pairs, checked as a solver's answer is."""
+    names, sensors = problem.stage.names[side], getattr(problem.stage, "sensors", ())
+    if isinstance(entry, StageResult):
+        pairs = entry.draws if side == USER else [(1.0, entry.attack)]
+        entry = [(chance, _named(each, entry.stage.names[side], names)) for chance, each in pairs]
+    elif isinstance(entry, Claim):
+        entry = entry.attack if side == ADVERSARY else entry.mixture or entry.release
+    if not (isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple)):
+        entry = [(1.0, entry)]
+
+    def action(given: Any) -> Floats:
+        if np.isscalar(given) and is_matrix:
+            return np.eye(1, len(names), whole("an action that", given, 0, len(names) - 1))[0]
+        if isinstance(given, Mapping) and given.keys() == set(sensors):
+            given = [given[each] for each in sensors]
+        check = problem.checked_attack if side == ADVERSARY else problem.checked_action
+        return frozen(check([given] if np.isscalar(given) else given))
+
+    chances = numbers("a probability", [chance for chance, _ in entry])
+    if abs(chances.sum() - 1) > NUDGE or chances.min() < -NUDGE:
+        raise ValueError(f"a mixture whose probabilities {chances.tolist()} are no distribution")
+    pairs = zip(chances / chances[chances > 0].sum(), entry, strict=True)
+    return tuple(Draw(float(chance), action(each)) for chance, (_, each) in pairs if chance > 0)
+
+
+def _named(action: Floats, its_names: tuple[str, ...], names: tuple[str, ...]) -> object:
+    """An answer to another game is read by name, unless the two share none."""
+    return dict(zip(its_names, action, strict=True)) if set(names) & set(its_names) else action
+
+
+def _rule(game: MarkovGame, given: Any, side: int) -> Rule:
+    if (policy := solved_policy(given)) is not None:
+        return _from_policy(game, policy, side)
+    if hasattr(given, "columns"):
+        return _from_frame(game, given, side)
+    keys = given.keys() if isinstance(given, Mapping) else set()
+    if keys & set(game.dynamics.names(0)[side]) and game.start not in keys:
+        return lambda *_: given  # one action for every state
+    if (rule := _by_state(game, given, dimensions=1)) is None:
+        raise InputError(
+            "A policy is a solved one, a function of the state, a table by state, a DataFrame, or "
+            f"an array that fits the states' shape {game.shape}, with an action for each."
+        )
+    return rule
+
+
+def _by_state(game: MarkovGame, given: Any, dimensions: int) -> Rule | None:
+    """The paper's states are pairs (context, breached), and a context alone stands for both."""
+    in_pairs = isinstance(game, Game)
+    if callable(given):
+        timed = game.horizon is not None and _takes_a_step(given)
+        if in_pairs:
+            return lambda index, _: given(*game.states[index])
+        return lambda index, step: given(game.states[index], *[step] * timed)
     if isinstance(given, Mapping):
         return _from_table(game, given)
-    if callable(given):
-        return given
+    if not in_pairs:
+        fits = np.iterable(given) and not isinstance(given, str) and len(given) == len(game.states)
+        return (lambda index, _, rows=[*given]: rows[index]) if fits else None
     try:
         array = np.asarray(given, dtype=np.float64)
-        array = array[:, None] if array.ndim == 2 else array
-        full = np.broadcast_to(array, (*game.shape, array.shape[-1]))
-    except (TypeError, ValueError, IndexError):
-        raise InputError(
-            "A policy is a solved one, a baseline's name, a function of (context, breached), a "
-            f"table by context, or an array that fits {(*game.shape, len(game.stage.weights))}."
-        ) from None
-    return lambda context, breached: full[game.chain.index(context), int(bool(breached))]
+        array = array[:, None] if array.ndim == dimensions + 1 else array
+        full = np.broadcast_to(array, (*game.shape, *array.shape[array.ndim - dimensions :]))
+    except (TypeError, ValueError):
+        return None
+    return lambda index, _: full[divmod(index, game.shape[1])]
 
 
-def _from_policy(game: Game, policy: Policy, side: str) -> Rule:
-    sensors, order = game.stage.sensors, np.arange(len(policy.sensors))
-    if set(sensors) == set(policy.sensors):
-        position = {name: place for place, name in enumerate(policy.sensors)}
-        order = np.array([position[name] for name in sensors])
-    if absent := set(game.contexts) - set(policy.contexts):
-        raise InputError(f"The policy says nothing of the contexts {listing(sorted(absent))}.")
-
-    def rule(context: str, breached: bool | None) -> object:
-        if side == "attack":
-            return policy.attacks[policy.game.chain.index(context), -1 if breached else 0, order]
-        return [(chance, release[order]) for chance, release in policy.mixture(context, breached)]
-
-    return rule
+def _from_table(game: MarkovGame, table: Mapping[Any, Any]) -> Rule:
+    if not isinstance(game, Game):
+        entries = {game.index(state): entry for state, entry in table.items()}
+        return lambda index, _: entries.get(index)
+    entries, columns = {}, game.shape[1]
+    for key, entry in sorted(table.items(), key=lambda item: isinstance(item[0], tuple)):
+        context, breached = key if isinstance(key, tuple) else (key, None)
+        own = range(columns) if breached is None else [int(bool(breached))]
+        first = columns * game.chain.index(context)
+        entries |= {first + column: entry for column in own if column < columns}
+    return lambda index, _: entries.get(index)
 
 
-def _from_table(game: Game, table: Mapping[object, object]) -> Rule:
-    """Keys are contexts, or (context, breached) pairs, which take precedence."""
-    entries = {
-        (label(key[0]), bool(key[1])) if isinstance(key, tuple) else (label(key), None): entry
-        for key, entry in table.items()
-    }
-    for context, _ in entries:
-        game.chain.index(context)
+def _from_policy(game: MarkovGame, policy: MarkovPolicy, side: int) -> Rule:
+    if game.horizon is None and policy.game.horizon is not None:
+        raise InputError("That policy ends at its horizon, and this game has none.")
 
-    def rule(context: str, breached: bool | None) -> object:
-        for key in ((context, bool(breached)), (context, None)):
-            if key in entries:
-                return entries[key]
-        raise InputError(
-            f"The policy's table has no entry for {context!r} with breached={breached}."
-        )
+    def rule(index: int, step: int) -> object:
+        state = game.states[index]
+        # An offline policy has no breached states, and an offline game none to ask about.
+        if isinstance(game, Game) and game.shape[1:] != policy.game.shape[1:] != ():
+            state = state[0]
+        step, entry = policy.locate(state, step)
+        profile, names = policy.profiles[step], game.dynamics.names(index)[side]
+        its_names = policy.game.dynamics.names(policy.game.index(state))[side]
+        pairs = profile.draws(entry) if side == USER else [(1.0, profile.attacks[entry])]
+        return [(chance, _named(each, its_names, names)) for chance, each in pairs]
 
     return rule
 
 
-def _from_frame(game: Game, frame: "pd.DataFrame", side: str) -> Mapping[object, object]:
-    """The layout of `Policy.to_frame`, or one column for each sensor, indexed by context."""
-    columns = [
-        f"{side}_{name}" if f"{side}_{name}" in frame else name for name in game.stage.sensors
-    ]
-    if absent := [name for name in columns if name not in frame]:
-        raise InputError(f"The policy's table has no column for the sensors {listing(absent)}.")
-    table: dict[Any, Any] = {}
-    for index, row in zip(frame.index, frame.to_dict("records"), strict=True):
-        context, breached = row.get("context", index), row.get("breached")
-        key = context if breached not in (True, False) else (context, breached)
-        entry = [row[name] for name in columns]
-        if side == "attack":
-            table[key] = entry
-        else:
-            table.setdefault(key, []).append((row.get("probability", 1.0), entry))
-    return table
+def _from_frame(game: MarkovGame, frame: "pd.DataFrame", side: int) -> Rule:
+    """The layout of `to_frame`. With no column for the state or the context, the index holds it."""
+    if "step" in frame and game.horizon is None:
+        raise InputError("The table has a column for the step, and the game has no horizon.")
+    steps: dict[object, dict[object, list[Any]]] = {}
+    for key, row in zip(frame.index, frame.to_dict("records"), strict=True):
+        key = row.get("state", key)
+        if isinstance(game, Game):
+            key, breached = row.get("context", key), row.get("breached")
+            key = (key, breached) if breached in (True, False) else key
+        steps.setdefault(row.get("step"), {}).setdefault(key, []).append(row)
+    rules = {step: _from_table(game, table) for step, table in steps.items()}
+
+    def rule(index: int, step: int) -> object:
+        names = game.dynamics.names(index)[side]
+        columns = [column_of(name) for name in names]
+        if isinstance(game, Game):
+            own = (f"{('release', 'attack')[side]}_{name}" for name in game.stage.sensors)
+            columns = [c if c in frame else s for c, s in zip(own, game.stage.sensors, strict=True)]
+        rows = rules[step if "step" in frame else None](index, step)
+        held = [(name, each) for name, each in zip(names, columns, strict=True) if each in frame]
+        return rows and [
+            (row.get("probability", 1.0), {name: row[each] for name, each in held}) for row in rows
+        ]
+
+    return rule
+
+
+def _rows(game: MarkovGame) -> set[str]:
+    return set(map(label, game.contexts if isinstance(game, Game) else game.states))
+
+
+def _takes_a_step(function: Callable[..., object]) -> bool:
+    """Whether it needs a second argument, or has one that is called `step`."""
+    try:
+        second = list(inspect.signature(function).parameters.values())[1]
+    except (ValueError, IndexError):
+        return False
+    positional = second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD)
+    return positional and (second.default is second.empty or second.name == "step")
+
+
+def as_plays(game: Game, policy: object) -> Any:  # TEMPORARY
+    flat = list(map(as_profiles(game, policy)[0].draws, range(len(game.states))))
+    return tuple(zip(*(flat[c :: game.shape[1]] for c in range(game.shape[1])), strict=True))

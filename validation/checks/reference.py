@@ -19,13 +19,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats
+from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.results import Claim
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
+from privgame.solvers.game.loop import Loop
+from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.shared import exclusively, per_stage
-from privgame.solvers.stage.problem import AnyStage, settled
-from privgame.solvers.stage.registry import BUILT_IN
+from privgame.solvers.stage.problem import settled
+from privgame.solvers.stage.registry import BUILT_IN, choose
 from privgame.solvers.stage.replies import best_reply
 from privgame.solvers.stage.solver import Solver, beyond_settings
 
@@ -67,7 +73,7 @@ class ByAccuracy(Solver):
     summary = "the least cost of each accuracy, by hand-written LPs"
     accepts = "the context game, maximin, without constraints in code"
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         if reason := beyond_settings(stage, _TAKES):
             return reason
         assert isinstance(stage, Stage)
@@ -75,7 +81,7 @@ class ByAccuracy(Solver):
         large = len(stage.weights) > _MOST_SENSORS or combinations > _MOST_COMBINATIONS
         return "it has too many sensors or levels" if large else None
 
-    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
         assert isinstance(stage, Stage)
         release, value = optimum(stage)
         return Claim(release, upper_bound=max(value, stage.payoff(release)) + _ROUNDING)
@@ -89,17 +95,36 @@ class Reference(Solver):
 
     name, summary, accepts = "reference", "what solvers are held to", "every game"
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         return None
 
-    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
         return reference_for(stage, built_in_on_trial=True).answer(stage, gap, deadline)
 
 
-def reference_for(stage: AnyStage, built_in_on_trial: bool = False) -> Solver:
+def reference_for(stage: BaseStage, built_in_on_trial: bool = False) -> Solver:
     """With levels `highs` is much faster, so it stands in unless it might judge itself."""
     slow = "levels" in stage.extensions and not built_in_on_trial
-    return BUILT_IN["highs"] if slow or BY_ACCURACY.declines(stage) else BY_ACCURACY
+    if not (slow or BY_ACCURACY.declines(stage)):
+        return BY_ACCURACY
+    return choose("auto" if "declared" in stage.extensions else "highs", stage)
+
+
+def second_opinion(stage: BaseStage, first: str) -> Solver | None:
+    """A solver other than the one of that name, which may find a better action."""
+    highs = BUILT_IN["highs"]
+    return None if first == highs.name or highs.declines(stage) else highs
+
+
+def solve_by_program(
+    game: MarkovGame, tolerance: float, solver: object = None
+) -> Solution[MarkovPolicy]:
+    """The Bellman loop, with the reference in every state: never the paper's closed form."""
+    if not isinstance(game, Game):
+        return solve_game(game, "auto", tolerance)
+    chosen = {reference_for(stage) for stage, _ in game.stage_groups}
+    solver = solver or (chosen.pop() if len(chosen) == 1 else "highs")
+    return solve_game(game, solver, tolerance, loop=Loop.POLICY_ITERATION)
 
 
 def traced_once(stage: Stage) -> bool:
@@ -129,11 +154,11 @@ def optimum(stage: Stage, attack: Floats | None = None) -> tuple[Floats, float]:
             return settled(stage, release), -negated
 
 
-def most_against(stage: AnyStage, attack: Floats) -> Floats:
+def most_against(stage: BaseStage, attack: Floats, gap: float) -> Floats:
     """The user's best reply to an attack that is known."""
     if isinstance(stage, Stage) and BY_ACCURACY.declines(stage.replace(mixed=False)) is None:
         return optimum(stage, attack)[0]
-    return best_reply(stage, attack)[0]
+    return best_reply(stage, attack, gap)[0]
 
 
 @per_stage

@@ -15,7 +15,7 @@ from privgame.examples.formula import above_the_threshold, water_filling
 from privgame.examples.game_formula import closed_form
 from privgame.inputs.python_files import load
 
-PATIENT = {"time_limit": 600}
+PATIENT = {"time_limit": 600, "prove": False}
 WEIGHTS = [0.5, 0.3, 0.2]
 
 
@@ -142,7 +142,7 @@ def test_a_hundredth_of_one_range_is_never_missed(seed, scan_sees_it):
         stated = value_of(price, power, sensors) - 1e-4 * (start < price < start + 0.02)
         return stated if scan_sees_it else Opaque(stated)
 
-    result = pg.verify(formula, of=priced, over=over, seed=seed, games=220, time_limit=60)
+    result = pg.verify(formula, of=priced, over=over, seed=seed, games=220, **PATIENT)
     assert start < result.counterexample.parameters["price"] < start + 0.02
 
 
@@ -154,7 +154,7 @@ def test_the_optimums_own_changes_of_regime_are_closed_in_on():
         return two_places(budget, 0.3137)
 
     result = pg.verify(
-        lambda budget: {"upper_bound": 1.0}, of=build, over={"budget": (0, 1)}, games=240
+        lambda budget: {"upper_bound": 1.0}, of=build, over={"budget": (0, 1)}, games=240, **PATIENT
     )
     offsets = np.array(seen) - 0.3137
     assert offsets[offsets > 0].min() < 1e-4
@@ -198,7 +198,7 @@ def test_sympy_has_a_value_where_floats_fail():
     search = functools.partial(pg.verify, of=priced, over={"price": {0, 0.1, 0.2}})
     assert search(stated)
     assert search(sympy.Lambda(price, stated))
-    assert "not a real number" in search(sympy.sqrt(price - 1)).counterexample.reason
+    assert "not a real number" in search(sympy.I * (price - 1)).counterexample.reason
 
 
 def test_each_listed_value_is_tried_before_the_combinations():
@@ -219,7 +219,7 @@ def test_a_slow_family_still_covers_its_range(monkeypatch):
         return priced(price)
 
     search = functools.partial(
-        pg.verify, lambda: {"upper_bound": 1}, of=slow, over={"price": (0, 2)}
+        pg.verify, lambda: {"upper_bound": 1}, of=slow, over={"price": (0, 2)}, prove=False
     )
     assert search().untried["price"] < 0.01
     assert "with no trial in" in repr(search(time_limit=5))
@@ -231,8 +231,9 @@ def test_values_with_no_game_are_skipped_and_counted():
 
     result = pg.verify(lambda floor: pg.sigmoid(-2), of=build, over={"floor": [0, 0.5, 0.9]})
     assert (result.passed, result.games, result.skipped) == (True, 2, 1)
-    with pytest.raises(pg.InputError, match="cannot all hold"):
-        pg.verify(lambda floor: 0, of=build, over={"floor": (0.6, 1)}, games=3)
+    nothing = pg.verify(lambda floor: 0, of=build, over={"floor": (0.6, 1)}, games=3)
+    assert (nothing.verdict, bool(nothing), nothing.games) == ("inconclusive", False, 0)
+    assert "cannot all hold" in nothing.gaps[0]
 
 
 @pytest.mark.parametrize(

@@ -71,8 +71,10 @@ def test_each_planted_fault_is_caught_and_shrunk(name):
 def test_a_counterexample_names_the_state_and_its_true_figures():
     found = pg.verify(WRONG["myopic"], **CARRIED).counterexample
     assert found.state in found.reason
-    assert found.claimed == pytest.approx(pg.evaluate(found.game, "myopic").values[found.place])
-    assert found.optimal == pytest.approx(pg.solve(found.game).values[found.place], abs=1e-6)
+    game = found.game
+    at = [*map(game.where, range(len(game.states)))].index(found.state)
+    assert found.claimed == pytest.approx(pg.evaluate(game, "myopic").values.flat[at])
+    assert found.optimal == pytest.approx(pg.solve(game).values.flat[at], abs=1e-6)
 
 
 def test_the_closed_form_passes_with_carryover_and_is_refuted_with_escalation():

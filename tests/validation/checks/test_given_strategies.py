@@ -90,7 +90,7 @@ def test_a_declared_game_is_evaluated_as_the_built_in_one_is(paper):
     [
         (lambda _: [1, 1, 2], None, r"state \('home', False\).*x\[bluetooth\] is 2, outside"),
         (lambda _: [1, 1], None, "wrong length 2, for 3 variables"),
-        (lambda _: None, None, "wrong shape"),
+        (lambda _: None, None, "no entry"),
         (lambda _: {"x[gps]": 1}, None, r"without the variables 'x\[wifi\]'"),
         (lambda _: {"x[gsp]": 1}, None, r"unknown .*'x\[gsp\]', where .* 'x\[gps\]'"),
         (lambda _: [(0.5, [1, 1, 1])], None, r"\[0.5\] are no distribution"),

@@ -97,7 +97,7 @@ def test_the_interval_covers_the_exact_value_about_95_times_in_100(four_places):
     ("policy", "message"),
     [
         ("myopc", "Did you mean 'myopic'"),
-        ({"home": [1, 1, 1]}, "no entry for 'work'"),
+        ({"home": [1, 1, 1]}, "'work', not breached.*no entry"),
         ({"hom": [1, 1, 1]}, "Did you mean 'home'"),
         ([2, 0, 0], "context 'home', not breached.*infeasible"),
         (lambda context, breached: [1, 1], "wrong length"),

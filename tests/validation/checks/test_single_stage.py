@@ -52,7 +52,7 @@ def test_the_adversary_does_not_see_a_draw():
         ((declared(), {"x[gps]": 1}), "without the variables 'x.wifi.'"),
         ((STAGE, [1, 2]), "user's play has an infeasible release"),
         ((STAGE, [1, 1], [1, 1]), "adversary's play has an infeasible attack"),
-        (("game", [1, 1]), "takes a game or a stage"),
+        (("game", [1, 1]), "takes a stage or a game"),
     ],
 )
 def test_a_play_that_is_not_allowed_is_named(arguments, message):

@@ -4,7 +4,7 @@ import pytest
 import privgame as pg
 from privgame.examples.formula import above_the_threshold, levels, release_at, water_filling
 from privgame.solvers.stage import closed_form
-from privgame.validation.checks.stage_space import StageSpace
+from privgame.validation.checks.stage_ranges import StageRanges
 
 # Counts of games, and not the clock, end every search here.
 PATIENT = {"time_limit": 600}
@@ -150,7 +150,7 @@ def test_a_formula_that_is_wrong_in_a_narrow_window_of_prices_is_caught(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_default_sweep_leaves_no_gap_of_a_thousandth(seed):
-    space = StageSpace()
+    space = StageRanges()
     swept = {}
     for stage in space.sweep(10_000, np.random.default_rng(seed)):
         swept.setdefault(stage.key, []).append(stage.price)
@@ -208,8 +208,7 @@ def test_a_lone_attack_is_judged_by_the_payoff_with_the_new_settings(settings):
     "formula",
     [
         lambda game: game.chain.prior,
-        lambda game: pg.solve(game),
-        lambda game: pg.solve(game).value,
+        lambda game: game.loss.sum(),
         lambda game: "myopic",
         lambda game: lambda context, breached: [1, 1, 1],
     ],

@@ -1,4 +1,4 @@
-"""The whole games that `verify` tries: awkward chains, and simpler neighbours of any game."""
+"""The whole games that `verify` draws: awkward chains, and simpler neighbours of any game."""
 
 import itertools
 import math
@@ -12,8 +12,8 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
-from privgame.validation.checks.searching import Span, digits_in, roundings, span, within
-from privgame.validation.checks.stage_space import StageSpace, complexity, simpler_shapes
+from privgame.validation.checks.ranges import Span, digits_in, roundings, span, within
+from privgame.validation.checks.stage_ranges import StageRanges, complexity, simpler_shapes
 
 _MOST_CONTEXTS, _MOST_SENSORS, _MOST_EMPTY_SHAPES = 200, 12, 500
 _NUMBERS = ("discount", "carryover", "escalation")
@@ -53,10 +53,10 @@ class Draft:
 
 
 @dataclass(frozen=True)
-class GameSpace:
+class GameRanges:
     """Where a formula is claimed to hold. With `aims`, ω is chosen to put prices at switches."""
 
-    stages: StageSpace
+    stages: StageRanges
     contexts: Span | None
     discount: Span | None
     carryover: Span
@@ -67,13 +67,13 @@ class GameSpace:
     @classmethod
     def of(
         cls,
-        stages: StageSpace,
+        stages: StageRanges,
         contexts: object = None,
         discount: object = None,
         carryover: object = None,
         escalation: object = None,
         omega: object = None,
-    ) -> "GameSpace":
+    ) -> "GameRanges":
         counts = span("contexts", contexts, 2, _MOST_CONTEXTS)
         if counts and any(each != int(each) for each in counts):
             raise InputError(f"contexts must be whole numbers, not {contexts!r}.")

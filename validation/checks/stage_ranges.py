@@ -1,4 +1,4 @@
-"""The stages that `verify` tries: aimed at where formulas break, and also drawn at random."""
+"""The stages that `verify` draws: aimed at where formulas break, and also drawn at random."""
 
 import itertools
 import math
@@ -16,8 +16,8 @@ from privgame.models.limits import MAX_SENSORS
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.validation.checks.ranges import Span, digits_in, span, spread, within
 from privgame.validation.checks.reference import least_leak, traced_once
-from privgame.validation.checks.searching import Span, digits_in, span, spread, within
 
 _PER_SENSOR = tuple(each.name for each in OF_STAGE if each.kind is Kind.PER_SENSOR)
 _MOST_TRACED_SENSORS = 100
@@ -37,7 +37,7 @@ _SWEPT = (((0.5, 0.3, 0.2), 2), ((0.5, 0.3, 0.2), 1), ((0.6, 0.4), 1.5))
 
 
 @dataclass(frozen=True)
-class StageSpace:
+class StageRanges:
     """Where a formula is claimed to hold. None leaves a setting free; `fixed` goes to `Stage`."""
 
     sensors: Span | None = None
@@ -51,14 +51,14 @@ class StageSpace:
     @classmethod
     def of(
         cls,
-        sensors: object,
-        power: object,
-        price: object,
-        steepness: object,
-        threshold: object,
-        whole_power: bool,
-        fixed: dict[str, Any],
-    ) -> "StageSpace":
+        sensors: object = None,
+        power: object = None,
+        price: object = None,
+        steepness: object = None,
+        threshold: object = None,
+        whole_power: bool = False,
+        **fixed: Any,
+    ) -> "StageRanges":
         counts = span("sensors", sensors, 1, MAX_SENSORS)
         if counts and any(each != int(each) for each in counts):
             raise InputError(f"sensors must be whole numbers, not {sensors!r}.")
@@ -74,7 +74,7 @@ class StageSpace:
         return cls(
             counts,
             powers,
-            span("price", price, -math.inf, math.inf),
+            span("price", price),
             span("steepness", steepness, 1e-9, math.inf),
             span("threshold", threshold, 0, 1),
             whole_power,

@@ -1,0 +1,104 @@
+"""The outcome of trying a formula on one game, and what goes into judging any reply."""
+
+import numbers
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, SupportsFloat, TypeGuard
+
+from privgame.models.checks import Floats
+from privgame.models.errors import InputError
+from privgame.models.maxmin.results import Claim
+from privgame.validation.checks.expressions import is_symbolic
+from privgame.validation.checks.ranges import Parameters, written
+
+PARTS = frozenset(each.name for each in fields(Claim))
+_LIBRARIES = {
+    *sys.stdlib_module_names,
+    *["cvxpy", "numpy", "pandas", "privgame", "pyomo", "scipy", "sympy"],
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trial:
+    """A formula on one game, beside a solved program. A counterexample is a trial that failed."""
+
+    game: Any = field(repr=False)
+    """The stage or game."""
+    solved: Any = field(repr=False)
+    """Its `StageResult` or `Solution`."""
+    scale: float = field(repr=False)
+    """What the tolerance was multiplied by."""
+    optimal: float
+    """The true figure where the fault lies, or else the value of the game."""
+    claimed: float | None = None
+    """What the formula states or earns in place of `optimal`, if it gave a usable answer."""
+    reason: str = ""
+    """What is wrong. It is empty if nothing is."""
+    parameters: Parameters = field(default_factory=dict)
+    """The numbers that the search chose."""
+    state: str | None = None
+    """The name of the state in which the fault lies, if it lies in one."""
+    release: Floats | None = field(default=None, repr=False)
+    """The formula's action in a stage; for a mixture, its mean."""
+
+    @property
+    def stage(self) -> Any:
+        """Another name for `game`."""
+        return self.game
+
+    @property
+    def where(self) -> str:
+        """The parameters, as text."""
+        return written(self.parameters)
+
+
+@dataclass(frozen=True)
+class Failure:
+    """In place of a reply: why the formula gave none."""
+
+    reason: str
+
+    @classmethod
+    def of(cls, error: BaseException) -> "Failure":
+        return cls(f"it raised {type(error).__name__}: {error}")
+
+
+class NoGameError(InputError):
+    """These parameters give no valid game, or none that was solved closely enough to judge by."""
+
+    def __init__(self, why: str, parameters: Parameters | None = None) -> None:
+        super().__init__(why)
+        self.parameters = parameters or {}
+
+
+def is_number(reply: object) -> TypeGuard[SupportsFloat]:
+    """Whether a formula's reply is one number: Python's, NumPy's or SymPy's."""
+    is_scalar_array = getattr(reply, "shape", None) == ()
+    return isinstance(reply, numbers.Number) or is_scalar_array or is_symbolic(reply)
+
+
+def stated(reply: object) -> object:
+    """One number is a claim about the value."""
+    if reply is None:
+        return Failure("it returned None")
+    try:
+        return Claim(value=float(reply)) if is_number(reply) else reply
+    except TypeError:
+        return Failure(f"it returned {reply!r:.60}, which is not a real number")
+
+
+def judging_scale(scale: float, value: float) -> float:
+    """Loose bounds on the variables inflate a payoff's scale, and must not hide a fault."""
+    return min(scale, max(10 * abs(value), scale / 100, 1.0))
+
+
+def attack_within(action: object, names: tuple[str, ...]) -> object:
+    """A table of the user's variables that names the adversary's too states both actions."""
+    return action if isinstance(action, Mapping) and action.keys() & set(names) else None
+
+
+def is_users(module: str | None) -> bool:
+    """Whether a module is neither ours nor a library's. Our examples stand for the user's code."""
+    top = (module or "").partition(".")[0]
+    return top not in _LIBRARIES or (module or "").startswith("privgame.examples")

@@ -1,0 +1,1 @@
+"""Proving a formula over the whole of its ranges."""

@@ -1,0 +1,154 @@
+"""Proving a family's formula: trace it, prove each path, and hand every doubt to a solved program.
+
+The algebra runs in a child process, which is the only sure way to stop SymPy and Z3. The child
+never judges a formula wrong. It only names points, at which the search then tries the real formula
+on the real game. One point of each path is tried even if nothing is in doubt, which checks the
+tracing and the symbolic game against the code that they stand for.
+"""
+
+import itertools
+import math
+import pickle
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import sympy
+
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.processes import Worker
+from privgame.solvers.symbolic.game import Obstacle, SymbolicGame
+from privgame.solvers.symbolic.polynomials import Point, all_of
+from privgame.solvers.symbolic.prover import Prover
+from privgame.solvers.symbolic.reading import read_game
+from privgame.validation.checks.family import Family
+from privgame.validation.checks.proposition import Case, Proposition
+from privgame.validation.checks.ranges import Parameters, within, written
+from privgame.validation.checks.search import Search
+from privgame.validation.formulas.inequalities import DoubtError, Inequalities
+from privgame.validation.formulas.optimality import Optimality
+from privgame.validation.formulas.sandbox import described
+from privgame.validation.formulas.statements import Statement, traced
+from privgame.validation.formulas.tracing import Conditions, Path, Symbolic, exact, paths
+
+_OUT_OF_TIME = "The proof ran out of time. Narrow the ranges, or raise the time limit."
+_MOST_DOUBTS = 8  # After that many which no solved program confirms, the next is unlikely to.
+
+
+class _Lead(NamedTuple):
+    """Points to try, with the listed values of one combination, and what stopped the proof."""
+
+    combination: int
+    points: list[dict[str, float]]
+    obstacle: str = ""
+
+
+def prove(
+    family: Family, search: Search[Parameters], tolerance: float, deadline: Deadline
+) -> Proposition | str:
+    """A proposition, or a sentence on what stood in the way. A counterexample ends the search."""
+    worker, obstacles = Worker(_Attempt(family, tolerance, deadline.left)), list[str]()
+    try:
+        while len(obstacles) < _MOST_DOUBTS:
+            if not isinstance(lead := worker(seconds=deadline.left), _Lead):
+                return obstacles[0] if obstacles else lead
+            fixed = next(itertools.islice(family.combinations(), lead.combination, None))
+            obstacles += [lead.obstacle] * bool(lead.obstacle)
+            for point in lead.points:
+                search.examine("cases of the proof", fixed | point)
+    except TimeoutError:
+        obstacles.append(_OUT_OF_TIME)
+    except (ChildProcessError, pickle.PicklingError) as error:
+        obstacles.append(f"The prover could not run: {error}.")
+    finally:
+        worker.stop()
+    return obstacles[0]
+
+
+class _Attempt:
+    """Each call gives the next lead, and the last one what was proved if none held an obstacle."""
+
+    def __init__(self, family: Family, tolerance: float, seconds: float) -> None:
+        self._family, self._seconds = family, seconds
+        # Rounded down to a power of ten, which reads well in a proposition.
+        self._tolerance = sympy.Integer(10) ** math.floor(math.log10(tolerance * (1 + 1e-9)))
+        self._leads: Iterator[_Lead | Proposition] | None = None
+
+    def __call__(self) -> _Lead | Proposition | str:
+        self._leads = self._leads or self._run()
+        try:
+            return next(self._leads)
+        except Exception as error:  # SymPy fails in many ways, and none may cost the search.
+            return f"The prover failed with {error!r:.200}."
+
+    def _run(self) -> Iterator[_Lead | Proposition]:
+        family, cases = self._family, list[Case]()
+        box = {
+            sympy.Symbol(name, real=True): (exact(low), exact(high))
+            for name, (low, high) in family.ranges.items()
+        }
+        self._steps = steps = Inequalities(Prover(box, Deadline(self._seconds)))
+        pending = []
+        # All paths are tried before any is proved, since that finds most faults at once.
+        for number, fixed in enumerate(family.combinations()):
+            try:
+                game = read_game(family.build, box, fixed)
+            except Obstacle as error:
+                game = None
+                yield self._blocked(number, str(error))
+            given = fixed | {each.name: Symbolic(each) for each in box}
+            run = partial(traced, family.formula, {n: given[n] for n in family.read}, game)
+            for path in paths(run, self._possible):
+                witness = self._floats(steps.witness(all_of(path.known)))
+                if path.error is None:
+                    yield _Lead(number, witness)
+                else:
+                    yield self._blocked(number, f"{described(path.error)}.")._replace(
+                        points=witness
+                    )
+                pending.append((number, fixed, game, path))
+        optimality = Optimality(steps, self._tolerance)
+        for number, fixed, game, path in pending:
+            for step in self._steps_of(path, game, optimality):
+                try:
+                    step()
+                except DoubtError as doubt:
+                    yield self._doubted(number, fixed, doubt)
+                except Obstacle as error:
+                    yield self._blocked(number, str(error))
+            if path.reply:
+                cases.append(path.reply.case(fixed, all_of(path.conditions)))
+        error = 0.0 if steps.is_exact else float(self._tolerance)
+        obligations = tuple(dict.fromkeys(map(tuple, steps.prover.obligations)))
+        yield Proposition(family.ranges, tuple(cases), error, obligations, steps.boxes)
+
+    def _steps_of(
+        self, path: Path[Statement], game: SymbolicGame | None, optimality: Optimality
+    ) -> Iterator[Callable[[], None]]:
+        for each in path.requirements:
+            step = f"the formula never {each.fault}"
+            yield partial(self._steps.holds, each.needs, all_of(each.given), step)
+        if game and path.reply and not path.error:
+            yield partial(optimality.prove, game, path.reply, all_of(path.known))
+
+    def _possible(self, conditions: Conditions) -> bool:
+        return self._steps.possible(all_of(conditions), "a branch of the formula is never taken")
+
+    def _blocked(self, number: int, obstacle: str) -> _Lead:
+        self._steps.hopeless = True
+        return _Lead(number, [], obstacle[0].upper() + obstacle[1:])
+
+    def _doubted(self, number: int, fixed: Parameters, doubt: DoubtError) -> _Lead:
+        points = self._floats(doubt.points)
+        near = f" near {written(fixed | points[0])}" if points else ""
+        why = doubt.why or f"it may fail{near}, though no solved program confirms that"
+        # A single point, such as a pole, may lie between two floats.
+        for point, name, side in itertools.product(points[-1:], self._family.ranges, (-1, 1)):
+            points += self._floats([point | {name: math.nextafter(point[name], side * math.inf)}])
+        blocked = self._blocked(number, f"It is not proved that {doubt.step}: {why}.")
+        return blocked._replace(points=points)
+
+    def _floats(self, points: Sequence[Point]) -> list[dict[str, float]]:
+        named = ({str(symbol): value for symbol, value in each.items()} for each in points)
+        ranges = self._family.ranges.items()
+        return [{name: within(float(each[name]), ends) for name, ends in ranges} for each in named]
