@@ -35,18 +35,31 @@ from .saved.active_policy import load_active_policy
 from .saved.guards import load_guard, save_guard
 from .saved.policies import save_policy
 from .solvers.game.bellman import BellmanStep
-from .validation.checks.evaluating import deviations, evaluate, simulate
+from .validation.checks.evaluating import (
+    Deviations,
+    Evaluation,
+    Simulation,
+    deviations,
+    evaluate,
+    simulate,
+)
+from .validation.checks.proposition import Case, Proposition
+from .validation.checks.search import Verdict, Verification
+from .validation.checks.trials import Trial
 from .validation.proof.findings import Proof
 
 __all__ = [
     "BaseStage",
     "BellmanStep",
+    "Case",
     "Chain",
     "Claim",
     "Constraint",
     "ContextResult",
     "Curve",
     "DeclaredStage",
+    "Deviations",
+    "Evaluation",
     "Game",
     "InputError",
     "MarkovGame",
@@ -55,7 +68,9 @@ __all__ = [
     "PrivgameError",
     "PrivgameWarning",
     "Proof",
+    "Proposition",
     "Sanitizer",
+    "Simulation",
     "Solution",
     "Solutions",
     "SolverError",
@@ -66,6 +81,9 @@ __all__ = [
     "Sweep",
     "Timeline",
     "Trace",
+    "Trial",
+    "Verdict",
+    "Verification",
     "active",
     "audit",
     "bellman_step",

@@ -17,10 +17,11 @@ from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.progress import Progress
 from privgame.models.wording import listing
-from privgame.solvers.game.bellman import bellman_of
+from privgame.solvers.game.bellman import AllAtOnce, bellman_of
 from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.once import as_game, as_policy
 from privgame.solvers.stage.feasibility import feasible_point
+from privgame.solvers.stage.registry import find
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -155,8 +156,9 @@ def check_ahead(
         if limit is not None:
             positive(name, limit)
     wanted, refusals = resolve(solver), []
-    if getattr(wanted, "solve_game", None):  # It brings its own loop, and may need no stage solver.
-        return
+    chooses = isinstance(wanted, str) and wanted in ("auto", AllAtOnce.name)
+    if not chooses and getattr(find(wanted, backend), "takes_games", False):
+        return  # It brings its own loop, and may solve no stage.
     for game in map(as_game, games):
         try:
             bellman_of(game, wanted, backend)
