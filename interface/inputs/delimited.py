@@ -17,6 +17,9 @@ from privgame.models.errors import InputError
 
 SEPARATORS = "\t;,|"
 
+# A line with no data on it, or the mark that shows where two files were joined.
+_IRREGULAR = re.compile(r'\n(?:[-\s,;|=_+:"]*?\n|[`\ufeff])')
+_LINE_END = "\x1e"
 _TIME = re.compile(r"\d{10}|\d:\d\d|\d[-/]\d\d?[-/]\d")
 # Ways to separate by spaces: what is replaced in each line, by what, and the separator then.
 _SPACED = (
@@ -78,11 +81,13 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
 
 def _separator(lines: list[str]) -> str:
     """It is judged by the last lines of the sample, since the first may be prose."""
-    from clevercsv import Detector
+    sample = "\n".join(line[:1000].rstrip("\n") for line in lines[-40:] if line.strip())
+    if len(present := [each for each in SEPARATORS if each in sample]) < 2:
+        return "".join(present) or "\t"
+    from clevercsv import Detector  # The import takes a third of a second.
 
-    sample = "".join(f"{line[:1000].rstrip()}\n" for line in lines[-40:] if not line.isspace())
-    dialect = Detector().detect(sample.replace("\0", ""), delimiters=SEPARATORS)
-    return str(dialect.delimiter) if dialect and dialect.delimiter else "\t"
+    dialect = Detector().detect(sample.replace("\0", ""), delimiters=present)
+    return str(dialect.delimiter) if dialect and dialect.delimiter else present[0]
 
 
 def _with_corner(rows: list[list[str]]) -> list[list[str]]:
@@ -115,6 +120,10 @@ def _chunks(
     while block is not None:
         lines += block
         block = next(blocks, None)
+        if block and (columns := _regular_columns(lines, separator, grid)):
+            yield Chunk([columns[at] for at in positions], np.arange(len(lines)) + number)
+            number, lines = number + len(lines), []
+            continue
         rows: list[list[str]] = []
         try:
             rows.extend(_reader(lines, separator))
@@ -136,6 +145,35 @@ def _chunks(
             ]
         yield grid.chunk(rows, firsts + number, positions, last=block is None)
         number, lines = number + len(lines), []
+
+
+def _regular_columns(lines: list[str], separator: str, grid: Grid) -> list[list[str]]:
+    """The columns of a block in which every line is one whole row, and otherwise none.
+
+    The block is read as one long record, which is three times as fast as a list for each row.
+    """
+    text = "".join(lines)
+    if _LINE_END in text or _IRREGULAR.search("\n" + text):
+        return []
+    record = text.replace("\n", f"{separator}{_LINE_END}{separator}")
+    is_plain = '"' not in text and separator != " "
+    try:
+        (cells,) = [record.split(separator)] if is_plain else _reader([record], separator)
+        step = cells.index(_LINE_END) + 1
+    except (csv.Error, ValueError):
+        return []
+    if len(cells) != step * len(lines) + 1 or {*cells[step - 1 :: step]} != {_LINE_END}:
+        return []
+    columns = [cells[at:-1:step] for at in range(step - 1)]
+    if grid.aligned:
+        columns = [column for column in columns if any(column)]
+    if len(columns) < grid.width or (
+        grid.aligned and not all(all(map(str.strip, each)) for each in columns)
+    ):
+        return []
+    at, name = max(enumerate(grid.names), key=lambda each: len(each[1]))
+    repeats_header = grid.has_header and name in text and name in map(str.strip, columns[at])
+    return [] if repeats_header or any(map(any, columns[grid.width :])) else columns
 
 
 def _height(row: list[str]) -> int:

@@ -28,6 +28,7 @@ from privgame.inputs.table import Table, check_rows, name_key
 from privgame.models.errors import InputError
 
 BLOCK = MEGABYTE
+_TAIL_ROWS = 400
 
 _PARQUET, _ZIP, _XLS = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _MAX_PACKED_BYTES = 512 * MEGABYTE
@@ -86,14 +87,13 @@ def open_table(
 
 
 def _blocks(text: io.TextIOWrapper) -> Iterator[list[str]]:
-    """Lines, each with its end. A short last block joins the one before, to keep a footer whole."""
+    """Lines, each with its end. The last block is short, and holds any footer."""
     block = text.readlines(BLOCK) or [""]
     while following := text.readlines(BLOCK):
-        if sum(map(len, following)) < BLOCK:
-            block += following
-        else:
-            yield block
-            block = following
+        block += following
+        cut = len(block) - min(_TAIL_ROWS, len(block) // 4 + 1)
+        yield block[:cut]
+        block = block[cut:]
     block[-1] = block[-1].rstrip("\x1a\0\n") + "\n"  # The end-of-file mark of DOS, and padding.
     yield block
 

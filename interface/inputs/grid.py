@@ -51,27 +51,14 @@ class Grid:
         self, rows: Sequence[Row], lines: Integers, positions: Sequence[int], *, last: bool
     ) -> Chunk:
         """Columns from rows that start on these lines. Only the `last` rows have a footer."""
-        kept = list(rows[: self._end(rows, lines)] if last else rows)
-        width, heading = self.width, self._first[0] if self.has_header else None
-        # Nearly every row is plainly data, and is spared the closer look.
-        odd = [
-            at
-            for at, row in enumerate(kept)
-            if (len(row) != width and row[width:] != [""])
-            or not row[0][:1].isalnum()
-            or row[0].rstrip() == heading
-        ]
-        dropped = []
-        for at in range(len(kept)) if self.aligned else odd:
-            row, line = [*map(cleaned, kept[at])], int(lines[at])
-            if self._is_data(line, row):
-                kept[at] = self._checked(line, row)
-            else:
-                dropped.append(at)
-        for at in reversed(dropped):
-            del kept[at]
-        columns = [[row[at] for row in kept] for at in positions]
-        return Chunk(columns, np.delete(lines[: len(kept) + len(dropped)], dropped))
+        trimmed = [[cell.strip() for cell in row] for row in rows]
+        trimmed = trimmed[: self._end(trimmed, lines)] if last else trimmed
+        numbered = zip(lines.tolist(), trimmed, strict=False)
+        kept = {
+            line: self._checked(line, row) for line, row in numbered if self._is_data(line, row)
+        }
+        columns = [[row[at] for row in kept.values()] for at in positions]
+        return Chunk(columns, np.fromiter(kept, np.intp))
 
     def _is_data(self, line: int, row: Row) -> bool:
         if not any(row):
@@ -80,15 +67,21 @@ class Grid:
             self.notes.count("skipped {}", "empty row", line)
         elif is_rule(row):
             self.notes.count("skipped {}", "rule", line)
-        elif self.has_header and self.width > 1 and filled(row) == filled(self._first):
+        elif self._repeats_header(row):
             self.notes.count("skipped {}", "repeated header", line)
         else:
             return True
         return False
 
+    def _repeats_header(self, row: Row) -> bool:
+        may_be = self.has_header and self.width > 1 and row[0].endswith(self._first[0])
+        return may_be and filled([*map(cleaned, row)]) == filled(self._first)
+
     def _checked(self, line: int, row: Row) -> Row:
         if self.aligned:
             row = self._without_padding(line, row)
+        if len(row) == self.width:
+            return row
         if extent(row) > self.width:
             raise InputError(
                 f"{self.source}, {self.notes.unit} {line} has {extent(row)} fields where the table "
@@ -112,19 +105,17 @@ class Grid:
 
     def _end(self, rows: Sequence[Row], lines: Integers) -> int:
         """How many of the last rows come before any footer."""
-        tail = [[cell.strip() for cell in row] for row in rows[-2 * SAMPLE_ROWS :]]
-        above, end = len(rows) - len(tail), len(tail)
-        for at in reversed(range(1, len(tail))):
-            if any(tail[at]) and not is_rule(tail[at]):
-                if not self._is_footer(tail[at], tail[:at]):
+        end = len(rows)
+        for at in reversed(range(1, len(rows))):
+            if any(rows[at]) and not is_rule(rows[at]):
+                if not self._is_footer(rows[at], rows[max(at - SAMPLE_ROWS, 0) : at]):
                     break
                 end = at
-        if footer := [at for at in range(end, len(tail)) if any(tail[at])]:
-            first = int(lines[above + footer[0]])
-            self.notes.count("skipped a footer of {}", self.notes.unit, first, len(footer))
-        while end and not any(tail[end - 1]):
+        if footer := [int(lines[at]) for at in range(end, len(rows)) if any(rows[at])]:
+            self.notes.count("skipped a footer of {}", self.notes.unit, footer[0], len(footer))
+        while end and not any(rows[end - 1]):
             end -= 1
-        return above + end
+        return end
 
     def _is_footer(self, row: Row, above: Sequence[Row]) -> bool:
         cells = filled(row)

@@ -8,7 +8,10 @@ import re
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta, tzinfo
 from functools import cache, lru_cache
+from typing import Any
 from zoneinfo import ZoneInfo
+
+import numpy as np
 
 from privgame.models.context.trace import USUAL_ZONES
 from privgame.models.errors import InputError
@@ -34,8 +37,9 @@ ISO = re.compile(
 )
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"\d{1,3}([,.'\s])\d{3}(\1\d{3})+")
-_CLOCK = re.compile(
-    r"(?<![\d+])(?<! -)(\d\d?)[:H](\d\d)(?::(\d\d(?:[.,]\d+)?))?(?!\d)(?:\s*([AP])\.?M\b\.?)?"
+CLOCK = re.compile(
+    r"(?<![\d+])(?<! -)(?<!:\d\d-)"  # An offset is no time of day.
+    r"(\d\d?)[:H](\d\d)(?::(\d\d(?:[.,]\d+)?))?(?!\d)(?:[^\S\n]*([AP])\.?M\b\.?)?"
 )
 _DOTTED_CLOCK = re.compile(r"(?<=\d[T _])(\d\d?)[.-](\d\d)(?:[.-](\d\d))?(?=Z?$)")
 _OPEN_DATE = re.compile(r"(?<![\d:])(\d\d?)([-/. ]) ?(\d\d?)\2 ?(\d{4}|\d\d?)(?![\d:])")
@@ -90,18 +94,23 @@ def read_time(text: str, date_order: str | None) -> datetime | float:
     if _NUMBER.fullmatch(text):
         return float(text.replace(",", "."))
     text = text.upper()
-    clock = _CLOCK.search(text) or _DOTTED_CLOCK.search(text)
+    clock = CLOCK.search(text) or _DOTTED_CLOCK.search(text)
     if clock is None:
         return _parsed(text, date_order)
     # dateutil takes 50 µs, so it is asked only for each day's midnight.
-    hours, minutes, seconds, half = (*clock.groups(), None)[:4]
-    hour, second = int(hours), float((seconds or "0").replace(",", "."))
-    hour = hour % 12 + 12 * (half == "P") if half and hour <= 12 else hour
-    passed = 3600 * hour + 60 * int(minutes) + second
-    if int(minutes) > 59 or second >= 61 or passed > 86_400:
-        raise ValueError(text)
+    hour, minute, second, half = (*clock.groups(""), "")[:4]
+    passed = since_midnight(int(hour), int(minute), float(second.replace(",", ".") or 0), half)
     day = re.sub(r"(?<=\d)[T:_-]$", "", text[: clock.start()])
     return _parsed(f"{day} 00:00 {text[clock.end() :]}", date_order) + timedelta(seconds=passed)
+
+
+def since_midnight(hour: Any, minute: Any, second: Any, half: Any) -> Any:
+    """Seconds, from numbers or from arrays of them. The `half` of the day is "A", "P" or ""."""
+    hour = hour - 12 * ((half != "") & (hour == 12)) + 12 * ((half == "P") & (hour <= 12))
+    passed = 3600 * hour + 60 * minute + second
+    if np.count_nonzero((minute > 59) | (second >= 61) | (passed > 86_400)):
+        raise ValueError("no time of day")
+    return passed
 
 
 @lru_cache(maxsize=2**16)

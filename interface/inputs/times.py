@@ -3,13 +3,15 @@
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from enum import StrEnum
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
 from privgame.inputs.moments import (
+    CLOCK,
     DATE_ORDERS,
     EPOCH,
     ISO,
@@ -18,6 +20,7 @@ from privgame.inputs.moments import (
     UNIX_UNITS,
     OpenOrderError,
     read_time,
+    since_midnight,
 )
 from privgame.inputs.table import SHEET_ERRORS, Column, Vocabulary, cleaned, texts
 from privgame.models.checks import Floats, Integers, one_of
@@ -169,11 +172,12 @@ class TimeColumn:
             return times, np.nan_to_num(_microseconds(index.tz_localize(None)) - times) / SECOND
         cells = texts(column)
         self._one(cleaned(cells[0]), lines[0], order)
-        with suppress(ValueError, TypeError):  # Most columns are of one kind, with no gaps.
-            if "number" in self.kinds and np.isfinite(numbers := np.array(cells, float)).all():
-                return numbers, 0
-            if ISO.fullmatch(cells[0]) and not any(map(str.isdigit, cells)):
-                return _since_1970(list(map(datetime.fromisoformat, cells)))
+        with suppress(ValueError):  # Most columns are of one kind, with no gaps.
+            if "number" in self.kinds:
+                if np.isfinite(numbers := np.array(cells, float)).all():
+                    return numbers, 0
+            elif "time of day" not in self.kinds:
+                return _at_once(cells, order)
         distinct = Vocabulary()
         codes = distinct.encode(cells)
         firsts = lines[np.unique(codes, return_index=True)[1]].tolist()
@@ -200,12 +204,9 @@ class TimeColumn:
         if isinstance(value, float):
             self.kinds.setdefault("number", (line, cell))
             return value, 0
-        offset, is_clock = value.utcoffset(), value.year == NO_DATE.year
-        kind = "time of day" if is_clock else "local" if offset is None else "zoned"
-        self.kinds.setdefault(kind, (line, cell))
-        ahead = offset.total_seconds() if offset else 0
-        passed = value.replace(tzinfo=None) - (NO_DATE if is_clock else EPOCH)
-        return round((passed.total_seconds() - ahead) * SECOND), ahead
+        kind = "zoned" if value.tzinfo else "local"
+        self.kinds.setdefault("time of day" if value.year == NO_DATE.year else kind, (line, cell))
+        return _since_1970(value)
 
     def _from_numbers(self, numbers: Floats) -> Floats:
         line, cell = self.kinds["number"]
@@ -234,14 +235,35 @@ class TimeColumn:
         return np.round(np.multiply(numbers, UNIX_UNITS[unit], out=numbers), out=numbers)
 
 
-def _since_1970(moments: list[datetime]) -> tuple[Floats, Floats | float]:
-    """A TypeError if only some of the moments have a zone."""
-    epoch = EPOCH.replace(tzinfo=moments[0].tzinfo and UTC)
-    times = np.round(np.array([(each - epoch).total_seconds() for each in moments]) * SECOND)
-    if epoch.tzinfo is None:
-        return times, 0
-    offsets = [each.utcoffset() or timedelta() for each in moments]
-    return times, np.array([each.total_seconds() for each in offsets])
+def _at_once(cells: Sequence[str], order: str | None) -> tuple[Floats, Floats | float]:
+    """As `read_time` of each cell, or a ValueError if they are not all alike."""
+    if (iso := ISO.fullmatch(cells[0])) and len({*map(len, cells)}) == 1:
+        parse = partial(pd.to_datetime, format="ISO8601", cache=False)
+        cut = iso.end(1)
+        if cut == len(cells[0]):
+            return _microseconds(parse(cells)), 0
+        times = _microseconds(parse(cells, utc=True))
+        return times, (_microseconds(parse([cell[:cut] for cell in cells])) - times) / SECOND
+    parts = CLOCK.split("\n".join(cells).upper())
+    days = Vocabulary(str.strip)
+    codes = days.encode("00:00".join(parts[::5]).split("\n"))
+    hours, minutes = (np.array(parts[at::5], float) for at in (1, 2))
+    seconds = np.array([each or 0 for each in parts[3::5]], float)
+    passed = since_midnight(hours, minutes, seconds, np.array([e or "" for e in parts[4::5]]))
+    midnights = [read_time(day, order) for day in days.labels]
+    dated = [each for each in midnights if isinstance(each, datetime) and each.year != NO_DATE.year]
+    are_alike = len(dated) == len(midnights) and len({not each.tzinfo for each in dated}) == 1
+    if not (are_alike and len(cells) == len(codes) == len(passed)):
+        raise ValueError
+    times, offsets = np.array([*map(_since_1970, dated)]).T
+    return times[codes] + np.round(passed * SECOND), offsets[codes]
+
+
+def _since_1970(moment: datetime) -> tuple[float, float]:
+    """In microseconds, with the offset in seconds. A time of day is counted from its midnight."""
+    ahead = moment.utcoffset() or timedelta()
+    passed = moment.replace(tzinfo=None) - (NO_DATE if moment.year == NO_DATE.year else EPOCH)
+    return (passed - ahead) / timedelta(microseconds=1), ahead.total_seconds()
 
 
 def _microseconds(index: pd.DatetimeIndex) -> Floats:

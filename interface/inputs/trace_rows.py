@@ -4,6 +4,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -44,11 +45,18 @@ class TraceRows:
     grain: int
     """A day or an hour, if the times tell no more than that; otherwise 0."""
 
-    @property
+    @cached_property
+    def is_dated(self) -> bool:
+        """Whether the times are moments in history, and not step numbers or times of day."""
+        clock = self.clocks[0]
+        is_count = clock.description == "numbers" and not clock.may_be_serial
+        return not is_count and "time of day" not in clock.kinds
+
+    @cached_property
     def is_zoned(self) -> bool:
         return any("zoned" in each.kinds or "Unix" in each.description for each in self.clocks)
 
-    @property
+    @cached_property
     def ambiguity(self) -> str:
         """Why the times may mean something else, if they may."""
         clock = max(self.clocks, key=lambda each: each.may_be_serial)

@@ -2,7 +2,8 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,8 +21,7 @@ from privgame.models.wording import counted, listing
 _CLOCK_CHANGE = 3600 * SECOND
 
 
-@dataclass(frozen=True)
-class Slotting:
+class Slotting(NamedTuple):
     """The slot and the longest silence, in microseconds."""
 
     slot: int | None
@@ -44,25 +44,12 @@ def build_traces(rows: TraceRows, slotting: Slotting) -> tuple[list[Trace], Note
             errors.append(error)
     if not results:
         raise errors[0]
-    if errors or not all(_are_same(results[0][0], traces) for traces, _ in results[1:]):
+    outcomes = ({(t.contexts, t.steps.tobytes(), t.user) for t in traces} for traces, _ in results)
+    if errors or (len(results) > 1 and len({*map(frozenset, outcomes)}) > 1):
         raise InputError(rows.ambiguity)
     if rows.grain:
         _warn_of_ties(rows, slotting)
     return results[0]
-
-
-def _timeline(rows: TraceRows, own: Integers, times: Times, slotting: Slotting) -> Timeline | None:
-    slot, silence = slotting.slot, slotting.max_silence
-    (starts, ends), clock = times, rows.clocks[0]
-    is_undated = clock.description == "numbers" and not clock.may_be_serial
-    if starts is None or ((is_undated or "time of day" in clock.kinds) and not slot):
-        return None
-    zone = clock.zone
-    if rows.is_zoned and not zone:
-        zone = zone_that_fits(starts[own], rows.others["offset"][own])
-    labels, contexts = _renumbered(rows, rows.contexts[own])
-    own_ends = None if ends is None else ends[own]
-    return Timeline(labels, contexts, starts[own], own_ends, zone, slot, silence, rows.ambiguity)
 
 
 def _warn_of_ties(rows: TraceRows, slotting: Slotting) -> None:
@@ -83,43 +70,36 @@ def _warn_of_ties(rows: TraceRows, slotting: Slotting) -> None:
     warnings.warn(message, PrivgameWarning, stacklevel=4)
 
 
-def _are_same(ours: list[Trace], theirs: list[Trace]) -> bool:
-    return len(ours) == len(theirs) and all(
-        one.contexts == other.contexts and np.array_equal(one.steps, other.steps)
-        for one, other in zip(ours, theirs, strict=True)
-    )
-
-
 def _traces(rows: TraceRows, times: Times, slotting: Slotting) -> tuple[list[Trace], Notes]:
     notes = Notes(spell=rows.origin.line)
     starts, ends = times
     if slotting.is_timed and starts is not None and ends is not None:
         rows = _without_reversed(rows, starts, ends, notes)
-    planned: dict[str | None, Codes | Stays] = {}
-    timelines: dict[str | None, Timeline | None] = {}
-    slots = 0
+    traces, room = [], MAX_TRACE_ROWS
     for user, own in _by_user(rows):
-        if starts is None:
-            planned[user] = rows.contexts[own]
-            continue
-        own = _in_time_order(rows, own, starts, ends, notes)
-        timelines[user] = _timeline(rows, own, times, slotting)
-        planned[user] = plan = _plan(rows, own, starts, ends, slotting, notes)
-        slots += plan.slot_count() if isinstance(plan, Stays) else 0
-        if slots > MAX_TRACE_ROWS:
-            raise InputError(
-                f"{rows.origin} fills more than the limit of {MAX_TRACE_ROWS:,} slots. Give a "
-                "longer --slot, or a --max-silence so that long gaps stay empty."
-            )
+        own = own if starts is None else _in_time_order(rows, own, starts, ends, notes)
+        labels, steps = _renumbered(rows.labels["context"], rows.contexts[own])
+        timeline = None
+        if starts is not None and (rows.is_dated or slotting.is_timed):
+            own_times = starts[own], None if ends is None else ends[own]
+            zone = rows.clocks[0].zone
+            if rows.is_zoned and not zone:
+                zone = zone_that_fits(own_times[0], rows.others["offset"][own])
+            timeline = Timeline(labels, steps, *own_times, zone, *slotting, rows.ambiguity)
+        if timeline and slotting.is_timed:
+            steps = _cut(rows, own, timeline, room, notes)
+            labels, steps = _renumbered(labels, steps)
+            room -= len(steps)
+        if len(labels) > MAX_CONTEXTS:
+            who = "a user" if user is None else f"the user {user!r}"
+            raise too_many_contexts(str(rows.origin), who)
+        traces.append(Trace(labels, without_idle_breaks(steps), user, timeline))
     is_empty = (rows.contexts == BREAK) & (rows.users >= 0)
     notes.count_rows("{} with no context broke a run", "row", is_empty, rows.lines)
-    traces = [_trace(rows, user, planned.pop(user), timelines.get(user)) for user in list(planned)]
     if slotting.slot:
-        kept = {name for trace in traces for name in trace.contexts}
-        held = np.bincount(rows.contexts[rows.users >= 0] + 1, minlength=1)[1:]
-        named = (rows.labels["context"][code] for code in np.flatnonzero(held))
-        if brief := [name for name in named if name not in kept]:
-            notes.add(f"too brief to take any slot: {listing(brief)}")
+        held = {name for each in traces if each.timeline for name in each.timeline.labels}
+        if brief := held.difference(*(each.contexts for each in traces)):
+            notes.add(f"too brief to take any slot: {listing(sorted(brief))}")
     if left_out := [str(trace.user) for trace in traces if not trace.contexts]:
         notes.add(f"left out {counted(len(left_out), 'user')} with no context: {listing(left_out)}")
     return [trace for trace in traces if trace.contexts], notes
@@ -130,7 +110,7 @@ def _by_user(rows: TraceRows) -> Iterator[tuple[str | None, Integers]]:
     names: Sequence[str | None] = rows.labels["user"] or [None]
     # numpy sorts 16-bit numbers in linear time.
     keys = rows.users.astype(np.int16) if len(names) < 2**15 else rows.users
-    order = np.argsort(keys, kind="stable")
+    order = np.argsort(keys, kind="stable").astype(np.int32)
     bounds = np.cumsum(np.bincount(rows.users + 1, minlength=len(names) + 1)).tolist()
     for user, low, high in zip(names, bounds, bounds[1:], strict=False):
         if high > low:
@@ -160,24 +140,21 @@ def _in_time_order(
     return np.delete(own, repeats)
 
 
-def _plan(
-    rows: TraceRows,
-    own: Integers,
-    starts: Floats,
-    ends: Floats | None,
-    slotting: Slotting,
-    notes: Notes,
-) -> Codes | Stays:
-    contexts = rows.contexts[own]
-    if not slotting.is_timed:
-        return contexts
-    starts, ends = starts[own], None if ends is None else ends[own]
-    resumed = silences(starts, ends, slotting.max_silence) if slotting.max_silence else own[:0]
+def _cut(rows: TraceRows, own: Integers, timeline: Timeline, room: int, notes: Notes) -> Codes:
+    """A user's steps, with silences as breaks and in at most `room` slots."""
+    starts, ends, longest = timeline.starts, timeline.ends, timeline.max_silence
+    resumed = silences(starts, ends, longest) if longest else own[:0]
     if resumed.size:
         notes.count("{} broke a run", "silence", int(rows.lines[own[resumed[0]]]), len(resumed))
-    if slotting.slot:
-        return Stays.of_rows(starts, ends, contexts, slotting.slot, resumed)
-    return np.insert(contexts, resumed, BREAK)
+    if not timeline.slot:
+        return np.insert(timeline.contexts, resumed, BREAK)
+    stays = Stays.of_rows(starts, ends, timeline.contexts, timeline.slot, resumed)
+    if stays.slot_count() > room:
+        raise InputError(
+            f"{rows.origin} fills more than the limit of {MAX_TRACE_ROWS:,} slots. Give a longer "
+            "--slot, or a --max-silence so that long gaps stay empty."
+        )
+    return stays.steps()
 
 
 def _without_reversed(rows: TraceRows, starts: Floats, ends: Floats, notes: Notes) -> TraceRows:
@@ -194,21 +171,9 @@ def _without_reversed(rows: TraceRows, starts: Floats, ends: Floats, notes: Note
     return replace(rows, users=np.where(is_wrong, np.int32(-1), rows.users))
 
 
-def _trace(
-    rows: TraceRows, user: str | None, plan: Codes | Stays, timeline: Timeline | None
-) -> Trace:
-    steps = without_idle_breaks(plan.steps() if isinstance(plan, Stays) else plan)
-    names, steps = _renumbered(rows, steps)
-    if len(names) > MAX_CONTEXTS:
-        who = "a user" if user is None else f"the user {user!r}"
-        raise too_many_contexts(str(rows.origin), who)
-    return Trace(names, steps, user, timeline)
-
-
-def _renumbered(rows: TraceRows, steps: Codes) -> tuple[tuple[str, ...], Codes]:
+def _renumbered(labels: Sequence[str], steps: Codes) -> tuple[tuple[str, ...], Codes]:
     """Number a user's own contexts as they first appear."""
     seen = pd.unique(np.append(np.int32(BREAK), steps))
-    numbering = np.empty(len(rows.labels["context"]) + 1, dtype=np.int32)
+    numbering = np.empty(len(labels) + 1, dtype=np.int32)
     numbering[seen] = np.arange(BREAK, len(seen) - 1)
-    names = tuple(rows.labels["context"][code] for code in seen[1:].tolist())
-    return names, numbering[steps]
+    return tuple(map(labels.__getitem__, seen[1:].tolist())), numbering[steps]
