@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from privgame.models.maxmin.stochastic import MarkovGame
-from privgame.models.maxmin.strategies import OWN_COLUMNS, StochasticPolicy
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import OWN_COLUMNS, MarkovPolicy
+from privgame.models.maxmin.stage import StageResult
 from privgame.solvers.stage.problem import problem_of
-from privgame.solvers.stage.solver import AnyResult
 
 _MOST_VARIABLES = 12
 ActionRow = tuple[str, *tuple[float, ...]]
@@ -22,7 +22,7 @@ class Preview(NamedTuple):
     more_variables: int
 
 
-def action_tables(result: AnyResult) -> Iterator[tuple[list[str], list[ActionRow]]]:
+def action_tables(result: StageResult) -> Iterator[tuple[list[str], list[ActionRow]]]:
     """For each player that has variables: the headings, and a row for each variable."""
     form, draws = problem_of(result.stage).form, result.draws
     plays = [f"chance {chance:.4f}" for chance, _ in draws] if len(draws) > 1 else ["value"]
@@ -40,13 +40,13 @@ def summary(game: MarkovGame) -> str:
     return f"{game.description}. The user {aim}, starting in {game.start!r:.100}."
 
 
-def preview(policy: StochasticPolicy, most_rows: int) -> Preview:
+def preview(policy: MarkovPolicy, most_rows: int) -> Preview:
     rows = [{**row, "state": str(row["state"])} for row in islice(policy.rows(), most_rows)]
     columns = list(dict.fromkeys(name for row in rows for name in row))
     own = [name for name in columns if name in OWN_COLUMNS]
     headings = columns[: len(own) + _MOST_VARIABLES]
     total = sum(
-        len(profile.places) + sum(len(draws) - 1 for draws in profile.mixtures.values())
+        len(profile.states) + sum(len(draws) - 1 for draws in profile.mixtures.values())
         for profile in policy.profiles
     )
     cells = [[row.get(name) for name in headings] for row in rows]
