@@ -10,7 +10,6 @@ unknown with no floor has F(u) = 0.
 """
 
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -53,7 +52,7 @@ class Conditions:
         for state in game.stages:
             own = {each: sympy.Dummy(each.name, real=True) for each in game.stages[state].symbols}
             stage = game.stage_with(state, self.values) if over_time else game.stages[state]
-            stage = self.stages[state] = _renamed(stage, own)
+            stage = self.stages[state] = stage.renamed(own)
             smooth.append(require_saddle(stage, prover, given))
             self.pairs += _pairs(stage.user, stage.payoff)
             self.pairs += _pairs(stage.adversary, -stage.payoff)
@@ -88,18 +87,6 @@ class Conditions:
                 claims += [relation(sympy.Ge, unknown, floor), relation(sympy.Ge, slack)]
                 claims.append(any_of([relation(sympy.Eq, unknown, floor), tight]))
         return put(all_of(claims), solution)
-
-
-def _renamed(stage: SymbolicStage, names: Mapping[Symbol, Symbol]) -> SymbolicStage:
-    user, adversary = (
-        replace(
-            player,
-            symbols=tuple(names[each] for each in player.symbols),
-            rows=tuple(row._replace(slack=row.slack.xreplace(names)) for row in player.rows),
-        )
-        for player in (stage.user, stage.adversary)
-    )
-    return replace(stage, user=user, adversary=adversary, payoff=stage.payoff.xreplace(names))
 
 
 def _pairs(player: Player, gain: Expr) -> Iterator[Pair]:

@@ -1,12 +1,13 @@
 """The closed form of a symbolic game, by whichever method takes it."""
 
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 
 import sympy
 
-from privgame.solvers.symbolic.game import SymbolicGame
-from privgame.solvers.symbolic.polynomials import Boolean
+from privgame.solvers.symbolic.game import SymbolicGame, SymbolicStage, check_states
+from privgame.solvers.symbolic.polynomials import Boolean, Expr
 from privgame.solvers.symbolic.prover import Prover
 from privgame.solvers.symbolic.regions import Derived, cover
 from privgame.solvers.symbolic.sigmoid import sigmoid_in, with_sigmoid
@@ -20,7 +21,19 @@ def steps(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> It
     start = game.stages[game.start]
     if game.discount is None and (split := sigmoid_in(start)):
         return with_sigmoid(start, split, prover, given)
-    return cover(game, prover, given)
+    return cover(game if game.horizon is None else _unrolled(game, game.horizon), prover, given)
+
+
+def _unrolled(game: SymbolicGame, horizon: int) -> SymbolicGame:
+    """The game whose states are pairs of a state and a step."""
+    waiting, stages = [(game.start, 0)], dict[Hashable, SymbolicStage]()
+    for state, step in waiting:
+        moves = game.stages[state].moves if step + 1 < horizon else {}
+        later: dict[Hashable, Expr] = {(move, step + 1): moves[move] for move in moves}
+        stages[state, step] = replace(game.stages[state], moves=later)
+        waiting += [(move, step + 1) for move in moves if (move, step + 1) not in waiting]
+        check_states(len(waiting))
+    return replace(game, stages=stages)
 
 
 def derive_game(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> Derived:

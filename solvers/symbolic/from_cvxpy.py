@@ -83,7 +83,7 @@ def read(problem: Any, adversary: Any, moves: Mapping[Hashable, Any]) -> Symboli
     sense = -1 if isinstance(problem.objective, cp.Minimize) else 1
     chances = {state: cp.Expression.cast(chance) for state, chance in moves.items()}
     found = [each for part in (problem, *chances.values()) for each in part.variables()]
-    variables = list({each.id: each for each in found}.values())
+    variables = [each for _, each in sorted({each.id: each for each in found}.items())]
     listed = [adversary] if isinstance(adversary, cp.Expression) else adversary or ()
     rows = [row for at, each in enumerate(problem.constraints) for row in _rows(at, each)]
     rows += [row for each in variables for row in _bounds(each)]
@@ -92,9 +92,15 @@ def read(problem: Any, adversary: Any, moves: Mapping[Hashable, Any]) -> Symboli
     )
     sides = players(_symbols(variables), {*_symbols(listed)}, {*_symbols(integer)}, rows)
     payoff = sense * _read(problem.objective.expr).item()
-    return SymbolicStage(
-        *sides, payoff, sense, moves={state: _read(each).item() for state, each in chances.items()}
-    )
+    moves = {state: _read(each).item() for state, each in chances.items()}
+    # CVXPY numbers a variable that has no name anew at each call, so claims go by position.
+    unnamed = [each for each in variables if each.name() == f"var{each.id}"]
+    names = {
+        symbol: variable(symbol.name.replace(each.name(), f"var{place}"))
+        for place, each in enumerate(unnamed, 1)
+        for symbol in _read(each).flat
+    }
+    return SymbolicStage(*sides, payoff, sense, False, moves, bool(unnamed)).renamed(names)
 
 
 def _symbols(variables: Iterable[Any]) -> list[Expr]:

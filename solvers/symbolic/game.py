@@ -9,6 +9,8 @@ import sympy
 from privgame.models.errors import InputError
 from privgame.solvers.symbolic.polynomials import Boolean, Expr, Symbol, relation
 
+MAX_STATES = 50
+
 
 class Obstacle(InputError):
     """What keeps a game from being read or solved with symbols."""
@@ -43,6 +45,15 @@ class Player:
     def constraints(self) -> tuple[Boolean, ...]:
         return tuple(row.constraint for row in self.rows)
 
+    def renamed(self, names: Mapping[Symbol, Symbol]) -> Self:
+        rows = []
+        for row in self.rows:
+            name = row.name
+            for old in row.slack.free_symbols & names.keys() if row.is_bound else ():
+                name = name.replace(old.name, names[old].name, 1)
+            rows.append(row._replace(name=name, slack=row.slack.xreplace(names)))
+        return replace(self, symbols=tuple(names.get(s, s) for s in self.symbols), rows=tuple(rows))
+
 
 @dataclass(frozen=True)
 class SymbolicStage:
@@ -66,6 +77,12 @@ class SymbolicStage:
     @property
     def rows(self) -> tuple[Row, ...]:
         return self.user.rows + self.adversary.rows
+
+    def renamed(self, names: Mapping[Symbol, Symbol]) -> Self:
+        moves = {state: chance.xreplace(names) for state, chance in self.moves.items()}
+        user, adversary = self.user.renamed(names), self.adversary.renamed(names)
+        payoff = self.payoff.xreplace(names)
+        return replace(self, user=user, adversary=adversary, payoff=payoff, moves=moves)
 
     def replace(self, *, mixed: bool) -> Self:
         return replace(self, mixed=bool(mixed))
@@ -93,6 +110,11 @@ class SymbolicGame:
         future = sympy.Add(*(chance * values[move] for move, chance in stage.moves.items()))
         payoff = stage.payoff + stage.sense * (self.discount or 0) * future
         return replace(stage, payoff=payoff, moves={})
+
+
+def check_states(count: int) -> None:
+    if count > MAX_STATES:
+        raise Obstacle(f"The game has over {MAX_STATES} states, which is the limit for symbols.")
 
 
 def stage_only(stage: SymbolicStage) -> SymbolicGame:

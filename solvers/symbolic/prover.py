@@ -1,7 +1,7 @@
 """Deciding claims about real numbers with Z3, over a box of parameters."""
 
 import random
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -36,6 +36,11 @@ class Obligation(NamedTuple):
 
     title: str
     smtlib: str
+
+
+def as_smtlib(obligations: Iterable[tuple[str, str]]) -> str:
+    """One file of several scripts, to which a prover answers with one `unsat` for each."""
+    return "(reset)\n".join(script for _, script in obligations)
 
 
 class Answer(NamedTuple):

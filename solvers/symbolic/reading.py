@@ -24,6 +24,7 @@ from privgame.solvers.symbolic.game import (
     SymbolicGame,
     SymbolicStage,
     bounds,
+    check_states,
     players,
     stage_only,
     variable,
@@ -38,8 +39,6 @@ from privgame.solvers.symbolic.quantities import (
     record,
     users_line,
 )
-
-MAX_STATES = 50
 
 
 def read_game(build: Callable[..., object], box: Box, fixed: Mapping[str, object]) -> SymbolicGame:
@@ -143,7 +142,9 @@ def _explored(
     discount: object = 0.9,
     horizon: int | None = None,
     *,
+    may_end: object = None,
     max_states: object = None,
+    progress: object = None,
 ) -> SymbolicGame:
     stages, depths, waiting = {}, {start: 1}, [start]
     for state in waiting:
@@ -152,14 +153,20 @@ def _explored(
             if move not in depths:
                 depths[move] = depths[state] + 1
                 waiting.append(move)
-        _check_states(len(waiting))
+        check_states(len(waiting))
     return SymbolicGame(stages, as_expression(discount), horizon)
 
 
 def _from_arrays(
-    _: type, rewards: Any, transitions: Any, discount: object = 0.9, horizon: int | None = None
+    _: type,
+    rewards: Any,
+    transitions: Any,
+    discount: object = 0.9,
+    horizon: int | None = None,
+    *,
+    may_end: object = None,
 ) -> SymbolicGame:
-    _check_states(len(rewards))
+    check_states(len(rewards))
     rewards = as_array(rewards)
     laws = as_array(transitions.toarray() if hasattr(transitions, "toarray") else transitions)
     x, y = (
@@ -174,11 +181,6 @@ def _from_arrays(
         moves = {move: chance for move, chance in moves.items() if chance != 0}
         stages[state] = SymbolicStage(*sides, x @ rewards[state] @ y, moves={**moves})
     return SymbolicGame({**stages}, as_expression(discount), horizon)
-
-
-def _check_states(count: int) -> None:
-    if count > MAX_STATES:
-        raise Obstacle(f"The game has over {MAX_STATES} states, which is the limit for symbols.")
 
 
 @dataclass(frozen=True)
@@ -251,10 +253,6 @@ def _parts(game: SymbolicGame) -> Iterator[tuple[object, Expr]]:
 def _check_alike(game: SymbolicGame, numeric: SymbolicGame, point: Point) -> None:
     chance, parts, others = random.Random(0), dict(_parts(game)), dict(_parts(numeric))
     anywhere = {s: chance.random() for each in game.stages.values() for s in each.symbols}
-    # CVXPY numbers a variable that has no name anew at each call.
-    for state in game.stages.keys() & numeric.stages.keys():
-        pairs = zip(game.stages[state].symbols, numeric.stages[state].symbols, strict=False)
-        anywhere |= {other: anywhere[own] for own, other in pairs if other not in anywhere}
     for name, other in others.items():
         try:
             ours, theirs = evaluated(parts[name], anywhere | point), evaluated(other, anywhere)

@@ -73,8 +73,9 @@ def cover(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> It
                 why = why or f"at {written(point)}, {obstacle}"
             yield Derived(tuple(regions), False, why or Derived().why)
     while not why:
-        title = "the regions cover the ranges"
-        answer = prover.check(any_of(each.condition for each in regions), given, title)
+        # Some time is kept for tidying the regions, even if Z3 gives up.
+        title, seconds = "the regions cover the ranges", 0.7 * prover.deadline.left
+        answer = prover.check(any_of(each.condition for each in regions), given, title, seconds)
         if answer.holds:
             yield Derived(tuple(regions), True, "")
             break

@@ -211,10 +211,25 @@ def _pruned(condition: Boolean, prover: Prover, given: Boolean, within: Any = No
     parts = sorted(condition.args, key=lambda each: (-length(each), each.sort_key()))
     for at, part in enumerate(parts):
         others = parts[:at] + parts[at + 1 :]
-        context = all_of([given, all_of(others) if is_and else negation(any_of(others))])
+        context = all_of(
+            [given, _or_undefined(all_of(others)) if is_and else negation(any_of(others))]
+        )
         # The parts of the outermost conjunction are taken to hold somewhere.
         parts[at] = _pruned(part, prover, context, sympy.And if is_and and not within else sympy.Or)
     return all_of(parts) if is_and else any_of(parts)
+
+
+def _or_undefined(condition: Boolean) -> Boolean:
+    """Where a condition is true or undefined. A relation that keeps another defined is needed."""
+    if condition.func in (sympy.And, sympy.Or):
+        join = all_of if condition.func is sympy.And else any_of
+        return join(map(_or_undefined, condition.args))
+    partial = (p for p in condition.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0))
+    if condition.is_Relational and any(
+        e.free_symbols for e in (*partial, *condition.atoms(sympy.log))
+    ):
+        return negation(relation(condition.negated.func, *condition.args))
+    return condition
 
 
 def _with_equalities(condition: Boolean) -> Boolean:
