@@ -17,10 +17,9 @@ from privgame.models.markov import rounding_divisors
 from privgame.models.maxmin.arrays import Arrays, Transitions
 from privgame.models.maxmin.declared import DeclaredStage, State
 from privgame.models.maxmin.dynamics import Dynamics
-from privgame.models.maxmin.game import checked_time
+from privgame.models.maxmin.game import MarkovGame, checked_time
 from privgame.models.maxmin.moves import Stages, explore, linked
 from privgame.models.maxmin.stage import BaseStage
-from privgame.models.maxmin.stochastic import MarkovGame
 from privgame.models.progress import Progress, silent
 from privgame.solvers.game.chances import check_chances, without_rounding
 from privgame.solvers.game.lengths import longest_lengths, prolonging_arrays, prolonging_stages
@@ -93,12 +92,6 @@ class StochasticGame(MarkovGame, Intercepted):
         twin = cls.__new__(cls)
         twin._hold(game.states, game.dynamics, game.discount, game.horizon)
         return twin
-
-    @classmethod
-    def from_stages(cls, stages: Any, discount: float, horizon: int | None) -> Self:  # TEMPORARY
-        game = cls.__new__(cls)
-        game._hold(tuple(stages), linked(stages, horizon), discount, horizon)
-        return game
 
     def stage(self, state: State) -> BaseStage:
         """The stage that is played in a state, with nothing at stake in its moves."""

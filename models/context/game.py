@@ -14,7 +14,7 @@ Offline, the state is the context alone and the price is ℓ(c). Arrays over sta
 """
 
 import warnings
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -39,7 +39,6 @@ from privgame.models.interception import Intercepted
 from privgame.models.markov import Matrix
 from privgame.models.maxmin.dynamics import Dynamics, Outcomes, Profile
 from privgame.models.maxmin.game import MarkovGame
-from privgame.models.maxmin.results import Mixture
 from privgame.models.wording import nearest
 
 NEGLIGIBLE_SENSITIVITY = 1e-12
@@ -278,15 +277,6 @@ class Game(MarkovGame, Intercepted):
     def continuation(self, values: Floats) -> Floats:
         """What each state is worth besides its stage value, when the future is worth `values`."""
         return self.dynamics.constants(self.worth(values.ravel())).reshape(self.shape)
-
-    def profile(self, plays: Sequence[Sequence[Mixture]], attacks: Floats | None = None) -> Profile:
-        """Mixtures and attacks by context and then by breached, as one profile over states."""
-        flat, count = [draws for row in plays for draws in row], len(self.stage.weights)
-        attacks = np.zeros((len(flat), count)) if attacks is None else attacks.reshape(-1, count)
-        return Profile.of(self.schedule[0], flat, attacks)
-
-    def state_name(self, context: int, column: int) -> str:  # TEMPORARY
-        return self.where(context * self.shape[1] + column)
 
     @cached_property
     def _sensitivity(self) -> tuple[Floats, float]:

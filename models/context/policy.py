@@ -1,9 +1,8 @@
 """A policy of the context game, in the paper's words."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import product
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,10 +10,9 @@ import numpy as np
 from privgame.models.checks import Floats, frozen, label
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError
-from privgame.models.maxmin import policy as _policy
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
-from privgame.models.maxmin.policy import MarkovPolicy
+from privgame.models.maxmin.policy import MarkovPolicy, Solution  # noqa: F401  (TEMPORARY)
 from privgame.models.maxmin.results import Mixture, Status, distribution_fault
 
 if TYPE_CHECKING:
@@ -53,8 +51,10 @@ class Policy(MarkovPolicy):
         **others: Any,
     ) -> Self:
         """From tables by context and then by breached. The other fields are keywords."""
-        profiles, flat = (game.profile(plays, attacks),), (values.ravel(),)
-        return cls(game, profiles, flat, error_bound, status, solver, prices=prices, **others)
+        flat = [draws for row in plays for draws in row]
+        profile = Profile.of(game.schedule[0], flat, attacks.reshape(len(flat), -1))
+        about = (error_bound, status, solver)
+        return cls(game, (profile,), (values.ravel(),), *about, prices=prices, **others)
 
     @property
     def contexts(self) -> tuple[str, ...]:
@@ -122,9 +122,6 @@ class Policy(MarkovPolicy):
         violations = (self.game.stages[context].violation(draw.release) for draw in draws)
         return next((f"the release is infeasible: {each}" for each in violations if each), None)
 
-    def states(self) -> Iterator[tuple[int, int]]:  # TEMPORARY
-        return product(range(self.game.shape[0]), range(self.game.shape[1]))
-
     def to_frame(self) -> "pd.DataFrame":
         """One row for each state, or for each draw where the policy is mixed."""
         import pandas as pd
@@ -168,23 +165,6 @@ def policy_of(
     stated = tuple(frozen(game.sense * each + 0.0) for each in values)
     parts = (tuple(profiles), stated, error_bound, status, solver, None, tolerance)
     if not isinstance(game, Game):
-        from privgame.models.maxmin.strategies import StochasticPolicy  # TEMPORARY
-
-        return StochasticPolicy(game, *parts)
+        return MarkovPolicy(game, *parts)
     code = tuple(each for each in ("constraints", "quality") if each in game.extensions)
     return Policy(game, *parts, prices=frozen(game.prices(stated[0])), custom_code=code)
-
-
-class Solution(_policy.Solution[Policy]):  # TEMPORARY, with all that follows
-    """A policy, with the work that it took."""
-
-
-def _init(self: Any, game: Any, *args: Any, _new: Any = Policy.__init__, **named: Any) -> None:
-    if args and not isinstance(args[0][0], Profile):
-        named |= dict(zip(("user", "custom_code"), args[7:], strict=False))
-        vars(self).update(vars(Policy.of(game, *args[:7], **named)))
-    else:
-        _new(self, game, *args, **named)
-
-
-Policy.__init__ = _init  # type: ignore[method-assign]

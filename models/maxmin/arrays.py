@@ -88,9 +88,6 @@ class Arrays(Dynamics):
     def names(self, state: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return self._players[0].names, self._players[1].names
 
-    def players(self, state: int) -> tuple[Polytope, Polytope]:  # TEMPORARY
-        return self._players
-
     def prices(self, worth: Floats) -> Floats:
         return worth[self._successors.indices]
 

@@ -57,8 +57,6 @@ class Profile:
         entries, chances, points = zip(*draws, strict=True)
         return np.array(entries), np.array(chances), points
 
-    places = property(lambda self: self.states)  # TEMPORARY
-
 
 class Outcomes(NamedTuple):
     """What the players' draws can come to, entry by entry of a profile.
@@ -140,12 +138,3 @@ class Dynamics(ABC):
     def condensed(self) -> "Dynamics":
         """The same game with as few distinct stages and prices as can be found."""
         return self
-
-
-def __getattr__(name: str) -> object:  # TEMPORARY
-    from importlib import import_module
-
-    if name not in ("Arrays", "Stages"):
-        raise AttributeError(name)
-    module = "arrays" if name == "Arrays" else "moves"
-    return getattr(import_module(f"{__package__}.{module}"), name)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -35,9 +34,6 @@ class Stages(Dynamics):
         sizes = [PayoffSize.of(form, form.base) for form in forms]
         varying = max((size.scale() for size in sizes if size.total), default=0.0)
         return varying or max(abs(form.base.constant) for form in forms) or 1.0
-
-    def players(self, state: int) -> Any:  # TEMPORARY
-        return self.stages[state].form.user, self.stages[state].form.adversary
 
     def stage(self, state: int) -> DeclaredStage:
         return self.stages[state]

@@ -82,6 +82,11 @@ class MarkovPolicy(Displayed):
         return frozen(values.reshape(self.game.shape))
 
     @property
+    def lacks_code(self) -> bool:
+        """Whether `game` is without a part of the game that was solved, as a file held no code."""
+        return False
+
+    @property
     def randomises(self) -> bool:
         """Whether the user draws from a mixture anywhere."""
         return any(profile.mixtures for profile in self.profiles)

@@ -70,7 +70,7 @@ def solve_game(  # type: ignore[misc]
     policy = judged(game, profiles, values, bound, tolerance, bellman.name, bellman.proves)
     if not bellman.proves:
         mark_unproved(bellman.name, policy.error_bound, policy.status)
-    return _TEMPORARY(game)(policy, tuple(history), bellman.solves)
+    return Solution(policy, tuple(history), bellman.solves)
 
 
 def aimed_at(tolerance: float, game: MarkovGame) -> float:
@@ -131,11 +131,4 @@ def _by_closed_form(game: Game, tolerance: float) -> Solution[MarkovPolicy]:
     which = np.repeat(which, columns)
     profile = Profile(game.schedule[0], frozen(releases[which]), frozen(attacks[which]))
     policy = judged(game, [profile], [values], bound, tolerance, ClosedForm.name)
-    return _TEMPORARY(game)(policy, (), len(distinct))
-
-
-def _TEMPORARY(game: MarkovGame) -> Any:
-    from privgame.models.context import policy
-    from privgame.models.maxmin import strategies
-
-    return policy.Solution if isinstance(game, Game) else strategies.StochasticSolution
+    return Solution(policy, (), len(distinct))

@@ -6,10 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from privgame.models.checks import Floats
 from privgame.models.maxmin.results import Claim, Draw, Mixture
 from privgame.models.maxmin.stage import BaseStage, StageResult
-from privgame.solvers.stage.problem import NUDGE, checked_point, problem_of  # noqa: F401
+from privgame.solvers.stage.problem import NUDGE, problem_of
 
 _PARTS = ("release", "value", "attack", "mixture", "upper_bound", "status")
 _OVER_STATES = ("releases", "values", "prices")
@@ -53,14 +52,6 @@ def checked_claim(stage: BaseStage, reply: Any) -> Claim:
         upper_bound=None if no_bound else _finite("upper bound", claim.upper_bound),
         status=None if claim.status is None else str(claim.status),
     )
-
-
-def checked_release(stage: BaseStage, given: Any) -> Floats:  # TEMPORARY
-    return problem_of(stage).checked_action(given)
-
-
-def checked_attack(stage: BaseStage, given: Any) -> Floats:  # TEMPORARY
-    return problem_of(stage).checked_attack(given)
 
 
 def checked_mixture(stage: BaseStage, given: Any) -> Mixture:
