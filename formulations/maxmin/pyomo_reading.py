@@ -22,13 +22,16 @@ LinearRow = tuple[list[tuple[Component, float]], float, float]
 
 def constraints_of(model: Model) -> list[Component]:
     """Every active row. Any other kind of restriction would be ignored, and so is refused."""
+    rows = []
     for component in model.component_objects(active=True):
-        if component.ctype not in _UNDERSTOOD:
+        if component.ctype is pyo.Constraint:
+            rows += [each for each in component.values() if each.active]
+        elif component.ctype not in _UNDERSTOOD:
             raise InputError(
                 f"{component.name} is a {component.ctype.__name__}, and only variables and linear "
                 "rows are read. Write it with those, or apply Pyomo's transformation for it first."
             )
-    return list(model.component_data_objects(pyo.Constraint, active=True))
+    return rows
 
 
 def linear_row(constraint: Component) -> LinearRow | None:
@@ -55,8 +58,8 @@ def variable_of(variable: Component) -> Variable:
         if variable.value is None:
             raise InputError(f"{name} is fixed, and has no value.")
         return Variable(name, finite(variable.value, variable), float(variable.value))
-    integer = variable.is_integer()
-    if not (integer or variable.is_continuous()):
+    integer = not variable.is_continuous()
+    if integer and not variable.is_integer():
         raise InputError(f"The domain of {name} is neither an interval nor a range of integers.")
     try:
         lower, upper = variable.bounds

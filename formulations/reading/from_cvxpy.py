@@ -82,13 +82,12 @@ class _Reader:
 
     def add_rows(self, constraint: cp.Constraint, name: str) -> None:
         """A limit on one variable alone becomes its bound."""
-        refusal = f"The row {name} is not linear, and a player's set must be a polytope."
-        if type(constraint) not in _SIDES:
-            raise InputError(refusal)
+        if type(constraint) not in _SIDES or not constraint.expr.is_affine():
+            raise InputError(
+                f"The row {name} is not linear, and a player's set must be a polytope."
+            )
         entries, variables = self.whole(constraint.expr, f"The row {name}"), self.written.variables
         for label, entry in zip(_names(name, entries.shape), entries.flat, strict=True):
-            if entry.products:
-                raise InputError(refusal)
             terms, constant = entry.affine
             for number in (*entry.linear.values(), 0.0 if math.isinf(constant) else constant):
                 finite(number, f"The row {label}")

@@ -1,10 +1,17 @@
 """Reading a Pyomo model that holds both players. The model is never changed."""
 
+import numbers
 from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 
 import pyomo.environ as pyo
 from pyomo.core import expr as nodes
+from pyomo.core.base.expression import NamedExpressionData
+from pyomo.core.base.param import ParamData
+from pyomo.core.base.var import VarData
+from pyomo.core.expr.base import NPV_Mixin
 from pyomo.core.expr.numeric_expr import MaxExpression, MinExpression
+from pyomo.core.expr.numvalue import NumericConstant
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.formulations.maxmin.pyomo_reading import constraints_of, linear_row, variable_of
@@ -14,6 +21,11 @@ from privgame.formulations.reading.players import Written
 from privgame.models.errors import InputError
 from privgame.models.maxmin.polytope import Row
 from privgame.models.wording import listing
+
+_NUMBER, _VARIABLE, _NAMED = float, VarData, NamedExpressionData
+_SUM, _PRODUCT = nodes.SumExpression, nodes.ProductExpression
+_DIVISION, _NEGATION = nodes.DivisionExpression, nodes.NegationExpression
+_CONSTANTS = (numbers.Number, ParamData, NumericConstant, NPV_Mixin)
 
 
 def read(model: Model, adversary: object, chances: Mapping[str, Expression]) -> Written:
@@ -75,24 +87,25 @@ class _Reader:
         total, waiting = Sum(), [(factor, node, owner)]
         while waiting:
             factor, node, owner = waiting.pop()
+            role = _role(type(node))
             if not factor:
                 continue
-            if _is_number(node):
+            if role is _NUMBER or (role is _VARIABLE and node.fixed):
                 total.constant += factor * _value(node)
-            elif node.is_variable_type():
+            elif role is _VARIABLE:
                 at = self.number(node)
                 total.linear[at] = total.linear.get(at, 0.0) + factor
-            elif isinstance(node, nodes.SumExpression):
+            elif role is _SUM:
                 waiting += [(factor, each, owner) for each in reversed(node.args)]
-            elif isinstance(node, nodes.ProductExpression) and _is_number(node.args[0]):
-                waiting.append((factor * _value(node.args[0]), node.args[1], owner))
-            elif isinstance(node, nodes.ProductExpression) and _is_number(node.args[1]):
-                waiting.append((factor * _value(node.args[1]), node.args[0], owner))
-            elif isinstance(node, nodes.DivisionExpression) and _is_number(node.args[1]):
+            elif role is _PRODUCT and _role(type((pair := node.args)[0])) is _NUMBER:
+                waiting.append((factor * _value(pair[0]), pair[1], owner))
+            elif role is _PRODUCT and _role(type(pair[1])) is _NUMBER:
+                waiting.append((factor * _value(pair[1]), pair[0], owner))
+            elif role is _DIVISION and _role(type(node.args[1])) is _NUMBER:
                 waiting.append((factor / _value(node.args[1]), node.args[0], owner))
-            elif isinstance(node, nodes.NegationExpression):
+            elif role is _NEGATION:
                 waiting.append((-factor, node.args[0], owner))
-            elif node.is_named_expression_type():
+            elif role is _NAMED:
                 waiting.append((factor, node.expr, node.name))
             else:
                 source = Source(owner, node)
@@ -105,6 +118,8 @@ class _Reader:
         return total
 
     def _function(self, node: Expression, source: Source) -> Sum:
+        if not pyo.is_potentially_variable(node):  # Such as a unit.
+            return Sum(_value(node))
         if isinstance(node, nodes.Expr_ifExpression) and pyo.is_fixed(node.args[0]):
             return self._sum(node.args[1 if pyo.value(node.args[0]) else 2], source.owner)
         parts = [self._sum(each, source.owner) for each in node.args]
@@ -129,10 +144,13 @@ class _Reader:
         return algebra.functions()[name](*parts)
 
 
-def _is_number(node: Expression) -> bool:
-    if type(node) in nodes.native_types or not pyo.is_potentially_variable(node):
-        return True
-    return bool(node.is_variable_type() and node.fixed)
+@cache
+def _role(kind: type) -> type | None:
+    """What a class of node is to the walk. Asking the node itself would take most of its time."""
+    if kind in nodes.native_types or issubclass(kind, _CONSTANTS):
+        return _NUMBER
+    roles = (_VARIABLE, _SUM, _PRODUCT, _DIVISION, _NEGATION, _NAMED)
+    return next((role for role in roles if issubclass(kind, role)), None)
 
 
 def _value(node: Expression) -> float:

@@ -1,6 +1,7 @@
 """A model's variables and rows, split into the two players' sets."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
@@ -64,7 +65,7 @@ class Players:
             )
         self.names, self.theirs = [each.name for each in written.variables], written.theirs
         if len(set(self.names)) < count:
-            twice = next(name for at, name in enumerate(self.names) if name in self.names[:at])
+            twice = Counter(self.names).most_common(1)[0][0]
             raise InputError(f"Two variables are named {twice}. Each needs a name of its own.")
         variables: tuple[list[Variable], list[Variable]] = ([], [])
         self.places: dict[int, int] = {}

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from privgame.formulations.reading.algebra import SIGMOID
 from privgame.formulations.reading.building import standard_form
 from privgame.formulations.reading.players import PlayerSet
 from privgame.models.errors import InputError
 from privgame.models.interception import intercepted
 from privgame.models.maxmin.declared import DeclaredStage, State
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
-from privgame.models.maxmin.terms.sigmoid import Sigmoid
 from privgame.solvers.stage.bounding import bounded
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.responder import Responder
@@ -25,16 +25,16 @@ _MOST_NUMBERS_KEPT = 2_000
 def sigmoid(u: Any) -> Any:
     """1 / (1 + exp(−u)), of a Pyomo or CVXPY expression, a number or an array."""
     if isinstance(u, numbers.Real):
-        return Sigmoid().at(float(u))
+        return SIGMOID.at(float(u))
     if isinstance(u, np.ndarray | list | tuple) and np.asarray(u).dtype != object:
-        return Sigmoid().values(u)
+        return SIGMOID.values(u)
     if _is_cvxpy(u):
         import cvxpy as cp
 
         return cp.exp(-cp.logistic(-u))
     import pyomo.environ as pyo
 
-    return Sigmoid().expression(pyo, u)
+    return SIGMOID.expression(pyo, u)
 
 
 @intercepted
@@ -77,14 +77,14 @@ def _is_cvxpy(given: object) -> bool:
 def _player_set(variables: Sequence[Variable], rows: Sequence[Row], whose: str) -> PlayerSet:
     plain = tuple((name, tuple(terms.items()), *sides) for name, terms, *sides in rows)
     small = len(variables) + sum(len(row.terms) for row in rows) <= _MOST_NUMBERS_KEPT
-    polytope = (_bounded if small else _bounded.__wrapped__)(tuple(variables), plain, whose)
-    return PlayerSet(polytope, Responder(polytope).minimiser)
+    return (_bounded if small else _bounded.__wrapped__)(tuple(variables), plain, whose)
 
 
 @lru_cache(maxsize=64)
-def _bounded(variables: tuple[Variable, ...], rows: tuple[Any, ...], whose: str) -> Polytope:
+def _bounded(variables: tuple[Variable, ...], rows: tuple[Any, ...], whose: str) -> PlayerSet:
     listed = [Row(name, dict(terms), *sides) for name, terms, *sides in rows]
-    return bounded(Polytope.of(variables, listed), whose)
+    polytope = bounded(Polytope.of(variables, listed), whose)
+    return PlayerSet(polytope, Responder(polytope).minimiser)
 
 
 def as_state(given: object) -> State:

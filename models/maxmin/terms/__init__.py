@@ -36,6 +36,8 @@ def read_function(saved: Mapping[str, Any]) -> Function:
     if not isinstance(kind, str) or kind not in kinds():
         raise InputError(f"{kind!r:.60} is no kind of term. The kinds are {listing(kinds(), 99)}.")
     try:
+        if not all(isinstance(each, int | float | Function) for each in given.values()):
+            raise TypeError("each must be a number")
         return kinds()[kind](**given)
     except TypeError as error:
         raise InputError(f"A term of the kind {kind} has wrong parameters: {error}.") from error

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privgame.models.checks import Floats
+from privgame.models.checks import Floats, number
+from privgame.models.errors import InputError
 from privgame.models.maxmin.terms.function import (
     Univariate,
 )
@@ -20,6 +21,11 @@ class Sigmoid(Univariate):
     steepness: float = 1.0
     inflection: float = 0.0
     kind = "sigmoid"
+
+    def __post_init__(self) -> None:
+        number("A sigmoid's inflection", self.inflection)
+        if number("A sigmoid's steepness", self.steepness) <= 0:
+            raise InputError(f"A sigmoid's steepness must be positive, not {self.steepness}.")
 
     @property
     def turn(self) -> float:
