@@ -6,6 +6,9 @@ The user's restrictions come from the standard form as named rows, and so does t
 stage that the paper's programs cannot hold.
 """
 
+from dataclasses import replace
+
+import numpy as np
 import pyomo.environ as pyo
 
 from privgame.formulations.context.pyomo_quality import sigmoid_parameters
@@ -15,6 +18,7 @@ from privgame.formulations.maxmin.pyomo_players import Players
 from privgame.models.checks import Floats
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.sparse import Sparse
 
 # What the compiler adds for the restrictions.
 _MEANINGS = {
@@ -85,11 +89,11 @@ def both_players(compiled: Compiled) -> Players:
 def dual(compiled: Compiled) -> Dual:
     """As in the paper's programs, `release` is the answer, and a file calls it `released`."""
     model, released = _with_releases(compiled.stage, "dual", "released")
-    compact = readable_compact(compiled.form, [max(compiled.stage.price, 0.0)])
     model.release = pyo.Expression(
         model.sensors, rule=lambda _, i: released[i], doc="the granularity released"
     )
-    return Dual(model, compact, made=list(released.values()), meanings=_MEANINGS)
+    price = max(compiled.stage.price, 0.0)
+    return Dual(model, compiled.form, [price], made=list(released.values()), meanings=_MEANINGS)
 
 
 def _with_releases(stage: Stage, title: str, name: str) -> tuple[Model, Component]:
@@ -105,8 +109,14 @@ def _with_releases(stage: Stage, title: str, name: str) -> tuple[Model, Componen
 
 def _restrict(model: Model, compiled: Compiled) -> None:
     """A cap on the leak must hold for every attack. Through its dual, it is the user's alone."""
-    compact = readable_compact(compiled.form, [0.0], attacked=False)
-    columns = add_compact(model, compact, list(model.x.values()), _MEANINGS, arguments=False)
+    linear = replace(
+        compiled.form,
+        terms=(),
+        arguments=Sparse.of((0, len(compiled.form.user))),
+        offsets=np.empty(0),
+    )
+    compact = readable_compact(linear, [0.0], attacked=False)
+    columns = add_compact(model, compact, list(model.x.values()), _MEANINGS)
     # `declare` needs bounds. No unit of power is worth more than the most that it can buy.
     costs = compact.form.adversary.matrix
     most = float((compiled.stage.exposures[costs.columns] / costs.values).max(initial=0.0))

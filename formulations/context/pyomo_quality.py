@@ -5,8 +5,10 @@ from dataclasses import astuple
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Expression, Model
-from privgame.formulations.maxmin.pyomo_pieces import add_pieces, as_sigmoid
+from privgame.formulations.maxmin.pyomo_pieces import add_pieces, close_knots
 from privgame.models.context.stage import Stage
+from privgame.models.errors import InputError
+from privgame.models.maxmin.terms.sigmoid import Sigmoid
 
 
 def exact(model: Model, stage: Stage) -> Model:
@@ -23,12 +25,16 @@ def exact(model: Model, stage: Stage) -> Model:
 
 def piecewise(model: Model, stage: Stage) -> Model:
     """The curve as linear pieces, for the formats that hold nothing else."""
-    add_pieces(model, stage.quality, model.accuracy, model.quality, (0.0, 1.0))
+    add_pieces(
+        model, stage.quality, model.accuracy, model.quality, close_knots(stage.quality, 0.0, 1.0)
+    )
     return model
 
 
 def sigmoid_parameters(model: Model, stage: Stage) -> None:
-    steepness, threshold = astuple(as_sigmoid(stage.quality))
+    if not isinstance(stage.quality, Sigmoid):
+        raise InputError("A quality curve given as Python code has no algebraic form.")
+    steepness, threshold = astuple(stage.quality)
     model.steepness = pyo.Param(
         initialize=steepness, mutable=True, doc="θ: the steepness of the sigmoid"
     )

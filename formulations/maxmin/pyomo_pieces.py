@@ -1,39 +1,28 @@
-"""A curve of the payoff in a program that another solver will run: exact, or as linear pieces."""
+"""A curve as linear pieces, in a program that another solver will run."""
 
 import numpy as np
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.models.checks import Floats
-from privgame.models.errors import InputError
-from privgame.models.maxmin.curves import Quality, Sigmoid
-from privgame.models.maxmin.form import Range
+from privgame.models.maxmin.profile import Profile
 
 PIECEWISE_ERROR = 2e-5
 
 
-def as_sigmoid(curve: Quality) -> Sigmoid:
-    if not isinstance(curve, Sigmoid):
-        raise InputError("A quality curve given as Python code has no algebraic form.")
-    return curve
-
-
-def formula(curve: Quality, argument: Expression, weight: float = 1.0) -> Expression:
-    sigmoid = as_sigmoid(curve)
-    return weight / (1 + pyo.exp(-(sigmoid.steepness * (argument - sigmoid.inflection))))
-
-
 def add_pieces(
-    block: Model, curve: Quality, argument: Component, height: Component, span: Range
+    block: Model, curve: Profile, argument: Component, height: Expression, knots: Floats
 ) -> None:
-    """Tie `height` to the curve at `argument`, within `PIECEWISE_ERROR`.
+    """Tie `height` to the curve's chords between the knots, at `argument`.
 
     The pieces are filled from the left. Above the inflection the steeper ones come first, so a
     maximiser keeps the order unasked. Only the pieces below it need a binary each.
     """
-    knots = _knots(curve, *span)
+    low = float(knots[0])
     # Readers warn of a coefficient under 1e-9, and what rounding drops is far below the error.
-    widths, rises = np.diff(knots).tolist(), np.diff(curve.values(knots).round(8)).tolist()
+    heights = curve.values(knots)
+    rises = np.diff(heights.round(8) if len(knots) > 3 else heights).tolist()
+    widths = np.diff(knots).tolist()
     convex = int(np.count_nonzero(knots[1:-1] <= curve.inflection))
     block.pieces = pyo.RangeSet(0, len(widths) - 1, doc="J: the pieces of the curve")
     block.convex_pieces = pyo.Set(initialize=range(convex), doc="B: those below the inflection")
@@ -42,11 +31,11 @@ def add_pieces(
 
     @block.Constraint(doc="the argument along the pieces")
     def piecewise_argument(block: Model) -> Expression:
-        return argument == span[0] + sum(widths[j] * block.filled[j] for j in block.pieces)
+        return argument == low + sum(widths[j] * block.filled[j] for j in block.pieces)
 
     @block.Constraint(doc="the curve along the pieces")
     def piecewise_quality(block: Model) -> Expression:
-        return height == curve.at(span[0]) + sum(rises[j] * block.filled[j] for j in block.pieces)
+        return height == curve.at(low) + sum(rises[j] * block.filled[j] for j in block.pieces)
 
     @block.Constraint(block.convex_pieces, doc="a piece counts as used up only if it is")
     def used_up(block: Model, j: int) -> Expression:
@@ -58,8 +47,8 @@ def add_pieces(
         return block.filled[j] <= block.full[before] if before >= 0 else pyo.Constraint.Skip
 
 
-def _knots(curve: Quality, low: float, high: float) -> Floats:
-    """Halve pieces until each chord is close to the curve.
+def close_knots(curve: Profile, low: float, high: float) -> Floats:
+    """Halve pieces until each chord is within `PIECEWISE_ERROR` of the curve.
 
     On a convex or concave piece the largest error is at most twice the error at the middle.
     """

@@ -1,4 +1,4 @@
-"""A declared stage as a Pyomo model of both players again: the reverse of `pyomo_game`."""
+"""A declared stage as a Pyomo model of both players again: the reverse of `declare`."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -7,7 +7,6 @@ import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.formulations.maxmin.pyomo_names import add, add_rows, add_variables
-from privgame.formulations.maxmin.pyomo_pieces import formula
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear
 
@@ -35,17 +34,17 @@ def both_players(stage: DeclaredStage) -> Players:
         family = pyo.Expression(range(1, len(parts) + 1), rule=lambda _, k: parts[k - 1], doc=doc)
         return list(add(model, name, family).values())
 
-    sums = [
-        sum(factor * x[place] for place, factor in terms) + offset
-        for terms, offset in zip(form.arguments.by_row(), form.offsets.tolist(), strict=True)
-    ]
-    arguments = numbered("argument", sums, "a: the argument of each sigmoid")
+    sums: list[Expression] = form.offsets.tolist()
+    for matrix, variables in ((form.arguments, x), (form.attack_arguments, y)):
+        for row, place, factor in matrix.entries() if matrix else ():
+            sums[row] += factor * variables[place]
+    arguments = numbered("argument", sums, "a: the arguments of the curves")
     chances = [_polynomial(each, x, y) for each in form.priced]
     chances = numbered("chance", chances, "p: the chance of each move")
 
     curves = sum(
-        formula(curve, argument, weight)
-        for (_, weight, curve), argument in zip(form.terms, arguments, strict=True)
+        weight * function.expression(pyo, *arguments[places.start : places.stop])
+        for (_, weight, function), places in zip(form.terms, form.places, strict=True)
     )
     payoff = _polynomial(Bilinear.total([form.base], [sense]), x, y, sense * curves)
     if chances:

@@ -21,9 +21,9 @@ from privgame.formulations.maxmin.pyomo_model import Component, Model
 from privgame.inputs.paths import PathLike, as_path
 from privgame.models.checks import one_of
 from privgame.models.errors import InputError
+from privgame.models.maxmin.stage import BaseStage
 from privgame.saved.writing import check_destination, replacing, write_text
 from privgame.solvers.shared import exclusively
-from privgame.solvers.stage.problem import AnyStage
 
 _LONGEST_NAME = 100
 # A reader would take these for the start of a number, or for one of its own words.
@@ -45,8 +45,8 @@ def export(
 ) -> None:
     """Write a program whose optimum is the stage's value. The suffix picks the format.
 
-    LP and MPS files hold each curve as linear pieces, within 2e-5. An NL file holds the exact
-    sigmoids, and its names go into .row and .col files beside it.
+    An NL file holds every term exactly, and its names go into .row and .col files beside it. LP and
+    MPS files hold each sigmoid as linear pieces, within 2e-5, and refuse other curves but `abs`.
 
     With `minimize`, a payoff to be maximised is written as its negative, to be minimised, which
     is the only kind of MPS file that GLPK and CBC read. Of a game, the stage of one `state` is
@@ -84,7 +84,7 @@ def check_request(path: PathLike, form: str) -> str:
     return kind
 
 
-def _model(stage: AnyStage, form: Form, exact: bool) -> Model:
+def _model(stage: BaseStage, form: Form, exact: bool) -> Model:
     if (papers := in_the_papers(stage)) is None:
         dual = derived_dual(stage)
         return (dual.exact() if exact else dual.piecewise()).model

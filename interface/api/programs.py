@@ -8,7 +8,8 @@ from privgame.models.checks import one_of
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
-from privgame.solvers.stage.problem import AnyStage, compiled, problem_of, sense_of
+from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.stage.problem import compiled, problem_of
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -28,7 +29,7 @@ _IN_THE_PAPERS = {
 def program(
     stage: Subject, form: str = "dual", library: str = "pyomo", *, state: object = None
 ) -> "Model | cp.Problem":
-    """A new Pyomo model of a stage with the exact sigmoid, or a CVXPY problem with its envelope.
+    """A new Pyomo model of a stage with its exact terms, or a CVXPY problem that bounds it.
 
     In the "subsets" form the attacked set is a parameter, which starts as the heaviest sensors.
     The "maxmin" form holds both players, as `model.x` and `model.y`, to edit and `declare`. No
@@ -50,7 +51,7 @@ def program(
     return (_in_pyomo if library == "pyomo" else _in_cvxpy)(papers, chosen)
 
 
-def in_the_papers(stage: AnyStage) -> Stage | None:
+def in_the_papers(stage: BaseStage) -> Stage | None:
     """The stage, if the paper's programs can hold it."""
     return stage if isinstance(stage, Stage) and {*stage.extensions} <= _IN_THE_PAPERS else None
 
@@ -62,7 +63,7 @@ def readable(stage: Stage, form: Form) -> "Model":
     return pyomo_restrictions.with_constraints(pyomo_games.build(stage, form), _compiled(stage))
 
 
-def players(stage: AnyStage) -> "Players":
+def players(stage: BaseStage) -> "Players":
     from privgame.formulations.context import pyomo_maxmin
     from privgame.formulations.maxmin import pyomo_players
 
@@ -71,25 +72,25 @@ def players(stage: AnyStage) -> "Players":
     return pyomo_players.both_players(stage)
 
 
-def derived_dual(stage: AnyStage) -> "Dual":
+def derived_dual(stage: BaseStage) -> "Dual":
     import pyomo.environ as pyo
 
     from privgame.formulations.context import pyomo_maxmin
-    from privgame.formulations.maxmin.pyomo_dual import Dual, readable_compact
+    from privgame.formulations.maxmin.pyomo_dual import Dual
 
     if isinstance(stage, Stage):
         return pyomo_maxmin.dual(_compiled(stage))
-    compact = readable_compact(stage.form, problem_of(stage).prices)
-    return Dual(pyo.ConcreteModel("dual"), compact, stage.sense)
+    problem = problem_of(stage)
+    return Dual(pyo.ConcreteModel("dual"), problem.form, problem.prices, stage.sense)
 
 
-def has_one_program(stage: AnyStage) -> bool:
-    """With no curve and no integers, a mixture earns what its mean does."""
+def has_one_program(stage: BaseStage) -> bool:
+    """With a concave payoff and no integers, a mixture earns no more than its mean does."""
     form = problem_of(stage).form
-    return not (stage.mixed and (form.terms or form.user.integer.any()))
+    return not (stage.mixed and (form.nonconcave or form.user.integer.any()))
 
 
-def checked_form(stage: AnyStage, form: str) -> Form:
+def checked_form(stage: BaseStage, form: str) -> Form:
     """For a program with no adversary left in it."""
     if not has_one_program(stage):
         raise InputError(
@@ -131,7 +132,7 @@ def _in_cvxpy(stage: Stage, form: Form) -> "cp.Problem":
     return built.model
 
 
-def _relaxed_dual(stage: AnyStage) -> "cp.Problem":
+def _relaxed_dual(stage: BaseStage) -> "cp.Problem":
     """The first linear program of the branch and bound. The user's variables come first in v."""
     import cvxpy as cp
 
@@ -141,11 +142,16 @@ def _relaxed_dual(stage: AnyStage) -> "cp.Problem":
     from privgame.formulations.maxmin.pyomo_dual import readable_compact
 
     problem = problem_of(stage)
+    if problem.form.curved:
+        raise InputError(
+            "The dual of a payoff with curved terms need not pass CVXPY's curvature rules. Ask "
+            "for it in Pyomo."
+        )
     compact = readable_compact(problem.form, problem.prices, LINES)
     built = CompactProgram(compact, CvxpyModel(compact.linear))
     built.pose(problem.prices, problem.payoff, None)
     spans = zip(problem.form.terms, problem.form.ranges, strict=True)
     built.relax([Envelope.over(term.curve, *span, LINES) for term, span in spans], None)
     payoff = built.model.objective.expr + built.offset
-    aim = cp.Maximize(payoff) if sense_of(stage) > 0 else cp.Minimize(-payoff)
+    aim = cp.Maximize(payoff) if stage.sense > 0 else cp.Minimize(-payoff)
     return cp.Problem(aim, built.model.constraints)

@@ -31,13 +31,12 @@ def export(
     """Write a stage's program for another solver. A game is solved first, for its prices."""
     from privgame.api import exporting as files
     from privgame.api.states import stage_of
-    from privgame.solvers.stage.problem import sense_of
 
     subject, chosen = subject_of(context, program, game, price)
     files.check_request(out, form)  # A wrong name should not have to wait for the solve.
     stage = stage_of(subject, chosen)
     files.export(stage, out, form, minimize=minimize)
-    if sense_of(stage) < 0:
+    if stage.sense < 0:
         aim = "minimised, is the payoff."
     elif minimize:
         aim = "minimised, is minus the payoff."

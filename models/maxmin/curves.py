@@ -59,7 +59,7 @@ class Curve(Univariate):
 
     def expression(self, library: Any, *arguments: Any) -> Any:
         """An error, since the curve has no formula."""
-        raise InputError("A quality curve of your own is Python code, and has no formula to write.")
+        raise InputError("A quality curve given as Python code has no algebraic form.")
 
     def at(self, u: float, /) -> float:
         """The quality at the accuracy u."""

@@ -13,7 +13,17 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.examples.gallery import battery, location_privacy, paper_game, two_apps
+from privgame.examples.gallery import (
+    battery,
+    contest,
+    information,
+    investment,
+    jamming,
+    location_privacy,
+    paper_game,
+    search,
+    two_apps,
+)
 
 THREE = {"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}
 
@@ -41,11 +51,12 @@ def by_cbc(path):
     return float(re.match(r"Optimal - objective value (\S+)", report.read_text())[1])
 
 
-def by_scip(path):
+def by_scip(path, nodes=-1):
     scip = pytest.importorskip("pyscipopt").Model()
     scip.hideOutput()
     scip.readProblem(str(path))
     scip.setParam("limits/absgap", 1e-6)
+    scip.setParam("limits/nodes", nodes)
     scip.optimize()
     return scip.getObjVal()
 
@@ -122,7 +133,7 @@ STAGES = {
 def test_every_reader_solves_a_minimisation(tmp_path, name, suffix, reader):
     stage, path = STAGES[name](), tmp_path / f"stage.{suffix}"
     pg.export(stage, path, minimize=True)
-    known = -getattr(stage, "sense", 1) * pg.solve_stage(stage).value
+    known = -stage.sense * pg.solve_stage(stage).value
     assert reader(path) == pytest.approx(known, abs=3e-5)
 
 
@@ -234,3 +245,40 @@ def test_the_command(cli, root, tmp_path):
     assert by_highs(tmp_path / "work.mps") == pytest.approx(-known, abs=3e-5)
     refused = cli("export", source, "--price", 1, "--power", 1, "-o", "a.lp", status=2).stderr
     assert "--power, --price do not apply" in refused
+
+
+def curved(payoff):
+    model = pyo.ConcreteModel()
+    model.x, model.y = pyo.Var(bounds=(0, 1)), pyo.Var(bounds=(0.05, 1))
+    model.payoff = pyo.Objective(expr=payoff(model.x, model.y), sense=pyo.maximize)
+    return pg.declare(model, adversary=[model.y])
+
+
+def kinked():
+    return curved(lambda x, y: abs(y - 0.4) - 0.5 * abs(x - 0.7) + abs(x - 0.2) - 1.5 * x * y)
+
+
+CURVED = [
+    *(contest.build, information.build, investment.build, jamming.build, search.build, kinked),
+    lambda: curved(lambda x, y: x * abs(y - 0.4) + y * pyo.log(y) - (x - y) * x),
+    lambda: curved(lambda x, y: y * pg.sigmoid(8 * x - 4) - pyo.sqrt(y) * x + x**2 / 4),
+]
+
+
+@pytest.mark.parametrize("build", CURVED)
+def test_curved_terms_are_exact_in_an_nl_file_and_in_the_maxmin_form(tmp_path, build):
+    stage = build()
+    known = pg.solve(stage).value
+    model = pg.program(stage, "maxmin")
+    again = pg.declare(model, adversary=[model.y] if len(stage.form.adversary) else [])
+    assert pg.solve(again).value == pytest.approx(known, abs=1e-6)
+    pg.export(stage, tmp_path / "stage.nl")
+    assert by_scip(tmp_path / "stage.nl", nodes=150) == pytest.approx(known, abs=1e-5)
+
+
+def test_a_linear_file_holds_kinks_exactly_and_refuses_smooth_curves(tmp_path):
+    with pytest.raises(pg.InputError, match=r"capacity term 1\. End the file's name in \.nl"):
+        pg.export(jamming.build(), tmp_path / "stage.lp")
+    assert not list(tmp_path.iterdir())
+    pg.export(kinked(), tmp_path / "stage.lp")
+    assert by_highs(tmp_path / "stage.lp") == pytest.approx(pg.solve(kinked()).value, abs=1e-7)
