@@ -8,15 +8,17 @@ and beyond that point lie above σ on the whole range, so the least of them is a
 import math
 from bisect import bisect_left
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats
 from privgame.models.maxmin.curves import Quality
+from privgame.models.maxmin.terms.function import Curvature, Function, Univariate
 
 _FLAT = 2e-9  # Back ends drop coefficients this small, which would tilt a line below the curve.
 
@@ -146,3 +148,51 @@ def _touching_point(curve: Quality, low: float, high: float) -> float | None:
         middle = (left + right) / 2
         left, right = (left, middle) if clears(middle) else (middle, right)
     return right
+
+
+@dataclass(frozen=True, eq=False)
+class SmoothEnvelope(Univariate):
+    """One curve's envelopes on many ranges: a line up to a touching point, and then the curve.
+
+    `lines[..., :]` is that point, and the line's slope, one of its arguments and its height there.
+    """
+
+    exact: Univariate
+    lines: Floats
+
+    @classmethod
+    def within(cls, function: Function, lines: Floats) -> Function:
+        """A term's function, with its curve replaced."""
+        assert function.curve is not None
+        envelope = cls(function.curve, lines)
+        return envelope if function.curve is function else replace(function, inner=envelope)  # type: ignore[type-var]
+
+    def expression(self, library: Any, *arguments: Any) -> Any:
+        (u,), (touch, slope, anchor, height) = arguments, np.moveaxis(self.lines, -1, 0)
+        return library.where(u < touch, height + slope * (u - anchor), self.exact.values(u))
+
+    def slopes(self, u: ArrayLike, /) -> Floats:
+        return np.where(np.less(u, self.lines[..., 0]), self.lines[..., 1], self.exact.slopes(u))
+
+    def second_derivatives(self, u: Floats, /) -> Floats:
+        return np.where(u < self.lines[..., 0], 0.0, self.exact.second_derivatives(u))
+
+
+def touching_lines(curve: Univariate, signs: Floats, low: Floats, high: Floats) -> Floats:
+    """The `SmoothEnvelope`'s lines above signs·curve, which is convex and then concave."""
+    turns = np.where((signs > 0) == (curve.below is Curvature.CONVEX), curve.turn, np.inf)
+    at_low = curve.values(low)
+
+    def clears(points: Floats) -> Floats:
+        return signs * (curve.values(points) - curve.slopes(points) * (points - low) - at_low) >= 0
+
+    tangent = (low >= turns) | ((high > turns) & clears(high))
+    left, right = np.clip(turns, low, high), np.where(low >= turns, low, high)
+    for _ in range(60 if (tangent & (left < right)).any() else 0):
+        middle = (left + right) / 2
+        clear = clears(middle)
+        left, right = np.where(clear, left, middle), np.where(clear, middle, right)
+    rise = np.where(high > low, (curve.values(high) - at_low) / (high - low), 0.0)
+    touching = (right, curve.slopes(right), right, curve.values(right))
+    chord = (np.inf, rise, low, at_low)
+    return np.stack([np.where(tangent, *pair) for pair in zip(touching, chord, strict=True)], -1)

@@ -10,6 +10,7 @@ from privgame.solvers.backends.run import Stop
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.problem import AnyStage, ContextProblem, problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
+from privgame.solvers.stage.responder import Responder
 
 _RESTRICTIONS = tuple(each.name for each in FURTHER if each.restricts)
 
@@ -47,6 +48,9 @@ def _find(stage: AnyStage) -> Floats | None:
     for corner in (form.user.lower, form.user.upper) if form.user.bounded else ():
         if (point := problem.feasible_near(corner)) is not None:
             return point
+    if not form.robust_rows:
+        point = Responder(form.user).any_point()
+        return None if point is None else problem.feasible_near(point)
     with relaxation(stage, Route()) as built:
         built.start(problem)
         found = built.solve(Envelope.flat(form.ranges))

@@ -5,12 +5,13 @@ attack. The user's best reply to that attack gives an upper bound and one more p
 """
 
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from typing import NamedTuple
 
 from privgame.models.checks import Floats
 from privgame.models.maxmin.form import Structure
-from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release
+from privgame.models.maxmin.results import Claim, Draw, Mixture
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import Problem
@@ -31,9 +32,29 @@ class Found(NamedTuple):
     attack: Floats | None = None
 
 
+class Master(ABC):
+    """The best mixture of the points found so far."""
+
+    by_blocks = False
+    """Whether a point stands for all with the same arguments."""
+
+    def __init__(self, problem: Problem, start: Floats) -> None:
+        self.problem, self.points = problem, [start]
+
+    def gains_from(self, point: Floats, attack: Floats) -> bool:
+        payoff = self.problem.against(attack).value
+        known = max(map(payoff, self.points))
+        return len(self.points) == 1 or payoff(point) > known + _NEGLIGIBLE * self.problem.scale()
+
+    @abstractmethod
+    def solve_with(self, point: Floats, deadline: Deadline) -> tuple[Mixture, Floats] | None:
+        """The best mixture once this point is added, and the attack that holds it."""
+
+
 def equilibrium(
     problem: Problem,
     maximise: Callable[[Problem, float, Deadline], Found],
+    master_of: Callable[[Problem, Floats], Master],
     gap: float,
     deadline: Deadline,
 ) -> Claim:
@@ -44,7 +65,7 @@ def equilibrium(
     best_attack = multipliers = (
         problem.answer_to(start.point) if start.attack is None else start.attack
     )
-    master, trust = _Master(problem, start.point), 0.0
+    master, trust = master_of(problem, start.point), 0.0
     for _ in range(_MOST_ROUNDS):
         attack = trust * best_attack + (1 - trust) * multipliers
         reply = maximise(problem.against(attack), gap / 4, deadline)
@@ -67,33 +88,25 @@ def equilibrium(
     return Claim(mixture=plays, attack=best_attack, upper_bound=upper)
 
 
-class _Master:
+class LinearMaster(Master):
     """The mixture program, which is built only if the start is not an equilibrium."""
 
     def __init__(self, problem: Problem, start: Floats) -> None:
+        super().__init__(problem, start)
         form = problem.form
-        self._problem, self._points = problem, [start]
         self.by_blocks = not (form.robust_rows or Structure.INTEGERS in form.structure)
 
-    def gains_from(self, point: Floats, attack: Floats) -> bool:
-        if len(self._points) == 1:
-            return True
-        payoff = self._problem.against(attack).value
-        known = max(map(payoff, self._points))
-        return payoff(point) > known + _NEGLIGIBLE * scaling_of(self._problem.stage).payoff_unit
-
     def solve_with(self, point: Floats, deadline: Deadline) -> tuple[Mixture, Floats] | None:
-        """The best mixture once this point is added, and the attack that holds it."""
         from privgame.formulations.maxmin.mixtures import MixtureProgram
         from privgame.solvers.backends.highs import HighsBackend
 
-        problem, start = self._problem, self._points[0]
-        if len(self._points) == 1:
+        problem, start = self.problem, self.points[0]
+        if len(self.points) == 1:
             self._program = MixtureProgram(problem.form, problem.prices, scaling_of(problem.stage))
             self._backend = HighsBackend(self._program.model)
             self._program.add(start, problem.form.curves_at(start))
         program, backend = self._program, self._backend
-        self._points.append(point)
+        self.points.append(point)
         if self.by_blocks:
             program.add_all_like(point)
         else:
@@ -110,4 +123,4 @@ class _Master:
         found = tuple(Draw(p / total, start if each is None else each) for p, each in draws)
         duals = backend.duals(True)
         attack = None if duals is None else problem.admissible(program.attack(duals))
-        return found, problem.answer_to(mean_release(found)) if attack is None else attack
+        return found, problem.best_answer(found) if attack is None else attack

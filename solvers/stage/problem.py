@@ -12,17 +12,21 @@ from typing import Any, Self
 
 import numpy as np
 
-from privgame.models.checks import Floats
+from privgame.formulations.maxmin.curved import Smoothed, mixing
+from privgame.models.checks import Floats, Integers
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
+from privgame.models.errors import SolverError
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing
+from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.responder import Responder
+from privgame.solvers.stage.saddle_search import SaddleSearch
 
 AnyStage = BaseStage
 # An action this close to a feasible one is taken to mean it: other solvers have tolerances too.
@@ -41,6 +45,8 @@ class Problem(ABC):
     prices: tuple[float, ...]
     attack: Floats | None = None
     """The attack that the adversary is held to, if it is not free to answer."""
+    contested = True
+    """Whether the adversary attacks at all, so that there is someone to hide a draw from."""
 
     @cached_property
     def payoff(self) -> Bilinear:
@@ -81,11 +87,19 @@ class Problem(ABC):
     def earned(self, draws: Mixture, attack: Floats) -> float:
         """The payoff of a play against one attack."""
 
-    def answered(self, draws: Mixture, offered: Floats | None) -> tuple[float, Floats]:
-        """What a play earns, and the attack to show: the one `offered`, if that is fit."""
+    def worst_case(self, draws: Mixture) -> tuple[float, Floats]:
+        """What a play earns against the best answer to it, and that answer."""
         attack = self.best_answer(draws)
-        value = self.earned(draws, attack)
+        return self.earned(draws, attack), attack
+
+    def answered(self, draws: Mixture, offered: Floats | None) -> tuple[float, Floats]:
+        """The same, with the attack that a solver has `offered` if that is fit to show."""
+        value, attack = self.worst_case(draws)
         return value, offered if offered is not None and self.stage.mixed else attack
+
+    def reply_slopes(self, draws: Mixture) -> Floats | None:
+        """By draw, the terms' slopes at the best answer. None if the payoff is linear in y."""
+        return None
 
     def action(self, point: Floats) -> Floats:
         return point
@@ -96,10 +110,10 @@ class Problem(ABC):
     def value(self, action: Floats) -> float:
         """What one action earns, against `attack` or else against the best answer to it."""
         draws = (Draw(1.0, action),)
-        return self.earned(draws, self.best_answer(draws) if self.attack is None else self.attack)
+        return self.mixed_value(draws) if self.attack is None else self.earned(draws, self.attack)
 
     def mixed_value(self, draws: Mixture) -> float:
-        return self.earned(draws, self.best_answer(draws))
+        return self.worst_case(draws)[0]
 
     def admissible(self, attack: Floats) -> Floats | None:
         """A feasible attack next to one that was read from a back end's multipliers."""
@@ -127,7 +141,7 @@ class ContextProblem(Problem):
 
     def __init__(self, stage: Stage) -> None:
         self.stage, self.prices = stage, (max(stage.price, 0.0),)
-        self._count = len(stage.weights)
+        self._count, self.contested = len(stage.weights), stage.price > 0
 
     @cached_property
     def form(self) -> StandardForm:  # type: ignore[override]
@@ -233,7 +247,12 @@ class DeclaredProblem(Problem):
         return point if self.form.user.holds(point) else None
 
     def best_answer(self, draws: Mixture) -> Floats:
-        return _responder(self.stage).minimiser(self.payoff.y_coefficients(mean_release(draws)))
+        form, costs = self.form, self.payoff.y_coefficients(mean_release(draws))
+        for chance, point in draws if form.attack_arguments is not None else ():
+            assert form.attack_arguments is not None
+            slopes = form.gradient(form.argument_values(point, form.adversary.lower))
+            costs = costs + chance * form.attack_arguments.left(np.where(form.attacked, slopes, 0))
+        return _responder(self.stage).minimiser(costs)
 
     def earned(self, draws: Mixture, attack: Floats) -> float:
         curves = sum(chance * self.form.curves_at(point, attack) for chance, point in draws)
@@ -247,11 +266,46 @@ class DeclaredProblem(Problem):
         return value, attack
 
 
+class CurvedProblem(DeclaredProblem):
+    """The payoff is curved in the attack, so the best answer takes a convex program."""
+
+    def best_answer(self, draws: Mixture) -> Floats:
+        return self.worst_case(draws)[1]
+
+    def worst_case(self, draws: Mixture) -> tuple[float, Floats]:
+        """The value is that of a tangent plane, and so is never too high."""
+        search = self._answering(draws)[0]
+        return float(search.values[0]), search.attacks[0, : len(self.form.adversary)]
+
+    def reply_slopes(self, draws: Mixture) -> Floats:
+        search, places = self._answering(draws)
+        chances = np.array([[chance or 1.0] for chance, _ in draws])
+        return np.where(self.form.attacked, search.slopes[0, places] / chances, 0.0)
+
+    def _answering(self, draws: Mixture) -> tuple[SaddleSearch, Integers]:
+        chances, points = zip(*draws, strict=True)
+        form, places = mixing(self.form, self.payoff, np.array(points), chances)
+        gaps = np.array([1e-9 * min(self.scale(), 1.0)])
+        search = SaddleSearch([Smoothed.of(form, form.base)], gaps, Deadline())
+        search.run()
+        if search.slacks[0] > 1e-6 * self.scale(search.values[0]) or search.slacks[0] == np.inf:
+            raise SolverError(f"The adversary's best answer was not found, in {self.stage!r}.")
+        return search, places
+
+
 def problem_of(stage: BaseStage) -> Problem:
     if isinstance(stage, Stage):
         return ContextProblem(stage)
     assert isinstance(stage, DeclaredStage)
-    return DeclaredProblem(stage)
+    return (DeclaredProblem if _linear_in_attack(stage.form) else CurvedProblem)(stage)
+
+
+def _linear_in_attack(form: StandardForm) -> bool:
+    """Whether the adversary holds nothing in any term but a weight on the user's curve."""
+    return form.attack_arguments is None or not any(
+        form.attacked[places[0] if function.curve else places].any()
+        for function, _, _, places in form.groups
+    )
 
 
 def sense_of(stage: BaseStage) -> int:

@@ -2,15 +2,18 @@
 
 import math
 from abc import abstractmethod
+from collections.abc import Iterator
 
 from privgame.formulations.maxmin.compact import Removal
-from privgame.models.context.stage import Stage
+from privgame.models.checks import Floats
+from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import Claim
 from privgame.solvers.backends.run import ALLOWANCES, BRANCHED_FOR
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.mixed import Found, equilibrium
+from privgame.solvers.stage.mixed import Found, LinearMaster, Master, equilibrium
+from privgame.solvers.stage.nodes import Node
 from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
 from privgame.solvers.stage.search import Search
@@ -28,12 +31,14 @@ class FormSolver(Solver):
     @abstractmethod
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found: ...
 
+    def master(self, problem: Problem, start: Floats) -> Master:
+        return LinearMaster(problem, start)
+
     def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
         problem = problem_of(stage)
         feasible_point(stage)
-        # At a price of 0 or less no one attacks, and there is no one to hide a draw from.
-        if stage.mixed and not (isinstance(stage, Stage) and stage.price <= 0):
-            return equilibrium(problem, self.maximise, gap, deadline)
+        if stage.mixed and problem.contested:
+            return equilibrium(problem, self.maximise, self.master, gap, deadline)
         point, bound, attack = self.maximise(problem, gap, deadline)
         return Claim(problem.action(point), attack=attack, upper_bound=bound)
 
@@ -56,7 +61,7 @@ class ProgramSolver(FormSolver):
         self.library, self.backend = library, backend.lower()
         self.name = "highs" if library == "highs" else f"{library}-dual"
         self.summary = f"branch and bound on the compact program, in {LIBRARY_NAMES[library]}"
-        self.accepts = "every game"
+        self.accepts = "every game whose only curves are the user's sigmoids"
         self.proves = self.backend in ALLOWANCES[library]
 
     def declines(self, stage: AnyStage) -> str | None:
@@ -83,3 +88,14 @@ class ProgramSolver(FormSolver):
             if search.settles(bound):
                 break
         return Found(search.best_point(bound), bound, search.attack)
+
+    def tree(
+        self, problem: Problem, value: float, gap: float, most_leaves: int
+    ) -> Iterator[Split | Multipliers | None]:
+        """The tree of a search that knows a `value`. A leaf that has no multipliers is None."""
+        removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
+        with relaxation(problem.stage, Route(removal=removal, branching=True)) as built:
+            built.start(problem)
+            root = Node.root(problem.form, built.program.lines, branching=True)
+            Search(problem, gap, value=value).explore(root, built, most_leaves, decomposes=False)
+        return root.in_order()

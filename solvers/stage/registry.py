@@ -12,6 +12,7 @@ from privgame.models.errors import DeclinedError, InputError, MissingDependencyE
 from privgame.models.maxmin.results import Claim
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm
+from privgame.solvers.stage.curved import Batching, InteriorPoint
 from privgame.solvers.stage.frontier import Frontier
 from privgame.solvers.stage.nonlinear import Local, Scip
 from privgame.solvers.stage.plugins import PlugIn
@@ -31,10 +32,12 @@ BUILT_IN: dict[str, Solver] = {
         ProgramSolver("cvxpy"),
         ProgramSolver("highs"),
         Frontier(),
+        InteriorPoint(),
         Scip(),
         Local(),
     )
 }
+_GENERAL = Batching(BUILT_IN["highs"])
 # Tracing takes about two LPs a sensor, and one price about three LPs.
 _SENSORS_TRACED_PER_PRICE = 1.5
 
@@ -85,7 +88,8 @@ def choose_for_all(
     first, *others = (choose(wanted, each, backend, prices // len(stages)) for each in stages)
     if all(each.name == first.name for each in others):
         return first
-    return BUILT_IN["highs"] if backend is None else Auto(backend)
+    general = backend is None and not any(map(_GENERAL.declines, stages))
+    return _GENERAL if general else Auto(backend)
 
 
 def choose_for_game(
@@ -130,11 +134,11 @@ def _installed(name: str) -> Solver:
 def _fastest(stage: AnyStage, backend: str | None, prices: int) -> Solver:
     if backend is not None:
         return _on_backend(stage, backend)
-    names = ["closed-form"]
-    if isinstance(stage, Stage) and 1 < prices >= len(stage.weights) / _SENSORS_TRACED_PER_PRICE:
-        names.append("frontier")
-    fitting = (BUILT_IN[name] for name in names if BUILT_IN[name].declines(stage) is None)
-    return next(fitting, BUILT_IN["highs"])
+    traced = 1 < prices >= len(stage.names[0]) / _SENSORS_TRACED_PER_PRICE
+    for each in (BUILT_IN["closed-form"], *[BUILT_IN["frontier"]] * traced, _GENERAL):
+        if each.declines(stage) is None:
+            return each
+    return BUILT_IN["interior-point"]
 
 
 def _on_backend(stage: AnyStage, backend: str) -> Solver:

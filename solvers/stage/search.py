@@ -12,7 +12,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from privgame.formulations.maxmin.compact import Removal
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.certificate import Multipliers, Tree
@@ -23,7 +22,7 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.nodes import MOST_REFINEMENTS, Node
 from privgame.solvers.stage.problem import Problem
-from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route, relaxation
+from privgame.solvers.stage.relaxation import Relaxation, Relaxed
 
 _MOST_SOLVES = 200_000  # A guard on memory; the bound stays valid if it is reached.
 # Attacks and points may miss their rows by rounding, and this share of the payoff covers that.
@@ -180,15 +179,6 @@ class Search:
 
 
 def proof_tree(problem: Problem, value: float, gap: float, most_leaves: int) -> Tree | None:
-    """Multipliers that show that nothing earns much more than `gap` over a known `value`.
+    from privgame.solvers.stage import replies
 
-    None if that takes too many leaves. Nothing here is trusted: a prover checks the tree.
-    """
-    removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
-    with relaxation(problem.stage, Route(removal=removal, branching=True)) as built:
-        built.start(problem)
-        root = Node.root(problem.form, built.program.lines, branching=True)
-        Search(problem, gap, value=value).explore(root, built, most_leaves, decomposes=False)
-    listed = list(root.in_order())
-    tree = tuple(each for each in listed if each is not None)
-    return tree if len(tree) == len(listed) < 2 * most_leaves else None
+    return replies.proof_tree(problem, value, gap, most_leaves)

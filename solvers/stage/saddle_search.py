@@ -1,0 +1,223 @@
+"""Branch and bound whose nodes are saddle problems, for many stages and many nodes at once.
+
+A concave payoff with no integers is one node. Both bounds are tangent planes: against a feasible
+attack the relaxed payoff lies under its tangent in x, and at a feasible action the true payoff lies
+over its tangent in y.
+"""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from privgame.formulations.maxmin.curved import Smoothed
+from privgame.formulations.maxmin.saddle import Saddles
+from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.maxmin.certificate import Multipliers, Split
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.stage.interior import Solution, solve_saddles
+
+_PRECISION = 1e-4  # of the gap, to which each node is solved
+_MOST_NUMBERS = 20_000  # variables in one round's nodes
+_WHOLE = 1e-6
+_ROUNDING = 2e-15
+
+
+class _Nodes(NamedTuple):
+    owners: Integers
+    numbers: Integers
+    """Counted in the order in which they were made."""
+    lower: Floats
+    upper: Floats
+    bounds: Floats
+
+    def take(self, chosen: Integers | Flags) -> "_Nodes":
+        return _Nodes(*(each[chosen] for each in self))  # type: ignore[arg-type]
+
+    def joined(self, other: "_Nodes") -> "_Nodes":
+        return _Nodes(*map(np.concatenate, zip(self, other, strict=True)))  # type: ignore[arg-type]
+
+
+class SaddleSearch:
+    """Each array has an entry for each stage. `points` and `attacks` hold any variables for kinks.
+
+    A point earns at least its value, and against its attack no more than its `slack` above that.
+    """
+
+    def __init__(self, stages: Sequence[Smoothed], gaps: Floats, deadline: Deadline) -> None:
+        self._stages, self._gaps, self._deadline = stages, gaps, deadline
+        self._root = root = Saddles.of([s.form for s in stages], [s.payoff for s in stages])
+        self._layout, count = root.layout, len(stages)
+        self.values, self.slacks = np.full(count, -np.inf), np.full(count, np.inf)
+        self.points, self.attacks = (
+            root.lower[:, root.layout.x] + 0,
+            root.lower[:, root.layout.y] + 0,
+        )
+        self.slopes = np.zeros_like(root.factors)
+        """Of the terms, at the best point's tangent."""
+        self._closed, self.nodes = np.full(count, -np.inf), count
+        each = np.arange(count)
+        self._open = _Nodes(each, each, root.lower, root.upper, np.full(count, np.inf))
+        self._reasons: dict[int, Multipliers | tuple[Split, int]] | None = None
+
+    @property
+    def bounds(self) -> Floats:
+        bounds = self._closed.copy()
+        np.maximum.at(bounds, self._open.owners, self._open.bounds)
+        return bounds
+
+    def run(
+        self,
+        most_nodes: float = math.inf,
+        improve: Callable[[Floats], tuple[float, Floats] | None] | None = None,
+    ) -> None:
+        """For one stage, `improve` gives a feasible point near a node's, and its exact value."""
+        width = max(_MOST_NUMBERS // max(self._layout.size, 1), len(self.values))
+        while len(self._open.owners):
+            order = np.argsort(-self._open.bounds, kind="stable")
+            chosen = min(width, max(8, len(self.values) * 2, len(order) // 4))
+            nodes, self._open = self._open.take(order[:chosen]), self._open.take(order[chosen:])
+            with np.errstate(all="ignore"):
+                self._visit(nodes, improve)
+            if self.nodes > most_nodes or self._deadline.passed:
+                break
+
+    def tree(self, most_leaves: int) -> Iterator[Split | Multipliers | None]:
+        """Search one stage, and list its tree as a certificate does."""
+        self._reasons, waiting = {}, [0]
+        self.run(2 * most_leaves)
+        while waiting:
+            reason = self._reasons.get(waiting.pop())
+            if isinstance(reason, tuple):
+                waiting += [reason[1] + 1, reason[1]]
+            yield reason[0] if isinstance(reason, tuple) else reason
+
+    def _visit(
+        self, nodes: _Nodes, improve: Callable[[Floats], tuple[float, Floats] | None] | None
+    ) -> None:
+        exact, layout = self._root.take(nodes.owners), self._layout
+        relaxed, aims = (
+            exact.relaxed(nodes.lower, nodes.upper),
+            _PRECISION * self._gaps[nodes.owners],
+        )
+        found = solve_saddles(relaxed, aims, self._deadline)
+        ceilings, attacked, _, slopes = _tangent_bound(relaxed, found, layout.users, aims)
+        floors, played, slacks, answers = _tangent_bound(exact, found, ~layout.users, aims)
+        empty = relaxed.most_gain(found.inner, 0 * found.inner, found.multipliers, layout.users) < 0
+        nodes = nodes._replace(bounds=np.where(empty, -np.inf, np.fmin(nodes.bounds, ceilings)))
+
+        order = np.argsort(-floors, kind="stable")
+        owners, best = np.unique(nodes.owners[order], return_index=True)
+        better = floors[order[best]] > self.values[owners]
+        owners, best = owners[better], order[best[better]]
+        self.values[owners], self.points[owners] = floors[best], played[best, layout.x]
+        self.attacks[owners] = attacked[best, layout.y]
+        self.slacks[owners] = np.where(np.isfinite(ceilings[best]), slacks[best], np.inf)
+        self.slopes[owners] = self._slopes(found, answers)[best]
+        top = int(nodes.bounds.argmax())
+        if improve and not self._pruned(nodes)[top]:
+            nearby = improve(found.inner[top, layout.x])
+            if nearby is not None and nearby[0] > self.values[0]:
+                self.values[0], self.slacks[0] = nearby[0], np.inf
+                self.points[0, : len(nearby[1])] = nearby[1]
+
+        variables, cuts = self._splits(relaxed, found.inner)
+        split = ~self._pruned(nodes) & (variables >= 0)
+        if self._reasons is not None:
+            slopes, rows = (
+                self._slopes(found, slopes, empty),
+                found.multipliers[:, : layout.own_rows],
+            )
+            for at in np.flatnonzero(empty | np.isfinite(ceilings)).tolist():
+                attack = None if empty[at] else attacked[at, layout.y]
+                self._reasons[int(nodes.numbers[at])] = Multipliers(attack, slopes[at], rows[at])
+        np.maximum.at(self._closed, nodes.owners[~split], nodes.bounds[~split])
+        waiting = self._open.joined(
+            self._children(nodes.take(split), variables[split], cuts[split])
+        )
+        pruned = self._pruned(waiting) & (self._reasons is None)
+        np.maximum.at(self._closed, waiting.owners[pruned], waiting.bounds[pruned])
+        self._open = waiting.take(~pruned)
+
+    def _pruned(self, nodes: _Nodes) -> Flags:
+        values = self.values[nodes.owners]
+        rounding = 10 * _ROUNDING * np.abs(np.nan_to_num(values, neginf=0.0))
+        return np.asarray(nodes.bounds <= values + np.maximum(self._gaps[nodes.owners], rounding))
+
+    def _splits(self, relaxed: Saddles, z: Floats) -> tuple[Integers, Floats]:
+        """For each node, the variable to split and where. It is −1 if none would help."""
+        layout, each = self._layout, np.arange(len(z))
+        variables, cuts = np.full(len(z), -1), np.zeros(len(z))
+        if len(layout.branched):
+            excesses = relaxed.excesses(z)
+            held = layout.holders[excesses.argmax(1)]
+            low, high = relaxed.lower[each, held], relaxed.upper[each, held]
+            cuts = np.clip(z[each, held], low + 1e-3 * (high - low), high - 1e-3 * (high - low))
+            worthwhile = (excesses.max(1) > 10 * _PRECISION * self._gaps.min()) & (low < cuts)
+            variables = np.where(worthwhile & (cuts < high), held, -1)
+        if len(whole := layout.integers):
+            free = relaxed.lower[:, whole] < relaxed.upper[:, whole]
+            distances = np.where(free, np.abs(z[:, whole] - np.rint(z[:, whole])), -1.0)
+            at = whole[distances.argmax(1)]
+            chosen = (distances.max(1) > _WHOLE) | (free.any(1) & (variables < 0))
+            floors = np.clip(
+                np.floor(z[each, at]), relaxed.lower[each, at], relaxed.upper[each, at] - 1
+            )
+            variables, cuts = np.where(chosen, at, variables), np.where(chosen, floors, cuts)
+        return np.where(np.isfinite(cuts), variables, -1), cuts
+
+    def _children(self, nodes: _Nodes, variables: Integers, cuts: Floats) -> _Nodes:
+        count, layout = len(cuts), self._layout
+        below, whole = 2 * np.arange(count), variables < layout.x.stop
+        children = nodes.take(np.repeat(np.arange(count), 2))
+        children.upper[below, variables], children.lower[below + 1, variables] = cuts, cuts + whole
+        children.numbers[:] = self.nodes + np.arange(2 * count)
+        self.nodes += 2 * count
+        for at in range(count if self._reasons is not None else 0):
+            assert self._reasons is not None
+            which = variables[at] if whole[at] else (layout.holders == variables[at]).argmax()
+            split = Split(bool(whole[at]), int(which), float(cuts[at]))
+            self._reasons[int(nodes.numbers[at])] = (split, int(children.numbers[2 * at]))
+        return children
+
+    def _slopes(self, found: Solution, slopes: Floats, empty: Flags | None = None) -> Floats:
+        """Where rows hold an argument, their multipliers are its slope."""
+        layout, links = self._layout, self._stages[0].links
+        signed = found.multipliers * layout.signs[layout.sums]
+        slopes = np.where(np.isfinite(slopes), slopes, 0.0)
+        if empty is not None:
+            slopes[empty] = 0.0
+        slopes[:, layout.lifted] = -signed[:, layout.count - layout.lifted.sum() :]
+        if len(links):
+            slopes[:, links.rows] = -np.array([links @ each for each in signed])[:, links.rows]
+        return slopes
+
+
+def _tangent_bound(
+    saddles: Saddles, found: Solution, player: Flags, tolerances: Floats
+) -> tuple[Floats, Floats, Floats, Floats]:
+    """The best that one player can do once the other has chosen, and the point of that tangent.
+
+    Then come what the player could gain there, and the terms' slopes. The other's choice is on the
+    bounds that it comes close to, unless that makes the bound worse.
+    """
+    layout, sign = saddles.layout, 1.0 if player is saddles.layout.users else -1.0
+    tried = []
+    for choice in (found.outer, found.inner):
+        z = np.where(player, found.inner, choice)
+        if sign < 0:
+            z[:, layout.integers] = np.rint(z[:, layout.integers])
+        z, feasible = saddles.completed(z + 0.0, ~player)
+        value, gradient, _, slopes = saddles.derivatives(z)
+        gain = saddles.most_gain(z, np.where(player, gradient, 0.0), found.multipliers, player)
+        gain += _ROUNDING * (np.abs(value) + np.abs(saddles.constant))
+        bound = np.where(feasible & np.isfinite(value + gain), sign * value + gain, np.inf)
+        tried.append((bound, z, gain, slopes))
+        if (np.isfinite(bound) & (gain <= 10 * tolerances)).all():
+            break
+    first = tried[0][0] <= tried[-1][0] + 10 * tolerances
+    bound, z, gain, slopes = (
+        np.where(first, a.T, b.T).T for a, b in zip(tried[0], tried[-1], strict=True)
+    )
+    return sign * bound, z, gain, slopes
