@@ -33,7 +33,7 @@ def own_rows(stage: Stage) -> Polytope:
     for each in stage.constraints:
         if isinstance(each, OwnRows):
             rows.include(each)
-    return Polytope.of(rows.variables, rows.rows).closed()
+    return Polytope.of(rows.variables, rows.rows).closed().without_big_ms()
 
 
 @dataclass

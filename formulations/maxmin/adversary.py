@@ -1,6 +1,6 @@
 """Removing the adversary's minimum from a linear program. This is the one place that does it.
 
-Once the user has chosen x, the attack y meets a pressure p = d + Mᵀx, and the adversary solves
+Once the user has chosen x, the attack y meets the costs p = d + Mᵀx, and the adversary solves
 
     minimise p·y    subject to    B·y ≤ b,  0 ≤ y ≤ h.
 
@@ -27,7 +27,7 @@ class Minimum(NamedTuple):
     vertices: Floats | None = None
 
     def floors(self, constants: Floats) -> Floats:
-        """The lower bounds of `rows`, for the part d of the pressure."""
+        """The lower bounds of `rows`, for the part d of the costs."""
         return -constants if self.vertices is None else -(self.vertices @ constants)
 
     def attack(self, duals: Floats) -> Floats:

@@ -71,8 +71,10 @@ class Compact:
         linear.ranged = np.concatenate([self.pieces, self._integers])
         worst = self.x[:0] if self.worst is None else self.worst.least
         linear.costed = np.concatenate([self.pieces, self.x[: len(user) * self._x_costed], worst])
-        pressed = scaling.natural or scaling.user.origin.any() or any(p.y.any() for p in parts)
-        if self.worst is not None and pressed:
+        attack_costed = (
+            scaling.natural or scaling.user.origin.any() or any(p.y.any() for p in parts)
+        )
+        if self.worst is not None and attack_costed:
             linear.floored = self.worst.rows
 
         self.costs = np.zeros(len(linear.costed))
@@ -101,12 +103,12 @@ class Compact:
         direction, largest = self._direction(prices)
         self._size = self._norm * largest
         if len(self.floors):
-            pressure = self._pressure(payoff)
-            if self._slight_at is not None or self._is_slight(self._size, pressure):
+            y_costs = self._y_costs(payoff)
+            if self._slight_at is not None or self._is_slight(self._size, y_costs):
                 if self._slight_at != tuple(prices):
                     return False
                 self._size = self._slight_size
-            self.floors = self.worst.floors(pressure / (self._size or 1.0))
+            self.floors = self.worst.floors(y_costs / (self._size or 1.0))
         self.costs[-1] = self._size / scaling.payoff_unit
         return direction == self._built_direction
 
@@ -194,7 +196,7 @@ class Compact:
             scaling.adversary.polytope,
             self.x,
             xy.with_values(xy.values / size),
-            self._pressure(row.slack) / size,
+            self._y_costs(row.slack) / size,
         )
         constant, costs = row.slack.against(scaling.adversary.origin)
         floor = -(constant + float(costs @ scaling.user.origin)) / size
@@ -210,16 +212,16 @@ class Compact:
         self._built_direction, largest = self._direction(prices)
         sources = [parts[place] for place in self._products] or [form.base]
         xy, self._norm = scaling.products(Bilinear.total(sources, self._built_direction or [1.0]))
-        pressure = self._pressure(form.at(prices))
+        y_costs = self._y_costs(form.at(prices))
         self._slight_at: tuple[float, ...] | None = None
         share = 1 / (self._norm or 1.0)
-        if scaling.natural or self._is_slight(self._norm * largest, pressure):
+        if scaling.natural or self._is_slight(self._norm * largest, y_costs):
             self._slight_at = tuple(prices)
-            self._slight_size = 1.0 if scaling.natural else float(np.abs(pressure).max())
+            self._slight_size = 1.0 if scaling.natural else float(np.abs(y_costs).max())
             share = largest / self._slight_size
         xy = xy.with_values(xy.values * share)
         xy = xy.merged() if len(sources) > 1 else xy
-        attacks, unset = scaling.adversary.polytope, np.zeros(len(pressure))
+        attacks, unset = scaling.adversary.polytope, np.zeros(len(y_costs))
         if removal is Removal.DUALITY:
             return adversary.by_duality(self.linear, "worst", attacks, self.x, xy, unset)
         vertices = attacks.vertices(MAX_SUBSETS)
@@ -232,12 +234,12 @@ class Compact:
         largest = max(map(abs, factors), default=0.0)
         return [each / largest if largest else 1.0 for each in factors], largest
 
-    def _pressure(self, part: Bilinear) -> Floats:
+    def _y_costs(self, part: Bilinear) -> Floats:
         return part.y_coefficients(self.scaling.user.origin) * self.scaling.adversary.units
 
     @staticmethod
-    def _is_slight(size: float, pressure: Floats) -> bool:
-        return size < _SLIGHT * float(np.abs(pressure).max(initial=0.0))
+    def _is_slight(size: float, y_costs: Floats) -> bool:
+        return size < _SLIGHT * float(np.abs(y_costs).max(initial=0.0))
 
 
 class CompactProgram(Program):

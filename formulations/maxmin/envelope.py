@@ -127,7 +127,7 @@ class Envelope:
         return np.where(flat, 0.0, slopes), intercepts
 
     @property
-    def stiffness(self) -> float:
+    def largest_rise(self) -> float:
         """The rise of the steepest line, at least 1. A back end's dual tolerance grows by it."""
         return max(1.0, self.slopes[0] * (self.high - self.low))
 

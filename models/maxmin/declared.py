@@ -28,6 +28,10 @@ class DeclaredStage(BaseStage):
     moves: tuple[State, ...] = ()
     prices: tuple[float, ...] = ()
 
+    def __post_init__(self) -> None:
+        if not self.prices:
+            object.__setattr__(self, "prices", (0.0,) * len(self.form.priced))
+
     def __repr__(self) -> str:
         form = self.form
         counts = {
@@ -56,7 +60,7 @@ class DeclaredStage(BaseStage):
     @cached_property
     def bilinear(self) -> Bilinear:
         """The payoff without its curved terms, at the stage's prices."""
-        return self.form.at(self.prices)
+        return self.form.at(self.prices if any(self.prices) else ())
 
     @cached_property
     def size(self) -> PayoffSize:  # type: ignore[override]

@@ -16,6 +16,9 @@ from privgame.models.maxmin.sparse import Sparse
 FEASIBILITY = 1e-9
 _MOST_CANDIDATE_VERTICES = 2_000_000
 _MOST_ROUNDS = 20
+_ROUNDING = 4e-15
+_MOST_REPAIRED = 1e-6  # of a row's largest effect
+_BIG = 64  # times what is needed, from which a coefficient is a big M
 
 
 class Variable(NamedTuple):
@@ -46,6 +49,14 @@ class Polytope:
     matrix: Sparse
     row_lower: Floats
     row_upper: Floats
+
+    def __post_init__(self) -> None:
+        """An integer's bounds are rounded inwards, and cross if no integer lies between them."""
+        if self.integer.any():
+            whole = np.ceil(self.lower - FEASIBILITY), np.floor(self.upper + FEASIBILITY)
+            for name, bound in zip(("lower", "upper"), whole, strict=True):
+                rounded = np.where(self.integer, bound + 0.0, getattr(self, name))
+                object.__setattr__(self, name, frozen(rounded))
 
     @classmethod
     def of(cls, variables: Sequence[Variable] = (), rows: Sequence[Row] = ()) -> Self:
@@ -88,12 +99,30 @@ class Polytope:
 
     @cached_property
     def row_sizes(self) -> Floats:
-        """How far one variable can move each row. Tolerances are shares of it, so have no unit."""
+        """How far one variable can move each row."""
+        sizes = self.matrix.row_largest(self.matrix.values * self._reach[self.matrix.columns])
+        return np.where(sizes > 0, sizes, 1.0)
+
+    @cached_property
+    def _reach(self) -> Floats:
         # The second part allows for rounding, where variables lie far from 0 and move little.
         reach = np.maximum(self.upper - self.lower, 1e-5 * np.abs(self.lower))
-        reach[np.isinf(reach)] = 1.0
-        sizes = self.matrix.row_largest(self.matrix.values * reach[self.matrix.columns])
-        return np.where(sizes > 0, sizes, 1.0)
+        return np.where(np.isinf(reach), 1.0, reach)
+
+    @cached_property
+    def _tolerance_limits(self) -> tuple[Floats, Floats]:
+        """The least and the most of which a row's tolerance is a share. Both follow its smallest
+        effect, so that a big M cannot widen them.
+        """
+        matrix, least = self.matrix, np.full((2, len(self.row_names)), np.inf)
+        sizes, reach = np.abs(matrix.values), self._reach[matrix.columns]
+        for limit, effects in zip(
+            least, (sizes * np.minimum(reach, 1), sizes * reach), strict=True
+        ):
+            np.minimum.at(limit, matrix.rows[reach > 0], effects[reach > 0])
+        least[np.isinf(least)] = 0.0
+        largest = matrix.row_largest(sizes * reach * ~self.integer[matrix.columns])
+        return least[0], np.maximum(least[1], 1e-4 * largest)
 
     def named(self, point: Floats) -> dict[str, float]:
         return dict(zip(self.names, point.tolist(), strict=True))
@@ -103,29 +132,92 @@ class Polytope:
         inside = np.minimum(np.maximum(point, self.lower), self.upper)
         return np.where(self.integer, np.rint(inside), inside) + 0.0  # and −0 becomes 0
 
-    def row_misses(self, point: Floats) -> Floats:
-        """How far a point is outside each row, as a share of the row's size."""
-        sums = self.matrix @ point
-        return np.maximum(self.row_lower - sums, sums - self.row_upper) / self.row_sizes
+    def misses(self, point: Floats, tolerance: float = FEASIBILITY) -> tuple[Floats, Flags]:
+        """How far a point is above each row, or below it if negative, and whether that is too far.
+
+        The `tolerance` is a share of what the row adds up at this point, within limits.
+        """
+        parts = self.matrix.values * point[self.matrix.columns]
+        sums = self.matrix.row_sums(parts)
+        misses = sums - np.minimum(np.maximum(sums, self.row_lower), self.row_upper)
+        if not misses.any():
+            return misses, misses != 0
+        sizes, (least, most) = self.matrix.row_sums(np.abs(parts)), self._tolerance_limits
+        allowed = tolerance * np.minimum(sizes + least, most) + _ROUNDING * sizes
+        return misses, ~(np.abs(misses) <= allowed)
 
     def holds(self, point: Floats) -> bool:
         """Whether a point within the bounds meets the rows."""
-        return not self.row_names or bool(self.row_misses(point).max() <= FEASIBILITY)
+        return not (self.row_names and self.misses(point)[1].any())
 
     def violation(self, point: Floats, tolerance: float = FEASIBILITY) -> str | None:
-        """The first bound or row that a point breaks."""
-        slack = tolerance * np.where(self.bounded, self.upper - self.lower, 1.0)
-        for at in np.flatnonzero(~((point >= self.lower - slack) & (point <= self.upper + slack))):
+        """The first bound or row that a point breaks. Rows are judged at the `rounded` point."""
+        inside = self.rounded(point)
+        slack = tolerance * np.minimum(self._reach, np.maximum(np.abs(inside), 1.0))
+        slack[self.integer] = tolerance
+        for at in np.flatnonzero(~(np.abs(point - inside) <= slack)):
             span = f"[{self.lower[at]:g}, {self.upper[at]:g}]"
-            return f"{self.names[at]} is {point[at]:.10g}, outside {span}"
-        for at in np.flatnonzero(self.integer & (np.abs(point - np.rint(point)) > tolerance)):
-            return f"{self.names[at]} is {point[at]:.10g}, and must be a whole number"
-        misses = self.row_misses(point)
-        for at in np.flatnonzero(misses > tolerance):
-            return (
-                f"it misses the row {self.row_names[at]} by {misses[at] * self.row_sizes[at]:.3g}"
-            )
+            within = self.lower[at] <= point[at] <= self.upper[at]
+            fault = "and must be a whole number" if within else f"outside {span}"
+            return f"{self.names[at]} is {point[at]:.10g}, {fault}"
+        misses, broken = self.misses(inside, tolerance)
+        for at in np.flatnonzero(broken):
+            return f"it misses the row {self.row_names[at]} by {abs(misses[at]):.3g}"
         return None
+
+    def near(self, point: Floats, tolerance: float = FEASIBILITY / 10) -> Floats | None:
+        """The point of the set that one means which a solver's tolerances have let stray, if any.
+
+        The continuous variables make the least move back across the rows, those at a bound last.
+        """
+        point, free, held = self.rounded(point), ~self.integer, self.row_lower == self.row_upper
+        for _ in range(_MOST_ROUNDS):
+            misses, broken = self.misses(point, tolerance)
+            if not broken.any():
+                return point
+            if not (np.abs(misses) <= _MOST_REPAIRED * self.row_sizes).all():
+                break
+            room = np.minimum(np.minimum(point - self.lower, self.upper - point), self._reach)
+            ease, held = (
+                (room + 1e-6 * self._reach) * (free & (self.lower < self.upper)),
+                held | broken,
+            )
+            moved = point - ease * _least_solution(self.matrix.scaled(held * 1.0, ease), misses)
+            inside = self.rounded(moved)
+            if (inside == point).all() and (inside == moved).all():
+                break
+            point, free = inside, free & (inside == moved)
+        return None
+
+    def without_big_ms(self) -> Self:
+        """The same points, with no integer's coefficient far larger than it need be.
+
+        In x ≤ M·b, any M beyond the upper bound of x says the same of a whole number b. A huge one
+        lets a solver take b = 1e-9 for 0.
+        """
+        matrix, lower, upper = self.matrix, self.row_lower, self.row_upper
+        if not (self.integer.any() and self.bounded):
+            return self
+        # Each row that has one side, as a·v ≤ b.
+        signs = np.isfinite(upper) * 1.0 - np.isfinite(lower)
+        a, b = matrix.values * signs[matrix.rows], np.where(signs > 0, upper, -lower)
+        worst = np.where(a > 0, self.upper[matrix.columns], self.lower[matrix.columns])
+        whole, parts = self.integer[matrix.columns], a * worst
+        left = b - matrix.row_sums(parts * whole)
+        excess = matrix.row_sums(parts * ~whole) - left
+        needed = power_of_two(excess + _ROUNDING * matrix.row_sums(np.abs(parts)))
+        big = whole & (excess > 0)[matrix.rows] & (np.abs(a) > _BIG * needed[matrix.rows])
+        changed = matrix.row_sums(big * 1.0) > 0
+        if not changed.any():
+            return self
+        a = np.where(big, np.sign(a) * 2 * needed[matrix.rows], a)
+        b = b - matrix.row_sums(parts * big) + matrix.row_sums(a * worst * big)
+        return replace(
+            self,
+            matrix=matrix.with_values(frozen(np.where(big, a * signs[matrix.rows], matrix.values))),
+            row_lower=frozen(np.where(changed & (signs < 0), -b, lower)),
+            row_upper=frozen(np.where(changed & (signs > 0), b, upper)),
+        )
 
     def tightened(self) -> Self:
         """The same set, with the bounds that single rows imply wherever they are much tighter.
@@ -157,9 +249,7 @@ class Polytope:
         return self.within(lower, np.where(np.isinf(self.upper), tight.upper, self.upper))
 
     def within(self, lower: Floats, upper: Floats) -> Self:
-        lower = np.where(self.integer, np.ceil(lower - FEASIBILITY), lower) + 0.0
-        upper = np.where(self.integer, np.floor(upper + FEASIBILITY), upper) + 0.0
-        return replace(self, lower=frozen(lower), upper=frozen(upper))
+        return replace(self, lower=frozen(lower + 0.0), upper=frozen(upper + 0.0))
 
     def vertices(self, most: int) -> Floats | None:
         """Every vertex, one to a row, or None if there may be more than `most`.
@@ -213,6 +303,20 @@ def power_of_two(sizes: Floats) -> Floats:
     """
     fractions, exponents = np.frexp(sizes)
     return np.asarray(np.ldexp(1.0, exponents - (fractions == 0.5)))
+
+
+def _least_solution(matrix: Sparse, sides: Floats) -> Floats:
+    """The shortest v with matrix·v = sides, in the rows that are not empty."""
+    sizes = matrix.row_largest(matrix.values)
+    factors = np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+    matrix, sides = matrix.scaled(factors, np.ones(matrix.shape[1])), sides * factors
+    if math.prod(matrix.shape) <= 1e5:
+        return np.asarray(np.linalg.lstsq(matrix.dense(), sides)[0])
+    from scipy.sparse import csr_array
+    from scipy.sparse.linalg import lsqr
+
+    held = csr_array((matrix.values, (matrix.rows, matrix.columns)), matrix.shape)
+    return np.asarray(lsqr(held, sides, iter_lim=100)[0])
 
 
 def _implied(side: Sparse, limits: Floats, lower: Floats, upper: Floats) -> Floats:

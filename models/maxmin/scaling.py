@@ -6,6 +6,7 @@ by its largest effect: a sensor of weight κ then runs from 0 to κ, which keeps
 the matrix, where a solver would drop it.
 """
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple, Self
 
@@ -49,6 +50,15 @@ class PayoffSize(NamedTuple):
         """
         value = abs(value)
         return max(self.typical, min(value, self.total), 1e-6 * value) if self.total else value
+
+    def unit(self, form: StandardForm) -> float:
+        """For a linear program: the size of the curves, which a large penalty must not drown.
+
+        It is a power of 4, so that stages at nearby prices can share a program.
+        """
+        size = sum(each.weight for each in form.terms) or 1e3 * self.typical
+        size = min(max(size, 1e-6 * self.typical), self.total)
+        return float(4.0 ** round(math.log(size, 4))) if size else 1.0
 
 
 def _term_effects(form: StandardForm) -> Floats:
@@ -114,7 +124,7 @@ class Scaling:
         return cls(user, adversary, np.ones(len(form.terms)), 1.0, natural=True)
 
     @classmethod
-    def of(cls, form: StandardForm) -> Self:
+    def of(cls, form: StandardForm, payoff_unit: float) -> Self:
         attacks = by_spans(form.adversary.tightened())
         tight = form.user.tightened()
         origin = _origin(tight)
@@ -124,7 +134,6 @@ class Scaling:
         widths = [max(0.999 * (high - low), 1e-5 * abs(low)) for low, high in form.ranges]
         argument_units, row_units = power_of_two(np.array(widths)), power_of_two(tight.row_sizes)
         parts = (form.base, *form.priced, *(each.slack for each in form.robust_rows))
-        payoff_unit = _payoff_unit(form, spans, attacks.units)
 
         effects = np.zeros(len(tight))
         for matrix, units in ((arguments, argument_units), (rows, row_units)):
@@ -165,18 +174,3 @@ def _spans(polytope: Polytope) -> Floats:
     """A fixed variable is left at its origin, so its unit is too small to affect any other's."""
     spans = polytope.upper - polytope.lower
     return np.where(spans > 0, np.where(np.isfinite(spans), spans, 1.0), 2.0**-200)
-
-
-def _payoff_unit(form: StandardForm, spans: Floats, attack_spans: Floats) -> float:
-    """The size of the curves, which a large penalty beside them must not drown."""
-    if form.terms:
-        size = sum(each.weight for each in form.terms)
-    else:
-        base = form.base
-        effects = (
-            base.x * spans,
-            base.y * attack_spans,
-            base.xy.scaled(spans, attack_spans).values,
-        )
-        size = float(np.abs(np.concatenate(effects)).max(initial=0.0))
-    return float(power_of_two(np.array(size if size > 1e-30 else 1.0)))

@@ -11,7 +11,7 @@ from privgame.models.checks import Floats
 from privgame.models.errors import MissingDependencyError, require
 from privgame.models.wording import nearest
 from privgame.solvers.backends.highs import HIGHS_OPTIONS
-from privgame.solvers.backends.run import ALLOWANCES, SCIP_OPTIONS, Run, Stop, seconds_of, untimed
+from privgame.solvers.backends.run import MARGINS, SCIP_OPTIONS, Run, Stop, seconds_of, untimed
 from privgame.solvers.shared import exclusively
 
 _ACCURATE = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), 1e-11)
@@ -36,7 +36,7 @@ class CvxpyBackend:
 
     def __init__(self, name: str = "highs", read_duals: Callable[[], Floats] | None = None) -> None:
         self.name = name.lower()
-        self.allowance = ALLOWANCES["cvxpy"].get(self.name)
+        self.margin = MARGINS["cvxpy"].get(self.name)
         self._warm, self._read_duals = False, read_duals if self.name == "highs" else None
         if self.name == "scip":
             require("pyscipopt", "scip")

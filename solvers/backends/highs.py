@@ -10,7 +10,7 @@ import highspy
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.solvers.backends.run import ALLOWANCES, Run, Stop, seconds_of
+from privgame.solvers.backends.run import MARGINS, Run, Stop, seconds_of
 
 # 1e-10 is the floor of HiGHS's tolerances. At its defaults a loop of tangents stalls.
 HIGHS_OPTIONS: dict[str, float | bool | str] = {
@@ -32,7 +32,7 @@ class HighsBackend:
     """Runs a model that already lives in a `highspy.Highs`."""
 
     name = "highs"
-    allowance: float | None = ALLOWANCES["highs"]["highs"]
+    margin: float | None = MARGINS["highs"]["highs"]
 
     def __init__(self, highs: highspy.Highs, integer: bool = False) -> None:
         self._highs, self._integer, self._timed = highs, integer, False

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from privgame.models.errors import InputError
 from privgame.solvers.backends.cvxpy import CvxpyBackend, installed
 from privgame.solvers.backends.pyomo import PyomoBackend
-from privgame.solvers.backends.run import ALLOWANCES, INSTALL_HINTS
+from privgame.solvers.backends.run import INSTALL_HINTS, MARGINS
 
 
 class Listed(NamedTuple):
@@ -20,7 +20,7 @@ class Listed(NamedTuple):
 
 def known_backends() -> list[Listed]:
     """The back ends that we test, and any others that CVXPY has found."""
-    tested = dict.fromkeys(name for table in ALLOWANCES.values() for name in table)
+    tested = dict.fromkeys(name for table in MARGINS.values() for name in table)
     listed = []
     for name in dict.fromkeys([*tested, *installed()]):
         libraries = []

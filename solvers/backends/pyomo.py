@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import shutil
 import signal
 from typing import Any
@@ -17,8 +18,8 @@ from privgame.models.errors import InputError, MissingDependencyError, require
 from privgame.models.wording import nearest
 from privgame.solvers.backends.highs import HIGHS_OPTIONS, HighsBackend
 from privgame.solvers.backends.run import (
-    ALLOWANCES,
     INSTALL_HINTS,
+    MARGINS,
     SCIP_OPTIONS,
     Run,
     Stop,
@@ -39,6 +40,7 @@ _OPTIONS: dict[str, dict[str, Any]] = {
         "allowableGap": 1e-10,
     },
 }
+_GLPK_INFEASIBLE = re.compile("HAS NO (PRIMAL |INTEGER )?FEASIBLE SOLUTION")
 # By the first word of the name. These stop themselves, where Pyomo would kill them or do nothing.
 _TIME_OPTIONS = {
     "glpk": "tmlim",
@@ -55,7 +57,7 @@ class PyomoBackend:
 
     def __init__(self, name: str = "highs") -> None:
         self.name = name.lower()
-        self.allowance = ALLOWANCES["pyomo"].get(self.name)
+        self.margin = MARGINS["pyomo"].get(self.name)
         self._highs: HighsBackend | None = None
         if self.name == "highs":
             self._solver = SolverFactory("highs")
@@ -148,7 +150,9 @@ class PyomoBackend:
     def _run_older(self, model: Model, timing: dict[str, int]) -> Run:
         results = self._solver.solve(model, load_solutions=False, **timing)
         condition = str(results.solver.termination_condition)
-        if "infeasible" in condition.lower():
+        # Pyomo reads only GLPK's solution file, which is silent about an infeasible relaxation.
+        glpk_says = self.name == "glpk" and _GLPK_INFEASIBLE.search(self._solver._log or "")
+        if "infeasible" in condition.lower() or glpk_says:
             return Run(Stop.INFEASIBLE, message=condition)
         if not pyo.check_optimal_termination(results):
             return Run(Stop.UNFINISHED, message=condition)

@@ -11,7 +11,7 @@ from privgame.models.errors import InputError, install_command
 SCIP_OPTIONS = {"numerics/feastol": 1e-9, "numerics/dualfeastol": 1e-9}
 # How far a back end's optimum may lie below the true one, at the tolerances that we set through
 # each library. The bounds of any other back end are only claimed.
-ALLOWANCES = {
+MARGINS = {
     "highs": {"highs": 1e-10},
     "pyomo": {"highs": 1e-10, "scip": 1e-8, "glpk": 1e-8, "cbc": 2e-8},
     "cvxpy": {"highs": 1e-10, "scip": 1e-8, "clarabel": 1e-8},
@@ -44,7 +44,7 @@ class Run:
 
 class Backend(Protocol):
     name: str
-    allowance: float | None
+    margin: float | None
 
     def forget(self) -> None:
         """Drop the warm start, so that ties do not depend on what was solved before."""

@@ -13,10 +13,14 @@ _MARGIN = 1e-6  # An implied bound is moved outwards, so that the LP's tolerance
 
 def bounded(given: Polytope, whose: str) -> Polytope:
     """The same set, with finite bounds on every variable, none far looser than a row implies."""
-    polytope = given.tightened()
+    return _bounded(given.tightened(), whose).without_big_ms()
+
+
+def _bounded(polytope: Polytope, whose: str) -> Polytope:
     for at in np.flatnonzero(polytope.lower > polytope.upper):
+        noun = "integer value" if polytope.integer[at] else "value"
         raise InfeasibleError(
-            f"The {whose} set is empty: no value of {polytope.names[at]} is within its bounds."
+            f"The {whose} set is empty: no {noun} of {polytope.names[at]} is within its bounds."
         )
     if polytope.bounded and (polytope.holds(polytope.lower) or polytope.holds(polytope.upper)):
         return polytope

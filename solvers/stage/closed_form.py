@@ -18,9 +18,9 @@ from privgame.models.checks import Floats, Integers
 from privgame.models.context.results import Sweep
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.results import Claim
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import Solver, beyond_settings
 
 
@@ -94,7 +94,7 @@ class WaterFilling:
         return np.asarray(np.minimum(self._stage.weights, level) / self._divisors)
 
     def rounding(self, price: float) -> float:
-        """An allowance for rounding up to this price, mostly that of g, which slopes magnify."""
+        """A margin for rounding up to this price, mostly that of g, which slopes magnify."""
         theta = self._stage.steepness
         return 1e-13 * (1 + min(max(price, 0.0), theta / 4)) + 1e-15 * theta
 
@@ -136,10 +136,10 @@ class ClosedForm(Solver):
     summary = "water-filling"
     accepts = "the paper's maximin game"
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         return beyond_settings(stage)
 
-    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
         assert isinstance(stage, Stage)
         filling = water_filling(stage)
         accuracy, value = filling.best_at(max(stage.price, 0.0))

@@ -5,10 +5,11 @@ from privgame.models.checks import Floats, frozen
 from privgame.models.context.settings import FURTHER
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError, SolverError
+from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing, shortened
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.problem import AnyStage, ContextProblem, problem_of
+from privgame.solvers.stage.problem import ContextProblem, problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
 from privgame.solvers.stage.responder import Responder
 
@@ -16,7 +17,7 @@ _RESTRICTIONS = tuple(each.name for each in FURTHER if each.restricts)
 
 
 @per_stage
-def feasible_point(stage: AnyStage) -> Floats:
+def feasible_point(stage: BaseStage) -> Floats:
     point = _find(stage)
     if point is not None:
         return frozen(point)
@@ -42,7 +43,7 @@ def accuracy_range(stage: Stage) -> tuple[float, float]:
     return min(max(low, stage.min_accuracy or 0.0), high), high
 
 
-def _find(stage: AnyStage) -> Floats | None:
+def _find(stage: BaseStage) -> Floats | None:
     problem = problem_of(stage.at_price(1.0) if isinstance(stage, Stage) else stage)
     form = problem.form
     for corner in (form.user.lower, form.user.upper) if form.user.bounded else ():

@@ -16,12 +16,13 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import Claim
-from privgame.solvers.backends.run import ALLOWANCES
+from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.backends.run import MARGINS
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import lent_per_stage
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.leak_curve import LeakCurve
-from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.relaxation import Relaxation, Route
 from privgame.solvers.stage.solver import Solver
 
@@ -80,7 +81,7 @@ class Tracing:
         quality = self._stage.quality
         steepest = quality.slope_at(quality.inflection)
         slack = (
-            np.minimum(prices * self._below, steepest * self._beside) + ALLOWANCES["highs"]["highs"]
+            np.minimum(prices * self._below, steepest * self._beside) + MARGINS["highs"]["highs"]
         )
         if not self._ahead:
             return np.asarray(values + slack)
@@ -142,12 +143,12 @@ class Frontier(Solver):
     accepts = "the context game, maximin, without integer variables, release costs or fees"
     takes = frozenset({Structure.OWN_CURVE})
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         if not isinstance(stage, Stage):
             return "it needs the one price of the context game, which a declared stage lacks"
         return super().declines(stage)
 
-    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
         assert isinstance(stage, Stage)
         prices = np.array([max(stage.price, 0.0)])
         with _tracing(stage) as tracing:

@@ -98,7 +98,7 @@ class Node:
     ) -> tuple["Node", ...]:
         """What to search next, when the relaxation's `point` leaves the bound `shortfall` high."""
         under_tangents, under_chord, chord = excess
-        fraction = self._fractional(point)
+        fraction = self._fractional(point, _WHOLE)
         if fraction is not None and max(under_chord, under_tangents) < shortfall / 2 + gap:
             return self.branched(fraction)
         if chord is not None and under_chord > under_tangents / 2:
@@ -108,12 +108,13 @@ class Node:
         if under_tangents and self.refinements < MOST_REFINEMENTS:
             self.refinements, self.last_point = self.refinements + 1, point
             return (self,)
-        if fraction is not None:
+        # Beside a big M, even a hair from a whole number can be worth much.
+        if (fraction := self._fractional(point, 0.0)) is not None:
             return self.branched(fraction)
         # What is left of the gap is the back end's tolerance, which only a steep line's shorter
         # range can reduce. With many curves that would take too many nodes.
         for at, each in enumerate(self.envelopes if len(self.envelopes) <= _MOST_HALVED else ()):
-            if each.stiffness > 2:
+            if each.largest_rise > 2:
                 return self.branched(Split(False, at, (each.low + each.high) / 2))
         return ()
 
@@ -185,7 +186,7 @@ class Node:
         middle, (low, high) = float(now[at] + before[at]) / 2, self.ranges[at]
         return Split(False, at, middle) if low < middle < high else None
 
-    def _fractional(self, point: Floats) -> Split | None:
+    def _fractional(self, point: Floats, tolerance: float) -> Split | None:
         if self.box is None:
             return None
         integers = np.flatnonzero(self.form.user.integer)
@@ -193,4 +194,4 @@ class Node:
         distances = np.abs(values - np.rint(values))
         at = int(distances.argmax())
         split = Split(True, int(integers[at]), math.floor(values[at]))
-        return split if distances[at] > _WHOLE else None
+        return split if distances[at] > tolerance else None

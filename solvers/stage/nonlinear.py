@@ -11,12 +11,13 @@ from privgame.formulations.maxmin.program import Program
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError, install_command
 from privgame.models.maxmin.form import Structure
-from privgame.solvers.backends.run import ALLOWANCES, Backend
+from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.backends.run import MARGINS, Backend
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import lent_per_stage
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.mixed import Found
-from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
+from privgame.solvers.stage.problem import Problem, problem_of
 from privgame.solvers.stage.programs import FormSolver
 from privgame.solvers.stage.relaxation import Relaxation, scaling_of
 from privgame.solvers.stage.search import Search
@@ -66,7 +67,7 @@ class Scip(FormSolver):
 def _lost(problem: Problem) -> float:
     """SCIP may take a variable whose effect is within its tolerance of 0 for fixed."""
     form, scaled = problem.form, scaling_of(problem.stage).user.polytope
-    slight = scaled.upper - scaled.lower < 2 * ALLOWANCES["pyomo"]["scip"]
+    slight = scaled.upper - scaled.lower < 2 * MARGINS["pyomo"]["scip"]
     spans = np.where(slight, form.user.upper - form.user.lower, 0.0)
     reaches = (form.arguments.with_values(np.abs(form.arguments.values)) @ spans).tolist()
     return sum(
@@ -76,7 +77,7 @@ def _lost(problem: Problem) -> float:
 
 
 @lent_per_stage
-def _with_sigmoids(stage: AnyStage, removal: Removal) -> Relaxation:
+def _with_sigmoids(stage: BaseStage, removal: Removal) -> Relaxation:
     from privgame.formulations.maxmin.pyomo_curves import with_sigmoids
     from privgame.solvers.backends.pyomo import PyomoBackend
 
@@ -95,7 +96,7 @@ class Local(FormSolver):
     accepts = f"maximin games without integer variables, up to {_MOST_DENSE} variables"
     takes = frozenset({Structure.OTHER_CURVE_COUNTS, Structure.OWN_CURVE, Structure.UNPRICED_TERMS})
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         form = problem_of(stage).form
         if max(len(form.user), len(form.adversary)) > _MOST_DENSE:
             return f"SLSQP is dense, and too slow above {_MOST_DENSE} sensors or variables"
@@ -158,7 +159,7 @@ class Local(FormSolver):
         return compact.point(found.x)
 
 
-def _without_curves(stage: AnyStage) -> Compact:
+def _without_curves(stage: BaseStage) -> Compact:
     """The compact program at this stage's prices, with each curve left for SLSQP to add."""
     problem = problem_of(stage)
     compact = Compact(problem.form, problem.prices, Removal.DUALITY, 1, scaling_of(stage))

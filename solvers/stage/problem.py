@@ -19,7 +19,7 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear, StandardForm
-from privgame.models.maxmin.polytope import FEASIBILITY, Polytope
+from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing
@@ -56,6 +56,10 @@ class Problem(ABC):
     def scale(self, value: float = 0.0) -> float:
         """What gaps and tolerances are relative to, for a play that earns `value`."""
         return self.stage.scale(value) or 1.0
+
+    def rounding(self) -> float:
+        """The error in any payoff, from the size of its constant."""
+        return 0.0
 
     def against(self, attack: Floats) -> Self:
         """The user's problem when the attack is known."""
@@ -117,15 +121,7 @@ class Problem(ABC):
 
     def admissible(self, attack: Floats) -> Floats | None:
         """A feasible attack next to one that was read from a back end's multipliers."""
-        attacks = self.form.adversary
-        attack = np.minimum(np.maximum(attack, attacks.lower), attacks.upper)
-        misses = attacks.row_misses(attack)
-        if not (over := misses > _ROUNDING).any():
-            return attack
-        # Towards the lower bounds, if that helps.
-        room = np.maximum(-attacks.row_misses(attacks.lower)[over], 0.0)
-        attack = attacks.lower + (attack - attacks.lower) * (room / (room + misses[over])).min()
-        return attack if (attacks.row_misses(attack) <= _ROUNDING).all() else None
+        return self.form.adversary.near(attack, _ROUNDING)
 
     def settled(self, point: Floats) -> Floats | None:
         return self.feasible_near(point)
@@ -138,18 +134,21 @@ class ContextProblem(Problem):
     """The paper's stage, judged by its own arithmetic. Its form is compiled only if needed."""
 
     stage: Stage
+    _made: Compiled | None = None
 
     def __init__(self, stage: Stage) -> None:
         self.stage, self.prices = stage, (max(stage.price, 0.0),)
         self._count, self.contested = len(stage.weights), stage.price > 0
 
-    @cached_property
+    @property
     def form(self) -> StandardForm:  # type: ignore[override]
         return self._compiled.form
 
-    @cached_property
+    @property
     def _compiled(self) -> Compiled:
-        return compiled(self.stage)
+        # Not a `cached_property`, whose lock would be taken in the other order than the cache's.
+        self._made = self._made or compiled(self.stage)
+        return self._made
 
     def against(self, attack: Floats) -> Self:
         """This adversary attacks at any price, and at a negative one a leak pays."""
@@ -230,8 +229,11 @@ class DeclaredProblem(Problem):
 
     def __init__(self, stage: DeclaredStage) -> None:
         self.stage, self.form = stage, stage.form
-        self.prices = stage.prices or (0.0,) * len(stage.form.priced)
+        self.prices = stage.prices
         self.payoff = stage.bilinear
+
+    def rounding(self) -> float:
+        return 2e-16 * abs(self.payoff.constant) if self.form.terms else 0.0
 
     def checked_action(self, given: Any) -> Floats:
         return checked_point("action", given, self.form.user, self.form.adversary)
@@ -243,8 +245,7 @@ class DeclaredProblem(Problem):
         return self.form.user.violation(action)
 
     def feasible_near(self, point: Floats) -> Floats | None:
-        point = _onto_rows(self.form.user, self.form.user.rounded(point))
-        return point if self.form.user.holds(point) else None
+        return self.form.user.near(point)
 
     def best_answer(self, draws: Mixture) -> Floats:
         form, costs = self.form, self.payoff.y_coefficients(mean_release(draws))
@@ -334,7 +335,7 @@ def checked_point(what: str, given: Any, own: Polytope, others: Polytope) -> Flo
     point = _vector(f"an {what}", given, len(own), "variables")
     if violation := own.violation(point, NUDGE):
         raise ValueError(f"an infeasible {what}: {violation}")
-    return own.rounded(point)
+    return own.rounded(point) if (moved := own.near(point)) is None else moved
 
 
 def _in_order(
@@ -366,22 +367,6 @@ def _vector(what: str, given: Any, count: int, things: str) -> Floats:
     if not np.isfinite(vector).all():
         raise ValueError(f"{what} that is not finite: it holds NaN or infinity")
     return np.asarray(vector)
-
-
-def _onto_rows(user: Polytope, point: Floats) -> Floats:
-    """The least move of the free variables back across rows that a back end let a point cross."""
-    if not user.row_names:
-        return point
-    misses = user.row_misses(point)
-    if not FEASIBILITY / 10 < misses.max() <= NUDGE:
-        return point
-    tight = misses > -NUDGE
-    room = np.minimum(point - user.lower, user.upper - point) * ~user.integer
-    sums = user.matrix @ point
-    excess = (sums - np.clip(sums, user.row_lower, user.row_upper)) / user.row_sizes
-    rows = user.matrix.dense()[tight] * room / user.row_sizes[tight, None]
-    moved = user.rounded(point - room * np.linalg.lstsq(rows, excess[tight])[0])
-    return moved if user.row_misses(moved).max() < misses.max() else point
 
 
 def settled(stage: Stage, release: Floats) -> Floats:

@@ -9,12 +9,13 @@ from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import Claim
-from privgame.solvers.backends.run import ALLOWANCES, BRANCHED_FOR
+from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.backends.run import BRANCHED_FOR, MARGINS
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.mixed import Found, LinearMaster, Master, equilibrium
 from privgame.solvers.stage.nodes import Node
-from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
+from privgame.solvers.stage.problem import Problem, problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import Solver
@@ -34,7 +35,7 @@ class FormSolver(Solver):
     def master(self, problem: Problem, start: Floats) -> Master:
         return LinearMaster(problem, start)
 
-    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
         problem = problem_of(stage)
         feasible_point(stage)
         if stage.mixed and problem.contested:
@@ -62,9 +63,9 @@ class ProgramSolver(FormSolver):
         self.name = "highs" if library == "highs" else f"{library}-dual"
         self.summary = f"branch and bound on the compact program, in {LIBRARY_NAMES[library]}"
         self.accepts = "every game whose only curves are the user's sigmoids"
-        self.proves = self.backend in ALLOWANCES[library]
+        self.proves = self.backend in MARGINS[library]
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         if self.library == "cvxpy" and self.backend != "highs":
             from privgame.solvers.backends.cvxpy import takes_integers
 
@@ -85,7 +86,7 @@ class ProgramSolver(FormSolver):
             with relaxation(problem.stage, route) as built:
                 built.start(problem)
                 bound = min(bound, search.maximise(built, most_leaves))
-            if search.settles(bound):
+            if search.closes(bound):
                 break
         return Found(search.best_point(bound), bound, search.attack)
 

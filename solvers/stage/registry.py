@@ -10,13 +10,13 @@ from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, no_such
 from privgame.models.maxmin.results import Claim
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm
 from privgame.solvers.stage.curved import Batching, InteriorPoint
 from privgame.solvers.stage.frontier import Frontier
 from privgame.solvers.stage.nonlinear import Local, Scip
 from privgame.solvers.stage.plugins import PlugIn
-from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.programs import ProgramSolver
 from privgame.solvers.stage.solver import Solver
 from privgame.solvers.stage.subsets import Subsets
@@ -53,18 +53,18 @@ class Auto(Solver):
         self._backend = backend
         self.proves = backend is None or _on_backend(Stage(), backend).proves
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         try:
             _fastest(stage, self._backend, 1)
         except DeclinedError as error:
             return str(error)
         return None
 
-    def answer(self, stage: AnyStage, gap: float, deadline: Deadline) -> Claim:
+    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
         return _fastest(stage, self._backend, 1).answer(stage, gap, deadline)
 
 
-def choose(wanted: Any, stage: AnyStage, backend: str | None = None, prices: int = 1) -> Solver:
+def choose(wanted: Any, stage: BaseStage, backend: str | None = None, prices: int = 1) -> Solver:
     """The solver that a name, an object or a function means, if it takes this stage.
 
     `prices` says about how many prices it will be asked for, which `auto` weighs.
@@ -82,7 +82,7 @@ def choose(wanted: Any, stage: AnyStage, backend: str | None = None, prices: int
 
 
 def choose_for_all(
-    wanted: Any, stages: Sequence[AnyStage], backend: str | None = None, prices: int = 1
+    wanted: Any, stages: Sequence[BaseStage], backend: str | None = None, prices: int = 1
 ) -> Solver:
     """One solver for stages that share `prices` between them, such as a game's."""
     first, *others = (choose(wanted, each, backend, prices // len(stages)) for each in stages)
@@ -131,7 +131,7 @@ def _installed(name: str) -> Solver:
     return PlugIn(plugged, name)
 
 
-def _fastest(stage: AnyStage, backend: str | None, prices: int) -> Solver:
+def _fastest(stage: BaseStage, backend: str | None, prices: int) -> Solver:
     if backend is not None:
         return _on_backend(stage, backend)
     traced = 1 < prices >= len(stage.names[0]) / _SENSORS_TRACED_PER_PRICE
@@ -141,7 +141,7 @@ def _fastest(stage: AnyStage, backend: str | None, prices: int) -> Solver:
     return BUILT_IN["interior-point"]
 
 
-def _on_backend(stage: AnyStage, backend: str) -> Solver:
+def _on_backend(stage: BaseStage, backend: str) -> Solver:
     """The compact program, in whichever library knows the back end."""
     complaints = []
     for name in ("pyomo-dual", "cvxpy-dual"):

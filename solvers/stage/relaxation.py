@@ -12,15 +12,16 @@ from privgame.formulations.maxmin.program import Box, Program
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers
 from privgame.models.maxmin.scaling import Scaling
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import Backend, Run, Stop
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import lent_per_stage, per_stage
-from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
+from privgame.solvers.stage.problem import Problem, problem_of
 
 
 @dataclass(frozen=True, slots=True)
 class Relaxed:
-    """One solve. `bound` is the back end's word on the relaxed payoff, with its allowance."""
+    """One solve. `bound` is the back end's optimum, with a margin for its tolerances."""
 
     run: Run
     bound: float
@@ -29,7 +30,7 @@ class Relaxed:
 
 
 class Relaxation:
-    """`build` is called again only for prices that change the program's matrix."""
+    """`build` is called again only for prices that change the program's matrix or its unit."""
 
     program: Program
     backend: Backend
@@ -45,7 +46,8 @@ class Relaxation:
 
     def pose(self, problem: Problem) -> None:
         posed = (problem.prices, problem.payoff, problem.attack)
-        if not (self._built and self.program.pose(*posed)):
+        kept = self._built and self.program.unit == problem.stage.size.unit(problem.form)
+        if not (kept and self.program.pose(*posed)):
             self.program, self.backend = self._build(problem)
             self._built = self.program.pose(*posed)
         self.problem = problem
@@ -65,8 +67,8 @@ class Relaxation:
         if run.stop is Stop.UNFINISHED and not deadline.passed:
             backend.forget()  # A stale basis is the usual cause of numerical trouble.
             run = backend.run(program.model, deadline.left, gap)
-        stiffness = max((each.stiffness for each in envelopes), default=1.0)
-        bound = program.offset + program.unit * (run.bound + (backend.allowance or 0) * stiffness)
+        largest_rise = max((each.largest_rise for each in envelopes), default=1.0)
+        bound = program.offset + program.unit * (run.bound + (backend.margin or 0) * largest_rise)
         point = program.point() if run.has_point else None
         if run.stop is Stop.UNFINISHED or program.integer or not with_multipliers:
             return Relaxed(run, bound, point)
@@ -127,10 +129,14 @@ class Route(NamedTuple):
 
 
 @lent_per_stage
-def relaxation(stage: AnyStage, route: Route) -> Relaxation:
+def relaxation(stage: BaseStage, route: Route) -> Relaxation:
     return Relaxation(route.build)
 
 
+def scaling_of(stage: BaseStage) -> Scaling:
+    return _scaling(stage, stage.size.unit(problem_of(stage).form))
+
+
 @per_stage
-def scaling_of(stage: AnyStage) -> Scaling:
-    return Scaling.of(problem_of(stage).form)
+def _scaling(stage: BaseStage, unit: float) -> Scaling:
+    return Scaling.of(problem_of(stage).form, unit)

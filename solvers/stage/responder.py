@@ -33,7 +33,7 @@ class Responder:
         run, point = self.run(costs)
         if point is None:
             raise SolverError(f"HiGHS found no best answer of the adversary: {run.message}.")
-        return point
+        return point if (moved := polytope.near(point)) is None else moved
 
     def run(self, costs: Floats) -> tuple[Run, Floats | None]:
         """Minimise over any set. Only a solved run has a point."""

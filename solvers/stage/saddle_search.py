@@ -19,6 +19,7 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.interior import Solution, solve_saddles
 
 _PRECISION = 1e-4  # of the gap, to which each node is solved
+_ALWAYS = 1e-11  # or to this, rounding allowing, since loose bounds inflate a scale and its gap
 _MOST_NUMBERS = 20_000  # variables in one round's nodes
 _WHOLE = 1e-6
 _ROUNDING = 2e-15
@@ -99,7 +100,7 @@ class SaddleSearch:
         exact, layout = self._root.take(nodes.owners), self._layout
         relaxed, aims = (
             exact.relaxed(nodes.lower, nodes.upper),
-            _PRECISION * self._gaps[nodes.owners],
+            np.minimum(_PRECISION * self._gaps[nodes.owners], _ALWAYS),
         )
         found = solve_saddles(relaxed, aims, self._deadline)
         ceilings, attacked, _, slopes = _tangent_bound(relaxed, found, layout.users, aims)

@@ -26,7 +26,7 @@ from privgame.solvers.stage.relaxation import Relaxation, Relaxed
 
 _MOST_SOLVES = 200_000  # A guard on memory; the bound stays valid if it is reached.
 # Attacks and points may miss their rows by rounding, and this share of the payoff covers that.
-_ALLOWANCE = 1e-11
+_MARGIN = 1e-11
 _ROUNDING = 2e-14
 
 
@@ -57,7 +57,7 @@ class Search:
         It can be when time ran out, and at a price so high that a back end's tolerance on a tiny
         release costs more than releasing nothing.
         """
-        if self.point is not None and self.settles(bound):
+        if self.point is not None and self.closes(bound):
             return self.point
         if not (self._answered or self.deadline.passed):
             feasible_point(self.problem.stage)
@@ -68,7 +68,7 @@ class Search:
         self.offer(fallback)
         return fallback if self.point is None else self.point
 
-    def settles(self, bound: float) -> bool:
+    def closes(self, bound: float) -> bool:
         """A gap below the rounding of the payoff cannot be closed, and is not chased."""
         rounding = _ROUNDING * abs(self.value) if self.value > -math.inf else 0.0
         return bound <= self.value + max(self.gap, rounding)
@@ -87,7 +87,7 @@ class Search:
             *gains[gains != 0] * ends,
             *(t.weight * t.curve.at(r[1]) for t, r in tops),
         ]
-        return float(sum(parts) + _ALLOWANCE * sum(map(abs, parts)))
+        return float(sum(parts) + _MARGIN * sum(map(abs, parts)))
 
     def maximise(self, built: Relaxation, most_leaves: float = math.inf) -> float:
         """Improve the incumbent over one posed program, and return a bound on its optimum."""
@@ -98,16 +98,11 @@ class Search:
 
     def explore(self, root: Node, built: Relaxation, most_leaves: float, decomposes: bool) -> float:
         """Unless it `decomposes`, every bound is one that a certificate can hold."""
-        self.gap = max(self.gap, 3 * _ALLOWANCE * built.program.unit)
+        self.gap = max(self.gap, 3 * _MARGIN * built.program.unit)
         order, leaves, self._closed = itertools.count(0, -1), 1, -math.inf
         heap = [(-root.bound, next(order), root)]
         for _ in range(_MOST_SOLVES):
-            if (
-                not heap
-                or self.settles(-heap[0][0])
-                or self.deadline.passed
-                or leaves > most_leaves
-            ):
+            if not heap or self.closes(-heap[0][0]) or self.deadline.passed or leaves > most_leaves:
                 break
             node = heapq.heappop(heap)[2]
             successors = self._visit(node, built, decomposes)
@@ -119,7 +114,7 @@ class Search:
             for each in successors:
                 heapq.heappush(heap, (-each.bound, next(order), each))
         bound = max(self._closed, -heap[0][0]) if heap else self._closed
-        return bound if self.settles(bound) else min(bound, self.ceiling())
+        return bound if self.closes(bound) else min(bound, self.ceiling())
 
     def _visit(self, node: Node, built: Relaxation, decomposes: bool) -> tuple[Node, ...]:
         """Solve a node, and return what is still to be searched of it."""
@@ -134,12 +129,12 @@ class Search:
         if given is not None:
             rest, _ = lagrangian(form, self.problem.payoff, given, *node.bounds)
             bound = rest + most_of_curves(form, given.slopes, node.ranges)
-        if (bound := bound + _ALLOWANCE * built.program.unit) < node.bound:
+        if (bound := bound + _MARGIN * built.program.unit) < node.bound:
             node.bound, node.multipliers = bound, relaxed.multipliers
         # No point of this node earns more than its bound, so one that cannot win is not valued.
         if node.bound > self.value:
             self._take(relaxed)
-        if relaxed.point is None or self.settles(node.bound):
+        if relaxed.point is None or self.closes(node.bound):
             return ()
         shortfall = node.bound - self.value if self.value > -math.inf else 0.0
         slopes = given.slopes if given else None
@@ -160,18 +155,18 @@ class Search:
         """Bound, narrow and split a node by its decomposition. None leaves it to the relaxation."""
         from privgame.solvers.stage.sharpening import near, sharpened
 
-        inflection, allowance = node.form.terms[0].curve.inflection, _ALLOWANCE * built.program.unit
+        inflection, margin = node.form.terms[0].curve.inflection, _MARGIN * built.program.unit
         if not any(low < min(high, inflection) for low, high in node.ranges):
             return None
         best, split = sharpened(self.problem, node, given, self.value + self.gap / 2)
-        node.bound, node.hint = min(node.bound, best.bound + allowance), best.attack
-        if not self.settles(node.bound):
+        node.bound, node.hint = min(node.bound, best.bound + margin), best.attack
+        if not self.closes(node.bound):
             self._take(built.solve(near(node, best.arguments), node.box, self.deadline))
         cutoff = self.value + self.gap / 2
-        if self.settles(node.bound) or best.bound <= cutoff:
+        if self.closes(node.bound) or best.bound <= cutoff:
             return ()
         narrowed = node.narrow(*best.ranges_above(cutoff))
-        self._closed = max(self._closed, cutoff + allowance)
+        self._closed = max(self._closed, cutoff + margin)
         if split is not None and node.gains_from(split, node.bound - self.value):
             return node.branched(split)
         node.refinements += 1

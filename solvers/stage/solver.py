@@ -9,7 +9,7 @@ import numpy as np
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.results import Sweep
 from privgame.models.context.stage import Stage
-from privgame.models.errors import PrivgameWarning, SolverError
+from privgame.models.errors import InputError, PrivgameWarning, SolverError
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release, status_of
 from privgame.models.maxmin.stage import BaseStage, StageResult
@@ -90,6 +90,12 @@ class Solver(ABC):
         value, attack = problem.answered(draws, offered)
         scale, upper = problem.scale(value), claim.upper_bound
         allowed = gap if absolute else gap * scale
+        if (blur := problem.rounding()) > max(DEFAULT_GAP * scale, allowed):
+            raise InputError(
+                f"The payoff of {problem.stage!r} is the difference of numbers so large that "
+                f"rounding blurs it by {blur:.2g}. Is a sigmoid with a huge weight used only in its "
+                "far tail? Then bound its variables so that it stays there."
+            )
         if upper is None or upper == np.inf:
             upper = None
         elif upper >= value - _FORGIVEN * max(scale, abs(value)):

@@ -13,12 +13,13 @@ from privgame.formulations.maxmin.program import Program
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.limits import MAX_SUBSETS
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import BRANCHED_FOR, Backend
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import lent_per_stage, per_stage
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.solvers.stage.mixed import Found
-from privgame.solvers.stage.problem import AnyStage, Problem, compiled, problem_of
+from privgame.solvers.stage.problem import Problem, compiled, problem_of
 from privgame.solvers.stage.programs import LIBRARY_NAMES, ProgramSolver
 from privgame.solvers.stage.relaxation import Relaxation, scaling_of
 from privgame.solvers.stage.search import Search
@@ -40,7 +41,7 @@ class Subsets(ProgramSolver):
         self.summary = f"the paper's enumeration of attacked sets, in {LIBRARY_NAMES[library]}"
         self.accepts = f"maximin games without attack costs, up to {MAX_SUBSETS:,} sets or vertices"
 
-    def declines(self, stage: AnyStage) -> str | None:
+    def declines(self, stage: BaseStage) -> str | None:
         if reason := beyond_settings(stage, _BY_HAND + _BY_VERTICES) or super().declines(stage):
             return reason
         advice = f"{self.library}-dual scales to this"
@@ -85,7 +86,7 @@ class Subsets(ProgramSolver):
         for attacked in attacked_sets(stage):
             if self.prune and search.value > bounded_at:
                 unsolved, bounded_at = _bound_by_attacks(stage, search, built), search.value
-            if search.settles(unsolved) or search.deadline.passed:
+            if search.closes(unsolved) or search.deadline.passed:
                 return max(solved, unsolved)
             choose_set(built, attacked)
             solved = max(solved, search.maximise(built))
@@ -136,7 +137,7 @@ def _by_hand(stage: Stage, library: str, backend: str) -> Relaxation:
 
 
 @per_stage
-def _has_few_vertices(stage: AnyStage) -> bool:
+def _has_few_vertices(stage: BaseStage) -> bool:
     return scaling_of(stage).adversary.polytope.vertices(MAX_SUBSETS) is not None
 
 
@@ -152,7 +153,7 @@ def _bound_by_attacks(stage: Stage, search: Search, built: Relaxation) -> float:
         curve = LeakCurve.under_attacks(stage, attacks)
         (accuracy,), _, (value,) = curve.best(np.array(problem.prices))
         previous, bound = bound, float(value) + 1e-12
-        if search.settles(bound) or bound >= previous or built.program.integer:
+        if search.closes(bound) or bound >= previous or built.program.integer:
             break
         built.program.pose((1.0,), problem.payoff, None)
         probe = built.solve([Envelope.line(accuracy, accuracy, 0.0)], None, search.deadline)

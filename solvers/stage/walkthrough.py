@@ -11,20 +11,20 @@ from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.formulations.maxmin.program import Box
 from privgame.models.checks import Floats
-from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError
 from privgame.models.maxmin.form import Range
 from privgame.models.maxmin.results import Claim
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.backends.highs import HIGHS_OPTIONS
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import exclusively
 from privgame.solvers.stage.mixed import Found
-from privgame.solvers.stage.problem import AnyStage, Problem, problem_of
+from privgame.solvers.stage.problem import Problem, problem_of
 from privgame.solvers.stage.programs import ProgramSolver
 from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
+from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.solvers.stage.subsets import Subsets, too_many_sets
 
 MOST_SETS = 500
@@ -69,7 +69,7 @@ def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], Stag
     return steps, solver.checked(problem_of(stage), claim, gap)
 
 
-def by_ranges(stage: AnyStage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], AnyResult]:
+def by_ranges(stage: BaseStage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], StageResult]:
     """The branch and bound on one program, with each of its relaxations in the order solved."""
     solver = _Recorded()
     return solver.recording.steps, solver.solve(stage, gap)
