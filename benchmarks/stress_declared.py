@@ -2,16 +2,18 @@
 
     python benchmarks/stress_declared.py [STAGES [FIRST_SEED [SOLVER ...]]]
 
-A fault is an action that beats a solver's bound, an "optimal" that is not, a value that changes
-when rows and variables are rescaled or reordered, or an error. Actions are judged here by SciPy
-and NumPy, from the arrays that the model was written from. An open gap is counted apart.
+Each declared stage is also solved in disguise: reordered, with its variables, rows and payoff in
+units from 1e-9 to 1e12, with fractional bounds on its integers, and with big Ms. A fault is an
+action that is infeasible or beats a solver's bound, an "optimal" that is not, a value that the
+disguise changes, or an error. Actions are judged here by SciPy and NumPy, from the arrays that the
+model was written from. An open gap is counted apart.
 """
 
 import itertools
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyomo.environ as pyo
@@ -20,7 +22,7 @@ from scipy.special import expit
 
 import privgame as pg
 
-SOLVERS = ("highs", "pyomo-dual", "cvxpy-dual", "pyomo-subsets", "scip")
+SOLVERS = ("highs", "pyomo-dual", "cvxpy-dual", "pyomo-subsets", "scip", "interior-point")
 GAP, ROUNDING = 1e-7, 2e-9
 SETTINGS = (
     *("mixed", "attack_costs", "at_least", "at_most", "levels", "min_accuracy", "max_leak"),
@@ -38,6 +40,8 @@ class Side:
     rows: np.ndarray
     floors: np.ndarray
     ceilings: np.ndarray
+    switch: tuple[int, int] | None = None
+    """A variable that must stay at its lower bound unless another, a binary, is 1."""
 
     @classmethod
     def random(cls, random: np.random.Generator, count: int, integers: float) -> "Side":
@@ -59,7 +63,18 @@ class Side:
         fine = (points >= self.lower - slack) & (points <= self.upper + slack)
         fine &= ~self.integer | (np.abs(points - points.round()) <= slack)
         within = (sums >= self.floors - slack) & (sums <= self.ceilings + slack)
+        if self.switch:
+            held, by = self.switch
+            fine[..., held] &= (points[..., held] <= self.lower[held] + slack) | (
+                points[..., by] > 0.5
+            )
         return fine.all(axis=-1) & within.all(axis=-1)
+
+    def with_switch(self, held: int) -> "Side":
+        """With one more variable, the binary."""
+        ends = np.append(self.lower, 0.0), np.append(self.upper, 1.0), np.append(self.integer, True)
+        rows = np.pad(self.rows, ((0, 0), (0, 1)))
+        return Side(*ends, rows, self.floors, self.ceilings, (held, len(self.lower)))
 
     def least(self, costs: np.ndarray) -> float:
         if not len(costs):
@@ -93,6 +108,8 @@ class Arrays:
 
         n, m, curves = random.integers(1, most + 1), random.integers(0, 5), random.integers(0, 6)
         user = Side.random(random, n, random.choice([0, 0, 0.5]))
+        if seed % 3 == 0:
+            user, n = user.with_switch(int(random.integers(n))), n + 1
         slopes = sparse(curves, n) * random.choice([1, 5, 40], (curves, 1))
         offsets = random.normal(size=curves) - slopes @ random.uniform(user.lower, user.upper)
         linear = 0.2 * sparse(n), 0.2 * sparse(m), 0.3 * sparse(n, m)
@@ -129,11 +146,11 @@ class Arrays:
         )
 
     def declared(self, disguise: int | None = None):
-        """The stage, and the unit of each x. A disguise rescales and reorders everything."""
+        """The stage, the unit of each x, and the factor on the payoff."""
         random, model = np.random.default_rng(disguise), pyo.ConcreteModel()
 
         def scales(count: int) -> np.ndarray:
-            return np.ones(count) if disguise is None else 10.0 ** random.integers(-9, 10, count)
+            return np.ones(count) if disguise is None else 10.0 ** random.integers(-9, 13, count)
 
         def order(count: int) -> list[int]:
             return list(range(count)) if disguise is None else random.permutation(count).tolist()
@@ -143,7 +160,9 @@ class Arrays:
             model.add_component(name, variables := pyo.Var(order(len(units))))
             for i, variable in variables.items():
                 variable.domain = pyo.Integers if side.integer[i] else pyo.Reals
-                variable.bounds = side.lower[i] / units[i], side.upper[i] / units[i]
+                spare = random.random(2) * 0.99 * (side.integer[i] and disguise is not None)
+                ends = side.lower[i] - spare[0], side.upper[i] + spare[1]
+                variable.bounds = ends[0] / units[i], ends[1] / units[i]
             values = [unit * variables[i] for i, unit in enumerate(units.tolist())]
             model.add_component(f"{name}_rows", rows := pyo.ConstraintList())
             for r, scale in zip(order(len(side.rows)), scales(len(side.rows)), strict=True):
@@ -153,6 +172,10 @@ class Arrays:
                 ]
                 if side.rows[r].any() and sides != [None, None]:
                     rows.add((sides[0], dot(scale * side.rows[r], values), sides[1]))
+            if side.switch:
+                held, by = side.switch
+                big = 3.0 if disguise is None else 10.0 ** random.integers(3, 13)
+                rows.add(values[held] <= side.lower[held] + big * values[by])
             return values, units
 
         (x, units), (y, _) = player("x", self.user), player("y", self.adversary)
@@ -162,8 +185,9 @@ class Arrays:
         ]
         products = sum(each * dot(row, y) for each, row in zip(x, self.M, strict=True))
         payoff = dot(self.weights, curves) + dot(self.c, x) + dot(self.d, y) + products
-        model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize)
-        return pg.declare(model, adversary=[model.y], mixed=self.mixed), units
+        (factor,) = scales(1).tolist()
+        model.payoff = pyo.Objective(expr=factor * payoff, sense=pyo.maximize)
+        return pg.declare(model, adversary=[model.y], mixed=self.mixed), units, factor
 
 
 def dot(numbers: np.ndarray, expressions: Sequence):
@@ -186,8 +210,10 @@ def judged(results: Sequence, known: float, faults: list[str]) -> tuple[list[str
     for each in results:
         if each.upper_bound is not None and each.upper_bound < best - ROUNDING:
             faults.append(f"{each.solver}'s bound is {best - each.upper_bound:.1e} too low")
-        if each.status == "optimal" and each.value < best - GAP - ROUNDING:
+        if each.status == "optimal" and each.value < best - each.tolerance - ROUNDING:
             faults.append(f"{each.solver} is falsely optimal, by {best - each.value:.1e}")
+        if each.tolerance > 100 * GAP * max(abs(best), 1):
+            faults.append(f"{each.solver}'s tolerance is {each.tolerance:.1e}")
     return faults, [each.solver for each in results if each.status != "optimal"]
 
 
@@ -195,8 +221,11 @@ def check_declared(seed: int, solvers: Sequence[str]) -> tuple[list[str], list[s
     """The faults on one stage and its disguise, and the solvers that left a gap open."""
     arrays, faults, results = Arrays.random(seed), [], []
     for disguise in (None, seed):
-        stage, units = arrays.declared(disguise)
+        stage, units, factor = arrays.declared(disguise)
         for result in solved(stage, solvers, faults):
+            bound = None if result.bound is None else result.bound / factor
+            found = {"value": result.value / factor, "tolerance": result.tolerance / factor}
+            result = replace(result, bound=bound, **found)
             plays = result.mixture or [(1.0, result.actions)]
             draws = [(p, units * [x[f"x[{i}]"] for i in range(len(units))]) for p, x in plays]
             if not all(arrays.user.holds(x, 1e-8) for _, x in draws):

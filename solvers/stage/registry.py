@@ -6,7 +6,6 @@ from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
 from privgame.models.checks import refuse_overrides
-from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, no_such
 from privgame.models.maxmin.results import Claim
@@ -90,13 +89,6 @@ def choose_for_all(
         return first
     general = backend is None and not any(map(_GENERAL.declines, stages))
     return _GENERAL if general else Auto(backend)
-
-
-def choose_for_game(
-    wanted: Any, game: Game, backend: str | None = None, prices: int | None = None
-) -> Solver:
-    stages = [stage for stage, _ in game.stage_groups]
-    return choose_for_all(wanted, stages, backend, prices or game.shape[0] * game.shape[1])
 
 
 def find(wanted: Any, backend: str | None = None) -> Solver:

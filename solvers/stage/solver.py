@@ -93,8 +93,8 @@ class Solver(ABC):
         if (blur := problem.rounding()) > max(DEFAULT_GAP * scale, allowed):
             raise InputError(
                 f"The payoff of {problem.stage!r} is the difference of numbers so large that "
-                f"rounding blurs it by {blur:.2g}. Is a sigmoid with a huge weight used only in its "
-                "far tail? Then bound its variables so that it stays there."
+                f"rounding blurs it by {blur:.2g}. Is a sigmoid with a huge weight used only in "
+                "its far tail? Then bound its variables so that it stays there."
             )
         if upper is None or upper == np.inf:
             upper = None
