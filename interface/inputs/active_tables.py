@@ -24,6 +24,7 @@ _PADDING = str.maketrans({"−": "-", "%": None, "\xa0": None, "\u202f": None})
 _NUMBER = (
     r"[-+]?(?:(?:(?:[1-9]\d{{0,2}}(?:[{1}]\d{{3}})+|\d+)(?:[{0}]\d*)?|[{0}]\d+)(?:e[-+]?\d+)?|inf)"
 )
+_DECIMAL_COMMA = re.compile(r"-?[\d.]+,(\d\d?|\d{4,})")
 _SPELLINGS = {
     mark: re.compile(_NUMBER.format(mark, groups), re.IGNORECASE | re.ASCII)
     for mark, groups in ((".", ", '"), (",", ". '"))
@@ -61,10 +62,10 @@ def fit(
             raise InputError("The secret and the useful variable must be different columns.")
         cells, lines = _read(opened, list(dict.fromkeys(position.values())))
     labels = [cells[position[name]] for name in names[:2]]
-    columns = {
-        index: _parsed(opened, index, cells[index], lines)
-        for index in dict.fromkeys(position[name] for name in names[2:])
-    }
+    measured = dict.fromkeys(position[name] for name in names[2:])
+    # Beside 0,5 in one column, 1.234 in another is a whole number.
+    has_commas = any(any(map(_DECIMAL_COMMA.fullmatch, cells[index][:1000])) for index in measured)
+    columns = {index: _parsed(opened, index, cells[index], lines, has_commas) for index in measured}
     for name, column in zip(names, labels, strict=False):
         if len(set(column)) < 2:
             raise InputError(f"Column {name!r} is always {column[0]!r:.40}: it needs two values.")
@@ -116,14 +117,14 @@ def _note_lookalikes(table: Table, index: int, cells: list[str]) -> None:
         table.notes.add(f"column {table.names[index]!r} has {listing(alike)}, which stay apart")
 
 
-def _parsed(table: Table, index: int, cells: list[str], lines: Integers) -> Cells:
+def _parsed(table: Table, index: int, cells: list[str], lines: Integers, has_commas: bool) -> Cells:
     """A column as numbers, in whichever spelling fits all of it, or else as text."""
     name = table.names[index]
     present = {cell: cell.translate(_PADDING) for cell in set(cells) if not is_missing(cell)}
     commas = {cell for cell in present if "," in cell}
     pointed = _numbers(present, ".")
-    other = _numbers(present, ",") if commas or len(pointed) < len(present) else {}
-    values = max(pointed, other, key=len)
+    other = _numbers(present, ",") if commas or has_commas or len(pointed) < len(present) else {}
+    values = max((other, pointed) if has_commas else (pointed, other), key=len)
 
     def first(faulty: set[str]) -> str:
         row = next(row for row, cell in enumerate(cells) if cell in faulty)
@@ -136,7 +137,7 @@ def _parsed(table: Table, index: int, cells: list[str], lines: Integers) -> Cell
         table.notes.add(f"column {name!r} is text, with {counted(len(set(cells)), 'value')}")
         _note_lookalikes(table, index, cells)
         return cells
-    if commas and len(pointed) == len(other):
+    if commas and not has_commas and len(pointed) == len(other):
         raise InputError(
             f"{first(commas)}, whose comma may mark decimals or thousands. Save the table with "
             "decimal points and no thousands separators."

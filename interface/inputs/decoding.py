@@ -63,7 +63,7 @@ def encoding_of(blocks: Iterable[bytes]) -> str:
 def read_text(path: PathLike, most: int) -> str:
     with open_bytes(path) as stream:
         content = read_bytes(stream, path, most)
-        return content.decode(encoding_of([content]))
+        return io.TextIOWrapper(io.BytesIO(content), encoding_of([content])).read()
 
 
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:

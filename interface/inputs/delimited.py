@@ -1,4 +1,8 @@
-"""CSV and its kin. CleverCSV finds the separator, and the csv module reads a block at a time."""
+"""CSV and its kin. The csv module reads a block at a time, so memory does not grow with the text.
+
+The separator is the one under which the header's names appear. CleverCSV goes by the cells alone,
+and splits a TSV at "Paris, France", and a CSV at the semicolons of a list of Wi-Fi networks.
+"""
 
 import csv
 import re
@@ -15,7 +19,7 @@ from privgame.inputs.table import MAX_COLUMNS, Chunk, Notes, Table, check_column
 from privgame.models.checks import Integers
 from privgame.models.errors import InputError
 
-SEPARATORS = "\t;,|"
+SEPARATORS = "\t;,|"  # Of two that fit alike the first wins: a comma may be a decimal mark.
 
 # A line with no data on it, or the mark that shows where two files were joined.
 _IRREGULAR = re.compile(r'\n(?:[-\s,;|=_+:"]*?\n|[`\ufeff])')
@@ -46,20 +50,21 @@ def delimited_table(
     if declared := re.fullmatch(r'"?sep=([^"\s]|\t)"?[,;\t]*\n', lines[0]):
         lines[0] = ""
 
-    def read(separator: str, prepare: Callable[[str], str] | None = None) -> _Reading:
-        split = (split_line(line, separator) for line in map(prepare or str, lines))
-        rows = _with_corner([[cleaned(cell) for cell in row] for row in split])
-        if layout := find_layout(rows, expected):
-            return _Reading(layout, rows, separator, prepare)
-        raise InputError(f"{source} is empty.")
+    def readings(ways: Iterable[tuple[str, Callable[[str], str] | None]]) -> Iterator[_Reading]:
+        for separator, prepare in ways:
+            split = (split_line(line, separator) for line in map(prepare or str, lines))
+            rows = _with_corner([[cleaned(cell) for cell in row] for row in split])
+            if layout := find_layout(rows, expected):
+                yield _Reading(layout, rows, separator, prepare)
 
-    best = read(declared[1] if declared else _separator(lines))
-    if len(best.rows[best.layout.start]) == 1:  # Under one name, "Paris, France" is one label.
-        best = read("\t")
-        if all(line.count(" ") <= MAX_COLUMNS for line in lines):
-            spaced = (read(mark, partial(re.compile(old).sub, new)) for old, new, mark in _SPACED)
-            tables = [each for each in spaced if _is_table(each, best, several_columns)]
-            best = max(tables, key=lambda reading: reading.layout.names, default=best)
+    usual = readings((each, None) for each in (declared[1] if declared else SEPARATORS))
+    if not (best := max(usual, key=lambda reading: reading.layout.merit, default=None)):
+        raise InputError(f"{source} is empty.")
+    is_unsplit = extent(best.rows[best.layout.start]) == 1
+    if is_unsplit and all(line.count(" ") <= MAX_COLUMNS for line in lines):
+        spaced = readings((mark, partial(re.compile(old).sub, new)) for old, new, mark in _SPACED)
+        tables = [each for each in spaced if _is_table(each, best, several_columns)]
+        best = max(tables, key=lambda reading: reading.layout.merit[0], default=best)
     grid = Grid(source, best.rows, best.layout, Notes(), tabs=best.separator == "\t")
     rest: Iterator[list[str]] = chain([first[grid.skipped :]], blocks)
     if prepare := best.prepare:
@@ -79,17 +84,6 @@ def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Itera
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _separator(lines: list[str]) -> str:
-    """It is judged by the last lines of the sample, since the first may be prose."""
-    sample = "\n".join(line[:1000].rstrip("\n") for line in lines[-40:] if line.strip())
-    if len(present := [each for each in SEPARATORS if each in sample]) < 2:
-        return "".join(present) or "\t"
-    from clevercsv import Detector  # The import takes a third of a second.
-
-    dialect = Detector().detect(sample.replace("\0", ""), delimiters=present)
-    return str(dialect.delimiter) if dialect and dialect.delimiter else present[0]
-
-
 def _with_corner(rows: list[list[str]]) -> list[list[str]]:
     """R numbers or names its rows, and leaves that column out of the header."""
     header, body = rows[0], [row for row in rows[1:] if row]
@@ -107,8 +101,8 @@ def _is_table(spaced: _Reading, unsplit: _Reading, several_columns: bool) -> boo
     alike = [row for row in body if len(filled(row)) == width or extent(row) == extent(first)]
     if width < 2 or len(alike) <= 0.7 * len(body):
         return False
-    is_named = spaced.layout.names > unsplit.layout.names and first not in body
-    is_timed = not unsplit.layout.names and all(any(map(_TIME.search, row)) for row in alike)
+    is_named = spaced.layout.merit[0] > unsplit.layout.merit[0] and first not in body
+    is_timed = not unsplit.layout.merit[0] and all(any(map(_TIME.search, row)) for row in alike)
     return several_columns or is_named or is_timed
 
 

@@ -104,7 +104,7 @@ def _parse_toml(text: str, path: PathLike) -> object:
             raise InputError("it is not JSON, and the limit for TOML is 16 MB.")
         if _LONG_DOTTED_KEY.search(text):
             raise RecursionError
-        return tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n") + "\n")
+        return tomllib.loads(text + "\n")
 
 
 @contextmanager

@@ -87,9 +87,7 @@ def workbook_table(source: str, stream: IO[bytes], expected: Collection[str]) ->
             readings.append((layout, sheet.title, head, rows))
     if not readings:
         raise InputError(f"{source} is empty.")
-    layout, title, head, rows = max(
-        readings, key=lambda reading: (reading[0].names, len(reading[2]) > 1 + reading[0].start)
-    )
+    layout, title, head, rows = max(readings, key=lambda reading: reading[0].merit[:2])
     notes = Notes("row")
     if others := [reading[1] for reading in readings if reading[1] != title]:
         notes.add(f"read the sheet {title!r}, and not {listing(others)}")

@@ -1,9 +1,9 @@
 """Finding the table among the first rows of a file: where it starts, and if it has a header."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from statistics import mode
 
 from privgame.inputs.table import name_key
 
@@ -17,11 +17,11 @@ _VALUE = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?%?|\d+[-/.]\w+[-/.]\d.*|
 
 @dataclass(frozen=True)
 class Layout:
-    """`start` indexes the header, or the first row. It holds so many expected `names`."""
+    """`start` indexes the header, or the first row. Of two readings, the higher `merit` wins."""
 
     start: int
     has_header: bool
-    names: int = 0
+    merit: tuple[float, ...]
 
 
 def find_layout(rows: Sequence[Row], expected: Collection[str]) -> Layout | None:
@@ -70,7 +70,7 @@ def filled(row: Row) -> list[str]:
 
 def _by_names(content: list[tuple[int, Row]], expected: Collection[str]) -> Layout | None:
     rows = [row for _, row in content]
-    found: list[tuple[int, float, int, int]] = []
+    found = []
     for place, (index, row) in enumerate(content if expected else ()):
         if len(row) == 1 and re.search("[\t;,|]", row[0]):
             continue  # Unsplit, `location,name` would pass for one name.
@@ -86,13 +86,14 @@ def _by_names(content: list[tuple[int, Row]], expected: Collection[str]) -> Layo
             continue  # Its labels only read like names.
         fits = [len(filled(each)) <= extent(row) <= len(each) for each in below[:20]]
         fit = round(sum(fits) / max(len(fits), 1), 1)
-        found.append((matches, fit, len(filled(row)), -index))
-    return Layout(-max(found)[3], True, max(found)[0]) if found else None
+        found.append(Layout(index, True, (matches, fit, len(filled(row)), -index)))
+    return max(found, key=lambda layout: layout.merit, default=None)
 
 
 def _by_shape(content: list[tuple[int, Row]], expected: Collection[str]) -> Layout:
     last = [row for _, row in content[-20:]]
-    width = mode(len(filled(row)) for row in last)
+    width, times = Counter(len(filled(row)) for row in last).most_common(1)[0]
+    split = sum(len(row) > 1 for row in last) / len(last)
     place = next(
         place
         for place, (_, row) in enumerate(content)
@@ -101,7 +102,9 @@ def _by_shape(content: list[tuple[int, Row]], expected: Collection[str]) -> Layo
     start, first = content[place]
     below = [row for _, row in content[place + 1 :]]
     has_header = any(name_key(cell) in expected for cell in first) and not resembles(first, below)
-    return Layout(start, has_header or _heads_values(first, below[:20]))
+    # A line that is left whole beats one that is split in only a few rows.
+    merit = (0, split if split > 0.5 else 0.5 - split, times * (width > 1))
+    return Layout(start, has_header or _heads_values(first, below[:20]), merit)
 
 
 def _heads_values(first: Row, below: Sequence[Row]) -> bool:

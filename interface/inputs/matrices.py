@@ -14,7 +14,17 @@ from privgame.inputs.formats import open_table
 from privgame.inputs.frames import frame_table
 from privgame.inputs.layout import Row, extent
 from privgame.inputs.paths import PathLike
-from privgame.inputs.table import Chunk, Column, Table, Vocabulary, cleaned, name_key, texts
+from privgame.inputs.table import (
+    AS_NUMBER,
+    Chunk,
+    Column,
+    Table,
+    Vocabulary,
+    cleaned,
+    name_key,
+    texts,
+)
+from privgame.inputs.trace_rows import warn_of_labels
 from privgame.models.checks import Floats, Integers, labels
 from privgame.models.errors import InputError
 from privgame.models.limits import MAX_CONTEXTS
@@ -63,6 +73,7 @@ def read_matrix(
         else:
             matrix, names = _square(table, header, body)
     matrix, names = _as_chances(table, *_without_totals(table, matrix, names))
+    warn_of_labels("contexts", names)
     summary = f"read {path}: a matrix over {counted(len(names), 'context')}"
     return matrix, names, [summary, *table.notes]
 
@@ -286,7 +297,7 @@ def _is_number(cell: str) -> bool:
 
 def _probability(cell: str) -> float:
     """A number as people type it: 0.25, 0,25, 25% or 1/4. NaN if it is none of them."""
-    text = cell.strip().replace(",", ".") or "0"
+    text = cell.strip().translate(AS_NUMBER) or "0"
     if "/" in text and (fraction := _FRACTION.fullmatch(text)):
         return int(fraction[1]) / int(fraction[2])
     try:

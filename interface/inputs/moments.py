@@ -33,8 +33,9 @@ NO_DATE = datetime(1696, 1, 1)
 """The day on which a bare time of day falls."""
 
 ISO = re.compile(
-    r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?|\d{8}T\d{6})(Z|[-+]\d\d(:?\d\d)?)?", re.ASCII
+    r"(\d{4}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d+)?)?)?)(Z|[-+]\d\d(:?\d\d)?)?", re.ASCII
 )
+_COMPACT = re.compile(r"\d{8}[T _-]\d{4}(\d\d(\.\d+)?)?(Z|[-+]\d\d(:?\d\d)?)?")
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 _GROUPED = re.compile(r"\d{1,3}([,.'\s])\d{3}(\1\d{3})+")
 CLOCK = re.compile(
@@ -84,7 +85,7 @@ def parse_time(cell: object, date_order: str | None = None) -> datetime:
 
 def read_time(text: str, date_order: str | None) -> datetime | float:
     """A moment, or a number whose unit is still open. Anything else is a ValueError."""
-    if ISO.fullmatch(text):
+    if ISO.fullmatch(text) or _COMPACT.fullmatch(text):
         with suppress(ValueError):  # It refuses 24:00 and a leap second.
             return datetime.fromisoformat(text)
     if len(text) > 100:

@@ -29,6 +29,8 @@ MAX_COLUMNS = 50_000
 SHEET_ERRORS = frozenset(
     {"#N/A", "#REF!", "#VALUE!", "#DIV/0!", "#NAME?", "#NUM!", "#NULL!", "#SPILL!", "#CALC!"}
 )
+AS_NUMBER = str.maketrans(",．，−－", "...--")
+"""Decimal marks and minus signs as `float` takes them."""
 _INVISIBLE = "\0\ufeff\u200b"  # Padding, and the marks that joining or pasting files leaves.
 _NOT_PART_OF_A_NAME = re.compile(r"(?<=\w)\s*[(\[][^()\[\]]*[)\]]$|[\W_]")
 

@@ -39,6 +39,8 @@ _HOLDS_A_TIME = re.compile(r"(?<![\w:])\d\d?:\d\d(?!:\w\w:)|\b\d{4}-\d\d-\d\d\b"
 def complete_columns(table: Table, given: Given, *, ends_matter: bool) -> TraceColumns:
     """As `choose_columns`, with times under any name either used or refused."""
     columns = choose_columns(table, given)
+    if not columns.roles.keys() & {"context", "latitude"}:
+        return columns
     found = {at: _times_in(table, columns, at) for at in _unused(table, columns)}
     kinds = {at: kind for at, (kind, _) in found.items() if kind}
     dated = [at for at, kind in kinds.items() if kind != TimeKind.CLOCK]

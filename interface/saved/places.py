@@ -34,7 +34,7 @@ class _User(_Strict):
 
 class _File(_Strict):
     format: str
-    version: int
+    version: float
     users: Listed[_User]
 
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from privgame.inputs.table import AS_NUMBER
 from privgame.models.checks import Floats
 
 _OF_A_FIX = ("", "double ", "location ", "gps ", "position ")  # as in AWARE's `double_latitude`
@@ -38,7 +39,7 @@ def coordinates(cells: Iterable[object]) -> Floats:
 
 def coordinate(cell: object) -> float:
     """Degrees from `-33.9`, `-33,9`, `33.9S` or `33°54'S`, and NaN from anything else."""
-    text = str(cell).replace(",", ".").replace("−", "-")
+    text = str(cell).translate(AS_NUMBER)
     try:
         return value if math.isfinite(value := float(text)) else math.nan
     except ValueError:

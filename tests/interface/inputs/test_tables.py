@@ -127,6 +127,17 @@ def test_a_last_row_of_data_is_no_footer(read, text, last):
     assert read(text, ["context"])[0][-1] == [last]
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "context"),
+    [
+        ("time\tcontext", "2024-03-14 08:00\tParis, France", "Paris, France"),
+        ("time,context,wifi", "2024-03-14 08:00,home,ab;cd;eduroam;ab;cd", "home"),
+    ],
+)
+def test_other_separators_within_cells_separate_nothing(read, header, row, context):
+    assert read("\n".join([header, *[row] * 300]), ["context"])[0] == [[context]] * 300
+
+
 def test_an_empty_cell_between_tabs_is_not_padding(read):
     text = "user\tsize\tcontext\n" + "a\t1\tx\n" * 30 + "b\t\ty\n"
     assert read(text)[0][-1] == ["b", "", "y"]
