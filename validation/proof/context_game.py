@@ -28,7 +28,7 @@ class ContextGame(ExactGame):
         made = {stage.key: ExactStage(stage) for stage, _ in game.stage_groups}
         stages = [made[stage.key] for stage in game.stages]
         self._prices, decay = [], 1 - arb(game.discount)
-        self.sizes.append(np.ones(1))  # The unit is the quality of a perfect service.
+        self.sizes.append(np.ones((1, 2)))  # The unit is the quality of a perfect service.
         stated, lacks_code = policy.prices.ravel().tolist(), policy.lacks_code
         for state, (price, rest) in enumerate(self._look_ahead(stages)):
             found = stages[state // game.shape[1]].judge(self.play(0, state), price, stated[state])

@@ -71,13 +71,14 @@ class ExactDeclared:
         most, attacks = (None, []) if tree is None else form.most(payoff, tree, fixed)
         return Judged(earned, most, missed, allowed, attacks, loosened)
 
-    def sizes(self, play: Play, payoff: ExactBilinear) -> Iterator[float]:
-        """How large each part of the payoff is near a play. Far actions do not count."""
+    def sizes(self, play: Play, payoff: ExactBilinear) -> Iterator[tuple[float, float]]:
+        """How large each part of the payoff is near a play, and at it. Far actions do not count."""
         form, point, attack = self.form, mean_release(play.draws).tolist(), play.attack.tolist()
         x, y = _reaches(form.user, point), _reaches(form.adversary, attack)
-        yield from (float(abs(a)) * x[i] for i, a in payoff.x)
-        yield from (float(abs(a)) * y[j] for j, a in payoff.y)
-        yield from (float(abs(a)) * x[i] * y[j] for i, j, a in payoff.xy)
+        parts = [(a, x[i], point[i]) for i, a in payoff.x]
+        parts += [(a, y[j], attack[j]) for j, a in payoff.y]
+        parts += [(a, x[i] * y[j], point[i] * attack[j]) for i, j, a in payoff.xy]
+        yield from ((abs(float(a) * reach), abs(float(a) * used)) for a, reach, used in parts)
         here, beside, actions = [], [], (exact(point), exact(attack))
         for each in form.arguments:
             action, reaches = (actions[1], y) if each.owner == ADVERSARY else (actions[0], x)
@@ -85,7 +86,8 @@ class ExactDeclared:
             step = total(abs(a) * reaches[at] for at, a in each.row.terms).min(each.high - each.low)
             beside.append(u + (step if 2 * u < each.low + each.high else -step) / 8)
         for term in form.terms:
-            yield max(abs(float(term.at(values, form.arguments))) for values in (here, beside))
+            used, near = (abs(float(term.at(values, form.arguments))) for values in (here, beside))
+            yield max(used, near), used
 
     def chance_errors(self, judged: Judged) -> tuple[arb, arb]:
         """How far the negative chances sum below 0, and all the chances above 1."""

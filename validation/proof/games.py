@@ -31,7 +31,7 @@ class ExactGame(ABC):
         self.statement, self.policy = statement, statement.policy
         self.values = [(self.policy.game.sense * v).tolist() for v in self.policy.step_values]
         self.sizes: list[Floats] = []
-        """The sizes of the payoff's parts, once every state has been judged."""
+        """A row for each part of the payoff: its size near the stated play, and at it."""
 
     def play(self, step: int, entry: int) -> Play:
         profile, evidence = self.policy.profiles[step], self.statement.certificate
@@ -62,12 +62,14 @@ class SingleStage(ExactGame):
         stage, play = self._stage, self.play(0, 0)
         if isinstance(stage, Stage):
             yield ExactStage(stage).judge(play, arb(stage.price), stage.price)
-            self.sizes.append(np.ones(1))
+            self.sizes.append(np.ones((1, 2)))
         else:
             assert isinstance(stage, DeclaredStage)
             declared, prices = ExactDeclared(stage), exact(stage.prices or [0.0] * len(stage.moves))
             yield declared.judge(play, prices)
-            self.sizes.append(np.fromiter(declared.sizes(play, declared.form.at(prices)), float))
+            self.sizes.append(
+                np.reshape([*declared.sizes(play, declared.form.at(prices))], (-1, 2))
+            )
 
 
 class StochasticGame(ExactGame):
@@ -90,7 +92,9 @@ class StochasticGame(ExactGame):
             stated = np.zeros(len(game.states)) if game.lengths is None else game.lengths
             self._lengths, self._longest = exact(stated), arb(float(stated.max()))
         if isinstance(game.dynamics, Arrays):
-            self.sizes.append(np.abs(game.dynamics.rewards).ravel())
+            rewards, first = np.abs(game.dynamics.rewards), self.policy.profiles[0]
+            used = np.einsum("sab,sa,sb->sab", rewards, first.points, first.attacks)
+            self.sizes.append(np.column_stack([rewards.ravel(), used.ravel()]))
 
     def judged(self, step: int) -> Iterator[Judged]:
         worth = self._worth(step)
@@ -134,8 +138,8 @@ class StochasticGame(ExactGame):
         assert isinstance(dynamics, Stages)
         if state not in self._stages:
             stage = self._stages[state] = ExactDeclared(dynamics.stages[state])
-            payoff = stage.form.base
-            self.sizes.append(np.array([abs(float(payoff.constant)), *stage.sizes(play, payoff)]))
+            constant = [abs(float(stage.form.base.constant))] * 2
+            self.sizes.append(np.array([constant, *stage.sizes(play, stage.form.base)]))
         return self._stages[state], dynamics.successors[state].tolist()
 
 

@@ -26,7 +26,6 @@ from privgame.validation.proof.intervals import BITS, ZERO, above, largest
 from privgame.validation.proof.plays import DisprovedError, Judged
 
 _LAST_DIGITS = 1e-13  # of a stated number, which no float calculation can be held to
-_MOST_ABOVE_MEDIAN = 100
 _LOOSENED = (
     "An action meets its rows only to within their rounding, as 0.1 + 0.2 meets 0.3. What it earns "
     "is proved for the game with those rows loosened by that much."
@@ -41,16 +40,17 @@ def prove(statement: Statement) -> Proof:
         return _Prover(kind(statement)).run()
 
 
-def payoff_scale(parts: Floats, value: float) -> float:
+def _payoff_scale(sizes: Floats, value: float) -> float:
     """The largest part of the payoff, or the value if that is larger and the parts add up to it.
 
-    A part far above the median, such as a penalty on an action that no one takes, does not count.
+    A huge penalty must not make every margin vacuous. So a part counts for no more than a hundred
+    times the median part, or the largest that the stated play makes use of.
     """
-    parts = np.sort(parts[(parts > 0) & np.isfinite(parts)])
-    if not len(parts):
+    near, used = sizes[(sizes[:, 0] > 0) & np.isfinite(sizes).all(axis=1)].T
+    if not len(near):
         return 0.0
-    usual = min(parts[-1], _MOST_ABOVE_MEDIAN * parts[(len(parts) - 1) // 2])
-    return float(max(usual, min(abs(value), parts.sum())))
+    usual = min(np.quantile(near, 0.5, method="lower"), max(used.max(), near.min()))
+    return float(max(min(near.max(), 100 * usual), min(abs(value), near.sum())))
 
 
 class _Prover:
@@ -78,7 +78,7 @@ class _Prover:
             findings.check(claim, ())
         if any(each.loosened for each in self.found):
             findings.remark(_LOOSENED)
-        self.scale = payoff_scale(np.concatenate(self.game.sizes), policy.value)
+        self.scale = _payoff_scale(np.concatenate(self.game.sizes), policy.value)
         self._check_bounds()
         self._check_attacks()
         findings.check(FileClaim.FIGURES, self._misstatements())
