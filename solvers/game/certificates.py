@@ -19,7 +19,7 @@ from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.maxmin.statements import ContextFigures, Statement
 from privgame.solvers.game import context_certificates as context
 from privgame.solvers.stage.problem import problem_of
-from privgame.solvers.stage.search import proof_tree
+from privgame.solvers.stage.replies import proof_tree
 
 # A closed form's bound is tighter than a tree can be. A proof allows a stage ten times this.
 _LEAST_ROOM = 1e-10
@@ -121,7 +121,7 @@ class _Finder:
         form = problem.form
         if form.attack_arguments is None:
             return Evidence(tree)
-        reply = problem.reply_slopes(draws) if hasattr(problem, "reply_slopes") else None
+        reply = problem.reply_slopes(draws)
         if reply is None:  # The payoff is linear in the attack, so its slopes are the same at any.
             arguments = (form.argument_values(x, form.adversary.lower) for _, x in draws)
             reply = np.where(form.attacked, list(map(form.gradient, arguments)), 0.0)
