@@ -24,6 +24,6 @@ def build(distortion: float = 0.1, prior: Sequence[float] = (0.5, 0.5)) -> pg.De
     return pg.declare(cp.Problem(cp.Minimize(leak), rows))
 
 
-def formula(distortion: float = 0.1) -> float:
+def formula(distortion: float = 0.1) -> object:
     """Shannon's rate-distortion function of a fair bit, log 2 − H(distortion), for 0 < it ≤ ½."""
     return np.log(2) + distortion * np.log(distortion) + (1 - distortion) * np.log(1 - distortion)

@@ -24,7 +24,7 @@ def build(
     return pg.declare(model)
 
 
-def formula(loss: float = 10, vulnerability: float = 0.6, productivity: float = 1) -> dict:
+def formula(loss: float = 10, vulnerability: float = 0.6, productivity: float = 1) -> pg.Claim:
     """The paper's optimal investment."""
     best = (np.sqrt(vulnerability * loss * productivity) - 1) / productivity
-    return {"release": [max(best, 0)]}
+    return pg.Claim(release=[max(best, 0)])

@@ -25,11 +25,13 @@ def build(
     return pg.declare(problem, adversary=[y])
 
 
-def formula(power: float = 2, jammer: float = 1, noise: Sequence[float] = (0.2, 0.5, 1.5)) -> dict:
+def formula(
+    power: float = 2, jammer: float = 1, noise: Sequence[float] = (0.2, 0.5, 1.5)
+) -> pg.Claim:
     """Water-filling by the jammer, and then by the sender."""
     y = _fill(noise, jammer)
     x = _fill([n + added for n, added in zip(noise, y, strict=True)], power)
-    return {"release": x, "attack": y}
+    return pg.Claim(release=x, attack=y)
 
 
 def _fill(floors: Sequence[float], water: float) -> list[float]:

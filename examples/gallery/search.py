@@ -27,6 +27,6 @@ def build(time: float = 2, rates: Sequence[float] = (1, 2, 4)) -> pg.DeclaredSta
     return pg.declare(model, adversary=[y])
 
 
-def formula(time: float = 2, rates: Sequence[float] = (1, 2, 4)) -> float:
+def formula(time: float = 2, rates: Sequence[float] = (1, 2, 4)) -> object:
     """The searcher makes every cell equally dangerous."""
     return 1 - np.exp(-time / sum(1 / rate for rate in rates))

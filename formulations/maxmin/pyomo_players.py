@@ -7,8 +7,7 @@ import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.formulations.maxmin.pyomo_names import add, add_rows, add_variables
-from privgame.models.maxmin.declared import DeclaredStage
-from privgame.models.maxmin.form import Bilinear
+from privgame.models.maxmin.form import Bilinear, StandardForm
 
 
 class Players(NamedTuple):
@@ -18,9 +17,8 @@ class Players(NamedTuple):
     adversary: list[Component]
 
 
-def both_players(stage: DeclaredStage) -> Players:
+def both_players(form: StandardForm, prices: Sequence[float], sense: int) -> Players:
     """In the sense of the objective that was declared. Moves are numbered from 1."""
-    form, sense = stage.form, stage.sense
     model: Model = pyo.ConcreteModel("maxmin")
     x = add_variables(model, form.user.variables, {})
     y = add_variables(model, form.adversary.variables, {})
@@ -48,7 +46,7 @@ def both_players(stage: DeclaredStage) -> Players:
     )
     payoff = _polynomial(Bilinear.total([form.base], [sense]), x, y, sense * curves)
     if chances:
-        prices = stage.prices or (0.0,) * len(chances)
+        prices = prices or (0.0,) * len(chances)
         worth = pyo.Param(
             range(1, len(chances) + 1),
             initialize=lambda _, k: sense * prices[k - 1] + 0.0,

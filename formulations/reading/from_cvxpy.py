@@ -21,7 +21,7 @@ from privgame.models.maxmin.polytope import Row, Variable
 from privgame.models.maxmin.rules import finite
 from privgame.models.wording import shortened
 
-Entries = NDArray[np.object_]
+Entries = NDArray[Any]
 _UNDERSTOOD = {"nonneg", "nonpos", "pos", "neg", "boolean", "integer", "bounds"}
 # Atoms that only move entries about.
 _SELECTIONS = {
@@ -140,7 +140,7 @@ class _Reader:
             other = _dense(right) if right.is_constant() else self._entries(right)
             return each(Sum.__mul__, self._entries(left), other)
         if "MulExpression" in names:
-            return self._matrix_product(*args, source)
+            return self._matrix_product(args[0], args[1], source)
         if "QuadForm" in names:
             column = cp.vec(args[0], order="C")
             return self._matrix_product(column, args[1] @ column, source)
@@ -229,11 +229,8 @@ def _selected(node: cp.Expression, parts: list[Entries]) -> Entries:
         np.arange(p.size, dtype=float).reshape(p.shape) + e
         for p, e in zip(parts, ends, strict=False)
     ]
-    chosen = node.numeric(labels)
-    places = np.asarray(chosen.toarray() if sparse.issparse(chosen) else chosen, np.intp)
-    return np.concatenate([_array([Sum()], (1,)), *(part.ravel() for part in parts)])[
-        places.ravel()
-    ]
+    places = _as_array(node.numeric(labels)).astype(np.intp).ravel()
+    return np.concatenate([_array([Sum()], (1,)), *(part.ravel() for part in parts)])[places]
 
 
 def _linear_map(node: cp.Expression, varying: int, entries: Entries) -> Entries:
@@ -268,13 +265,14 @@ def _value(node: cp.Expression) -> Any:
 
 
 def _dense(node: cp.Expression) -> NDArray[np.float64]:
-    value = _value(node)
-    return np.asarray(value.toarray() if sparse.issparse(value) else value, float).reshape(
-        node.shape
-    )
+    return _as_array(_value(node)).reshape(node.shape)
 
 
-def _matrix(node: cp.Expression, shape: tuple[int, int]) -> sparse.csr_array:
+def _as_array(value: Any) -> NDArray[np.float64]:
+    return np.asarray(value.toarray() if hasattr(value, "toarray") else value, np.float64)
+
+
+def _matrix(node: cp.Expression, shape: tuple[int, int]) -> Any:
     return sparse.csr_array(np.reshape(_value(node), shape), dtype=float)
 
 

@@ -87,7 +87,7 @@ class _Reader:
         total, waiting = Sum(), [(factor, node, owner)]
         while waiting:
             factor, node, owner = waiting.pop()
-            role = _role(type(node))
+            role = _role(node.__class__)
             if not factor:
                 continue
             if role is _NUMBER or (role is _VARIABLE and node.fixed):
@@ -97,11 +97,11 @@ class _Reader:
                 total.linear[at] = total.linear.get(at, 0.0) + factor
             elif role is _SUM:
                 waiting += [(factor, each, owner) for each in reversed(node.args)]
-            elif role is _PRODUCT and _role(type((pair := node.args)[0])) is _NUMBER:
+            elif role is _PRODUCT and _role((pair := node.args)[0].__class__) is _NUMBER:
                 waiting.append((factor * _value(pair[0]), pair[1], owner))
-            elif role is _PRODUCT and _role(type(pair[1])) is _NUMBER:
+            elif role is _PRODUCT and _role(pair[1].__class__) is _NUMBER:
                 waiting.append((factor * _value(pair[1]), pair[0], owner))
-            elif role is _DIVISION and _role(type(node.args[1])) is _NUMBER:
+            elif role is _DIVISION and _role(node.args[1].__class__) is _NUMBER:
                 waiting.append((factor / _value(node.args[1]), node.args[0], owner))
             elif role is _NEGATION:
                 waiting.append((-factor, node.args[0], owner))

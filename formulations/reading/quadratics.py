@@ -47,7 +47,7 @@ def as_squares(pairs: Sequence[Pair], sign: float, rest: Sum) -> list[Pair] | No
     matrix, sizes = np.zeros((2, len(variables), len(variables)))
     for weight, first, second, _ in pairs:
         block = np.ix_(*([places[at] for at, _ in each.terms] for each in (first, second)))
-        products = np.outer(*([a for _, a in each.terms] for each in (first, second))) * weight
+        products = weight * np.outer([a for _, a in first.terms], [b for _, b in second.terms])
         matrix[block] += sign * products / 2
         sizes[block] += np.abs(products)
     matrix += matrix.T

@@ -79,7 +79,8 @@ class Recognised:
         if not weight:
             return
         if len(lines) == len(factors) <= 2:
-            self._polynomial(weight, *[*lines, ONE, ONE][:2], source)
+            first, second, *_ = *lines, ONE, ONE
+            self._polynomial(weight, first, second, source)
             return
         for line in lines:  # (αu + β)·uᵖ is α·uᵖ⁺¹ + β·uᵖ.
             others = list(factors)
@@ -104,7 +105,7 @@ class Recognised:
             self._product(weight, (plain, *(Factor(None, each) for each in lines)), source)
         elif curve is None:
             if power < 0 and power % 1 == 0 and self._players.sign(argument) < 0:
-                weight, argument = weight * (-1) ** power, argument.times(-1.0)
+                weight, argument = weight * math.pow(-1, power), argument.times(-1.0)
             self._times(Power(power), argument, _Piece(weight, [*lines, ONE][0], source))
         elif power == 1:
             self._times(curve, argument, _Piece(weight, [*lines, ONE][0], source))

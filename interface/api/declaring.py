@@ -1,7 +1,9 @@
 """`declare` and `sigmoid`: a game of the user's own, written in Pyomo or CVXPY."""
 
+import gc
 import numbers
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
@@ -61,12 +63,25 @@ def declare(
         from privgame.formulations.reading.from_cvxpy import read
     else:
         from privgame.formulations.reading.from_pyomo import read  # type: ignore[assignment]
-    written = read(model, () if adversary is None else adversary, named)
-    form = standard_form(written, _player_set)
+    with _without_collection():
+        written = read(model, () if adversary is None else adversary, named)
+        form = standard_form(written, _player_set)
     stage = DeclaredStage(form, bool(mixed), written.sense, tuple(chances))
     if form.user.integer.any():
         feasible_point(stage)
     return stage
+
+
+@contextmanager
+def _without_collection() -> Iterator[None]:
+    """Reading makes many small objects and no cycles. Looking for cycles would double its time."""
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if collecting:
+            gc.enable()
 
 
 def _is_cvxpy(given: object) -> bool:

@@ -69,7 +69,7 @@ def players(stage: BaseStage) -> "Players":
 
     if isinstance(stage, Stage):
         return pyomo_maxmin.both_players(_compiled(stage))
-    return pyomo_players.both_players(stage)
+    return pyomo_players.both_players(problem_of(stage).form, stage.prices, stage.sense)
 
 
 def derived_dual(stage: BaseStage) -> "Dual":
