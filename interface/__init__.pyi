@@ -4,6 +4,7 @@ from .api.cohorts import Solutions, solve_many
 from .api.comparing import compare
 from .api.conforming import conform
 from .api.declaring import declare, sigmoid
+from .api.deriving import ClosedForm, derive
 from .api.exporting import export
 from .api.learning import learn
 from .api.loading import load_policies, load_policy
@@ -35,6 +36,8 @@ from .saved.active_policy import load_active_policy
 from .saved.guards import load_guard, save_guard
 from .saved.policies import save_policy
 from .solvers.game.bellman import BellmanStep
+from .solvers.symbolic.prover import Obligation
+from .solvers.symbolic.regions import Region
 from .validation.checks.evaluating import (
     Deviations,
     Evaluation,
@@ -54,6 +57,7 @@ __all__ = [
     "Case",
     "Chain",
     "Claim",
+    "ClosedForm",
     "Constraint",
     "ContextResult",
     "Curve",
@@ -64,11 +68,13 @@ __all__ = [
     "InputError",
     "MarkovGame",
     "MarkovPolicy",
+    "Obligation",
     "Policy",
     "PrivgameError",
     "PrivgameWarning",
     "Proof",
     "Proposition",
+    "Region",
     "Sanitizer",
     "Simulation",
     "Solution",
@@ -90,6 +96,7 @@ __all__ = [
     "compare",
     "conform",
     "declare",
+    "derive",
     "deviations",
     "evaluate",
     "explain",

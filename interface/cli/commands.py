@@ -3,6 +3,7 @@
 from privgame.cli import (
     audit,
     compare,
+    derive,
     example,
     explain,
     export,
@@ -29,6 +30,7 @@ COMMANDS = (
     reproduce.reproduce,
     places.places,
     example.example,
+    derive.derive,
     verify.verify,
     prove.prove,
     audit.audit,

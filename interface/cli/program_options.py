@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from privgame.models.context.game import Game
     from privgame.models.context.stage import Stage
     from privgame.models.maxmin.declared import DeclaredStage, State
-    from privgame.models.maxmin.stochastic import MarkovGame
+    from privgame.models.maxmin.game import MarkovGame
 
 ProgramName = Annotated[
     str,
@@ -51,13 +51,13 @@ def subject_of(
 ) -> "tuple[Subject, State | None]":
     """What the command is about, and for a game the state that was asked for, if any."""
     from privgame.api.programs import checked_form
-    from privgame.api.states import OverTime, stage_of, states_of
+    from privgame.api.states import OverTime, game_and_policy, stage_of
 
     flags = context.params
     if flags["out"]:
         check_destination(Path(flags["out"]), None if source in _PAPERS else file_of(source))
     subject = _subject(context, source, options, price)
-    game = states_of(subject).game if isinstance(subject, OverTime) else None
+    game = game_and_policy(subject)[0] if isinstance(subject, OverTime) else None
     if game is None and flags["state"] is not None:
         raise InputError("--state does not apply to a single stage.")
 
@@ -126,7 +126,7 @@ def _stages(game: "Game | MarkovGame") -> "list[Stage | DeclaredStage]":
 
     if isinstance(game, Game):
         return [stage for stage, _ in game.stage_groups]
-    return [game.stage(game.start)]
+    return [game.stage_at(0)]
 
 
 def _state(game: "Game | MarkovGame", text: str) -> "State":
