@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import StrEnum
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -238,12 +237,10 @@ class TimeColumn:
 def _at_once(cells: Sequence[str], order: str | None) -> tuple[Floats, Floats | float]:
     """As `read_time` of each cell, or a ValueError if they are not all alike."""
     if (iso := ISO.fullmatch(cells[0])) and len({*map(len, cells)}) == 1:
-        parse = partial(pd.to_datetime, format="ISO8601", cache=False)
-        cut = iso.end(1)
+        times, cut = _parsed(cells), iso.end(1)
         if cut == len(cells[0]):
-            return _microseconds(parse(cells)), 0
-        times = _microseconds(parse(cells, utc=True))
-        return times, (_microseconds(parse([cell[:cut] for cell in cells])) - times) / SECOND
+            return times, 0
+        return times, (_parsed([cell[:cut] for cell in cells]) - times) / SECOND
     parts = CLOCK.split("\n".join(cells).upper())
     days = Vocabulary(str.strip)
     codes = days.encode("00:00".join(parts[::5]).split("\n"))
@@ -264,6 +261,10 @@ def _since_1970(moment: datetime) -> tuple[float, float]:
     ahead = moment.utcoffset() or timedelta()
     passed = moment.replace(tzinfo=None) - (NO_DATE if moment.year == NO_DATE.year else EPOCH)
     return (passed - ahead) / timedelta(microseconds=1), ahead.total_seconds()
+
+
+def _parsed(cells: Sequence[str]) -> Floats:
+    return _microseconds(pd.to_datetime([*cells], format="ISO8601", utc=True, cache=False))
 
 
 def _microseconds(index: pd.DatetimeIndex) -> Floats:

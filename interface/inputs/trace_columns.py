@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 
+from privgame.inputs.coordinates import ACCURACIES, LATITUDES, LONGITUDES
 from privgame.inputs.layout import is_value, mostly
 from privgame.inputs.moments import TIME_NAMES
-from privgame.inputs.places.coordinates import ACCURACIES, LATITUDES, LONGITUDES
 from privgame.inputs.table import Chunk, Column, Table, name_key, says_none, texts
 from privgame.inputs.times import TimeKind, is_absent, time_kind
 from privgame.models.errors import InputError

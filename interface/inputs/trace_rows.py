@@ -9,8 +9,8 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from privgame.inputs.coordinates import coordinates
 from privgame.inputs.files import Origin
-from privgame.inputs.places.coordinates import coordinates
 from privgame.inputs.slots import Codes
 from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, lookalikes, name_key
 from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, common_orders

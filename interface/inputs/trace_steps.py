@@ -12,7 +12,7 @@ from privgame.inputs.slots import Codes, Stays, duplicates, silences, without_id
 from privgame.inputs.table import Notes
 from privgame.inputs.times import DAY, SECOND
 from privgame.inputs.trace_rows import Times, TraceRows, too_many_contexts
-from privgame.models.checks import Floats, Integers
+from privgame.models.checks import Floats
 from privgame.models.context.trace import BREAK, Timeline, Trace, zone_that_fits
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS, MAX_TRACE_ROWS
@@ -105,7 +105,7 @@ def _traces(rows: TraceRows, times: Times, slotting: Slotting) -> tuple[list[Tra
     return [trace for trace in traces if trace.contexts], notes
 
 
-def _by_user(rows: TraceRows) -> Iterator[tuple[str | None, Integers]]:
+def _by_user(rows: TraceRows) -> Iterator[tuple[str | None, Codes]]:
     """Each user's rows, in the order of the file."""
     names: Sequence[str | None] = rows.labels["user"] or [None]
     # numpy sorts 16-bit numbers in linear time.
@@ -118,8 +118,8 @@ def _by_user(rows: TraceRows) -> Iterator[tuple[str | None, Integers]]:
 
 
 def _in_time_order(
-    rows: TraceRows, own: Integers, starts: Floats, ends: Floats | None, notes: Notes
-) -> Integers:
+    rows: TraceRows, own: Codes, starts: Floats, ends: Floats | None, notes: Notes
+) -> Codes:
     times = starts[own]
     if (backwards := own[1:][times[1:] < times[:-1]]).size:
         line = int(rows.lines[backwards[0]])
@@ -140,7 +140,7 @@ def _in_time_order(
     return np.delete(own, repeats)
 
 
-def _cut(rows: TraceRows, own: Integers, timeline: Timeline, room: int, notes: Notes) -> Codes:
+def _cut(rows: TraceRows, own: Codes, timeline: Timeline, room: int, notes: Notes) -> Codes:
     """A user's steps, with silences as breaks and in at most `room` slots."""
     starts, ends, longest = timeline.starts, timeline.ends, timeline.max_silence
     resumed = silences(starts, ends, longest) if longest else own[:0]

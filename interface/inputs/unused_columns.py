@@ -5,6 +5,7 @@ one. Either gives a plausible answer, so a column that plainly holds such a role
 the run. One that merely might is left alone.
 """
 
+import math
 import re
 from collections.abc import Sequence
 
@@ -23,15 +24,16 @@ from privgame.models.errors import InputError
 _MOST_COLUMNS, _MOST_WATCHED, _MOST_VALUES = 100, 12, 30_000
 _CALENDAR = r"(day|week|month|year|hour|minute|second)(day|end|of\w+|name)?"
 _COUNTS_TIME = re.compile(
-    r"t|(step|tick|order|slot|period|round|visit)(no|nr|number|index)?|seq\w*|elapsed\w*|epoch"
-    rf"|\w*(stamp|datetime)\w*|time\w*|{_CALENDAR}"
+    r"t|(time)?(step|tick|order|round|visit|point)(no|nr|number|index)?|seq\w*|elapsed\w*|epoch"
+    r"|\w*(stamp|datetime)\w*|timem?s|day|week|year"
 )
+_CYCLES = re.compile(rf"(time)?slot|period|{_CALENDAR}")
 _NO_TIME = re.compile(r"\w*(duration|dwell|spent|pace|zone|offset|birth|phone|imei)\w*|\w*id|dob")
 _NO_PERSON = re.compile(
     r"\w*(accuracy|provider|source|battery|speed|altitude|bearing|heading|signal|version|session"
-    rf"|trip|track|segment|network|ssid|cell|sensor|type|mode|status|event|level)\w*|{_CALENDAR}"
+    rf"|trip|track(?!er)|segment|network|ssid|cell|sensor|type|mode|status|event|level)\w*|{_CALENDAR}"
 )
-_PERSON = re.compile(r"\w*(id|user|person|subj|particip|teilnehm|proband)\w{0,4}|who|name")
+_PERSON = re.compile(r"\w*(user|person|subj|particip|teilnehm|proband)\w{0,4}|(uu|\w)?id|who|name")
 _MEASUREMENT = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
 _HOLDS_A_TIME = re.compile(r"(?<![\w:])\d\d?:\d\d(?!:\w\w:)|\b\d{4}-\d\d-\d\d\b")
 
@@ -106,7 +108,8 @@ def _times_in(table: Table, columns: TraceColumns, at: int) -> tuple[TimeKind | 
 def _changes(table: Table, columns: TraceColumns, times: Floats) -> Floats:
     """In the sample, from each row to the same user's next."""
     users = ["".join(row[at] for at in columns.roles.get("user", ())) for row in table.sample]
-    return pd.Series(times[: len(users)]).groupby(np.array(users)).diff().dropna().to_numpy()
+    changes = pd.Series(times[: len(users)]).groupby(np.array(users)).diff()
+    return changes.dropna().to_numpy(np.float64)
 
 
 def _runs_backwards(table: Table, columns: TraceColumns, at: int, times: Floats) -> bool:
@@ -117,6 +120,8 @@ def _runs_backwards(table: Table, columns: TraceColumns, at: int, times: Floats)
     are_days = ((SERIAL_DAYS[0] < numbers) & (numbers < SERIAL_DAYS[1])).all()
     if _COUNTS_TIME.fullmatch(key) or (are_days and (numbers % 1).any()):
         return bool(2 * np.sum(changes < 0) > np.sum(changes > 0))
+    if _CYCLES.fullmatch(key):
+        return bool(np.sum(changes < 0) > 2 * np.sum(changes > 0))
     return len(changes) > 3 and bool((changes == -1).all()) and not _NO_PERSON.fullmatch(key)
 
 
@@ -151,11 +156,17 @@ class People:
     def check(self, contexts: Codes, starts: Floats | None) -> None:
         for at, parts in self._codes.items():
             values, name = self._values[at].labels, _name(self._table, at)
-            is_named = bool(_PERSON.fullmatch(name_key(self._table.names[at]))) or all(
-                re.fullmatch(r"(p|s|u|vp|tn|id|user|subj\w*?)[-_ ]?\d+|\d{9,}", value, re.I)
-                for value in values
+            key, codes = name_key(self._table.names[at]), np.concatenate(parts)
+            is_key = key.endswith("id") and _runs(codes) == len(values)
+            is_named = (
+                is_key
+                or bool(_PERSON.fullmatch(key))
+                or all(
+                    re.fullmatch(r"(p|s|u|vp|tn|id|user|subj\w*?)[-_ ]?\d+|\d{9,}", value, re.I)
+                    for value in values
+                )
             )
-            if _like_people(np.concatenate(parts), is_named, contexts, starts):
+            if _like_people(codes, is_named, contexts, starts):
                 raise InputError(
                     f"{self._table.source}: the column {name} has {len(values):,} values that "
                     f"behave like people. If they are, give --user-column {name}; if all rows are "
@@ -184,15 +195,11 @@ def _like_people(
     own = np.argsort(who, kind="stable")
     is_followed = np.diff(who[own]) == 0
     before, after = own[:-1][is_followed], own[1:][is_followed]
-    if (where[before] == where[after]).all() and _runs(who) <= rows / 2 + 1:
+    if (where[before] == where[after]).all():
         return False  # Each value has one context, and only describes it.
     in_blocks = runs_in_file == len(sizes) or runs_in_file <= min(rows / 10, 3 * len(sizes))
-    if in_blocks and (is_named or starts is None or _runs(who) > runs_in_file):
+    if is_named or (in_blocks and (starts is None or _runs(who) > runs_in_file)):
         return True  # One after another in the file, and if there are times, then not in time.
-    if len({*zip(who[:5000], where[:5000], strict=True)}) == len(set(who[:5000])):
-        return False
-    if is_named:
-        return True
     if starts is not None and not are_dates(starts):
         clashes = (np.diff(starts[order]) == 0) & (np.diff(who) != 0) & (np.diff(where) != 0)
         if clashes.sum() > max(rows / 10, 1):
@@ -206,7 +213,7 @@ def _like_people(
         _surprise(who[after], where[last], where[after]) for last in (before, after - 1)
     )
     take_turns = rows > 10 and _runs(who) == rows and np.ptp(sizes) <= 1
-    return merged - apart > (-1 if take_turns else 2.5) * cells**0.5
+    return merged - apart > (-1 if take_turns else 2) * math.sqrt(cells)
 
 
 def _runs(codes: NDArray[np.integer]) -> int:

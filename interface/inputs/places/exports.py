@@ -10,10 +10,10 @@ from xml.etree import ElementTree
 
 import pandas as pd
 
+from privgame.inputs.coordinates import coordinates
 from privgame.inputs.decoding import MEGABYTE, read_text
 from privgame.inputs.documents import MAX_JSON_BYTES, parse_json
 from privgame.inputs.paths import PathLike
-from privgame.inputs.places.coordinates import coordinates
 from privgame.inputs.table import Notes, check_rows
 from privgame.models.errors import InputError
 
@@ -102,7 +102,7 @@ def _messages(path: PathLike, notes: Notes) -> Iterator[object]:
             if message := _RECORDER_LINE.sub("", line[0]).strip():
                 yield pruned_json(message, path, _MESSAGE_KEYS)
         except InputError:  # The Recorder stores whatever is published, and may be cut off.
-            notes.count("skipped {} with no valid JSON", "line", number)
+            notes.count("skipped {} with no valid JSON", "message", number)
 
 
 def geojson_points(path: PathLike, notes: Notes) -> pd.DataFrame:

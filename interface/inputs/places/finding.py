@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
+from pathlib import Path
 
 import pandas as pd
 
@@ -67,6 +68,11 @@ def read_recordings(
     if says_none(columns["user"]):
         pooled = (replace(each, rows=each.rows.assign(device="")) for each in recordings)
         return [replace(each, user="") for each in pooled]
+    # A copy of a Recorder's store keeps USER/DEVICE/, whatever the folder above is called.
+    stored = (each.source for each in recordings if each.source.endswith(".rec"))
+    owners = {source: Path(source).absolute().parent.parent.name for source in stored}
+    if len(set(owners.values())) > 1:
+        recordings = [replace(e, user=e.user or owners.get(e.source, "")) for e in recordings]
     sources = list(dict.fromkeys(each.source for each in recordings))
     nameless = [each for each in recordings if not each.user]
     overlap = any(_overlap([e for e in nameless if e.has_visits == kind]) for kind in (True, False))
@@ -98,7 +104,7 @@ def find_places(
     known = {name for each in recordings for name in set(each.rows.get("device", ()))}
     for name in set(devices) - known:
         raise InputError(f"No position is from the device {name!r}.{nearest(name, known - {''})}")
-    found = {}
+    found: dict[str, pd.DataFrame] = {}
     for user, own in by_user.items():
         progress(len(found), len(by_user))
         found[user] = _stays_of(own, rule, devices, report).assign(user=user)

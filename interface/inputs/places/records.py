@@ -76,7 +76,7 @@ def recordings_in(
         if kind is PositionFormat.GEOJSON:
             reader.add(*_with_columns(table, roles), None)
         else:
-            named = {name: (at,) for at, name in enumerate(table.names)}
+            named: dict[str, tuple[int, ...]] = {name: (at,) for at, name in enumerate(table.names)}
             reader.add(table, TraceColumns(named, frozenset()), None)
     return _recordings(reader, kind, report)
 

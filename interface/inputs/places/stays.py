@@ -56,7 +56,7 @@ def find_stays(fixes: pd.DataFrame, rule: StayRule) -> pd.DataFrame:
 
     x, y, z = np.add.reduceat(points, firsts)[is_stay].T
     position = {"latitude": np.arctan2(z, np.hypot(x, y)), "longitude": np.arctan2(y, x)}
-    stays = np.degrees(pd.DataFrame(position)).round(7)
+    stays = pd.DataFrame({name: np.degrees(each).round(7) for name, each in position.items()})
     firsts, lasts, nexts = firsts[is_stay], lasts[is_stay], nexts[is_stay]
     keys = _clusters(stays, rule.radius)
     offsets = fixes["offset"].to_numpy()[firsts]
@@ -79,7 +79,7 @@ def with_places(visits: pd.DataFrame, radius: float) -> pd.DataFrame:
     ids = ids.where(ids != "", "visit " + visits.index.astype(str))
     visits = visits.assign(key=ids, name=names.groupby(ids).transform("max"))
     known = visits.groupby("key")[["name", "latitude", "longitude"]].first().dropna()
-    keys = {}
+    keys: dict[str, str] = {}
     for name, own in known.groupby("name"):
         keys |= {
             key: f"{name}/{at}" for key, at in zip(own.index, _clusters(own, radius), strict=True)
@@ -90,7 +90,7 @@ def with_places(visits: pd.DataFrame, radius: float) -> pd.DataFrame:
 def _points(rows: pd.DataFrame) -> Floats:
     latitude, longitude = np.radians(rows[["latitude", "longitude"]].to_numpy(float).T)
     around = np.cos(latitude) * [np.cos(longitude), np.sin(longitude)]
-    return EARTH_RADIUS * np.column_stack([*around, np.sin(latitude)])
+    return np.asarray(EARTH_RADIUS * np.column_stack([*around, np.sin(latitude)]))
 
 
 def _runs(points: Floats, follows_silence: Flags, radius: float) -> Integers:

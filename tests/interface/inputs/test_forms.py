@@ -113,6 +113,9 @@ def test_columns_that_describe_one_person_pass_in_silence(rows, stay):
     )
     frame = frame.assign(
         kind=frame["place"].map({"home": "private", "work": "public", "gym": "public"}),
+        category_id=frame["place"].map({"home": 1, "work": 2, "gym": 2}),
+        humidity=frame["accuracy"] + 30,
+        minute=frame["time"].dt.minute,
         genauigkeit=np.where(frame["place"] == "home", 65, frame["accuracy"]),
         wochentag=frame["time"].dt.day_name(),
         shift=np.where(frame["time"].dt.hour < 12, "early", "late"),
@@ -120,7 +123,9 @@ def test_columns_that_describe_one_person_pass_in_silence(rows, stay):
         elsewhere=frame["time"] + pd.Timedelta(hours=2),
     )
     assert list(steps(frame, slot="1h")) == [None]
-    assert list(steps(frame[["place", "accuracy", "provider", "quelle", "duration"]])) == [None]
+    assert list(
+        steps(frame[["place", "accuracy", "provider", "quelle", "minute", "duration"]])
+    ) == [None]
 
 
 @pytest.mark.parametrize(

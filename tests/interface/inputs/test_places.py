@@ -264,9 +264,10 @@ def test_devices_that_record_together_are_never_merged(find, data):
     assert minutes(find(json.dumps(replaced))) == STAYS
 
 
-def test_the_recorders_folders_name_its_users(tmp_path):
+@pytest.mark.parametrize("store", ["rec", "copy"])
+def test_the_recorders_folders_name_its_users(tmp_path, store):
     for user in ("ann", "bo"):
-        (folder := tmp_path / "rec" / user / "phone").mkdir(parents=True)
+        (folder := tmp_path / store / user / "phone").mkdir(parents=True)
         text = FIX_FORMS["owntracks rec"].replace('"acc"', '"tid": "ne", "acc"')
         (folder / "2024-03.rec").write_text(text)
     read = finding.read_recordings(
