@@ -21,7 +21,7 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.processes import Worker
 from privgame.solvers.symbolic.derivation import steps
 from privgame.solvers.symbolic.form import Case, Formulas, plain
-from privgame.solvers.symbolic.numerics import is_true
+from privgame.solvers.symbolic.numerics import evaluated, is_true
 from privgame.solvers.symbolic.polynomials import exact
 from privgame.solvers.symbolic.prover import Obligation, Prover, as_smtlib, samples
 from privgame.solvers.symbolic.reading import read_game
@@ -39,7 +39,8 @@ class ClosedForm(Formulas):
         return self._proposition().text()
 
     def __repr__(self) -> str:
-        return f"<closed form: {counted(len(self.regions), 'region')}, {'not ' * (not self.proved)}proved>"
+        verdict = "proved" if self.proved else "not proved"
+        return f"<closed form: {counted(len(self.regions), 'region')}, {verdict}>"
 
     def _repr_markdown_(self) -> str:
         return self._proposition().markdown()
@@ -72,8 +73,8 @@ class ClosedForm(Formulas):
         closing = (
             "Proved: each formula holds on its region, and the regions cover the ranges."
             if self.proved
-            else f"Not proved to cover the ranges. {self.why} Each region above is proved, and "
-            f"they hold {self.share:.1%} of sampled points."
+            else f"Not proved to cover the ranges. {self.why} The regions, each of which is "
+            f"proved, hold {self.share:.1%} of sampled points."
         )
         return Proposition(self.ranges, fixed, self.regions, closing)
 
@@ -186,7 +187,7 @@ def _check_in_numbers(form: ClosedForm, build: Callable[..., object]) -> None:
             except InputError as error:
                 raise InputError(f"At {written(at)} there is no game. {error}") from error
             value, low, high = (
-                float(region.value.xreplace(point)),
+                float(evaluated(region.value, point)),
                 solved.lower_bound,
                 solved.upper_bound,
             )

@@ -20,7 +20,7 @@ from privgame.solvers.symbolic.simplifying import length
 _DOCUMENT = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=2cm]{geometry}
-\usepackage{amsmath, amsthm, lmodern}
+\usepackage{amsmath, amsthm}
 \theoremstyle{definition}
 \newtheorem{proposition}{Proposition}
 \everymath{\displaystyle}

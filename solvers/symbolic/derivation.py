@@ -9,7 +9,8 @@ import sympy
 from privgame.solvers.symbolic.game import SymbolicGame, SymbolicStage, check_states
 from privgame.solvers.symbolic.polynomials import Boolean, Expr
 from privgame.solvers.symbolic.prover import Prover
-from privgame.solvers.symbolic.regions import Derived, cover
+from privgame.solvers.symbolic.regions import Derived, Region, cover
+from privgame.solvers.symbolic.rewriting import without_kinks
 from privgame.solvers.symbolic.sigmoid import sigmoid_in, with_sigmoid
 
 
@@ -18,10 +19,26 @@ def steps(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> It
 
     It raises `Obstacle` for a game that no method takes.
     """
-    start = game.stages[game.start]
+    game = game if game.horizon is None else _unrolled(game, game.horizon)
+    smooth = {state: without_kinks(each, prover, given) for state, each in game.stages.items()}
+    start = smooth[game.start]
     if game.discount is None and (split := sigmoid_in(start)):
-        return with_sigmoid(start, split, prover, given)
-    return cover(game if game.horizon is None else _unrolled(game, game.horizon), prover, given)
+        found = with_sigmoid(start, split, prover, given)
+    else:
+        found = cover(replace(game, stages=smooth), prover, given)
+    for derived in found:
+        yield derived._replace(regions=tuple(_own(each, game) for each in derived.regions))
+
+
+def _own(region: Region, game: SymbolicGame, state: Hashable = None) -> Region:
+    """Without the variables and rows that stand for kinks."""
+    stage = game.stages[game.start if state is None else state]
+    return replace(
+        region,
+        actions={each.name: region.actions[each.name] for each in stage.symbols},
+        binding=tuple(filter(None, region.binding)),
+        states={state: _own(each, game, state) for state, each in region.states.items()},
+    )
 
 
 def _unrolled(game: SymbolicGame, horizon: int) -> SymbolicGame:

@@ -22,6 +22,7 @@ from privgame.solvers.symbolic.polynomials import (
     exact,
     exponent_terms,
     factors,
+    grouped,
     is_root,
     leaves,
     tidy,
@@ -51,6 +52,8 @@ def _canonical_leaf(leaf: Expr, point: Point) -> Expr:
         return sympy.Add(*(k * _log(each, point) for each, k in _sizes(leaf.args[0], point)))
     if is_root(leaf):
         return sympy.Mul(*(each ** (k * leaf.exp) for each, k in _sizes(leaf.base, point)))
+    if isinstance(leaf, sympy.Abs):
+        return (sign_at(inner := canonical(leaf.args[0], point), point) or 1) * inner
     if leaf.is_Pow:
         return _canonical_leaf(sympy.exp(leaf.exp * sympy.log(leaf.base), evaluate=False), point)
     if isinstance(leaf, sympy.exp):
@@ -141,7 +144,7 @@ class _Elimination:
             inside = {symbol for each in found if each.args for symbol in each.free_symbols}
             for unknown in reversed(self._unknowns):
                 if unknown in found and unknown not in inside:
-                    terms = _grouped(equation, lambda f, u=unknown: f.has(u))  # type: ignore[misc]
+                    terms = grouped(equation, lambda f, u=unknown: f.has(u))  # type: ignore[misc]
                     yield equation, unknown, {sympy.degree(k, unknown): v for k, v in terms.items()}
 
     def _linear(self, equations: list[Expr]) -> Iterator[Step]:
@@ -158,11 +161,11 @@ class _Elimination:
     def _inverted(self, equations: list[Expr]) -> Iterator[Step]:
         """Take the logarithm of two exponential terms, or the exponential of some logarithms."""
         for equation in equations:
-            terms = _grouped(equation, lambda f: isinstance(f, sympy.exp) and self._holds(f))
+            terms = grouped(equation, lambda f: isinstance(f, sympy.exp) and self._holds(f))
             if len(terms) == 2 and all(sign_at(each, self._point) for each in terms.values()):
                 (left, first), (right, second) = terms.items()
                 yield equation, None, sympy.log(-first * left / (second * right), evaluate=False)
-            terms = _grouped(equation, lambda f: isinstance(f, sympy.log) and self._holds(f))
+            terms = grouped(equation, lambda f: isinstance(f, sympy.log) and self._holds(f))
             rest = terms.pop(sympy.S.One, sympy.S.Zero)
             if terms and all(isinstance(each, sympy.log) for each in terms):
                 unit = next(iter(terms.values()))
@@ -201,15 +204,6 @@ class _Elimination:
                 if sign_at(lead := lows[max(lows)], self._point):
                     multiple = highs[max(highs)] * unknown ** (max(highs) - max(lows))
                     yield high, None, lead * high - multiple * low
-
-
-def _grouped(polynomial: Expr, is_key: Callable[[Expr], bool]) -> dict[Expr, Expr]:
-    """The coefficient of each product of those factors that are keys."""
-    groups: dict[Expr, list[Expr]] = {}
-    for term in sympy.Add.make_args(polynomial):
-        keys, others = sympy.sift(sympy.Mul.make_args(term), is_key, binary=True)
-        groups.setdefault(sympy.Mul(*keys), []).append(sympy.Mul(*others))
-    return {key: sympy.Add(*terms) for key, terms in groups.items()}
 
 
 def _size(equation: Expr) -> Any:

@@ -182,7 +182,7 @@ def at_points(expression: Expr, points: Mapping[str, Any]) -> Any:
 
 
 def in_floats(expression: Expr) -> Expr:
-    """With a decimal for each constant whose parts would overflow a float, as e⁴⁰⁰/(1 + e⁴⁰⁰)² does."""
+    """With a decimal for each constant whose parts overflow a float, as in 1/(1 + e⁴⁰⁰)²."""
     large = [each for each in expression.atoms(sympy.exp) if each.is_number and abs(each.exp) > 99]
     if not large:
         return expression

@@ -16,7 +16,7 @@ import sympy
 from privgame.solvers.symbolic.conditions import Conditions
 from privgame.solvers.symbolic.game import Obstacle
 from privgame.solvers.symbolic.numerics import DIGITS, evaluated
-from privgame.solvers.symbolic.polynomials import Expr, Point
+from privgame.solvers.symbolic.polynomials import Expr, Point, leaves
 
 _MOST_PIVOTS = 20_000
 _NEWTON_STEPS, _INTERIOR_STEPS = 8, 150
@@ -122,10 +122,13 @@ class PointSolver:
 
 
 def _fraction(expression: Expr, point: Point) -> Any:
-    if not (number := expression.xreplace(point)).is_Rational:
-        if (near := evaluated(expression, point)) is None:
-            raise Obstacle("the payoff has no slope at the solution, or the game is undefined")
-        number = _rounded(near)
+    """Exact where arithmetic is all that it takes, and else rounded."""
+    if all(each.is_Symbol for each in leaves(expression)):
+        number = expression.xreplace(point)
+    else:
+        number = sympy.nan if (near := evaluated(expression, point)) is None else _rounded(near)
+    if not number.is_Rational:
+        raise Obstacle("the payoff has no slope at the solution, or the game is undefined")
     return flint.fmpq(number.p, number.q)
 
 

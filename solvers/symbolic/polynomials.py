@@ -6,7 +6,7 @@ sum, product or whole power, such as a root or a logarithm.
 
 import functools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
 
@@ -19,7 +19,7 @@ Symbol: TypeAlias = Any
 Point: TypeAlias = dict[Symbol, Expr]
 Factors: TypeAlias = tuple[Expr, tuple[tuple[Expr, int], ...]]
 
-_HIGHEST_POWER_OF_AN_EXPONENTIAL = 12
+_HIGHEST_POWER = 12
 _UNDEFINED = (sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I)
 
 
@@ -109,7 +109,35 @@ def is_root(leaf: Expr) -> bool:
     return bool(leaf.is_Pow and leaf.exp.is_Rational and not leaf.exp.is_Integer)
 
 
-class Exponentials:
+def grouped(polynomial: Expr, is_key: Callable[[Expr], bool]) -> dict[Expr, Expr]:
+    """The coefficient of each product of those factors that are keys."""
+    groups: dict[Expr, list[Expr]] = {}
+    for term in sympy.Add.make_args(polynomial):
+        keys, others = sympy.sift(sympy.Mul.make_args(term), is_key, binary=True)
+        groups.setdefault(sympy.Mul(*keys), []).append(sympy.Mul(*others))
+    return {key: sympy.Add(*terms) for key, terms in groups.items()}
+
+
+def of_like_sign(polynomial: Expr) -> Expr | None:
+    """Something simpler that has a polynomial's sign wherever that is defined, if there is any.
+
+    A sum of logarithms is exponentiated, and two terms with roots are raised to a power.
+    """
+    terms = grouped(polynomial, lambda each: each.has(sympy.log))
+    rest = terms.pop(sympy.S.One, sympy.S.Zero)
+    small = all(k.is_Integer and abs(k) <= _HIGHEST_POWER for k in terms.values())
+    if terms and small and all(isinstance(each, sympy.log) for each in terms):
+        return sympy.Mul(*(each.args[0] ** k for each, k in terms.items())) - sympy.exp(-rest)
+    terms = grouped(polynomial, is_root)
+    degrees = [each.exp.q for key in terms for each in sympy.Mul.make_args(key) if is_root(each)]
+    if len(terms) == 2 and sum(degrees) > 2 and (k := sympy.ilcm(1, *degrees)) <= _HIGHEST_POWER:
+        return sympy.Add(
+            *(roots**k * c ** (k - 1) * (c if k % 2 else abs(c)) for roots, c in terms.items())
+        )
+    return None
+
+
+class _Exponentials:
     """Common bases for exponentials, so that exp(2a + b) is known to be exp(a)²·exp(b)."""
 
     def __init__(self, among: Iterable[Expr]) -> None:
@@ -120,7 +148,7 @@ class Exponentials:
             term: unit
             for term, each in multiples.items()
             for unit in [functools.reduce(sympy.gcd, each)]
-            if max(each) <= _HIGHEST_POWER_OF_AN_EXPONENTIAL * unit
+            if max(each) <= _HIGHEST_POWER * unit
         }
 
     def split(self, leaf: Expr) -> list[tuple[Expr, int]]:
@@ -128,7 +156,6 @@ class Exponentials:
         split = []
         for term, multiple in self._terms(leaf):
             unit = self._units.get(term, abs(multiple))
-            unit = unit if (multiple / unit).is_Integer else abs(multiple)
             split.append((unit * term, int(multiple / unit)))
         return split
 
@@ -162,7 +189,7 @@ class Ring:
             if is_root(leaf := waiting.pop()):
                 waiting += leaves(leaf.base)
             found.add(leaf)
-        exponentials = Exponentials(found)
+        exponentials = _Exponentials(found)
         self._powers = {
             leaf: [(leaf.base ** sympy.Rational(1, leaf.exp.q), leaf.exp.p)]
             if is_root(leaf)
@@ -170,6 +197,10 @@ class Ring:
             or [(leaf, 1)]
             for leaf in found
         }
+        # A symbol is the power of its own root, so that a − 1 has the factor √a − 1.
+        for leaf in sorted(filter(is_root, found), key=sympy.default_sort_key):
+            if leaf.base.is_Symbol:
+                self._powers[leaf.base] = [(self._powers[leaf][0][0], leaf.exp.q)]
         # Outer roots come first, so that dividing by r² − u takes out the powers of r.
         self._variables = sorted(
             {variable for each in self._powers.values() for variable, _ in each},
@@ -181,7 +212,7 @@ class Ring:
             self._generators[root] ** root.exp.q * bottom - top
             for root in filter(is_root, self._variables)
             for top, bottom in [self._quotient(root.base)]
-            if bottom.is_constant()
+            if bottom.is_constant() and not root.base.is_Symbol
         ]
 
     def quotient(self, expression: Expr) -> tuple[Any, Any]:

@@ -89,16 +89,21 @@ class Prover:
         """
         deadline = Deadline(min(self.deadline.left, seconds or _LONGEST_SECONDS))
         try:
-            claim, given = (self._plain(sympy.sympify(each)) for each in (claim, given))
-            for coarse in (True, False)[not is_transcendental(sympy.Tuple(claim, given)) :]:
-                script = self._script(claim, given, coarse)
-                if not script.is_algebraic and (point := self._sampled(claim, given)):
-                    return Answer(False, point, True)
-                if (answer := self._decided(script, claim, given, deadline)).holds is not None:
-                    break
-                deadline = Deadline(min(deadline.left, (seconds or _LONGEST_SECONDS) / 5))
+            given = sympy.sympify(given)
+            claim, given = (self._plain(sympy.sympify(each), given) for each in (claim, given))
+            scripts = [self._script(claim, given, coarse=False)]
+            if not scripts[0].is_algebraic and (point := self._sampled(claim, given)):
+                return Answer(False, point, True)
+            if is_transcendental(sympy.Tuple(claim, given)):
+                scripts.append(self._script(claim, given, coarse=True))
         except UntranslatableError as error:
             return Answer(None, why=shortened(error))
+        # Logarithms slow Z3 down, and are seldom needed in detail.
+        for place, script in enumerate(scripts[:: -1 if scripts[0].has_logarithms else 1]):
+            share = 1 if len(scripts) == 1 or (place and title) else 0.4
+            answer = self._decided(script, claim, given, Deadline(share * deadline.left))
+            if answer.holds is not None:
+                break
         if answer.holds and title:
             self.obligations.append(Obligation(title, f"; {one_line(title)}\n{script}"))
         return answer
@@ -133,7 +138,7 @@ class Prover:
         return Answer(None, why="it rests on exp or log, which real arithmetic only approximates")
 
     def _add_boxes(self, script: Script, model: Any, point: Point) -> bool:
-        """For each factor whose sign the model has wrong, state its sign on a box around the point."""
+        """For each factor whose sign the model has wrong, state it on a box around the point."""
         added = False
         for factor, name in script.opaque.items():
             sign = sign_at(factor, point)
@@ -157,8 +162,8 @@ class Prover:
         return max(low, middle - step), min(high, middle + step)
 
     def _script(self, claim: Boolean, given: Boolean, coarse: bool) -> Script:
-        script = Script(both := sympy.Tuple(claim, given), coarse)
-        held = both.free_symbols
+        script = Script(coarse)
+        held = claim.free_symbols | given.free_symbols
         script.state(
             script.truth(within({s: self.box[s] for s in self.box if s in held})), "ranges"
         )
@@ -167,16 +172,20 @@ class Prover:
         script.order_the_graph()
         return script
 
-    def _plain(self, condition: Boolean) -> Boolean:
+    def _plain(self, condition: Boolean, given: Boolean) -> Boolean:
         """With each power that has a varying exponent as an exponential."""
         for number in condition.atoms(sympy.Float):
             raise UntranslatableError(f"{number} is a float, and not a fraction")
-        powers = (each for each in condition.atoms(sympy.Pow) if not each.exp.is_Rational)
-        for power in sorted(powers, key=sympy.count_ops, reverse=True):
-            if not self.proves(relation(sympy.Gt, power.base)):
+        for power in sorted(_varying_powers(condition), key=sympy.count_ops, reverse=True):
+            known = (each for each in sympy.And.make_args(given) if not _varying_powers(each))
+            if not self.proves(relation(sympy.Gt, power.base), all_of(known)):
                 raise UntranslatableError(f"the base of {power} is not known to be positive")
             condition = condition.xreplace({power: sympy.exp(power.exp * sympy.log(power.base))})
         return condition
+
+
+def _varying_powers(condition: Boolean) -> list[Expr]:
+    return [each for each in condition.atoms(sympy.Pow) if not each.exp.is_Rational]
 
 
 def samples(box: Box, count: int) -> Iterator[Point]:
@@ -212,7 +221,7 @@ def _run(text: str, deadline: Deadline) -> tuple[Any, Any]:
 
 
 def _parsed(term: str, script: Script) -> Any:
-    known = {name: z3.Real(name) for name in script.names.values()}
+    known = {name: z3.Real(name) for name in script.declared}
     return z3.parse_smt2_string(f"(assert (>= {term} 0.0))", decls=known)[0].arg(0)
 
 

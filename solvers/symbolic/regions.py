@@ -5,7 +5,9 @@ conditions are then solved with symbols, and the region is where that answer mee
 are first drawn at random, and then asked of Z3, until it proves that there are none.
 """
 
+import itertools
 from collections.abc import Hashable, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -13,7 +15,7 @@ import sympy
 
 from privgame.solvers.symbolic import elimination
 from privgame.solvers.symbolic.conditions import Conditions
-from privgame.solvers.symbolic.game import Obstacle, SymbolicGame, SymbolicStage
+from privgame.solvers.symbolic.game import Obstacle, SymbolicGame, SymbolicStage, stage_only
 from privgame.solvers.symbolic.numerics import is_true
 from privgame.solvers.symbolic.pivoting import Basis, PointSolver
 from privgame.solvers.symbolic.polynomials import (
@@ -26,13 +28,14 @@ from privgame.solvers.symbolic.polynomials import (
     tidy,
 )
 from privgame.solvers.symbolic.prover import Box, Prover, samples
+from privgame.solvers.symbolic.rewriting import pinned, restricted
 from privgame.solvers.symbolic.simplifying import (
     PATIENCE,
     neat,
-    polynomial,
     signs,
     simplified,
     union,
+    without_roots,
 )
 
 _SAMPLES = 60
@@ -117,11 +120,36 @@ def _typical(point: Point, regions: list[Region], box: Box, given: Boolean) -> P
 class _Finder:
     def __init__(self, game: SymbolicGame, prover: Prover, given: Boolean) -> None:
         self._conditions = Conditions(game, prover, given)
-        self._prover, self._given = prover, given
+        self._game, self._prover, self._given = game, prover, given
         self._solve = PointSolver(self._conditions, [*prover.box])
         self._failures: dict[tuple[bool, ...], Obstacle] = {}
 
     def region_at(self, point: Point) -> Region:
+        try:
+            return self._smooth_region_at(point)
+        except Obstacle:
+            ends = [each for each in point if point[each] in self._prover.box[each]]
+            for count in range(len(ends) * (self._game.discount is None)):
+                for chosen in itertools.combinations(ends, count + 1):
+                    with suppress(Obstacle):
+                        return self._region_on({each: point[each] for each in chosen}, point)
+            raise
+
+    def _region_on(self, face: Point, point: Point) -> Region:
+        """A region at the ends of some ranges, where a term may vanish or a set be one point."""
+        stage, prover = self._game.stages[self._game.start], self._prover
+        on_face = all_of(relation(sympy.Eq, *each) for each in face.items())
+        given = all_of([self._given, on_face])
+        fixed = {each: end.xreplace(face) for each, end in pinned(stage, prover, given).items()}
+        rest = restricted(stage, face | fixed)
+        if rest.payoff.has(sympy.nan, sympy.zoo):
+            raise Obstacle("the payoff is undefined")
+        found = _Finder(stage_only(rest), prover, given)._smooth_region_at(point)
+        actions = {each: fixed.get(each, found.actions.get(each.name)) for each in stage.symbols}
+        condition = all_of([on_face, found.condition])
+        return region_of(stage, condition, found.value, actions, face)
+
+    def _smooth_region_at(self, point: Point) -> Region:
         basis = self._solve(point)
         if basis.tight not in self._failures:
             try:
@@ -148,22 +176,24 @@ class _Finder:
             all_of(
                 each
                 for expression, kind in needs
-                for there in [elimination.canonical(expression.xreplace(solution), point)]
-                for each in signs(there, point, kind)
+                for each in signs(expression.xreplace(solution), point, kind)
             )
         )
         if not is_true(condition, point):
             raise Obstacle("the formulas that were found do not hold")
         states, claims = {}, [conditions.met_by(solution)]
+        where = all_of([self._given, condition])
         for state, stage in conditions.stages.items():
             payoff = (stage.sense * stage.payoff).xreplace(solution)
-            value = neat(payoff, point)
-            actions = {each: neat(solution[each], point) for each in stage.symbols}
+            value = neat(payoff, point, self._prover, where)
+            actions = {
+                each: neat(solution[each], point, self._prover, where) for each in stage.symbols
+            }
             claims.append(relation(sympy.Eq, value, payoff))
             claims += [relation(sympy.Eq, actions[each], solution[each]) for each in actions]
             states[state] = region_of(stage, condition, value, actions)
         title = f"the optimality conditions hold where {condition}"
-        answer = self._prover.check(all_of(claims), all_of([self._given, condition]), title)
+        answer = self._prover.check(all_of(claims), where, title)
         if not answer.holds:
             raise Obstacle(
                 f"the formulas that were found were not proved. {answer.why}".strip(". ")
@@ -175,13 +205,15 @@ class _Finder:
         for at, part in enumerate(parts):
             if part.is_Relational:
                 context = all_of([self._given, *parts[:at], *parts[at + 1 :]])
-                parts[at] = polynomial(part, self._prover, context)
+                parts[at] = without_roots(part, self._prover, context)
         return all_of(parts)
 
 
-def region_of(stage: SymbolicStage, condition: Boolean, value: Expr, actions: Point) -> Region:
+def region_of(
+    stage: SymbolicStage, condition: Boolean, value: Expr, actions: Point, face: Point | None = None
+) -> Region:
     rows = sorted(stage.rows, key=lambda row: row.is_bound)
-    binding = (row.name for row in rows if tidy(row.slack.xreplace(actions)) == 0)
+    binding = (row.name for row in rows if tidy(row.slack.xreplace(actions | (face or {}))) == 0)
     by_name = {each.name: formula for each, formula in actions.items()}
     return Region(condition, value, by_name, tuple(dict.fromkeys(binding)))
 
@@ -189,7 +221,7 @@ def region_of(stage: SymbolicStage, condition: Boolean, value: Expr, actions: Po
 def merged(regions: list[Region], prover: Prover, given: Boolean) -> tuple[Region, ...]:
     """One region for each formula, and none that the others cover."""
     groups: list[list[Region]] = []
-    for region in sorted(regions, key=lambda each: len(str(_formulas(each)))):
+    for region in sorted(regions, key=lambda each: (_is_thin(each), len(str(_formulas(each))))):
         alike = (group for group in groups if _alike(group[0], region, prover, given))
         if (group := next(alike, None)) is None:
             groups.append(group := [])
@@ -212,10 +244,14 @@ def _formulas(region: Region) -> list[Expr]:
     ]
 
 
+def _is_thin(region: Region) -> bool:
+    return any(isinstance(each, sympy.Eq) for each in sympy.And.make_args(region.condition))
+
+
 def _alike(first: Region, second: Region, prover: Prover, given: Boolean) -> bool:
     """Whether the first's formulas are the second's too, all over the second."""
     pairs = [*zip(_formulas(first), _formulas(second), strict=True)]
-    if any(tidy(own - other) != 0 for own, other in pairs):
+    if not _is_thin(second) and any(tidy(own - other) != 0 for own, other in pairs):
         return False
     same = all_of(relation(sympy.Eq, *each) for each in pairs)
     return prover.proves(same, all_of([given, second.condition]), seconds=PATIENCE)

@@ -238,9 +238,11 @@ def _best_answer(
         except ZeroDivisionError:
             continue
     where = all_of([given, candidate.condition])
-    for answer in sorted(answers, key=lambda each: sympy.count_ops([*each.values()])):
+    distinct = {(*each.values(),): each for each in answers}.values()
+    answers = sorted(distinct, key=lambda each: sympy.count_ops([*each.values()]))
+    for seconds, answer in itertools.product((PATIENCE, None), answers):
         claims = [relation(sympy.Eq, split.rest.xreplace(k.action), k.rest) for k in knots]
         claim = put(all_of([*stage.adversary.constraints, *claims]), answer)
-        if prover.proves(claim, where, "the adversary's answer is a best one", PATIENCE):
+        if prover.proves(claim, where, "the adversary's answer is a best one", seconds):
             return answer
     raise Obstacle("The adversary's best answer changes within a region: narrow the ranges.")

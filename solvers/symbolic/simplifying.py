@@ -15,9 +15,11 @@ from privgame.solvers.symbolic.polynomials import (
     all_of,
     any_of,
     factors,
+    grouped,
     is_root,
     leaves,
     negation,
+    of_like_sign,
     relation,
     tidy,
 )
@@ -27,25 +29,29 @@ from privgame.solvers.symbolic.prover import Prover
 PATIENCE = 2.0
 
 
-def neat(expression: Expr, point: Point) -> Expr:
-    """The shortest of a few ways to write an expression, near a point."""
+def neat(expression: Expr, point: Point, prover: Prover, given: Boolean) -> Expr:
+    """The shortest way to write an expression that is proved to equal it where `given` holds."""
     whole = canonical(expression, point)
-    ways = [_factored(whole, point)]
+    ways = [_factored(whole, point), _inside(expression, point)]
     top, bottom = whole.as_numer_denom()
     if not bottom.is_Add and len(terms := sympy.Add.make_args(sympy.expand_mul(top))) < 8:
         ways.append(sympy.Add(*(each / bottom for each in terms)))
+    for root in (each for each in set(leaves(whole)) if is_root(each) and each.exp.q == 2):
+        for side in (top, bottom):
+            # A conjugate takes the root out of the numerator, or out of the denominator.
+            if side.has(root) and (conjugate := side.xreplace({root: -root})) != -side:
+                ways.append(_factored(tidy(top * conjugate) / tidy(bottom * conjugate), point))
     if whole.has(sympy.log):
-        logs = sorted(whole.atoms(sympy.log), key=sympy.default_sort_key)
-        by_log = sympy.collect(sympy.expand_mul(whole), logs, evaluate=False)
         by_weight: dict[Expr, list[Expr]] = {}
-        for each, weight in by_log.items():
-            multiple, rest = _factored(weight, point).as_content_primitive()
-            sign = -1 if rest.could_extract_minus_sign() else 1
-            by_weight.setdefault(sign * rest, []).append(sign * multiple * each)
+        for each, weight in grouped(sympy.expand_mul(whole), lambda f: f.has(sympy.log)).items():
+            multiple, rest = tidy(weight).as_content_primitive()
+            sign = sign_at(rest, point) or 1
+            by_weight.setdefault(_factored(sign * rest, point), []).append(sign * multiple * each)
         ways.append(sympy.Add(*(w * _one_log(each) for w, each in by_weight.items())))
-    if not expression.has(sympy.Dummy):
-        ways.append(_inside(expression, point))
-    return min(map(_gathered, ways), key=length)
+    for way in sorted(map(_gathered, ways), key=length):
+        if prover.proves(relation(sympy.Eq, way, expression), given, seconds=PATIENCE):
+            return way
+    return expression
 
 
 def _gathered(expression: Expr) -> Expr:
@@ -100,7 +106,10 @@ def signs(expression: Expr, point: Point, kind: Any = sympy.Ge) -> Iterator[Bool
 
     That is, it is defined and: 0 or more for `Ge`, 0 for `Eq`, or of its present sign for `Ne`.
     """
-    constant, powers = factors(expression)
+    for size in expression.atoms(sympy.Abs):
+        inner = size.args[0]
+        yield from signs(inner * (sign_at(inner, point) or 1), point)
+    constant, powers = factors(canonical(expression, point))
     vanishing = []
     for factor, power in powers:
         for leaf in leaves(factor):
@@ -108,7 +117,14 @@ def signs(expression: Expr, point: Point, kind: Any = sympy.Ge) -> Iterator[Bool
                 yield from signs(leaf.args[0], point, sympy.Ge if is_root(leaf) else sympy.Ne)
             elif leaf.args:
                 yield from (each for part in leaf.args for each in signs(part, point, None))
-        if not (sign := sign_at(factor, point)):
+        sign = sign_at(factor, point)
+        if (
+            sign
+            and (power < 0 or kind in (sympy.Ge, sympy.Ne))
+            and (simpler := of_like_sign(factor)) is not None
+        ):
+            yield from signs(sign * simpler, point, sympy.Ne if power < 0 else kind)
+        elif not sign:
             vanishing += [factor] * (kind is sympy.Eq or power % 2)
         elif power < 0 or kind is sympy.Ne:
             yield compared(sympy.Gt, sign * factor)
@@ -157,29 +173,25 @@ def _same(first: Boolean, second: Boolean) -> Boolean:
     return any_of([all_of([first, second]), negation(any_of([first, second]))])
 
 
-def polynomial(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
-    """A relation without its roots and logarithms, if that is the same where `given` holds."""
+def without_roots(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
+    """A relation without its roots, if that is the same where `given` holds."""
     for border in _borders(sympy.expand_mul(condition.lhs - condition.rhs)):
         for factor, _ in factors(border)[1]:
             kind = sympy.Gt if condition.rel_op in "<>" else sympy.Ge
             for other in (compared(kind, factor), compared(kind, -factor)):
                 is_short = other.is_Relational and length(other) <= length(condition) + 6
                 if is_short and prover.proves(_same(condition, other), given, seconds=PATIENCE):
-                    return polynomial(other, prover, given)
+                    return without_roots(other, prover, given)
     return condition
 
 
 def _borders(difference: Expr) -> Iterator[Expr]:
-    """Expressions with one root fewer, or no logarithm, that vanish wherever this one does."""
+    """Expressions with one root fewer that vanish wherever this one does."""
     for leaf in sorted(set(leaves(difference)), key=sympy.default_sort_key):
         if leaf.free_symbols and is_root(leaf):
             rest, part = difference.as_independent(leaf, as_Add=True)
             if not (border := tidy(part**leaf.exp.q - (-rest) ** leaf.exp.q)).has(leaf):
                 yield border
-    if difference.has(sympy.log):
-        power = sympy.Mul(*map(sympy.exp, sympy.Add.make_args(difference)))
-        if not any(each.free_symbols for each in power.atoms(sympy.exp, sympy.log)):
-            yield power - 1
 
 
 def simplified(condition: Boolean, prover: Prover, given: Boolean = sympy.true) -> Boolean:
@@ -252,6 +264,10 @@ def union(conditions: Iterable[Boolean], prover: Prover, given: Boolean = sympy.
     if len(conditions) == 1:
         return whole
     relations = sorted(whole.atoms(sympy.Rel), key=sympy.default_sort_key)
+    # A strict relation may hold on all of them once its border is added.
+    relations += [
+        relation(sympy.Ge, each.gts, each.lts) for each in relations if each.rel_op in "<>"
+    ]
     common = [
         each for each in relations if prover.proves(each, all_of([given, whole]), "", PATIENCE)
     ]

@@ -16,13 +16,13 @@ import sympy
 from privgame.solvers.symbolic.numerics import enclosure
 from privgame.solvers.symbolic.polynomials import (
     Boolean,
-    Exponentials,
     Expr,
     exact,
     exponent_terms,
     factors,
     is_root,
     leaves,
+    of_like_sign,
     tidy,
 )
 
@@ -43,26 +43,28 @@ class OnGraph(NamedTuple):
 
 
 class Script:
-    """Assertions about the symbols of `about`, and the variables that they need.
+    """Assertions, and the variables that they need.
 
     In a `coarse` script, each whole factor that holds an exponential or a logarithm of a symbol is
     one variable, about which nothing is known. They are listed in `opaque`.
     """
 
-    def __init__(self, about: Boolean, coarse: bool = False) -> None:
+    def __init__(self, coarse: bool = False) -> None:
         self.opaque: dict[Expr, str] = {}
         self._coarse = coarse
         self.names: dict[Expr, str] = {}
         self.on_graph: list[OnGraph] = []
+        self.has_logarithms = False
         self.is_algebraic = True
         """Whether every solution of the script is a true one."""
         self._lines: list[str] = []
-        self._declared: list[str] = []
+        self.declared: list[str] = []
+        self._reciprocals: dict[str, str] = {}
         self._atoms: dict[Boolean, str] = {}
-        self._exponentials = Exponentials(about.atoms(sympy.exp, type(sympy.E)))
+        self._exponentials: dict[Expr, str] = {}
 
     def __str__(self) -> str:
-        declared = (f"(declare-const {name} Real)" for name in self._declared)
+        declared = (f"(declare-const {name} Real)" for name in self.declared)
         return "\n".join(["(set-logic QF_NRA)", *declared, *self._lines, "(check-sat)\n"])
 
     def state(self, assertion: str, comment: str = "") -> None:
@@ -114,19 +116,26 @@ class Script:
             yield self._compared(expression.base, "distinct")
 
     def _compared(self, expression: Expr, operator: str) -> str:
-        """An expression against 0, where it is defined. A quotient has the sign of a product."""
+        """An expression against 0, where it is defined."""
         try:
-            constant, powers = factors(_normal(expression))
+            sign = self._sign(expression)
         except ZeroDivisionError:
             return "false"
+        return f"({operator} {sign} 0)"
+
+    def _sign(self, expression: Expr) -> str:
+        """A term with the sign of an expression. A quotient has that of a product."""
+        constant, powers = factors(_normal(expression))
         terms = [self._factor(each) for each, power in powers for _ in range(2 - power % 2)]
-        return f"({operator} {_apply('*', _numeral(sympy.sign(constant)), *terms)} 0)"
+        return _apply("*", _numeral(sympy.sign(constant)), *terms)
 
     def _factor(self, factor: Expr) -> str:
+        if (simpler := of_like_sign(factor)) is not None:
+            return self._sign(simpler)
         if not (self._coarse and is_transcendental(factor)):
             return self._term(factor)
         if factor not in self.opaque:
-            self.opaque[factor], self.is_algebraic = self._declare(sympy.Tuple(factor, 0)), False
+            self.opaque[factor], self.is_algebraic = self._declare(), False
             for symbol in factor.free_symbols:
                 self._term(symbol)
         return self.opaque[factor]
@@ -139,37 +148,36 @@ class Script:
             return _apply("+" if expression.is_Add else "*", *map(self._term, expression.args))
         if expression.is_Pow and expression.exp.is_Integer and expression.exp > 0:
             return _apply("*", *[self._term(expression.base)] * int(expression.exp))
+        if expression.is_Pow and expression.exp.is_Rational and expression.exp < 0:
+            return self._reciprocal(self._term(expression.base**-expression.exp))
         if is_root(expression) and expression.exp.p > 1:
             root = self._term(expression.base ** sympy.Rational(1, expression.exp.q))
             return _apply("*", *[root] * expression.exp.p)
-        if (split := self._exponentials.split(expression)) and all(k > 0 for _, k in split):
-            return _apply("*", *(self._exp(base) for base, k in split for _ in range(k)))
+        if expression is sympy.E or isinstance(expression, sympy.exp):
+            bases = (
+                self._reciprocal(self._exp(-each))
+                if each.as_coeff_Mul()[0] < 0
+                else self._exp(each)
+                for each in exponent_terms(expression.as_base_exp()[1])
+            )
+            return _apply("*", *bases)
         if expression not in self.names:
-            self._define(expression, self._declare(expression))
+            self.names[expression] = self._declare(expression.name if expression.is_Symbol else "t")
+            self._define(expression, self.names[expression])
         return self.names[expression]
 
-    def _declare(self, meaning: Expr) -> str:
-        name = meaning.name if meaning.is_Symbol else "t"
-        readable = name if name.isascii() and name.isidentifier() else "v"
-        self.names[meaning] = f"{readable}.{len(self._declared) + 1}"
-        self._declared.append(self.names[meaning])
-        return self.names[meaning]
+    def _declare(self, stem: str = "t") -> str:
+        readable = stem if stem.isascii() and stem.isidentifier() else "v"
+        self.declared.append(f"{readable}.{len(self.declared) + 1}")
+        return self.declared[-1]
 
     def _define(self, leaf: Expr, name: str) -> None:
         if leaf.is_Symbol:
             return
         term = self._term
-        if leaf.is_Pow and leaf.exp.is_Rational and leaf.exp < 0:
-            inverse = term(leaf.base**-leaf.exp)
-            self.state(f"(or (= {inverse} 0) (= (* {name} {inverse}) 1))", "a reciprocal")
-        elif is_root(leaf):
+        if is_root(leaf):
             base, power = term(leaf.base), _apply("*", *[name] * leaf.exp.q)
             self.state(f"(and (>= {name} 0) (or (< {base} 0) (= {power} {base})))", "a root")
-        elif split := self._exponentials.split(leaf):
-            above, below = (
-                [self._exp(base) for base, k in split for _ in range(sign * k)] for sign in (1, -1)
-            )
-            self.state(f"(= {_apply('*', name, *below)} {_apply('*', '1', *above)})", "exp")
         elif isinstance(leaf, sympy.log):
             self._add_to_graph(OnGraph(name, term(leaf.args[0])), leaf, True)
         elif isinstance(leaf, sympy.Abs):
@@ -190,17 +198,26 @@ class Script:
         elif leaf not in (sympy.nan, sympy.zoo, sympy.I):
             raise UntranslatableError(f"real arithmetic cannot state {leaf}")
 
+    def _reciprocal(self, term: str) -> str:
+        if term not in self._reciprocals:
+            name = self._reciprocals[term] = self._declare()
+            self.state(f"(or (= {term} 0) (= (* {name} {term}) 1))", "a reciprocal")
+        return self._reciprocals[term]
+
     def _exp(self, argument: Expr) -> str:
-        key = sympy.Tuple(argument)
-        if key not in self.names:
-            self.state(f"(> {self._declare(key)} 0)", "exp is positive")
-            self._add_to_graph(
-                OnGraph(self._term(argument), self.names[key]), sympy.exp(argument), False
-            )
-        return self.names[key]
+        if argument not in self._exponentials:
+            name = self._declare()
+            self.state(f"(> {name} 0)", "exp is positive")
+            for other, known in self._exponentials.items() if argument.free_symbols else ():
+                if (ratio := argument / other).is_Rational and 0 < ratio.p * ratio.q <= 24:
+                    powers = _apply("*", *[name] * ratio.q), _apply("*", *[known] * ratio.p)
+                    self.state(_apply("=", *powers), "exp of a multiple")
+            self._exponentials[argument] = name
+            self._add_to_graph(OnGraph(self._term(argument), name), sympy.exp(argument), False)
+        return self._exponentials[argument]
 
     def _add_to_graph(self, pair: OnGraph, constant: Expr, is_log: bool) -> None:
-        self.is_algebraic = False
+        self.is_algebraic, self.has_logarithms = False, self.has_logarithms or is_log
         if constant.is_number and (ends := enclosure(constant, {})):
             name = pair.argument if is_log else pair.power
             self.state(f"(<= {_numeral(ends[0])} {name} {_numeral(ends[1])})", "a constant")
@@ -230,8 +247,22 @@ def _normal(expression: Expr) -> Expr:
         elif isinstance(leaf, sympy.exp):
             normal[leaf] = sympy.Mul(*map(sympy.exp, exponent_terms(_normal(leaf.args[0]))))
         elif is_root(leaf):
-            normal[leaf] = tidy(_normal(leaf.base)) ** leaf.exp
+            normal[leaf] = _root(_normal(leaf.base), leaf.exp)
     return expression.xreplace(normal)
+
+
+def _root(base: Expr, exponent: Expr) -> Expr:
+    """Factor by factor, if none of them is ever negative."""
+    constant, powers = factors(base)
+    parts = [constant**exponent]
+    for factor, power in powers:
+        if is_root(factor) or isinstance(factor, sympy.exp | sympy.Abs):
+            parts.append(factor.as_base_exp()[0] ** (factor.as_base_exp()[1] * power * exponent))
+        elif power % 2 == 0:
+            parts.append(abs(factor) ** (power * exponent))
+    return (
+        sympy.Mul(*parts) if constant > 0 and len(parts) > len(powers) else tidy(base) ** exponent
+    )
 
 
 def _log_of_size(argument: Expr) -> Expr:
