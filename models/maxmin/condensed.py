@@ -111,7 +111,7 @@ class _Frame:
         times = float(np.copysign(np.abs(effects).sum(), effects[effects.nonzero()[0][0]]))
         numbers, pattern = numbers / times + 0.0, (xy.rows.tobytes(), xy.columns.tobytes())
         # Multiples differ by rounding, so look one up by its leading digits, and then compare all.
-        for digits in (np.frexp(numbers)[0].astype(np.float32), numbers):
+        for digits in (numbers.astype(np.float32), numbers):
             if (key := (digits.tobytes(), *pattern)) not in self._expressions:
                 own_x, own_y, products = np.split(numbers, [len(x), len(x) + len(y)])
                 expression = Bilinear(0.0, own_x, own_y, xy.with_values(products))
