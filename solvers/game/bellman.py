@@ -127,7 +127,7 @@ class StageByStage(Bellman):
             if stage not in self._solvers:
                 with self._naming(state):
                     self._solvers[stage] = choose(wanted, stage, backend, uses[stage])
-        self.name = ", ".join(dict.fromkeys(each.name for each in self._solvers.values()))
+        self.name = ""
         self.proves = all(each.proves for each in self._solvers.values())
 
         # Each state's last answer, and the prices at which it was found.
@@ -184,6 +184,8 @@ class StageByStage(Bellman):
                 progress(self.solves - before, total)
 
     def _keep(self, result: StageResult, states: list[int]) -> None:
+        if result.solver not in self.name.split(", "):
+            self.name = f"{self.name}, {result.solver}" if self.name else result.solver
         point, stage = mean_release(result.draws), result.stage
         for state in states:
             self._solved_at[self._own[state]] = stage.prices
