@@ -94,7 +94,7 @@ class Product(NamedTuple):
 
 
 class Sum:
-    """Only `add` changes one."""
+    """Operators make a new one, and the methods change it in place."""
 
     __slots__ = ("constant", "linear", "products")
 
@@ -126,6 +126,11 @@ class Sum:
             self.add_affine(other.linear.items(), other.constant, factor)
             for weight, factors, known in other.products:
                 self.products.append(Product(factor * weight, factors, known or source))
+        return self
+
+    def found_in(self, source: Source) -> Self:
+        """Give this source to the products that have none."""
+        self.products = [Product(*each[:2], each.source or source) for each in self.products]
         return self
 
     def add_affine(

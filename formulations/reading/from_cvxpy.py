@@ -18,7 +18,7 @@ from privgame.formulations.reading.algebra import Outside, Source, Sum
 from privgame.formulations.reading.players import Written
 from privgame.models.errors import InputError
 from privgame.models.maxmin.polytope import Row, Variable
-from privgame.models.maxmin.rules import finite
+from privgame.models.maxmin.rules import LARGEST, finite
 from privgame.models.wording import shortened
 
 Entries = NDArray[Any]
@@ -90,7 +90,8 @@ class _Reader:
         for label, entry in zip(_names(name, entries.shape), entries.flat, strict=True):
             terms, constant = entry.affine
             for number in (*entry.linear.values(), 0.0 if math.isinf(constant) else constant):
-                finite(number, f"The row {label}")
+                if not abs(number) <= LARGEST:
+                    finite(number, f"The row {label}")
             lower, upper = (s if math.isinf(s) else s - constant for s in _SIDES[type(constraint)])
             if len(terms) == 1 and abs(terms[0][1]) == 1:
                 (at, a), old = terms[0], variables[terms[0][0]]
@@ -120,8 +121,7 @@ class _Reader:
 
         def each(function: Callable[..., Sum], *arrays: Any) -> Any:
             def entry(*parts: Any) -> Sum:
-                made = function(*parts)
-                return Sum().add(made, 1.0, source) if made.products else made
+                return function(*parts).found_in(source)
 
             return np.frompyfunc(entry, len(arrays), 1)(*arrays)
 
@@ -174,7 +174,7 @@ class _Reader:
         """|u|ᵖ for each entry u of a norm's argument."""
         inside = self._entries(norm.args[0])
         sizes = (algebra.power(algebra.apply(algebra.ABS, u), order) for u in inside.flat)
-        return _array((Sum().add(each, 1.0, source) for each in sizes), inside.shape)
+        return _array((each.found_in(source) for each in sizes), inside.shape)
 
     def _matrix_product(self, left: cp.Expression, right: cp.Expression, source: Source) -> Entries:
         if max(left.ndim, right.ndim) > 2:

@@ -10,9 +10,10 @@ may depend linearly on prices, so that a loop changes numbers and rebuilds nothi
 
 import enum
 import itertools
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -73,8 +74,6 @@ class Bilinear:
     def y_coefficients(self, point: Floats) -> Floats:
         """The coefficients of the attack, once the user has chosen."""
         return self.y + self.xy.left(point)
-
-    pressure = y_coefficients
 
     def against(self, attack: Floats) -> tuple[float, Floats]:
         """The constant and the coefficients of the user's point, once the adversary has chosen."""
@@ -239,21 +238,22 @@ class StandardForm:
             low, high = np.maximum(low, self._floors), np.maximum(high, self._floors)
         return tuple(zip(low.tolist(), high.tolist(), strict=True))
 
-    def curvature(self, term: int, *, adversary: bool) -> Curvature:
-        """Of a term with its weight, in one player's variables."""
-        (_, weight, function), places = self.terms[term], self.places[term]
-        varying = [self.attacked[at] == adversary for at in places]
-        if not any(varying):
-            return Curvature.AFFINE
-        return function.curvature(self.ranges[places.start : places.stop], varying).times(weight)
+    @cached_property
+    def curvatures(self) -> tuple[tuple[Curvature, Curvature], ...]:
+        """Of each term with its weight: in the user's variables, and in the adversary's."""
+        attacked, found = self.attacked.tolist(), []
+        for (_, weight, function), places in zip(self.terms, self.places, strict=True):
+            span = slice(places.start, places.stop)
+            turns = function.curve and math.isfinite(function.curve.turn)
+            ranges = self.ranges[span] if turns else None
+            found.append(_curvatures(function, weight > 0, tuple(attacked[span]), ranges))
+        return tuple(found)
 
     @cached_property
     def nonconcave(self) -> tuple[int, ...]:
         """The terms to branch on. In each, only the first argument is the user's."""
-        terms = range(len(self.terms))
-        return tuple(
-            j for j in terms if Curvature.CONCAVE not in self.curvature(j, adversary=False)
-        )
+        pairs = enumerate(self.curvatures)
+        return tuple(term for term, (ours, _) in pairs if Curvature.CONCAVE not in ours)
 
     @cached_property
     def profiles(self) -> tuple[Profile | None, ...]:
@@ -292,3 +292,16 @@ class StandardForm:
     def _floors(self) -> Floats | None:
         lows = [each.low for term in self.terms for each in term.curve.domain]
         return np.array(lows) if max(lows, default=-np.inf) > -np.inf else None
+
+
+@lru_cache(maxsize=256)
+def _curvatures(
+    function: Function, positive: bool, attacked: tuple[bool, ...], ranges: Sequence[Range] | None
+) -> tuple[Curvature, Curvature]:
+    """With no ranges, on the whole domain, so that a thousand terms of one kind ask once."""
+    ranges = ranges or [(each.low, math.inf) for each in function.domain]
+    ours, theirs = (
+        function.curvature(ranges, varying) if any(varying) else Curvature.AFFINE
+        for varying in ([not each for each in attacked], attacked)
+    )
+    return (ours, theirs) if positive else (ours.times(-1), theirs.times(-1))

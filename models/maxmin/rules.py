@@ -37,16 +37,17 @@ def check_terms(
 
     _check_domains(form, refuse)
     right, wrong = ("convex", "concave")[::sense]
-    for term, (_, weight, function) in enumerate(form.terms):
-        if Curvature.CONVEX not in (found := form.curvature(term, adversary=True)):
-            has = f"is {wrong}" if found else "has unknown curvature"
+    for term, (ours, theirs) in enumerate(form.curvatures):
+        if Curvature.CONVEX not in theirs:
+            has = f"is {wrong}" if theirs else "has unknown curvature"
             raise refuse(term, f"which {has} in the adversary's variables, and must be {right}")
-        if Curvature.CONCAVE not in (found := form.curvature(term, adversary=False)):
-            first, *others = (form.attacked[at] for at in form.places[term])
-            curve = function.curve if all(others) and not first else None
-            if curve is None or not (found or curve.below.times(weight) is Curvature.CONVEX):
-                has = f"is {right}" if found else "has unknown curvature"
-                raise refuse(term, f"which {has} in the user's variables, and must be {wrong}")
+    for term in form.nonconcave:
+        (_, weight, function), (ours, _) = form.terms[term], form.curvatures[term]
+        first, *others = (form.attacked[at] for at in form.places[term])
+        curve = function.curve if all(others) and not first else None
+        if curve is None or not (ours or curve.below.times(weight) is Curvature.CONVEX):
+            has = f"is {right}" if ours else "has unknown curvature"
+            raise refuse(term, f"which {has} in the user's variables, and must be {wrong}")
 
 
 def leaves_domain(whose: str, domain: Domain, least: float) -> str:

@@ -107,7 +107,7 @@ def test_a_known_answer_is_found_proved_and_saved(build, value, actions, tmp_pat
     ],
 )
 def test_each_files_formula_holds(module, over):
-    assert pg.verify(module.formula, of=module.build, over=over, games=10).passed
+    assert pg.verify(module.formula, of=module.build, over=over, games=10, prove=False).passed
 
 
 def test_an_action_is_valued_against_its_best_answer():
@@ -120,6 +120,26 @@ def test_an_action_is_valued_against_its_best_answer():
 @pytest.mark.parametrize(("distortion", "leak"), [(0, math.log(2)), (0.5, 0), (0.9, 0)])
 def test_the_ends_of_entropys_domain_are_ordinary(distortion, leak):
     assert proved(information.build(distortion)).value == pytest.approx(leak, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("prior", "distortion"),
+    [
+        ([0.5, 0.3, 0.15, 0.05], 0.3),
+        ([0.4, 0.3, 0.2, 0.05, 0.05], 0.4),
+        (np.arange(10, 0, -1) / 55, 0.5),
+        (np.arange(10, 0, -1) ** 2 / 385, 0.3),
+    ],
+)
+def test_rare_secrets_are_never_reported(prior, distortion):
+    """Erokhin's reverse water-filling. An unused report puts its relative entropies at (0, 0)."""
+    for used in range(len(prior), 1, -1):
+        kept = np.array(prior[:used])
+        if (level := (distortion - 1 + kept.sum()) / (used - 1)) < kept[-1]:
+            break
+    right = (1 - distortion) * math.log(1 - distortion) + (used - 1) * level * math.log(level)
+    found = proved(information.build(distortion, prior))
+    assert found.value == pytest.approx(right - kept @ np.log(kept), abs=1e-6)
 
 
 def test_the_worst_of_two_apps_and_what_mixing_gains():
