@@ -1,33 +1,53 @@
-"""Guards: their speed, and on real users the share released and the rise in belief allowed.
+"""Guards: their speed, and on real users the share released and the rise in belief.
 
-python benchmarks/guards.py [--studentlife FILE] [--foursquare FILE] [--figure FILE] [PART ...]
+python benchmarks/guards.py [--studentlife FILE] [--users N] [--other PYTHON] [PART ...]
 
-`speed` needs no data. `table`, `deltas` and `replay` take the StudentLife users' hourly buildings
-(columns uid, time, location), and `foursquare` the check-ins (user_id, location_id). It exits 1 if
-a target is missed or a check fails. Times are CPU times.
+`speed` needs no data, and with `--other` also times the version installed there. `held-out` and
+`baselines` take the StudentLife users' hourly buildings (columns uid, time, location). It exits 1
+if a check fails or a target for speed or for a rise is missed. Times are CPU times.
 """
 
 import argparse
+import resource
+import subprocess
 import sys
+import tempfile
 import time
+import tracemalloc
 import warnings
+from pathlib import Path
 
 import guard_baselines
+import guard_observers
 import numpy as np
 import pandas as pd
-from scipy.optimize import linprog
-from timing import duration, print_table, ratio, verdict
+from timing import duration, print_table, ratio
 
 import privgame as pg
-from privgame.formulations.observer.step import HighsStep
-from privgame.models.observer.promise import OBSERVERS
-from privgame.plots.style import BLUE, GREY, VERMILION, new_axes, save_figure
-from privgame.solvers.observer.guard import Walk
-from privgame.solvers.observer.rule import Rule
-from privgame.validation.proof.guards import GuardClaim, prove
 
-DELTA, DELTAS = 0.1, (0.02, 0.05, 0.1, 0.2, 0.3, 0.5)
-LEAST_OF_BOUND = {"online": 0.97, "offline": 0.70}
+DELTA = 0.1
+# Each judge's name, its cycle, whether it also saw the second half, and the most for its mean rise.
+JUDGES = (
+    ("by hour, first half", 24, False, 0.10),
+    ("by weekday and hour, first half", 168, False, 0.10),
+    ("by hour, both halves", 24, True, 0.22),
+)
+LEAST_SHARE = 0.30
+MAKE_FILES = """
+import numpy as np, privgame as pg
+random, moves = np.random.default_rng(0), np.eye(1000) / 2
+for row in moves:
+    row[random.choice(1000, 10, replace=False)] += random.dirichlet(np.ones(10)) / 2
+pg.save_guard(pg.protect(pg.Game(pg.Chain(moves), ["0"]), 0.1, "online"), "large.json")
+chain = pg.Chain([[0.7, 0.2, 0.1], [0.3, 0.6, 0.1], [0.5, 0.1, 0.4]], ["home", "work", "clinic"])
+game = pg.Game(chain, ["clinic"], {"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2})
+pg.save_guard(pg.protect(game, 0.1, "online"), "small.json")
+with open("readings.csv", "w") as file:
+    print("context,gps,wifi,bluetooth", file=file)
+    for row, name in enumerate(random.choice(chain.contexts, 200_000, p=chain.prior)):
+        position = '"{:.6f},{:.6f}"'.format(*random.uniform(40, 41, 2))
+        print(name, position, f"net-{row % 900};net-7;net-8", "pad-1;pad-2", sep=",", file=file)
+"""
 missed = []
 
 
@@ -36,241 +56,138 @@ def require(holds, what):
         missed.append(what)
 
 
-def cpu_time(work):
-    started = time.process_time()
-    result = work()
-    return time.process_time() - started, result
-
-
-def game_of(labels, ranks=(2,)):
-    """The sensitive contexts are those at the given ranks of frequency, from 0."""
-    chain = pg.Chain.fit(labels)
-    order = np.argsort(-chain.prior, kind="stable")
-    sensitive = [chain.contexts[order[rank]] for rank in ranks if rank < len(order)]
-    return pg.Game(chain, sensitive, weights=(0.5, 0.3, 0.2))
-
-
-def checked_guards(games, delta, observer):
-    guards = [pg.protect(game, delta, observer) for game in games]
-    proofs = [pg.prove(guard) for guard in guards]
-    require(all(proofs), f"the independent check, {observer} at δ = {delta}")
-    return guards, proofs
+def guard_for(table, sensitive):
+    (trace,) = pg.read_traces(table, report=lambda line: None)
+    return pg.protect(pg.Game(pg.Chain.fit(trace), [sensitive], {"gps": 1}), DELTA, slot="1h")
 
 
 def speed():
-    random = np.random.default_rng(0)
-    moves = random.dirichlet(np.full(40, 0.1), 40) * 0.3 + np.eye(40) * 0.7
-    game = pg.Game(pg.Chain(moves), ["0", "1", "2"])
-    made = pg.protect(game, DELTA).rule
-    lasts = np.flatnonzero(made.promise.harmless).tolist()
-    states = [(last, silent) for last in lasts for silent in range(30)]
-    steps = [made.steps.at(made.follow(*state)[0]) for state in states]
-    programs = [HighsStep(step) for step in steps]
-    assert all(program.is_needed for program in programs)
+    """A synthetic year in 40 contexts, after eight weeks to fit to."""
+    random, times = np.random.default_rng(0), pd.date_range("2024-01-01", periods=10_104, freq="h")
+    moves, life = random.dirichlet(np.full(40, 0.3), 40) * 0.4 + np.eye(40) * 0.6, [0]
+    while len(life) < len(times):
+        life.append(random.choice(40, p=moves[life[-1]]))
+    table = pd.DataFrame({"time": times, "context": [f"c{each}" for each in life]})
+    guard, year = guard_for(table[:1_344], "c1"), list(table[1_344:].itertuples(index=False))
 
-    def ours():
-        fresh = Rule(made.promise, made.offered, made.caution)
-        return [fresh.chances(*state) for state in states]
+    def run(sanitizer, rows):
+        for when, context in rows:
+            sanitizer.sanitize(context, guard_observers.READINGS, time=when)
 
-    def scipy():
-        """The same scaled and pruned programs, with the beliefs already worked out."""
-        answers = []
-        for program in map(HighsStep, steps):
-            bounds = np.column_stack([np.zeros_like(program.most), program.most])
-            found = linprog(program.costs, program.matrix, program.room, bounds=bounds)
-            answers.append(program.chances(found.x))
-        return answers
-
-    (mine, answers), (theirs, others) = (
-        min((cpu_time(work) for _ in range(3)), key=lambda run: run[0]) for work in (ours, scipy)
-    )
-    for step, answer, other in zip(steps, answers, others, strict=True):
-        require(abs(step.belief @ (answer - other)) < 1e-6, "agreement with SciPy")
-    require(theirs >= 5 * mine, "the speed of a step")
-    cells = [duration(each / len(states)) for each in (mine, theirs)]
+    started = time.process_time()
+    run(pg.Sanitizer(guard), year[:2_000])
+    step, sanitizer, held = (time.process_time() - started) / 2_000, pg.Sanitizer(guard), []
+    tracemalloc.start()
+    for rows in (year[:730], year[730:]):
+        run(sanitizer, rows)
+        held.append(tracemalloc.get_traced_memory()[0])
+    tracemalloc.stop()
+    require(step < 5e-3, "the speed of a step")
+    require(held[1] < held[0] + 500_000, "flat memory")
     print_table(
-        "An online guard's step in a new state, at 40 contexts",
-        ["guard", "SciPy", "times faster", "target"],
-        [[*cells, ratio(theirs / mine), verdict(theirs / mine, 5)]],
-    )
-    rows = []
-    for name, subject in (("policy", pg.solve(game)), ("guard", pg.protect(game, DELTA))):
-        for observer in OBSERVERS:
-            short, long = (
-                cpu_time(lambda s=subject, o=observer, n=count: pg.infer(s, o, steps=n))[0]
-                for count in (200_000, 2_000_000)
-            )
-            require(long <= 15 * short, "the growth of infer")
-            rows.append([name, observer, duration(short), duration(long), ratio(long / short)])
-    headings = ["against a", "observer", "200,000 steps", "2,000,000", "ratio, at most 15"]
-    print_table("infer at 40 contexts", headings, rows)
-
-
-def table(games):
-    """The mean over users of the share released, and of the largest rise that each allows."""
-    solved = [pg.solve(game).policy for game in games]
-    share = np.mean([each.game.chain.prior @ each.releases[:, 0].any(axis=1) for each in solved])
-    rows = []
-    for observer in OBSERVERS:
-        found = [pg.infer(policy, observer).contexts[0] for policy in solved]
-        rises = [each.worst_belief - each.prior for each in found]
-        rows.append(["the game's policy", observer, share, np.mean(rises), max(rises)])
-        beliefs, prior = [each.belief for each in found], np.mean([each.prior for each in found])
-        print(
-            f"\nAgainst the policy, an {observer} observer's mean belief when the user is there "
-            f"is {np.mean(beliefs):.3f}, from a prior of {prior:.3f}; above 0.5 for "
-            f"{sum(each > 0.5 for each in beliefs)} of {len(games)} users."
-        )
-        guards, proofs = checked_guards(games, DELTA, observer)
-        ours, bound = np.mean([(each.released, each.upper_bound) for each in guards], axis=0)
-        for name in ("mask", "simulatable", "probabilistic"):
-            baseline = getattr(guard_baselines, name)
-            checks = [prove(_claim(guard, baseline(guard.rule.promise))) for guard in guards]
-            rows.append([name, observer, *_summary(checks)])
-            require(name == "mask" or ours > rows[-1][2], f"more than the {name} check")
-        rows += [["guard", observer, *_summary(proofs)], ["bound", observer, bound]]
-        print(f"The {observer} guard releases {ours / bound:.1%} of the bound.")
-        require(ours >= LEAST_OF_BOUND[observer] * bound, f"the {observer} share")
-    print_table(
-        f"{len(games)} users, δ = {DELTA}",
-        ["method", "observer", "share released", "largest rise, mean", "largest rise, any user"],
-        [[*row[:2], *(f"{each:.3f}" for each in row[2:])] for row in rows],
+        "A guard with a clock, at 40 contexts",
+        ["a step, at most 5 ms", "memory held after a month", "after a year"],
+        [[duration(step), *(f"{each / 1e3:.0f} kB" for each in held)]],
     )
 
 
-def _claim(guard, chances):
-    promise = guard.rule.promise
-    about = (guard.sensitive, guard.delta, guard.observer)
-    return GuardClaim(guard.contexts, promise.matrix, promise.chain.prior, *about, chances)
+def beside(other):
+    """Whole commands, on files that the other version wrote."""
+
+    def seconds(python, *arguments):
+        before = resource.getrusage(resource.RUSAGE_CHILDREN)
+        subprocess.run([python, *arguments], cwd=folder, check=True, capture_output=True)
+        after = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+    rows, other = [], Path(other).absolute()
+    with tempfile.TemporaryDirectory() as folder:
+        seconds(other, "-c", MAKE_FILES)
+        for name, command in (
+            ("sanitize, 200,000 rows", "sanitize small.json readings.csv -o released.csv"),
+            ("prove, 1,000 contexts", "prove large.json"),
+        ):
+            arguments = ["-m", "privgame", *command.split()]
+            theirs, ours = (seconds(each, *arguments) for each in (other, sys.executable))
+            require(theirs >= 3 * ours, f"the speed of {name}")
+            rows.append([name, duration(theirs), duration(ours), ratio(theirs / ours)])
+    print_table("Beside the other version", ["", "other", "this", "times faster, at least 3"], rows)
 
 
-def _summary(proofs):
-    rises = [each.largest_rise for each in proofs]
-    return np.mean([each.released for each in proofs]), np.mean(rises), max(rises)
+def held_out(people):
+    """Fit on each user's first half, and run on the second. The third building is sensitive."""
+    found = [each for each in map(judged, people) if each]
+    share, *rises = np.mean(found, axis=0)
+    rows = [["share of readings released", f"{share:.3f}", f"{LEAST_SHARE:.2f} or more"]]
+    for (name, _, _, most), rise in zip(JUDGES, rises, strict=True):
+        require(rise <= most, f"the rise {name}")
+        rows.append([f"largest rise: {name}", f"{rise:.3f}", f"{most:.2f} or less"])
+    print_table(f"Held-out halves: means over {len(found)} users", ["", "found", "target"], rows)
 
 
-def deltas(title, games, values):
-    rows, shares = [], {name: [] for name in ("bound", *OBSERVERS)}
-    for delta in values:
-        rows.append([str(delta)])
-        for observer in OBSERVERS:
-            guards, proofs = checked_guards(games, delta, observer)
-            shares[observer].append(np.mean([each.released for each in guards]))
-            excess = max(each.largest_rise for each in proofs) - delta
-            silent = sum(not each.released for each in guards)
-            rows[-1] += [f"{shares[observer][-1]:.3f}", str(silent), f"{excess:.0e}"]
-        shares["bound"].append(np.mean([each.upper_bound for each in guards]))
-        rows[-1].append(f"{shares['bound'][-1]:.3f}")
-        print(*rows[-1], file=sys.stderr)
-    columns = [each for name in OBSERVERS for each in (name, "users silent", "largest rise − δ")]
-    print_table(title, ["δ", *columns, "bound"], rows)
-    return shares
+def judged(person):
+    half = len(person) // 2
+    ranked = person.location[:half].value_counts().index
+    if len(ranked) < 3:
+        return None
+    codes, names = pd.factorize(person.location)
+    slots = person.time.to_numpy() // 3600
+    life, cut = np.full(slots[-1] - slots[0] + 1, len(names)), slots[half] - slots[0]
+    life[(slots - slots[0])[::-1]] = codes[::-1]  # Each hour's first reading is written last.
+    times = pd.to_datetime((slots[0] + np.arange(len(life))) * 3600, unit="s", utc=True)
+    hours = (times.dayofweek * 24 + times.hour).to_numpy()
+    sanitizer = pg.Sanitizer(guard_for(person[:half], ranked[2]), seed=0)
+    seen, released = guard_observers.watched(sanitizer, names, life[cut:], times[cut:])
+    figures = [released.sum() / (len(person) - half)]
+    for _, cycle, saw_all, _ in JUDGES:
+        known = slice(None if saw_all else cut)
+        matrices = guard_observers.fitted(life[known], hours[known], len(names), cycle)
+        rises = guard_observers.rises(matrices, hours[cut:], seen, names.get_loc(ranked[2]))
+        figures.append(rises.max())
+    return figures
 
 
-def draw(shares, path):
-    ax = new_axes()
-    ax.plot(DELTAS, shares["bound"], ":", color=GREY, label="bound on any guard")
-    ax.plot(DELTAS, shares["online"], "o-", color=BLUE, ms=4, label="online guard")
-    ax.plot(DELTAS, shares["offline"], "s-", color=VERMILION, ms=4, label="offline guard")
-    ax.set(xlabel="δ, the largest rise in belief allowed", ylabel="Mean share of steps released")
-    ax.set(xlim=(0, None), ylim=(0, 1), title="48 StudentLife users")
-    ax.legend(frameon=False, loc="lower right")
-    save_figure(ax.figure, path)
-
-
-def replay(people):
-    """Fit on the first half of each trace, and run the guard on the second."""
+def baselines(people):
+    """With each user's plain chain as the truth, by the independent check."""
+    chains = [pg.Chain.fit(person.location) for person in people]
+    games = [pg.Game(c, [c.contexts[np.argsort(-c.prior, kind="stable")[2]]]) for c in chains]
     rows = []
-    for observer in OBSERVERS:
-        results = []
-        for person in people:
-            first, second = person[: len(person) // 2], person[len(person) // 2 :]
-            guard = pg.protect(game_of(first.location), DELTA, observer)
-            if guard.sensitive:
-                results.append(_replayed(guard, first, second))
-        means = np.nanmean(results, axis=0)
-        rows.append([observer, str(len(results)), *(f"{each:.3f}" for each in means)])
-    columns = ["share promised", "share released", "prior", "belief there", "largest rise"]
-    columns += ["really there, of silent steps", "really there, of all steps"]
-    columns += ["hour: belief there, no record", "hour: belief there", "hour: largest rise"]
-    print_table("Held-out halves, means over users", ["guard", "users", *columns], rows)
-
-
-def _replayed(guard, first, second):
-    chain, (column,) = guard.rule.promise.chain, guard.rule.promise.columns
-    index = {name: position for position, name in enumerate(chain.contexts)}
-    learned = pg.infer(guard, guard.observer, trace=list(second.location)).contexts[0]
-
-    walk, random, likelihoods, silent = Walk(guard.rule), np.random.default_rng(0), [], []
-    for context in map(index.get, second.location):
-        chances = guard.rule.decide(walk.known)
-        silent.append(not walk.step(context, random.random()))
-        likelihoods.append(1 - chances if silent[-1] else np.eye(len(chain))[context])
-    # The other observer fits a chain for each hour of the day, with one step of the plain chain
-    # added to each row.
-    steps, hours = first.location.map(index).to_numpy(), first.hour.to_numpy()
-    counts = np.tile(chain.matrix, (24, 1, 1))
-    np.add.at(counts, (hours[1:], steps[:-1], steps[1:]), 1)
-    matrices = (counts / counts.sum(axis=2, keepdims=True))[second.hour.to_numpy()]
-    offline = guard.observer == "offline"
-    hourly = _beliefs(chain.prior, matrices, likelihoods, offline)[:, column]
-    blind = _beliefs(chain.prior, matrices, np.ones_like(likelihoods), offline)[:, column]
-
-    there = (second.location == guard.sensitive[0]).to_numpy()
-    return [
-        *(guard.released, 1 - np.mean(silent), learned.prior),
-        *(
-            np.nan if learned.belief is None else learned.belief,
-            learned.worst_belief - learned.prior,
-        ),
-        *(there[silent].mean(), there.mean()),
-        *(each[there].mean() if there.any() else np.nan for each in (blind, hourly)),
-        (hourly - blind).max(),
-    ]
-
-
-def _beliefs(prior, matrices, likelihoods, offline):
-    laws = [prior]
-    for matrix, likelihood in zip(matrices, likelihoods, strict=True):
-        predicted = laws[-1] @ matrix
-        law = predicted * likelihood if predicted @ likelihood else predicted
-        laws.append(law / law.sum())
-    for step in range(len(matrices) - 1, 0, -1) if offline else ():
-        predicted = np.maximum(laws[step] @ matrices[step], 1e-300)
-        laws[step] = laws[step] * (matrices[step] @ (laws[step + 1] / predicted))
-    return np.array(laws[1:])
+    for observer in ("online", "offline"):
+        guards = [pg.protect(game, DELTA, observer) for game in games]
+        proofs = {"guard": list(map(pg.prove, guards))}
+        require(all(proofs["guard"]), f"the independent check, {observer}")
+        for name in ("probabilistic", "mask"):
+            proofs[name] = [guard_baselines.checked(name, guard) for guard in guards]
+        for name, found in proofs.items():
+            means = np.mean([(each.released, each.largest_rise) for each in found], axis=0)
+            rows.append([name, observer, *(f"{each:.3f}" for each in means)])
+    rows.append(["bound on any guard", "", f"{np.mean([g.upper_bound for g in guards]):.3f}", ""])
+    headings = ["method", "observer", "share released", "largest rise"]
+    print_table(f"Bare chains: means over {len(games)} users", headings, rows)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART")
-    for flag in ("--studentlife", "--foursquare", "--figure"):
-        parser.add_argument(flag, metavar="FILE")
+    parser.add_argument("--studentlife", metavar="FILE")
+    parser.add_argument("--users", type=int, help="take only the first few")
+    parser.add_argument("--other", metavar="PYTHON")
     given = parser.parse_args()
-    possible = ["speed", *["table", "deltas", "replay"] * bool(given.studentlife)]
-    possible += ["foursquare"] * bool(given.foursquare)
+    possible = ["speed", *["held-out", "baselines"] * bool(given.studentlife)]
     if not set(parts := given.parts or possible) <= set(possible):
         parser.error(f"with these files, the parts are {', '.join(possible)}")
-    warnings.filterwarnings("ignore", "Nothing can be released|The trace has contexts")
+    warnings.filterwarnings("ignore", "Nothing can be released")
     if "speed" in parts:
         speed()
+        if given.other:
+            beside(given.other)
     if given.studentlife:
         frame = pd.read_csv(given.studentlife).sort_values("time", kind="stable")
-        frame["hour"] = frame.time // 3600 % 24
-        people = [person for _, person in frame.groupby("uid")]
-        games = [game_of(person.location) for person in people]
-    if "table" in parts:
-        table(games)
-    if "replay" in parts:
-        replay(people)
-    if "deltas" in parts:
-        shares = deltas("StudentLife: mean share released", games, DELTAS)
-        if given.figure:
-            draw(shares, given.figure)
-    if "foursquare" in parts:
-        users = pd.read_csv(given.foursquare).groupby("user_id")
-        games = [game_of(list(user.location_id), ranks=(2, 3, 4)) for _, user in users]
-        deltas("Foursquare, three sensitive places: mean share released", games, DELTAS)
+        people = [person for _, person in frame.groupby("uid")][: given.users]
+        for part in (
+            each for each in (held_out, baselines) if each.__name__.replace("_", "-") in parts
+        ):
+            part(people)
     if missed:
         sys.exit(f"Missed: {'; '.join(dict.fromkeys(missed))}.")
 

@@ -81,16 +81,17 @@ def long_run_share(contexts, matrix, prior, chances, longest):
 def bound(matrix, prior, columns, delta, offered):
     """The least silence whose rows hold on average."""
     powers = itertools.accumulate([matrix] * 300, np.matmul, initial=np.eye(len(prior)))
-    rises = np.concatenate([(power[:, columns] - prior[columns] - delta).T for power in powers])
     lapse = 1e-10
     law = np.linalg.solve((np.eye(len(prior)) - (1 - lapse) * matrix).T, lapse * prior)
     law /= law.sum()
+    ceilings = np.minimum(prior, law)[columns] + delta
+    rises = np.concatenate([(power[:, columns] - ceilings).T for power in powers])
     free = offered & (rises <= 0).all(axis=0)
     limits = np.column_stack([law * ~free, law])
     return 1 - linprog(np.ones(len(law)), rises, np.full(len(rises), 1e-9), bounds=limits).fun
 
 
-def false_statements(entry, guard, is_share_confirmed=True):
+def false_statements(entry, guard):
     """What a saved entry says that is not so. Of the guard, only its chances are used."""
     contexts = [each["name"] for each in entry["contexts"]]
     prior = np.array([each["prior"] for each in entry["contexts"]], dtype=float)
@@ -101,13 +102,12 @@ def false_statements(entry, guard, is_share_confirmed=True):
     about = (contexts, matrix, prior, entry["sensitive"], entry["observer"], guard.chances)
     if (rise := largest_rise(*about)) > entry["delta"] + 1e-9:
         yield f"a belief rises by {rise}"
-    if is_share_confirmed:
-        for longest in (100, 2_000):  # Most silences are short, and following them takes time.
-            share = long_run_share(contexts, matrix, prior, guard.chances, longest)
-            if abs(share - entry["released"]) <= 2e-4:
-                break
-        else:
-            yield f"the share is {share}"
+    for longest in (100, 2_000):  # Most silences are short, and following them takes time.
+        share = long_run_share(contexts, matrix, prior, guard.chances, longest)
+        if abs(share - entry["released"]) <= 2e-4:
+            break
+    else:
+        yield f"the share is {share}"
     offered = [
         all(max(draw["release"]) >= 1e-7 for state in each["states"] for draw in state)
         for each in entry["contexts"]
@@ -139,7 +139,7 @@ def alter(entry, random):
             key = random.choice(["delta", "released", "upper_bound"])
             entry[key] = changed(entry[key])
         case 3:
-            key = random.choice(list(entry["caution"]))
+            key = random.choice(["ahead", "behind", "patience", "cover"])
             entry["caution"][key] = changed(entry["caution"][key])
         case 4:
             start = random.integers(len(contexts))
@@ -183,7 +183,7 @@ def trial(seed, folder):
         return "refused", [] if changes else [str(error)]
     if not proof:
         return "failed", [] if changes else list(proof.failures)
-    return "passed", list(false_statements(entry, guard, not proof.caveats))
+    return "passed", list(false_statements(entry, guard))
 
 
 def run(seeds):

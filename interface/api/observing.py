@@ -1,47 +1,62 @@
 """`infer` and `protect`: what an observer learns, and a guard that bounds it."""
 
+import re
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 
+from privgame.inputs.paths import PathLike
 from privgame.models.checks import one_of, whole
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays, Policy, Solution
+from privgame.models.context.places import Place
+from privgame.models.context.policy import Plays, Policy
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.maxmin.policy import Solution
 from privgame.models.maxmin.results import Draw
+from privgame.models.observer.clock import ELSEWHERE, Steps, clock_of, steps_of
+from privgame.models.observer.observers import Observers
 from privgame.models.observer.promise import OBSERVERS, Promise
 from privgame.models.observer.results import Inference
 from privgame.models.observer.signals import SEES
 from privgame.models.progress import Progress
-from privgame.solvers.observer.guard import Guard, make_guard
-from privgame.solvers.observer.inference import DEFAULT_STEPS, MAX_STEPS, observe
+from privgame.models.wording import listing
+from privgame.solvers.observer.fitting import guard_for_trace
+from privgame.solvers.observer.guard import Guard, guard_for_chain
+from privgame.solvers.observer.inference import DEFAULT_SLOTS, DEFAULT_STEPS, MAX_STEPS, observe
 from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer
 from privgame.validation.proof import guards as proof
 
 
 def infer(
     policy: Policy | Solution | Guard | object,
-    observer: str = "online",
+    observer: str = "offline",
     sees: str = "release",
     *,
     game: Game | None = None,
     trace: Trace | Iterable[object] | None = None,
-    steps: int = DEFAULT_STEPS,
+    steps: int | None = None,
     seed: int = 0,
     progress: Progress | None = None,
 ) -> Inference:
     """What an observer who knows the chain and the policy, or guard, comes to believe.
 
-    An "online" `observer` uses the steps so far, and an "offline" one the whole record. It `sees`
-    the "release", or only "silence". With `game`, the policy may have any form that `evaluate`
-    takes, such as "myopic". The estimate is from `steps` steps of the chain, or from a `trace`.
+    An "offline" `observer` uses the whole record, and an "online" one the steps so far. It `sees`
+    the "release", which is each granularity to two decimals, or only "silence". It also sees the
+    context whenever an attack on a policy succeeds, or a guard releases. With `game`, the policy
+    may have any form that `evaluate` takes, such as "myopic".
+
+    The estimate is from `steps` steps of the chain: 200,000 by default, or 10,000 slots of a guard
+    with a clock, whose observer here is the one that knows no time. On a `trace`, the filter starts
+    again after each gap, a context that the chain lacks is a silent step, and a short trace is
+    replayed up to 20 times with fresh coins.
     """
     offline = one_of("observer", observer, OBSERVERS) == "offline"
     one_of("value of sees", sees, SEES)
-    steps, seed = whole("steps", steps, 1, MAX_STEPS), whole("seed", seed)
     subject = policy.policy if isinstance(policy, Solution) else policy
     player: PolicyPlayer | GuardPlayer
     if game is not None:
@@ -56,24 +71,38 @@ def infer(
             f"infer takes a context game's policy or a guard, not a {type(policy).__name__}. For "
             "a baseline or a policy of your own, also give game=."
         )
-    if trace is not None and not isinstance(trace, Trace):
-        trace = Trace.from_labels(trace)
-    found = observe(player, tuple(sensitive), offline, steps, trace, seed, progress)
-    if trace is not None:
-        _warn_of_unknown(trace, player.chain)
+    guard = subject if isinstance(subject, Guard) else None
+    usual = DEFAULT_SLOTS if guard and guard.clock else DEFAULT_STEPS
+    steps = whole("steps", usual if steps is None else steps, 1, MAX_STEPS)
+    followed = None if trace is None else _followed(trace, player.chain, guard)
+    found = observe(player, (*sensitive,), offline, steps, followed, whole("seed", seed), progress)
     user = subject.user if isinstance(subject, Policy | Guard) else None
-    delta = subject.delta if isinstance(subject, Guard) else None
-    return Inference(user, observer, sees, delta, *found)
+    return Inference(user, observer, sees, guard.delta if guard else None, *found)
 
 
 def protect(
-    game_or_policy: Game | Policy | Solution, delta: float = 0.1, observer: str = "online"
+    game_or_policy: Game | Policy | Solution,
+    delta: float = 0.1,
+    observer: str = "offline",
+    *,
+    slot: str | timedelta | None = None,
+    time_zone: str | None = None,
+    places: PathLike | Sequence[Place] = (),
+    previous: Guard | None = None,
 ) -> Guard:
-    """A guard under which no belief in a sensitive context exceeds its prior by more than `delta`.
+    """A guard under which no observer's belief in a sensitive context rises by more than `delta`.
 
-    That covers now and the future for an "online" `observer`, and the past too for an "offline"
-    one. Made from a game, the guard releases in full or not at all. Made from a policy, it passes
-    the policy's release on or withholds it.
+    That covers the past, now and the future for an "offline" `observer`, and no past for an
+    "online" one. Made from a game, the guard releases in full or not at all. Made from a policy, it
+    passes the policy's release on or withholds it.
+
+    If the game's chain was fitted to a timed trace, the guard has a clock. Its steps are slots of
+    the length `slot`, such as "1h", by default from the trace's spacing, and in the trace's own
+    `time_zone`. It then holds against observers who know the hour and the weekday too. Any other
+    chain is taken as the truth, and each reading is a step.
+
+    With `places`, or their file, the guard labels positions itself. Give the guard that this one
+    replaces as `previous`, so that the hours that were always silent stay so.
     """
     source = game_or_policy.policy if isinstance(game_or_policy, Solution) else game_or_policy
     if not isinstance(source, Game | Policy):
@@ -81,42 +110,90 @@ def protect(
             f"protect takes a context game or its policy, not a {type(game_or_policy).__name__}."
         )
     game = source if isinstance(source, Game) else source.game
-    promise = Promise(game.chain, game.sensitive, delta, observer)
     plays, user = (source.plays, source.user) if isinstance(source, Policy) else (_full(game), None)
+    sensors, known = game.stage.sensors, _places(places, user, game.sensitive)
+    if known and game is source and all(re.fullmatch(r"sensor\d+", each) for each in sensors):
+        sensors, plays = ("gps",), tuple(((Draw(1.0, row[0][0].release[:1]),),) for row in plays)
     for stage, _ in game.stage_groups:
         if floor := stage.violation(np.zeros(len(stage.sensors))):
             message = f"A guard's silent steps break the game's limits: {floor}."
             warnings.warn(message, PrivgameWarning, stacklevel=2)
             break
-    return make_guard(promise, game.stages[0].sensors, plays, user)
+    if (timeline := game.chain.timeline) is None:
+        if slot is not None or time_zone is not None:
+            raise InputError("A slot or a time zone needs a trace whose rows have dates and times.")
+        promise = Promise(Observers(game.chain), game.sensitive, delta, observer)
+        return replace(guard_for_chain(promise, sensors, plays), user=user, places=known)
+    from privgame.inputs.times import duration
+
+    clock = clock_of(timeline, None if slot is None else duration("--slot", slot), time_zone)
+    by_context = dict(zip(game.contexts, plays, strict=True))
+    if game is source:
+        by_context[ELSEWHERE] = ((Draw(1.0, np.min([row[0][0].release for row in plays], 0)),),)
+    guard = guard_for_trace(
+        *(steps_of(timeline, clock, has_journeys=bool(known)), clock, tuple(game.sensitive)),
+        *(delta, observer, sensors, by_context, previous.silent_hours if previous else frozenset()),
+    )
+    return replace(guard, user=user, places=known)
 
 
 def prove_guard(guard: Guard, length: int | None = None) -> proof.GuardProof:
     """Check a guard by Bayes' rule over every silence of up to `length` steps."""
-    promise = guard.rule.promise
+    rule, observers = guard.rule, guard.rule.promise.observers
     claim = proof.GuardClaim(
-        *(guard.contexts, promise.matrix, promise.chain.prior, guard.sensitive),
+        *(guard.contexts, observers.moves(0)[0], observers.chain.prior, guard.sensitive),
         *(guard.delta, guard.observer),
-        chances=guard.chances,
+        chances=lambda last, silent, step: rule.follow(last, silent, step).chances,
         user=guard.user,
         released=guard.released,
         upper_bound=guard.upper_bound,
         certificate=guard.certificate,
-        offered=guard.rule.offered.tolist(),
+        offered=rule.offered.tolist(),
+        slot=guard.clock.seconds if guard.clock else None,
+        others=[(each.name, each.matrices()) for each in observers.habits],
+        floors=rule.caution.floors,
+        silent_hours=guard.silent_hours | guard.routine,
     )
-    return proof.prove(claim, proof.DEFAULT_LENGTH if length is None else length)
+    return proof.prove(claim, length)
+
+
+def _places(
+    given: PathLike | Sequence[Place], user: str | None, sensitive: Iterable[str]
+) -> tuple[Place, ...]:
+    if not isinstance(given, Sequence) or isinstance(given, str):
+        from privgame.saved.places import read_places
+
+        given = places_of(read_places(given), user, given)
+    places = tuple(Place(*each) for each in given)
+    if places and (unplaced := {*sensitive} - {each.name for each in places}):
+        raise InputError(
+            f"The places do not say where {listing(sorted(unplaced))} is, so its positions could "
+            "be released. Save the places in the run that writes the trace."
+        )
+    return places
+
+
+def places_of(
+    by_user: dict[str | None, tuple[Place, ...]], user: str | None, path: PathLike
+) -> tuple[Place, ...]:
+    """One user's places. Where the file or the trace names nobody, the file must hold one user."""
+    is_only = len(by_user) == 1 and None in (user, *by_user)
+    if found := next(iter(by_user.values())) if is_only else by_user.get(user):
+        return found
+    raise InputError(f"{path} has no places for the user {user!r}, but for {listing(by_user)}.")
 
 
 def _player_in(game: Game, policy: object, sees: str) -> PolicyPlayer:
     """Any form of a policy, against its own worst-case adversary."""
     from privgame.validation.checks.evaluating import evaluate
-    from privgame.validation.checks.given_policies import as_plays
 
     if not isinstance(game, Game):
         raise InputError(f"game must be a privgame.Game, not a {type(game).__name__}.")
     if isinstance(policy, Guard):
         raise InputError("A guard holds its own chain: leave out game=.")
-    return PolicyPlayer(game, as_plays(game, policy), evaluate(game, policy).attacks, sees)
+    played = evaluate(game, policy).policy
+    assert isinstance(played, Policy)
+    return PolicyPlayer(game, played.plays, played.attacks, sees)
 
 
 def _full(game: Game) -> Plays:
@@ -134,9 +211,17 @@ def _full(game: Game) -> Plays:
     return tuple(plays)
 
 
-def _warn_of_unknown(trace: Trace, chain: Chain) -> None:
-    known = set(chain.contexts)
-    is_unknown = np.array([name not in known for name in trace.contexts])
-    if is_unknown[trace.steps[trace.steps != BREAK]].any():
+def _followed(given: Trace | Iterable[object], chain: Chain, guard: Guard | None) -> Steps:
+    """A trace's steps: the slots of a guard's clock, or else its rows."""
+    trace = given if isinstance(given, Trace) else Trace.from_labels(given)
+    if guard is None or guard.clock is None:
+        rows = np.flatnonzero(trace.steps != BREAK)
+        steps = Steps(trace.contexts, rows, trace.steps[rows].astype(np.intp), rows[:0])
+    elif trace.timeline is None:
+        raise InputError(f"The guard goes by {guard.clock}, and the trace has no times.")
+    else:
+        steps = steps_of(trace.timeline, guard.clock, has_journeys=bool(guard.places))
+    if len({steps.labels[at] for at in np.unique(steps.contexts)} - {*chain.contexts}) > 0:
         message = "The trace has contexts that the chain lacks. Each such step is a silent one."
         warnings.warn(message, PrivgameWarning, stacklevel=3)
+    return steps

@@ -12,6 +12,8 @@ from privgame.saved.writing import replacing
 
 # The kinds of example that have a name of their own.
 _ALIASES = {"scenario": "four-places"}
+# The examples that come with another.
+_COMPANIONS = {"track": "positions"}
 
 
 def example(
@@ -51,7 +53,7 @@ def _bundled() -> dict[str, dict[Path, Path]]:
     for entry in [*_visible(examples), *_visible(examples / "gallery"), lessons]:
         files = [each for each in _visible(entry) if each.is_file()] if entry.is_dir() else [entry]
         found[entry.stem] = {each.relative_to(entry.parent): each for each in files}
-    return found
+    return found | {name: found[name] | found[other] for name, other in _COMPANIONS.items()}
 
 
 def _visible(folder: Path) -> list[Path]:

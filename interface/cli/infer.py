@@ -1,6 +1,6 @@
 """`privgame infer`."""
 
-from dataclasses import asdict
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -28,7 +28,7 @@ def infer(
     ],
     columns: TraceOptions,
     workers: Workers,
-    observer: Observer = "online",
+    observer: Observer = "offline",
     sees: Annotated[
         Literal["release", "silence"],
         typer.Option(help="What is released, or only whether anything is."),
@@ -41,7 +41,10 @@ def infer(
         Literal["fixed", "myopic", "reduced"] | None,
         typer.Option(help="Observe this baseline in the policy's game instead."),
     ] = None,
-    steps: Annotated[int, typer.Option(min=1, help="How many steps to simulate.")] = 200_000,
+    steps: Annotated[
+        int | None,
+        typer.Option(min=1, help="How many steps to simulate: 200,000, or 10,000 with a clock."),
+    ] = None,
     seed: Seed = 0,
     user: Users = None,
     plot: Annotated[
@@ -97,12 +100,12 @@ def _followed(
     from privgame.inputs.traces import read_traces
 
     if path is None:
-        for name in (name for name, value in vars(columns).items() if value):
+        for name in columns.given():
             raise InputError(
                 f"--{name.replace('_', '-')} says how to read --trace, which was not given."
             )
         return {user: (subject, None) for user, subject in subjects.items()}
-    traces = {each.user: each for each in read_traces(path, **asdict(columns))}
+    traces = {each.user: each for each in read_traces(path, **columns.given())}
     if list(subjects) == [None]:
         return {user: (subjects[None], trace) for user, trace in traces.items()}
     if list(traces) == [None] and len(subjects) == 1:
@@ -125,8 +128,6 @@ def _observe(
     options: dict[str, Any],
     bar: str | None,
 ) -> "Inference":
-    from dataclasses import replace
-
     from privgame.api import observing
     from privgame.models.context.policy import Policy
 

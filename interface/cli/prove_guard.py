@@ -34,12 +34,12 @@ def _entry(proof: "GuardProof") -> dict[str, object]:
 
 def _show(proofs: "list[GuardProof]") -> None:
     output.print_table(
-        ["user", "observer", "δ", "largest rise", "released", "holds"],
+        ["user", "observers", "δ", "largest rise", "released", "holds"],
         [
             (
-                *(each.user, each.observer, f"{each.delta:g}", f"{each.largest_rise:.9f}"),
-                each.released,
-                "NO" if not each.passed else "in part" if each.caveats else "yes",
+                *(each.user, f"{len(each.observers)} {each.observer}", f"{each.delta:g}"),
+                *(f"{each.largest_rise:.9f}", each.released),
+                "NO" if each.failures else "in part" if each.caveats else "yes",
             )
             for each in proofs
         ],
@@ -53,14 +53,14 @@ def _show(proofs: "list[GuardProof]") -> None:
     if closest.largest:
         output.say(f"Closest to its limit: {whose(closest)}{closest.largest}.")
     for each in proofs:
-        for text in (*each.failures, *each.caveats):
+        for text in (*each.failures, *each.caveats, *each.remarks):
             output.say(whose(each) + text)
     if failed := sum(not each for each in proofs):
-        output.say(f"The check fails for {failed:,} of {len(proofs):,} guards.")
+        output.say(f"Not all is proved of {failed:,} of {len(proofs):,} guards.")
     else:
-        stated = "bound holds" if any(each.caveats for each in proofs) else "share and bound hold"
-        output.say(f"No belief rises by more than δ, and the stated {stated}.")
+        output.say("No observer's belief rises by more than δ, and all that is stated holds.")
+    length = min(each.length for each in proofs)
     output.say(
-        f"Every silence of up to {proofs[0].length:,} steps was checked. The chance that a silence "
+        f"Every silence of up to {length:,} steps was checked. The chance that a silence "
         f"lasts longer is at most {max(each.longer for each in proofs):.2g}. See --length."
     )

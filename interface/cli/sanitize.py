@@ -4,23 +4,23 @@ import io
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import partial
-from itertools import islice
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TextIO
+from typing import TYPE_CHECKING, Annotated, Any, Literal, TextIO
 
 import typer
 
 from privgame.cli import output
 from privgame.models.errors import InputError
-from privgame.saved.writing import check_destination, text_stream, write_json
+from privgame.saved.writing import check_destination, text_stream
 
 if TYPE_CHECKING:
-    from privgame.middleware.state import UserState
+    from privgame.middleware.store import Store
+    from privgame.middleware.streams import Sanitizing
 
-_ROWS_FOR_EACH_SAVE = 10_000
-_IS_JSON = {".csv": False, ".jsonl": True, ".ndjson": True}
+_ROWS_AT_ONCE = 2_000
+# Whether a suffix calls for JSON Lines. None leaves the format as it came.
+_IS_JSON = {".csv": False, ".jsonl": True, ".ndjson": True, ".txt": None, "": None}
 
 
 def sanitize(
@@ -31,19 +31,24 @@ def sanitize(
         Path,
         typer.Argument(
             metavar="READINGS",
-            help="CSV or JSON Lines: a context and each sensor; - is standard input.",
+            help="CSV or JSON Lines of times, contexts and sensors; - is standard input.",
         ),
     ],
     destination: Annotated[
         Path | None,
-        typer.Option("--output", "-o", metavar="FILE", help="Write here, not to standard output."),
+        typer.Option(
+            "--output",
+            "-o",
+            metavar="FILE",
+            help="Write this .csv or .jsonl file, not standard output.",
+        ),
     ] = None,
     user: Annotated[
         str | None, typer.Option(metavar="NAME", help="Use only this user's policy or guard.")
     ] = None,
     keep: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="Pass a column such as the time through unchanged."),
+        typer.Option(metavar="COLUMN", help="Pass a column such as the user through unchanged."),
     ] = None,
     kind: Annotated[
         list[str] | None,
@@ -60,69 +65,80 @@ def sanitize(
     seed: Annotated[int | None, typer.Option(help="Repeat the coin flips. For tests only.")] = None,
     state: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="Resume a guard from this file, and keep it up to date."),
+        typer.Option(metavar="FILE", help="Keep the guard's state here, and not beside its file."),
     ] = None,
+    time_column: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="The name of the column of times.")
+    ] = None,
+    date_order: Annotated[
+        Literal["day-first", "month-first", "year-first"] | None,
+        typer.Option(help="How to read a date such as 01/02/03."),
+    ] = None,
+    unguarded: Annotated[
+        bool,
+        typer.Option("--unguarded", help="Apply a policy as it is, though its silences may leak."),
+    ] = False,
 ) -> None:
-    """Coarsen sensor readings to a policy's granularity, or pass them through a guard."""
-    from privgame.middleware.readings import STANDARD_INPUT
-    from privgame.middleware.releases import ReleaseWriter
-    from privgame.middleware.sanitizer import Sanitizer
+    """Pass sensor readings through a guard, or through a policy, which is guarded first."""
+    from privgame.middleware.gate import Options
+    from privgame.middleware.readings import STANDARD_INPUT, standard_input
+    from privgame.middleware.store import Store, state_beside
     from privgame.middleware.streams import Sanitizing
     from privgame.saved.guards import load_policies_or_guards
-    from privgame.solvers.observer.guard import Guard
 
-    is_piped = str(readings) == STANDARD_INPUT
+    if destination and destination.suffix.lower() not in _IS_JSON:
+        raise InputError(f"Cannot write {destination}: sanitize writes .csv or .jsonl.")
+    if unguarded and state:
+        raise InputError("--state is for a guard, and an unguarded policy has none.")
+    chosen = load_policies_or_guards(policy, [] if user is None else [user])
+    state = None if unguarded else state or state_beside(policy)
+    piped = standard_input() if str(readings) == STANDARD_INPUT else None
     for written, other in ((destination, state), (state, None)):
         if written:
-            check_destination(written, policy, None if is_piped else readings, other)
-            if is_piped and _is_standard_input(written):
+            check_destination(written, policy, readings if piped is None else None, other)
+            if piped is not None and _is_same_file(written, piped):
                 raise InputError(f"Writing {written} would overwrite the input. Name another file.")
-    make = partial(Sanitizer, kinds=_pairs("kind", kind), scales=_pairs("scale", scale), seed=seed)
-    chosen = load_policies_or_guards(policy, [] if user is None else [user])
-    is_guard = isinstance(chosen[0], Guard)
-    if state and not is_guard:
-        raise InputError(f"--state is for a guard, and {policy} holds a policy, which has none.")
-    rows = Sanitizing(chosen, readings, keep or [], make, _states(state) if state else None)
-    as_json = _IS_JSON.get(destination.suffix.lower() if destination else "", rows.is_json)
-    live = not os.path.isfile(_descriptor() if is_piped else readings)
-    appears_whole = destination is not None and (destination.is_file() or not destination.exists())
-    with _opened(destination, live=live) as stream:
-        writer = ReleaseWriter(stream, rows.columns, as_json=as_json)
-        # No row may be seen before the state that accounts for it is on the disk.
-        remaining, size = iter(rows), _ROWS_FOR_EACH_SAVE if state and not live else 1
-        while batch := list(islice(remaining, size)):
-            if state and not appears_whole:
-                write_json(state, rows.state())
-            for released in batch:
-                writer.write(released)
-        if state:
-            write_json(state, rows.state())
-    output.note(rows.summary())
+    options, store = (
+        Options(_pairs("kind", kind), _pairs("scale", scale), seed, unguarded),
+        Store(state),
+    )
+    if state and not state.exists():
+        output.note(f"The guard starts afresh, and keeps its state in {state}.")
+    rows = Sanitizing(chosen, readings, options, store, keep or [], time_column, date_order)
+    output.note(_pass_through(rows, store, destination))
     for line in rows.notes:
         output.note(line, kind="warning")
-    if is_guard and not state:
-        output.note("If later readings continue these, every run needs --state FILE.")
 
 
-def _states(path: Path) -> "dict[str | None, UserState]":
-    from privgame.inputs.documents import read_document
-    from privgame.middleware.state import state_entries
+def _pass_through(rows: "Sanitizing", store: "Store", destination: Path | None) -> str:
+    """No row is seen before the state that accounts for it is on the disk.
 
-    if path.exists():
-        return state_entries(read_document(path), str(path))
-    output.note(f"{path} is new, so the guard starts from the prior.")
-    return {}
+    A file holds the lock throughout, and a live stream only while it has rows to decide.
+    """
+    from privgame.middleware.releases import ReleaseWriter
+
+    as_json = _IS_JSON[destination.suffix.lower() if destination else ""]
+    is_live, writer = rows.readings.is_live, None
+    # If the run fails before such a file appears, its slots can be decided again.
+    appears_whole = destination is not None and (destination.is_file() or not destination.exists())
+    with nullcontext() if is_live else store.held(), _opened(destination) as stream:
+        for batch in rows.readings.batches(_ROWS_AT_ONCE):
+            with store.held() if is_live else nullcontext():
+                released = rows.release(batch)
+                if is_live or not appears_whole:
+                    store.save()
+            writer = writer or ReleaseWriter(
+                stream, rows.columns, as_json=rows.is_json if as_json is None else as_json
+            )
+            for row in released:
+                writer.write(row)
+            stream.flush()
+        summary = rows.summary()
+        store.save()
+    return summary
 
 
-def _descriptor() -> int:
-    try:
-        return sys.stdin.fileno()
-    except (AttributeError, OSError):  # It is closed, or is not the system's.
-        return -1
-
-
-def _is_standard_input(path: Path) -> bool:
-    descriptor = _descriptor()
+def _is_same_file(path: Path, descriptor: int) -> bool:
     return path.is_file() and os.path.isfile(descriptor) and os.path.samefile(path, descriptor)
 
 
@@ -133,12 +149,10 @@ def _pairs(flag: str, values: list[str] | None) -> dict[str, Any]:
 
 
 @contextmanager
-def _opened(destination: Path | None, *, live: bool) -> Iterator[TextIO]:
-    """Where releases go. A reader at the end of a live pipe gets each line as it is made."""
-
+def _opened(destination: Path | None) -> Iterator[TextIO]:
     if destination is None:
         if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=live)
+            sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
         yield sys.stdout
         return
     with text_stream(destination) as stream:

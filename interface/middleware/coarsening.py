@@ -15,7 +15,7 @@ from numbers import Real
 
 import numpy as np
 
-from privgame.middleware.names import is_clearly_names, names_in, unbracketed
+from privgame.middleware.names import is_clearly_names, mentions, names_in, unbracketed
 from privgame.middleware.positions import axes, plain_position
 from privgame.models.errors import InputError
 
@@ -28,6 +28,7 @@ _KIND_BY_NAME = {
 }
 _ABSENT = ("", "na", "n/a", "nan", "null", "none", "[]")
 _NUMERAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
+_PLAIN_POSITION = re.compile(r"(-?[0-9]{1,2}\.[0-9]{1,30}), ?(-?[0-9]{1,3}\.[0-9]{1,30})")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:(?P<mark>[,.'\xa0\u202f])\d{3})+(?!(?P=mark))[.,]\d+")
 
 
@@ -57,19 +58,39 @@ def kind_by_form(reading: object) -> str:
     raise MalformedError("has no clear kind")
 
 
-def coarsen(reading: object, kind: str, granularity: float, scale: float | None = None) -> object:
-    """None at granularity 0, and the reading itself at 1. `scale` is the widest cell or bin."""
+def position_in(reading: object) -> list[float] | None:
+    """The latitude and the longitude, if the reading is a position."""
+    if isinstance(reading, str) and (plain := _PLAIN_POSITION.fullmatch(reading)):
+        values: list[float] | None = [float(plain[1]), float(plain[2])]
+    else:
+        values = _values(plain_position(reading), COORDINATES)
+    return values if values and _is_position(values) else None
+
+
+def coarsen(
+    reading: object,
+    kind: str,
+    granularity: float,
+    scale: float | None = None,
+    secrets: re.Pattern[str] | None = None,
+) -> object:
+    """None at granularity 0, and the reading itself at 1, but for names that hold `secrets`.
+
+    `scale` is the widest cell or bin.
+    """
     if isinstance(reading, np.ndarray):
         reading = reading.tolist()
     if kind == NAMES:
-        return _cut(reading, granularity)
-    if kind == COORDINATES:
-        reading = plain_position(reading)
-    values = _values(reading, kind)
-    if values is None or (kind == COORDINATES and not _is_position(values)):
+        return _cut(reading, granularity, secrets)
+    values = position_in(reading) if kind == COORDINATES else _values(reading, kind)
+    if values is None:
         raise MalformedError("is not a number" if kind == NUMBER else "is not a position")
     if granularity == 0:
         return None
+    if kind == COORDINATES and not (
+        isinstance(reading, str) and _PLAIN_POSITION.fullmatch(reading)
+    ):
+        reading = plain_position(reading)
     if granularity == 1:
         # A fix may carry more than its position, and the policy speaks of nothing more.
         return (
@@ -158,9 +179,11 @@ def _refilled(reading: object, values: list[float]) -> object:
     return values[0]
 
 
-def _cut(reading: object, granularity: float) -> object:
+def _cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -> object:
     if (listing := names_in(reading)) is None:
         raise MalformedError("is not a list of names")
-    count, first = listing
-    kept = _share(count, granularity)
-    return first(kept) if kept else None
+    names, rebuilt = listing
+    kept = names[: _share(len(names), granularity)]
+    if secrets and mentions(secrets, reading):
+        kept = [name for name in kept if not mentions(secrets, name)]
+    return rebuilt(kept) if kept else None

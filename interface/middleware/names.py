@@ -1,9 +1,10 @@
 """Lists of names, such as the networks of a scan: telling them from other text, and cutting."""
 
 import re
-from collections.abc import Callable, Container, Mapping, Sequence
-from itertools import islice
+import unicodedata
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from numbers import Real
+from typing import Any
 
 from privgame.middleware.positions import axes, may_hide_more
 
@@ -17,8 +18,34 @@ _NAME_KEYS = ("ssid", "bssid", "name", "address", "mac")
 _STRENGTH_KEYS = ("rssi", "level")
 _DECIBELS: Container[object] = range(-150, 1)
 
-# How many names a reading has, and a function that gives its first few in the same form.
-Listing = tuple[int, Callable[[int], object]]
+# Most lists are words or hardware addresses between semicolons, and need no closer look.
+_WORD = r"(?:[A-Za-z][\w-]*+(?: [A-Za-z][\w-]++)*+|\w\w(?::\w\w){5})"
+_PLAIN_LIST = re.compile(rf"{_WORD}(?:;{_WORD})*+", re.ASCII)
+_ACCENTS = re.compile("[\u0300-\u036f]")
+
+# A reading's names, and a function that puts some of them back in its form.
+Listing = tuple[list[Any], Callable[[list[Any]], object]]
+
+
+def pattern_of(labels: Iterable[str]) -> re.Pattern[str] | None:
+    """What `mentions` looks for: a label's letters and digits, with anything else between them."""
+    keys = [re.sub(r"[\W_]", "", _folded(each)) for each in labels]
+    # Too many names hold "a" or "12" by chance, so such a label must stand alone.
+    alone = [key for key in keys if key.isdigit() or (key.isascii() and 0 < len(key) < 3)]
+    spellings = [rf"(?<![^\W_]){key}(?![^\W_])" for key in alone]
+    spellings += [r"[\W_]*+".join(key) for key in keys if key and key not in alone]
+    return re.compile("|".join(spellings)) if spellings else None
+
+
+def mentions(labels: re.Pattern[str], value: object) -> bool:
+    """Whether a value holds one of the labels, whatever its case, accents and punctuation."""
+    return labels.search(_folded(str(value))) is not None
+
+
+def _folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    return _ACCENTS.sub("", unicodedata.normalize("NFKD", text)).casefold()
 
 
 def is_clearly_names(text: str) -> bool:
@@ -34,13 +61,17 @@ def names_in(reading: object) -> Listing | None:
         if axes(reading) or not _are_names(list(reading)):
             return None
         is_scan = all(map(_is_strength, reading.values()))
-        return (len(reading), lambda kept: dict(islice(reading.items(), kept))) if is_scan else None
+        return (list(reading.items()), dict) if is_scan else None
     if not isinstance(reading, list | tuple):
         return None
     if not any(isinstance(each, Mapping) for each in reading):
-        return (len(reading), lambda kept: reading[:kept]) if _are_names(reading) else None
+        return (
+            (list(reading), list if isinstance(reading, list) else tuple)
+            if _are_names(reading)
+            else None
+        )
     records = [_scanned(each) for each in reading]
-    return (len(records), lambda kept: records[:kept]) if all(records) else None
+    return (records, list) if all(records) else None
 
 
 def unbracketed(text: str) -> tuple[str, str, str]:
@@ -56,6 +87,8 @@ def _closes_early(text: str) -> bool:
 
 
 def _in_text(text: str) -> Listing | None:
+    if _PLAIN_LIST.fullmatch(text):
+        return text.split(";"), ";".join
     opening, inner, closing = unbracketed(text)
     found = list(_NAME.finditer(inner))
     names = [name[0] for name in found]
@@ -63,10 +96,12 @@ def _in_text(text: str) -> Listing | None:
     if may_hide_more(text) or any(map(_UNCLOSED.search, names[:-1])) or not _are_names(names):
         return None
 
-    def first(kept: int) -> str:
-        return text if kept == len(found) else opening + inner[: found[kept - 1].end()] + closing
+    def rebuilt(kept: list[str]) -> str:
+        if kept != names[: len(kept)]:
+            return opening + inner[found[0].end() : found[1].start()].join(kept) + closing
+        return text if kept == names else opening + inner[: found[len(kept) - 1].end()] + closing
 
-    return len(found), first
+    return names, rebuilt
 
 
 def _are_names(names: Sequence[object]) -> bool:

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-LATITUDES, LONGITUDES = AXES = (("lat", "latitude"), ("lon", "lng", "long", "longitude"))
+from privgame.inputs.places.coordinates import LATITUDES, LONGITUDES
 
 _LONGEST = 2_000
 _DEGREES = r"[-+]?\d{1,3}(?:\.\d{1,30})?"
@@ -54,7 +54,9 @@ def plain_position(reading: object) -> object:
 
 def axes(reading: Mapping[Any, object]) -> list[Any]:
     """The keys of the latitude and the longitude, if there is exactly one of each."""
-    found = [[key for key in reading if str(key).lower() in names] for names in AXES]
+    found = [
+        [key for key in reading if str(key).lower() in names] for names in (LATITUDES, LONGITUDES)
+    ]
     return [keys[0] for keys in found] if all(len(keys) == 1 for keys in found) else []
 
 

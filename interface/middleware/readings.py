@@ -7,11 +7,13 @@ pull the next rows' contexts into a reading, and a message would write them out.
 import io
 import json
 import math
+import os
 import re
+import select
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from functools import partial
 from itertools import chain, dropwhile, islice
 from typing import cast
 
@@ -26,18 +28,12 @@ from privgame.models.wording import listing
 
 Record = dict[str, object]
 Line = tuple[int, str]
+ParsedLine = tuple[int, Record | None]
+"""A line's number, and its values by the wanted names, or None if it could not be read."""
 
 STANDARD_INPUT = "-"
 # A line with no value on it: separators, a rule of dashes, or the fence around a pasted table.
 _DECORATION = re.compile(r"""[\s;,|"]*+|(?=.*[-=_]{3})[-=_+:\s;,|]*+|```\w*""")
-
-
-@dataclass(frozen=True)
-class ParsedLine:
-    """`values` is keyed by the wanted names. It is None if the line could not be read."""
-
-    line: int
-    values: Record | None
 
 
 class Readings:
@@ -54,15 +50,20 @@ class Readings:
         on_columns: Callable[[Sequence[str], Sequence[str]], None],
     ) -> None:
         self._source, self._on_columns = source_name(path), on_columns
-        self._needed, self._wanted = set(wanted), {*wanted, *optional}
+        taken = set(map(name_key, wanted))
+        others = {name_key(name): name for name in optional if name_key(name) not in taken}
+        self._needed, self._wanted = set(wanted), {*wanted, *others.values()}
         # "wifi (5 GHz)" and "wifi (2.4 GHz)" share a key, which then stands for neither.
         self._by_key: dict[str, str | None] = {}
         for name in self._wanted:
             key = name_key(name)
-            self._by_key[key] = name if key and key not in self._by_key else None
+            is_new = key and key not in self._by_key
+            self._by_key[key] = name if is_new else None
+        self._descriptor = standard_input() if str(path) == STANDARD_INPUT else -1
+        self.is_live = not os.path.isfile(self._descriptor if str(path) == STANDARD_INPUT else path)
         self.columns: list[str] | None = None
         """The wanted names that a CSV header holds. JSON Lines has no header."""
-        lines = dropwhile(lambda line: _DECORATION.fullmatch(line[1]), _lines(path))
+        lines = dropwhile(lambda line: _DECORATION.fullmatch(line[1]), self._lines(path))
         opening = []
         for line in islice(lines, SAMPLE_ROWS):
             opening.append(line)
@@ -74,6 +75,30 @@ class Readings:
             self.rows = self._json_rows(chain(opening[-1:], lines))
         else:
             self.rows = self._csv_rows(chain(opening, lines))
+
+    def batches(self, most: int) -> Iterator[list[ParsedLine]]:
+        """The rows, a few at a time. No row of a live stream waits for the next one to come."""
+        batch = []
+        for row in self.rows:
+            batch.append(row)
+            if len(batch) == most or (self.is_live and not self._has_more()):
+                yield batch
+                batch = []
+        yield batch
+
+    def _has_more(self) -> bool:
+        try:
+            return bool(select.select([self._descriptor], [], [], 0)[0])
+        except (OSError, ValueError):  # Windows can ask this only of a socket.
+            return False
+
+    def _lines(self, path: PathLike) -> Iterator[Line]:
+        """The lines that hold something, with their numbers."""
+        opened = _opened_input() if str(path) == STANDARD_INPUT else open_bytes(path)
+        with opened as stream, as_text(stream) as text:
+            for number, line in enumerate(iter(partial(read_line, text, self._source), ""), 1):
+                if line.strip(" \n\0\x1a\ufeff"):
+                    yield number, line.rstrip("\n").lstrip("\ufeff")
 
     def _known(self, name: str) -> str | None:
         return name if name in self._wanted else self._by_key.get(name_key(name))
@@ -109,7 +134,7 @@ class Readings:
             return (separator in text and not underlines) or not _DECORATION.fullmatch(text)
 
         return (
-            ParsedLine(number, values(text))
+            (number, values(text))
             for place, (number, text) in enumerate(lines)
             if is_row(place, text)
         )
@@ -119,11 +144,11 @@ class Readings:
             for separator in SEPARATORS:
                 header = [cleaned(cell) for cell in split_line(text, separator)]
                 known = set(map(self._known, header)) - {None}
-                if "context" in known and len(known) > 1:
+                if len(known) > 1:
                     return separator, header
         raise InputError(
-            f"{self._source} is not CSV with a header that names `context` and a sensor, nor JSON "
-            f"Lines. The names that we look for are {listing(sorted(self._needed), 12)}."
+            f"{self._source} is not CSV with a header that names `context` or `time`, and a "
+            f"sensor, nor JSON Lines. The names are {listing(sorted(self._needed), 12)}."
         )
 
     def _json_rows(self, lines: Iterator[Line]) -> Iterator[ParsedLine]:
@@ -146,27 +171,25 @@ class Readings:
                 self._on_columns(list(positions), matched[1])
             if isinstance(record, dict):
                 cells = list(record.values())
-                yield ParsedLine(number, {name: cells[at] for name, at in positions.items()})
+                yield number, {name: cells[at] for name, at in positions.items()}
             else:
-                yield ParsedLine(number, None)
+                yield number, None
 
 
 def source_name(path: PathLike) -> str:
     return "standard input" if str(path) == STANDARD_INPUT else str(path)
 
 
-def _lines(path: PathLike) -> Iterator[Line]:
-    """The lines that hold something, with their numbers."""
-    name = source_name(path)
-    opened = _standard_input() if str(path) == STANDARD_INPUT else open_bytes(path)
-    with opened as stream, as_text(stream) as text:
-        for number, line in enumerate(iter(lambda: read_line(text, name), ""), start=1):
-            if line.strip(" \n\0\x1a\ufeff"):
-                yield number, line.rstrip("\n").lstrip("\ufeff")
+def standard_input() -> int:
+    """Its descriptor, or -1 if it is closed or is not the system's."""
+    try:
+        return sys.stdin.fileno()
+    except (AttributeError, OSError):
+        return -1
 
 
 @contextmanager
-def _standard_input() -> Iterator[io.BufferedReader]:
+def _opened_input() -> Iterator[io.BufferedReader]:
     """Through the stream that Python holds, since it has no path on Windows."""
     if sys.stdin is None:
         raise InputError("Standard input is closed.")

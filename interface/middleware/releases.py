@@ -23,18 +23,16 @@ class ReleaseWriter:
             self._csv.writerow(map(spreadsheet_text, columns))
 
     def write(self, released: Mapping[str, object]) -> None:
-        record = {name: released.get(name) for name in self._columns}
+        values = map(released.get, self._columns)
         if self._csv:
-            self._csv.writerow(map(_cell, record.values()))
+            self._csv.writerow(["" if each is None else _cell(each) for each in values])
         else:
-            self._stream.write(json.dumps(record) + "\n")
+            self._stream.write(json.dumps(dict(zip(self._columns, values, strict=True))) + "\n")
 
 
 def _cell(value: object) -> str:
-    if value is None:
-        return ""
     text = value if isinstance(value, str) else json.dumps(value)
-    if _NUMBERS.fullmatch(text):
+    if (text[:1].isalnum() and text.isprintable()) or _NUMBERS.fullmatch(text):
         return text
     # Anyone can name a network, and its name must drive no spreadsheet and no terminal.
     return spreadsheet_text(re.sub(r"[\0-\x08\x0a-\x1f\x7f-\x9f]", "\ufffd", text))

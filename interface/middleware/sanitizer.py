@@ -1,40 +1,38 @@
 """The middleware of section IV-F: it stands between a phone's sensors and its apps."""
 
-import random
+import os
 from collections.abc import Callable, Mapping
+from datetime import datetime
 from typing import Any
 
-from privgame.middleware.coarsening import (
-    KINDS,
-    MalformedError,
-    coarsen,
-    is_absent,
-    kind_by_form,
-    kind_by_name,
-)
-from privgame.middleware.state import resumed, state_document, state_entries, state_entry
-from privgame.models.checks import label, number, one_of
-from privgame.models.context.policy import Policy, Solution
+from privgame.middleware.columns import PositionColumns
+from privgame.middleware.gate import Gate, Options
+from privgame.middleware.store import Store, state_beside
+from privgame.models.checks import label
+from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError
-from privgame.models.observer.signals import SOLVER_NOISE
-from privgame.models.wording import nearest
-from privgame.solvers.observer.guard import Guard, Walk
+from privgame.models.maxmin.policy import Solution
+from privgame.models.observer.clock import NO_READING
+from privgame.solvers.observer.guard import Guard
 
 _TRUTH = {"True": True, "1": True, "False": False, "0": False, "None": False}
-_STATELESS = "Only a guard has a state: a policy decides each row by itself."
+_STATELESS = "Only a guard has a state: an unguarded policy decides each row by itself."
 
 
 class Sanitizer:
-    """Coarsens readings to a policy's granularity, and releases nothing when in doubt.
+    """Passes one user's readings through a guard, and releases nothing when in doubt.
+
+    A policy is first guarded, as by `protect` with its defaults, unless it is to be `unguarded`.
+
+    A guard that was loaded from a file keeps its state beside that file, under a lock, and writes
+    it before each call returns. `state` names another file, or gives what `state()` returned.
+    Coins come from the system's source of randomness. A `seed` is for tests, and with one no file
+    is kept unless `state` names it.
 
     `kinds` says which sensors give "coordinates", a "number" or "names". For any other, the
     sensor's name tells, or else its first clear reading. `scales` gives a sensor's widest bin, or
-    grid cell in degrees. Coins come from the system's source of randomness, unless a `seed` is
-    given for a test. `on_refusal` is told why, whenever a call releases nothing for doubt; the
+    grid cell in degrees. `on_refusal` is told why, whenever a call releases nothing for doubt; the
     reason never holds the context or a reading.
-
-    Given a guard, it serves one user, and each call is one step. `state` resumes from what an
-    earlier sanitizer's `state()` returned.
     """
 
     def __init__(
@@ -46,107 +44,110 @@ class Sanitizer:
         seed: int | None = None,
         on_refusal: Callable[[str], object] | None = None,
         state: object = None,
+        unguarded: bool = False,
     ) -> None:
-        if isinstance(policy, Solution):
-            policy = policy.policy
-        if not isinstance(policy, Policy | Guard):
+        source = policy.policy if isinstance(policy, Solution) else policy
+        if not isinstance(source, Policy | Guard):
             raise InputError(
                 "A sanitizer needs a context game's policy, as in solve(game).policy, or a guard, "
-                f"not {type(policy).__name__}."
+                f"not {type(source).__name__}."
             )
-        self._policy, self._on_refusal = policy, on_refusal
-        self._contexts = {name: position for position, name in enumerate(policy.contexts)}
-        self._walk = _walk(policy, state)
-        self._kinds = {sensor: kind_by_name(sensor) for sensor in policy.sensors}
-        for sensor, kind in (kinds or {}).items():
-            self._kinds[self._sensor(sensor)] = one_of("kind", kind, KINDS)
-        self._scales = {
-            self._sensor(sensor): number(f"The scale of {sensor}", scale, 1e-9, 1e18)
-            for sensor, scale in (scales or {}).items()
-        }
-        # Users who share a seed must not share their draws.
-        self._random = (
-            random.SystemRandom() if seed is None else random.Random(ascii((seed, policy.user)))
-        )
+        options = Options(kinds, scales, seed, unguarded)
+        source = options.applied(source)
+        self._store = _store(source, state, seed)
+        self._gate = Gate(source, options, self._store, on_refusal or str)
+        self._columns = PositionColumns(self._gate.kinds)
+        if self._gate.guard:
+            with self._store.held():
+                self._store.walk(self._gate.guard)  # A damaged state is refused before any reading.
 
     @property
     def user(self) -> str | None:
-        return self._policy.user
+        """Whose policy or guard it applies."""
+        return self._gate.source.user
 
     @property
     def kinds(self) -> dict[str, str | None]:
-        """Each sensor's kind, or None until a clear reading has settled it."""
-        return dict(self._kinds)
+        """Each sensor's kind, or None until a clear reading has shown it."""
+        return dict(self._gate.kinds)
 
     def sanitize(
-        self, context: object, readings: Mapping[str, Any], breached: bool | None = False
+        self,
+        context: object,
+        readings: Mapping[str, Any],
+        breached: bool | None = False,
+        *,
+        time: datetime | None = None,
     ) -> dict[str, Any]:
         """What may be released of each sensor of the policy; None where nothing is.
+
+        Under a guard with a clock, only the first reading in the slot of `time`, by default now,
+        can be released. Pass it on with the slot's start as its time, and nothing for a silence.
+        Under any other guard, each call is one step.
+
+        A guard with places labels a position itself, so `context` may be None. A position may be
+        given as the readings "latitude" and "longitude", and such a guard returns it so.
 
         `breached` says whether the last attack was seen to succeed. Readings of other sensors are
         dropped. An unknown context or a malformed reading releases nothing from any sensor.
         """
-        position = None if context is None else self._contexts.get(label(context))
-        # The guard moves first, whatever becomes of the readings. A release that is then withheld
-        # only hides part of a safe record, but counted as silent it would mislead the guard.
-        passes = self._walk is None or self._walk.step(position, self._random.random())
-        if position is None:
-            return self._refuse("the context is not in the policy")
-        if not passes:
-            return dict.fromkeys(self._policy.sensors)
-        if str(breached) not in _TRUTH:
-            return self._refuse("breached is neither true nor false")
-        draws = self._policy.plays[position][-1 if _TRUTH[str(breached)] else 0]
-        (draw,) = self._random.choices(draws, [each.probability for each in draws])
-        released = dict.fromkeys(self._policy.sensors)
-        kinds = {}
-        for sensor, granularity in zip(self._policy.sensors, draw.release.tolist(), strict=True):
-            reading = readings.get(sensor)
-            if is_absent(reading):
-                continue
-            if min(granularity, 1 - granularity) < SOLVER_NOISE:
-                granularity = round(granularity)
-            try:
-                kinds[sensor] = kind = self._kinds[sensor] or kind_by_form(reading)
-                released[sensor] = coarsen(reading, kind, granularity, self._scales.get(sensor))
-            except MalformedError as error:
-                # One bad value may mean that the others stand in the wrong columns.
-                return self._refuse(f"the reading of {sensor!r} {error}")
-        self._kinds.update(kinds)
-        return released
+        slot, pair = self._slot(time), self._columns.pair(readings)
+        name, readings = (
+            label("" if context is None else context),
+            self._columns.joined(readings, pair),
+        )
+        with self._store.held():
+            released = self._gate.step(name, readings, _TRUTH.get(str(breached)), slot)
+            self._store.save()
+        released = dict.fromkeys(self._gate.kinds) | released
+        return self._columns.split(released) if pair and self._gate.places else released
+
+    def chances(self, time: datetime | None = None) -> dict[str, float]:
+        """Each context's chance of release at the next step, given the record so far.
+
+        With a clock, that step is the slot of `time`, by default now. Asking decides nothing.
+        """
+        guard = self._guard()
+        with self._store.held():
+            chances = self._store.walk(guard).chances(self._slot(time))
+        by_name = zip(guard.contexts, chances.tolist(), strict=True)
+        return {name: chance for name, chance in by_name if name != NO_READING}
 
     def skip(self) -> None:
-        """Count a step that went by with no reading, for a reason that is not the context."""
-        if self._walk:
-            self._walk.skip()
+        """Count a step with no reading, for a reason that is not the context.
+
+        A guard with a clock counts these by itself.
+        """
+        with self._store.held():
+            self._gate.skip()
+            self._store.save()
 
     def state(self) -> dict[str, Any]:
-        """Where the guard stands, as plain data. Store it before passing each release on."""
-        if not isinstance(self._policy, Guard) or self._walk is None:
+        """Where the guard stands, as plain data for the keyword `state`."""
+        guard = self._guard()
+        with self._store.held():
+            if guard.user not in self._store.entries:
+                self._store.walk(guard)
+                self._store.moved(guard.user)
+            return self._store.document()
+
+    def _slot(self, time: datetime | None) -> int:
+        return self._gate.clock.slot(time) if self._gate.clock else 0
+
+    def _guard(self) -> Guard:
+        if self._gate.guard is None:
             raise InputError(_STATELESS)
-        return state_document([state_entry(self._policy, self._walk)])
-
-    def _sensor(self, name: str) -> str:
-        if label(name) not in self._kinds:
-            raise InputError(
-                f"The policy has no sensor {name!r}.{nearest(label(name), self._kinds)}"
-            )
-        return label(name)
-
-    def _refuse(self, reason: str) -> dict[str, Any]:
-        if self._on_refusal:
-            self._on_refusal(reason)
-        return dict.fromkeys(self._policy.sensors)
+        return self._gate.guard
 
 
-def _walk(policy: Policy | Guard, state: object) -> Walk | None:
-    if isinstance(policy, Policy):
-        if state is not None:
-            raise InputError(_STATELESS)
-        return None
+def _store(source: Policy | Guard, state: object, seed: int | None) -> Store:
     if state is None:
-        return Walk(policy.rule)
-    entries = state_entries(state, "The state")
-    if policy.user not in entries:
-        raise InputError(f"The state holds nothing for this guard's user, {policy.user!r}.")
-    return resumed(policy, entries[policy.user])
+        path = source.path if isinstance(source, Guard) and seed is None else None
+        return Store(path and state_beside(path))
+    if not isinstance(source, Guard):
+        raise InputError(_STATELESS)
+    if isinstance(state, str | os.PathLike):
+        return Store(state)
+    if source.user not in (store := Store(document=state)).entries:
+        raise InputError(f"The state holds nothing for this guard's user, {source.user!r}.")
+    return store

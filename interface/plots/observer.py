@@ -1,7 +1,5 @@
 """An observer's belief along a path."""
 
-from itertools import cycle
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
@@ -27,7 +25,7 @@ def observer_path(inference: Inference, steps: int = 150, ax: Axes | None = None
     edges = np.arange(len(silent) + 1) + 0.5
     ax.stairs(silent * 1.05, edges, fill=True, color=GREY, alpha=0.15, lw=0, label="silent")
     ranked = sorted(enumerate(inference.contexts), key=lambda at: at[1].prior - at[1].worst_belief)
-    for (column, context), colour in zip(ranked[:_MOST_CONTEXTS], cycle(COLOURS)):
+    for (column, context), colour in zip(ranked[:_MOST_CONTEXTS], COLOURS, strict=False):
         belief, visits = beliefs[:, column], np.flatnonzero(there[:, column])
         ax.stairs(belief, edges, baseline=None, color=colour, label=f"in {brief(context.name)}")
         ax.plot(visits + 1, belief[visits], "o", color=colour, markersize=4)

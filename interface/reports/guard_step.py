@@ -5,7 +5,7 @@ from typing import NamedTuple
 from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.formulations.observer import pyomo_step
 from privgame.formulations.observer.step import Step
-from privgame.models.checks import Floats, Integers
+from privgame.models.checks import Floats
 from privgame.models.errors import InputError
 from privgame.models.wording import counted
 from privgame.reports.typesetting import Line, Section, Table
@@ -22,38 +22,46 @@ class GuardStep(NamedTuple):
 
 
 def guard_step(guard: Guard, last: object = None, silent: int = 0) -> GuardStep:
-    """The program that a guard solves `silent` steps after releasing `last`, and its answer."""
-    known, chances = guard.rule.follow(*guard.position(last, silent))
-    step = guard.rule.steps.at(known)
-    if step.events.size > MAX_EXPLAINED_ENTRIES:
+    """The program of the present step, `silent` steps after a release of `last`, and its answer."""
+    position = guard.position(last, silent)
+    step, chances = guard.rule.programs.at(position.known, position.step), position.chances
+    if step.events.chances.size > MAX_EXPLAINED_ENTRIES:
         raise InputError(
-            f"This step has {step.events.size:,} coefficients, and the limit for explaining is "
-            f"{MAX_EXPLAINED_ENTRIES:,}. Explain a guard with fewer contexts: its program is alike."
+            f"This step has {step.events.chances.size:,} coefficients, and the limit for "
+            f"explaining is {MAX_EXPLAINED_ENTRIES:,}. Explain a guard with fewer contexts."
         )
     answer: list[list[Line]] = [
         [name, f"{belief:.4f}", f"{1 - chance:.4f}"]
         for name, belief, chance in zip(guard.contexts, step.belief, chances, strict=True)
     ]
     closing = [Section("The answer", _cut(["context", "belief", "chance of silence"], answer))]
-    if events := _events(guard, step, known.about, chances):
-        headings = ["event", "context", "when", "belief now", "limit", "belief after a silence"]
+    if events := _events(guard, step, chances):
+        headings = [
+            "event",
+            "observer",
+            "context",
+            "when",
+            "belief now",
+            "limit",
+            "after a silence",
+        ]
         closing.append(Section("The events", _cut(headings, events)))
     model = pyomo_step.build(step, guard.contexts)
     return GuardStep(_opening(guard, last, silent), model, closing)
 
 
-def _events(guard: Guard, step: Step, earlier: Integers, chances: Floats) -> list[list[Line]]:
-    promise, silent = guard.rule.promise, step.belief * (1 - chances)
-    times = [f"{lag:,} ahead" if lag else "now" for lag in promise.lags.tolist()]
-    times += ["earlier in this silence"] * len(earlier)
-    return [
-        [
-            *(str(row + 1), guard.sensitive[about], times[row]),
-            *(f"{step.events[row] @ step.belief:.4f}", f"{step.limits[row]:.4f}"),
-            f"{step.events[row] @ silent / silent.sum():.4f}" if silent.any() else "-",
-        ]
-        for row, about in enumerate([*promise.about, *earlier])
-    ]
+def _events(guard: Guard, step: Step, chances: Floats) -> list[list[Line]]:
+    rows: list[list[Line]] = []
+    for observer, belief, events, limits in zip(
+        guard.observers, step.beliefs, step.events.chances, step.limits, strict=True
+    ):
+        silent = belief * (1 - chances)
+        for given, limit, about, lag in zip(events, limits, *step.events[2:], strict=True):
+            when = f"{abs(lag):,} {'ahead' if lag > 0 else 'before'}" if lag else "now"
+            after = f"{given @ silent / silent.sum():.4f}" if silent.any() else "-"
+            figures = [f"{given @ belief:.4f}", f"{limit:.4f}", after]
+            rows.append([str(len(rows) + 1), observer, guard.sensitive[about], when, *figures])
+    return rows
 
 
 def _opening(guard: Guard, last: object, silent: int) -> Section:
@@ -70,6 +78,11 @@ def _opening(guard: Guard, last: object, silent: int) -> Section:
             "The observer also looks back, so earlier steps of this silence are events too. Each "
             "limit leaves room for later steps, and when the optimum releases little, the guard "
             "stays wholly silent instead."
+        )
+    if guard.clock:
+        blocks.append(
+            f"Steps are {guard.clock}, and this is the present one. The chance of silence has a "
+            "floor, and in the guard's silent hours it is 1 whatever the program allows."
         )
     return Section(f"A guard's step against an {guard.observer} observer", blocks)
 

@@ -3,21 +3,30 @@
 A file holds what decides a guard's programs, and not their answers, of which there is no end.
 """
 
+import os
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
+import numpy as np
 from pydantic import Field
 
+from privgame.formulations.observer.step import Caution
 from privgame.inputs.documents import Listed, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import labels
+from privgame.models.context.places import Place
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError, located
 from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Mixture, distribution_fault
-from privgame.models.observer.promise import Caution, Promise, check_size
-from privgame.saved.form_schema import Json, Open, Place, SavedDraw, mixture_entry, read_mixture
+from privgame.models.observer.clock import WEEK_HOURS, Clock
+from privgame.models.observer.observers import Habits, Observers
+from privgame.models.observer.promise import Promise, check_size
+from privgame.models.observer.results import HeldOut
+from privgame.saved.form_schema import Closed, Json, SavedDraw, mixture_entry, read_mixture
 from privgame.saved.formats import GUARD, declared_format
+from privgame.saved.places import PlaceRecord
 from privgame.saved.policies import load_context_policies
 from privgame.saved.settings_schema import read_chain
 from privgame.saved.users import UsersFormat, source
@@ -26,8 +35,11 @@ from privgame.solvers.observer.guard import Guard, offered_contexts
 from privgame.solvers.observer.rule import Rule
 from privgame.solvers.observer.shares import Multiplier
 
-GUARDS = UsersFormat(GUARD, 1, "guard", "guards", "protect")
+GUARDS = UsersFormat(GUARD, 2, "guard", "guards", "protect")
 Probability = Annotated[float, Field(ge=0, le=1 + FEASIBILITY)]
+Hours = Listed[Annotated[int, Field(ge=0, lt=WEEK_HOURS)]]
+_Index = Annotated[int, Field(ge=0, lt=2**31)]
+_MOST_OBSERVED_MOVES = 100_000_000
 
 
 class _Draw(SavedDraw):
@@ -35,26 +47,47 @@ class _Draw(SavedDraw):
     release: Listed[Annotated[float, Field(ge=-FEASIBILITY, le=1 + FEASIBILITY)]]
 
 
-class _Context(Open):
+class _Context(Closed):
     name: str
     prior: Probability
     states: Listed[Listed[_Draw]] = Field(min_length=1, max_length=2)
 
 
-class _Caution(Open, extra="forbid"):
+class _Caution(Closed):
     ahead: float = Field(ge=0.01, le=1)
     behind: float = Field(ge=0.01, le=1)
     patience: float = Field(ge=0, lt=1)
     cover: float = Field(ge=0, lt=1)
+    floors: Listed[Annotated[float, Field(ge=0, lt=1)]] = Field([0.0], min_length=1, max_length=24)
 
 
-class _Multiplier(Open):
+class _Multiplier(Closed):
     context: str
     lag: int = Field(ge=0)
     value: float = Field(ge=0, le=1e100)
 
 
-class _Entry(Open):
+class SavedClock(Closed):
+    seconds: int
+    zone: str | None
+
+
+class _Observer(Closed):
+    name: str
+    cycle: Literal[24, 168]
+    shrinkage: float = Field(ge=1e-3, le=1e9)
+    counts: Listed[Annotated[tuple[_Index, _Index, _Index, _Index], Field(strict=False)]]
+
+
+class _HeldOut(Closed):
+    readings: _Index
+    released: Probability
+    rise: Probability
+
+
+class _Entry(Closed):
+    """Version 1 has none of the keys with a default."""
+
     user: str | None
     delta: float
     observer: Literal["online", "offline"]
@@ -63,9 +96,15 @@ class _Entry(Open):
     sensitive: Listed[str]
     sensors: Listed[str] = Field(min_length=1)
     contexts: Listed[_Context] = Field(min_length=1)
-    transitions: Listed[Annotated[tuple[Place, Place, Probability], Field(strict=False)]]
+    transitions: Listed[Annotated[tuple[_Index, _Index, Probability], Field(strict=False)]]
     caution: _Caution
     certificate: Listed[_Multiplier]
+    clock: SavedClock | None = None
+    observers: Listed[_Observer] = Field([])
+    routine: Hours = Field([])
+    silent_hours: Hours = Field([])
+    places: Listed[PlaceRecord] = Field([])
+    held_out: _HeldOut | None = None
 
 
 def save_guard(guard: Guard | Iterable[Guard] | Mapping[Any, Guard], path: PathLike) -> None:
@@ -95,7 +134,7 @@ def guard_document(entries: Iterable[Json]) -> Json:
 
 
 def guard_entry(guard: Guard, user: str | None) -> Json:
-    chain = guard.rule.promise.chain
+    chain, caution = guard.rule.promise.chain, guard.rule.caution
     return {
         "user": user,
         "delta": guard.delta,
@@ -115,9 +154,26 @@ def guard_entry(guard: Guard, user: str | None) -> Json:
             )
         ],
         "transitions": chain.transitions(),
-        "caution": guard.rule.caution._asdict(),
+        "caution": caution._asdict() | {"floors": list(caution.floors)},
         "certificate": [each._asdict() for each in guard.certificate],
+        "clock": clock_entry(guard.clock),
+        "observers": list(map(_observer_entry, guard.rule.promise.observers.habits)),
+        "routine": sorted(guard.routine),
+        "silent_hours": sorted(guard.silent_hours),
+        "places": [each._asdict() for each in guard.places],
+        "held_out": guard.held_out and guard.held_out._asdict(),
     }
+
+
+def clock_entry(clock: Clock | None) -> Json | None:
+    return None if clock is None else {"seconds": clock.seconds, "zone": clock.zone}
+
+
+def _observer_entry(habits: Habits) -> Json:
+    seen = np.argwhere(habits.counts)
+    counts = np.column_stack([seen, habits.counts[tuple(seen.T)]]).astype(np.intp).tolist()
+    about = {"name": habits.name, "cycle": len(habits.counts), "shrinkage": habits.shrinkage}
+    return about | {"counts": counts}
 
 
 def _guard_in(given: Json, path: PathLike) -> Guard:
@@ -131,10 +187,42 @@ def _guard_in(given: Json, path: PathLike) -> Guard:
         check_size(len(entry.contexts))
         names, prior = zip(*((each.name, each.prior) for each in entry.contexts), strict=True)
         chain = read_chain(entry.transitions, names, prior)
-        promise = Promise(chain, entry.sensitive, entry.delta, entry.observer)
-    rule = Rule(promise, offered_contexts(plays), Caution(**entry.caution.model_dump()))
-    certificate = tuple(Multiplier(**each.model_dump()) for each in entry.certificate)
-    return Guard(rule, sensors, plays, entry.released, entry.upper_bound, certificate, entry.user)
+        clock = Clock(**dict(entry.clock)) if entry.clock else None
+        if clock is None and (entry.observers or entry.silent_hours or entry.routine):
+            raise InputError("it goes by the hour, and has no clock.")
+        if (
+            clock
+            and (1 + len(entry.observers)) * WEEK_HOURS * len(chain) ** 2 > _MOST_OBSERVED_MOVES
+        ):
+            raise InputError("it has too many contexts and observers for a guard with a clock.")
+        if clock and len(chain.transitions()) < len(chain) ** 2:
+            raise InputError("it has a clock, so its chain must allow every move.")
+        observers = Observers(chain, clock, [_habits(each, len(chain)) for each in entry.observers])
+        promise = Promise(observers, entry.sensitive, entry.delta, entry.observer)
+    caution = Caution(**dict(entry.caution) | {"floors": tuple(entry.caution.floors)})
+    return Guard(
+        Rule(promise, offered_contexts(plays), caution, frozenset(entry.silent_hours)),
+        *(sensors, plays, entry.released, entry.upper_bound),
+        certificate=tuple(Multiplier(**dict(each)) for each in entry.certificate),
+        user=entry.user,
+        places=tuple(Place(**dict(each)) for each in entry.places),
+        routine=frozenset(entry.routine),
+        held_out=HeldOut(**dict(entry.held_out)) if entry.held_out else None,
+        path=Path(os.path.realpath(path)),
+    )
+
+
+def _habits(saved: _Observer, size: int) -> Habits:
+    counts, seen = (
+        np.zeros((saved.cycle, size, size)),
+        np.array(saved.counts, np.intp).reshape(-1, 4),
+    )
+    if (seen[:, :3] >= counts.shape).any():
+        raise InputError(
+            f"the observer {saved.name!r:.60} counts an hour or a context that is none."
+        )
+    np.add.at(counts, tuple(seen[:, :3].T), seen[:, 3])
+    return Habits(saved.name, saved.shrinkage, counts)
 
 
 def _mixture(saved: list[_Draw], context: str, sensors: int) -> Mixture:

@@ -24,6 +24,7 @@ class Policy(ABC):
     """A rule for one problem. It is plain data, and acts with NumPy alone."""
 
     problem: Problem
+    """The problem that it is for."""
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.problem!r})"
@@ -62,6 +63,7 @@ class RandomPolicy(Policy):
     """The same chances at every step, whatever has been seen."""
 
     weights: Floats
+    """The chance of each mechanism."""
 
     def __post_init__(self) -> None:
         weights = numbers("probabilities", self.weights, 0, 1e300)
@@ -94,6 +96,7 @@ class FunctionPolicy(Policy):
     """A user's function of (beliefs, step). It may leave out the column for stopping."""
 
     function: Callable[[Floats, int], ArrayLike]
+    """Gives a row of chances for each belief."""
 
     def decide(self, beliefs: Floats, step: int) -> Floats:
         count = len(self.problem.model.mechanisms)
@@ -108,7 +111,9 @@ class TablePolicy(Policy):
     """For each step, the beliefs that can arise there, and the chances at each."""
 
     beliefs: tuple[Floats, ...]
+    """By step, the beliefs [n, s, u]."""
     chances: tuple[Floats, ...]
+    """By step, the chances [n, mechanisms + 1] at those beliefs."""
 
     def __post_init__(self) -> None:
         model = self.problem.model

@@ -1,136 +1,172 @@
-"""What a guard promises, and what its observer knows along a stretch of silence.
+"""What a guard promises, and what its observers know along a silence.
 
-With the prior π, a guard is δ-private if P(context at time t is s | the record) ≤ π[s] + δ for
-every record and every sensitive s: for t now and later (online), or for every t (offline). We call
-π[s] + δ the ceiling of s. A release is taken to reveal the context, so by the Markov property all
-that matters is the last context released and the silent steps since.
+An observer's prior π[s] for a step is its belief in the sensitive context s with no record. A
+guard is δ-private if P(the context at step t is s | the record) ≤ π[s] + δ, the ceiling, for every
+observer, record and s: for t now and later (online), or for every t (offline). A release is taken
+to reveal the context, so by the Markov property all that matters is the last release and the
+silent steps since.
 """
 
 import math
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
-from itertools import islice
+from itertools import count, islice
 from typing import NamedTuple
 
 import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers, number, one_of
-from privgame.models.context.chain import Chain
 from privgame.models.errors import InputError
+from privgame.models.observer.observers import Observers
 
 OBSERVERS = ("online", "offline")
 MAX_GUARDED_CONTEXTS = 1_000
 MAX_LAGS = 10_000
-MAX_FORECASTS = 10_000_000
-_LIKENESS_STEPS = 12
+MAX_FORECASTS = 30_000_000
 ROUNDING = 1e-12
 """How far rounding may lift a belief above its ceiling."""
 
 
-@dataclass(frozen=True, eq=False)
-class Knowledge:
-    """What the observer knows just before a step.
+class Events(NamedTuple):
+    """Rows about the sensitive context number `about[i]`, `lags[i]` steps after a given step.
 
-    `belief[c]` is the chance that the context is c. `past[i, c]` is the chance of that together
-    with the sensitive context number `about[i]` at one earlier step of this silence.
+    `chances[o, i, c]` is observer o's chance of the event i, given the context c at that step, and
+    `ceilings[o, i]` the most that its belief in the event may be.
     """
 
-    belief: Floats
-    past: Floats
+    chances: Floats
+    ceilings: Floats
     about: Integers
+    lags: Integers
+
+    def rows(self, kept: Flags) -> "Events":
+        return Events(
+            self.chances[:, kept], self.ceilings[:, kept], self.about[kept], self.lags[kept]
+        )
+
+    def exceeded(self) -> Flags:
+        """For each event and context, whether knowing the context passes a ceiling."""
+        return np.asarray((self.chances > self.ceilings[:, :, None] + ROUNDING).any(axis=0))
 
     @classmethod
-    def of(cls, belief: Floats) -> "Knowledge":
-        return cls(belief, np.empty((0, len(belief))), np.empty(0, np.intp))
+    def joined(cls, parts: Iterable["Events"]) -> "Events":
+        chances, ceilings, about, lags = zip(*parts, strict=True)
+        by_observer = np.concatenate(chances, axis=1), np.concatenate(ceilings, axis=1)
+        return cls(*by_observer, np.concatenate(about), np.concatenate(lags))
 
 
-class Caution(NamedTuple):
-    """How far a guard holds back from greed, which offline would leave it stuck. This is none.
+class Knowledge(NamedTuple):
+    """Just before a step: each observer's `belief` in each context, and the open `past` events."""
 
-    A silence may use the share `ahead` of the room left below the ceiling of an event now or later,
-    and `behind` of an earlier one. The guard stays wholly silent when it could release less than
-    `patience` times what it could after an endless silence, so waiting always ends. Silence in a
-    context that leads where the sensitive ones do counts for up to the share `cover` less.
-    """
-
-    ahead: float = 1.0
-    behind: float = 1.0
-    patience: float = 0.0
-    cover: float = 0.0
+    belief: Floats
+    past: Events
 
 
 class Promise:
-    """A chain, its sensitive contexts, δ and the observer. It refuses what no guard can keep.
+    """The observers, the sensitive contexts, δ, and whether the observers look back."""
 
-    `forecasts[i, c]` is the chance of the sensitive context number `about[i]`, `lags[i]` steps
-    after the context c. Rows in which no entry passes the ceiling are left out.
-    """
-
-    def __init__(self, chain: Chain, sensitive: Iterable[str], delta: float, observer: str) -> None:
-        self.chain, self.delta = chain, checked_delta(delta)
+    def __init__(
+        self, observers: Observers, sensitive: Iterable[str], delta: float, observer: str
+    ) -> None:
+        self.observers, self.delta = observers, checked_delta(delta)
         self.observer = one_of("observer", observer, OBSERVERS)
-        check_size(len(chain))
-        self.columns = np.array(sorted({*map(chain.index, sensitive)}), dtype=np.intp)
-        self.sensitive = tuple(chain.contexts[each] for each in self.columns)
-        dense = chain.matrix if isinstance(chain.matrix, np.ndarray) else chain.matrix.toarray()
-        self.matrix: Floats = np.ascontiguousarray(dense)  # The layout decides the last digits.
-        self.ceilings: Floats = chain.prior[self.columns] + self.delta
-        self._check_unaided(self.long_run[self.columns], np.arange(len(self.columns)))
-        self.forecasts, self.about, self.lags = self._until_settled(self._ahead())
-        self._check_unaided(self.forecasts @ chain.prior, self.about)
+        self.chain, self.clock, self.period = observers.chain, observers.clock, observers.period
+        check_size(len(self.chain))
+        self.columns = np.array(sorted({*map(self.chain.index, sensitive)}), dtype=np.intp)
+        self.sensitive = tuple(self.chain.contexts[each] for each in self.columns)
+        self._certain = np.zeros((len(observers.names), len(self.columns), len(self.chain)))
+        self._certain[:, np.arange(len(self.columns)), self.columns] = 1
+
+    @cached_property
+    def ceilings(self) -> Floats:
+        """By phase, observer and sensitive context. A chain's own prior can only lower them."""
+        priors = self.observers.priors
+        lesser = priors if self.clock else np.minimum(priors, self.chain.prior)
+        return np.asarray(lesser[:, :, self.columns] + self.delta)
+
+    @cached_property
+    def forecasts(self) -> list[Events]:
+        """By phase, the events now and later that some context lifts above their ceiling."""
+        return self._until_mixed(self._ahead)
 
     @cached_property
     def harmless(self) -> Flags:
-        """The contexts from which no forecast passes its ceiling."""
-        limits = self.ceilings[self.about, None] + ROUNDING
-        return np.asarray((self.forecasts <= limits).all(axis=0))
+        """By phase, the contexts from which no forecast passes its ceiling."""
+        return np.array([~each.exceeded().any(axis=0) for each in self.forecasts])
 
     @cached_property
-    def long_run(self) -> Floats:
-        """The share of steps spent in each context. It is the prior, unless one was given."""
-        prior = self.chain.prior
-        if np.abs(prior @ self.matrix - prior).max() < 1e-14:
-            return prior
-        return np.asarray(prior @ long_run_laws(self.matrix))
+    def memory(self) -> int:
+        """The steps that the open events span, from the earliest to the latest."""
+        ahead = max(each.lags.max(initial=0) for each in self.forecasts)
+        before = (self.after_endless_silence(step).past.lags for step in range(self.period))
+        return int(1 + ahead - min(each.min(initial=0) for each in before))
 
-    @cached_property
-    def likeness(self) -> Floats:
-        """From 0 to 1: how far the steps after each context resemble those after a sensitive one.
+    def at_start(self, step: int) -> Knowledge:
+        """With a clock, the time before the guard's first step is protected too."""
+        if self.clock:
+            return self.after_endless_silence(step)
+        return self.knowing(self.chain.prior[None])
 
-        A silence that such a context explains is still explained when the user turns up again.
-        """
-        visited = np.where(self.long_run > 1e-100, self.long_run, np.inf)
-        following = [self.matrix[self.columns].sum(axis=0)]
-        while len(following) < _LIKENESS_STEPS:
-            following.append(following[-1] @ self.matrix)
-        overlap = np.zeros(len(visited))
-        for law in reversed(following):
-            overlap = 0.9 * self.matrix @ (overlap + law / visited)
-        others = np.delete(overlap, self.columns)
-        if not others.size or np.ptp(others) < 1e-9:
-            return np.zeros(len(visited))
-        return np.asarray(np.clip((overlap - others.min()) / np.ptp(others), 0, 1))
+    def after_release(self, context: int, step: int) -> Knowledge:
+        """What is known before `step`, if the one before it released `context`."""
+        return self.knowing(self.observers.moves(step)[:, context])
 
-    @cached_property
-    def after_endless_silence(self) -> Knowledge:
-        """What is known when nothing at all has been released for a very long time."""
+    def after_endless_silence(self, step: int) -> Knowledge:
+        belief = self.observers.priors[step % self.period]
         if self.observer == "online":
-            return Knowledge.of(self.long_run)
-        hindsight, about, _ = self._until_settled(self._behind())
-        return Knowledge(self.long_run, hindsight * self.long_run, about)
+            return self.knowing(belief)
+        return Knowledge(belief, self._hindsight[step % self.period])
 
-    @cached_property
+    def after_silence(self, known: Knowledge, chances: Floats, step: int) -> Knowledge:
+        """Bayes' rule on a silent `step` that had these `chances` of release, then one move."""
+        posterior = known.belief * (1 - chances)
+        if not (totals := posterior.sum(axis=1, keepdims=True)).all():
+            posterior, totals = known.belief.copy(), np.ones_like(totals)  # No chain explains it.
+        posterior /= totals
+        if self.observer == "online":
+            return Knowledge(self.observers.move(posterior[:, None], step + 1)[:, 0], known.past)
+        past = Events.joined([known.past, self._present(step)])
+        joint = past.chances * posterior[:, None]
+        # A refit may find a belief above its new ceiling. It cannot be taken back, only held.
+        beliefs = joint.sum(axis=2)
+        is_lost = beliefs > past.ceilings + 1e-9
+        ceilings = np.where(is_lost, beliefs + self.delta / 10, past.ceilings)
+        moved = self.observers.move(np.concatenate([posterior[:, None], joint], axis=1), step + 1)
+        given = moved[:, 1:] / np.where(moved[:, :1] > 0, moved[:, :1], 1)
+        past = Events(given, ceilings, past.about, past.lags - 1)
+        # An event that is safe given each context stays so: all that follows only averages it.
+        return Knowledge(moved[:, 0].copy(), past.rows(past.exceeded().any(axis=1)))
+
+    def knowing(self, belief: Floats) -> Knowledge:
+        """A belief with no open event about the past."""
+        return Knowledge(belief, self._no_events)
+
+    def check_unaided(self) -> None:
+        """Refuse a prior from which a belief passes its ceiling with nothing released."""
+        self._check_rises(self._present(0), self.observers.priors[0])
+        self._check_rises(self.forecasts[0], self.chain.prior[None])
+
+    def _check_rises(self, events: Events, belief: Floats) -> None:
+        rises = (events.chances @ belief[0] - events.ceilings)[0]
+        if rises.size and rises.max() > ROUNDING:
+            name = self.sensitive[events.about[rises.argmax()]]
+            raise InputError(
+                "The prior is not the chain's stationary law: with nothing released, the belief in "
+                f"{name!r} still moves by more than δ = {self.delta:g}. "
+                f"Leave out the prior, or try δ = {_rounded_up(rises.max() + self.delta):g}."
+            )
+
     def lasting_clue(self) -> str | None:
         """What a silence could reveal for good, if anything. A guard might then never resume."""
-        reaches = _far_reach(self.matrix + np.eye(len(self.matrix)))
+        matrix = self.observers.moves(0)[0]
+        reaches = _far_reach(matrix + np.eye(len(matrix)))
         possible = np.asarray(reaches[self.chain.prior > 0].any(axis=0))
         recurrent = reaches[possible].all(axis=0)
         if not recurrent.any():
             return "the chain falls into separate parts. Fit a chain to one of them"
         if self.observer == "online":
             return None
-        if not _far_reach(self.matrix)[possible].all(axis=0).any():
+        if not _far_reach(matrix)[possible].all(axis=0).any():
             return "the chain is periodic. Use longer steps, or an online observer"
         if (possible & ~recurrent)[self.columns].any():
             return (
@@ -138,98 +174,64 @@ class Promise:
             )
         return None
 
-    def after_release(self, context: int | None) -> Knowledge:
-        """None stands for the start, before any release."""
-        return Knowledge.of(self.chain.prior if context is None else self.matrix[context])
-
-    def after_silence(self, known: Knowledge, chances: Floats) -> Knowledge:
-        """Bayes' rule on a silent step that had these `chances` of release, then one move."""
-        silence = 1 - chances
-        if not (total := float(known.belief @ silence)):  # The chain cannot explain this silence.
-            silence, total = np.ones_like(silence), 1.0
-        posterior = known.belief * silence / total
-        belief = posterior @ self.matrix
-        if self.observer == "online":
-            return Knowledge(belief, known.past, known.about)
-        newest = posterior[self.columns, None] * self.matrix[self.columns]
-        past = np.concatenate([(known.past * silence / total) @ self.matrix, newest])
-        about = np.concatenate([known.about, np.arange(len(self.columns))])
-        # A row that is safe given each context stays so: all that follows only averages it.
-        open_rows = (past > (self.ceilings[about, None] + ROUNDING) * belief).any(axis=1)
-        return Knowledge(belief, past[open_rows], about[open_rows])
-
     def least_useful_delta(self, offered: Flags) -> float | None:
         """A δ at which one of the `offered` contexts can be released, even after a long silence."""
-        candidates = offered & (self.long_run > 0)
+        candidates = offered & (self.observers.priors[0, 0] > 0)
         if not candidates.any():
             return None
-        priors = self.chain.prior[self.columns, None]
-        rises = np.zeros(len(offered))
-        directions = [self._ahead(), self._behind()][: 1 + (self.observer == "offline")]
-        for direction in directions:
-            for chances in islice(direction, MAX_LAGS):
-                if (chances <= priors + self.delta).all():
+        rises = np.zeros((self.period, len(offered)))
+        for phase, forecasts in enumerate(self.forecasts):
+            events = Events.joined([forecasts, self.after_endless_silence(phase).past])
+            rises[phase] = (events.chances - events.ceilings[:, :, None]).max((0, 1), initial=0)
+        return _rounded_up(rises[:, candidates].min() + self.delta)
+
+    @cached_property
+    def _no_events(self) -> Events:
+        return self._present(0).rows(np.zeros(len(self.columns), dtype=np.bool_))
+
+    @cached_property
+    def _hindsight(self) -> list[Events]:
+        return self._until_mixed(self._behind)
+
+    def _present(self, step: int) -> Events:
+        about = np.arange(len(self.columns))
+        return Events(self._certain, self.ceilings[step % self.period], about, 0 * about)
+
+    def _ahead(self, step: int) -> Iterator[tuple[int, Floats]]:
+        """For each lag, the chances of the events at `step`, given the context that long before."""
+        chances = self._certain
+        for lag in count():
+            yield lag, chances
+            chances = chances @ self.observers.moves(step - lag).swapaxes(1, 2)
+
+    def _behind(self, step: int) -> Iterator[tuple[int, Floats]]:
+        """The same given the context afterwards, with no record."""
+        priors = self.observers.priors[:, :, None]
+        joint = self._certain * priors[step]
+        for later in count(step + 1):
+            joint, prior = self.observers.move(joint, later), priors[later % self.period]
+            yield step - later, joint / np.where(prior > 0, prior, np.inf)
+
+    def _until_mixed(self, by_lag: Callable[[int], Iterator[tuple[int, Floats]]]) -> list[Events]:
+        """By phase, the events with a chance above the ceiling. The largest never grows by lag."""
+        most = min(MAX_LAGS, MAX_FORECASTS // max(self._certain.size * self.period, 1))
+        found = [[self._no_events] for _ in range(self.period)]
+        for step in range(self.period):
+            present, excess = self._present(step), np.ones(1)
+            for lag, chances in islice(by_lag(step), most):
+                excess = (chances.max(axis=2) - present.ceilings).max(axis=0)
+                if not (is_open := excess > ROUNDING).any():
                     break
-                rises = np.maximum(rises, (chances - priors).max(axis=0))
-        return _rounded_up(max(rises[candidates].min(), self.delta))
-
-    def _check_unaided(self, beliefs: Floats, about: Integers) -> None:
-        """These `beliefs` arise with nothing released, so no guard can lower them."""
-        rises = beliefs - self.ceilings[about]
-        if rises.size and rises.max() > ROUNDING:
-            worst = int(rises.argmax())
-            raise InputError(
-                "The prior is not the chain's stationary law: with nothing released, the belief in "
-                f"{self.sensitive[about[worst]]!r} still rises by more than δ = {self.delta:g}. "
-                f"Leave out the prior, or try δ = {_rounded_up(rises[worst] + self.delta):g}."
-            )
-
-    def _ahead(self) -> Iterator[Floats]:
-        """For each lag from 0, each sensitive context's chance that long after each context."""
-        chances = np.eye(len(self.matrix))[self.columns]
-        while True:
-            yield chances
-            chances = chances @ self.matrix.T
-
-    def _behind(self) -> Iterator[Floats]:
-        """The same for that long before, from the lag 1, in the long run."""
-        joint = np.diag(self.long_run)[self.columns]
-        visited = np.where(self.long_run > 0, self.long_run, np.inf)
-        while True:
-            joint = joint @ self.matrix
-            yield joint / visited
-
-    def _until_settled(self, by_lag: Iterator[Floats]) -> tuple[Floats, Integers, Integers]:
-        """The rows with an entry above the ceiling. A row's largest entry never grows with lag."""
-        size = len(self.matrix)
-        most = min(MAX_LAGS, MAX_FORECASTS // max(size * len(self.columns), 1))
-        rows, about = [np.empty((0, size))], [np.empty(0, np.intp)]
-        for chances in islice(by_lag, most):
-            excess = chances.max(axis=1) - self.ceilings
-            above = np.flatnonzero(excess > ROUNDING)
-            if not above.size:
-                lags = np.repeat(np.arange(-1, len(about) - 1), list(map(len, about)))
-                return np.concatenate(rows), np.concatenate(about), lags
-            rows.append(chances[above])
-            about.append(above)
-        raise InputError(
-            f"The chain's predictions do not settle: {most:,} steps away, one context still lifts "
-            f"the belief in {self.sensitive[int(excess.argmax())]!r} by more than δ = "
-            f"{self.delta:g}. The chain is periodic, falls into separate parts, or moves very "
-            f"slowly. Use longer steps, or δ = {_rounded_up(excess.max() + self.delta):g}."
-        )
-
-
-def long_run_laws(matrix: Floats) -> Floats:
-    """For each start, the share of time in each state. The chain need not be irreducible."""
-    power = (matrix + np.eye(len(matrix))) / 2  # The lazy chain has the same shares, and no period.
-    for _ in range(50):
-        previous, power = power, power @ power
-        power /= power.sum(axis=1, keepdims=True)
-        power[power < 1e-150] = 0
-        if np.allclose(power, previous, rtol=1e-13, atol=0):
-            break
-    return power
+                events = Events(chances, present.ceilings, present.about, present.lags + lag)
+                found[(step - lag) % self.period].append(events.rows(is_open))
+            else:
+                raise InputError(
+                    f"The chain does not mix: {most:,} steps away, one context still lifts the "
+                    f"belief in {self.sensitive[int(excess.argmax())]!r} by more than δ = "
+                    f"{self.delta:g}. The chain is periodic, falls into separate parts, or moves "
+                    f"slowly. Use longer steps, or δ = {_rounded_up(excess.max() + self.delta):g}."
+                )
+        return [Events.joined(each) for each in found]
 
 
 def _far_reach(matrix: Floats) -> Flags:

@@ -1,16 +1,22 @@
-"""A δ-private guard: making one, and following it along a stream of steps."""
+"""A δ-private guard, and making one for a bare chain."""
 
 import warnings
 from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
 
 import numpy as np
 
+from privgame.formulations.observer.step import Caution
 from privgame.models.checks import Flags, Floats, whole
+from privgame.models.context.places import Place
 from privgame.models.context.policy import Plays
-from privgame.models.errors import PrivgameWarning, SolverError
-from privgame.models.observer.promise import Caution, Knowledge, Promise
+from privgame.models.errors import InputError, PrivgameWarning, SolverError
+from privgame.models.observer.clock import Clock
+from privgame.models.observer.promise import Promise
+from privgame.models.observer.results import HeldOut
 from privgame.models.observer.signals import releases_something
-from privgame.solvers.observer.rule import Rule
+from privgame.solvers.observer.rule import Position, Rule
 from privgame.solvers.observer.shares import (
     LONGEST_FOLLOWED,
     Multiplier,
@@ -42,57 +48,93 @@ _EXTRAPOLATED = (
 
 @dataclass(frozen=True, eq=False)
 class Guard:
-    """Decides at each step, at random, whether to pass a release on or to stay silent.
-
-    `released` is the long-run share of steps that it releases. No δ-private guard for the same
-    contexts releases more than `upper_bound`. `plays` are the releases that it passes on.
-    """
+    """Decides at each step, at random, whether to pass a release on or to stay silent."""
 
     rule: Rule = field(repr=False)
+    """The programs that give the chances of release."""
     sensors: tuple[str, ...] = field(repr=False)
+    """The names of the sensors."""
     plays: Plays = field(repr=False)
+    """The granularities that it passes on, in each context."""
     released: float
+    """The long-run share of steps that it releases. With a clock, it is measured on the trace."""
     upper_bound: float
+    """A share of steps that no δ-private guard for the same contexts exceeds, in the long run."""
     certificate: tuple[Multiplier, ...] = field(repr=False)
+    """The dual multipliers from which `upper_bound` follows."""
     user: str | None = None
+    """Whose guard it is."""
+    places: tuple[Place, ...] = field(default=(), repr=False)
+    """The places by which it labels a position."""
+    routine: frozenset[int] = field(default=frozenset(), repr=False)
+    """The hours of the week to which sensitive visits keep, from 0 at Monday's midnight."""
+    held_out: HeldOut | None = None
+    """What was measured on the end of the trace, if the guard was fitted to a timed one."""
+    path: Path | None = field(default=None, repr=False)
+    """The file that it was loaded from. A `Sanitizer` keeps its state beside that file."""
 
     @property
     def contexts(self) -> tuple[str, ...]:
+        """The contexts. With a clock, the last one is "(no reading)"."""
         return self.rule.promise.chain.contexts
 
     @property
     def sensitive(self) -> tuple[str, ...]:
+        """The sensitive contexts."""
         return self.rule.promise.sensitive
 
     @property
     def delta(self) -> float:
+        """The most that an observer's belief may rise above its belief with no record."""
         return self.rule.promise.delta
 
     @property
     def observer(self) -> str:
+        """Whether the observers are "online", or "offline" and so also look back."""
         return self.rule.promise.observer
 
-    def chances(self, last: object, silent: int) -> Floats:
+    @property
+    def observers(self) -> tuple[str, ...]:
+        """The name of each observer that the guard holds against."""
+        return self.rule.promise.observers.names
+
+    @property
+    def clock(self) -> Clock | None:
+        """The slots that are its steps. With None, each reading is a step."""
+        return self.rule.promise.clock
+
+    @property
+    def silent_hours(self) -> frozenset[int]:
+        """The hours of the week in which nothing is released: the `routine`, among others."""
+        return self.rule.silent_hours
+
+    def chances(self, last: object, silent: int, time: datetime | None = None) -> Floats:
         """Each context's chance of release, `silent` steps after the context `last` was released.
 
-        `last` is None before the first release.
+        `last` is None before the first release. With a clock, the step is the slot of `time`,
+        which is now by default.
         """
-        return self.rule.chances(*self.position(last, silent))
+        return self.position(last, silent, time).chances
 
-    def position(self, last: object, silent: int) -> tuple[int | None, int]:
+    def position(self, last: object, silent: int, time: datetime | None = None) -> Position:
+        """The same step, with what the observers know before it."""
         index = None if last is None else self.rule.promise.chain.index(last)
-        return index, whole("silent", silent, 0, MAX_RECOUNTED_SILENCE)
+        silent = whole("silent", silent, 0, MAX_RECOUNTED_SILENCE)
+        return self.rule.follow(index, silent, self.clock.slot(time) if self.clock else silent)
 
 
-def make_guard(promise: Promise, sensors: tuple[str, ...], plays: Plays, user: str | None) -> Guard:
+def guard_for_chain(promise: Promise, sensors: tuple[str, ...], plays: Plays) -> Guard:
+    """The chain is taken as the truth, so there is no floor, and the share is exact."""
     offered = offered_contexts(plays)
+    promise.check_unaided()
+    if not (offered & promise.harmless).all() and (clue := promise.lasting_clue()):
+        raise InputError(f"A guard's silence could become permanent here, since {clue}.")
     if promise.observer == "online":
         rule = Rule(promise, offered, Caution())
     else:
         rules = (Rule(promise, offered, caution) for caution in _OFFLINE_CAUTIONS)
         rule = max(rules, key=lambda each: released_share(each, _NEGLECTED_IN_TUNING).value)
-    if not rule.settled_share:
-        warnings.warn(_why_silent(promise, offered), PrivgameWarning, stacklevel=3)
+    warn_if_silent(rule)
     share = released_share(rule)
     if share.is_extrapolated:
         warnings.warn(_EXTRAPOLATED, PrivgameWarning, stacklevel=3)
@@ -103,7 +145,7 @@ def make_guard(promise: Promise, sensors: tuple[str, ...], plays: Plays, user: s
             f"The guard releases the share {share.value:.9g}, and none that keeps its promise "
             f"releases more than {bound:.9g}. One of the two was computed wrongly."
         )
-    return Guard(rule, sensors, plays, min(share.value, bound), bound, certificate, user)
+    return Guard(rule, sensors, plays, min(share.value, bound), bound, certificate)
 
 
 def offered_contexts(plays: Plays) -> Flags:
@@ -113,47 +155,17 @@ def offered_contexts(plays: Plays) -> Flags:
     )
 
 
-def _why_silent(promise: Promise, offered: Flags) -> str:
-    delta = promise.least_useful_delta(offered)
-    if delta is None:
-        return (
+def warn_if_silent(rule: Rule) -> None:
+    promise = rule.promise
+    if any(map(rule.share_after_endless_silence, range(promise.period))):
+        return
+    if (delta := promise.least_useful_delta(rule.offered)) is None:
+        message = (
             "Nothing can be released at any δ: the policy may be silent in every context that "
             "recurs. Guard the game itself, or a policy that releases more."
         )
-    return f"Nothing can be released at δ = {promise.delta:g}. Something can at δ = {delta:g}."
-
-
-class Walk:
-    """One stream's place in a guard. It carries the observer's knowledge, and so needs no replay.
-
-    Each step is safe for the knowledge that it starts from. So the promise also holds across a
-    restart on a solver that breaks ties otherwise, and across steps that were skipped.
-    """
-
-    def __init__(
-        self, rule: Rule, last: int | None = None, silent: int = 0, known: Knowledge | None = None
-    ) -> None:
-        self._rule, self.last, self.silent = rule, last, silent
-        self.known = known or rule.promise.after_release(last)
-        self._on_course = known is None
-
-    def step(self, context: int | None, coin: float) -> bool:
-        """Whether to release. `coin` is uniform on [0, 1), and an unknown context is None."""
-        rule = self._rule
-        remembered = self._on_course and self.silent < rule.remembered
-        chances = rule.chances(self.last, self.silent) if remembered else rule.decide(self.known)
-        if context is None or coin >= chances[context]:
-            self._stay_silent(chances)
-            return False
-        self.last, self.silent, self._on_course = context, 0, True
-        self.known = rule.promise.after_release(context)
-        return True
-
-    def skip(self) -> None:
-        """A step that is silent whatever the context, and so tells nothing."""
-        self._on_course = False
-        self._stay_silent(np.zeros(len(self.known.belief)))
-
-    def _stay_silent(self, chances: Floats) -> None:
-        self.known = self._rule.promise.after_silence(self.known, chances)
-        self.silent += 1
+    else:
+        message = (
+            f"Nothing can be released at δ = {promise.delta:g}. Something can at δ = {delta:g}."
+        )
+    warnings.warn(message, PrivgameWarning, stacklevel=4)

@@ -11,15 +11,16 @@ import numpy as np
 
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.chain import Chain
-from privgame.models.context.trace import BREAK, Trace
 from privgame.models.errors import InputError
+from privgame.models.observer.clock import Steps
 from privgame.models.observer.results import Excerpt, Learned
 from privgame.models.progress import Progress
 from privgame.solvers.observer.filtering import beliefs
 from privgame.solvers.observer.records import UNKNOWN, GuardPlayer, PolicyPlayer
 from privgame.solvers.sampling import Sampler
 
-DEFAULT_STEPS = 200_000
+DEFAULT_STEPS, DEFAULT_SLOTS = 200_000, 10_000
+"""Under a guard with a clock few states recur, so each step takes a linear program."""
 MAX_STEPS = 10_000_000
 MAX_HELD = 50_000_000
 """Steps in one run, times hidden states: the beliefs that a backward pass holds."""
@@ -31,10 +32,11 @@ _EXCERPT_STEPS = 2_000
 
 
 class _Paths(NamedTuple):
-    """Contexts by step and then path, and the block in which each step is counted."""
+    """Contexts by step and then path, the block in which each is counted, and the first step."""
 
     contexts: Integers
     blocks: Integers
+    first: int = 0
 
 
 def observe(
@@ -42,7 +44,7 @@ def observe(
     sensitive: tuple[str, ...],
     offline: bool,
     steps: int,
-    trace: Trace | None,
+    trace: Steps | None,
     seed: int,
     progress: Progress | None = None,
 ) -> tuple[int, tuple[Learned, ...], Excerpt]:
@@ -57,13 +59,13 @@ def observe(
     totals, visits = np.zeros((2, _BLOCKS, len(columns)))
     worst, done = np.zeros(len(columns)), 0
     excerpts: list[Excerpt] = []
-    for contexts, blocks in paths:
+    for contexts, blocks, first in paths:
         if len(contexts) * held > MAX_HELD:
             raise InputError(
                 f"A run of {len(contexts):,} steps over {held:,} hidden states is past the limit "
                 f"of {MAX_HELD:,} beliefs. Use fewer contexts, or a shorter record."
             )
-        record = player.play(contexts, random)
+        record = player.play(contexts, first, random)
         found, there = beliefs(record, columns, offline), contexts[:, :, None] == columns
         step, path, column = np.nonzero(there)
         np.add.at(totals, (blocks[step, path], column), found[there])
@@ -119,23 +121,26 @@ def _drawn(
     return count * length, map(group, np.array_split(np.arange(count), math.ceil(count / width)))
 
 
-def _replayed(chain: Chain, trace: Trace, steps: int, states: int) -> tuple[int, Iterator[_Paths]]:
+def _replayed(chain: Chain, trace: Steps, steps: int, states: int) -> tuple[int, Iterator[_Paths]]:
     """Each run of a trace. A short trace is replayed with fresh coins, up to `steps` in all."""
     positions = {name: position for position, name in enumerate(chain.contexts)}
-    numbering = np.array([positions.get(name, UNKNOWN) for name in trace.contexts], dtype=np.intp)
-    present = np.flatnonzero(trace.steps != BREAK)
+    numbering = np.array([positions.get(name, UNKNOWN) for name in trace.labels], dtype=np.intp)
+    present = trace.slots
     if len(present) > MAX_STEPS:
         raise InputError(
             f"The trace has {len(present):,} steps, and the limit for an observer is "
             f"{MAX_STEPS:,}. Keep a shorter period, or use longer slots."
         )
-    contexts = numbering[trace.steps[present]]
+    contexts = numbering[trace.contexts]
     if (contexts == UNKNOWN).all():
         raise InputError("The trace holds none of the chain's contexts. Is it this user's?")
     replays = max(min(min(steps, _USUALLY_HELD // states) // len(present), _MOST_REPLAYS), 1)
     # Replays share their blocks: they add coins, and no more of the user's life.
     blocks = np.arange(len(present)) * _BLOCKS // len(present)
     breaks = np.flatnonzero(np.diff(present) > 1) + 1
-    runs = zip(np.split(contexts, breaks), np.split(blocks, breaks), strict=True)
-    paths = (_Paths(*(np.tile(each[:, None], replays) for each in run)) for run in runs)
+    runs = zip(*(np.split(each, breaks) for each in (contexts, blocks, present)), strict=True)
+    paths = (
+        _Paths(np.tile(run[:, None], replays), np.tile(block[:, None], replays), int(slots[0]))
+        for run, block, slots in runs
+    )
     return replays * len(present), paths

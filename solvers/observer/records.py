@@ -1,5 +1,7 @@
 """Playing a policy or a guard along paths of contexts, and recording what an observer sees."""
 
+from collections.abc import Iterator
+
 import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers
@@ -8,7 +10,7 @@ from privgame.models.context.game import Game
 from privgame.models.context.policy import Plays
 from privgame.models.observer.signals import SILENCE, Signals
 from privgame.solvers.observer.filtering import Record
-from privgame.solvers.observer.rule import Rule
+from privgame.solvers.observer.rule import Position, Rule
 
 UNKNOWN = -1
 """A context of a real trace that the chain lacks. Nothing is released there."""
@@ -28,7 +30,7 @@ class PolicyPlayer:
                 leaks = [stage.leak_against(draw.release, attack) for draw in draws]
                 self.leaks[context, column, : len(draws)] = np.clip(leaks, 0, 1)
 
-    def play(self, contexts: Integers, random: np.random.Generator) -> Record:
+    def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Record:
         return _PolicyRecord(self, contexts, random)
 
 
@@ -68,39 +70,47 @@ class GuardPlayer:
 
     def __init__(self, rule: Rule, sees: str) -> None:
         self.chain, self._rule, self._sees = rule.promise.chain, rule, sees
+        self.matrix: Floats = rule.promise.observers.moves(0)[0]
         self.hidden_states = len(self.chain) * (1 if sees == "release" else len(self.chain) + 1)
-        self._states: dict[tuple[int | None, int], int] = {}
-        self._chances: list[Floats] = []
+        self._silences: dict[int, tuple[list[Floats], Iterator[tuple[Position, ...]]]] = {}
 
-    def play(self, contexts: Integers, random: np.random.Generator) -> Record:
-        states, silent = np.empty_like(contexts), np.empty(contexts.shape, dtype=np.bool_)
-        for path, coins in enumerate(random.random(contexts.T.shape)):
-            states[:, path], silent[:, path] = self._follow(contexts[:, path], coins)
+    def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Record:
+        """Each path of `contexts` begins at the step `first`."""
+        silent, chances = np.ones(contexts.shape, dtype=np.bool_), np.empty(contexts.shape, object)
+        for path, coins in enumerate(random.random(contexts.T.shape).tolist()):
+            position = self._rule.position(None, first)
+            for step, context in enumerate(contexts[:, path].tolist()):
+                chances[step, path] = position.chances
+                if context != UNKNOWN and coins[step] < position.chances[context]:
+                    silent[step, path], position = False, position.after_release(context)
+                else:
+                    position = position.after_silence()
         if self._sees == "silence":
-            return _SilencesRecord(self._rule, silent)
-        return _ReleasesRecord(self.chain, silent, contexts, states, np.array(self._chances))
+            return _SilencesRecord(self, silent, first)
+        return _ReleasesRecord(self.chain, silent, contexts, chances)
 
-    def _follow(self, contexts: Integers, coins: Floats) -> tuple[list[int], list[bool]]:
-        position: tuple[int | None, int] = (None, 0)
-        states, silent = [], []
-        for context, coin in zip(contexts.tolist(), coins.tolist(), strict=True):
-            states.append(state := self._states.setdefault(position, len(self._chances)))
-            if state == len(self._chances):
-                self._chances.append(self._rule.chances(*position))
-            silent.append(context == UNKNOWN or coin >= self._chances[state][context])
-            position = (position[0], position[1] + 1) if silent[-1] else (context, 0)
-        return states, silent
+    def chances_by_last(self, step: int, waited: int) -> Floats:
+        """A row of chances for each context that was last released, and then one for none."""
+        rule, size = self._rule, len(self.chain)
+        phase = (step - waited) % rule.promise.period
+        lasts = np.flatnonzero(rule.offered & rule.promise.harmless[phase - 1]).tolist()
+        if phase not in self._silences:
+            silences = (rule.position(last, phase).silence() for last in [*lasts, None])
+            self._silences[phase] = [], zip(*silences, strict=False)
+        tables, following = self._silences[phase]
+        while len(tables) <= waited:
+            tables.append(np.zeros((size + 1, size)))
+            tables[-1][[*lasts, size]] = [each.chances for each in next(following)]
+        return tables[waited]
 
 
 class _ReleasesRecord(Record):
-    def __init__(
-        self, chain: Chain, silent: Flags, contexts: Integers, states: Integers, chances: Floats
-    ) -> None:
+    def __init__(self, chain: Chain, silent: Flags, contexts: Integers, chances: Floats) -> None:
         super().__init__(chain, silent)
-        self._contexts, self._states, self._silences = contexts, states, 1 - chances
+        self._contexts, self._chances = contexts, chances
 
     def likelihood(self, step: int) -> Floats:
-        silences = self._silences[self._states[step]]
+        silences = 1 - np.array(self._chances[step].tolist())
         return _revealing(silences, ~self.silent[step], self._contexts[step])
 
 
@@ -110,18 +120,13 @@ class _SilencesRecord(Record):
     A state is a pair: that context, with one more value for none, and then the context now.
     """
 
-    def __init__(self, rule: Rule, silent: Flags) -> None:
-        super().__init__(rule.promise.chain, silent)
-        self._matrix, size = rule.promise.matrix, len(self.chain)
-        self._shape = (silent.shape[1], size + 1, size)
+    def __init__(self, player: GuardPlayer, silent: Flags, first: int) -> None:
+        super().__init__(player.chain, silent)
+        self._player, self._first, self._matrix = player, first, player.matrix
+        self._shape = (silent.shape[1], len(self.chain) + 1, len(self.chain))
         self._waited = np.zeros(silent.shape, dtype=np.intp)
         for step in range(1, len(silent)):
             self._waited[step] = (self._waited[step - 1] + 1) * silent[step - 1]
-        self._chances = np.zeros((self._waited.max() + 1, size + 1, size))
-        releasable = np.flatnonzero(rule.offered & rule.promise.harmless).tolist()
-        for last in [None, *releasable * (not silent.all())]:
-            for waited, chances in enumerate(self._chances):
-                chances[size if last is None else last] = rule.chances(last, waited)
 
     def start(self) -> Floats:
         law = np.zeros(self._shape)
@@ -129,7 +134,9 @@ class _SilencesRecord(Record):
         return law.reshape(len(law), -1)
 
     def likelihood(self, step: int) -> Floats:
-        chances = self._chances[self._waited[step]].reshape(self._shape[0], -1)
+        waits, which = np.unique(self._waited[step], return_inverse=True)
+        tables = [self._player.chances_by_last(self._first + step, each) for each in waits.tolist()]
+        chances = np.array(tables)[which].reshape(self._shape[0], -1)
         return np.asarray(np.where(self.silent[step, :, None], 1 - chances, chances))
 
     def forward(self, law: Floats, step: int) -> Floats:

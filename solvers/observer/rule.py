@@ -1,78 +1,152 @@
 """How a guard decides: one linear program for each step, checked against its rows afterwards."""
 
 import threading
+from collections.abc import Iterator
+from functools import cached_property
 
 import highspy
 import numpy as np
 
-from privgame.formulations.observer.step import HighsStep, Step, Steps
+from privgame.formulations.observer.step import Caution, HighsStep, Programs, Step
 from privgame.models.checks import Flags, Floats, frozen
-from privgame.models.errors import InputError
-from privgame.models.observer.promise import Caution, Knowledge, Promise
+from privgame.models.observer.promise import Knowledge, Promise
 from privgame.solvers.backends.highs import HIGHS_OPTIONS
 
-REMEMBERED_STEPS = 2_000
-_REMEMBERED_CHANCES = 8_000_000
-_SPARE_PAST_ROWS = 100
+RECALLED_STEPS = 200
+"""How many of a silence's latest steps a position can recount, for a guard that takes over."""
+_CACHED_NUMBERS = 8_000_000
+_CACHED_STEPS = 300
+_SPARE_PAST_EVENTS = 100
 _ONLINE_MARGIN = 1e-10  # so that the solver's rounding seldom needs repair
-_OFFLINE_MARGIN = 1e-3  # of δ: a row about the past closes only if it keeps some room
+_OFFLINE_MARGIN = 1e-3  # of δ: an event in the past closes only if it keeps some room
+_WIDE = 100  # contexts, from which a sort is several times faster than the simplex method
 _threads = threading.local()
 
 
 class Rule:
-    """The chances of release in each state of knowledge. Only `offered` contexts are released."""
+    """The chances of release in each state of knowledge.
 
-    def __init__(self, promise: Promise, offered: Flags, caution: Caution) -> None:
-        if not (offered & promise.harmless).all() and (clue := promise.lasting_clue):
-            raise InputError(f"A guard's silence could become permanent here, since {clue}.")
-        self.promise, self.offered, self.caution = promise, offered, caution
-        offline = promise.observer == "offline"
-        margin = _OFFLINE_MARGIN * promise.delta if offline else _ONLINE_MARGIN
-        self.steps = Steps(promise, offered, caution, margin)
-        settled = promise.after_endless_silence
-        self.settled_share = float(settled.belief @ best_chances(self.steps.at(settled)))
-        """The chance of a release after an endless silence. If it is 0, nothing is released."""
-        self._least = caution.patience * self.settled_share if self.settled_share else np.inf
-        # Total silence lets the chain mix, which closes rows about the past.
-        self._most_past = 2 * len(settled.past) + _SPARE_PAST_ROWS * len(promise.columns)
-        self.remembered = min(REMEMBERED_STEPS, _REMEMBERED_CHANCES // len(offered) ** 2)
-        self._chances: dict[tuple[int | None, int], Floats] = {}
-        self._latest: dict[int | None, tuple[int, Knowledge, Floats]] = {}
+    Only `offered` contexts are released, and nothing in the `silent_hours` of the week.
+    """
 
-    def __reduce__(self) -> tuple[type, tuple[Promise, Flags, Caution]]:
-        return Rule, (self.promise, self.offered, self.caution)
+    def __init__(
+        self,
+        promise: Promise,
+        offered: Flags,
+        caution: Caution,
+        silent_hours: frozenset[int] = frozenset(),
+    ) -> None:
+        self.promise, self.offered = promise, offered
+        self.caution, self.silent_hours = caution, silent_hours
+        self.silence: Floats = frozen(np.zeros(len(offered)))
+        self.spare = 0 if promise.clock else _CACHED_NUMBERS
+        """The room left for positions. With a clock, too few of them recur to be worth keeping."""
+        self._released: dict[int, Position] = {}
+        self._rested: dict[int, float] = {}
+        self._latest: Position | None = None
 
-    def decide(self, known: Knowledge) -> Floats:
-        step = self.steps.at(known)
-        if len(known.past) <= self._most_past and known.belief @ ~step.barred >= self._least:
-            chances = best_chances(step)
-            if known.belief @ chances >= self._least:
-                return frozen(chances)
-        return frozen(np.zeros(len(known.belief)))
+    def __reduce__(self) -> tuple[type, tuple[Promise, Flags, Caution, frozenset[int]]]:
+        return Rule, (self.promise, self.offered, self.caution, self.silent_hours)
 
-    def chances(self, last: int | None, silent: int) -> Floats:
-        remembered = self._chances.get((last, silent))
-        return self.follow(last, silent)[1] if remembered is None else remembered
+    @cached_property
+    def programs(self) -> Programs:
+        offline = self.promise.observer == "offline"
+        margin = _OFFLINE_MARGIN * self.promise.delta if offline else _ONLINE_MARGIN
+        return Programs(self.promise, self.offered, self.caution, margin)
 
-    def follow(self, last: int | None, silent: int) -> tuple[Knowledge, Floats]:
-        """Follow a silence. Its first steps and its latest are remembered, and no others."""
-        latest = self._latest.get(last)
-        if latest is None or latest[0] > silent:
-            known = self.promise.after_release(last)
-            latest = 0, known, self._recall(last, 0, known)
-        reached, known, chances = latest
-        for position in range(reached + 1, silent + 1):
-            known = self.promise.after_silence(known, chances)
-            chances = self._recall(last, position, known)
-        self._latest[last] = silent, known, chances
-        return known, chances
+    def share_after_endless_silence(self, step: int = 0) -> float:
+        if (phase := step % self.promise.period) not in self._rested:
+            program = self.programs.at(self.promise.after_endless_silence(phase), phase)
+            self._rested[phase] = float(program.belief @ best_chances(program))
+        return self._rested[phase]
 
-    def _recall(self, last: int | None, silent: int, known: Knowledge) -> Floats:
-        if silent >= self.remembered:
-            return self.decide(known)
-        if (last, silent) not in self._chances:
-            self._chances[last, silent] = self.decide(known)
-        return self._chances[last, silent]
+    def decide(self, known: Knowledge, step: int) -> Floats:
+        promise, rested = self.promise, self.share_after_endless_silence(step)
+        if promise.clock.hour(step) in self.silent_hours if promise.clock else not rested:
+            return self.silence
+        # Total silence lets the chains mix, which closes events in the past.
+        usual = len(promise.after_endless_silence(step).past.about)
+        if len(known.past.about) > 2 * usual + _SPARE_PAST_EVENTS * len(promise.columns):
+            return self.silence
+        program, least = self.programs.at(known, step), self.caution.patience * rested
+        if program.belief @ ~program.barred * (1 - program.floor) < least:
+            return self.silence
+        chances = best_chances(program)
+        return frozen(chances) if program.belief @ chances >= least else self.silence
+
+    def position(self, last: int | None, step: int = 0) -> "Position":
+        """Before `step`, just after a release of `last`. None stands for the very start."""
+        key = -1 if last is None else last
+        if found := self._released.get(key):
+            return found
+        promise = self.promise
+        known = promise.at_start(step) if last is None else promise.after_release(last, step)
+        found = Position(self, step if promise.clock else 0, last, 0, known)
+        if not promise.clock:
+            self._released[key], found.is_cached = found, True
+        return found
+
+    def follow(self, last: int | None, silent: int, step: int) -> "Position":
+        """Before `step`, with `silent` steps since `last`. Callers often ask for them in order."""
+        position = self._latest
+        is_alike = position and (position.last, position.step - position.silent) == (
+            last,
+            step - silent,
+        )
+        if position is None or not is_alike or position.silent > silent:
+            position = self.position(last, step - silent)
+        while position.silent < silent:
+            position = position.after_silence()
+        self._latest = position
+        return position
+
+
+class Position:
+    """A place in a guard: before `step`, with `silent` steps since `last` was released.
+
+    Each step is safe for what is `known` before it, however that came about. `recalled` holds the
+    chances of the latest silent steps, and `origin` what was known before them. The next `pause`
+    steps are wholly silent.
+    """
+
+    def __init__(
+        self, rule: Rule, step: int, last: int | None, silent: int, known: Knowledge, pause: int = 0
+    ) -> None:
+        self.rule, self.step, self.last, self.silent = rule, step, last, silent
+        self.known, self.origin, self.pause = known, known, pause
+        self.recalled: tuple[Floats, ...] = ()
+        self.is_cached = False
+        self._following: Position | None = None
+
+    @cached_property
+    def chances(self) -> Floats:
+        return self.rule.silence if self.pause else self.rule.decide(self.known, self.step)
+
+    def after_release(self, context: int) -> "Position":
+        return self.rule.position(context, self.step + 1)
+
+    def after_silence(self, chances: Floats | None = None) -> "Position":
+        """The step was silent, at the rule's chances unless others are given."""
+        if chances is None and self._following:
+            return self._following
+        rule, step, used = self.rule, self.step, self.chances if chances is None else chances
+        known = rule.promise.after_silence(self.known, used, step)
+        after = Position(rule, step + 1, self.last, self.silent + 1, known, max(self.pause - 1, 0))
+        after.origin, after.recalled = self.origin, (*self.recalled, used)[-RECALLED_STEPS:]
+        if len(self.recalled) == RECALLED_STEPS:
+            oldest = self.recalled[0]
+            after.origin = rule.promise.after_silence(self.origin, oldest, step - RECALLED_STEPS)
+        if chances is None and self.is_cached and self.silent < _CACHED_STEPS and rule.spare > 0:
+            rule.spare -= 2 * known.belief.size + known.past.chances.size + 500
+            self._following, after.is_cached = after, True
+        return after
+
+    def silence(self) -> Iterator["Position"]:
+        """This position, and each that follows while nothing is released."""
+        position = self
+        while True:
+            yield position
+            position = position.after_silence()
 
 
 def best_chances(step: Step) -> Floats:
@@ -80,15 +154,15 @@ def best_chances(step: Step) -> Floats:
     program = HighsStep(step)
     if not program.is_needed:
         return repaired(step, program.chances(0.0))
-    solution = _solved(program)
-    if solution is None:
-        return np.zeros(len(step.belief))
-    return repaired(step, program.chances(np.array(solution.col_value)))
+    point = program.knapsack() if len(program.most) >= _WIDE else None
+    if point is None and (solution := _solved(program)) is not None:
+        point = np.array(solution.col_value)
+    return np.zeros(len(step.belief)) if point is None else repaired(step, program.chances(point))
 
 
 def multipliers(step: Step) -> Floats:
-    """The dual of each event's row. Any that are not negative give a bound on the optimum."""
-    program, duals = HighsStep(step), np.zeros(len(step.limits))
+    """The dual of each row. Any that are not negative give a bound on the optimum."""
+    program, duals = HighsStep(step), np.zeros(step.limits.size)
     if program.is_needed and (solution := _solved(program)) is not None:
         duals[program.rows] = np.maximum(-np.array(solution.row_dual), 0)
     return duals

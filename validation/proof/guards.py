@@ -1,32 +1,36 @@
 """Checking a guard from its chances alone, with none of its code and no solver.
 
-A release makes the observer certain, so every record is a string of stretches: a release or the
+A release makes every observer certain, so each record is a string of stretches: a release or the
 start, some silent steps, and then a release or nothing yet. We apply Bayes' rule to every stretch
-that can occur, up to a stated length. It only adds, multiplies and divides numbers that are not
-negative, so rounding stays far below the tolerance.
+that can occur, from every slot of the week, up to a stated length. It only adds, multiplies and
+divides numbers that are not negative, so rounding stays far below the tolerance.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Floats, whole
+from privgame.models.checks import Floats, Integers, whole
 from privgame.models.wording import counted
-from privgame.validation.proof import guard_shares
+from privgame.validation.proof import guard_chains
+from privgame.validation.proof.guard_chains import Chains, Stretch
 
 DEFAULT_LENGTH, MAX_LENGTH = 200, 2_000
 TOLERANCE = 1e-9
-_USUAL_LAGS, _MOST_LAGS, _MOST_FORECASTS = 200, 10_000, 20_000_000
+# With a clock there is a stretch for each context and slot of the week, so each is shorter.
+_TIMED_STEPS, _LEAST_TIMED_LENGTH = 20_000, 6
+_SAME_PRIOR = 1e-6
 
 
 @dataclass(frozen=True, eq=False)
 class GuardClaim:
-    """A guard as plain data and one function, `chances(last, silent)`, with what it states.
+    """A guard as plain data and one function, `chances(last, silent, step)`, with what it states.
 
     `certificate` holds (sensitive context, lag, multiplier) for the stated `upper_bound`, which
-    is about guards that release only the `offered` contexts.
+    is about guards that release only the `offered` contexts. With a `slot`, in seconds, step 0
+    begins a week, and the `others` are further observers: a name, and a matrix for each hour.
     """
 
     contexts: Sequence[str]
@@ -35,27 +39,35 @@ class GuardClaim:
     sensitive: Sequence[str]
     delta: float
     observer: str
-    chances: Callable[[str | None, int], Floats]
+    chances: Callable[[int | None, int, int], Floats]
     user: str | None = None
     released: float | None = None
     upper_bound: float | None = None
     certificate: Sequence[tuple[str, int, float]] = ()
     offered: Sequence[bool] | None = None
+    slot: int | None = None
+    others: Sequence[tuple[str, Floats]] = ()
+    floors: Sequence[float] = (0.0,)
+    silent_hours: Collection[int] = ()
 
 
 class Rise(NamedTuple):
-    """The belief in `context` exceeds its prior by `size`, `offset` steps from a record's end.
-
-    The record ends in a release of `last` (None for the start), `silent` silent steps, and a
-    release of `then` (None if there is none yet).
-    """
+    """A rise in one observer's belief, and the end of the record that causes it."""
 
     size: float
+    """How far the belief exceeds the belief with no record."""
     context: str
+    """The sensitive context."""
     last: str | None
+    """The last context released before the silence, or None for the start."""
     silent: int
+    """The number of silent steps that followed."""
     then: str | None
+    """The context released after them, or None if there is none yet."""
     offset: int
+    """The step that the belief is about, counted from the record's end."""
+    observer: str
+    """The observer's name."""
 
     def __str__(self) -> str:
         events = ["the start" if self.last is None else f"a release of {self.last!r}"]
@@ -64,178 +76,242 @@ class Rise(NamedTuple):
         when = f"{counted(abs(self.offset), 'step')} {'later' if self.offset > 0 else 'earlier'}"
         return (
             f"after {', then '.join(events)}, the belief in {self.context!r} "
-            f"{when if self.offset else 'at that step'} rises by {self.size:.9g}"
+            f"{when if self.offset else 'at that step'} rises by {self.size:.9g} for the observer "
+            f"{self.observer!r}"
         )
 
 
 @dataclass(frozen=True)
 class GuardProof:
-    """What was checked of one guard, over silences of up to `length` steps. True if all holds.
-
-    `largest` is None if no context is sensitive. `longer` is the largest chance, after any release
-    or from the start, of a silence longer than was checked. `released` is recomputed.
-    """
+    """What was checked of one guard. It is true if all that the guard claims was confirmed."""
 
     user: str | None
+    """Whose guard it is."""
     delta: float
+    """The most that a belief may rise."""
     observer: str
+    """Whether the observers are "online" or "offline"."""
+    observers: tuple[str, ...]
+    """The name of each observer that was checked."""
     length: int
+    """The longest silence that was checked, in steps."""
     largest: Rise | None
+    """The largest rise, or None if no context is sensitive."""
     longer: float
-    released: float
+    """The largest chance, after any release or from the start, of a longer silence."""
+    released: float | None
+    """The long-run share released, recomputed. It is None for a guard with a clock."""
     failures: tuple[str, ...]
+    """What the guard claims that is false."""
     caveats: tuple[str, ...] = ()
+    """What it claims that could not be confirmed."""
+    remarks: tuple[str, ...] = ()
+    """What else a reader of the proof should know."""
 
     @property
     def largest_rise(self) -> float:
+        """The size of the largest rise."""
         return self.largest.size if self.largest else 0.0
 
     @property
     def passed(self) -> bool:
-        return not self.failures
+        """Whether there is no failure and no caveat."""
+        return not (self.failures or self.caveats)
 
     def __bool__(self) -> bool:
         return self.passed
 
 
-def prove(claim: GuardClaim, length: int = DEFAULT_LENGTH) -> GuardProof:
-    search = _Search(claim, whole("length", length, 1, MAX_LENGTH))
-    stretches: dict[int | None, guard_shares.Stretch] = {}
-    waiting: list[int | None] = [None]
-    while waiting:
-        last = waiting.pop()
-        stretches[last], endings = search.follow(last)
-        waiting += [each for each in endings if each not in stretches and each not in waiting]
-    failures, caveats = list(search.faults), []
+def prove(claim: GuardClaim, length: int | None = None) -> GuardProof:
+    search = _Search(claim, length)
+    stretches = search.run()
+    failures, caveats, remarks = list(search.faults), [], []
     if search.largest and not search.largest.size <= claim.delta + TOLERANCE:
         failures.append(f"{search.largest}, which is more than δ = {claim.delta:g}.")
-    share, is_exact = guard_shares.long_run_share(stretches)
-    if claim.released is not None:
-        excess = claim.released - share
-        if not (abs(excess) if is_exact else excess) <= guard_shares.AGREEMENT:
+    plain = Chains([claim.matrix[None]], None, claim.prior, search.watched)
+    long_run = plain.laws[0, 0]
+    if (gaps := np.abs(claim.prior - long_run)).max() > _SAME_PRIOR:
+        at = max(search.watched, key=gaps.item, default=0)
+        at = at if gaps[at] > _SAME_PRIOR else gaps.argmax()
+        is_far = (claim.prior - long_run)[search.watched].max(initial=0) > claim.delta
+        (failures if claim.slot or is_far else remarks).append(
+            f"Its prior of {claim.contexts[at]!r} is {claim.prior[at]:.6g}, and its chain's "
+            f"long-run share is {long_run[at]:.6g}. Rises are measured from the lesser."
+        )
+    share = None
+    if claim.slot:
+        remarks.append("Its share and its held-out figures were measured, and are no claims.")
+    else:
+        share, is_exact = guard_chains.long_run_share(stretches)
+        excess = 0.0 if claim.released is None else claim.released - share
+        if not (abs(excess) if is_exact else excess) <= guard_chains.AGREEMENT:
             found = f"{share:.6f}" if is_exact else f"at most about {share:.6f}"
             failures.append(f"It states a share of {claim.released:.6g}, and releases {found}.")
         elif claim.released and not is_exact:
             caveats.append("Some silences are too long to follow, so the share was not confirmed.")
-    if claim.upper_bound is not None and not (bound := search.bound()) <= claim.upper_bound + 1e-9:
-        failures.append(
-            f"It states a bound of {claim.upper_bound:.9g}, and its certificate gives {bound:.9g}."
-        )
-    most = 1.0 if claim.upper_bound is None else claim.upper_bound
-    if (claim.released or 0) > most + guard_shares.AGREEMENT:
-        failures.append("It states a share above its own bound.")
-    about = (claim.user, claim.delta, claim.observer, search.length, search.largest, search.longer)
-    return GuardProof(*about, share, tuple(failures), tuple(caveats))
+    if claim.upper_bound is not None:
+        if not (bound := _bound(claim, plain)) <= claim.upper_bound + TOLERANCE:
+            stated = f"It states a bound of {claim.upper_bound:.9g}"
+            failures.append(f"{stated}, and its certificate gives {bound:.9g}.")
+        if share is not None and (claim.released or 0) > claim.upper_bound + guard_chains.AGREEMENT:
+            failures.append("It states a share above its own bound.")
+    return GuardProof(
+        *(claim.user, claim.delta, claim.observer, search.names, search.length, search.largest),
+        *(search.longer, share, tuple(failures), tuple(caveats), tuple(remarks)),
+    )
 
 
-@dataclass
+def _bound(claim: GuardClaim, plain: Chains) -> float:
+    """What the certificate proves of the share that any guard releases."""
+    excess = plain.forecasts(claim.delta)[0][0][0] - claim.delta
+    prices = np.zeros(len(claim.contexts))
+    for name, lag, multiplier in claim.certificate:
+        if name not in claim.sensitive or not 0 <= lag < len(excess) or not multiplier >= 0:
+            return 1.0
+        prices += multiplier * excess[lag, claim.sensitive.index(name)]
+    releasable = np.asarray((excess <= 2e-12).all(axis=(0, 1)))
+    if claim.offered is not None:
+        releasable &= np.asarray(claim.offered)
+    bound = guard_chains.lagrangian(plain.laws[0, 0], releasable, prices)
+    # Huge multipliers must not buy a smaller bound with their rounding.
+    return min(bound + 2e-15 * sum(each[2] for each in claim.certificate), 1.0)
+
+
 class _Search:
-    claim: GuardClaim
-    length: int
-    largest: Rise | None = None
-    longer: float = 0.0
-    faults: dict[str, None] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        claim = self.claim
+    def __init__(self, claim: GuardClaim, length: int | None) -> None:
+        self.claim, self.names = claim, ("chain", *(name for name, _ in claim.others))
         self.watched = np.array([*map(claim.contexts.index, claim.sensitive)], dtype=np.intp)
-        self.priors = claim.prior[self.watched]
-        self.ahead = self._forecasts()
+        cycles = [claim.matrix[None], *(matrices for _, matrices in claim.others)]
+        self.chains = Chains(cycles, claim.slot, claim.prior, self.watched)
+        if length is None:
+            fitting = _TIMED_STEPS // (self.chains.period * len(claim.contexts))
+            length = min(max(fitting, _LEAST_TIMED_LENGTH), DEFAULT_LENGTH)
+            length = length if claim.slot else DEFAULT_LENGTH
+        self.length = whole("length", length, 1, MAX_LENGTH)
+        self.largest: Rise | None = None
+        self.longer = 0.0
+        self.faults: dict[str, None] = {}
+        self.ahead, is_whole = self.chains.forecasts(claim.delta)
+        if not is_whole:
+            self.faults["The chain does not mix, so the future is unchecked."] = None
 
-    def follow(self, last: int | None) -> tuple[guard_shares.Stretch, list[int]]:
-        """Check each stretch that starts from `last`. Also return what can be released next."""
-        claim, size = self.claim, len(self.claim.contexts)
-        belief = claim.prior if last is None else claim.matrix[last]
-        ahead = self.ahead @ claim.prior if last is None else self.ahead[:, :, last]
-        self._note(ahead, last, 0, None, lambda lag: lag + (last is None))
-        # earlier[k, s, c]: sensitive context s, k + 1 steps ago, together with the context c now.
-        earlier = np.empty((0, len(self.watched), size))
-        stretch, endings = guard_shares.Stretch(size), np.zeros(size, dtype=np.bool_)
-        silent = 0
-        while silent <= self.length or stretch.is_open:
-            chances = self._chances(last, silent)
-            ending = (chances > 0) & (belief > 0)
-            endings |= ending
-            stretch.add(belief, chances)
-            if earlier.size and ending.any():
-                given = earlier[:, :, ending] / belief[ending]
-                best = np.unravel_index((given - self.priors[:, None]).argmax(), given.shape)[2]
-                then = int(np.flatnonzero(ending)[best])
-                self._note(given[:, :, best], last, silent, then, lambda ago: -1 - ago)
-            if not (total := belief @ (1 - chances)) > 0:
+    def run(self) -> dict[int | None, Stretch]:
+        """Check the stretch from each start, and from each release that one of them ends in."""
+        period, stretches = self.chains.period, {}
+        self.reached = np.zeros((period, len(self.claim.contexts)), dtype=np.bool_)
+        followed = self.reached.copy()
+        for phase in range(period):
+            stretches[None] = self._follow(None, phase)
+        while (waiting := np.argwhere(self.reached & ~followed)).size:
+            for phase, last in waiting.tolist():
+                followed[phase, last], stretches[last] = True, self._follow(last, phase)
+        return stretches
+
+    def _follow(self, last: int | None, phase: int) -> Stretch:
+        """Check each stretch whose first step has this phase, and follows a release of `last`."""
+        claim, chains, period = self.claim, self.chains, self.chains.period
+        if last is None:
+            belief = chains.first[phase]
+            self._note_ahead(belief, phase, (None, 0, None), offset=1)
+        else:
+            belief = chains.matrices(phase)[:, last]
+            self._note_ahead(np.eye(1, belief.shape[1], last), phase - 1, (last, 0, None))
+        past = _Past(chains, self.watched)
+        stretch, silent = Stretch(belief.shape[1]), 0
+        while silent <= self.length or (stretch.is_open and not claim.slot):
+            chances = self._chances(last, silent, step := phase + silent)
+            ending = (chances > 0) & belief.any(axis=0)
+            self.reached[(step + 1) % period] |= ending
+            stretch.add(belief[0], chances)
+            if past.when.size:
+                rises = past.rises_given(belief)
+                if ending.any():
+                    then = int(np.where(ending, rises.max(axis=(0, 1)), -np.inf).argmax())
+                    self._note(
+                        rises[:, :, then], past.about, past.when - step, (last, silent, then)
+                    )
+                # What follows only averages these rises, so a row below the largest is done with.
+                past.keep(
+                    rises.max(axis=(0, 2)) > max(self.largest.size if self.largest else 0, 1e-13)
+                )
+            now = belief * (1 - chances)
+            if not ((totals := now.sum(axis=1, keepdims=True)) > 0).all():
                 break
-            if silent == self.length:
-                self.longer, earlier = max(self.longer, stretch.survival), earlier[:0]
-            now = belief * (1 - chances) / total
-            silent += 1
-            if silent <= self.length:
-                self._note(self.ahead @ now, last, silent, None, lambda lag: lag)
+            now, silent = now / totals, silent + 1
+            if silent > self.length:
+                self.longer = max(self.longer, stretch.survival)
+                past.keep(np.zeros(len(past.when), dtype=np.bool_))
+            else:
+                self._note_ahead(now, step, (last, silent, None))
                 if claim.observer == "offline":
-                    present = np.eye(size)[self.watched] * now
-                    earlier = np.concatenate([[present], earlier * (1 - chances) / total])
-                    self._note(earlier.sum(axis=2), last, silent, None, lambda ago: -ago)
-                    earlier = (earlier.reshape(-1, size) @ claim.matrix).reshape(earlier.shape)
-            belief = now @ claim.matrix
-        return stretch, np.flatnonzero(endings).tolist()
+                    rises = past.advance((1 - chances) / totals, now, step)
+                    self._note(rises, past.about, past.when - step, (last, silent, None))
+            belief = chains.moved(now[:, None], step + 1)[:, 0]
+        return stretch
 
-    def bound(self) -> float:
-        """What the certificate proves of the share that any guard releases."""
-        claim = self.claim
-        rises = self.ahead - (self.priors + claim.delta)[:, None]
-        prices = np.zeros(len(claim.contexts))
-        for name, lag, multiplier in claim.certificate:
-            if name not in claim.sensitive or not 0 <= lag < len(rises) or not multiplier >= 0:
-                return 1.0
-            prices += multiplier * rises[lag, claim.sensitive.index(name)]
-        releasable = np.asarray((rises <= 2e-12).all(axis=(0, 1)))
-        if claim.offered is not None:
-            releasable &= np.asarray(claim.offered)
-        bound = guard_shares.lagrangian(claim.matrix, claim.prior, releasable, prices)
-        # Huge multipliers must not buy a smaller bound with their rounding.
-        return min(bound + 2e-15 * sum(each[2] for each in claim.certificate), 1.0)
+    def _chances(self, last: int | None, silent: int, step: int) -> Floats:
+        claim, hour = self.claim, self.chains.hour(step)
+        chances = np.asarray(claim.chances(last, silent, step), dtype=np.float64)
+        if chances.shape != claim.prior.shape or not 0 <= chances.min() <= chances.max() <= 1:
+            self.faults["Its chances are not one probability for each context."] = None
+            return np.zeros_like(claim.prior)
+        floor = 1 if hour in claim.silent_hours else claim.floors[hour % len(claim.floors)]
+        if floor and chances.max() > 1 - floor + TOLERANCE:
+            self.faults["It breaks its floor on silence, or releases in a silent hour."] = None
+        return chances
 
-    def _chances(self, last: int | None, silent: int) -> Floats:
-        chances = np.asarray(self.claim.chances(self._name(last), silent), dtype=np.float64)
-        if chances.shape == self.claim.prior.shape and ((chances >= 0) & (chances <= 1)).all():
-            return chances
-        self.faults["Its chances are not one probability for each context."] = None
-        return np.zeros_like(self.claim.prior)
+    def _note_ahead(self, now: Floats, step: int, record: "_Record", offset: int = 0) -> None:
+        """Note the rises at a step and after it, given each observer's belief about that step."""
+        ahead = self.ahead[step % self.chains.period]
+        observers, lags, watched, size = ahead.shape
+        rises = (ahead.reshape(observers, -1, size) @ now[:, :, None])[:, :, 0]
+        if rises.size and not (self.largest and rises.max() <= self.largest.size):
+            times, about = np.divmod(np.arange(lags * watched), watched)
+            self._note(rises, about, times + offset, record)
 
-    def _note(
-        self,
-        beliefs: Floats,
-        last: int | None,
-        silent: int,
-        then: int | None,
-        offset: Callable[[int], int],
-    ) -> None:
-        """Keep the largest rise among `beliefs`, which run over times, then sensitive contexts."""
-        if not beliefs.size:
+    def _note(self, rises: Floats, about: Integers, offsets: Integers, record: "_Record") -> None:
+        """Keep the largest of `rises`, which run over observers, then events."""
+        if not rises.size:
             return
-        rises = beliefs - self.priors
-        time, column = divmod(int(rises.argmax()), len(self.priors))
-        if np.isnan(size := float(rises[time, column])):
+        observer, event = divmod(int(rises.argmax()), rises.shape[1])
+        if np.isnan(size := float(rises[observer, event])):
             self.faults["A belief is not a number."] = None
         elif self.largest is None or size > self.largest.size + 1e-14:
-            where = (self._name(last), silent, self._name(then), offset(time))
-            self.largest = Rise(size, self.claim.sensitive[column], *where)
+            last, then = (None if at is None else self.claim.contexts[at] for at in record[::2])
+            context, offset = self.claim.sensitive[about[event]], int(offsets[event])
+            self.largest = Rise(size, context, last, record[1], then, offset, self.names[observer])
 
-    def _name(self, context: int | None) -> str | None:
-        return None if context is None else self.claim.contexts[context]
 
-    def _forecasts(self) -> Floats:
-        """By lag, each sensitive context's chance after each context.
+_Record = tuple[int | None, int, int | None]
 
-        Each later lag averages the last one, so once that is safe from every context, all are.
-        """
-        lags = [np.eye(len(self.claim.contexts))[self.watched]]
-        ceilings = self.priors[:, None] + self.claim.delta + 2e-12
-        most = min(_MOST_LAGS, _MOST_FORECASTS // max(lags[0].size, 1))
-        while len(lags) < most:
-            is_safe = (lags[-1] <= ceilings).all()
-            if is_safe and (len(lags) >= _USUAL_LAGS or (np.ptp(lags[-1], axis=1) < 1e-13).all()):
-                break
-            lags.append(lags[-1] @ self.claim.matrix.T)
-        if not (lags[-1] <= ceilings).all():
-            self.faults["The chain's predictions do not settle, so the future is unchecked."] = None
-        return np.array(lags)
+
+class _Past:
+    """`joint[o, i, c]`: the watched context `about[i]` at step `when[i]`, with context c next."""
+
+    def __init__(self, chains: Chains, watched: Integers) -> None:
+        self._chains, self._watched = chains, watched
+        self.when = self.about = watched[:0]
+        self.joint = np.empty((chains.laws.shape[1], 0, chains.laws.shape[2]))
+
+    def rises_given(self, belief: Floats) -> Floats:
+        """Each event's rise, if the next step turns out to be in each context."""
+        return (
+            self.joint / np.where(belief > 0, belief, np.inf)[:, None] - self._bases()[:, :, None]
+        )
+
+    def keep(self, rows: np.ndarray) -> None:
+        self.joint, self.when, self.about = self.joint[:, rows], self.when[rows], self.about[rows]
+
+    def advance(self, likelihoods: Floats, now: Floats, step: int) -> Floats:
+        """Take in a silent step, and return each event's rise after it."""
+        each = np.arange(len(self._watched))
+        present = np.zeros((len(now), len(each), now.shape[1]))
+        present[:, each, self._watched] = now[:, self._watched]
+        joint = np.concatenate([self.joint * likelihoods[:, None], present], axis=1)
+        self.when = np.concatenate([self.when, each * 0 + step])
+        self.about = np.concatenate([self.about, each])
+        self.joint = self._chains.moved(joint, step + 1)
+        return np.asarray(joint.sum(axis=2) - self._bases())
+
+    def _bases(self) -> Floats:
+        return self._chains.bases[self.when % self._chains.period, :, self.about].T

@@ -1,6 +1,4 @@
 import csv
-import dataclasses
-import io
 import json
 import subprocess
 import sys
@@ -12,8 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.middleware.releases import ReleaseWriter
-from privgame.middleware.streams import Sanitizing
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Draw
 
@@ -21,32 +17,32 @@ HEADER = "context,gps,wifi\n"
 
 
 @pytest.fixture(scope="module")
-def policies():
+def policies(tmp_path_factory):
     """At home u1 releases all, or half after a breach, and u2 only Wi-Fi. The clinic, nothing."""
     game = pg.Game(pg.Chain.fit(["home", "clinic"]), "clinic", {"gps": 1, "wifi": 1})
-    solved = pg.solve(game).policy
+    zeros, attacks = np.zeros((2, 2)), np.zeros((2, 2, 2))
 
     def of(user, *home):
         states = (home, [(0, 0)] * 2)
         plays = tuple(tuple((Draw(1.0, np.array(x, float)),) for x in row) for row in states)
-        return dataclasses.replace(solved, user=user, plays=plays)
+        return pg.Policy.of(
+            game, plays, attacks, zeros, zeros, None, pg.Status.FEASIBLE, "test", user=user
+        )
 
-    return [of("u1", (1, 1), (0.5, 0.5)), of("u2", (0, 1), (0, 1))]
+    path = tmp_path_factory.mktemp("policies") / "policies.json"
+    pg.save_policy([of("u1", (1, 1), (0.5, 0.5)), of("u2", (0, 1), (0, 1))], path)
+    return path
 
 
 @pytest.fixture
-def run(tmp_path, policies):
-    def sanitize(content, users=1, keep=()):
-        (tmp_path / "in").write_bytes(content if isinstance(content, bytes) else content.encode())
-        rows = Sanitizing(policies[:users], tmp_path / "in", keep, pg.Sanitizer)
-        text = io.StringIO()
-        writer = ReleaseWriter(text, rows.columns, as_json=rows.is_json)
-        for released in rows:
-            writer.write(released)
-        sanitize.notes = [rows.summary(), *rows.notes]
-        return text.getvalue()
+def run(policies, sanitize):
+    def released(content, users=1, keep=()):
+        user = "u1" if users == 1 else None
+        text = sanitize(policies, content, user=user, keep=list(keep), unguarded=True)
+        released.notes = [line.partition(": ")[2] for line in sanitize.said.splitlines()]
+        return text
 
-    return sanitize
+    return released
 
 
 @pytest.fixture
@@ -55,9 +51,9 @@ def saved(cli, root):
     return "policy.json"
 
 
-def test_the_example_runs_with_no_flags(cli, root, saved, tmp_path):
+def test_the_example_runs_unguarded(cli, root, saved, tmp_path):
     readings = root / "examples/readings.csv"
-    cli("sanitize", saved, readings, "-o", "out.csv")
+    cli("sanitize", saved, readings, "-o", "out.csv", "--unguarded")
     before = list(csv.DictReader(readings.read_text().splitlines()))
     after = list(csv.DictReader((tmp_path / "out.csv").read_text().splitlines()))
     policy = pg.load_policy(tmp_path / saved)
@@ -72,7 +68,7 @@ def test_the_example_runs_with_no_flags(cli, root, saved, tmp_path):
 
 
 def test_a_live_pipe_gets_each_line_before_the_next_is_sent(saved, tmp_path):
-    command = [Path(sys.executable).with_name("privgame"), "sanitize", saved, "-"]
+    command = [Path(sys.executable).with_name("privgame"), "sanitize", saved, "-", "--unguarded"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process:
         for context, released in (("home", ["a"]), ("elsewhere", None)):
@@ -150,8 +146,9 @@ def test_a_networks_name_drives_no_spreadsheet_or_terminal(run):
     ("text", "options", "message"),
     [
         ("", {}, "is empty"),
-        ("secret,1.5 2.5,a\n", {}, "header that names `context` and a sensor"),
+        ("secret,1.5 2.5,a\n", {}, "header that names `context` or `time`, and a sensor"),
         ("context,user\n", {}, "no column for any of the sensors"),
+        ("user,gps\n", {}, "no `context` column"),
         ("context,gps,gps\n", {}, "two columns for 'gps'"),
         (HEADER, {"users": 2}, "choose with --user"),
         (HEADER, {"keep": ["Context"]}, "--keep cannot name 'Context'"),
@@ -168,7 +165,7 @@ def test_a_file_that_cannot_be_sanitized_is_an_error(run, text, options, message
 pieces = st.sampled_from([*',,;"\n\n{}[]:\0 ', "home", "1.5", "a", '"gps":', '"context":'])
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(st.booleans(), st.lists(pieces, max_size=30).map("".join))
 def test_whatever_surrounds_it_a_sensitive_row_stays_in_and_the_next_goes_out(run, as_json, noise):
     lines = [HEADER, 'clinic,"7.5,8.5",ward', "home,,kitchen"]

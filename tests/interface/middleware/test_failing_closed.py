@@ -1,6 +1,5 @@
 """Readings that were once released too exactly, dropped, or withheld for no reason."""
 
-import io
 import json
 
 import pytest
@@ -8,8 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.middleware.releases import ReleaseWriter
-from privgame.middleware.streams import Sanitizing
 
 CELL = [40.04296875, -39.96484375]
 QUOTED_CELL = '"40.04296875,-39.96484375"'
@@ -21,13 +18,10 @@ def half(data):
 
 
 @pytest.fixture
-def released(data, half):
-    def lines(name, policy=half):
-        rows, text = Sanitizing([policy], data / "readings" / name, [], pg.Sanitizer), io.StringIO()
-        writer = ReleaseWriter(text, rows.columns, as_json=rows.is_json)
-        for row in rows:
-            writer.write(row)
-        return text.getvalue().splitlines()[not rows.is_json :]
+def released(data, sanitize):
+    def lines(name, policy="half.json"):
+        text = sanitize(data / "readings" / policy, data / "readings" / name, unguarded=True)
+        return text.splitlines()[not text.startswith("{") :]
 
     return lines
 
@@ -53,13 +47,12 @@ def test_each_row_in_gives_a_row_out_and_text_stays_text(released):
 
 @pytest.mark.parametrize("name", ["is_breached", "Breach", "breeched", "was compromised"])
 def test_a_misnamed_breached_column_is_refused(released, data, tmp_path, name):
-    policy = pg.load_policy(data / "readings/escalated.json")
     text = (data / "readings/misnamed-breached.csv").read_text().replace("is_breached", name)
     (tmp_path / "in.csv").write_text(text)
     (tmp_path / "in.jsonl").write_text(json.dumps({"context": "home", name: True, "gps": [1, 2]}))
     for file in ("in.csv", "in.jsonl"):
         with pytest.raises(pg.InputError, match=f"column '{name}', and none called 'breached'"):
-            released(tmp_path / file, policy)
+            released(tmp_path / file, "escalated.json")
 
 
 SPELLINGS = [
@@ -88,7 +81,9 @@ SPELLINGS = [
 def test_no_spelling_of_a_position_gets_out_exactly(half, spelling, sensor, whole, rest, listed):
     text = spelling.format(f"{whole}{rest}", f"-{whole + 7}{rest}")
     reading = text.split(",") if listed else text
-    assert rest not in json.dumps(pg.Sanitizer(half).sanitize("home", {sensor: reading}))
+    assert rest not in json.dumps(
+        pg.Sanitizer(half, unguarded=True).sanitize("home", {sensor: reading})
+    )
 
 
 @pytest.mark.parametrize(
@@ -102,6 +97,6 @@ def test_no_spelling_of_a_position_gets_out_exactly(half, spelling, sensor, whol
     ],
 )
 def test_ordinary_names_are_still_released(half, names):
-    sanitizer = pg.Sanitizer(half)
+    sanitizer = pg.Sanitizer(half, unguarded=True)
     assert sanitizer.sanitize("home", {"wifi": names})["wifi"] == names[:1]
     assert sanitizer.sanitize("home", {"wifi": ";".join(names)})["wifi"] == names[0]

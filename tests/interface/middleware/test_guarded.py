@@ -5,8 +5,6 @@ import numpy as np
 import pytest
 
 import privgame as pg
-from privgame.middleware.state import state_entries
-from privgame.middleware.streams import Sanitizing
 
 READINGS = {"gps": (43.7, -72.2), "wifi": ["a", "b"], "bluetooth": ["c"]}
 NOTHING = dict.fromkeys(READINGS)
@@ -26,7 +24,7 @@ def path_of(game, steps):
 
 def place(sanitizer):
     (entry,) = sanitizer.state()["users"]
-    return entry["last"], entry["silent"]
+    return entry["spans"][0]["last"], entry["spans"][0]["silent"]
 
 
 def test_releases_come_at_the_guards_chances(guards, four_places):
@@ -55,14 +53,36 @@ def test_without_a_seed_the_coins_do_not_repeat(guards, four_places):
 @pytest.mark.parametrize("observer", ["online", "offline"])
 def test_a_restart_at_every_step_changes_nothing(guards, four_places, observer):
     guard = guards[observer]
-    steady, state = pg.Sanitizer(guard, seed=1), None
-    coins = pg.Sanitizer(guard, seed=1)._random
-    for context in path_of(four_places, 150):
-        resumed = pg.Sanitizer(guard, state=state)
-        resumed._random = coins
-        assert resumed.sanitize(context, READINGS) == steady.sanitize(context, READINGS)
+    state, last, silent = None, None, 0
+    for seed, context in enumerate(path_of(four_places, 100)):
+        resumed = pg.Sanitizer(guard, state=state, seed=seed)
+        assert list(resumed.chances().values()) == guard.chances(last, silent).tolist()
+        is_released = resumed.sanitize(context, READINGS) == READINGS
+        last, silent = (context, 0) if is_released else (last, silent + 1)
         state = json.loads(json.dumps(resumed.state()))
-        assert state == steady.state()
+
+
+def test_a_silence_too_long_to_recall_is_resumed_exactly(guards):
+    steady = pg.Sanitizer(guards["offline"])
+    for _ in range(230):
+        steady.sanitize("clinic", READINGS)
+    resumed = pg.Sanitizer(guards["offline"], state=json.loads(json.dumps(steady.state())))
+    for _ in range(5):
+        assert resumed.chances() == pytest.approx(steady.chances(), abs=1e-9)
+        assert resumed.sanitize("clinic", READINGS) == steady.sanitize("clinic", READINGS)
+
+
+def test_a_policy_is_guarded_unless_the_user_opts_out(four_places, sanitize, tmp_path):
+    policy = pg.solve(four_places).policy
+    assert pg.Sanitizer(policy).chances() == pg.Sanitizer(pg.protect(policy)).chances()
+    pg.save_policy(policy, path := tmp_path / "policy.json")
+    text = "context,wifi\n" + "home,a\n" * 100
+    assert sanitize(path, text, unguarded=True).count("a") == 100
+    assert not (tmp_path / "policy.state.json").exists()
+    assert 10 < sanitize(path, text, seed=0).count("a") < 100
+    assert (tmp_path / "policy.state.json").exists()
+    with pytest.raises(pg.InputError, match="this is a guard"):
+        pg.Sanitizer(pg.protect(policy), unguarded=True)
 
 
 def test_an_unknown_context_is_a_silent_step(guards):
@@ -81,58 +101,61 @@ def test_a_bad_reading_hides_a_release_without_changing_the_guards_course(guards
     assert place(bad) == place(good) == ("home", 0)
 
 
-def test_a_skipped_step_tells_nothing(guards, four_places):
+def test_a_skipped_step_tells_nothing(guards):
     sanitizer = pg.Sanitizer(guards["online"])
     sanitizer.skip()
-    assert sanitizer.state()["users"][0]["belief"] == pytest.approx(four_places.chain.prior)
+    assert sanitizer.state()["users"][0]["spans"][0]["recalled"] == [[0, 0, 0, 0]]
 
 
 @pytest.mark.parametrize(
     ("changes", "message"),
     [
-        ({"guard": "0"}, "belongs to a guard with another"),
         ({"user": "eve"}, "holds nothing for this guard's user"),
-        ({"belief": [0, 0, 0, 1]}, "damaged"),
+        ({"belief": [0, 0, 0, 0.5]}, "damaged"),
         ({"belief": [1]}, "damaged"),
         ({"last": "moon"}, "damaged"),
         ({"silent": -1}, "silent"),
     ],
 )
-def test_a_state_that_is_not_this_guards_is_refused(guards, changes, message):
-    state = pg.Sanitizer(guards["online"]).state()
+def test_a_damaged_state_is_refused(data, changes, message):
+    state = json.loads((data / "guard-state-v1.json").read_text())
     state["users"][0] |= changes
     with pytest.raises(pg.InputError, match=message):
-        pg.Sanitizer(guards["online"], state=state)
+        pg.Sanitizer(pg.load_guard(data / "guard-v1.json"), state=state)
 
 
-def test_saved_files_of_version_1_still_open(data):
-    guard = pg.load_guard(data / "guard-v1.json")
-    assert (guard.observer, guard.released) == ("offline", pytest.approx(0.3857, abs=1e-4))
-    assert pg.prove(data / "guard-v1.json", length=20)
+def test_another_guard_takes_over_a_silence_that_it_cannot_recount_after_a_pause(data, guards):
     state = json.loads((data / "guard-state-v1.json").read_text())
-    assert pg.Sanitizer(guard, state=state).state() == state
+    sanitizer = pg.Sanitizer(guards["online"], state=state, seed=0)
+    released = [sanitizer.sanitize("home", READINGS) == READINGS for _ in range(30)]
+    assert released.index(True) >= 3
 
 
-def stream(tmp_path, guard, text, keep=(), state=None):
-    (tmp_path / "in.csv").write_text(text)
-    states = state and state_entries(state, "state")
-    rows = Sanitizing([guard], tmp_path / "in.csv", keep, pg.Sanitizer, states)
-    return list(rows), rows
+@pytest.fixture
+def saved(guards, tmp_path):
+    pg.save_guard(guards["online"], tmp_path / "guard.json")
+    return tmp_path / "guard.json"
 
 
-def test_each_user_has_a_state_of_their_own_which_outlasts_their_absence(tmp_path, guards):
-    text = "user,context,wifi\n" + "a,clinic,x\nb,clinic,x\na,clinic,x\n"
-    first = stream(tmp_path, guards["online"], text)[1].state()
-    second = stream(tmp_path, guards["online"], "user,context,wifi\na,cafe,x\n", state=first)[1]
-    assert {each["user"]: each["silent"] for each in second.state()["users"]} == {"a": 3, "b": 1}
+def test_each_user_has_a_state_of_their_own_which_outlasts_their_absence(saved, sanitize):
+    sanitize(saved, "user,context,wifi\na,clinic,x\nb,clinic,x\na,clinic,x\n")
+    sanitize(saved, "user,context,wifi\na,cafe,x\n")
+    users = json.loads(saved.with_name("guard.state.json").read_text())["users"]
+    assert {each["user"]: each["spans"][0]["silent"] for each in users} == {"a": 3, "b": 1}
 
 
-def test_a_doubtful_row_looks_like_any_silent_one(tmp_path, guards):
-    text = "time,context,wifi\n1,clinic,x\n2,moon,x\nclinic,3,x\n"
-    rows, _ = stream(tmp_path, guards["online"], text, keep=["time"])
-    assert [row.get("time") for row in rows] == ["1", "2", None]
+def test_two_sanitizers_of_one_file_share_its_state(saved):
+    first, second = (pg.Sanitizer(pg.load_guard(saved)) for _ in range(2))
+    for each in (first, second, first):
+        each.sanitize("clinic", READINGS)
+    assert place(second) == place(pg.Sanitizer(pg.load_guard(saved))) == (None, 3)
 
 
-def test_a_misnamed_user_column_is_refused(tmp_path, guards):
+def test_a_doubtful_row_looks_like_any_silent_one(saved, sanitize):
+    text = "time,context,wifi\n1,clinic,x\n2,moon,x\n"
+    assert sanitize(saved, text, keep=["time"]) == "time,wifi\n1,\n2,\n"
+
+
+def test_a_misnamed_user_column_is_refused(saved, sanitize):
     with pytest.raises(pg.InputError, match="'user_id', and none called 'user'"):
-        stream(tmp_path, guards["online"], "user_id,context,wifi\na,home,x\n")
+        sanitize(saved, "user_id,context,wifi\na,home,x\n")

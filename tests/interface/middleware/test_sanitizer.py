@@ -1,19 +1,18 @@
 import json
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import privgame as pg
+from privgame import Chain, Game, InputError, Policy, Status
 from privgame.middleware.coarsening import coarsen
-from privgame.middleware.sanitizer import Sanitizer
-from privgame.models.context.chain import Chain
-from privgame.models.context.game import Game
-from privgame.models.context.policy import Policy
-from privgame.models.errors import InputError
-from privgame.models.maxmin.results import Draw, Status
+from privgame.models.maxmin.results import Draw
 
+Sanitizer = partial(pg.Sanitizer, unguarded=True)
 READINGS = {"gps": (43.7044, -72.2887), "wifi": ["a", "b", "c", "d"], "noise": 63.2}
 NOTHING = dict.fromkeys(READINGS)
 
@@ -25,7 +24,7 @@ def policy(calm, breached=None):
     states = [[calm, {breached: 1} if breached else calm], [{(0, 0, 0): 1}] * 2]
     plays = [[[Draw(p, np.array(x)) for x, p in each.items()] for each in row] for row in states]
     zeros = np.zeros((2, 2))
-    return Policy(game, plays, np.zeros((2, 2, 3)), zeros, zeros, None, Status.FEASIBLE, "test")
+    return Policy.of(game, plays, np.zeros((2, 2, 3)), zeros, zeros, None, Status.FEASIBLE, "test")
 
 
 def test_one_passes_a_reading_through_and_zero_withholds_it():
@@ -110,6 +109,20 @@ def test_doubt_releases_nothing_even_at_full_granularity(context, changes, breac
     assert sanitizer.sanitize("home", READINGS) == READINGS
     assert sanitizer.sanitize(context, READINGS | changes, breached) == NOTHING
     assert reasons == [reason]
+
+
+@pytest.mark.parametrize(
+    ("reading", "released"),
+    [
+        ("a;City-CLINIC-guest;b", "a;b"),
+        ("['Clínic 5G', 'a', 'b']", "['a', 'b']"),
+        (["a", "cli_nic"], ["a"]),
+        ({"clinic": -50, "a": -60}, {"a": -60}),
+        ([{"ssid": "clinic", "rssi": -50}], None),
+    ],
+)
+def test_a_list_never_holds_a_sensitive_labels_text(reading, released):
+    assert Sanitizer(policy((1, 1, 1))).sanitize("home", {"wifi": reading})["wifi"] == released
 
 
 def test_a_lone_word_is_a_name_only_if_the_kind_says_so():

@@ -1,4 +1,5 @@
 import json
+from datetime import datetime
 
 import numpy as np
 import pytest
@@ -28,6 +29,10 @@ def test_a_saved_guard_decides_as_before(four_places, tmp_path):
         ({"transitions": [[0, 9, 1.0]]}, "numbered from 0 to 3"),
         ({"sensors": ["gps"]}, "in 'home': a release has 3 entries, and there are 1"),
         ({"caution": {"ahead": 2}}, "caution"),
+        ({"price": 2}, "price"),
+        ({"silent_hours": [3]}, "has no clock"),
+        ({"clock": {"seconds": 0, "zone": None}}, "slot must be"),
+        ({"clock": {"seconds": 60, "zone": "Mars/Base"}}, "time zone"),
     ],
 )
 def test_a_damaged_file_is_refused_by_name(data, tmp_path, changes, message):
@@ -36,6 +41,24 @@ def test_a_damaged_file_is_refused_by_name(data, tmp_path, changes, message):
     (tmp_path / "guard.json").write_text(json.dumps(document))
     with pytest.raises(pg.InputError, match=message):
         pg.load_guard(tmp_path / "guard.json")
+
+
+@pytest.mark.parametrize(("version", "last", "silent"), [(1, "home", 3), (2, "place1", 2)])
+def test_a_saved_guard_and_state_of_each_version_open_and_run(data, version, last, silent):
+    guard = pg.load_guard(data / f"guard-v{version}.json")
+    state = json.loads((data / f"guard-state-v{version}.json").read_text())
+    time = datetime(2024, 4, 18, 3)
+    resumed = pg.Sanitizer(guard, state=state).chances(time)
+    assert any(resumed.values())
+    assert list(resumed.values()) == pytest.approx(
+        guard.chances(last, silent, time)[: len(resumed)]
+    )
+    assert pg.prove(guard, length=20 if version == 1 else 1)
+
+
+def test_saving_a_guard_with_a_clock_again_changes_nothing(data, tmp_path):
+    pg.save_guard(pg.load_guard(data / "guard-v2.json"), tmp_path / "again.json")
+    assert (tmp_path / "again.json").read_text() == (data / "guard-v2.json").read_text()
 
 
 def test_a_policy_and_a_guard_are_not_taken_for_each_other(data):

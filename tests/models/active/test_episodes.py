@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -72,7 +74,7 @@ def test_a_policy_can_be_tried_on_another_problem(tiny):
 
 
 def test_a_live_release_ends_at_the_limit_and_survives_a_bad_observation(tiny):
-    live = LiveRelease(RandomPolicy(Problem(tiny, 0.8), [0, 1]))
+    live = LiveRelease(RandomPolicy(Problem(tiny, 0.8), [0, 1]), unguarded=True)
     assert (live.mechanism, live.ended_by) == ("a1", None)
     with pytest.raises(InputError, match="from 0 to 2"):
         live.observe(3)
@@ -90,6 +92,43 @@ def test_a_live_release_may_stop_before_its_first_step_or_at_the_horizon():
     assert (live.mechanism, live.ended_by) == (None, "policy")
     live = LiveRelease(RandomPolicy(Problem(HARMLESS, 0.8, horizon=1), [1]))
     assert (live.observe(0), live.ended_by) == (None, "horizon")
+
+
+def crossed(policy, episodes, random, **options):
+    """Whether one person's run of episodes, each carrying on from the last, reaches the limit."""
+    model, state = policy.problem.model, None
+    truth = np.unravel_index(
+        random.choice(model.prior.size, p=model.prior.ravel()), model.prior.shape
+    )
+    for _ in range(episodes):
+        live = LiveRelease(policy, seed=int(random.integers(2**31)), state=state, **options)
+        while live.mechanism is not None:
+            chances = model.likelihood[model.mechanisms.index(live.mechanism)][truth]
+            live.observe(int(random.choice(len(chances), p=chances)))
+        state = json.loads(json.dumps(live.state(), allow_nan=False))
+    return live.ended_by == "limit"
+
+
+def test_a_policy_with_no_risk_is_stopped_before_it_can_cross(tiny):
+    policy, random = RandomPolicy(Problem(tiny, 0.8, horizon=30), [1, 1]), np.random.default_rng(0)
+    assert not any(crossed(policy, 2, random) for _ in range(40))
+    assert sum(crossed(policy, 1, random, unguarded=True) for _ in range(40)) > 20
+    revealing = Model([[0.5], [0.5]], [[[[1, 0]], [[0, 1]]]])
+    assert LiveRelease(RandomPolicy(Problem(revealing, 0.8), [1])).ended_by == "guard"
+
+
+@pytest.mark.parametrize("is_solved", [True, False])
+def test_a_risk_covers_all_the_episodes_that_carry_on_from_each_other(tiny, is_solved):
+    problem, random = Problem(tiny, 0.8, horizon=4, risk=0.4), np.random.default_rng(0)
+    policy = solve(problem, "exact").policy if is_solved else RandomPolicy(problem, [1, 1])
+    assert 0 < sum(crossed(policy, 5, random) for _ in range(200)) < 200 * 0.4 + 18
+
+
+@pytest.mark.parametrize("changes", [{"version": 2}, {"spent": [0]}, {"log_belief": [[0, 0]] * 2}])
+def test_a_damaged_live_state_is_refused(tiny, changes):
+    policy = RandomPolicy(Problem(tiny, 0.8), [1, 1])
+    with pytest.raises(InputError, match="state"):
+        LiveRelease(policy, state=LiveRelease(policy).state() | changes)
 
 
 def test_a_table_policy_takes_steps_or_infers_them(tiny):

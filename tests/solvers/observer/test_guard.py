@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import pickle
 import re
@@ -10,8 +11,8 @@ import stress_guards
 
 import privgame as pg
 from privgame.formulations.observer import pyomo_step
+from privgame.formulations.observer.step import HighsStep
 from privgame.solvers.observer import rule
-from privgame.solvers.observer.guard import Walk
 
 OBSERVERS = ["online", "offline"]
 BIPARTITE = [[0, 0, 0.5, 0.5], [0, 0, 0.9, 0.1], [0.9, 0.1, 0, 0], [0.8, 0.2, 0, 0]]
@@ -29,13 +30,13 @@ def largest_rise(guard, game, **options):
 def test_the_bounds_match_the_reference(four_places, data):
     reference = json.loads((data / "observer.json").read_text())
     for delta, bound in reference["upper_bound_by_delta"].items():
-        guard = pg.protect(four_places, float(delta))
+        guard = pg.protect(four_places, float(delta), "online")
         assert guard.upper_bound == pytest.approx(bound, abs=1e-9)
         assert 0.8 * bound < guard.released <= guard.upper_bound
 
 
 def test_with_independent_steps_the_guard_hides_the_clinic_among_just_enough_others():
-    guard = pg.protect(game_of([[0.7, 0.2, 0.1]] * 3, "2"), delta=0.15)
+    guard = pg.protect(game_of([[0.7, 0.2, 0.1]] * 3, "2"), 0.15, "online")
     silence = 0.1 / (0.1 + 0.15)
     assert (guard.released, guard.upper_bound) == pytest.approx((1 - silence, 1 - silence))
 
@@ -50,16 +51,17 @@ def test_no_record_lifts_a_belief_past_delta(seed, observer):
 
 
 def test_a_context_that_the_belief_rules_out_gets_no_chance():
-    guard = pg.protect(game_of([[0.5, 0.5, 0], [0.45, 0.45, 0.1], [0.5, 0.5, 0]], "2"), 0.2)
+    guard = pg.protect(
+        game_of([[0.5, 0.5, 0], [0.45, 0.45, 0.1], [0.5, 0.5, 0]], "2"), 0.2, "online"
+    )
     assert guard.chances("0", 0).tolist() == [1, 1, 0]
     # That silence cannot be explained, so the belief stays as predicted.
-    known, _ = guard.rule.follow(0, 1)
-    assert known.belief == pytest.approx([0.475, 0.475, 0.05])
+    assert guard.position("0", 1).known.belief[0] == pytest.approx([0.475, 0.475, 0.05])
 
 
 def test_a_policys_guard_releases_only_where_the_policy_always_does(four_places):
     policy = pg.solve(four_places).policy
-    free, tied = (pg.protect(each, 0.5) for each in (four_places, policy))
+    free, tied = (pg.protect(each, 0.5, "online") for each in (four_places, policy))
     assert free.chances(None, 0)[2] > 0 == tied.chances(None, 0)[2]
     assert tied.plays is policy.plays
     assert tied.upper_bound == pytest.approx(four_places.chain.prior[:2].sum())
@@ -68,7 +70,7 @@ def test_a_policys_guard_releases_only_where_the_policy_always_does(four_places)
 def test_a_games_guard_keeps_each_contexts_own_limits(four_places):
     limits = {"work": {"at_most": [0.5, 1, 1]}, "home": {"at_most": [0, 0, 0]}}
     game = four_places.replace(by_context=limits, sensitive={"clinic": 0.3})
-    guard = pg.protect(game, 0.2)
+    guard = pg.protect(game, 0.2, "online")
     assert guard.plays[1][0][0].release.tolist() == [0.5, 1, 1]
     assert guard.chances(None, 0).tolist() == [0, 1, 0, 0]
     with pytest.raises(pg.InputError, match="protect its policy"):
@@ -88,22 +90,36 @@ def test_where_nothing_can_be_released_a_delta_that_works_is_given(observer):
 
 @pytest.mark.parametrize("observer", OBSERVERS)
 def test_a_long_silence_costs_bounded_memory_and_release_resumes(four_places, observer):
-    guard = pg.protect(four_places, 0.1, observer)
-    guard.rule.remembered = 100
-    held, walk = len(guard.rule._chances), Walk(guard.rule)
-    for _ in range(1_000):
-        assert not walk.step(None, 0.0)
-    assert len(walk.known.past) < 20
-    assert len(guard.rule._chances) <= held + 100
-    assert any(walk.step(0, 0.0) for _ in range(30))
+    sanitizer = pg.Sanitizer(pg.protect(four_places, 0.1, observer), seed=0)
+    sizes = []
+    for _ in range(2):
+        for _ in range(400):
+            sanitizer.sanitize("clinic", {})
+        sizes.append(len(json.dumps(sanitizer.state())))
+    assert sizes[1] < 1.2 * sizes[0]
+    assert any(sanitizer.sanitize("home", {"wifi": ["a"]})["wifi"] for _ in range(30))
 
 
-def test_too_many_open_rows_about_the_past_call_for_total_silence(four_places, monkeypatch):
-    guard = pg.protect(four_places, 0.1, "offline")
-    known, chances = guard.rule.follow(0, 3)
-    assert chances.any()
-    monkeypatch.setattr(guard.rule, "_most_past", len(known.past) - 1)
-    assert not guard.rule.decide(known).any()
+def test_too_many_open_events_in_the_past_call_for_total_silence(four_places, monkeypatch):
+    guard = pg.protect(four_places)
+    position = guard.position("home", 3)
+    assert position.chances.any()
+    monkeypatch.setattr(rule, "_SPARE_PAST_EVENTS", -100)
+    assert not guard.rule.decide(position.known, 0).any()
+
+
+def test_a_sort_finds_the_optimum_that_the_simplex_method_does(monkeypatch):
+    random = np.random.default_rng(0)
+    guard = pg.protect(game_of(random.dirichlet(np.ones(12), 12) / 2 + np.eye(12) / 2, "0"))
+    known = [
+        guard.position(last, silent).known for last in guard.contexts[1:] for silent in range(4)
+    ]
+    steps = [guard.rule.programs.at(each, 0) for each in known]
+    costs = [step.weights * step.belief @ rule.best_chances(step) for step in steps]
+    programs = [each for each in map(HighsStep, steps) if each.is_needed]
+    assert any(program.knapsack() is not None for program in programs)
+    monkeypatch.setattr(rule, "_WIDE", 1)
+    assert [s.weights * s.belief @ rule.best_chances(s) for s in steps] == pytest.approx(costs)
 
 
 @pytest.mark.parametrize(
@@ -116,7 +132,7 @@ def test_too_many_open_rows_about_the_past_call_for_total_silence(four_places, m
             "online",
             "separate parts",
         ),
-        (game_of([[0.5, 0.5], [0, 1]], "0", prior=[0.3, 0.7]), "offline", "is transient"),
+        (game_of([[0.5, 0.5], [0, 1]], "0", prior=[0.05, 0.95]), "offline", "is transient"),
         (game_of([[0.5, 0.5]] * 2, "0", prior=[0.1, 0.9]), "online", "not the chain's stationary"),
     ],
 )
@@ -135,7 +151,7 @@ def test_a_share_above_the_bound_is_a_fault_and_is_not_clipped(four_places, monk
 
 def test_a_periodic_chain_may_get_a_true_online_guard():
     game = game_of(BIPARTITE, "1")
-    guard = pg.protect(game, 0.1)
+    guard = pg.protect(game, 0.1, "online")
     assert guard.released > 0.2
     assert largest_rise(guard, game, ahead=8) <= 0.1 + 1e-9
 
@@ -166,7 +182,7 @@ def test_a_solver_that_fails_or_lies_cannot_break_the_promise(
 def test_the_program_that_is_explained_has_the_optimum_that_is_run(four_places, observer):
     guard = pg.protect(four_places, 0.2, observer)
     for last, silent in ((None, 0), ("home", 0), ("home", 2), ("work", 3)):
-        step = guard.rule.steps.at(guard.rule.follow(*guard.position(last, silent))[0])
+        step = guard.rule.programs.at(guard.position(last, silent).known, 0)
         model = pyomo_step.build(step, guard.contexts)
         pyo.SolverFactory("highs").solve(model)
         withheld = (step.weights * step.belief) @ (1 - rule.best_chances(step))
@@ -179,7 +195,8 @@ def test_the_program_that_is_explained_has_the_optimum_that_is_run(four_places, 
 def test_real_users_get_most_of_the_bound_and_pass_the_check(real_data):
     traces = pg.read_traces(real_data / "studentlife/buildings_hourly_48users.csv")
     for trace in traces[:2]:
-        chain = pg.Chain.fit(trace)
-        guard = pg.protect(pg.Game(chain, chain.contexts[np.argsort(-chain.prior)[2]]))
+        chain = pg.Chain.fit(dataclasses.replace(trace, timeline=None))
+        game = pg.Game(chain, chain.contexts[np.argsort(-chain.prior)[2]])
+        guard = pg.protect(game, observer="online")
         assert guard.released > 0.9 * guard.upper_bound
         assert pg.prove(guard, length=50)

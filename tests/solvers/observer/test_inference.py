@@ -1,4 +1,3 @@
-import dataclasses
 import itertools
 import json
 
@@ -26,8 +25,9 @@ def playing(game, table):
         tuple(tuple(Draw(p, np.array(x, float)) for x, p in state.items()) for state in row)
         for row in table
     )
-    solved = pg.solve(game).policy
-    return dataclasses.replace(solved, plays=plays, attacks=np.full_like(solved.attacks, 0.5))
+    zeros = np.zeros((len(plays), 2))
+    attacks = np.full((*zeros.shape, 2), 0.5)
+    return pg.Policy.of(game, plays, attacks, zeros, zeros, None, pg.Status.FEASIBLE, "test")
 
 
 def by_listing_paths(weight, steps, offline):
@@ -60,7 +60,7 @@ def test_the_filter_is_bayes_rule_for_a_mixed_policy_with_breaches(offline, sees
     policy, random = playing(GAME, MIXED), np.random.default_rng(1)
     player = PolicyPlayer(GAME, policy.plays, policy.attacks, sees)
     paths = np.array([[0, 1, 2, 2, 0], [1, 1, 1, 2, 0], [0, 0, 1, 0, 2]] * 3).T
-    record = player.play(paths, random)
+    record = player.play(paths, 0, random)
     found = beliefs(record, np.array([2]), offline)[:, :, 0]
     assert 0 < record._breached.mean() < 1
     sights = [(0, 0), (1, 1), (0.5, 0)]  # numbered as they first occur
@@ -86,9 +86,9 @@ def test_the_filter_is_bayes_rule_for_a_mixed_policy_with_breaches(offline, sees
 @pytest.mark.parametrize("sees", ["release", "silence"])
 @pytest.mark.parametrize("offline", [False, True])
 def test_the_filter_is_bayes_rule_for_a_guard(offline, sees):
-    guard = pg.protect(GAME, 0.2)
+    guard = pg.protect(GAME, 0.2, "online")
     paths = np.array([[0, 1, 2, 0, 0], [1, 1, 0, 0, 1], [0, 0, 1, 0, 2]] * 2).T
-    record = GuardPlayer(guard.rule, sees).play(paths, np.random.default_rng(0))
+    record = GuardPlayer(guard.rule, sees).play(paths, 0, np.random.default_rng(0))
     found = beliefs(record, np.array([2]), offline)[:, :, 0]
     assert 0 < record.silent.mean() < 1
     for at, real in enumerate(paths.T):

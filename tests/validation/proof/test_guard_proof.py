@@ -1,4 +1,5 @@
 import dataclasses
+import json
 import subprocess
 import sys
 
@@ -8,14 +9,19 @@ import pytest
 import stress_guards
 
 import privgame as pg
+from privgame.models.observer.observers import Observers
 from privgame.models.observer.promise import Promise
-from privgame.validation.proof import guard_shares, guards
+from privgame.solvers.observer.rule import Rule
+from privgame.validation.proof import guard_chains, guards
 from privgame.validation.proof.guards import GuardClaim, prove
 
 
 def claim_of(game, chances, observer="online", delta=0.1):
+    def by_number(last, silent, step):
+        return chances(None if last is None else game.contexts[last], silent)
+
     about = (game.contexts, game.chain.matrix, game.chain.prior, game.sensitive)
-    return GuardClaim(*about, delta, observer, chances)
+    return GuardClaim(*about, delta, observer, by_number)
 
 
 @pytest.mark.parametrize("observer", ["online", "offline"])
@@ -43,7 +49,7 @@ def test_the_plain_mask_fails_and_the_check_says_where(four_places):
 
 
 def test_an_online_guard_fails_against_an_offline_observer(four_places):
-    chances = pg.protect(four_places).chances
+    chances = pg.protect(four_places, observer="online").chances
     assert prove(claim_of(four_places, chances), 20)
     proof = prove(claim_of(four_places, chances, "offline"), 20)
     assert not proof
@@ -51,7 +57,7 @@ def test_an_online_guard_fails_against_an_offline_observer(four_places):
 
 
 def test_a_fault_deep_in_one_silence_is_found_if_the_check_looks_that_far(four_places):
-    guard = pg.protect(four_places)
+    guard = pg.protect(four_places, observer="online")
 
     def chances(last, silent):
         planted = (last, silent) == ("work", 30)
@@ -77,17 +83,63 @@ def test_chances_that_are_no_probabilities_fail(four_places, chances):
     ],
 )
 def test_a_false_share_or_bound_fails(four_places, changes, message):
-    guard = pg.protect(four_places)
+    guard = pg.protect(four_places, observer="online")
     assert pg.prove(guard, length=10)
     assert message in pg.prove(dataclasses.replace(guard, **changes), length=10).failures[0]
 
 
 @pytest.mark.parametrize("observer", ["online", "offline"])
 def test_the_baseline_checks_are_private_and_release_less(four_places, observer):
-    promise = Promise(four_places.chain, four_places.sensitive, 0.2, observer)
-    proof = prove(claim_of(four_places, guard_baselines.probabilistic(promise), observer, 0.2), 40)
+    guard = pg.protect(four_places, 0.2, observer)
+    proof = guard_baselines.checked("probabilistic", guard, 40)
     assert proof
-    assert 0 < proof.released < pg.protect(four_places, 0.2, observer).released
+    assert 0 < proof.released < guard.released
+
+
+@pytest.mark.parametrize(("prior", "passes"), [(0.91, False), (0.25, False), (0.0821, True)])
+def test_a_prior_edited_away_from_the_long_run_share_is_remarked(data, tmp_path, prior, passes):
+    document = json.loads((data / "guard-v1.json").read_text())
+    *others, clinic = document["users"][0]["contexts"]
+    for each in others:
+        each["prior"] *= (1 - prior) / (1 - clinic["prior"])
+    clinic["prior"] = prior
+    (tmp_path / "guard.json").write_text(json.dumps(document))
+    proof = pg.prove(tmp_path / "guard.json", length=10)
+    assert proof.passed == passes
+    assert f"prior of 'clinic' is {prior}, and its" in str(proof.failures + proof.remarks)
+
+
+@pytest.fixture(scope="module")
+def timed(data):
+    return pg.load_guard(data / "guard-v2.json")
+
+
+def test_every_observer_of_a_guard_with_a_clock_is_checked(timed):
+    proof = pg.prove(timed, length=3)
+    assert proof.passed
+    assert proof.observers == timed.observers
+    assert 0.09 < proof.largest_rise <= 0.1 + 1e-9
+
+
+@pytest.mark.parametrize("kept", [0, 2])
+def test_a_guard_that_forgets_one_of_its_observers_fails(timed, monkeypatch, kept):
+    promise = timed.rule.promise
+    fewer = Observers(promise.chain, timed.clock, promise.observers.habits[:kept])
+    careless = Rule(
+        Promise(fewer, timed.sensitive, 0.1, "offline"),
+        timed.rule.offered,
+        timed.rule.caution,
+        timed.silent_hours,
+    )
+    monkeypatch.setattr(timed.rule, "follow", careless.follow)
+    proof = pg.prove(timed, length=2)
+    assert not proof
+    assert proof.largest.observer in timed.observers[kept + 1 :]
+
+
+def test_a_routine_hour_that_is_not_silent_fails(timed):
+    proof = pg.prove(dataclasses.replace(timed, routine=frozenset(range(168))), length=1)
+    assert "silent hour" in proof.failures[0]
 
 
 def test_whatever_passes_of_altered_files_is_true():
@@ -97,8 +149,8 @@ def test_whatever_passes_of_altered_files_is_true():
 
 
 def test_the_stress_catches_a_check_that_passes_everything(monkeypatch):
-    monkeypatch.setattr(guard_shares, "AGREEMENT", 1.0)
-    monkeypatch.setattr(guards._Search, "bound", lambda self: 0.0)
+    monkeypatch.setattr(guard_chains, "AGREEMENT", 1.0)
+    monkeypatch.setattr(guards, "_bound", lambda *_: 0.0)
     assert any(stress_guards.run([seed])[1] for seed in range(11, 22))
 
 

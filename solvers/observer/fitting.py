@@ -1,0 +1,170 @@
+"""A guard for a timed trace: its observers, its silent hours, and a trial on the trace's end."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from privgame.formulations.observer.step import Caution
+from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.context.chain import Chain
+from privgame.models.context.policy import Plays
+from privgame.models.errors import PrivgameWarning
+from privgame.models.maxmin.results import Draw, Mixture
+from privgame.models.observer.clock import NO_READING, WEEK_HOURS, Clock, Steps
+from privgame.models.observer.observers import Habits, Observers, counted_moves, folded
+from privgame.models.observer.promise import Promise
+from privgame.models.observer.results import HeldOut
+from privgame.models.observer.routine import routine_hours, silent_hours
+from privgame.models.wording import counted
+from privgame.solvers.observer.filtering import Record, beliefs
+from privgame.solvers.observer.guard import Guard, offered_contexts, warn_if_silent
+from privgame.solvers.observer.rule import Rule
+from privgame.solvers.observer.shares import upper_bound
+
+MAX_TIMED_CONTEXTS = 100
+_MOST_HELD_OUT = 700
+# Each observer's name, the hours in its cycle, and its shrinkage.
+_OBSERVERS = (
+    ("hour", 24, 1.0),
+    ("hour, shrunk", 24, 8.0),
+    ("weekday", WEEK_HOURS, 1.0),
+    ("weekday, shrunk", WEEK_HOURS, 8.0),
+)
+_JUDGES = (("hour", 24, 3.0), ("weekday", WEEK_HOURS, 3.0))
+_CAUTION = Caution(ahead=0.6, behind=0.25, patience=0.45)
+_FLOORS = (0.1, 0.35)
+_NEARBY_HOURS = 2
+
+
+@dataclass(frozen=True)
+class _Sample:
+    """The steps of a trace, numbered as the guard's `contexts` are."""
+
+    clock: Clock
+    contexts: tuple[str, ...]
+    slots: Integers
+    steps: Integers
+
+    def counts(self, until: int | None) -> Floats:
+        return counted_moves(self.slots[:until], self.steps[:until], self.clock, len(self.contexts))
+
+    def observers(self, counts: Floats, kinds: Sequence[tuple[str, int, float]]) -> Observers:
+        chain = Chain(Habits("", 0, folded(counts, 1)).matrices()[0], self.contexts)
+        habits = [Habits(name, weight, folded(counts, cycle)) for name, cycle, weight in kinds]
+        return Observers(chain, self.clock, habits)
+
+
+def guard_for_trace(
+    steps: Steps,
+    clock: Clock,
+    sensitive: Sequence[str],
+    delta: float,
+    observer: str,
+    sensors: tuple[str, ...],
+    plays: Mapping[str, tuple[Mixture, ...]],
+    kept_silent: frozenset[int],
+) -> Guard:
+    """`plays` has what each context may release. The hours `kept_silent` are an older guard's."""
+    sample = _sample(steps, clock, sensitive)
+    withheld = ((Draw(1.0, np.zeros(len(sensors))),),)
+    own: Plays = tuple(
+        withheld if name in (*sensitive, NO_READING) else plays.get(name, withheld)
+        for name in sample.contexts
+    )
+    offered = offered_contexts(own)
+    is_visit = np.isin(steps.labels, sensitive)[steps.visited[:, 1]]
+    read = sample.slots[sample.steps < len(sample.contexts) - 1]
+    routine = routine_hours(clock, steps.visited[is_visit, 0], sample.slots)
+    hours = silent_hours(clock, routine, read, kept_silent)
+
+    def rule_until(end: int | None) -> Rule:
+        counts = sample.counts(end)
+        promise = Promise(sample.observers(counts, _OBSERVERS), sensitive, delta, observer)
+        floors = _floors(folded(counts, 24)[:, :, promise.columns].sum(axis=(1, 2)))
+        return Rule(
+            promise, offered, _CAUTION._replace(floors=floors) if sensitive else Caution(), hours
+        )
+
+    rule = rule_until(None)
+    warn_if_silent(rule)
+    cut = len(sample.slots) - min(len(sample.slots) // 4 + 1, _MOST_HELD_OUT)
+    released, held_out = _trial(rule_until(cut), sample, cut)
+    bound, certificate = upper_bound(rule.promise, offered)
+    return Guard(
+        rule, sensors, own, released, bound, certificate, routine=routine, held_out=held_out
+    )
+
+
+def _floors(visits: Floats) -> tuple[float, ...]:
+    """Highest at the times of day when visits happen: a change of habit is likeliest there."""
+    nearby = sum(np.roll(visits, shift) for shift in range(-_NEARBY_HOURS, _NEARBY_HOURS + 1))
+    usual = np.mean(nearby)
+    return tuple(
+        np.interp(nearby / usual if usual else visits + 1, (0, 1), _FLOORS).round(3).tolist()
+    )
+
+
+def _sample(steps: Steps, clock: Clock, sensitive: Sequence[str]) -> _Sample:
+    """A context that takes no slot, or is too rare to be kept, counts as no reading."""
+    visits = np.bincount(steps.contexts, minlength=len(steps.labels))[:-1]
+    others = [at for at in np.argsort(-visits, kind="stable") if visits[at]]
+    others = [at for at in others if steps.labels[at] not in (*sensitive, NO_READING)]
+    if rare := len(others[MAX_TIMED_CONTEXTS:]):
+        warnings.warn(
+            f"A guard with a clock keeps the {MAX_TIMED_CONTEXTS} most frequent contexts, so it "
+            f"never releases {counted(rare, 'rarer one')}. Group them into coarser ones.",
+            PrivgameWarning,
+            stacklevel=4,
+        )
+    kept = sorted([*others[:MAX_TIMED_CONTEXTS], *map(steps.labels.index, sensitive)])
+    numbering = np.full(len(steps.labels), len(kept))
+    numbering[kept] = np.arange(len(kept))
+    contexts = (*(steps.labels[at] for at in kept), NO_READING)
+    return _Sample(clock, contexts, steps.slots, numbering[steps.contexts])
+
+
+def _trial(rule: Rule, sample: _Sample, cut: int) -> tuple[float, HeldOut]:
+    """Run a rule on the steps from `cut`, before observers who were fitted to all of the trace."""
+    steps, first = sample.steps[cut:], int(sample.slots[cut])
+    # Each gap that was left out is closed by whole weeks, so every step keeps its hour.
+    gaps = (np.diff(sample.slots[cut:], prepend=first - 1) - 1) % sample.clock.period + 1
+    filled = np.full(gaps.sum(), len(sample.contexts) - 1)
+    filled[gaps.cumsum() - 1] = steps
+    position, random = rule.position(None, first), np.random.default_rng(0)
+    likelihoods, silent = np.zeros((len(filled), len(sample.contexts))), np.ones(len(filled), bool)
+    for step, context in enumerate(filled.tolist()):
+        if random.random() < position.chances[context]:
+            likelihoods[step, context], silent[step] = 1, False
+            position = position.after_release(context)
+        else:
+            likelihoods[step], position = 1 - position.chances, position.after_silence()
+    judges, columns = sample.observers(sample.counts(None), _JUDGES), rule.promise.columns
+    found = beliefs(_Judged(judges, first, likelihoods, silent), columns, offline=True)
+    priors = judges.priors[(first + np.arange(len(filled))) % judges.period][:, :, columns]
+    readings, released = int((steps < len(sample.contexts) - 1).sum()), int((~silent).sum())
+    rise = float((found - priors).max(initial=0))
+    return released / len(steps), HeldOut(readings, released / max(readings, 1), rise)
+
+
+class _Judged(Record):
+    """One record, with an observer in place of each path."""
+
+    def __init__(self, judges: Observers, first: int, likelihoods: Floats, silent: Flags) -> None:
+        super().__init__(judges.chain, np.tile(silent[:, None], len(judges.names)))
+        self._judges, self._first, self._likelihoods = judges, first, likelihoods
+
+    def likelihood(self, step: int) -> Floats:
+        return np.asarray(self._likelihoods[step])
+
+    def start(self) -> Floats:
+        return np.asarray(self._judges.priors[self._first % self._judges.period])
+
+    def forward(self, law: Floats, step: int) -> Floats:
+        return self._judges.move(law[:, None], self._first + step + 1)[:, 0]
+
+    def backward(self, values: Floats, step: int) -> Floats:
+        return np.asarray(
+            (self._judges.moves(self._first + step + 1) @ values[:, :, None])[:, :, 0]
+        )
