@@ -37,7 +37,7 @@ def check_terms(
 
     _check_domains(form, refuse)
     right, wrong = ("convex", "concave")[::sense]
-    for term, (ours, theirs) in enumerate(form.curvatures):
+    for term, (_, theirs) in enumerate(form.curvatures):
         if Curvature.CONVEX not in theirs:
             has = f"is {wrong}" if theirs else "has unknown curvature"
             raise refuse(term, f"which {has} in the adversary's variables, and must be {right}")

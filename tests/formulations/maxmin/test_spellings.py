@@ -310,3 +310,45 @@ def test_what_cvxpy_has_beyond_the_form_is_refused(write, message):
 def test_the_sigmoid_of_a_cvxpy_expression_has_its_value():
     u = cp.Parameter(3, value=np.array([-800, 0.3, 800]))
     assert pg.sigmoid(u).value == pytest.approx(special.expit(u.value))
+
+
+def random_text(random, depth):
+    if depth == 0 or random.random() < 0.15:
+        return str(random.choice([*NAMES, *NAMES, "2", "0.5", "(1 - x)", "(x + y)", "(y - w)"]))
+    shapes = [
+        *("({} + {})", "({} - {})", "({} * {})", "({} / {})", "(1 + {})", "(-{})", "log({})"),
+        *("exp({})", "sqrt({})", "abs({})", "sigmoid({})", "{}**2", "{}**3", "{}**-1", "{}**-2"),
+    ]
+    shape = random.choice([*shapes, *shapes[:4] * 2])
+    return f"({shape.format(random_text(random, depth - 1), random_text(random, depth - 1))})"
+
+
+def check_random_text(seed, library):
+    """Whatever is accepted has its own values, and the curvature that the solvers rely on."""
+    random = np.random.default_rng(seed)
+    text = random_text(random, random.integers(2, 5))
+    low = random.choice([0.1, 0.1, -0.5])
+    try:
+        form = declared(f"{text} + x", library, low=low).form
+    except pg.InputError:
+        return False
+    except (ArithmeticError, ValueError, TypeError):  # Such as log(-2), before the model exists.
+        with np.errstate(all="ignore"), pytest.raises((ArithmeticError, AssertionError)):
+            value = evaluated(text, "numpy", dict.fromkeys(NAMES, np.float64(0.3)))
+            assert np.isfinite(value) and np.isreal(value)
+        return False
+    for (x, y), (other_x, other_y) in random.uniform(low, 1, (6, 2, 2, 2)):
+        here = payoff_at(form, x, y)
+        right = evaluated(f"{text} + x", "numpy", dict(zip(NAMES, [*x, *y], strict=True)))
+        slack = 1e-9 * (1 + abs(here))
+        assert abs(here - right) <= slack, text
+        middle = payoff_at(form, x, (y + other_y) / 2)
+        assert 2 * middle <= here + payoff_at(form, x, other_y) + slack, text
+        middle = payoff_at(form, (x + other_x) / 2, y)
+        assert form.nonconcave or 2 * middle >= here + payoff_at(form, other_x, y) - slack, text
+    return True
+
+
+@both_libraries
+def test_random_expressions_are_refused_or_read_rightly(library):
+    assert sum(check_random_text(seed, library) for seed in range(200)) > 30
