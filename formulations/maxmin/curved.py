@@ -79,6 +79,23 @@ def against(form: StandardForm, attack: Floats) -> StandardForm:
     return replace(form, adversary=fixed, implied_ranges=implied)
 
 
+def linear_in_attack(form: StandardForm) -> bool:
+    """Whether the adversary holds nothing in any term but a weight on the user's curve."""
+    return form.attack_arguments is None or not any(
+        form.attacked[places[0] if function.curve else places].any()
+        for function, _, _, places in form.groups
+    )
+
+
+def attack_costs(form: StandardForm, payoff: Bilinear, point: Floats) -> Floats:
+    """The attack's coefficients in a payoff that is linear in it, once the user has chosen."""
+    if form.attack_arguments is None:
+        return payoff.y_coefficients(point)
+    slopes = form.gradient(form.argument_values(point, form.adversary.lower))
+    weights = np.where(form.attacked, slopes, 0.0)
+    return payoff.y_coefficients(point) + form.attack_arguments.left(weights)
+
+
 @dataclass(frozen=True)
 class _Drawn(Function):
     """A term times the probability of a draw, which is the last argument."""
@@ -128,8 +145,14 @@ def mixing(
     )
     if chances is not None:
         user = Polytope.of([Variable("", each, each) for each in chances])
-    assert form.attack_arguments is not None or not form.attacked.any()
-    sums = form.attack_arguments.by_row() if form.attack_arguments else []
+    if form.attack_arguments is None or linear_in_attack(form):
+        least, none = form.adversary.lower, Sparse.of((0, count))
+        costs = np.array([attack_costs(form, payoff, point) for point in points])
+        worth = np.array([form.curves_at(x, least) + payoff(x, least) for x in points])
+        shape = (count, len(least))
+        bilinear = Bilinear.of(shape, x=worth - costs @ least, xy=Sparse.from_dense(costs))
+        return StandardForm(user, form.adversary, (), none, np.empty(0), bilinear), none.rows
+    sums = form.attack_arguments.by_row()
     joint = np.array([form.attacked[each].any() for each in form.places], bool)
     terms: list[Term] = []
     offsets: list[float] = []

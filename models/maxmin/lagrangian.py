@@ -11,8 +11,8 @@ import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers
-from privgame.models.maxmin.curves import most_above_line
 from privgame.models.maxmin.form import Bilinear, Range, StandardForm
+from privgame.models.maxmin.profile import most_above_line
 
 _ROUNDING = 2e-15
 

@@ -39,7 +39,7 @@ class PayoffSize(NamedTuple):
         effects = np.abs(np.concatenate([_term_effects(form), *linear]))
         effects = np.sort(effects[effects > 0])
         if not len(effects):
-            return cls(0.0, 0.0)
+            return cls(abs(payoff.constant), 0.0)
         return cls(float(effects[(len(effects) - 1) // 2]), float(effects.sum()))
 
     def scale(self, value: float = 0.0) -> float:
@@ -57,7 +57,7 @@ class PayoffSize(NamedTuple):
         It is a power of 4, so that stages at nearby prices can share a program.
         """
         size = sum(each.weight for each in form.terms) or 1e3 * self.typical
-        size = min(max(size, 1e-6 * self.typical), self.total)
+        size = min(max(size, 1e-6 * self.typical), self.total) or self.typical
         return float(4.0 ** round(math.log(size, 4))) if size else 1.0
 
 

@@ -93,6 +93,20 @@ class _Newton:
         charges = self.entries * now.multipliers[:, layout.rows]
         return now.gradient - summed(layout.columns, charges, layout.size)
 
+    def error(self, now: _Iterate) -> Floats:
+        """In the optimality conditions, beyond a half of what the bounds' multipliers carry."""
+        errors = np.abs(self.rates(now) + now.duals[:, 0] - now.duals[:, 1])
+        return np.asarray(np.maximum(errors - now.duals.sum(1) / 2, 0.0).sum(1))
+
+    def noise(self, now: _Iterate, rates: Floats) -> Floats:
+        """What rounding leaves of the gain: that of the gradient, and that of the point."""
+        saddles, layout = self.saddles, self.saddles.layout
+        inside = np.abs(rates) < np.abs(now.gradient) / 2
+        places = np.where(saddles.spans > 0, np.abs(now.z) / saddles.spans, 0.0)
+        bends = np.abs(now.hessian) * places[:, layout.hessian_columns]
+        bends *= now.distances.min(1)[:, layout.hessian_rows]
+        return _ROUNDING * np.asarray((np.abs(now.gradient) * inside).sum(1) + bends.sum(1))
+
     def misses(self, now: _Iterate) -> tuple[Floats, Floats]:
         """Of each row, and what rounding alone would miss it by."""
         residuals, sizes = self.saddles.residuals(now.z)
@@ -133,19 +147,16 @@ class _Newton:
         keep = np.clip(reached / mean, 1e-3, 0.05)
         share = np.minimum((1 - keep) * _room(now, moves, changes), 1.0)
 
-        # Newton's step takes the gradient for linear. Shorten it until that is nearly so.
-        before = np.abs(rates + duals[:, 0] - duals[:, 1])
+        # Newton's step takes the gradient for linear. Shorten it until the error has fallen, or is
+        # small beside the bounds' multipliers.
+        before = self.error(now)
         for _ in range(_MOST_HALVINGS):
             by = share[:, None, None]
             ends = distances + by * moves
             z = self.moved(now.z, (by * moves)[:, 0], ends)
             new = self.at(z, ends, duals + by * changes, now.multipliers + by[:, 0] * raises)
-            nearness = np.minimum(new.distances[:, 0], new.distances[:, 1])
-            after = np.abs(self.rates(new) + new.duals[:, 0] - new.duals[:, 1])
-            allowed = (1 - share / 10) * (before * nearness).sum(1) + (
-                new.distances * new.duals
-            ).sum((1, 2))
-            if (fine := (after * nearness).sum(1) <= allowed).all():
+            slight = (new.distances * new.duals).sum((1, 2)) + 20 * least * z.shape[1]
+            if (fine := self.error(new) <= np.maximum((1 - share / 10) * before, slight)).all():
                 break
             share = np.where(fine, share, share / 2)
         return new, share
@@ -162,19 +173,17 @@ def solve_saddles(saddles: Saddles, gaps: Floats, deadline: Deadline) -> Solutio
             rates, (misses, rounding) = newton.rates(now), newton.misses(now)
             below, above = now.distances.swapaxes(0, 1)
             gains = np.maximum(rates * above, -rates * below).sum(1)
-            noise = _ROUNDING * (np.abs(now.gradient) * (np.abs(rates) < np.abs(now.gradient))).sum(
-                1
-            )
-            aim = np.maximum(gaps[active] / newton.units, noise)
+            aim = np.maximum(gaps[active] / newton.units, newton.noise(now, rates))
             missed = np.maximum(np.abs(misses) - 10 * rounding - 1e-17, 0.0).max(1, initial=0.0)
-            error = gains / aim + 1e15 * missed
+            error = gains + 1e3 * missed * (1 + np.abs(now.multipliers).max(1, initial=0.0))
             centred = (now.distances * now.duals).sum((1, 2)) < aim
             stalls = np.where(error < errors[active] / 2, 0, stalls + (centred | (caution > 0.99)))
             empty = _infeasible(now, rates, misses, layout.users, layout.sums)
             better = (error < errors[active]) | empty
             best.put(active[better], now.take(better))
             errors[active[better]] = error[better]
-            going = (error > 1) & np.isfinite(error) & (stalls < _MOST_STALLS) & ~empty
+            going = (gains > aim) | (missed > _ROUNDING)
+            going &= np.isfinite(error) & (stalls < _MOST_STALLS) & ~empty
             if not going.any() or deadline.passed:
                 break
             if not going.all():
@@ -186,7 +195,8 @@ def solve_saddles(saddles: Saddles, gaps: Floats, deadline: Deadline) -> Solutio
         moves, _ = whole.solver(best)(whole.rates(best), whole.misses(best)[0])
         ends = np.where(best.distances + moves > 1e-4 * best.distances, best.distances + moves, 0.0)
         multipliers = best.multipliers * whole.factors * whole.units[:, None]
-        return Solution(best.z, whole.moved(best.z, moves[:, 0], ends), multipliers)
+        outer = np.clip(whole.moved(best.z, moves[:, 0], ends), saddles.lower, saddles.upper)
+        return Solution(best.z, outer, multipliers)
 
 
 def _start(saddles: Saddles) -> tuple[_Newton, _Iterate]:

@@ -12,7 +12,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from privgame.formulations.maxmin.curved import Smoothed, mixing
+from privgame.formulations.maxmin.curved import Smoothed, attack_costs, linear_in_attack, mixing
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
@@ -248,12 +248,8 @@ class DeclaredProblem(Problem):
         return self.form.user.near(point)
 
     def best_answer(self, draws: Mixture) -> Floats:
-        form, costs = self.form, self.payoff.y_coefficients(mean_release(draws))
-        for chance, point in draws if form.attack_arguments is not None else ():
-            assert form.attack_arguments is not None
-            slopes = form.gradient(form.argument_values(point, form.adversary.lower))
-            costs = costs + chance * form.attack_arguments.left(np.where(form.attacked, slopes, 0))
-        return _responder(self.stage).minimiser(costs)
+        costs = sum(p * attack_costs(self.form, self.payoff, point) for p, point in draws)
+        return _responder(self.stage).minimiser(np.asarray(costs))
 
     def earned(self, draws: Mixture, attack: Floats) -> float:
         curves = sum(chance * self.form.curves_at(point, attack) for chance, point in draws)
@@ -298,15 +294,7 @@ def problem_of(stage: BaseStage) -> Problem:
     if isinstance(stage, Stage):
         return ContextProblem(stage)
     assert isinstance(stage, DeclaredStage)
-    return (DeclaredProblem if _linear_in_attack(stage.form) else CurvedProblem)(stage)
-
-
-def _linear_in_attack(form: StandardForm) -> bool:
-    """Whether the adversary holds nothing in any term but a weight on the user's curve."""
-    return form.attack_arguments is None or not any(
-        form.attacked[places[0] if function.curve else places].any()
-        for function, _, _, places in form.groups
-    )
+    return (DeclaredProblem if linear_in_attack(stage.form) else CurvedProblem)(stage)
 
 
 def sense_of(stage: BaseStage) -> int:

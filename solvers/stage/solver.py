@@ -98,6 +98,8 @@ class Solver(ABC):
             )
         if upper is None or upper == np.inf:
             upper = None
+        elif not problem.stage.size.total:  # Nothing that either player does changes the payoff.
+            upper = value
         elif upper >= value - _FORGIVEN * max(scale, abs(value)):
             upper = max(float(upper), value)
         else:
