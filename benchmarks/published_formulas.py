@@ -40,14 +40,14 @@ def coverage(first, second, third, guards=1):
     losses = np.array([first, second, third])
     dearest = sorted(losses, reverse=True)
     level = max((k - guards) / sum(1 / v for v in dearest[:k]) for k in (2, 3))
-    return pg.Claim(np.maximum(1 - level / losses, 0), level)
+    return {"release": np.maximum(1 - level / losses, 0), "value": level}
 
 
 def equilibrium(first, second, third, guards=1):
     """The attacker picks a covered target with a chance in inverse proportion to its loss."""
     covered = coverage(first, second, third, guards)
-    weights = np.array([1 / v if v > covered.value else 0 for v in (first, second, third)])
-    return pg.Claim(covered.release, covered.value, weights / weights.sum())
+    weights = np.array([1 / v if v > covered["value"] else 0 for v in (first, second, third)])
+    return covered | {"attack": weights / weights.sum()}
 
 
 def private_channel(epsilon, size):
@@ -69,7 +69,7 @@ def randomised_response(epsilon, size):
     odds = np.exp(epsilon)
     total = odds + size - 1
     channel = [(odds if i == j else 1) / total for i in range(size) for j in range(size)]
-    return pg.Claim(channel, odds / total, [1 / size] * size)
+    return {"release": channel, "value": odds / total, "attack": [1 / size] * size}
 
 
 def tullock(prize, cost):
@@ -83,7 +83,7 @@ def tullock(prize, cost):
 def quarter_of_the_prize(prize, cost):
     """Tullock (1980)."""
     effort = prize / (4 * cost)
-    return pg.Claim([effort], prize / 2, [effort])
+    return {"release": [effort], "value": prize / 2, "attack": [effort]}
 
 
 def big_match(discount):
@@ -96,7 +96,7 @@ def big_match(discount):
 
 def big_match_values(discount):
     """Blackwell and Ferguson (1968): half of what can be won."""
-    return pg.Claim(values=[0.5 / (1 - discount), 0, 1 / (1 - discount)])
+    return {"values": [0.5 / (1 - discount), 0, 1 / (1 - discount)]}
 
 
 def battery(cost, price, sensors):

@@ -2,6 +2,7 @@
 
 import itertools
 import shlex
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,7 +13,7 @@ from privgame.cli.options import Json, Seed
 from privgame.cli.search_options import SearchOptions, parse_over
 from privgame.inputs.paths import is_reference
 from privgame.models.errors import InputError
-from privgame.saved.writing import check_destination
+from privgame.saved.writing import check_destination, write_text
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
@@ -92,7 +93,7 @@ def verify(
     parameters = None if over is None else parse_over(over)
     options: dict[str, Any] = {"tolerance": tolerance, "games": games, "seed": seed, "prove": prove}
     options |= {"of": subject, "over": parameters, "time_limit": time_limit, **space.given()}
-    with output.progress("games tried") as report:
+    with output.progress("games tried" if sys.stderr.isatty() else None) as report:
         result = verifying.verify(formula, whole_power=whole_power, progress=report, **options)
 
     entry: dict[str, Any] = {}
@@ -123,7 +124,7 @@ def verify(
     else:
         _show(result)
     if destination and is_family:
-        _write(result.proposition, formula.rpartition(":")[2], destination)
+        _write(result.proposition, Path(formula).name, Path(of).name, destination)
     if plot:
         _draw(formula, subject, parameters, result, time_limit, plot)
     if not result.passed:
@@ -148,7 +149,6 @@ def _game(path: str) -> "Game":
 def _save(game: "Game", path: Path | None) -> str:
     """A name that nobody asked for never replaces a file with other contents."""
     from privgame.saved.scenarios import scenario_text
-    from privgame.saved.writing import write_text
 
     text = scenario_text(game, as_json=path is not None and path.suffix.lower() == ".json")
     names = (Path(f"counterexample{f'-{n}' * (n > 1)}.toml") for n in itertools.count(1))
@@ -161,14 +161,15 @@ def _save(game: "Game", path: Path | None) -> str:
     return str(path)
 
 
-def _write(proposition: "Proposition | None", name: str, folder: Path) -> None:
+def _write(proposition: "Proposition | None", formula: str, build: str, folder: Path) -> None:
     if proposition is None:
         output.note(f"There is no proof over a range, so nothing was written to {folder}.")
         return
-    from privgame.reports.propositions import write_proof
+    from privgame.reports.proved_formulas import files_of
 
-    write_proof(proposition, name, folder)
-    output.note(f"Wrote the proposition and its proof to {folder}.")
+    for file, text in files_of(proposition, formula, build).items():
+        write_text(folder / file, text, private=False)
+        output.note(f"Wrote {folder / file}.")
 
 
 def _draw(

@@ -49,6 +49,8 @@ def is_symbolic(given: object) -> bool:
 def _in_floats(expression: Any) -> Callable[[Mapping[str, object]], object]:
     import sympy
 
+    from privgame.solvers.symbolic import numerics
+
     symbols = sorted(expression.free_symbols, key=str)
     # Python's own conditionals, unlike NumPy's, never evaluate a branch that does not apply. And
     # SymPy would print a float to 15 digits only.
@@ -59,8 +61,11 @@ def _in_floats(expression: Any) -> Callable[[Mapping[str, object]], object]:
         values = [parameters[str(each)] for each in symbols]
         try:
             return function(*values)
-        except (OverflowError, TypeError, NameError):
-            # Floats fail where the expression has a value, as 1/(1 + exp(1000)) has.
-            return expression.subs(list(zip(symbols, values, strict=True))).evalf()
+        except (ArithmeticError, ValueError, TypeError, NameError):
+            # Floats fail on 1/(1 + exp(1000)), and on a condition that is undefined and so false.
+            found = numerics.evaluated(expression, dict(zip(symbols, values, strict=True)))
+            if found is None:
+                raise
+            return float(found)
 
     return evaluated

@@ -110,6 +110,7 @@ class Family(Ranges):
         for corners in itertools.chain([48], itertools.repeat(16)):
             before = len(self._optima)
             for name in self.ranges:
+                search.end_if_spent()
                 scanning = Deadline(_SCANNING_SHARE * search.seconds / len(self.ranges))
                 self._follow_formula(attempt, through, name, scanning)
             for parameters in self._hypercube:

@@ -253,8 +253,3 @@ def _takes_a_step(function: Callable[..., object]) -> bool:
         return False
     positional = second.kind in (second.POSITIONAL_ONLY, second.POSITIONAL_OR_KEYWORD)
     return positional and (second.default is second.empty or second.name == "step")
-
-
-def as_plays(game: Game, policy: object) -> Any:  # TEMPORARY
-    flat = list(map(as_profiles(game, policy)[0].draws, range(len(game.states))))
-    return tuple(zip(*(flat[c :: game.shape[1]] for c in range(game.shape[1])), strict=True))

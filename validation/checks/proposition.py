@@ -41,8 +41,8 @@ class Proposition:
         """The proposition's last sentences: how closely it holds, and what the proof rests on."""
         closely = f"to within {self.error:.2g}" if self.error else "exactly"
         boxes = f", and ball arithmetic on {self.boxes:,} boxes" * bool(self.boxes)
-        cases, steps = counted(len(self.cases), "case"), counted(len(self.obligations), "step")
+        steps = counted(len(self.obligations), "step")
         return (
-            f"It holds {closely} at every point of the ranges, in {cases}. The proof is {steps} of "
+            f"It holds {closely} at every point of the ranges. The proof is {steps} of "
             f"real arithmetic{boxes}."
         )

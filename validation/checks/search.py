@@ -161,11 +161,15 @@ class Search(Generic[Case]):
 
     def attempt(self, kind: str | None, case: Case) -> Trial | None:
         """Try a case while there is time. One of no kind does not count against `games`."""
+        self.end_if_spent(counting=bool(kind))
+        return self.examine(kind, case)
+
+    def end_if_spent(self, counting: bool = True) -> None:
+        """End the search if its games or its time are spent."""
         hopeless = len(self._skipped) > _MOST_SKIPPED_PER_TRIAL * (1 + len(self._judged))
-        spent = kind and self._tried.total() >= self.games
+        spent = counting and self._tried.total() >= self.games
         if spent or hopeless or (self._is_late and (self._judged or self._skipped)):
             raise _EndedError
-        return self.examine(kind, case)
 
     def examine(self, kind: str | None, case: Case) -> Trial | None:
         """Try a case, whatever the limits. The result is None if it gives no game."""

@@ -1,6 +1,7 @@
 """Proving that some quantities are at most 0: exactly if possible, or else to a tolerance."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -13,13 +14,19 @@ from privgame.solvers.symbolic.polynomials import (
     Point,
     all_of,
     any_of,
+    negation,
     relation,
     tidy,
 )
-from privgame.solvers.symbolic.prover import Box, Prover
-from privgame.validation.formulas.subdivision import subdivide
+from privgame.solvers.symbolic.prover import Prover
+from privgame.validation.formulas.subdivision import Outcome, subdivided
 
 _GLANCE = 1.5  # seconds, for a question that has another way to an answer
+_FIRST_BOXES = 200
+_TOO_MANY_BOXES = (
+    "it holds exp or log, and ball arithmetic did not finish. Keep one range and list values of "
+    "the others, or state both players' actions"
+)
 _SHARE = 1 / 3  # of the time that is left, for any one step
 
 
@@ -51,7 +58,10 @@ class Inequalities:
 
     def possible(self, given: Boolean, title: str) -> bool:
         """False only if it is proved that no point of the ranges meets a condition."""
-        return not self.prover.proves(sympy.false, given, title, _GLANCE)
+        with suppress(DoubtError):
+            self._decide(sympy.false, given, title, briefly=True)
+            return False
+        return True
 
     def witness(self, given: Boolean) -> list[Point]:
         found = self.prover.check(sympy.false, given, seconds=_GLANCE).point
@@ -66,11 +76,13 @@ class Inequalities:
 
         def within(factor: int) -> Boolean:
             return all_of(
-                any_of([_unless(where), relation(sympy.Le, amount, factor * allowed)])
+                any_of([negation(where), relation(sympy.Le, amount, factor * allowed)])
                 for amount, allowed, where in excesses
             )
 
-        if self.prover.proves(within(0), given, step, self._seconds(within(0), given)):
+        is_algebraic = not sympy.Tuple(within(0), given).has(sympy.exp, sympy.log)
+        seconds = self._share if is_algebraic and not self.hopeless else _GLANCE
+        if self.prover.proves(within(0), given, step, seconds):
             return
         try:
             self._decide(within(1), given, f"{step}, within the tolerance")
@@ -82,32 +94,35 @@ class Inequalities:
             raise DoubtError(step, [*points, *doubt.points], doubt.why) from None
         self.is_exact = False
 
-    def _decide(self, claim: Boolean, given: Boolean, step: str) -> None:
-        answer = self.prover.check(claim, given, step, self._seconds(claim, given))
-        if answer.holds:
+    def _decide(self, claim: Boolean, given: Boolean, step: str, briefly: bool = False) -> None:
+        """Balls settle at once what holds with room to spare, and Z3 what holds by algebra."""
+        in_balls = sympy.Tuple(claim, given).has(sympy.exp, sympy.log)
+        in_balls = in_balls and claim.free_symbols <= self.prover.box.keys()
+        if in_balls and self._subdivided(claim, given, step, _FIRST_BOXES):
+            return
+        seconds = _GLANCE if briefly or in_balls or self.hopeless else self._share
+        if (answer := self.prover.check(claim, given, step, seconds)).holds:
             return
         if answer.point is not None:
             raise DoubtError(step, [answer.point])
-        if not claim.free_symbols <= self.prover.box.keys():
-            raise DoubtError(step, why=answer.why)
+        if briefly or self.hopeless or not (in_balls and self._subdivided(claim, given, step)):
+            raise DoubtError(step, why=_TOO_MANY_BOXES if in_balls else answer.why)
 
-        def holds_on(part: Box) -> bool:
-            near = Prover(part, self.prover.deadline, self.prover.obligations)
-            return near.proves(claim, given, f"{step}, on a small box", _GLANCE)
+    def _subdivided(self, claim: Boolean, given: Boolean, step: str, most: int = 0) -> bool:
+        """Within `most` boxes, or else within a share of the time."""
+        deadline = Deadline(self._share)
+        for count, (box, verdict) in enumerate(subdivided(claim, given, self.prover.box), 1):
+            if verdict is Outcome.FAILS:
+                raise DoubtError(step, [{s: (low + high) / 2 for s, (low, high) in box.items()}])
+            if verdict is Outcome.SMALLEST:
+                near = Prover(box, self.prover.deadline, self.prover.obligations)
+                if most or not near.proves(claim, given, f"{step}, on a small box", _GLANCE):
+                    return False
+            if count == most or deadline.passed:
+                return False
+        self.boxes += count
+        return True
 
-        deadline = Deadline(_GLANCE if self.hopeless else _SHARE * self.prover.deadline.left)
-        done, left = subdivide(claim, given, self.prover.box, deadline, holds_on)
-        self.boxes += done
-        if left is not None:
-            centre = {each: (low + high) / 2 for each, (low, high) in left.items()}
-            why = "Z3 and ball arithmetic ran out of time" if deadline.passed else ""
-            raise DoubtError(step, [centre], why)
-
-    def _seconds(self, *question: Boolean) -> float:
-        brief = self.hopeless or any(each.has(sympy.exp, sympy.log) for each in question)
-        return _GLANCE if brief else _SHARE * self.prover.deadline.left
-
-
-def _unless(condition: Boolean) -> Boolean:
-    """Unlike SymPy's negation, it is true where the condition is undefined."""
-    return sympy.false if condition == sympy.true else sympy.Not(condition, evaluate=False)
+    @property
+    def _share(self) -> float:
+        return _SHARE * self.prover.deadline.left

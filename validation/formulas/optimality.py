@@ -17,9 +17,11 @@ from typing import Any
 
 import sympy
 
+from privgame.solvers.symbolic.derivation import derive_game
 from privgame.solvers.symbolic.game import Obstacle, Player, SymbolicGame, SymbolicStage, stage_only
 from privgame.solvers.symbolic.optimality import require_saddle, require_unique_values
 from privgame.solvers.symbolic.polynomials import Boolean, Expr, Point, all_of, put, relation, tidy
+from privgame.solvers.symbolic.regions import Region
 from privgame.validation.formulas.inequalities import Excess, Inequalities
 from privgame.validation.formulas.statements import Action, Statement
 
@@ -87,7 +89,8 @@ class Optimality:
             for value in values:
                 self._equal(value, stage.sense * payoff, given, allowed / 2, state)
             return
-        for region, inside in self._regions(stage_only(stage), given):
+        over = sympy.true if state is None else given
+        for region, inside in self._regions(stage_only(stage), given, over):
             for value in values:
                 self._equal(value, region.value, inside, allowed, state)
             if release is not None and not _agree(release, region.actions):
@@ -123,15 +126,15 @@ class Optimality:
         for where in (sympy.true, given):
             with suppress(Obstacle):
                 prove = partial(require_saddle, stage, self._steps.prover, where)
-                return self._once(("saddle", stage.payoff, stage.rows, where), prove)
+                return self._once(("saddle", _key(stage), where), prove)
         return None
 
-    def _regions(self, game: SymbolicGame, given: Boolean) -> Iterator[tuple[Any, Boolean]]:
-        """The derived form's regions that meet `given`, and cover it."""
-        from privgame.solvers.symbolic.derivation import derive_game  # TEMPORARY
-
-        key = (game.discount, *((s.payoff, s.rows, *s.moves.items()) for s in game.stages.values()))
-        derived = self._once((key, given), lambda: derive_game(game, self._steps.prover, given))
+    def _regions(
+        self, game: SymbolicGame, given: Boolean, over: Boolean = sympy.true
+    ) -> Iterator[tuple[Region, Boolean]]:
+        """The regions that meet `given`, of the form that is derived wherever `over` holds."""
+        key = (game.discount, game.horizon, *game.stages, *map(_key, game.stages.values()))
+        derived = self._once((key, over), partial(derive_game, game, self._steps.prover, over))
         for region in derived.regions:
             inside = all_of([given, region.condition])
             if self._steps.possible(inside, "a case of the formula misses a derived region"):
@@ -225,3 +228,7 @@ def _agree(stated: Action, derived: Action) -> bool:
 
 def _in(state: object) -> str:
     return "" if state is None else f" in state {state!r:.60}"
+
+
+def _key(stage: SymbolicStage) -> object:
+    return stage.payoff, stage.sense, stage.mixed, stage.user, stage.adversary, *stage.moves.items()

@@ -77,7 +77,7 @@ class _Attempt:
     def __call__(self) -> _Lead | Proposition | str:
         self._leads = self._leads or self._run()
         try:
-            return next(self._leads)
+            return next(self._leads, "")
         except Exception as error:  # SymPy fails in many ways, and none may cost the search.
             return f"The prover failed with {error!r:.200}."
 
@@ -118,6 +118,8 @@ class _Attempt:
                     yield self._blocked(number, str(error))
             if path.reply:
                 cases.append(path.reply.case(fixed, all_of(path.conditions)))
+        if steps.hopeless:
+            return
         error = 0.0 if steps.is_exact else float(self._tolerance)
         obligations = tuple(dict.fromkeys(map(tuple, steps.prover.obligations)))
         yield Proposition(family.ranges, tuple(cases), error, obligations, steps.boxes)

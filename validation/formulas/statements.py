@@ -1,7 +1,6 @@
 """What a formula states on one path, as expressions in the parameters."""
 
 import math
-import operator
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
@@ -11,13 +10,14 @@ import sympy
 
 from privgame.models.maxmin.results import Claim
 from privgame.models.wording import listing, shortened
+from privgame.solvers.symbolic.form import Formulas, mapped
 from privgame.solvers.symbolic.game import Player, SymbolicGame
-from privgame.solvers.symbolic.polynomials import Boolean, Expr
+from privgame.solvers.symbolic.polynomials import Boolean, Expr, put
 from privgame.validation.checks.expressions import Expressions
 from privgame.validation.checks.proposition import Case
 from privgame.validation.checks.ranges import Parameters
 from privgame.validation.formulas.sandbox import OF_ONE_NUMBER, Sandbox
-from privgame.validation.formulas.tracing import Symbolic, exact, refuse
+from privgame.validation.formulas.tracing import Symbolic, exact, holds, refuse
 
 Action = dict[str, Expr]
 
@@ -45,6 +45,8 @@ def traced(formula: Any, arguments: Parameters, game: SymbolicGame | None) -> St
     }
     if isinstance(formula, Expressions):
         reply = formula.reply(lambda each: _evaluated(each, arguments))
+    elif isinstance(formula, Formulas):
+        reply = _of_form(formula, arguments)
     else:
         reply = sandbox.admitted(formula, getattr(formula, "__name__", "an object"))(**arguments)
     statement = _statement(reply, game) if game else Statement()
@@ -52,14 +54,24 @@ def traced(formula: Any, arguments: Parameters, game: SymbolicGame | None) -> St
     return statement
 
 
+def _of_form(form: Formulas, arguments: Parameters) -> Claim:
+    """A derived form is proved afresh, as the first of its regions that holds."""
+    case = form.case_at(arguments)
+    if all(low <= arguments[name] <= high for name, (low, high) in form.ranges.items()):
+        for region in case.regions:
+            if _evaluated(region.condition, arguments):
+                return Claim(**mapped(lambda each: _evaluated(each, arguments), case.claim(region)))
+    return refuse("may have no region for some values")
+
+
 def _evaluated(node: sympy.Basic, arguments: Parameters) -> Any:
     """A SymPy expression as Python would run it, so that it forks and divides in the same way."""
     parts = (_evaluated(each, arguments) for each in node.args)
     if node.is_Symbol:
-        value = arguments[str(node)]
-        return value if isinstance(value, Symbolic | bool) else Symbolic(exact(value))
-    if node in (sympy.true, sympy.false):
-        return bool(node)
+        return Symbolic(exact(arguments[str(node)]))
+    if not isinstance(node, sympy.Expr):
+        leaves = (each for each in node.atoms() if each.is_Symbol or each.is_Float)
+        return holds(put(node, {each: exact(_evaluated(each, arguments)) for each in leaves}))
     if node.is_Atom:
         return Symbolic(node if node.is_Rational else exact(node))
     if isinstance(node, sympy.Piecewise):
@@ -79,19 +91,8 @@ _OF_MANY: dict[object, Any] = {
     sympy.Mul: math.prod,
     sympy.Max: max,
     sympy.Min: min,
-    sympy.And: all,
-    sympy.Or: any,
 }
-_OF_FEW: dict[object, Any] = {
-    sympy.Pow: pow,
-    sympy.Abs: abs,
-    sympy.Not: operator.not_,
-    sympy.ITE: lambda condition, then, otherwise: then if condition else otherwise,
-    **{
-        getattr(sympy, name.title()): getattr(operator, name)
-        for name in ["lt", "le", "gt", "ge", "eq", "ne"]
-    },
-}
+_OF_FEW: dict[object, Any] = {sympy.Pow: pow, sympy.Abs: abs}
 
 
 def _statement(reply: Any, game: SymbolicGame) -> Statement:

@@ -4,88 +4,92 @@ A box is done when the assumptions are certainly false on it, or the claim certa
 part of the claim must already be known to be defined wherever the assumptions hold.
 """
 
+import enum
 import functools
 import math
 import operator
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy
 from flint import arb, arb_series, fmpq
 
-from privgame.solvers.deadline import Deadline
+from privgame.solvers.symbolic.polynomials import Boolean, Expr
+from privgame.solvers.symbolic.prover import Box
 
-Box = Mapping[sympy.Symbol, tuple[sympy.Rational, sympy.Rational]]
-_Box = dict[sympy.Symbol, tuple[fmpq, fmpq]]
 _TERMS = 6  # of a Taylor series, with which a box can be 10,000 times wider than with one
 _MOST_HALVINGS = 44  # of each range
 _UNKNOWN = arb("nan")
+_KINKS: dict[object, Callable[[list[arb]], arb]] = {
+    sympy.Abs: lambda parts: abs(parts[0]),
+    sympy.Min: functools.partial(functools.reduce, arb.min),
+    sympy.Max: functools.partial(functools.reduce, arb.max),
+}
 
 
-def subdivide(
-    claim: sympy.Basic,
-    given: sympy.Basic,
-    box: Box,
-    deadline: Deadline,
-    holds_on: Callable[[Box], bool],
-) -> tuple[int, Box | None]:
-    """How many boxes were done, and one on which the claim fails or stays open, if there is one.
+class Outcome(enum.Enum):
+    HOLDS = enum.auto()
+    FAILS = enum.auto()
+    """The claim is certainly false at the centre."""
+    HALVED = enum.auto()
+    SMALLEST = enum.auto()
+    """It is still open, as where a slope or a value is infinite."""
 
-    `holds_on` is asked about the smallest boxes, which lie where a slope or a value is infinite.
-    """
-    failure = sympy.And(given, sympy.Not(claim, evaluate=False), evaluate=False)
-    varied = [each for each in box if each in failure.free_symbols]
-    whole = {each: (fmpq(low.p, low.q), fmpq(high.p, high.q)) for each, (low, high) in box.items()}
-    waiting, done = deque([(whole, 0)]), 0
+
+def subdivided(claim: Boolean, given: Boolean, box: Box) -> Iterator[tuple[Box, Outcome]]:
+    """Each box in turn, the largest first. Those that are not halved cover the ranges."""
+    varied = [each for each in box if claim.has(each) or given.has(each)]
+    waiting = deque([(dict(box), 0)])
     while waiting:
         part, depth = waiting.popleft()
         along = varied[depth % len(varied)] if varied else None
         enclosures = _Enclosures(part, varied, along)
-        if not enclosures.may_hold(failure):
-            done += 1
-        elif deadline.passed or enclosures.holds_at_centre(failure):
-            return done, _exact(part)
-        elif depth < _MOST_HALVINGS * len(varied):
+        if not enclosures.may_fail(claim, given):
+            yield part, Outcome.HOLDS
+        elif enclosures.fails_at_centre(claim, given):
+            yield part, Outcome.FAILS
+        elif depth >= _MOST_HALVINGS * len(varied):
+            yield part, Outcome.SMALLEST
+        else:
             low, high = part[along]
             halves = (low, (low + high) / 2), ((low + high) / 2, high)
             waiting += [(part | {along: half}, depth + 1) for half in halves]
-        elif not holds_on(_exact(part)):
-            return done, _exact(part)
-    return done, None
-
-
-def _exact(box: _Box) -> Box:
-    return {
-        symbol: (sympy.Rational(str(low)), sympy.Rational(str(high)))
-        for symbol, (low, high) in box.items()
-    }
+            yield part, Outcome.HALVED
 
 
 class _Enclosures:
-    def __init__(self, box: _Box, varied: list[sympy.Symbol], along: sympy.Symbol | None) -> None:
+    def __init__(self, box: Box, varied: list[Expr], along: Expr | None) -> None:
         self._varied, self._along = varied, along
-        self._centres = {each: arb((low + high) / 2) for each, (low, high) in box.items()}
-        self._offsets = {each: arb(0, arb((high - low) / 2)) for each, (low, high) in box.items()}
+        ends = {each: [_Values({})[end] for end in pair] for each, pair in box.items()}
+        self._centres = {each: (low + high) / 2 for each, (low, high) in ends.items()}
+        self._offsets = {
+            each: low.union(high) - self._centres[each] for each, (low, high) in ends.items()
+        }
         self._balls = {each: self._centres[each] + self._offsets[each] for each in box}
-        self._on_box, self._at_centre = _Values(self._balls), _Values(self._centres)
+        self._on_box = _Values(self._balls, clips=True)
 
-    def may_hold(self, condition: sympy.Basic) -> bool:
+    def may_fail(self, claim: Boolean, given: Boolean) -> bool:
         """The cheap enclosures are all tried before the tight ones."""
-        return all(
-            _holds(condition, enclose, certainly=False)
-            for enclose in (self._on_box.__getitem__, self._by_taylor)
-        )
+        # A relation is false where it is undefined, so to be certain of one, no root is clipped.
+        plain, strict = self._on_box.__getitem__, _Values(self._balls).__getitem__
+        for possibly, certainly in ((plain, strict), (self._by_taylor, self._by_taylor)):
+            if not _holds(given, (possibly, certainly), False):
+                return False
+            if _holds(claim, (possibly, possibly), True):
+                return False
+        return True
 
-    def holds_at_centre(self, condition: sympy.Basic) -> bool:
-        return _holds(condition, self._at_centre.__getitem__, certainly=True)
+    def fails_at_centre(self, claim: Boolean, given: Boolean) -> bool:
+        both = (_Values(self._centres).__getitem__,) * 2
+        return _holds(given, both, True) and not _holds(claim, both, False)
 
-    def _by_taylor(self, expression: sympy.Expr) -> arb:
+    def _by_taylor(self, expression: Expr) -> arb:
         """A series along one range through the centre, and the mean value theorem on the others."""
         if self._along is None:
             return _UNKNOWN
 
-        def series(at: dict[sympy.Symbol, arb], symbol: sympy.Symbol, terms: int) -> list[arb]:
+        def series(at: dict[Expr, arb], symbol: Expr, terms: int) -> list[arb]:
             found = _Values(at | {symbol: arb_series([at[symbol], 1], prec=terms)})[expression]
             listed = found.coeffs() if isinstance(found, arb_series) else [found]
             return [*listed, *[arb(0)] * (terms - len(listed))]
@@ -103,8 +107,11 @@ class _Enclosures:
         return total
 
 
-def _holds(condition: sympy.Basic, enclose: Callable[[sympy.Expr], arb], certainly: bool) -> bool:
-    """Whether a condition certainly holds, or possibly. Every comparison with NaN is false."""
+def _holds(condition: Boolean, enclose: tuple[Callable[[Expr], arb], ...], certainly: bool) -> bool:
+    """Whether a condition holds possibly or certainly, each by an enclosure of its own.
+
+    Every comparison with NaN is false.
+    """
     if isinstance(condition, sympy.And | sympy.Or):
         combine = all if isinstance(condition, sympy.And) else any
         return combine(_holds(each, enclose, certainly) for each in condition.args)
@@ -113,12 +120,12 @@ def _holds(condition: sympy.Basic, enclose: Callable[[sympy.Expr], arb], certain
     if not isinstance(condition, sympy.Rel):
         return bool(condition) if condition in (sympy.true, sympy.false) else not certainly
     relation, opposite = _RELATIONS[condition.rel_op]
-    difference = enclose(_difference(condition))
+    difference = enclose[certainly](_difference(condition))
     return bool(relation(difference, 0)) if certainly else not opposite(difference, 0)
 
 
 @functools.lru_cache(4096)
-def _difference(relation: sympy.Rel) -> sympy.Expr:
+def _difference(relation: sympy.Rel) -> Expr:
     return relation.lhs - relation.rhs
 
 
@@ -132,14 +139,18 @@ _RELATIONS = {
 }
 
 
-class _Values(dict[sympy.Expr, Any]):
+class _Values(dict[Expr, Any]):
     """The ball or series of each expression, from those of the symbols."""
 
-    def __missing__(self, node: sympy.Expr) -> Any:
+    def __init__(self, symbols: dict[Expr, Any], clips: bool = False) -> None:
+        super().__init__(symbols)
+        self._clips = clips
+
+    def __missing__(self, node: Expr) -> Any:
         self[node] = value = self._of(node)
         return value
 
-    def _of(self, node: sympy.Expr) -> Any:
+    def _of(self, node: Expr) -> Any:
         if node.is_Rational:
             return arb(fmpq(node.p, node.q))
         if node is sympy.E:
@@ -147,13 +158,14 @@ class _Values(dict[sympy.Expr, Any]):
         if node.is_Add or node.is_Mul:
             return (sum if node.is_Add else math.prod)(self[each] for each in node.args)
         if node.is_Pow and node.exp.is_Rational:
-            return _power(self[node.base], node.exp)
+            return _power(self[node.base], node.exp, self._clips)
         if isinstance(node, sympy.exp):
             return self[node.args[0]].exp()
         if isinstance(node, sympy.log):
             return _positive(self[node.args[0]]).log()
-        if isinstance(node, sympy.Abs) and isinstance(inner := self[node.args[0]], arb):
-            return abs(inner)
+        parts = [self[each] for each in node.args if node.func in _KINKS]
+        if parts and all(isinstance(each, arb) and each.is_finite() for each in parts):
+            return _KINKS[node.func](parts)
         return _UNKNOWN
 
 
@@ -163,9 +175,8 @@ def _positive(value: Any) -> Any:
     return value
 
 
-def _power(base: Any, exponent: sympy.Rational) -> Any:
-    if exponent.q > 1 and isinstance(base, arb) and base.contains(0):
-        # Where the base is negative the root is not defined, and the assumptions are false.
+def _power(base: Any, exponent: Expr, clips: bool) -> Any:
+    if exponent.q > 1 and clips and base.is_finite() and base.contains(0):
         base = arb(0).union(base.upper().root(exponent.q))
     elif exponent.q > 1:
         base = (_positive(base).log() / exponent.q).exp()

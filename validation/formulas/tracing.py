@@ -16,11 +16,11 @@ from typing import Any, Generic, NoReturn, TypeVar
 import numpy as np
 import sympy
 
-from privgame.solvers.symbolic.polynomials import relation
+from privgame.solvers.symbolic.polynomials import negation, relation
 
 Reply = TypeVar("Reply")
 Conditions = tuple[sympy.Basic, ...]
-_MOST_FORKS = 60  # More on one path means a loop that searches, which no algebra follows.
+_MOST_COMPARISONS, _MOST_FORKS = 200, 20  # on one path
 
 
 class ObstacleError(Exception):
@@ -56,18 +56,21 @@ class Path(Generic[Reply]):
         """All that holds on this path, once its requirements are proved."""
         return (*self.conditions, *(each.needs for each in self.requirements))
 
-    def decide(self, condition: sympy.Basic) -> bool:
+    def decide(self, condition: sympy.Basic, may_be_undefined: bool = False) -> bool:
         if condition in (sympy.true, sympy.false):
             return bool(condition)
         if condition not in self.compared:
-            if (depth := len(self.compared)) > _MOST_FORKS:
-                refuse(f"makes more than {_MOST_FORKS} comparisons of its parameters in one call")
+            if (depth := len(self.compared)) > _MOST_COMPARISONS or self.others[_MOST_FORKS:]:
+                self.others.clear()
+                refuse("makes too many comparisons of its parameters, as a loop that searches does")
+            # Only a condition that is written in SymPy can be undefined, and it is then false.
+            opposite = negation(condition) if may_be_undefined else ~condition
             if depth == len(self.forks):
                 self.forks.append(self.possible((*self.known, condition)))
-                if self.forks[-1] and self.possible((*self.known, ~condition)):
+                if self.forks[-1] and self.possible((*self.known, opposite)):
                     self.others.append([*self.forks[:-1], False])
             self.compared[condition] = self.forks[depth]
-            self.conditions += (condition if self.forks[depth] else ~condition,)
+            self.conditions += (condition if self.forks[depth] else opposite,)
         return self.compared[condition]
 
     def require(self, needs: sympy.Basic, fault: str) -> None:
@@ -96,6 +99,12 @@ def paths(
             _path.reset(token)
         waiting += path.others
         yield path
+
+
+def holds(condition: sympy.Basic) -> bool:
+    """Fork on a condition that is written in SymPy."""
+    is_plain = condition.is_Relational and (condition.lhs - condition.rhs).is_polynomial()
+    return _path.get().decide(condition, not is_plain)
 
 
 def refuse(what: str) -> NoReturn:
