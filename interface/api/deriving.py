@@ -1,9 +1,11 @@
 """`derive`: the closed form of a family of games."""
 
+import itertools
 import keyword
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import sympy
 
@@ -11,7 +13,7 @@ from privgame.api.solving import solve
 from privgame.inputs.paths import PathLike, as_path
 from privgame.inputs.python_files import load
 from privgame.models.checks import positive
-from privgame.models.errors import DeclinedError, InputError, SolverError
+from privgame.models.errors import DeclinedError, InputError, PrivgameError, SolverError
 from privgame.models.progress import Progress, silent
 from privgame.models.wording import counted
 from privgame.reports.propositions import Proposition
@@ -29,7 +31,7 @@ from privgame.solvers.symbolic.regions import Derived
 from privgame.validation.checks.ranges import Ranges, written
 
 FILES = ("closed_form.txt", "closed_form.tex", "closed_form.py", "proof.smt2", "regions.png")
-_AGREEMENT = 1e-6
+_AGREEMENT, _CHECKS_PER_REGION = 1e-6, 4
 
 
 class ClosedForm(Formulas):
@@ -156,7 +158,12 @@ class _Derivation:
 
     def __call__(self) -> _Step | None:
         self._steps = self._steps or self._run()
-        return next(self._steps, None)
+        try:
+            return next(self._steps, None)
+        except PrivgameError:
+            raise
+        except Exception as error:  # SymPy fails in many ways.
+            raise SolverError(f"The algebra failed with {error!r:.200}.") from error
 
     def _run(self) -> Iterator[_Step]:
         ends = self._ranges.ranges.items()
@@ -172,31 +179,27 @@ class _Derivation:
 
 
 def _check_in_numbers(form: ClosedForm, build: Callable[..., object]) -> None:
-    """Solve one game of each region, by readers and solvers that the derivation does not use."""
+    """Solve a few games of each region, by readers and solvers that the derivation does not use."""
     box = {sympy.Symbol(n): (exact(low), exact(high)) for n, (low, high) in form.ranges.items()}
-    for case in form.cases:
-        for region in case.regions:
-            point = next((p for p in samples(box, 60) if is_true(region.condition, p)), None)
-            if point is None:
-                continue
-            at = {**case.listed, **{each.name: float(value) for each, value in point.items()}}
-            try:
-                solved = solve(build(**at), time_limit=10)  # type: ignore[call-overload]
-            except (SolverError, DeclinedError):
-                continue
-            except InputError as error:
-                raise InputError(f"At {written(at)} there is no game. {error}") from error
-            value, low, high = (
-                float(evaluated(region.value, point)),
-                solved.lower_bound,
-                solved.upper_bound,
-            )
-            slack = _AGREEMENT * max(1, abs(value))
-            if (low is not None and value < low - slack) or (
-                high is not None and value > high + slack
-            ):
-                raise SolverError(
-                    f"At {written(at)} the closed form gives {value:.9g}, and solving the game "
-                    f"gives {solved.value:.9g}. The game that was read with symbols is not the one "
-                    "that is built from numbers."
-                )
+    for listed, _, regions in form.cases:
+        for region in regions:
+            inside = (each for each in samples(box, 60) if is_true(region.condition, each))
+            for point in itertools.islice(inside, _CHECKS_PER_REGION):
+                at = {**listed, **{each.name: float(value) for each, value in point.items()}}
+                _check(float(evaluated(region.value, point)), build, at)
+
+
+def _check(value: float, build: Callable[..., Any], at: Mapping[str, object]) -> None:
+    try:
+        solved = solve(build(**at), time_limit=2)
+    except (SolverError, DeclinedError):
+        return
+    except InputError as error:
+        raise InputError(f"At {written({**at})} there is no game. {error}") from error
+    margin = _AGREEMENT * max(1, abs(value))
+    low, high = solved.lower_bound, solved.upper_bound
+    if (low is not None and value < low - margin) or (high is not None and value > high + margin):
+        raise SolverError(
+            f"At {written({**at})} the formula gives {value:.9g}, and solving the game gives "
+            f"{solved.value:.9g}. So no closed form is given."
+        )

@@ -27,7 +27,7 @@ from privgame.solvers.symbolic.smtlib import Script, UntranslatableError, is_tra
 Box = Mapping[Symbol, tuple[Expr, Expr]]
 _BOXES, _HALVINGS, _TANGENTS = 60, 16, 12
 _OUT_OF_TIME = "Z3 ran out of time"
-_LONGEST_SECONDS = 1e6
+_LEAST_PATIENCE, _LONGEST_SECONDS = 0.2, 1e6
 _LARGEST_ARGUMENT = 1000  # Beyond it, the bounds on an exponential have too many digits.
 
 
@@ -65,6 +65,7 @@ class Prover:
     box: Box
     deadline: Deadline = field(default_factory=Deadline)
     obligations: list[Obligation] = field(default_factory=list)
+    patience: float = 3.0
 
     def proves(
         self,
@@ -74,6 +75,12 @@ class Prover:
         seconds: float | None = None,
     ) -> bool:
         return self.check(claim, given, title, seconds).holds is True
+
+    def easily(self, claim: Boolean, given: Boolean = sympy.true, title: str = "") -> bool:
+        """`proves`, for a claim that only shortens an answer. Each hard one costs some patience."""
+        holds = self.check(claim, given, title, self.patience).holds
+        self.patience = max(self.patience * (0.6 if holds is None else 1), _LEAST_PATIENCE)
+        return holds is True
 
     def check(
         self,
@@ -87,7 +94,8 @@ class Prover:
         A relation is false where a part of it is undefined. A proved claim that has a title is
         added to `obligations`.
         """
-        deadline = Deadline(min(self.deadline.left, seconds or _LONGEST_SECONDS))
+        if self.deadline.passed:
+            return Answer(None, why=_OUT_OF_TIME)
         try:
             given = sympy.sympify(given)
             claim, given = (self._plain(sympy.sympify(each), given) for each in (claim, given))
@@ -98,6 +106,7 @@ class Prover:
                 scripts.append(self._script(claim, given, coarse=True))
         except UntranslatableError as error:
             return Answer(None, why=shortened(error))
+        deadline = Deadline(min(self.deadline.left, seconds or _LONGEST_SECONDS))
         # Logarithms slow Z3 down, and are seldom needed in detail.
         for place, script in enumerate(scripts[:: -1 if scripts[0].has_logarithms else 1]):
             share = 1 if len(scripts) == 1 or (place and title) else 0.4
@@ -111,7 +120,7 @@ class Prover:
     def _sampled(self, claim: Boolean, given: Boolean) -> Point | None:
         """A point that breaks a claim, if one is easy to find."""
         points = (
-            samples(self.box, 12)
+            samples(self.box, 30)
             if (claim.free_symbols | given.free_symbols) <= {*self.box}
             else ()
         )

@@ -30,13 +30,13 @@ from privgame.solvers.symbolic.polynomials import (
 from privgame.solvers.symbolic.prover import Box, Prover, samples
 from privgame.solvers.symbolic.rewriting import pinned, restricted
 from privgame.solvers.symbolic.simplifying import (
-    PATIENCE,
     neat,
     signs,
     simplified,
     union,
     without_roots,
 )
+from privgame.solvers.symbolic.smtlib import is_transcendental
 
 _SAMPLES = 60
 
@@ -193,11 +193,11 @@ class _Finder:
             claims += [relation(sympy.Eq, actions[each], solution[each]) for each in actions]
             states[state] = region_of(stage, condition, value, actions)
         title = f"the optimality conditions hold where {condition}"
-        answer = self._prover.check(all_of(claims), where, title)
-        if not answer.holds:
-            raise Obstacle(
-                f"the formulas that were found were not proved. {answer.why}".strip(". ")
-            )
+        claim = all_of(claims)
+        # Z3 does far better on a few exponentials at a time.
+        for part in sympy.And.make_args(claim) if is_transcendental(claim) else [claim]:
+            if not self._prover.proves(part, where, title):
+                raise Obstacle("the formulas that were found could not be proved")
         return replace(next(iter(states.values())), states=states if conditions.values else {})
 
     def _condition(self, condition: Boolean) -> Boolean:
@@ -230,7 +230,7 @@ def merged(regions: list[Region], prover: Prover, given: Boolean) -> tuple[Regio
     for group in [*reversed(groups)]:
         others = any_of(each.condition for other in groups if other is not group for each in other)
         own = any_of(each.condition for each in group)
-        if prover.proves(others, all_of([given, own]), f"others cover {own}", PATIENCE):
+        if prover.easily(others, all_of([given, own]), f"others cover {own}"):
             groups.remove(group)
     joined = (_joined(group, prover, given) for group in groups)
     return tuple(sorted(joined, key=lambda each: _first_point(each, prover.box)))
@@ -254,7 +254,7 @@ def _alike(first: Region, second: Region, prover: Prover, given: Boolean) -> boo
     if not _is_thin(second) and any(tidy(own - other) != 0 for own, other in pairs):
         return False
     same = all_of(relation(sympy.Eq, *each) for each in pairs)
-    return prover.proves(same, all_of([given, second.condition]), seconds=PATIENCE)
+    return prover.easily(same, all_of([given, second.condition]))
 
 
 def _joined(group: list[Region], prover: Prover, given: Boolean) -> Region:

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import sympy
 
 from privgame.solvers.symbolic.game import Obstacle, SymbolicStage, stage_only
+from privgame.solvers.symbolic.optimality import shown
 from privgame.solvers.symbolic.polynomials import (
     Boolean,
     Expr,
@@ -31,7 +32,7 @@ from privgame.solvers.symbolic.polynomials import (
 )
 from privgame.solvers.symbolic.prover import Prover
 from privgame.solvers.symbolic.regions import Derived, Region, cover, merged, region_of
-from privgame.solvers.symbolic.simplifying import PATIENCE, cleared, simplified, union
+from privgame.solvers.symbolic.simplifying import cleared, simplified, union
 
 _SLOPE = sympy.Dummy("slope", real=True)
 
@@ -120,27 +121,23 @@ def with_sigmoid(
         return
     split = Split(weight, argument, rest)
     knots = _knots(stage, split, lines.regions, wider, given)
-    possible = (
+    candidates = [
         each._replace(condition=simplified(cleared(each.condition, prover, given), prover, given))
         for each in _candidates(knots, weight)
-    )
-    candidates = [
-        each
-        for each in possible
-        if not prover.proves(sympy.false, all_of([given, each.condition]), seconds=PATIENCE)
+        if not prover.easily(sympy.false, all_of([given, each.condition]))
     ]
-    regions: list[Region] = []
+    regions = []
     for candidate in candidates:
         rivals = (
             _beats(candidate, each, prover, given) for each in candidates if each != candidate
         )
         condition = all_of([candidate.condition, *rivals])
-        if not prover.proves(sympy.false, all_of([given, condition]), seconds=PATIENCE):
-            answer = _best_answer(stage, split, candidate, wider, given)
-            actions = {**candidate.action, **answer}
-            value = stage.sense * candidate.value
-            regions.append(region_of(stage, simplified(condition, prover, given), value, actions))
-            yield Derived(tuple(regions))
+        if not prover.easily(sympy.false, all_of([given, condition])):
+            actions = candidate.action | _best_answer(stage, split, candidate, prover, given)
+            regions.append(region_of(stage, condition, stage.sense * candidate.value, actions))
+    for place, region in enumerate(regions):
+        yield Derived(tuple(regions), True, "")
+        regions[place] = replace(region, condition=simplified(region.condition, prover, given))
     yield Derived(tuple(regions), True, "")
     yield Derived(merged(regions, prover, given), True, "")
 
@@ -148,16 +145,17 @@ def with_sigmoid(
 def _knots(
     stage: SymbolicStage, split: Split, lines: tuple[Region, ...], prover: Prover, given: Boolean
 ) -> list[_Knot]:
-    by_action: dict[tuple[Expr, ...], list[Region]] = {}
+    groups: dict[tuple[Expr, ...], list[Region]] = {}
     for line in lines:
-        action = tuple(tidy(line.actions[name]) for name in stage.user.names)
-        by_action.setdefault(action, []).append(line)
+        own = {each: tidy(line.actions[each.name]) for each in stage.user.symbols}
+        rest = tidy(stage.sense * line.value - _SLOPE * split.argument.xreplace(own))
+        groups.setdefault((*own.values(), rest), []).append(line)
     knots = []
-    for action, alike in by_action.items():
+    for (*action, rest), alike in groups.items():
         condition = union((each.condition for each in alike), prover, given)
         # The argument above needs the slopes of a knot to include their ends.
         strict = (each for each in condition.atoms(sympy.Gt, sympy.Lt, sympy.Ne))
-        if any(each.has(_SLOPE) for each in (*action, *strict)):
+        if any(each.has(_SLOPE) for each in (*action, rest, *strict)):
             raise Obstacle("The bilinear part has ties that were not resolved.")
         own = dict(zip(stage.user.symbols, action, strict=True))
         answers = [
@@ -165,7 +163,12 @@ def _knots(
             for line in alike
         ]
         argument = tidy(split.argument.xreplace(own))
-        rest = tidy(stage.sense * alike[0].value - _SLOPE * argument)
+        # What a knot is said to earn is checked against every answer, apart from the regions.
+        earned = relation(sympy.Ge, split.rest, rest)
+        claim = put(all_of([*stage.user.constraints, earned]), own)
+        where = all_of([given, condition, *stage.adversary.constraints])
+        if not prover.proves(claim, where, f"a knot earns {shown(rest)} or more"):
+            raise Obstacle("What the user's action earns could not be proved.")
         knots.append(_Knot(condition, own, argument, rest, answers))
     return knots
 
@@ -217,7 +220,7 @@ def _candidates(knots: list[_Knot], weight: Expr) -> Iterator[_Candidate]:
 def _beats(own: _Candidate, rival: _Candidate, prover: Prover, given: Boolean) -> Boolean:
     """Where a rival is absent, or earns no more."""
     competes = all_of([rival.condition, negation(all_of([own.is_concave, rival.is_concave]))])
-    if prover.proves(sympy.false, all_of([given, own.condition, competes]), seconds=PATIENCE):
+    if prover.easily(sympy.false, all_of([given, own.condition, competes])):
         return sympy.true
     return any_of([negation(competes), relation(sympy.Ge, own.value, rival.value)])
 
@@ -240,9 +243,9 @@ def _best_answer(
     where = all_of([given, candidate.condition])
     distinct = {(*each.values(),): each for each in answers}.values()
     answers = sorted(distinct, key=lambda each: sympy.count_ops([*each.values()]))
-    for seconds, answer in itertools.product((PATIENCE, None), answers):
+    for proves, answer in itertools.product((prover.easily, prover.proves), answers):
         claims = [relation(sympy.Eq, split.rest.xreplace(k.action), k.rest) for k in knots]
         claim = put(all_of([*stage.adversary.constraints, *claims]), answer)
-        if prover.proves(claim, where, "the adversary's answer is a best one", seconds):
+        if proves(claim, where, "the adversary's answer is a best one"):
             return answer
     raise Obstacle("The adversary's best answer changes within a region: narrow the ranges.")

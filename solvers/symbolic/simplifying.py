@@ -25,9 +25,6 @@ from privgame.solvers.symbolic.polynomials import (
 )
 from privgame.solvers.symbolic.prover import Prover
 
-# A question that only serves to shorten an answer is dropped after this long.
-PATIENCE = 2.0
-
 
 def neat(expression: Expr, point: Point, prover: Prover, given: Boolean) -> Expr:
     """The shortest way to write an expression that is proved to equal it where `given` holds."""
@@ -49,7 +46,7 @@ def neat(expression: Expr, point: Point, prover: Prover, given: Boolean) -> Expr
             by_weight.setdefault(_factored(sign * rest, point), []).append(sign * multiple * each)
         ways.append(sympy.Add(*(w * _one_log(each) for w, each in by_weight.items())))
     for way in sorted(map(_gathered, ways), key=length):
-        if prover.proves(relation(sympy.Eq, way, expression), given, seconds=PATIENCE):
+        if prover.easily(relation(sympy.Eq, way, expression), given):
             return way
     return expression
 
@@ -163,10 +160,10 @@ def cleared(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
     constant, powers = factors(condition.gts - condition.lts)
     kind, kept = sympy.Gt if condition.rel_op in "<>" else sympy.Ge, sympy.sign(constant)
     for factor, power in powers:
-        known = (k for k in (1, -1) if prover.proves(relation(sympy.Gt, k * factor), given, "", 1))
+        known = (k for k in (1, -1) if prover.easily(relation(sympy.Gt, k * factor), given))
         kept *= sympy.sympify(next(known, factor)) ** power
     shorter = compared(kind, sympy.expand_mul(kept))
-    return shorter if prover.proves(_same(condition, shorter), given, "", PATIENCE) else condition
+    return shorter if prover.easily(_same(condition, shorter), given) else condition
 
 
 def _same(first: Boolean, second: Boolean) -> Boolean:
@@ -180,7 +177,7 @@ def without_roots(condition: Boolean, prover: Prover, given: Boolean) -> Boolean
             kind = sympy.Gt if condition.rel_op in "<>" else sympy.Ge
             for other in (compared(kind, factor), compared(kind, -factor)):
                 is_short = other.is_Relational and length(other) <= length(condition) + 6
-                if is_short and prover.proves(_same(condition, other), given, seconds=PATIENCE):
+                if is_short and prover.easily(_same(condition, other), given):
                     return without_roots(other, prover, given)
     return condition
 
@@ -206,7 +203,7 @@ def _pruned(condition: Boolean, prover: Prover, given: Boolean, within: Any = No
         (inner,) = condition.args
         if inner.is_Relational:
             opposite = relation(inner.negated.func, *inner.args)
-            if prover.proves(_same(condition, opposite), given, seconds=PATIENCE):
+            if prover.easily(_same(condition, opposite), given):
                 return _pruned(opposite, prover, given, within)
         elif inner.func is sympy.Not:
             return _pruned(inner.args[0], prover, given, within)
@@ -216,7 +213,7 @@ def _pruned(condition: Boolean, prover: Prover, given: Boolean, within: Any = No
     if condition.func not in (sympy.And, sympy.Or):
         for truth in (sympy.true, sympy.false) if within is not sympy.And else (sympy.true,):
             claim = condition if truth else negation(condition)
-            if condition.args and prover.proves(claim, given, seconds=PATIENCE):
+            if condition.args and prover.easily(claim, given):
                 return truth
         return condition
     is_and = condition.func is sympy.And
@@ -268,9 +265,7 @@ def union(conditions: Iterable[Boolean], prover: Prover, given: Boolean = sympy.
     relations += [
         relation(sympy.Ge, each.gts, each.lts) for each in relations if each.rel_op in "<>"
     ]
-    common = [
-        each for each in relations if prover.proves(each, all_of([given, whole]), "", PATIENCE)
-    ]
-    if prover.proves(whole, all_of([given, *common]), seconds=PATIENCE):
+    common = [each for each in relations if prover.easily(each, all_of([given, whole]))]
+    if prover.easily(whole, all_of([given, *common])):
         return simplified(all_of(common), prover, given)
     return simplified(whole, prover, given)

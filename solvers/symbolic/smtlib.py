@@ -235,7 +235,8 @@ class Script:
 
 
 def is_transcendental(expression: Expr) -> bool:
-    return any(each.free_symbols for each in expression.atoms(sympy.exp, sympy.log))
+    exponents = (each.exp for each in expression.atoms(sympy.Pow))
+    return any(each.free_symbols for each in (*expression.atoms(sympy.exp, sympy.log), *exponents))
 
 
 def _normal(expression: Expr) -> Expr:
