@@ -19,6 +19,7 @@ from .inputs.traces import read_traces
 from .middleware.sanitizer import Sanitizer
 from .models.context.chain import Chain
 from .models.context.game import Game
+from .models.context.places import Place
 from .models.context.policy import Policy
 from .models.context.restrictions import Constraint
 from .models.context.stage import ContextResult, Stage
@@ -30,6 +31,8 @@ from .models.maxmin.game import MarkovGame
 from .models.maxmin.policy import MarkovPolicy, Solution
 from .models.maxmin.results import Claim, Status
 from .models.maxmin.stage import BaseStage, StageResult
+from .models.observer.clock import Clock
+from .models.observer.results import HeldOut, Inference, Learned
 from .reports.explain import explain
 from .reports.policy import write_report
 from .saved.active_policy import load_active_policy
@@ -50,6 +53,7 @@ from .validation.checks.proposition import Case, Proposition
 from .validation.checks.search import Verdict, Verification
 from .validation.checks.trials import Trial
 from .validation.proof.findings import Proof
+from .validation.proof.guards import GuardProof, Rise
 
 __all__ = [
     "BaseStage",
@@ -57,6 +61,7 @@ __all__ = [
     "Case",
     "Chain",
     "Claim",
+    "Clock",
     "ClosedForm",
     "Constraint",
     "ContextResult",
@@ -65,16 +70,22 @@ __all__ = [
     "Deviations",
     "Evaluation",
     "Game",
+    "GuardProof",
+    "HeldOut",
+    "Inference",
     "InputError",
+    "Learned",
     "MarkovGame",
     "MarkovPolicy",
     "Obligation",
+    "Place",
     "Policy",
     "PrivgameError",
     "PrivgameWarning",
     "Proof",
     "Proposition",
     "Region",
+    "Rise",
     "Sanitizer",
     "Simulation",
     "Solution",
