@@ -17,7 +17,10 @@ def prove(
     ],
     length: Annotated[
         int | None,
-        typer.Option(metavar="STEPS", help="For a guard, the longest silence. [default: 200]"),
+        typer.Option(
+            metavar="STEPS",
+            help="For a guard, the longest silence. [default: 200, or fewer with a clock]",
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:

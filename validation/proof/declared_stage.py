@@ -1,8 +1,10 @@
 """A declared stage, whose numbers are the game itself."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 from flint import arb
@@ -43,8 +45,7 @@ class ExactDeclared:
         """Both players' actions are first moved into their sets exactly."""
         guess = play.attack.tolist()
         answer = self.form.adversary.near(guess)
-        if loosened := answer is None and self.form.adversary.inside(guess) is None:
-            # Rounding has left the set empty.
+        if loosened := answer is None:
             self.form = replace(self.form, adversary=self.form.adversary.widened(guess))
             answer = self.form.adversary.near(guess)
         form, chances = self.form, play.chances(self.mixed)
@@ -86,8 +87,10 @@ class ExactDeclared:
             step = total(abs(a) * reaches[at] for at, a in each.row.terms).min(each.high - each.low)
             beside.append(u + (step if 2 * u < each.low + each.high else -step) / 8)
         for term in form.terms:
-            used, near = (abs(float(term.at(values, form.arguments))) for values in (here, beside))
-            yield max(used, near), used
+            choices = product(*((here[at], beside[at]) for at in term.places))
+            sizes = [abs(term.weight * float(term.rule.at(*each))) for each in choices]
+            sizes = [each if each < math.inf else 0.0 for each in sizes]
+            yield max(sizes), sizes[0]
 
     def chance_errors(self, judged: Judged) -> tuple[arb, arb]:
         """How far the negative chances sum below 0, and all the chances above 1."""

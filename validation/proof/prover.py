@@ -40,17 +40,19 @@ def prove(statement: Statement) -> Proof:
         return _Prover(kind(statement)).run()
 
 
-def _payoff_scale(sizes: Floats, value: float) -> float:
+def _payoff_scale(sizes: Floats, value: float) -> tuple[float, float]:
     """The largest part of the payoff, or the value if that is larger and the parts add up to it.
 
     A huge penalty must not make every margin vacuous. So a part counts for no more than a hundred
-    times the median part, or the largest that the stated play makes use of.
+    times the median part, or the largest that the stated play makes use of. With the scale comes
+    the noise that floats leave in any sum of such parts.
     """
     near, used = sizes[(sizes[:, 0] > 0) & np.isfinite(sizes).all(axis=1)].T
     if not len(near):
-        return 0.0
-    usual = min(np.quantile(near, 0.5, method="lower"), max(used.max(), near.min()))
-    return float(max(min(near.max(), 100 * usual), min(abs(value), near.sum())))
+        return 0.0, 0.0
+    median = float(np.quantile(near, 0.5, method="lower"))
+    usual = min(near.max(), 100 * median, 100 * max(used.max(), near.min()))
+    return float(max(usual, min(abs(value), near.sum()))), 1e-14 * median
 
 
 class _Prover:
@@ -78,7 +80,7 @@ class _Prover:
             findings.check(claim, ())
         if any(each.loosened for each in self.found):
             findings.remark(_LOOSENED)
-        self.scale = _payoff_scale(np.concatenate(self.game.sizes), policy.value)
+        self.scale, self.noise = _payoff_scale(np.concatenate(self.game.sizes), policy.value)
         self._check_bounds()
         self._check_attacks()
         findings.check(FileClaim.FIGURES, self._misstatements())
@@ -165,12 +167,13 @@ class _Prover:
     @property
     def _narrow(self) -> float:
         """The distance between bounds that counts as optimal."""
-        return OPTIMALITY * self.scale + _LAST_DIGITS * abs(self.policy.value)
+        return OPTIMALITY * self.scale + _LAST_DIGITS * abs(self.policy.value) + self.noise
 
     def _rounding(self, value: float) -> float:
         """How far a value that is stated as exact may be from the truth."""
         size = abs(value)
-        return min(AGREEMENT * (self.scale + size), OPTIMALITY * self.scale + _LAST_DIGITS * size)
+        most = OPTIMALITY * self.scale + _LAST_DIGITS * size
+        return min(AGREEMENT * (self.scale + size), most) + self.noise
 
     def _carried(self, residuals: list[arb | None]) -> list[float]:
         """The bound that each residual needs with those of the future; −∞ where there is none."""

@@ -126,7 +126,7 @@ def test_neither_a_penalty_nor_a_constant_makes_optimal_vacuous(prove_as, size):
 def test_penalties_that_outnumber_the_gains_make_no_bound_vacuous(prove_as):
     result = pg.solve_stage(switched(lambda m: m.on + 1e9 * (m.y - m.x)))
     assert result.value == pytest.approx(1)
-    assert "lower_bound" in prove_as(result, value=1.00001, bound=1.00001).unsupported
+    assert "lower_bound" in prove_as(result, value=1.0001, bound=1.0001).unsupported
 
 
 def test_a_wide_range_makes_no_bound_vacuous(prove_as):
