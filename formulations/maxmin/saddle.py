@@ -52,13 +52,14 @@ class Layout:
         rows, columns = np.hstack([(m.rows + row, m.columns + at) for m, row, at in starts])
         self.x, self.y = slice(0, nx), slice(nx, nx + ny)
         self.integers = np.flatnonzero(form.user.integer)
-        self.branched = np.array([form.places[term][0] for term in form.nonconcave], np.intp)
+        self.branched = [form.places[term][0] for term in form.nonconcave]
         """The arguments that have envelopes."""
+        self.narrowed = np.array([*self.branched, *(at for at, *_ in form.implied_ranges)], np.intp)
+        """The arguments whose ranges may be narrower than the variables' bounds make them."""
 
-        # An argument that is a multiple of one variable needs none of its own.
+        # Any other that is a multiple of one variable needs no variable of its own.
         kept = np.bincount(rows, minlength=all_rows + count) > 1
-        kept[:all_rows] = kept[all_rows + self.branched] = True
-        kept[[all_rows + at for at, _, _ in form.implied_ranges]] = True
+        kept[:all_rows] = kept[all_rows + self.narrowed] = True
         self.kept, self.lifted, self.in_rows = kept, kept[all_rows:], kept[rows]
         self.own_rows, self.count = own, int(kept.sum())
         self.sums = slice(nx + ny, nx + ny + self.count)

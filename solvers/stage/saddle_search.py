@@ -21,6 +21,8 @@ from privgame.solvers.stage.interior import Solution, solve_saddles
 _PRECISION = 1e-4  # of the gap, to which each node is solved
 _ALWAYS = 1e-11  # or to this, rounding allowing, since loose bounds inflate a scale and its gap
 _MOST_NUMBERS = 20_000  # variables in one round's nodes
+_STEEP = 1e3
+_OVERLAP = 1e-9
 _WHOLE = 1e-6
 _ROUNDING = 2e-15
 
@@ -172,7 +174,10 @@ class SaddleSearch:
         count, layout = len(cuts), self._layout
         below, whole = 2 * np.arange(count), variables < layout.x.stop
         children = nodes.take(np.repeat(np.arange(count), 2))
-        children.upper[below, variables], children.lower[below + 1, variables] = cuts, cuts + whole
+        # Ranges overlap by a hair, or two arguments of one variable could leave it no room at all.
+        hair = _OVERLAP * (nodes.upper - nodes.lower)[np.arange(count), variables] * ~whole
+        children.upper[below, variables] = cuts + hair
+        children.lower[below + 1, variables] = cuts + whole - hair
         children.numbers[:] = self.nodes + np.arange(2 * count)
         self.nodes += 2 * count
         for at in range(count if self._reasons is not None else 0):
@@ -183,13 +188,16 @@ class SaddleSearch:
         return children
 
     def _slopes(self, found: Solution, slopes: Floats, empty: Flags | None = None) -> Floats:
-        """Where rows hold an argument, their multipliers are its slope."""
+        """Where a range or a kink holds an argument back, its row's multiplier is its slope."""
         layout, links = self._layout, self._stages[0].links
         signed = found.multipliers * layout.signs[layout.sums]
-        slopes = np.where(np.isfinite(slopes), slopes, 0.0)
+        # An infinite slope is that of an argument held at an end of its domain.
+        steep = _STEEP * np.abs(self._root.weights).max(initial=0.0)
+        slopes = np.nan_to_num(slopes, posinf=steep, neginf=-steep)
         if empty is not None:
             slopes[empty] = 0.0
-        slopes[:, layout.lifted] = -signed[:, layout.count - layout.lifted.sum() :]
+        held = signed[:, layout.holders[layout.narrowed] - layout.sums.start]
+        slopes[:, layout.narrowed] = np.where(held != 0, -held, slopes[:, layout.narrowed])
         if len(links):
             slopes[:, links.rows] = -np.array([links @ each for each in signed])[:, links.rows]
         return slopes
