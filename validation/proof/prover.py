@@ -50,9 +50,9 @@ def _payoff_scale(sizes: Floats, value: float) -> tuple[float, float]:
     near, used = sizes[(sizes[:, 0] > 0) & np.isfinite(sizes).all(axis=1)].T
     if not len(near):
         return 0.0, 0.0
-    median = float(np.quantile(near, 0.5, method="lower"))
-    usual = min(near.max(), 100 * median, 100 * max(used.max(), near.min()))
-    return float(max(usual, min(abs(value), near.sum()))), 1e-14 * median
+    ordinary = float(min(near.max(), 100 * np.quantile(near, 0.5, method="lower")))
+    usual = min(ordinary, 100 * max(used.max(), near.min()))
+    return float(max(usual, min(abs(value), near.sum()))), 1e-14 * ordinary
 
 
 class _Prover:

@@ -14,7 +14,7 @@ from flint import arb
 from privgame.models.errors import InputError
 from privgame.validation.proof import curves
 from privgame.validation.proof.curves import NONNEGATIVE, POSITIVE, Curve, Floor, Free
-from privgame.validation.proof.intervals import UNBOUNDED, ZERO, Vector, largest
+from privgame.validation.proof.intervals import ONE, UNBOUNDED, ZERO, Vector, largest
 
 # While one player chooses, each argument is either free or held at a value.
 Arguments = Sequence[Free | arb]
@@ -94,10 +94,12 @@ class _RelativeEntropy(Rule):
         if not weight <= 0:
             return UNBOUNDED
         u, v = (a if isinstance(a, Free) else Free(ZERO, a.lower(), a.upper()) for a in arguments)
-        guesses = ((u.slope / weight - 1).exp().mid(), (-v.slope / weight).mid(), arb(1))
+        # The best r cancels one of the two slopes, or is that of a corner of the ranges.
+        corners = (top / bottom for top in u[1:] for bottom in v[1:])
+        guesses = ((u.slope / weight - 1).exp(), -v.slope / weight, ONE, *corners)
         return -largest(
             -curves.RAMP.most(weight * (r.log() + 1), u) - curves.RAMP.most(-weight * r, v)
-            for r in guesses
+            for r in map(arb.mid, guesses)
             if r > 0 and r.is_finite()
         )
 

@@ -95,8 +95,6 @@ def test_the_most_of_a_term_above_a_line_is_true_and_tight(function):
             low + (high - low) * np.linspace(0, 1, 4001) ** 2, [np.clip(0, low, high)]
         )
         heights = weight * saved_truth.applied(function, *point)
-        if function["kind"] == "relative_entropy":  # It is tight only for a slope that it has.
-            slope = np.gradient(heights, grid)[2000]
         given[free], most = Free(*exact([slope, low, high])), (heights - slope * grid).max()
         assert most - 1e-12 <= above(rule.most(arb(weight), given)) <= most + 1e-4
 
