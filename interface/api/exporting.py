@@ -68,7 +68,7 @@ def export(
             options["skip_objective_sense"] = model.payoff.is_minimizing()
             # Without this word on the first line, CBC takes short names for fixed columns.
             model.name += " FREE"
-        with replacing(path) as scratch:
+        with replacing(path, private=False) as scratch:
             model.write(str(scratch), io_options=options)
 
 
@@ -104,9 +104,9 @@ def _write_nl(model: Model, path: Path) -> None:
         model, program, rows, columns, symbolic_solver_labels=named, linear_presolve=False
     )
     if named:
-        write_text(path.with_suffix(".row"), rows.getvalue())
-        write_text(path.with_suffix(".col"), columns.getvalue())
-    write_text(path, program.getvalue())
+        write_text(path.with_suffix(".row"), rows.getvalue(), private=False)
+        write_text(path.with_suffix(".col"), columns.getvalue(), private=False)
+    write_text(path, program.getvalue(), private=False)
 
 
 class _Names:

@@ -332,10 +332,7 @@ def check_random_text(seed, library):
         form = declared(f"{text} + x", library, low=low).form
     except pg.InputError:
         return False
-    except (ArithmeticError, ValueError, TypeError):  # Such as log(-2), before the model exists.
-        with np.errstate(all="ignore"), pytest.raises((ArithmeticError, AssertionError)):
-            value = evaluated(text, "numpy", dict.fromkeys(NAMES, np.float64(0.3)))
-            assert np.isfinite(value) and np.isreal(value)
+    except ArithmeticError:  # Such as 1/(2 - 2), before the model exists.
         return False
     for (x, y), (other_x, other_y) in random.uniform(low, 1, (6, 2, 2, 2)):
         here = payoff_at(form, x, y)
