@@ -4,6 +4,7 @@ import itertools
 import keyword
 import pickle
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -78,7 +79,12 @@ class ClosedForm(Formulas):
             else f"Not proved to cover the ranges. {self.why} The regions, each of which is "
             f"proved, hold {self.share:.1%} of sampled points."
         )
-        return Proposition(self.ranges, fixed, self.regions, closing)
+        regions = [*self.regions]
+        # Beside a sigmoid, one region is where no other wins, and says so at great length.
+        last = regions[-1].condition if self.proved and len(self.cases) == 1 else sympy.true
+        if last.has(sympy.Or) and last.has(sympy.exp, sympy.E):
+            regions[-1] = replace(regions[-1], condition=sympy.true)
+        return Proposition(self.ranges, fixed, regions, closing)
 
 
 def destinations(folder: PathLike, *keeping: PathLike) -> list[Path]:

@@ -41,7 +41,8 @@ Line = list[str | list[Any]]
 class Proposition:
     """The formulas of `regions` hold for the parameters in `ranges`, at the values in `fixed`.
 
-    A region's value may be None, and it may leave actions out.
+    A region's value may be None, and it may leave actions out. The last of several regions
+    may have the condition `true`, which reads as "otherwise".
     """
 
     def __init__(
@@ -51,6 +52,7 @@ class Proposition:
         regions: Sequence[Region],
         closing: str,
     ) -> None:
+        self._count = len(regions)
         self._names = _abbreviations(regions, {*ranges, *fixed})
         terms: list[Line] = [
             [[exact(low), "≤", sympy.Symbol(name), "≤", exact(high)]]
@@ -98,8 +100,10 @@ class Proposition:
         )
 
     def _lines(self, region: Region) -> Iterator[Line]:
-        everywhere = region.condition == sympy.true
-        yield ["Everywhere:"] if everywhere else ["If ", *self._condition(region.condition), ":"]
+        if region.condition == sympy.true:
+            yield ["Otherwise:" if self._count > 1 else "Everywhere:"]
+        else:
+            yield ["If ", *self._condition(region.condition), ":"]
         for state, own in region.states.items() or [(None, region)]:
             yield from [[f"In state {state!r}:"]] if region.states else []
             if own.value is not None:

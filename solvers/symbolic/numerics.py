@@ -1,5 +1,6 @@
 """Expressions in numbers. Many digits at a point guide a search; only `enclosure` is rigorous."""
 
+import functools
 import math
 from collections.abc import Mapping
 from fractions import Fraction
@@ -24,6 +25,8 @@ def evaluated(expression: Expr, point: Mapping[Symbol, Any]) -> Any:
 
 
 def _evaluated(expression: Expr, point: Mapping[Symbol, Any]) -> Any:
+    if expression.is_Rational:
+        return mpmath.mpf(expression.p) / expression.q
     if expression.is_Symbol:
         return mpmath.mpmathify(point[expression])
     if isinstance(expression, sympy.Piecewise):
@@ -62,15 +65,23 @@ def is_true(condition: Boolean, point: Mapping[Symbol, Any]) -> bool:
     if isinstance(condition, sympy.And | sympy.Or):
         join = all if condition.func is sympy.And else any
         return join(is_true(each, point) for each in condition.args)
+    if isinstance(condition, sympy.Not):
+        return not is_true(condition.args[0], point)
     if not condition.is_Relational:
         parts = [is_true(each, point) for each in condition.args]
         return bool(condition.func(*parts) if parts else condition)
-    left, right = (evaluated(side, point) for side in condition.args)
+    held = condition.free_symbols
+    return _compared(condition, frozenset((s, value) for s, value in point.items() if s in held))
+
+
+@functools.lru_cache(maxsize=20_000)
+def _compared(relation: Boolean, point: frozenset[tuple[Symbol, Any]]) -> bool:
+    left, right = (evaluated(side, dict(point)) for side in relation.args)
     if left is None or right is None:
         return False
     with mpmath.workdps(DIGITS):
         sign = mpmath.sign(_sum(left, -right))
-    return bool(condition.func(int(sign), 0))
+    return bool(relation.func(int(sign), 0))
 
 
 def relative_size(expression: Expr, point: Mapping[Symbol, Any]) -> float:

@@ -19,6 +19,7 @@ from privgame.solvers.symbolic.polynomials import (
     all_of,
     any_of,
     factors,
+    parts_of,
     relation,
     tidy,
 )
@@ -40,7 +41,7 @@ def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.
                 "own, with a row for each side."
             )
     smooth = all_of(_inside_domains(stage.payoff))
-    edges = (factor for each in sympy.And.make_args(smooth) if each.args for factor in _edges(each))
+    edges = (factor for each in parts_of(smooth) if each.args for factor in _edges(each))
     for edge in dict.fromkeys(edge for edge in edges if edge.has(*stage.symbols)):
         _require_one_sign(edge, stage, prover, given)
     for player, sign, whose in ((stage.user, -1, "user"), (stage.adversary, 1, "adversary")):

@@ -72,12 +72,21 @@ def negation(condition: Boolean) -> Boolean:
     return sympy.Not(condition, evaluate=not condition.args)
 
 
+def parts_of(condition: Boolean, kind: Any = sympy.And) -> tuple[Boolean, ...]:
+    return tuple(condition.args) if isinstance(condition, kind) else (condition,)
+
+
 def _joined(kind: Any, conditions: Iterable[Boolean]) -> Boolean:
-    parts = dict.fromkeys(part for each in conditions for part in kind.make_args(each))
+    parts = dict.fromkeys(part for each in conditions for part in parts_of(sympy.S(each), kind))
     parts.pop(kind.identity, None)
     if kind.zero in parts:
         return kind.zero
-    return kind(*parts, evaluate=False) if len(parts) > 1 else next(iter(parts), kind.identity)
+    if len(parts) < 2:
+        return next(iter(parts), kind.identity)
+    # The constructors ignore evaluate=False.
+    joined = sympy.Basic.__new__(kind, *parts)
+    joined._argset = frozenset(parts)
+    return joined
 
 
 def tidy(expression: Expr) -> Expr:
@@ -118,6 +127,7 @@ def grouped(polynomial: Expr, is_key: Callable[[Expr], bool]) -> dict[Expr, Expr
     return {key: sympy.Add(*terms) for key, terms in groups.items()}
 
 
+@functools.lru_cache(maxsize=20_000)
 def of_like_sign(polynomial: Expr) -> Expr | None:
     """Something simpler that has a polynomial's sign wherever that is defined, if there is any.
 

@@ -20,9 +20,11 @@ from privgame.solvers.symbolic.polynomials import (
     Symbol,
     all_of,
     exact,
+    parts_of,
+    put,
     relation,
 )
-from privgame.solvers.symbolic.smtlib import Script, UntranslatableError, is_transcendental
+from privgame.solvers.symbolic.smtlib import Script, UntranslatableError
 
 Box = Mapping[Symbol, tuple[Expr, Expr]]
 _BOXES, _HALVINGS, _TANGENTS = 60, 16, 12
@@ -102,13 +104,14 @@ class Prover:
             scripts = [self._script(claim, given, coarse=False)]
             if not scripts[0].is_algebraic and (point := self._sampled(claim, given)):
                 return Answer(False, point, True)
-            if is_transcendental(sympy.Tuple(claim, given)):
+            if not scripts[0].is_algebraic:
                 scripts.append(self._script(claim, given, coarse=True))
         except UntranslatableError as error:
             return Answer(None, why=shortened(error))
         deadline = Deadline(min(self.deadline.left, seconds or _LONGEST_SECONDS))
-        # Logarithms slow Z3 down, and are seldom needed in detail.
-        for place, script in enumerate(scripts[:: -1 if scripts[0].has_logarithms else 1]):
+        # Logarithms and constants slow Z3 down, and are seldom needed in detail.
+        coarse_first = scripts[0].has_logarithms or not scripts[0].on_graph
+        for place, script in enumerate(scripts[:: -1 if coarse_first else 1]):
             share = 1 if len(scripts) == 1 or (place and title) else 0.4
             answer = self._decided(script, claim, given, Deadline(share * deadline.left))
             if answer.holds is not None:
@@ -186,10 +189,10 @@ class Prover:
         for number in condition.atoms(sympy.Float):
             raise UntranslatableError(f"{number} is a float, and not a fraction")
         for power in sorted(_varying_powers(condition), key=sympy.count_ops, reverse=True):
-            known = (each for each in sympy.And.make_args(given) if not _varying_powers(each))
+            known = (each for each in parts_of(given) if not _varying_powers(each))
             if not self.proves(relation(sympy.Gt, power.base), all_of(known)):
                 raise UntranslatableError(f"the base of {power} is not known to be positive")
-            condition = condition.xreplace({power: sympy.exp(power.exp * sympy.log(power.base))})
+            condition = put(condition, {power: sympy.exp(power.exp * sympy.log(power.base))})
         return condition
 
 

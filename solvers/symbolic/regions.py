@@ -24,6 +24,7 @@ from privgame.solvers.symbolic.polynomials import (
     Point,
     all_of,
     any_of,
+    parts_of,
     relation,
     tidy,
 )
@@ -195,13 +196,13 @@ class _Finder:
         title = f"the optimality conditions hold where {condition}"
         claim = all_of(claims)
         # Z3 does far better on a few exponentials at a time.
-        for part in sympy.And.make_args(claim) if is_transcendental(claim) else [claim]:
+        for part in parts_of(claim) if is_transcendental(claim) else [claim]:
             if not self._prover.proves(part, where, title):
                 raise Obstacle("the formulas that were found could not be proved")
         return replace(next(iter(states.values())), states=states if conditions.values else {})
 
     def _condition(self, condition: Boolean) -> Boolean:
-        parts = [*sympy.And.make_args(simplified(condition, self._prover, self._given))]
+        parts = [*parts_of(simplified(condition, self._prover, self._given))]
         for at, part in enumerate(parts):
             if part.is_Relational:
                 context = all_of([self._given, *parts[:at], *parts[at + 1 :]])
@@ -233,7 +234,7 @@ def merged(regions: list[Region], prover: Prover, given: Boolean) -> tuple[Regio
         if prover.easily(others, all_of([given, own]), f"others cover {own}"):
             groups.remove(group)
     joined = (_joined(group, prover, given) for group in groups)
-    return tuple(sorted(joined, key=lambda each: _first_point(each, prover.box)))
+    return tuple(sorted(joined, key=lambda each: _order(each, prover.box)))
 
 
 def _formulas(region: Region) -> list[Expr]:
@@ -245,7 +246,7 @@ def _formulas(region: Region) -> list[Expr]:
 
 
 def _is_thin(region: Region) -> bool:
-    return any(isinstance(each, sympy.Eq) for each in sympy.And.make_args(region.condition))
+    return any(isinstance(each, sympy.Eq) for each in parts_of(region.condition))
 
 
 def _alike(first: Region, second: Region, prover: Prover, given: Boolean) -> bool:
@@ -263,8 +264,8 @@ def _joined(group: list[Region], prover: Prover, given: Boolean) -> Region:
     return replace(group[0], condition=condition, states=states)
 
 
-def _first_point(region: Region, box: Box) -> list[Expr]:
-    """A key that orders regions along the first parameter, with the thinnest last."""
+def _order(region: Region, box: Box) -> tuple[bool, int]:
+    """A key that orders regions along the first parameter, with thin ones and unions last."""
     points = sorted(samples(box, _SAMPLES), key=lambda each: [*each.values()])
     inside = (at for at, point in enumerate(points) if is_true(region.condition, point))
-    return [next(inside, len(points))]
+    return region.condition.has(sympy.Or), next(inside, len(points))

@@ -233,9 +233,9 @@ def _or_undefined(condition: Boolean) -> Boolean:
     if condition.func in (sympy.And, sympy.Or):
         join = all_of if condition.func is sympy.And else any_of
         return join(map(_or_undefined, condition.args))
-    partial = (p for p in condition.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0))
+    powers = (p for p in condition.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0))
     if condition.is_Relational and any(
-        e.free_symbols for e in (*partial, *condition.atoms(sympy.log))
+        e.free_symbols for e in (*powers, *condition.atoms(sympy.log))
     ):
         return negation(relation(condition.negated.func, *condition.args))
     return condition

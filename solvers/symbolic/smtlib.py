@@ -6,6 +6,7 @@ operation is. Each exponential and logarithm gets one too, with some true facts 
 script that has no solution proves its claim, while a solution may be spurious.
 """
 
+import functools
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction
@@ -20,6 +21,7 @@ from privgame.solvers.symbolic.polynomials import (
     exact,
     exponent_terms,
     factors,
+    grouped,
     is_root,
     leaves,
     of_like_sign,
@@ -46,7 +48,8 @@ class Script:
     """Assertions, and the variables that they need.
 
     In a `coarse` script, each whole factor that holds an exponential or a logarithm of a symbol is
-    one variable, about which nothing is known. They are listed in `opaque`.
+    one variable, about which nothing is known. They are listed in `opaque`. A coefficient such as
+    e/(1 + e)² is one variable too, between close bounds.
     """
 
     def __init__(self, coarse: bool = False) -> None:
@@ -60,6 +63,7 @@ class Script:
         self._lines: list[str] = []
         self.declared: list[str] = []
         self._reciprocals: dict[str, str] = {}
+        self._constants: dict[Expr, str] = {}
         self._atoms: dict[Boolean, str] = {}
         self._exponentials: dict[Expr, str] = {}
 
@@ -132,13 +136,38 @@ class Script:
     def _factor(self, factor: Expr) -> str:
         if (simpler := of_like_sign(factor)) is not None:
             return self._sign(simpler)
-        if not (self._coarse and is_transcendental(factor)):
+        if not self._coarse:
             return self._term(factor)
+        if not is_transcendental(factor):
+            return self._with_plain_constants(factor)
         if factor not in self.opaque:
             self.opaque[factor], self.is_algebraic = self._declare(), False
             for symbol in factor.free_symbols:
                 self._term(symbol)
         return self.opaque[factor]
+
+    def _with_plain_constants(self, factor: Expr) -> str:
+        """A factor over its first coefficient, with one bounded variable for each of the others."""
+        terms = grouped(factor, lambda each: bool(each.free_symbols))
+        unit = terms[max(terms, key=sympy.default_sort_key)]
+        ends = enclosure(unit, {}) if factor.has(sympy.E, sympy.exp, sympy.log) else None
+        if not ends or ends[0] <= 0 <= ends[1]:
+            return self._term(factor)
+        parts, unit = [], unit if ends[0] > 0 else -unit
+        for monomial, coefficient in terms.items():
+            ratio = tidy(coefficient / unit)
+            if (
+                not ratio.is_Rational
+                and ratio not in self._constants
+                and (ends := enclosure(ratio, {}))
+            ):
+                name = self._constants[ratio] = self._declare("c")
+                self.state(f"(<= {_numeral(ends[0])} {name} {_numeral(ends[1])})", "a constant")
+                self.is_algebraic = False
+            parts.append(
+                _apply("*", self._constants.get(ratio) or self._term(ratio), self._term(monomial))
+            )
+        return _apply("+", *parts)
 
     def _term(self, expression: Expr) -> str:
         """A term that equals an expression, where that is defined."""
@@ -239,6 +268,7 @@ def is_transcendental(expression: Expr) -> bool:
     return any(each.free_symbols for each in (*expression.atoms(sympy.exp, sympy.log), *exponents))
 
 
+@functools.lru_cache(maxsize=20_000)
 def _normal(expression: Expr) -> Expr:
     """With each function split over its argument's terms or factors, so that equals cancel."""
     normal = {}
