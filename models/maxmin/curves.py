@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
-from privgame.models.maxmin.profile import falls_to, most_above_line
+from privgame.models.maxmin.profile import falls_to
 from privgame.models.maxmin.terms.function import Univariate
 from privgame.models.maxmin.terms.sigmoid import Sigmoid
 
-__all__ = ["Curve", "Quality", "Sigmoid", "most_above_line"]
+__all__ = ["Curve", "Quality", "Sigmoid"]
 
 
 @dataclass(frozen=True)
