@@ -23,12 +23,12 @@ from privgame.formulations.maxmin.pyomo_model import Component, Expression, Mode
 from privgame.formulations.maxmin.pyomo_names import Meanings, add, add_rows, add_variables
 from privgame.formulations.maxmin.pyomo_pieces import add_pieces, close_knots
 from privgame.models.checks import Floats
-from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.errors import InputError
-from privgame.models.maxmin.sparse import Sparse
-from privgame.models.maxmin.terms.function import Function, Univariate
+from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.scaling import Scaled, Scaling
+from privgame.models.maxmin.sparse import Sparse
+from privgame.models.maxmin.terms.function import Function, Univariate
 
 # The endings of the names that `adversary.by_duality` gives. Its own docstring has the program.
 _OF_A_DUAL = {
@@ -172,7 +172,9 @@ def _lifted(form: StandardForm) -> StandardForm:
     base = widened(form.base)
     if (theirs := form.attack_arguments) is not None:
         weights = np.repeat([each.weight for each in form.terms], list(map(len, form.places)))
-        xy = Sparse(shape, first + theirs.rows, theirs.columns, weights[theirs.rows] * theirs.values)
+        xy = Sparse(
+            shape, first + theirs.rows, theirs.columns, weights[theirs.rows] * theirs.values
+        )
         x = np.pad(weights * form.offsets * form.attacked, (first, 0))
         base = Bilinear.total([base, Bilinear.of(shape, x=x, xy=xy)], [1.0, 1.0])
     return StandardForm(
