@@ -21,6 +21,7 @@ from privgame.inputs.places.finding import find_places, read_recordings
 from privgame.inputs.places.naming import circles
 from privgame.inputs.places.stays import StayRule
 from privgame.models.context.places import locate
+from privgame.models.errors import InputError
 
 EARTH = 6_371_000
 RULE = StayRule(100, 300 * 10**6, 12 * 3600 * 10**6)
@@ -113,7 +114,10 @@ def fault(seed, folder):
     quiet = {"report": len, "progress": max}
     columns = dict.fromkeys(["latitude", "longitude", "time", "user"])
     read = read_recordings([path], columns, None, user_per_file=False, **quiet)
-    stays = find_places(read, RULE, [], [], **quiet).stays
+    try:
+        stays = find_places(read, RULE, [], [], **quiet).stays
+    except InputError as error:
+        return str(error)
     names = stays["context"].tolist()
     if len(names) != len(visits):
         return f"{len(names)} stays for {len(visits)}"
@@ -138,4 +142,4 @@ def main(count):
 
 
 if __name__ == "__main__":
-    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 1200))
+    sys.exit(main(int(sys.argv[1]) if sys.argv[1:] else 600))

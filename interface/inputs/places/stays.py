@@ -64,7 +64,10 @@ def find_stays(fixes: pd.DataFrame, rule: StayRule) -> pd.DataFrame:
 
     # A stray fix, or a few in quick succession, do not split a stay in two.
     absences = times[firsts[1:]] - times[nexts[:-1]]
-    is_stray = (firsts[1:] - lasts[:-1] == 2) & (absences <= min(_HOUR, rule.max_silence))
+    between = zip(lasts[:-1] + 1, firsts[1:], _points(stays)[1:], strict=True)
+    distances = (np.linalg.norm(points[low:high] - at, axis=1) for low, high, at in between)
+    strays = np.array([np.sum(each > rule.radius) for each in distances])
+    is_stray = (strays <= 1) & (absences <= min(_HOUR, rule.max_silence))
     begins = np.ones(len(stays), dtype=bool)
     begins[1:] = (keys[1:] != keys[:-1]) | ~(is_stray | (absences <= rule.min_stay))
     return stays[begins].assign(end=stays["end"].groupby(begins.cumsum()).transform("last"))

@@ -216,7 +216,7 @@ def test_known_itineraries(data, name, flags, stays):
         assert (first["latitude"], first["longitude"]) == pytest.approx((-33.9, -70.6), abs=1e-4)
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", [*range(12), 867, 1322])
 def test_itineraries_all_over_the_globe(tmp_path, seed):
     assert stress_places.fault(seed, tmp_path) is None
 
