@@ -117,15 +117,7 @@ class _Finder:
     def _evidence(self, stage: BaseStage, draws: Mixture, tree: Tree | None) -> Evidence:
         if isinstance(stage, Stage):
             return Evidence(tree, witnesses=context.witnesses(stage, draws))
-        problem = problem_of(stage)
-        form = problem.form
-        if form.attack_arguments is None:
-            return Evidence(tree)
-        reply = problem.reply_slopes(draws)
-        if reply is None:  # The payoff is linear in the attack, so its slopes are the same at any.
-            arguments = (form.argument_values(x, form.adversary.lower) for _, x in draws)
-            reply = np.where(form.attacked, list(map(form.gradient, arguments)), 0.0)
-        return Evidence(tree, reply)
+        return Evidence(tree, problem_of(stage).reply_slopes(draws))
 
     def _tree(self, stage: BaseStage, step: int, entry: int, ceiling: float) -> Tree | None:
         """A tree that holds a stage under `ceiling`. For a mixture, its own attack must."""

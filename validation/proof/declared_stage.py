@@ -6,7 +6,6 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import product
 
-import numpy as np
 from flint import arb
 
 from privgame.models.maxmin.declared import DeclaredStage
@@ -56,18 +55,13 @@ class ExactDeclared:
         moved = [self._allowed(draw.release.tolist()) for draw in play.draws]
         allowed, loosened = [point for point, _ in moved], loosened or any(was for _, was in moved)
         payoff, tree, reply = form.at(prices), play.evidence.tree, play.evidence.reply
-        shape = (len(stated), len(form.arguments))
-        if all(each.owner != ADVERSARY for each in form.arguments):
-            reply = np.zeros(shape)
-
-        earned = missed = None
-        if reply is not None and reply.shape == shape:
-            bounds = [
-                form.least(payoff, list(zip(chances, points, strict=True)), reply, guess)
-                for points in ([stated] if allowed == stated else [stated, allowed])
-            ]
-            earned = -largest(-each for each in bounds)
-            missed = None if self.mixed else form.earned(payoff, stated[0], answer) - bounds[0]
+        as_stated = form.least(payoff, list(zip(chances, stated, strict=True)), reply, guess)
+        earned, missed = as_stated, None
+        if as_stated is not None and allowed != stated:
+            drawn = list(zip(chances, allowed, strict=True))
+            earned = as_stated.min(form.least(payoff, drawn, reply, guess))
+        if as_stated is not None and not self.mixed:
+            missed = form.earned(payoff, stated[0], answer) - as_stated
         fixed = answer if self.mixed else None
         most, attacks = (None, []) if tree is None else form.most(payoff, tree, fixed)
         return Judged(earned, most, missed, allowed, attacks, loosened)

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
+import numpy as np
 from flint import arb
 
 from privgame.models.checks import Floats
@@ -56,20 +57,30 @@ class ExactForm:
         self,
         payoff: ExactBilinear,
         play: Sequence[tuple[arb, Vector]],
-        reply: Floats,
+        reply: Floats | None,
         guess: Sequence[float],
-    ) -> arb:
-        """A bound on what a mixture earns against any attack. `guess` is a good attack."""
+    ) -> arb | None:
+        """A bound on what a mixture earns against any attack. `guess` is a good attack.
+
+        It is None if the payoff is curved in the attack, and `reply` lacks the slopes.
+        """
         chances, points = zip(*play, strict=True)
         mean = [dot(chances, column) for column in zip(*points, strict=True)]
         bound, costs = payoff.facing(mean, len(guess))
         gains = [-each for each in costs]
-        for (chance, point), slopes in zip(play, reply, strict=True):
-            free = {
-                at: Free(-chance * slope, each.low, each.high)
-                for at, (each, slope) in enumerate(zip(self.arguments, exact(slopes), strict=True))
-                if each.owner == ADVERSARY
-            }
+        given = reply if np.shape(reply) == (len(play), len(self.arguments)) else None
+        for draw, (chance, point) in enumerate(play):
+            free = {}
+            for term, at in ((term, at) for term in self.terms for at in term.places):
+                if (each := self.arguments[at]).owner != ADVERSARY:
+                    continue
+                if term.rule.weighs and at == term.places[1]:
+                    slope = term.weight * term.rule.at(self.arguments[at - 1].at(point), ONE)
+                elif given is None:
+                    return None
+                else:
+                    slope = arb(float(given[draw, at]))
+                free[at] = Free((-chance * slope).mid(), each.low, each.high)
             bound -= self._relaxed(-chance, free, point, gains)
         return bound - self.adversary.most(gains, guess)
 

@@ -23,6 +23,8 @@ Arguments = Sequence[Free | arb]
 class Rule(ABC):
     floors: tuple[Floor, ...]
     """One for each argument."""
+    weighs = False
+    """Whether it is linear in its second argument, whose slope then needs no certificate."""
 
     @abstractmethod
     def at(self, *arguments: arb) -> arb:
@@ -57,6 +59,7 @@ class _Pair(Rule):
     floors: tuple[Floor, Floor]
     of_first: Callable[[arb], tuple[arb | int, Curve]]
     of_second: Callable[[arb], tuple[arb | int, Curve]]
+    weighs: bool = False
 
     def at(self, *arguments: arb) -> arb:
         u, v = arguments
@@ -109,7 +112,10 @@ def _weighted(inner: Mapping[str, Any]) -> Rule:
     assert isinstance(rule, Single)
     curve = rule.curve
     return _Pair(
-        (curve.floor, NONNEGATIVE), lambda v: (v, curve), lambda u: (curve.at(u), curves.RAMP)
+        (curve.floor, NONNEGATIVE),
+        lambda v: (v, curve),
+        lambda u: (curve.at(u), curves.RAMP),
+        weighs=True,
     )
 
 
