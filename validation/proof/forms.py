@@ -69,18 +69,20 @@ class ExactForm:
         bound, costs = payoff.facing(mean, len(guess))
         gains = [-each for each in costs]
         given = reply if np.shape(reply) == (len(play), len(self.arguments)) else None
+        places = ((term, at) for term in self.terms for at in term.places)
+        attacked = [(term, at) for term, at in places if self.arguments[at].owner == ADVERSARY]
         for draw, (chance, point) in enumerate(play):
             free = {}
-            for term, at in ((term, at) for term in self.terms for at in term.places):
-                if (each := self.arguments[at]).owner != ADVERSARY:
-                    continue
+            for term, at in attacked:
                 if term.rule.weighs and at == term.places[1]:
                     slope = term.weight * term.rule.at(self.arguments[at - 1].at(point), ONE)
                 elif given is None:
                     return None
                 else:
                     slope = arb(float(given[draw, at]))
-                free[at] = Free((-chance * slope).mid(), each.low, each.high)
+                free[at] = Free(
+                    (-chance * slope).mid(), self.arguments[at].low, self.arguments[at].high
+                )
             bound -= self._relaxed(-chance, free, point, gains)
         return bound - self.adversary.most(gains, guess)
 

@@ -136,7 +136,7 @@ class _Prover:
             within = f", to a tolerance of {policy.tolerance:.3g}" if asked else ""
             findings.leave(
                 FileClaim.OPTIMAL,
-                f"Its status is {policy.status}{within}, and another policy may do better by up to "
+                f"It is marked {policy.status}{within}, and another policy may do better by up to "
                 f"{shortfall + excess:.3g}.",
                 claimed=claimed,
             )

@@ -344,7 +344,7 @@ def test_the_check_on_forged_files_sees_a_lenient_prover(originals):
         assert list(saved_truth.lies(entry, proof)) == []
         first = state(entry, 0) if "contexts" in entry else entry.get("steps", [[entry]])[0][0]
         value = first["value"]
-        for factor in (0.999, 1.001) if proof.excess is not None else ():
+        for factor in (0.999, 1.001) if proof.stated_bound is not None else ():
             first["value"] = factor * value
             assert list(saved_truth.lies(entry, proof)), (at, factor)
 
