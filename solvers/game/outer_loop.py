@@ -89,10 +89,11 @@ def judged(
     proves: bool = True,
 ) -> MarkovPolicy:
     """The policy, with the status that its bound earns."""
-    largest = max(float(np.abs(each).max(initial=0.0)) for each in values)
+    sizes = np.sort(np.abs(np.concatenate(values)))
     per_step = abs(float(game.initial[game.schedule[0]] @ values[0])) / game.length
-    # The last keeps the tolerance above the rounding of a huge penalty, and no more.
-    allowed = tolerance * max(game.dynamics.scale, per_step, 1e-6 * largest)
+    # Two floors keep the tolerance above the rounding of a very long game, and of a huge penalty.
+    floors = 1e-3 * float(sizes[(len(sizes) - 1) // 2]), 1e-6 * float(sizes[-1])
+    allowed = tolerance * max(game.dynamics.scale, per_step, *floors)
     bound = None if game.doubt else bound
     status = status_of(bound, allowed, proves)
     return policy_of(game, profiles, values, bound, status, solver, allowed)

@@ -174,6 +174,13 @@ def test_a_long_corridor_is_walked_to_its_end(loop):
     assert (solution.value, solution.status) == (pytest.approx(60), "optimal")
 
 
+def test_a_long_random_walk_is_optimal_in_spite_of_rounding():
+    walk = (np.eye(300, k=1) + np.eye(300, k=-1)) / 2
+    solution = pg.solve(from_arrays(np.ones((300, 1, 1)), walk, 1))
+    assert solution.status == "optimal"
+    assert solution.values == pytest.approx(np.arange(1, 301) * np.arange(300, 0, -1), abs=1e-5)
+
+
 @pytest.mark.parametrize(
     "use",
     [
