@@ -135,7 +135,7 @@ def judged(person):
     life, cut = np.full(slots[-1] - slots[0] + 1, len(names)), slots[half] - slots[0]
     life[(slots - slots[0])[::-1]] = codes[::-1]  # Each hour's first reading is written last.
     times = pd.to_datetime((slots[0] + np.arange(len(life))) * 3600, unit="s", utc=True)
-    hours = (times.dayofweek * 24 + times.hour).to_numpy()
+    hours = (times.day_of_week * 24 + times.hour).to_numpy()
     sanitizer = pg.Sanitizer(guard_for(person[:half], ranked[2]), seed=0)
     seen, released = guard_observers.watched(sanitizer, names, life[cut:], times[cut:])
     figures = [released.sum() / (len(person) - half)]

@@ -33,7 +33,7 @@ from privgame.validation.proof import guards as proof
 
 
 def infer(
-    policy: Policy | Solution | Guard | object,
+    policy: object,
     observer: str = "offline",
     sees: str = "release",
     *,
@@ -81,7 +81,7 @@ def infer(
 
 
 def protect(
-    game_or_policy: Game | Policy | Solution,
+    game_or_policy: Game | Policy | Solution[Policy],
     delta: float = 0.1,
     observer: str = "offline",
     *,
@@ -130,10 +130,9 @@ def protect(
     by_context = dict(zip(game.contexts, plays, strict=True))
     if game is source:
         by_context[ELSEWHERE] = ((Draw(1.0, np.min([row[0][0].release for row in plays], 0)),),)
-    guard = guard_for_trace(
-        *(steps_of(timeline, clock, has_journeys=bool(known)), clock, tuple(game.sensitive)),
-        *(delta, observer, sensors, by_context, previous.silent_hours if previous else frozenset()),
-    )
+    steps = steps_of(timeline, clock, has_journeys=bool(known))
+    sensitive, kept = tuple(game.sensitive), previous.silent_hours if previous else frozenset()
+    guard = guard_for_trace(steps, clock, sensitive, delta, observer, sensors, by_context, kept)
     return replace(guard, user=user, places=known)
 
 
@@ -221,7 +220,8 @@ def _followed(given: Trace | Iterable[object], chain: Chain, guard: Guard | None
         raise InputError(f"The guard goes by {guard.clock}, and the trace has no times.")
     else:
         steps = steps_of(trace.timeline, guard.clock, has_journeys=bool(guard.places))
-    if len({steps.labels[at] for at in np.unique(steps.contexts)} - {*chain.contexts}) > 0:
+    seen = {steps.labels[at] for at in np.unique(steps.contexts)}
+    if seen - {*chain.contexts} and seen & {*chain.contexts}:
         message = "The trace has contexts that the chain lacks. Each such step is a silent one."
         warnings.warn(message, PrivgameWarning, stacklevel=3)
     return steps

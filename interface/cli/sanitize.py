@@ -85,6 +85,7 @@ def sanitize(
     from privgame.middleware.store import Store, state_beside
     from privgame.middleware.streams import Sanitizing
     from privgame.saved.guards import load_policies_or_guards
+    from privgame.solvers.observer.guard import Guard
 
     if destination and destination.suffix.lower() not in _IS_JSON:
         raise InputError(f"Cannot write {destination}: sanitize writes .csv or .jsonl.")
@@ -102,6 +103,11 @@ def sanitize(
         Options(_pairs("kind", kind), _pairs("scale", scale), seed, unguarded),
         Store(state),
     )
+    if state and not isinstance(chosen[0], Guard):
+        output.note(
+            "The policy is guarded at δ = 0.1, with each row as one step of its chain. For a guard "
+            "that goes by the clock, protect the trace. To apply the policy as it is, give --unguarded."
+        )
     if state and not state.exists():
         output.note(f"The guard starts afresh, and keeps its state in {state}.")
     rows = Sanitizing(chosen, readings, options, store, keep or [], time_column, date_order)

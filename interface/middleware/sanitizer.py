@@ -37,7 +37,7 @@ class Sanitizer:
 
     def __init__(
         self,
-        policy: Policy | Solution | Guard,
+        policy: Policy | Solution[Policy] | Guard,
         *,
         kinds: Mapping[str, str] | None = None,
         scales: Mapping[str, float] | None = None,

@@ -31,6 +31,10 @@ _TRUTH = {
     **dict.fromkeys(("1", "1.0", "true", "t", "yes", "y"), True),
     **dict.fromkeys(("0", "0.0", "false", "f", "no", "n", ""), False),
 }
+_NO_ZONE = (
+    "the guard's trace had no time zone, so each time was taken as it is written. If these are not "
+    "local times, make the guard with --time-zone"
+)
 
 
 class Sanitizing:
@@ -148,11 +152,13 @@ class Sanitizing:
     def _slot(self, clock: Clock, values: Record) -> int | None:
         text = " ".join([_text(values.get(name)) for name in self._time])
         try:
-            slot = clock.slot(parse_time(text, self._date_order))
+            slot = clock.slot(time := parse_time(text, self._date_order))
         except InputError as error:
             self._time_fault = str(error)
             self._refuse(str(error).rstrip("."))
             return None
+        if time.tzinfo and not clock.zone:
+            self.notes.add(_NO_ZONE)
         self._timed_rows += 1
         return slot
 

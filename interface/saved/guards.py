@@ -199,7 +199,7 @@ def _guard_in(given: Json, path: PathLike) -> Guard:
             raise InputError("it has a clock, so its chain must allow every move.")
         observers = Observers(chain, clock, [_habits(each, len(chain)) for each in entry.observers])
         promise = Promise(observers, entry.sensitive, entry.delta, entry.observer)
-    caution = Caution(**dict(entry.caution) | {"floors": tuple(entry.caution.floors)})
+    caution = Caution(**dict(entry.caution))._replace(floors=tuple(entry.caution.floors))
     return Guard(
         Rule(promise, offered_contexts(plays), caution, frozenset(entry.silent_hours)),
         *(sensors, plays, entry.released, entry.upper_bound),

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta, tzinfo
+from datetime import MAXYEAR, MINYEAR, UTC, datetime, timedelta, tzinfo
 from functools import cached_property
 from typing import NamedTuple, TypeVar
 
@@ -65,6 +65,8 @@ class Clock:
         time = datetime.now(self._zone) if time is None else time
         if not isinstance(time, datetime) or time != time:
             raise InputError(f"time must be a datetime, not {type(time).__name__}.")
+        if not MINYEAR < time.year < MAXYEAR:
+            raise InputError("the time is at the very end of the calendar.")
         if self._zone and time.tzinfo:
             time = time.astimezone(self._zone)
         since = time.replace(tzinfo=None) - _MONDAY

@@ -35,7 +35,7 @@ class Habits(NamedTuple):
             weight = self.shrinkage if cycle > 1 else _FREQUENCY_WEIGHT
             fitted = folded(self.counts, cycle) + weight * fitted[np.arange(cycle) % len(fitted)]
             fitted /= fitted.sum(axis=2, keepdims=True)
-        return fitted
+        return np.asarray(fitted)
 
 
 class Observers:

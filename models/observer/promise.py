@@ -135,7 +135,7 @@ class Promise:
         given = moved[:, 1:] / np.where(moved[:, :1] > 0, moved[:, :1], 1)
         past = Events(given, ceilings, past.about, past.lags - 1)
         # An event that is safe given each context stays so: all that follows only averages it.
-        return Knowledge(moved[:, 0].copy(), past.rows(past.exceeded().any(axis=1)))
+        return Knowledge(moved[:, 0].copy(), past.rows(np.asarray(past.exceeded().any(axis=1))))
 
     def knowing(self, belief: Floats) -> Knowledge:
         """A belief with no open event about the past."""

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -36,6 +37,7 @@ _JUDGES = (("hour", 24, 3.0), ("weekday", WEEK_HOURS, 3.0))
 _CAUTION = Caution(ahead=0.6, behind=0.25, patience=0.45)
 _FLOORS = (0.1, 0.35)
 _NEARBY_HOURS = 2
+_QUIET = 0.05
 
 
 @dataclass(frozen=True)
@@ -77,9 +79,8 @@ def guard_for_trace(
     is_visit = np.isin(steps.labels, sensitive)[steps.visited[:, 1]]
     read = sample.slots[sample.steps < len(sample.contexts) - 1]
     routine = routine_hours(clock, steps.visited[is_visit, 0], sample.slots)
-    hours = silent_hours(clock, routine, read, kept_silent)
 
-    def rule_until(end: int | None) -> Rule:
+    def rule_until(end: int | None, hours: frozenset[int]) -> Rule:
         counts = sample.counts(end)
         promise = Promise(sample.observers(counts, _OBSERVERS), sensitive, delta, observer)
         floors = _floors(folded(counts, 24)[:, :, promise.columns].sum(axis=(1, 2)))
@@ -87,10 +88,13 @@ def guard_for_trace(
             promise, offered, _CAUTION._replace(floors=floors) if sensitive else Caution(), hours
         )
 
-    rule = rule_until(None)
+    rule = rule_until(None, routine | kept_silent)
+    if not routine <= kept_silent:
+        hours = silent_hours(clock, routine, read, kept_silent, _quiet_hours(rule, sample))
+        rule = Rule(rule.promise, offered, rule.caution, hours)
     warn_if_silent(rule)
     cut = len(sample.slots) - min(len(sample.slots) // 4 + 1, _MOST_HELD_OUT)
-    released, held_out = _trial(rule_until(cut), sample, cut)
+    released, held_out = _trial(rule_until(cut, rule.silent_hours), sample, cut)
     bound, certificate = upper_bound(rule.promise, offered)
     return Guard(
         rule, sensors, own, released, bound, certificate, routine=routine, held_out=held_out
@@ -125,38 +129,60 @@ def _sample(steps: Steps, clock: Clock, sensitive: Sequence[str]) -> _Sample:
     return _Sample(clock, contexts, steps.slots, numbering[steps.contexts])
 
 
+class _Run(NamedTuple):
+    """For each slot: its context, its chances of release, and whether it was released."""
+
+    slots: Integers
+    contexts: Integers
+    chances: Floats
+    released: Flags
+
+
+def _run(rule: Rule, sample: _Sample, cut: int) -> _Run:
+    """Follow the steps from `cut`. A gap is shortened by whole weeks, so each keeps its hour."""
+    first = int(sample.slots[cut])
+    gaps = (np.diff(sample.slots[cut:], prepend=first - 1) - 1) % sample.clock.period + 1
+    contexts = np.full(gaps.sum(), len(sample.contexts) - 1)
+    contexts[gaps.cumsum() - 1] = sample.steps[cut:]
+    position, random = rule.position(None, first), np.random.default_rng(0)
+    chances, released = [], []
+    for context in contexts.tolist():
+        chances.append(position.chances)
+        released.append(random.random() < position.chances[context])
+        position = position.after_release(context) if released[-1] else position.after_silence()
+    return _Run(first + np.arange(len(contexts)), contexts, np.array(chances), np.array(released))
+
+
+def _quiet_hours(rule: Rule, sample: _Sample) -> set[int]:
+    """The hours of the week in which the trace's latest readings had little chance of release."""
+    run = _run(rule, sample, max(len(sample.slots) - 4 * sample.clock.period, 0))
+    read = np.flatnonzero(run.contexts < len(sample.contexts) - 1)
+    hours = sample.clock.hour(run.slots[read])
+    chances = np.bincount(hours, run.chances[read, run.contexts[read]])
+    return {*np.flatnonzero(chances < _QUIET * np.bincount(hours)).tolist()}
+
+
 def _trial(rule: Rule, sample: _Sample, cut: int) -> tuple[float, HeldOut]:
     """Run a rule on the steps from `cut`, before observers who were fitted to all of the trace."""
-    steps, first = sample.steps[cut:], int(sample.slots[cut])
-    # Each gap that was left out is closed by whole weeks, so every step keeps its hour.
-    gaps = (np.diff(sample.slots[cut:], prepend=first - 1) - 1) % sample.clock.period + 1
-    filled = np.full(gaps.sum(), len(sample.contexts) - 1)
-    filled[gaps.cumsum() - 1] = steps
-    position, random = rule.position(None, first), np.random.default_rng(0)
-    likelihoods, silent = np.zeros((len(filled), len(sample.contexts))), np.ones(len(filled), bool)
-    for step, context in enumerate(filled.tolist()):
-        if random.random() < position.chances[context]:
-            likelihoods[step, context], silent[step] = 1, False
-            position = position.after_release(context)
-        else:
-            likelihoods[step], position = 1 - position.chances, position.after_silence()
-    judges, columns = sample.observers(sample.counts(None), _JUDGES), rule.promise.columns
-    found = beliefs(_Judged(judges, first, likelihoods, silent), columns, offline=True)
-    priors = judges.priors[(first + np.arange(len(filled))) % judges.period][:, :, columns]
-    readings, released = int((steps < len(sample.contexts) - 1).sum()), int((~silent).sum())
-    rise = float((found - priors).max(initial=0))
-    return released / len(steps), HeldOut(readings, released / max(readings, 1), rise)
+    run, columns = _run(rule, sample, cut), rule.promise.columns
+    judges = sample.observers(sample.counts(None), _JUDGES)
+    found = beliefs(_Judged(judges, run), columns, offline=True)
+    rise = float((found - judges.priors[run.slots % judges.period][:, :, columns]).max(initial=0))
+    readings, released = np.sum(run.contexts < len(sample.contexts) - 1), run.released.sum()
+    held_out = HeldOut(int(readings), float(released / max(readings, 1)), rise)
+    return float(released / len(sample.slots[cut:])), held_out
 
 
 class _Judged(Record):
     """One record, with an observer in place of each path."""
 
-    def __init__(self, judges: Observers, first: int, likelihoods: Floats, silent: Flags) -> None:
-        super().__init__(judges.chain, np.tile(silent[:, None], len(judges.names)))
-        self._judges, self._first, self._likelihoods = judges, first, likelihoods
+    def __init__(self, judges: Observers, run: _Run) -> None:
+        super().__init__(judges.chain, np.tile(~run.released[:, None], len(judges.names)))
+        self._judges, self._first, self._run = judges, int(run.slots[0]), run
 
     def likelihood(self, step: int) -> Floats:
-        return np.asarray(self._likelihoods[step])
+        _, context, chances, is_released = (each[step] for each in self._run)
+        return np.asarray(np.eye(len(chances))[context] if is_released else 1 - chances)
 
     def start(self) -> Floats:
         return np.asarray(self._judges.priors[self._first % self._judges.period])

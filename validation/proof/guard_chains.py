@@ -69,7 +69,8 @@ class Chains:
         shape = (len(self._cycles), len(self._watched), self.laws.shape[2])
         ahead = np.zeros((self.period, *shape))
         ahead[:, :, np.arange(len(self._watched)), self._watched] = 1
-        most, rises = min(_MOST_LAGS, _MOST_FORECASTS // max(ahead.size, 1)), []
+        most = min(_MOST_LAGS, _MOST_FORECASTS // max(ahead.size, 1))
+        rises: list[Floats] = []
         while True:
             rises.append(ahead - np.roll(self.bases, -len(rises), axis=0)[..., None])
             largest = rises[-1].max(initial=0)

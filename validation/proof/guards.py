@@ -125,7 +125,8 @@ class GuardProof:
 def prove(claim: GuardClaim, length: int | None = None) -> GuardProof:
     search = _Search(claim, length)
     stretches = search.run()
-    failures, caveats, remarks = list(search.faults), [], []
+    failures, caveats = list(search.faults), []
+    remarks: list[str] = []
     if search.largest and not search.largest.size <= claim.delta + TOLERANCE:
         failures.append(f"{search.largest}, which is more than δ = {claim.delta:g}.")
     plain = Chains([claim.matrix[None]], None, claim.prior, search.watched)
@@ -197,7 +198,8 @@ class _Search:
 
     def run(self) -> dict[int | None, Stretch]:
         """Check the stretch from each start, and from each release that one of them ends in."""
-        period, stretches = self.chains.period, {}
+        period = self.chains.period
+        stretches: dict[int | None, Stretch] = {}
         self.reached = np.zeros((period, len(self.claim.contexts)), dtype=np.bool_)
         followed = self.reached.copy()
         for phase in range(period):

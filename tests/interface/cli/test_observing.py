@@ -80,7 +80,7 @@ def test_from_a_trace_of_several_users_to_guarded_readings(cli, root, sanitize, 
 
     readings = root / "examples/readings.csv"
     assert sanitize(tmp_path / "guards.json", readings, user="u1").startswith("time,gps,wifi,")
-    with pytest.raises(pg.InputError, match="goes by the clock, and .* has no `time` column"):
+    with pytest.raises(pg.InputError, match=r"goes by the clock, and .* has no `time` column"):
         sanitize(tmp_path / "guards.json", "context,wifi\nhome,a\n", user="u1")
 
 

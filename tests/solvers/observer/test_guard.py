@@ -125,7 +125,7 @@ def test_a_sort_finds_the_optimum_that_the_simplex_method_does(monkeypatch):
 @pytest.mark.parametrize(
     ("game", "observer", "message"),
     [
-        (game_of(np.roll(np.eye(3), 1, axis=1), "0"), "online", "do not settle"),
+        (game_of(np.roll(np.eye(3), 1, axis=1), "0"), "online", "does not mix"),
         (game_of(BIPARTITE, "1"), "offline", "the chain is periodic"),
         (
             game_of(np.kron(np.eye(2), [[0.5, 0.5], [0.1, 0.9]]), "0", prior=[1 / 12, 5 / 12] * 2),
