@@ -105,8 +105,8 @@ def sanitize(
     )
     if state and not isinstance(chosen[0], Guard):
         output.note(
-            "The policy is guarded at δ = 0.1, with each row as one step of its chain. For a guard "
-            "that goes by the clock, protect the trace. To apply the policy as it is, give --unguarded."
+            "The policy is guarded at δ = 0.1, with each row as one step. To go by the "
+            "clock, protect the trace. To apply the policy as it is, give --unguarded."
         )
     if state and not state.exists():
         output.note(f"The guard starts afresh, and keeps its state in {state}.")

@@ -112,7 +112,10 @@ class Gate:
             if (at is not None and not passes) or (self.places and context in self.sensitive):
                 return {}
         if at is None:
-            return self._refuse("the context is not in the policy")
+            is_unplaced = self.places and not context
+            return self._refuse(
+                "it has no position" if is_unplaced else "the context is not in the policy"
+            )
         if breached is None:
             return self._refuse("breached is neither true nor false")
         chances, draws = self._draws[at][-1 if breached else 0]
