@@ -11,9 +11,9 @@ from privgame.inputs.python_files import load
 from privgame.models.checks import positive, whole
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError
+from privgame.models.maxmin.stage import BaseStage
 from privgame.models.progress import Progress
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.comparison import scored
 from privgame.validation.checks.conformance import Attempt
@@ -77,12 +77,12 @@ def _entrants(solvers: object) -> dict[str, Make]:
     return entrants
 
 
-def _stages(given: Any, seed: int) -> dict[str, AnyStage]:
+def _stages(given: Any, seed: int) -> dict[str, BaseStage]:
     if isinstance(given, str) and is_reference(given):
         reference, given = given, load(given)
         try:
             given = given() if callable(given) else given
-            given = given if isinstance(given, Mapping | AnyStage) else list(given)
+            given = given if isinstance(given, Mapping | BaseStage) else list(given)
         except PrivgameError:
             raise
         except Exception as error:
@@ -99,7 +99,7 @@ def _stages(given: Any, seed: int) -> dict[str, AnyStage]:
     if not given:
         raise InputError("There is no stage to compare the solvers on.")
     for name, stage in given.items():
-        if not isinstance(stage, AnyStage):
+        if not isinstance(stage, BaseStage):
             raise InputError(f"{name} is a {type(stage).__name__}, and compare takes stages.")
         if isinstance(stage, Stage):
             feasible_point(stage)

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.processes import Worker
 from privgame.solvers.stage.plugins import PlugIn
-from privgame.solvers.stage.problem import AnyStage
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.solvers.stage.solver import Solver
 from privgame.validation.checks.conformance import Attempt
@@ -21,7 +21,7 @@ Make = Callable[[], Solver]
 
 
 def attempts(
-    make: Make, stages: Sequence[AnyStage], gap: float, time_limit: float
+    make: Make, stages: Sequence[BaseStage], gap: float, time_limit: float
 ) -> Iterator[Attempt]:
     """One attempt for each stage. After a crash or a hang, a new process takes the next stage."""
     worker = Worker(_Entrant(make, stages, gap, time_limit).attempt)
@@ -45,7 +45,7 @@ def attempts(
 @dataclass
 class _Entrant:
     make: Make
-    stages: Sequence[AnyStage]
+    stages: Sequence[BaseStage]
     gap: float
     time_limit: float
 

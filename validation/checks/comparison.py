@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.solvers.stage.problem import AnyStage, sense_of
+from privgame.models.maxmin.stage import BaseStage
 from privgame.validation.checks.conformance import Attempt, Verdict
 from privgame.validation.checks.stage_judging import earned
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 def scored(
-    stages: Mapping[str, AnyStage],
+    stages: Mapping[str, BaseStage],
     attempts: Mapping[str, list[Attempt]],
     references: list[Attempt],
     tolerance: float,
@@ -45,8 +45,8 @@ def scored(
                     "verdict": str(case.verdict),
                     "shortfall": math.nan if case.shortfall is None else case.shortfall,
                     "seconds": case.seconds,
-                    "value": sense_of(stage) * value if attempt.claim else math.nan,
-                    "best": sense_of(stage) * best if math.isfinite(best) else math.nan,
+                    "value": stage.sense * value if attempt.claim else math.nan,
+                    "best": stage.sense * best if math.isfinite(best) else math.nan,
                     "proved": bool(upper - best <= tolerance),
                     "detail": case.detail,
                 }

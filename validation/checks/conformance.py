@@ -8,9 +8,10 @@ from dataclasses import dataclass, field
 
 from privgame.models.errors import PrivgameError
 from privgame.models.maxmin.results import Claim
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.stage.plugins import BadAnswerError
-from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.stage.claims import checked_claim
+from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.solver import Solver
 from privgame.validation.checks.known_games import known_games
 from privgame.validation.checks.stage_judging import earned, judge
@@ -36,7 +37,7 @@ class Case:
     verdict: Verdict
     seconds: float
     detail: str
-    stage: AnyStage = field(repr=False)
+    stage: BaseStage = field(repr=False)
     shortfall: float | None
 
 
@@ -50,11 +51,16 @@ class Attempt:
     declined: bool = False
 
     @classmethod
-    def of(cls, solver: Solver, stage: AnyStage, gap: float, time_limit: float | None) -> "Attempt":
+    def of(
+        cls, solver: Solver, stage: BaseStage, gap: float, time_limit: float | None
+    ) -> "Attempt":
         deadline, started, claim = Deadline.of(time_limit), time.perf_counter(), None
         try:
             declined = (detail := solver.declines(stage)) is not None
-            claim = None if declined else solver.answer(stage, gap, deadline)
+            if not declined and isinstance(solver, PlugIn):
+                claim = solver.answer(stage, gap, deadline)
+            elif not declined:
+                claim = checked_claim(stage, solver.solve(stage, gap, deadline))
         except BadAnswerError as error:
             declined = error.misreads_a_declared_stage
             detail = BadAnswerError.MISREADING if declined else f"it {error.fault}"
@@ -63,7 +69,7 @@ class Attempt:
         return cls(time.perf_counter() - started, claim, detail or "", declined)
 
     def judged(
-        self, name: str, stage: AnyStage, lower: float, upper: float, tolerance: float
+        self, name: str, stage: BaseStage, lower: float, upper: float, tolerance: float
     ) -> Case:
         """The stage's value lies between `lower` and `upper`."""
         if self.declined:

@@ -4,11 +4,11 @@ import json
 from importlib import resources
 
 from privgame.models.context.stage import Stage
-from privgame.solvers.stage.problem import AnyStage
+from privgame.models.maxmin.stage import BaseStage
 from privgame.validation.checks.plain_stages import built_in_stage, declared_stage
 
 _THREE = (0.5, 0.3, 0.2)
-KnownGame = tuple[str, AnyStage, float]
+KnownGame = tuple[str, BaseStage, float]
 
 
 def known_games() -> list[KnownGame]:

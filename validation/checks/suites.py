@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import numpy as np
 
 from privgame.models.checks import one_of
-from privgame.solvers.stage.problem import AnyStage
+from privgame.models.maxmin.stage import BaseStage
 from privgame.validation.checks.plain_stages import built_in_stage, declared_stage
 
 Random = np.random.Generator
@@ -38,7 +38,7 @@ def _costs(random: Random, count: int) -> dict[str, object]:
     }
 
 
-def _sigmoids(random: Random, count: int) -> AnyStage:
+def _sigmoids(random: Random, count: int) -> BaseStage:
     """Each app reads about half of the sensors."""
     sensors = count + 3
     reads = random.random((count, sensors)) * (random.random((count, sensors)) < 0.5) + 0.01
@@ -58,7 +58,7 @@ def _sigmoids(random: Random, count: int) -> AnyStage:
 
 
 # How each suite draws a stage of a size, and its sizes: sensors, or for the last, sigmoids.
-SUITES: dict[str, tuple[Callable[[Random, int], AnyStage], tuple[int, ...]]] = {
+SUITES: dict[str, tuple[Callable[[Random, int], BaseStage], tuple[int, ...]]] = {
     "paper": (lambda r, k: built_in_stage(_paper(r, k)), (3, 10, 30, 100, 300)),
     "limits": (lambda r, k: built_in_stage(_limits(r, k)), (3, 10, 30, 100)),
     "costs": (lambda r, k: built_in_stage(_costs(r, k)), (3, 10, 30, 100)),
@@ -68,7 +68,7 @@ SUITES: dict[str, tuple[Callable[[Random, int], AnyStage], tuple[int, ...]]] = {
 }
 
 
-def suite_stages(names: Iterable[str], seed: int) -> dict[str, AnyStage]:
+def suite_stages(names: Iterable[str], seed: int) -> dict[str, BaseStage]:
     """Named as in "paper-30-b". A stage is the same whichever other suites are asked for."""
     stages = {}
     for name in names:
