@@ -19,6 +19,8 @@ from privgame.models.maxmin.terms.function import (
     Univariate,
 )
 
+_NO_LINKS = Sparse.of((0, 0))
+
 
 @dataclass(frozen=True, eq=False)
 class Smoothed:
@@ -41,7 +43,7 @@ class Smoothed:
             if form.ranges[places[0]][0] < 0 < form.ranges[places[0]][1]
         }
         if not kinks:
-            return cls(form, payoff, Sparse((0, 0), *[np.empty(0, np.intp)] * 2, np.empty(0)))
+            return cls(form, payoff, _NO_LINKS)
         sets, matrices, links, first = [], [], [], 0
         attacked = form.attack_arguments or Sparse.of((len(form.offsets), len(form.adversary)))
         for own, matrix, side in ((form.user, form.arguments, 0), (form.adversary, attacked, 1)):
@@ -139,7 +141,7 @@ def mixing(
     Each term that holds an attack is there once for each point. The array gives the places of its
     arguments in the new form, by point and by old argument, and −1 for those of the other terms.
     """
-    count, implied = len(points), {at: ends for at, *ends in form.implied_ranges}
+    count, implied = len(points), {at: (low, high) for at, low, high in form.implied_ranges}
     user = Polytope.of(
         [Variable("", 0.0, 1.0)] * count, [Row("", dict.fromkeys(range(count), 1.0), 1.0, 1.0)]
     )

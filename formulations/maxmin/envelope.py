@@ -16,7 +16,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privgame.models.checks import Floats
+from privgame.models.checks import Flags, Floats
 from privgame.models.maxmin.curves import Quality
 from privgame.models.maxmin.terms.function import Curvature, Function, Univariate
 
@@ -183,7 +183,7 @@ def touching_lines(curve: Univariate, signs: Floats, low: Floats, high: Floats) 
     turns = np.where((signs > 0) == (curve.below is Curvature.CONVEX), curve.turn, np.inf)
     at_low = curve.values(low)
 
-    def clears(points: Floats) -> Floats:
+    def clears(points: Floats) -> Flags:
         return signs * (curve.values(points) - curve.slopes(points) * (points - low) - at_low) >= 0
 
     tangent = (low >= turns) | ((high > turns) & clears(high))
@@ -194,5 +194,5 @@ def touching_lines(curve: Univariate, signs: Floats, low: Floats, high: Floats) 
         left, right = np.where(clear, left, middle), np.where(clear, middle, right)
     rise = np.where(high > low, (curve.values(high) - at_low) / (high - low), 0.0)
     touching = (right, curve.slopes(right), right, curve.values(right))
-    chord = (np.inf, rise, low, at_low)
-    return np.stack([np.where(tangent, *pair) for pair in zip(touching, chord, strict=True)], -1)
+    chord = (np.full_like(low, np.inf), rise, low, at_low)
+    return np.stack([np.where(tangent, a, b) for a, b in zip(touching, chord, strict=True)], -1)

@@ -36,7 +36,8 @@ def pattern_of(form: StandardForm) -> Hashable:
 def summed(places: Integers, terms: Floats, size: int) -> Floats:
     """In each row, add every term to its place."""
     flat = (places + size * np.arange(len(terms))[:, None]).ravel()
-    return np.bincount(flat, terms.ravel(), size * len(terms)).reshape(len(terms), size) + 0.0
+    sums = np.bincount(flat, terms.ravel(), size * len(terms))
+    return sums.astype(np.float64, copy=False).reshape(len(terms), size)
 
 
 class Layout:
@@ -212,13 +213,21 @@ class Saddles:
         sizes = np.abs(self.shifts) + summed(layout.rows, np.abs(parts), layout.count)
         return self.shifts + summed(layout.rows, parts, layout.count), sizes
 
-    def completed(self, z: Floats, player: Flags) -> tuple[Floats, Flags]:
-        """With the sums that a player's variables give, and whether those are feasible."""
-        z, sums = z.copy(), self.layout.sums
+    def completed(self, z: Floats, multipliers: Floats, player: Flags) -> tuple[Floats, Floats]:
+        """With the sums that a player's variables give, and what missing a row gains that player.
+
+        That is infinite for more than a miss by rounding.
+        """
+        z, layout, sums = z.copy(), self.layout, self.layout.sums
         exact = np.clip(z[:, sums] + self.residuals(z)[0], self.lower[:, sums], self.upper[:, sums])
         z[:, sums] = np.where(player[sums], exact, z[:, sums])
         residuals, sizes = self.residuals(z)
-        return z, (np.abs(residuals) <= 1e-12 * sizes)[:, player[sums]].all(1)
+        reach = summed(
+            layout.rows, np.abs(self.entries) * self.spans[:, layout.columns], layout.count
+        )
+        close = np.abs(residuals) <= 1e-12 * sizes + _ROUNDING * reach
+        gains = np.where(close, np.abs(multipliers * residuals), np.inf)
+        return z, gains[:, player[sums]].sum(1)
 
     def most_gain(self, z: Floats, gradient: Floats, multipliers: Floats, player: Flags) -> Floats:
         """The most that one player gains on a tangent plane at z, by any feasible move.

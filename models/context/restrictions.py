@@ -1,7 +1,8 @@
-"""Reading the settings that go beyond the paper's game, and a user's own constraints."""
+"""Reading a stage's settings, and a user's own constraints."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from privgame.models.checks import Floats, frozen, label, number, numbers
 from privgame.models.context.settings import Kind, Setting
 from privgame.models.errors import InfeasibleError, InputError
+from privgame.models.limits import MAX_SENSORS
 from privgame.models.maxmin.curves import Curve
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.wording import nearest
@@ -24,8 +26,11 @@ class Constraint:
     """
 
     name: str
+    """What messages and saved files call it."""
     pyomo: Callable[[Any], object] | None = None
+    """A function that adds components to a Pyomo model, or returns inequalities."""
     cvxpy: Callable[[Any], Iterable[Any]] | None = None
+    """A function that returns a list of CVXPY constraints."""
 
     def __post_init__(self) -> None:
         if not (callable(self.pyomo) or callable(self.cvxpy)):
@@ -121,3 +126,38 @@ def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[obj
     for unknown in sorted(named.keys() - set(sensors)):
         raise InputError(f"{name} names the unknown sensor {unknown!r}.{nearest(unknown, sensors)}")
     return [named.get(sensor, absent) for sensor, absent in zip(sensors, fill, strict=True)]
+
+
+def scaled_weights(weights: object) -> Floats:
+    given = numbers("weights", weights, 0, 1e300)
+    if given.ndim != 1 or not given.size:
+        raise InputError("weights must be a flat list with one number for each sensor.")
+    if given.size > MAX_SENSORS:
+        raise InputError(
+            f"There are {given.size:,} sensors, and the limit is {MAX_SENSORS:,}. "
+            "Merge sensors that are always released together."
+        )
+    total = float(given.sum())
+    if total == 0:
+        raise InputError("weights must not all be 0.")
+    # Weights that are already scaled stay bit for bit, so that a saved game reloads unchanged.
+    return given if abs(total - 1) < 1e-15 else frozen(given / total)
+
+
+@lru_cache(maxsize=16)
+def numbered(count: int) -> tuple[str, ...]:
+    return tuple(f"sensor{position}" for position in range(1, count + 1))
+
+
+def plain(value: object) -> object:
+    if isinstance(value, tuple):
+        return [plain(each) for each in value]
+    return value.tolist() if isinstance(value, np.ndarray) else value
+
+
+def hashable(value: object) -> Hashable:
+    if isinstance(value, dict):
+        return tuple((name, hashable(each)) for name, each in value.items())
+    if isinstance(value, tuple):
+        return tuple(map(hashable, value))
+    return value.tobytes() if isinstance(value, np.ndarray) else value

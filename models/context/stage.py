@@ -11,26 +11,26 @@ Beyond the paper, with release costs e, leak weights λ and attack fees f:
 """
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from functools import cached_property, lru_cache
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privgame.models.checks import Floats, frozen, labels, number, numbers, positive
+from privgame.models.checks import Floats, frozen, labels, number, positive
 from privgame.models.context import restrictions
 from privgame.models.context.restrictions import Constraint, OwnRows
-from privgame.models.context.settings import FURTHER
+from privgame.models.context.settings import FURTHER, STAGE_KEYWORDS
 from privgame.models.errors import InfeasibleError, InputError
 from privgame.models.interception import Intercepted
-from privgame.models.limits import MAX_SENSORS
 from privgame.models.maxmin import knapsack
-from privgame.models.maxmin.curves import Curve, Quality, Sigmoid
+from privgame.models.maxmin.curves import Quality, Sigmoid
 from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.scaling import PayoffSize
 from privgame.models.maxmin.stage import BaseStage, StageResult
+from privgame.models.wording import nearest
 
 PerSensor = ArrayLike | Mapping[str, float]
 
@@ -49,28 +49,46 @@ class Stage(Intercepted, BaseStage):
     """One round of the context game, at one price of a leak. It cannot be changed once made.
 
     `weights` is a list, or a table by sensor name, and is scaled to sum to 1. `power` is a number
-    or "unlimited". The keywords from `attack_costs` on go beyond the paper's game.
+    or "unlimited". The `further` keywords go beyond the paper's game. They are the attributes from
+    `attack_costs` to `quality`, and each that has an entry for every sensor may be a table by name.
     """
 
     weights: Floats
+    """κ: how much each sensor tells about the context."""
     sensors: tuple[str, ...]
+    """The sensors' names."""
     power: float
+    """L: how many sensors can be attacked at once. If unlimited, it is what all of them take."""
     price: float
+    """C: what a leak costs, in units of quality."""
     steepness: float
+    """θ: of the sigmoid that turns accuracy into quality."""
     threshold: float
+    """η: the accuracy at that sigmoid's midpoint."""
     adversary: str
-    mixed: bool
-    quality: Quality
+    """Whether the user sees each attack's result, "online", or does not, "offline"."""
     attack_costs: Floats | None = None
+    """The power that each sensor takes to attack."""
     at_least: Floats | None = None
+    """Each sensor's least release."""
     at_most: Floats | None = None
+    """Each sensor's greatest release."""
     levels: tuple[Floats | None, ...] | None = None
+    """The releases that each sensor allows, with None for any."""
     min_accuracy: float | None = None
+    """A floor on the accuracy."""
     max_leak: float | None = None
+    """A cap on the worst-case leak."""
     release_costs: Floats | None = None
+    """What full release of each sensor costs, in units of quality."""
     leak_weights: Floats | None = None
+    """What each sensor gives away, if that is not its weight."""
     attack_fees: Floats | None = None
+    """What attacking each sensor costs the adversary, in units of quality."""
     constraints: tuple[Constraint | OwnRows, ...] = ()
+    """Further rows on the release."""
+    quality: Quality
+    """σ: the sigmoid, or a `Curve` in its place."""
     size = PayoffSize(1.0, 1.0)
     _asked_power: float | str
 
@@ -85,24 +103,19 @@ class Stage(Intercepted, BaseStage):
         sensors: Iterable[str] | None = None,
         adversary: str = "online",
         mixed: bool = False,
-        attack_costs: PerSensor | None = None,
-        at_least: PerSensor | None = None,
-        at_most: PerSensor | None = None,
-        levels: Sequence[Any] | Mapping[str, Sequence[float]] | None = None,
-        min_accuracy: float | None = None,
-        max_leak: float | None = None,
-        release_costs: PerSensor | None = None,
-        leak_weights: PerSensor | None = None,
-        attack_fees: PerSensor | None = None,
-        constraints: Iterable[Constraint | OwnRows] = (),
-        quality: Curve | None = None,
+        **further: Any,
     ) -> None:
-        given = locals() | {"mixed": bool(mixed) or None, "constraints": constraints or None}
+        for unknown in sorted(further.keys() - set(STAGE_KEYWORDS)):
+            hint = nearest(unknown, STAGE_KEYWORDS)
+            raise InputError(f"A stage has no setting {unknown!r}.{hint}")
+        further |= {"mixed": bool(mixed) or None, "constraints": further.get("constraints") or None}
         if named := restrictions.by_name(weights):
             sensors, weights = list(named), list(named.values())
-        scaled = _scaled(weights)
+        scaled = restrictions.scaled_weights(weights)
         count = len(scaled)
-        names = _numbered(count) if sensors is None else labels("sensors", sensors, count)
+        names = (
+            restrictions.numbered(count) if sensors is None else labels("sensors", sensors, count)
+        )
         if adversary not in ("online", "offline"):
             raise InputError(f"adversary must be 'online' or 'offline', not {adversary!r}.")
         if mixed and adversary == "offline":
@@ -111,9 +124,9 @@ class Stage(Intercepted, BaseStage):
             )
 
         extra: dict[str, Any] = {
-            each.name: restrictions.checked(each, given[each.name], names, scaled)
+            each.name: restrictions.checked(each, further[each.name], names, scaled)
             for each in FURTHER
-            if given[each.name] is not None
+            if further.get(each.name) is not None
         }
         full_power = float(extra["attack_costs"].sum() if "attack_costs" in extra else count)
         unlimited = power is None or power in ("unlimited", math.inf)
@@ -133,7 +146,11 @@ class Stage(Intercepted, BaseStage):
             adversary=adversary,
             mixed=bool(mixed),
             extensions=tuple(extra),
-            key=(shape, None if sensors is None else names, _hashable(extra) if extra else None),
+            key=(
+                shape,
+                None if sensors is None else names,
+                restrictions.hashable(extra) if extra else None,
+            ),
         )
         if extra:
             self._check_ranges()
@@ -150,17 +167,18 @@ class Stage(Intercepted, BaseStage):
     def settings(self) -> dict[str, Any]:
         """The keywords that make this stage, as plain data where they hold no code."""
         settings: dict[str, Any] = {"weights": self.weights.tolist()}
-        if self.sensors != _numbered(len(self.weights)):
+        if self.sensors != restrictions.numbered(len(self.weights)):
             settings["sensors"] = list(self.sensors)
         # As asked, and not as capped: with more sensors, an unlimited adversary stays unlimited.
         settings["power"] = self._asked_power
         for name in ("price", "steepness", "threshold", *self.extensions):
-            settings[name] = _plain(getattr(self, name))
+            settings[name] = restrictions.plain(getattr(self, name))
         if self.adversary == "offline":
             settings["adversary"] = self.adversary
         return settings
 
     def replace(self, **changes: Any) -> Self:
+        """A copy with other settings."""
         return type(self)(**{**self.settings(), **changes})
 
     def at_price(self, price: float) -> Self:
@@ -170,8 +188,7 @@ class Stage(Intercepted, BaseStage):
         return twin
 
     def at_prices(self, prices: Sequence[float]) -> Self:
-        (price,) = prices
-        return self.at_price(price)
+        return self.at_price(*prices)
 
     @property
     def prices(self) -> tuple[float, ...]:  # type: ignore[override]
@@ -188,12 +205,14 @@ class Stage(Intercepted, BaseStage):
 
     @cached_property
     def costs(self) -> Floats:
+        """The power that each sensor takes to attack, which in the paper is 1."""
         return (
             frozen(np.ones_like(self.weights)) if self.attack_costs is None else self.attack_costs
         )
 
     @property
     def unlimited(self) -> bool:
+        """Whether the adversary can attack every sensor at once."""
         return bool(self.power >= self.costs.sum())
 
     @property
@@ -228,6 +247,7 @@ class Stage(Intercepted, BaseStage):
         return self.weights if self.leak_weights is None else self.leak_weights
 
     def accuracy(self, release: ArrayLike) -> float:
+        """g: how well an app recognises the context from this release."""
         return float(self.weights @ np.asarray(release, dtype=np.float64))
 
     def best_attack(self, release: ArrayLike) -> Floats:
@@ -347,38 +367,3 @@ class ContextResult(StageResult):
     def mixture(self) -> Mixture | None:
         """(probability, release) pairs, if the stage is mixed."""
         return self.draws if self.stage.mixed else None
-
-
-def _scaled(weights: object) -> Floats:
-    given = numbers("weights", weights, 0, 1e300)
-    if given.ndim != 1 or not given.size:
-        raise InputError("weights must be a flat list with one number for each sensor.")
-    if given.size > MAX_SENSORS:
-        raise InputError(
-            f"There are {given.size:,} sensors, and the limit is {MAX_SENSORS:,}. "
-            "Merge sensors that are always released together."
-        )
-    total = float(given.sum())
-    if total == 0:
-        raise InputError("weights must not all be 0.")
-    # Weights that are already scaled stay bit for bit, so that a saved game reloads unchanged.
-    return given if abs(total - 1) < 1e-15 else frozen(given / total)
-
-
-@lru_cache(maxsize=16)
-def _numbered(count: int) -> tuple[str, ...]:
-    return tuple(f"sensor{position}" for position in range(1, count + 1))
-
-
-def _plain(value: object) -> object:
-    if isinstance(value, tuple):
-        return [_plain(each) for each in value]
-    return value.tolist() if isinstance(value, np.ndarray) else value
-
-
-def _hashable(value: object) -> Hashable:
-    if isinstance(value, dict):
-        return tuple((name, _hashable(each)) for name, each in value.items())
-    if isinstance(value, tuple):
-        return tuple(map(_hashable, value))
-    return value.tobytes() if isinstance(value, np.ndarray) else value

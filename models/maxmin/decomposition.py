@@ -16,7 +16,7 @@ import numpy as np
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.maxmin.certificate import Multipliers
 from privgame.models.maxmin.form import Bilinear, Range, StandardForm
-from privgame.models.maxmin.lagrangian import lagrangian
+from privgame.models.maxmin.lagrangian import lagrangian, sigmoids
 
 _HALVINGS = 8
 _ROUNDING = 1e-14
@@ -37,7 +37,7 @@ class Decomposition:
         assert given.attack is not None
         self.attack, slopes = given.attack, given.slopes
         rest, gains = lagrangian(form, payoff, given, lower, upper)
-        matrix, self._curve = form.arguments, form.terms[0].curve
+        matrix, self._curve = form.arguments, sigmoids(form)[0].curve
         self._low, self._high = np.array(ranges).T
         copies = np.bincount(matrix.columns, minlength=len(gains))
         rates = (gains / np.maximum(copies, 1))[matrix.columns] / matrix.values
@@ -51,7 +51,7 @@ class Decomposition:
         starts = (np.add.reduceat(least, self._first) + form.offsets)[terms] + self._before(widths)
         losses = np.add.reduceat(np.maximum(rates, 0.0) * widths, self._first)[terms]
         losses -= self._before(rates * widths)
-        self._weights = np.array([each.weight for each in form.terms])[terms]
+        self._weights = np.array([each.weight for each in sigmoids(form)])[terms]
         self._costs, self._bases = slopes[terms] - rates, -losses - rates * starts
 
         low, high = self._low[terms], self._high[terms]
@@ -86,7 +86,7 @@ class Decomposition:
     @staticmethod
     def fits(form: StandardForm) -> bool:
         """With fewer curves it costs more than it saves."""
-        alike = len({each.curve for each in form.terms}) == 1
+        alike = len({each.curve for each in sigmoids(form)}) == 1
         return alike and 2 < len(form.terms) == len(np.unique(form.arguments.rows))
 
     def ranges_above(self, cutoff: float) -> tuple[Floats, Floats]:

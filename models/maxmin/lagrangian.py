@@ -5,16 +5,28 @@ the program that the multipliers came from was built wrongly.
 """
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers
+from privgame.models.maxmin.curves import Quality
 from privgame.models.maxmin.form import Bilinear, Range, StandardForm
 from privgame.models.maxmin.profile import most_above_line
 
 _ROUNDING = 2e-15
+
+
+class SigmoidTerm(NamedTuple):
+    name: str
+    weight: float
+    curve: Quality
+
+
+def sigmoids(form: StandardForm) -> Sequence[SigmoidTerm]:
+    """The terms of a form whose only curves are the user's sigmoids, as the linear search takes."""
+    return cast(Sequence[SigmoidTerm], form.terms)
 
 
 class Lagrangian(NamedTuple):
@@ -56,6 +68,6 @@ def most_of_curves(form: StandardForm, slopes: Floats, ranges: Sequence[Range]) 
         weight * most_above_line(curve, slope / weight, low, high)
         + _ROUNDING * abs(slope) * max(-low, high)
         for (_, weight, curve), slope, (low, high) in zip(
-            form.terms, slopes.tolist(), ranges, strict=True
+            sigmoids(form), slopes.tolist(), ranges, strict=True
         )
     )

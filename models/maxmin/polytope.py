@@ -204,10 +204,10 @@ class Polytope:
         worst = np.where(a > 0, self.upper[matrix.columns], self.lower[matrix.columns])
         whole, parts = self.integer[matrix.columns], a * worst
         left = b - matrix.row_sums(parts * whole)
-        excess = matrix.row_sums(parts * ~whole) - left
+        excess = matrix.row_sums(np.where(whole, 0.0, parts)) - left
         needed = power_of_two(excess + _ROUNDING * matrix.row_sums(np.abs(parts)))
         big = whole & (excess > 0)[matrix.rows] & (np.abs(a) > _BIG * needed[matrix.rows])
-        changed = matrix.row_sums(big * 1.0) > 0
+        changed = matrix.row_sums(np.where(big, 1.0, 0.0)) > 0
         if not changed.any():
             return self
         a = np.where(big, np.sign(a) * 2 * needed[matrix.rows], a)

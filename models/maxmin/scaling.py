@@ -25,7 +25,7 @@ class PayoffSize(NamedTuple):
     """From the effects on a payoff: how far each term and each coefficient can move it."""
 
     typical: float
-    """The median effect, which a few huge penalties do not change."""
+    """The median effect, but no more than 100 times the least, so that no penalty sets it."""
     total: float
 
     @classmethod
@@ -37,10 +37,10 @@ class PayoffSize(NamedTuple):
             payoff.xy.scaled(user, adversary).values,
         )
         effects = np.abs(np.concatenate([_term_effects(form), *linear]))
-        effects = np.sort(effects[effects > 0])
-        if not len(effects):
+        if not (total := float(effects.sum())):
             return cls(abs(payoff.constant), 0.0)
-        return cls(float(effects[(len(effects) - 1) // 2]), float(effects.sum()))
+        effects = np.sort(effects[effects > 1e-14 * total]).tolist()  # The rest may be rounding.
+        return cls(min(effects[(len(effects) - 1) // 2], 100 * effects[0]), total)
 
     def scale(self, value: float = 0.0) -> float:
         """The payoff's scale, at a play that earns `value`. It changes in step with the units.

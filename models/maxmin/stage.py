@@ -40,7 +40,7 @@ class BaseStage(Displayed, ABC):
     def scale(self, value: float = 0.0) -> float:
         """What gaps are shares of, for a play that earns `value`. It is in the payoff's units.
 
-        It is the median of how far each term can move the payoff, or the value if that is more.
+        It is how far a typical term can move the payoff, or the size of the value if that is more.
         For the paper's stage it is 1, the range of the quality.
         """
         return self.size.scale(value)

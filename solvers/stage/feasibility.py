@@ -9,7 +9,8 @@ from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing, shortened
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.problem import ContextProblem, problem_of
+from privgame.solvers.stage.context_problem import ContextProblem
+from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.relaxation import Route, relaxation
 from privgame.solvers.stage.responder import Responder
 
@@ -25,7 +26,7 @@ def feasible_point(stage: BaseStage) -> Floats:
         raise InfeasibleError(f"These cannot all hold: {'; '.join(_conflict(stage))}.")
     raise InfeasibleError(
         "The user's set is empty: no values of the integer variables meet the rows "
-        f"{listing(stage.form.user.row_names)}."
+        f"{listing(problem_of(stage).form.user.row_names)}."
     )
 
 

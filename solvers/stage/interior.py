@@ -105,7 +105,7 @@ class _Newton:
         places = np.where(saddles.spans > 0, np.abs(now.z) / saddles.spans, 0.0)
         bends = np.abs(now.hessian) * places[:, layout.hessian_columns]
         bends *= now.distances.min(1)[:, layout.hessian_rows]
-        return _ROUNDING * np.asarray((np.abs(now.gradient) * inside).sum(1) + bends.sum(1))
+        return np.asarray(_ROUNDING * ((np.abs(now.gradient) * inside).sum(1) + bends.sum(1)))
 
     def misses(self, now: _Iterate) -> tuple[Floats, Floats]:
         """Of each row, and what rounding alone would miss it by."""
@@ -114,14 +114,14 @@ class _Newton:
 
     def solver(self, now: _Iterate) -> Callable[[Floats, Floats], tuple[Floats, Floats]]:
         """From the gradient and the rows' misses, to the steps of distances and multipliers."""
-        layout, count = self.saddles.layout, len(self.saddles)
+        layout = self.saddles.layout
         n, size, rows = layout.size, layout.size + layout.count, layout.rows + layout.size
         places = (
             np.concatenate([np.arange(size), layout.hessian_rows, rows, layout.columns]),
             np.concatenate([np.arange(size), layout.hessian_columns, layout.columns, rows]),
         )
         barrier = (now.duals / now.distances).sum(1)
-        corner = np.full((count, layout.count), -_REGULARISATION)
+        corner = -_REGULARISATION / (1 + np.abs(now.multipliers))
         values = np.hstack([barrier, corner, -now.hessian, self.entries, self.entries])
         solve = _factorised(*places, np.nan_to_num(values, posinf=1e300, neginf=-1e300), size)
 

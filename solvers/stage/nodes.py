@@ -17,6 +17,7 @@ from privgame.formulations.maxmin.program import Box
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.form import Range, StandardForm
+from privgame.models.maxmin.lagrangian import sigmoids
 
 MOST_REFINEMENTS = 60  # of one node, after which only noise is left
 _MOST_HALVED = 3
@@ -54,7 +55,7 @@ class Node:
 
     @classmethod
     def root(cls, form: StandardForm, lines: int, branching: bool) -> "Node":
-        pairs, user = zip(form.terms, form.ranges, strict=True), form.user
+        pairs, user = zip(sigmoids(form), form.ranges, strict=True), form.user
         envelopes = tuple(Envelope.over(term.curve, *ends, lines) for term, ends in pairs)
         box = (user.lower[user.integer], user.upper[user.integer]) if branching else None
         return cls(form, lines, envelopes, box if box and len(box[0]) else None)
@@ -75,7 +76,7 @@ class Node:
 
     def add_tangents(self, point: Floats, slopes: Floats | None, shortfall: float) -> Excess:
         """Around the relaxation's `point`, wherever they take a part of the `shortfall` away."""
-        terms, envelopes = self.form.terms, list(self.envelopes)
+        terms, envelopes = sigmoids(self.form), list(self.envelopes)
         under_tangents, widest, chord = 0.0, 0.0, None
         for at, found in enumerate(self.form.arguments_at(point)):
             (_, weight, curve), envelope = terms[at], envelopes[at]
@@ -126,7 +127,7 @@ class Node:
             if old.low < curve.inflection and high - low < _WORTH_NARROWING * (old.high - old.low)
             else old
             for (_, _, curve), old, low, high in zip(
-                self.form.terms, before, lows.tolist(), highs.tolist(), strict=True
+                sigmoids(self.form), before, lows.tolist(), highs.tolist(), strict=True
             )
         )
         return before != self.envelopes
@@ -136,7 +137,7 @@ class Node:
 
         Without that, a range that is already narrow can be sliced for ever.
         """
-        (_, weight, curve), envelope = self.form.terms[split.which], self.envelopes[split.which]
+        (_, weight, curve), envelope = sigmoids(self.form)[split.which], self.envelopes[split.which]
         margin = 0.01 * (envelope.high - envelope.low)
         if not envelope.low + margin < split.at < envelope.high - margin:
             return False
@@ -152,7 +153,7 @@ class Node:
             self.children = (replace(fresh, box=(lower, below)), replace(fresh, box=(above, upper)))
         else:
             curve, (*before, old), after = (
-                self.form.terms[at].curve,
+                sigmoids(self.form)[at].curve,
                 self.envelopes[: at + 1],
                 self.envelopes[at + 1 :],
             )

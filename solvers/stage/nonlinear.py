@@ -11,6 +11,7 @@ from privgame.formulations.maxmin.program import Program
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError, install_command
 from privgame.models.maxmin.form import Structure
+from privgame.models.maxmin.lagrangian import sigmoids
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import MARGINS, Backend
 from privgame.solvers.deadline import Deadline
@@ -57,7 +58,7 @@ class Scip(FormSolver):
             and (point := problem.feasible_near(relaxed.point)) is not None
         ):
             search.offer(point)
-        margin = MARGIN * sum(each.weight for each in form.terms)
+        margin = MARGIN * sum(each.weight for each in sigmoids(form))
         bound = min(relaxed.bound + margin + _lost(problem), search.ceiling())
         assert search.point is not None
         # A bound that our own point beats shows that SCIP lost its way numerically.
@@ -72,7 +73,7 @@ def _lost(problem: Problem) -> float:
     reaches = (form.arguments.with_values(np.abs(form.arguments.values)) @ spans).tolist()
     return sum(
         weight * curve.slope_at(curve.inflection) * reach
-        for (_, weight, curve), reach in zip(form.terms, reaches, strict=True)
+        for (_, weight, curve), reach in zip(sigmoids(form), reaches, strict=True)
     )
 
 
@@ -126,7 +127,7 @@ class Local(FormSolver):
 
         def loss(values: Floats, /) -> tuple[float, Floats]:
             payoff, gradient = float(costs @ values), costs.copy()
-            for at, (_, weight, curve) in enumerate(form.terms):
+            for at, (_, weight, curve) in enumerate(sigmoids(form)):
                 (zero, step), piece = compact.argument(at), compact.pieces[at]
                 payoff += weight / unit * curve.at(zero + step * values[piece])
                 gradient[piece] += (

@@ -22,7 +22,6 @@ _PRECISION = 1e-4  # of the gap, to which each node is solved
 _ALWAYS = 1e-11  # or to this, rounding allowing, since loose bounds inflate a scale and its gap
 _MOST_NUMBERS = 20_000  # variables in one round's nodes
 _STEEP = 1e3
-_OVERLAP = 1e-9
 _WHOLE = 1e-6
 _ROUNDING = 2e-15
 
@@ -108,6 +107,7 @@ class SaddleSearch:
         ceilings, attacked, _, slopes = _tangent_bound(relaxed, found, layout.users, aims)
         floors, played, slacks, answers = _tangent_bound(exact, found, ~layout.users, aims)
         empty = relaxed.most_gain(found.inner, 0 * found.inner, found.multipliers, layout.users) < 0
+        improved = empty | (ceilings < nodes.bounds)
         nodes = nodes._replace(bounds=np.where(empty, -np.inf, np.fmin(nodes.bounds, ceilings)))
 
         order = np.argsort(-floors, kind="stable")
@@ -132,7 +132,7 @@ class SaddleSearch:
                 self._slopes(found, slopes, empty),
                 found.multipliers[:, : layout.own_rows],
             )
-            for at in np.flatnonzero(empty | np.isfinite(ceilings)).tolist():
+            for at in np.flatnonzero(improved).tolist():
                 attack = None if empty[at] else attacked[at, layout.y]
                 self._reasons[int(nodes.numbers[at])] = Multipliers(attack, slopes[at], rows[at])
         np.maximum.at(self._closed, nodes.owners[~split], nodes.bounds[~split])
@@ -174,17 +174,17 @@ class SaddleSearch:
         count, layout = len(cuts), self._layout
         below, whole = 2 * np.arange(count), variables < layout.x.stop
         children = nodes.take(np.repeat(np.arange(count), 2))
-        # Ranges overlap by a hair, or two arguments of one variable could leave it no room at all.
-        hair = _OVERLAP * (nodes.upper - nodes.lower)[np.arange(count), variables] * ~whole
-        children.upper[below, variables] = cuts + hair
-        children.lower[below + 1, variables] = cuts + whole - hair
+        children.upper[below, variables], children.lower[below + 1, variables] = cuts, cuts + whole
         children.numbers[:] = self.nodes + np.arange(2 * count)
         self.nodes += 2 * count
         for at in range(count if self._reasons is not None else 0):
             assert self._reasons is not None
             which = variables[at] if whole[at] else (layout.holders == variables[at]).argmax()
             split = Split(bool(whole[at]), int(which), float(cuts[at]))
-            self._reasons[int(nodes.numbers[at])] = (split, int(children.numbers[2 * at]))
+            number, first = int(nodes.numbers[at]), int(children.numbers[2 * at])
+            if number in self._reasons:  # Multipliers that bound a node bound its parts too.
+                self._reasons[first] = self._reasons[first + 1] = self._reasons[number]
+            self._reasons[number] = (split, first)
         return children
 
     def _slopes(self, found: Solution, slopes: Floats, empty: Flags | None = None) -> Floats:
@@ -217,11 +217,11 @@ def _tangent_bound(
         z = np.where(player, found.inner, choice)
         if sign < 0:
             z[:, layout.integers] = np.rint(z[:, layout.integers])
-        z, feasible = saddles.completed(z + 0.0, ~player)
+        z, missed = saddles.completed(z + 0.0, found.multipliers, ~player)
         value, gradient, _, slopes = saddles.derivatives(z)
         gain = saddles.most_gain(z, np.where(player, gradient, 0.0), found.multipliers, player)
-        gain += _ROUNDING * (np.abs(value) + np.abs(saddles.constant))
-        bound = np.where(feasible & np.isfinite(value + gain), sign * value + gain, np.inf)
+        gain += missed + _ROUNDING * (np.abs(value) + np.abs(saddles.constant))
+        bound = np.where(np.isfinite(value + gain), sign * value + gain, np.inf)
         tried.append((bound, z, gain, slopes))
         if (np.isfinite(bound) & (gain <= 10 * tolerances)).all():
             break

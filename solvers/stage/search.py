@@ -14,9 +14,9 @@ import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError
-from privgame.models.maxmin.certificate import Multipliers, Tree
+from privgame.models.maxmin.certificate import Multipliers
 from privgame.models.maxmin.decomposition import Decomposition
-from privgame.models.maxmin.lagrangian import lagrangian, most_of_curves
+from privgame.models.maxmin.lagrangian import lagrangian, most_of_curves, sigmoids
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_point
@@ -81,7 +81,7 @@ class Search:
             attack = problem.answer_to(feasible_point(problem.stage))
         constant, gains = problem.payoff.against(attack)
         ends = np.where(gains > 0, form.user.upper, form.user.lower)[gains != 0]
-        tops = zip(form.terms, form.ranges, strict=True)
+        tops = zip(sigmoids(form), form.ranges, strict=True)
         parts = [
             constant,
             *gains[gains != 0] * ends,
@@ -155,7 +155,7 @@ class Search:
         """Bound, narrow and split a node by its decomposition. None leaves it to the relaxation."""
         from privgame.solvers.stage.sharpening import near, sharpened
 
-        inflection, margin = node.form.terms[0].curve.inflection, _MARGIN * built.program.unit
+        inflection, margin = sigmoids(node.form)[0].curve.inflection, _MARGIN * built.program.unit
         if not any(low < min(high, inflection) for low, high in node.ranges):
             return None
         best, split = sharpened(self.problem, node, given, self.value + self.gap / 2)
@@ -171,9 +171,3 @@ class Search:
             return node.branched(split)
         node.refinements += 1
         return (node,) if narrowed and node.refinements < MOST_REFINEMENTS // 2 else None
-
-
-def proof_tree(problem: Problem, value: float, gap: float, most_leaves: int) -> Tree | None:
-    from privgame.solvers.stage import replies
-
-    return replies.proof_tree(problem, value, gap, most_leaves)

@@ -16,6 +16,7 @@ from privgame.formulations.maxmin.mixtures import MixtureProgram
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.decomposition import Decomposition
+from privgame.models.maxmin.lagrangian import sigmoids
 from privgame.solvers.backends.highs import HighsBackend
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.stage.nodes import Node
@@ -64,7 +65,7 @@ def sharpened(problem: Problem, node: Node, given: Multipliers, cutoff: float) -
     chances = program.chances()
     arguments = np.array([each.arguments for each in tried[: len(chances)]])
     means, form = chances @ arguments, problem.form
-    curve, weights = form.terms[0].curve, [each.weight for each in form.terms]
+    curve, weights = sigmoids(form)[0].curve, [each.weight for each in sigmoids(form)]
     gains = weights * (chances @ curve.values(arguments) - curve.values(means))
     spreads = weights * (chances @ np.abs(arguments - means)) * (np.abs(gains) > 1e-12)
     spreads *= arguments[chances > 0].min(axis=0) < curve.inflection
@@ -74,7 +75,7 @@ def sharpened(problem: Problem, node: Node, given: Multipliers, cutoff: float) -
 
 def near(node: Node, arguments: Floats) -> list[Envelope]:
     """Lines that follow the curves at these arguments, for finding an incumbent and no bound."""
-    curve = node.form.terms[0].curve
+    curve = sigmoids(node.form)[0].curve
     return [
         Envelope.over(curve, max(low, curve.inflection), high, node.lines)
         if at > curve.inflection

@@ -59,10 +59,17 @@ class Solver(ABC):
         *,
         absolute: bool = False,
     ) -> StageResult:
-        problem = problem_of(stage)
-        sought = gap if absolute else absolute_gap(gap, problem.scale())
-        claim = self.answer(stage, sought, deadline or Deadline())
-        return self.checked(problem, claim, gap, absolute)
+        """Solve one stage. At the `deadline`, the best so far comes back."""
+        problem, deadline = problem_of(stage), deadline or Deadline()
+        # The scale depends on the value, so first guess that, and try again if it was less.
+        guess = stage.size.total / 16 if self.proves else 0.0
+        sought = gap if absolute else absolute_gap(gap, problem.scale(guess))
+        found = self.checked(problem, self.answer(stage, sought, deadline), gap, absolute)
+        if (found.tolerance or 0.0) < (found.gap or 0.0) <= sought and not deadline.passed:
+            sought = absolute_gap(gap, problem.scale())
+            again = self.checked(problem, self.answer(stage, sought, deadline), gap)
+            return min(found, again, key=lambda each: np.inf if each.gap is None else each.gap)
+        return found
 
     def solve_many(
         self,
