@@ -100,7 +100,7 @@ class Arrays:
     mixed: bool
 
     @classmethod
-    def random(cls, seed: int, most: int = 5) -> "Arrays":
+    def random(cls, seed: int, most: int = 5, switch: bool = False) -> "Arrays":
         random = np.random.default_rng(seed)
 
         def sparse(*shape: int) -> np.ndarray:
@@ -108,7 +108,7 @@ class Arrays:
 
         n, m, curves = random.integers(1, most + 1), random.integers(0, 5), random.integers(0, 6)
         user = Side.random(random, n, random.choice([0, 0, 0.5]))
-        if seed % 3 == 0:
+        if switch:
             user, n = user.with_switch(int(random.integers(n))), n + 1
         slopes = sparse(curves, n) * random.choice([1, 5, 40], (curves, 1))
         offsets = random.normal(size=curves) - slopes @ random.uniform(user.lower, user.upper)
@@ -219,7 +219,7 @@ def judged(results: Sequence, known: float, faults: list[str]) -> tuple[list[str
 
 def check_declared(seed: int, solvers: Sequence[str]) -> tuple[list[str], list[str]]:
     """The faults on one stage and its disguise, and the solvers that left a gap open."""
-    arrays, faults, results = Arrays.random(seed), [], []
+    arrays, faults, results = Arrays.random(seed, switch=seed % 3 == 0), [], []
     for disguise in (None, seed):
         stage, units, factor = arrays.declared(disguise)
         for result in solved(stage, solvers, faults):

@@ -205,13 +205,17 @@ class Polytope:
         whole, parts = self.integer[matrix.columns], a * worst
         left = b - matrix.row_sums(parts * whole)
         excess = matrix.row_sums(np.where(whole, 0.0, parts)) - left
+        # Whole numbers add up exactly. Others leave rounding, as in 0.1·a + 0.2·b ≤ 0.3.
+        inexact = matrix.row_sums(np.where(whole, parts % 1, 0.0)) > 0
+        rounding = _ROUNDING * matrix.row_sums(np.abs(parts)) * inexact
         needed = power_of_two(excess + _ROUNDING * matrix.row_sums(np.abs(parts)))
-        big = whole & (excess > 0)[matrix.rows] & (np.abs(a) > _BIG * needed[matrix.rows])
+        big = whole & (excess > 100 * rounding)[matrix.rows]
+        big &= np.abs(a) > _BIG * needed[matrix.rows]
         changed = matrix.row_sums(np.where(big, 1.0, 0.0)) > 0
         if not changed.any():
             return self
         a = np.where(big, np.sign(a) * 2 * needed[matrix.rows], a)
-        b = b - matrix.row_sums(parts * big) + matrix.row_sums(a * worst * big)
+        b = b - matrix.row_sums(parts * big) + matrix.row_sums(a * worst * big) + rounding / 10
         return replace(
             self,
             matrix=matrix.with_values(frozen(np.where(big, a * signs[matrix.rows], matrix.values))),

@@ -121,7 +121,7 @@ class _Newton:
             np.concatenate([np.arange(size), layout.hessian_columns, layout.columns, rows]),
         )
         barrier = (now.duals / now.distances).sum(1)
-        corner = -_REGULARISATION / (1 + np.abs(now.multipliers))
+        corner = np.full_like(now.multipliers, -_REGULARISATION)
         values = np.hstack([barrier, corner, -now.hessian, self.entries, self.entries])
         solve = _factorised(*places, np.nan_to_num(values, posinf=1e300, neginf=-1e300), size)
 

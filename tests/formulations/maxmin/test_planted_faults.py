@@ -5,24 +5,22 @@ import dataclasses
 import pytest
 import stress_declared
 
-from privgame.formulations.maxmin import adversary, pyomo_game, pyomo_payoff
+from privgame.formulations.maxmin import adversary, saddle
 from privgame.formulations.maxmin.compact import Compact
 from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.formulations.maxmin.highs_model import HighsModel
 from privgame.formulations.maxmin.mixtures import MixtureProgram
 from privgame.formulations.maxmin.pyomo_model import PyomoModel
+from privgame.formulations.reading import building, from_pyomo
 from privgame.models.maxmin.scaling import Scaled
 
 
 def steeper(right):
-    def add(parts, *rest):
-        right(parts, *rest)
-        if parts.sigmoids:
-            last = parts.sigmoids.pop()
-            parts.sigmoids.append(last._replace(argument=last.argument.times(1.001)))
+    def oriented(term, *rest):
+        return right(term._replace(arguments=(term.arguments[0].times(1.001),)), *rest)
 
-    return add
+    return oriented
 
 
 def without_floors(right):
@@ -71,9 +69,13 @@ def with_worth_negated(right):
     return lambda self, worth, *rest: right(self, -worth, *rest)
 
 
+def with_lower_lines(right):
+    return lambda *given: right(*given) - [0, 0, 0, 1e-2]
+
+
 FAULTS = {
-    "reading a sigmoid": (pyomo_payoff, "_add_sigmoid", steeper, "highs"),
-    "reading a row": (pyomo_game, "linear_row", without_floors, "highs"),
+    "reading a sigmoid": (building, "_oriented", steeper, "highs"),
+    "reading a row": (from_pyomo, "linear_row", without_floors, "highs"),
     "scaling": (Scaled, "of", with_narrower_bounds, "highs"),
     "the dual": (adversary, "by_duality", with_a_stronger_adversary, "highs"),
     "the vertices": (adversary, "by_vertices", with_stronger_vertices, "pyomo-subsets"),
@@ -83,6 +85,7 @@ FAULTS = {
     "the Pyomo model": (PyomoModel, "set_floors", with_raised_floors, "pyomo-dual"),
     "the CVXPY model": (CvxpyModel, "set_floors", with_raised_floors, "cvxpy-dual"),
     "the mixture": (MixtureProgram, "_add_probability", with_worth_negated, "highs"),
+    "the smooth envelope": (saddle, "touching_lines", with_lower_lines, "interior-point"),
 }
 
 

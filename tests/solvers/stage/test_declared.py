@@ -102,7 +102,7 @@ def test_a_time_limit_leaves_a_valid_bound(solver):
 @given(st.integers(0, 100_000))
 def test_random_stages_agree_with_scip_and_with_brute_force(seed):
     arrays = stress_declared.Arrays.random(seed, most=2)
-    stage, _ = arrays.declared()
+    stage, *_ = arrays.declared()
     ours, scip = pg.solve_stage(stage), pg.solve_stage(stage, "scip", time_limit=2)
     assert ours.status == "optimal"
     assert max(scip.value, arrays.best_on_a_grid(6)) <= ours.upper_bound + 1e-8
@@ -119,7 +119,7 @@ def test_no_rescaling_or_reordering_changes_a_value(seed):
 def test_a_narrow_range_is_not_sliced_while_another_holds_the_gap(seed, monkeypatch):
     monkeypatch.setattr("privgame.solvers.stage.search._MOST_SOLVES", 1000)
     for disguise in (None, seed):
-        stage, _ = stress_declared.Arrays.random(seed).declared(disguise)
+        stage, *_ = stress_declared.Arrays.random(seed).declared(disguise)
         assert pg.solve_stage(stage).status == "optimal"
 
 
@@ -173,7 +173,7 @@ def test_scips_action_is_moved_back_onto_the_rows():
 
 
 def test_scip_answers_when_its_lp_solver_fails():
-    stage, _ = stress_declared.Arrays.random(25689, most=2).declared()
+    stage, *_ = stress_declared.Arrays.random(25689, most=2).declared()
     assert pg.solve_stage(stage, "scip").value == pytest.approx(
         pg.solve_stage(stage).value, abs=1e-5
     )
