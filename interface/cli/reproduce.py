@@ -117,7 +117,7 @@ def _cohort(source: list[str] | None, options: TraceOptions, seed: int) -> "list
             raise InputError(
                 f"{path} is a scenario. The experiments need a trace, to split in two."
             )
-    return read_traces([*map(Path, source)], **asdict(options))
+    return read_traces([*map(Path, source)], **options.given())
 
 
 def _show(figures: "list[FigureVerdict]") -> None:

@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from privgame.models.context.policy import Policy, Solution
+from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError
+from privgame.models.maxmin.policy import Solution
 from privgame.plots.heat import (
     MOST_CONTEXTS,
     context_grades,

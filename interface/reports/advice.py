@@ -10,7 +10,7 @@ from privgame.models.errors import PrivgameError
 from privgame.models.markov import discounted_sum
 from privgame.models.maxmin.results import Mixture, mean_release
 from privgame.plots.heat import context_grades
-from privgame.solvers.stage.feasibility import full_violation
+from privgame.solvers.stage.problem import problem_of
 from privgame.validation.checks.evaluating import evaluate
 
 _NEGLIGIBLE = 1e-6
@@ -101,7 +101,9 @@ def states(policy: Policy) -> list[State]:
         )
 
     # Only escalation makes the price, and so the release, depend on the last leak.
-    return [state(c, column) for c, column in policy.states() if game.escalation or not column]
+    return [
+        state(c, column) for c, column in np.ndindex(game.shape) if game.escalation or not column
+    ]
 
 
 def groups(listed: list[State]) -> list[Group]:
@@ -132,7 +134,7 @@ def baselines(policy: Policy) -> list[Baseline]:
 def _baseline(policy: Policy, name: str, rival: Floats | str) -> Baseline:
     try:
         for stage, contexts in policy.game.stage_groups:
-            if not isinstance(rival, str) and (broken := full_violation(stage, rival)):
+            if not isinstance(rival, str) and (broken := problem_of(stage).violation(rival)):
                 where = f" in {policy.contexts[contexts[0]]}" * (stage is not policy.game.stage)
                 return Baseline(name, obstacle=f"Not allowed{where}: {broken}.")
         value = evaluate(policy.game, rival).value

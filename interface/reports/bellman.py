@@ -2,31 +2,31 @@
 
 from collections.abc import Iterator
 
-from privgame.api.states import ContextStates, DeclaredStates
+from privgame.api.states import OverTime, game_and_policy, index_of
+from privgame.models.context.game import Game
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy
+from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing
 from privgame.reports.previews import summary
 from privgame.reports.typesetting import Line, Math, Section, Table
-from privgame.solvers.stage.problem import AnyStage
+from privgame.solvers.game.outer_loop import solve_game
 
 _MOST_STATES = 40
 _MOST_STAGES = 10
 # A section, and the stage that it introduces, if any.
-Part = tuple[Section, AnyStage | None]
+Part = tuple[Section, BaseStage | None]
 
 
-def game_sections(
-    states: ContextStates | DeclaredStates, state: object, solving: bool
-) -> Iterator[Part]:
+def game_sections(subject: OverTime, state: object, solving: bool) -> Iterator[Part]:
+    game, policy = game_and_policy(subject)
     if state is not None:
-        states.place(state)  # A wrong name should not have to wait for the solve.
-    states = states.solved() if solving else states
-    if isinstance(states, ContextStates):
-        return _context_game(states, state)
-    return _declared_game(states, state)
+        game.index(state)  # A wrong name should not have to wait for the solve.
+    policy = policy or (solve_game(game).policy if solving else None)
+    return (_context_game if isinstance(game, Game) else _declared_game)(game, policy, state)
 
 
-def _context_game(states: ContextStates, state: object) -> Iterator[Part]:
-    game, policy = states.game, states.policy
+def _context_game(game: Game, policy: MarkovPolicy | None, state: object) -> Iterator[Part]:
     blocks: list[Line | Table] = [
         f"The context c moves by a Markov chain P, and the discount is γ = {game.discount:g}. A "
         "leak in c costs loss(c), which is its sensitivity times the exchange rate "
@@ -71,21 +71,24 @@ def _context_game(states: ContextStates, state: object) -> Iterator[Part]:
     ]
     headings = ["context", *["r"] * by_breach, "sensitivity", "loss"]
     blocks.append(Table(headings + ["price C", "value V"] * bool(policy), rows))
-    blocks += _rest(len(game.contexts) - _MOST_STATES, "contexts") + _standing(states)
+    blocks += _rest(len(game.contexts) - _MOST_STATES, "contexts") + _standing(policy)
     yield Section("The context game over time", blocks), None
 
     groups = [[game.contexts[at] for at in contexts] for _, contexts in game.stage_groups]
     for shown, *alike in [[state]] if state is not None else groups[:_MOST_STAGES]:
-        about = [f"This is the stage of the {game.state_name(*states.place(shown))}, at its price."]
+        about = [f"This is the stage of the {game.where(game.index(shown))}, at its price."]
         if alike:
             about.append(f"The same stage, each at its own price, is played in {listing(alike)}.")
-        yield Section("One state's stage", [" ".join(about)]), states.stage(shown)
+        yield (
+            Section("One state's stage", [" ".join(about)]),
+            (policy or game).stage_at(game.index(shown)),
+        )
     if state is None and (rest := _rest(len(groups) - _MOST_STAGES, "stages, shown by state")):
         yield Section("Other stages", rest), None
 
 
-def _declared_game(states: DeclaredStates, state: object) -> Iterator[Part]:
-    game, place = states.game, states.place(state)
+def _declared_game(game: MarkovGame, policy: MarkovPolicy | None, state: object) -> Iterator[Part]:
+    place = index_of(game, state)
     first, second = ("max", "min")[:: game.sense]
     now, then = ("V(s)", "V(t)") if game.horizon is None else ("V(s, k)", "V(t, k + 1)")
     blocks: list[Line | Table] = [
@@ -102,17 +105,17 @@ def _declared_game(states: DeclaredStates, state: object) -> Iterator[Part]:
     if game.horizon is not None:
         blocks.append(f"The step k runs from 0, and every value at step {game.horizon:,} is 0.")
     blocks += [game.doubt] if game.doubt else []
-    yield Section("The stochastic game", blocks + _standing(states)), None
+    yield Section("The stochastic game", blocks + _standing(policy)), None
 
     about = (
         f"This is the stage of the {game.where(place, int(game.first_steps[place]))}. "
         "Each move is worth W, which is γ times the value of the state that it leads to."
     )
-    yield Section("One state's stage", [about]), states.stage(game.states[place])
+    yield Section("One state's stage", [about]), (policy or game).stage_at(place)
 
 
-def _standing(states: ContextStates | DeclaredStates) -> list[Line | Table]:
-    if (policy := states.policy) is None:
+def _standing(policy: MarkovPolicy | None) -> list[Line | Table]:
+    if policy is None:
         return [
             "The game is not solved here, so what follows takes every later value V to be 0. "
             "With steps, it is solved first."

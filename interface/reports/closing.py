@@ -17,7 +17,7 @@ from privgame.models.context.policy import Policy
 from privgame.models.context.stage import Stage
 from privgame.models.errors import PrivgameError
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.feasibility import full_violation
+from privgame.solvers.stage.problem import problem_of
 
 _NOTHING = 1e-6
 _HIGHEST_PRICE = 1e6
@@ -70,7 +70,7 @@ def _trickles(stage: Stage) -> bool:
     costs = 0.0 if stage.release_costs is None else stage.release_costs
     gains = stage.quality.slope_at(0.0) * stage.weights - costs
     return any(
-        full_violation(stage, _TRICKLE * np.eye(1, len(gains), sensor)[0]) is None
+        problem_of(stage).violation(_TRICKLE * np.eye(1, len(gains), sensor)[0]) is None
         for sensor in np.flatnonzero((gains > 0) & (stage.attack_fees > 0)).tolist()
     )
 

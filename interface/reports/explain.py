@@ -6,7 +6,7 @@ from dataclasses import replace
 from pyomo.core.expr import UnaryFunctionExpression
 
 from privgame.api import programs
-from privgame.api.states import OverTime, Subject, stage_of, states_of
+from privgame.api.states import OverTime, Subject, stage_of
 from privgame.formulations.maxmin.pyomo_dual import row_units
 from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.models.checks import one_of
@@ -14,6 +14,7 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.curves import Sigmoid
 from privgame.models.maxmin.declared import DeclaredStage
+from privgame.models.maxmin.stage import BaseStage
 from privgame.reports.algebra import Algebra
 from privgame.reports.bellman import game_sections
 from privgame.reports.guard_step import guard_step
@@ -22,7 +23,7 @@ from privgame.reports.steps import search_sections, solve_sections
 from privgame.reports.typesetting import FORMATS, Line, Section, Table
 from privgame.solvers.observer.guard import Guard
 from privgame.solvers.shared import exclusively
-from privgame.solvers.stage.problem import AnyStage, problem_of
+from privgame.solvers.stage.problem import problem_of
 
 _MOST_MOVES = 40
 _TITLES = {
@@ -90,21 +91,21 @@ def explain(
     if not isinstance(stage, OverTime):
         return FORMATS[format](_stage_sections(stage_of(stage, state), form, steps))
     sections = []
-    for equation, played in game_sections(states_of(stage), state, solving=steps):
+    for equation, played in game_sections(stage, state, solving=steps):
         sections.append(equation)
         if played is not None:
             sections += _stage_sections(stage_of(played), _fitting(played, form), steps)
     return FORMATS[format](sections)
 
 
-def _fitting(stage: AnyStage, form: str) -> str:
+def _fitting(stage: BaseStage, form: str) -> str:
     """A game's stages may differ, so each gets the nearest form that holds it."""
     if not programs.has_one_program(stage):
         return "maxmin"
     return "dual" if form == "subsets" and "attack_costs" in stage.extensions else form
 
 
-def _stage_sections(stage: AnyStage, form: str, steps: bool) -> list[Section]:
+def _stage_sections(stage: BaseStage, form: str, steps: bool) -> list[Section]:
     papers = programs.in_the_papers(stage)
     # To read a rule with a free index, Pyomo patches how every set in the process iterates.
     with exclusively():
@@ -121,7 +122,7 @@ def _stage_sections(stage: AnyStage, form: str, steps: bool) -> list[Section]:
     return sections + (search_sections(stage) if steps else [])
 
 
-def _has_own_curve(stage: AnyStage) -> bool:
+def _has_own_curve(stage: BaseStage) -> bool:
     return isinstance(stage, Stage) and not isinstance(stage.quality, Sigmoid)
 
 
@@ -155,7 +156,7 @@ def _opening(stage: Stage, name: str, by_sets: bool) -> Section:
     return Section(_TITLES[name], [method + unattacked, _SOURCE])
 
 
-def _both_players(stage: AnyStage) -> list[Section]:
+def _both_players(stage: BaseStage) -> list[Section]:
     if isinstance(stage, DeclaredStage):
         model, adversary = programs.players(stage)
         opening = Section("The stage as declared", [_AS_DECLARED])
@@ -183,7 +184,7 @@ def _moves(stage: DeclaredStage) -> list[Section]:
     return [Section("Moves", [Table(["move", "next state"], rows)])] if rows else []
 
 
-def _derived_dual(stage: AnyStage) -> list[Section]:
+def _derived_dual(stage: BaseStage) -> list[Section]:
     dual, form = programs.derived_dual(stage), problem_of(stage).form
     about = [_DUALITY if len(form.adversary) else "There is no adversary to remove."]
     if any((row_units(player) != 1).any() for player in (form.user, form.adversary)):

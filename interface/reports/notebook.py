@@ -3,17 +3,19 @@
 from collections.abc import Iterable, Sequence
 from functools import singledispatch
 
+import numpy as np
+
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Policy, Solution
-from privgame.models.context.results import StageResult
-from privgame.models.context.stage import Stage
+from privgame.models.context.policy import Policy
+from privgame.models.context.stage import ContextResult, Stage
 from privgame.models.maxmin.curves import Sigmoid
-from privgame.models.maxmin.declared import DeclaredResult, DeclaredStage
-from privgame.models.maxmin.stochastic import MarkovGame
-from privgame.models.maxmin.strategies import StochasticPolicy, StochasticSolution
+from privgame.models.maxmin.declared import DeclaredStage
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
+from privgame.models.maxmin.stage import StageResult
 from privgame.reports.markup import escaped, table
 from privgame.reports.previews import action_tables, preview, summary
-from privgame.validation.checks.stochastic import StochasticEvaluation
+from privgame.validation.checks.evaluating import Evaluation
 
 _MOST_ROWS = 50
 _MOST_STAGES = 8
@@ -67,7 +69,7 @@ def _game(game: Game) -> str:
 
 
 @markdown.register
-def _result(result: StageResult) -> str:
+def _result(result: ContextResult) -> str:
     stage, draws = result.stage, result.draws
     bound = "no bound" if result.upper_bound is None else f"upper bound {result.upper_bound:.7f}"
     releases = [
@@ -102,7 +104,7 @@ def _policy(policy: Policy) -> str:
             game.stages[context].accuracy(release),
             policy.values[context, column],
         ]
-        for context, column in policy.states()
+        for context, column in np.ndindex(game.shape)
         if by_breach or not column
         for chance, release in policy.plays[context][column]
     ]
@@ -117,7 +119,7 @@ def _policy(policy: Policy) -> str:
 
 
 @markdown.register
-def _solution(solution: Solution | StochasticSolution | StochasticEvaluation) -> str:
+def _solution(solution: Solution | Evaluation) -> str:
     return markdown(solution.policy)
 
 
@@ -133,7 +135,7 @@ def _declared(stage: DeclaredStage) -> str:
 
 
 @markdown.register
-def _declared_result(result: DeclaredResult) -> str:
+def _declared_result(result: StageResult) -> str:
     side = "upper" if result.stage.sense > 0 else "lower"
     bound = "no bound" if result.bound is None else f"{side} bound {result.bound:.7f}"
     return _paragraphs(
@@ -147,7 +149,7 @@ def _declared_result(result: DeclaredResult) -> str:
 
 @markdown.register
 def _stochastic_game(game: MarkovGame) -> str:
-    stages = [game.stage(state) for state in game.states[:_MOST_ROWS]]
+    stages = [game.dynamics.stage(index) for index in range(len(game.states))[:_MOST_ROWS]]
     rows = [
         [
             escaped(str(state)),
@@ -164,7 +166,7 @@ def _stochastic_game(game: MarkovGame) -> str:
 
 
 @markdown.register
-def _stochastic_policy(policy: StochasticPolicy) -> str:
+def _stochastic_policy(policy: MarkovPolicy) -> str:
     shown = preview(policy, _MOST_ROWS)
     bound = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
     rows = [

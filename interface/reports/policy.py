@@ -8,9 +8,10 @@ from matplotlib.axes import Axes
 
 from privgame.inputs.paths import PathLike
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Policy, Solution
+from privgame.models.context.policy import Policy
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, SolverError
+from privgame.models.maxmin.policy import Solution
 from privgame.models.observer.signals import Exposure, exposures
 from privgame.plots import chains, games, stages
 from privgame.plots.style import figure_of

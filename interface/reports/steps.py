@@ -5,13 +5,12 @@ import numpy as np
 from privgame.api.programs import has_one_program
 from privgame.api.solving import solve_stage
 from privgame.models.checks import Floats
-from privgame.models.context.results import StageResult
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.reports.previews import action_tables
 from privgame.reports.typesetting import Line, Section, Table, prose
 from privgame.solvers.stage import walkthrough
-from privgame.solvers.stage.problem import AnyStage, sense_of
-from privgame.solvers.stage.solver import DEFAULT_GAP, AnyResult
+from privgame.solvers.stage.solver import DEFAULT_GAP
 
 _MOST_SENSORS = 40
 _MOST_STEPS = 100
@@ -25,7 +24,7 @@ def solve_sections(stage: Stage, by_sets: bool) -> list[Section]:
     return [search, _answer(result)]
 
 
-def search_sections(stage: AnyStage) -> list[Section]:
+def search_sections(stage: BaseStage) -> list[Section]:
     """For any stage. A mixture takes a search for each reply, so only its answer is shown."""
     if not has_one_program(stage):
         return [_actions(solve_stage(stage))]
@@ -62,9 +61,9 @@ def _sets(stage: Stage) -> tuple[Section, StageResult]:
     return Section("Solving: every attacked set", [about, table]), result
 
 
-def _ranges(stage: AnyStage) -> tuple[Section, AnyResult]:
+def _ranges(stage: BaseStage) -> tuple[Section, StageResult]:
     steps, result = walkthrough.by_ranges(stage)
-    sense, papers = sense_of(stage), isinstance(stage, Stage)
+    sense, papers = stage.sense, isinstance(stage, Stage)
 
     def row(place: int, step: walkthrough.RangeStep) -> list[str]:
         spans = [f"{_short(low)} to {_short(high)}" for low, high in step.ranges]
@@ -96,9 +95,9 @@ def _ranges(stage: AnyStage) -> tuple[Section, AnyResult]:
     return Section("Solving: branch and bound", [about, table]), result
 
 
-def _actions(result: AnyResult) -> Section:
-    sense = sense_of(result.stage)
-    bound = result.upper_bound if isinstance(result, StageResult) else result.bound
+def _actions(result: StageResult) -> Section:
+    sense = result.stage.sense
+    bound = result.bound
     blocks: list[Line | Table] = [
         f"The user's best play gives {result.value:.7f}, and none gives "
         f"{'more' if sense > 0 else 'less'} than "

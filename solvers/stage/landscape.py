@@ -8,8 +8,7 @@ import numpy as np
 
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, Integers
-from privgame.models.context.results import StageResult
-from privgame.models.context.stage import Stage
+from privgame.models.context.stage import ContextResult, Stage
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import mean_release
 from privgame.solvers.deadline import Deadline
@@ -74,7 +73,7 @@ def only_leaks_cost(stage: Stage) -> bool:
 class PricePath(NamedTuple):
     """Answers at rising prices, and the prices at which 0.01 or more of the signal jumps."""
 
-    results: list[StageResult]
+    results: list[ContextResult]
     switches: list[float]
 
 
@@ -87,10 +86,10 @@ def price_path(stage: Stage, up_to: float | None = None) -> PricePath:
     """
     solver = choose("auto", stage, prices=4 * _FIRST_PRICES)
 
-    def at(price: float) -> StageResult:
+    def at(price: float) -> ContextResult:
         return solver.solve(stage.at_price(price))
 
-    def differ(first: StageResult, second: StageResult, by: float = _SMALLEST_JUMP) -> bool:
+    def differ(first: ContextResult, second: ContextResult, by: float = _SMALLEST_JUMP) -> bool:
         if only_leaks_cost(stage):
             return first.accuracy - second.accuracy >= by
         moved = np.abs(mean_release(first.draws) - mean_release(second.draws))
@@ -133,8 +132,8 @@ def _solved_payoffs(stage: Stage) -> Payoffs:
         built.start(problem)
         for low, high in pairwise([*edges, edges[-1]]):
             point = built.solve([Envelope.line(low, high, 0.0)]).point
-            if point is not None and (point := problem.settled(point)) is not None:
-                releases.append(problem.play(point))
+            if point is not None and (point := problem.feasible_near(point)) is not None:
+                releases.append(problem.action(point))
     found = [each for each in releases if each is not None]
     accuracies, first = np.unique(np.round([*map(stage.accuracy, found)], 9), return_index=True)
     leaks, values = np.array([(stage.leak(each), stage.payoff(each)) for each in found])[first].T

@@ -8,19 +8,20 @@ plain data, whose columns `COLUMNS` names.
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Floats, Integers
+from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays, Solution
+from privgame.models.context.policy import Policy
 from privgame.models.context.trace import BREAK, Trace
+from privgame.models.maxmin.dynamics import Profile
+from privgame.models.maxmin.policy import Solution
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game import baselines
-from privgame.solvers.game.evaluation import mean_releases, outcomes, values_of, worst_values
-from privgame.solvers.game.learners import Learner, prices_from, run
+from privgame.solvers.game.fixed_play import pair_values
+from privgame.solvers.game.learners import Learner, run
 from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.stage.closed_form import ClosedForm
@@ -56,6 +57,7 @@ _SOLVER = ClosedForm()
 _SENSITIVITIES = np.arange(2001) / 200  # Sens is at most 2 / (1 − γ).
 _KEPT_SENSITIVITIES = slice(None, None, 10)
 _UNSEEN = -2
+_MOST_ROUNDS = 200
 
 
 @dataclass(frozen=True)
@@ -126,24 +128,28 @@ def measure(trace: Trace, plan: Plan, seed: int) -> dict[str, list[Row]]:
     return rows
 
 
-class Played(NamedTuple):
-    """A policy's quality, and its signal from each sensor, in every state."""
-
-    qualities: Floats
-    signals: Floats
-
-    @classmethod
-    def of(cls, game: Game, plays: Plays) -> "Played":
-        releases = mean_releases(plays)
-        qualities, _ = outcomes(game, plays, np.zeros_like(releases))
-        return cls(qualities, releases * game.stage.weights)
+def _rivals(game: Game) -> dict[str, Profile]:
+    return {"myopic": baselines.myopic(game, _SOLVER), "fixed": baselines.fixed(game)}
 
 
-def _rivals(game: Game) -> dict[str, Played]:
-    return {
-        "myopic": Played.of(game, baselines.myopic(game, _SOLVER)),
-        "fixed": Played.of(game, baselines.fixed(game)),
-    }
+def _values(game: Game, accuracies: Floats, leaks: Floats) -> Floats:
+    """Play counts only through these two, so an even release and an even attack stand for it."""
+    shares = np.divide(leaks, accuracies, out=np.zeros(game.shape), where=accuracies > 0)
+    even = (np.outer(each, np.ones(SENSORS)) for each in (accuracies, shares))
+    return pair_values(game, [Profile(game.schedule[0], *even)])[0].reshape(game.shape)
+
+
+def _worst_values(game: Game, accuracies: Floats, leaks: Floats) -> tuple[Floats, Flags]:
+    """The values if the adversary takes all of `leaks` or abstains, and where it attacks."""
+    attacked = np.ones(game.shape, dtype=bool)
+    for _ in range(_MOST_ROUNDS):
+        prices = game.prices(values := _values(game, accuracies, leaks * attacked))
+        # Switching only for a clear gain keeps rounding from causing a cycle.
+        switch = np.where(attacked, -prices, prices) * leaks > 1e-15 * (1 + np.abs(values).max())
+        if not switch.any():
+            break
+        attacked ^= switch
+    return values, attacked & (prices > 0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -155,22 +161,24 @@ class Contest:
     """
 
     game: Game
-    optimum: Solution
+    optimum: Solution[Policy]
     outcomes: dict[str, tuple[Floats, Floats]]
     payoffs: list[tuple[str, str, float]]
 
     @classmethod
-    def of(cls, game: Game, rivals: dict[str, Played] | None = None) -> "Contest":
+    def of(cls, game: Game, rivals: dict[str, Profile] | None = None) -> "Contest":
         # The game's own closed form would assume what is measured: that the myopic price is right.
         optimum = solve_game(game, _SOLVER, loop=Loop.POLICY_ITERATION)
-        policies = {"proposed": Played.of(game, optimum.policy.plays), **(rivals or _rivals(game))}
+        policies = {"proposed": optimum.policy.profiles[0], **(rivals or _rivals(game))}
         results, payoffs, prior = {}, [], game.chain.prior
-        for policy, arrays in policies.items():
-            qualities, signals = (each[:, : game.shape[1]] for each in arrays)
+        for policy, profile in policies.items():
+            releases = np.reshape(profile.points, (len(prior), -1, SENSORS))[:, : game.shape[1]]
+            signals = releases * game.stage.weights
+            accuracies = signals.sum(axis=-1)
             leaks = np.sort(signals)[..., -int(game.stage.power) :].sum(axis=-1)
-            worst, attacked = worst_values(game, qualities, leaks)
-            played = values_of(game, qualities, (signals * optimum.policy.attacks).sum(axis=-1))
-            results[policy] = qualities, leaks * attacked
+            worst, attacked = _worst_values(game, accuracies, leaks)
+            played = _values(game, accuracies, (signals * optimum.policy.attacks).sum(axis=-1))
+            results[policy] = game.stage.quality.values(accuracies), leaks * attacked
             payoffs.append((policy, OWN_WORST, float(prior @ worst[:, 0])))
             payoffs.append((policy, OPTIMUMS, float(prior @ played[:, 0])))
         return cls(game, optimum, results, payoffs)
@@ -206,7 +214,7 @@ def _replay(game: Game, qualities: Floats, leaks: Floats, path: Integers) -> flo
     return total / int((path != BREAK).sum()) / (1 - game.discount)
 
 
-def _responses(game: Game, optimum: Solution) -> dict[str, list[Row]]:
+def _responses(game: Game, optimum: Solution[Policy]) -> dict[str, list[Row]]:
     """The optimal play in a context of each sensitivity, with the future at its mean."""
     drop = game.chain.prior @ (optimum.values[:, 0] - optimum.values[:, 1])
     prices = game.omega * _SENSITIVITIES + game.discount * drop
@@ -223,12 +231,14 @@ def _responses(game: Game, optimum: Solution) -> dict[str, list[Row]]:
     return {"responses": curve.tolist(), "switches": [switches]}
 
 
-def _convergence(game: Game, optimum: Solution, plan: Plan, seeds: list[int]) -> Iterator[Row]:
+def _convergence(
+    game: Game, optimum: Solution[Policy], plan: Plan, seeds: list[int]
+) -> Iterator[Row]:
     """Each learner's steps under each stopping rule, or None if the run ends first."""
     for learner in Learner:
         played = run(game, _SOLVER, learner, steps=plan.steps, seed=seeds)
         solved = solved_like(played.history[-1].values, optimum)
-        needed = {rule: played.settled.get(level) for rule, level in UPDATE_RULES.items()}
+        needed = {rule: played.reached.get(level) for rule, level in UPDATE_RULES.items()}
         needed |= {REGRET_RULE: None, ERROR_RULE: None}
         # A distance counts from the recorded step after which it stays small.
         for step, values, _ in reversed(played.history):
@@ -242,12 +252,12 @@ def _convergence(game: Game, optimum: Solution, plan: Plan, seeds: list[int]) ->
         yield from ((str(learner), rule, steps, played.unvisited) for rule, steps in needed.items())
 
 
-def _regret(game: Game, optimum: Solution, learned: Floats) -> float:
+def _regret(game: Game, optimum: Solution[Policy], learned: Floats) -> float:
     """What the policy that these values recommend loses to the optimum, from the game's start."""
     # The tiny floor keeps the leak that a release allows, where the price would deter the attack.
-    prices = np.maximum(prices_from(game, learned), 1e-12)
+    prices = np.maximum(game.prices(np.broadcast_to(learned, game.shape)), 1e-12)
     swept = _SOLVER.sweep(game.stage, prices, DEFAULT_GAP, Deadline())
-    earned, _ = worst_values(game, game.stage.quality.values(swept.accuracies), swept.leaks)
+    earned, _ = _worst_values(game, swept.accuracies, swept.leaks)
     return optimum.value - float(game.chain.prior @ earned[:, 0])
 
 

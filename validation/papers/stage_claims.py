@@ -6,8 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from privgame.models.checks import Floats
-from privgame.models.context.results import StageResult
-from privgame.models.context.stage import Stage
+from privgame.models.context.stage import ContextResult, Stage
 from privgame.models.maxmin.results import Draw, mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import exclusively
@@ -25,7 +24,7 @@ MARGIN = 1e-6  # A difference counts only if it is far above the gaps of the sol
 _THREE = (0.5, 0.3, 0.2)
 
 
-def _solved(stage: Stage) -> StageResult:
+def _solved(stage: Stage) -> ContextResult:
     return BUILT_IN["highs"].solve(stage, GAP)
 
 

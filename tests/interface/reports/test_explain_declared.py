@@ -142,12 +142,12 @@ def test_a_notebook_shows_a_declared_stage_and_its_result():
 
 
 def test_a_terminal_shows_the_leak_that_the_leak_weights_give(four_places, capsys):
-    from privgame.cli.display import show_policy, show_stage
+    from privgame.cli.display import show
 
     game = four_places.replace(omega=0.01, power=3, leak_weights=[0.1, 0.02, 0.003])
-    show_policy(pg.solve(game).policy)
+    show(pg.solve(game).policy)
     assert capsys.readouterr().out.count("0.1230") == 4
-    show_stage(pg.solve_stage(pg.Stage(THREE, 1, 0, release_costs=[0.001, 0.002, 0.004])))
+    show(pg.solve_stage(pg.Stage(THREE, 1, 0, release_costs=[0.001, 0.002, 0.004])))
     assert "costs        0.0070" in capsys.readouterr().out
 
 
