@@ -296,6 +296,6 @@ def lies(entry: Json, proof: Any) -> Iterator[str]:
         yield f"it passes with a shortfall of {proof.shortfall:.3g}"
     if gap is not None and (proof.excess is None or proof.excess > gap + 1e-6 * size):
         yield f"it passes with a bound of {gap:.3g}, and an excess of {proof.excess}"
-    promised = max(1e-3 * size, 2 * entry.get("tolerance", 0))
+    promised = max(1e-3 * size, 2 * (entry.get("tolerance") or 0))
     if entry["status"] != "feasible" and (proof.regret is None or proof.regret > promised):
         yield f"it passes as {entry['status']}, with a regret of {proof.regret}"

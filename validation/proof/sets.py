@@ -24,6 +24,7 @@ NEARNESS = 1e-7
 # Pivots move a variable as far as it may go, so the least distance that will do is sought.
 _REACHES = [NEARNESS / 10**digits for digits in range(8, -1, -1)]
 _ROUNDING, _MOST_LOOSENING = 2.0**-48, 1e-9
+_VAST = 1e300
 
 Terms = list[tuple[int, arb]]
 
@@ -138,9 +139,10 @@ class ExactSet:
         """An upper bound on gains·v over the set, with integers relaxed. `start` is a guess."""
         if len(self.rows) < 2:
             return self.most_by(gains, [self._margin(gains, row) for row in self.rows])
-        if not all(each.is_finite() for each in gains):
+        if not all(abs(each) < _VAST for each in gains):
             return UNBOUNDED
-        goal = {at: rational(each) for at, each in enumerate(gains) if each.mid() != 0}
+        # The goal only picks the multipliers. A gain such as exp(−1e12) is too long a fraction.
+        goal = {at: rational(a) for at, a in enumerate(gains) if abs(a.mid()) > 1 / _VAST}
         spans = [*map(_span, self.lower, self.upper), *self._sides, (None, None)]
         begin = _clipped(start or [0.0] * len(gains), self.lower, self.upper)
         tableau = Tableau(list(map(rational, begin)), [*self._fractions, goal], spans)
