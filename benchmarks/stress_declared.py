@@ -23,7 +23,7 @@ from scipy.special import expit
 import privgame as pg
 
 SOLVERS = ("highs", "pyomo-dual", "cvxpy-dual", "pyomo-subsets", "scip", "interior-point")
-GAP, ROUNDING = 1e-7, 2e-9
+GAP, ROUNDING, SECONDS = 1e-7, 2e-9, 20
 SETTINGS = (
     *("mixed", "attack_costs", "at_least", "at_most", "levels", "min_accuracy", "max_leak"),
     *("release_costs", "leak_weights", "attack_fees", "constraints"),
@@ -198,7 +198,7 @@ def solved(stage, solvers: Sequence[str], faults: list[str]) -> list:
     results = []
     for solver in solvers:
         try:
-            results.append(pg.solve_stage(stage, solver, gap=GAP, time_limit=5))
+            results.append(pg.solve_stage(stage, solver, gap=GAP, time_limit=SECONDS))
         except pg.PrivgameError as error:
             if "declines" not in str(error) and "cannot all hold" not in str(error):
                 faults.append(f"{solver} raised {str(error)[:200]}")

@@ -129,6 +129,17 @@ def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[obj
 
 
 def scaled_weights(weights: object) -> Floats:
+    """Checking a short list takes a fifth of a solve, and a loop gives the same one again."""
+    if (
+        isinstance(weights, list | tuple)
+        and len(weights) <= 64
+        and set(map(type, weights)) <= {int, float}
+    ):
+        return _scaled_again(tuple(weights))
+    return _scaled(weights)
+
+
+def _scaled(weights: object) -> Floats:
     given = numbers("weights", weights, 0, 1e300)
     if given.ndim != 1 or not given.size:
         raise InputError("weights must be a flat list with one number for each sensor.")
@@ -142,6 +153,9 @@ def scaled_weights(weights: object) -> Floats:
         raise InputError("weights must not all be 0.")
     # Weights that are already scaled stay bit for bit, so that a saved game reloads unchanged.
     return given if abs(total - 1) < 1e-15 else frozen(given / total)
+
+
+_scaled_again = lru_cache(maxsize=16)(_scaled)
 
 
 @lru_cache(maxsize=16)

@@ -105,10 +105,14 @@ class Stage(Intercepted, BaseStage):
         mixed: bool = False,
         **further: Any,
     ) -> None:
-        for unknown in sorted(further.keys() - set(STAGE_KEYWORDS)):
+        for unknown in (each for each in further if each not in STAGE_KEYWORDS):
             hint = nearest(unknown, STAGE_KEYWORDS)
             raise InputError(f"A stage has no setting {unknown!r}.{hint}")
-        further |= {"mixed": bool(mixed) or None, "constraints": further.get("constraints") or None}
+        if further or mixed:
+            further |= {
+                "mixed": bool(mixed) or None,
+                "constraints": further.get("constraints") or None,
+            }
         if named := restrictions.by_name(weights):
             sensors, weights = list(named), list(named.values())
         scaled = restrictions.scaled_weights(weights)
@@ -125,7 +129,7 @@ class Stage(Intercepted, BaseStage):
 
         extra: dict[str, Any] = {
             each.name: restrictions.checked(each, further[each.name], names, scaled)
-            for each in FURTHER
+            for each in (FURTHER if further else ())
             if further.get(each.name) is not None
         }
         full_power = float(extra["attack_costs"].sum() if "attack_costs" in extra else count)

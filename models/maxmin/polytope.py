@@ -130,7 +130,8 @@ class Polytope:
     def rounded(self, point: Floats) -> Floats:
         """A point moved inside the bounds, with whole numbers where they are needed."""
         inside = np.minimum(np.maximum(point, self.lower), self.upper)
-        return np.where(self.integer, np.rint(inside), inside) + 0.0  # and −0 becomes 0
+        np.rint(inside, out=inside, where=self.integer)
+        return inside + 0.0  # −0 becomes 0
 
     def misses(self, point: Floats, tolerance: float = FEASIBILITY) -> tuple[Floats, Flags]:
         """How far a point is above each row, or below it if negative, and whether that is too far.
@@ -170,7 +171,10 @@ class Polytope:
 
         The continuous variables make the least move back across the rows, those at a bound last.
         """
-        point, free, held = self.rounded(point), ~self.integer, self.row_lower == self.row_upper
+        point = self.rounded(point)
+        if not self.misses(point, tolerance)[1].any():
+            return point
+        free, held = ~self.integer, self.row_lower == self.row_upper
         for _ in range(_MOST_ROUNDS):
             misses, broken = self.misses(point, tolerance)
             if not broken.any():

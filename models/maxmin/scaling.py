@@ -37,10 +37,11 @@ class PayoffSize(NamedTuple):
             payoff.xy.scaled(user, adversary).values,
         )
         effects = np.abs(np.concatenate([_term_effects(form), *linear]))
-        if not (total := float(effects.sum())):
+        if not len(effects := np.sort(effects[effects > 0])):
             return cls(abs(payoff.constant), 0.0)
-        effects = np.sort(effects[effects > 1e-14 * total]).tolist()  # The rest may be rounding.
-        return cls(min(effects[(len(effects) - 1) // 2], 100 * effects[0]), total)
+        median = effects.item((len(effects) - 1) // 2)
+        least = effects.item(effects.searchsorted(1e-13 * median))  # Any less may be rounding.
+        return cls(min(median, 100 * least), float(effects.sum()))
 
     def scale(self, value: float = 0.0) -> float:
         """The payoff's scale, at a play that earns `value`. It changes in step with the units.

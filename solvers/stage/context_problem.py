@@ -66,6 +66,8 @@ class ContextProblem(Problem):
         return attack
 
     def violation(self, action: Floats) -> str | None:
+        if not self.stage.extensions and action.min() >= 0 and action.max() <= 1:
+            return None
         if (broken := self.stage.violation(action)) or not self.stage.constraints:
             return broken
         return "it breaks the game's own constraints" if self.witness(action) is None else None

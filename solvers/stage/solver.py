@@ -11,7 +11,7 @@ from privgame.models.context.results import Sweep
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameWarning, SolverError
 from privgame.models.maxmin.form import Structure
-from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release, status_of
+from privgame.models.maxmin.results import Claim, Mixture, mean_release, status_of
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import Problem, problem_of
@@ -86,9 +86,9 @@ class Solver(ABC):
         self, problem: Problem, claim: Claim, gap: float, absolute: bool = False
     ) -> StageResult:
         """Check the play and recompute its payoff: a solver's objective can be off by 1e-6."""
-        draws = tuple(Draw(chance, frozen(action)) for chance, action in claim.draws)
+        draws = claim.draws
         for _, action in draws:
-            if broken := problem.violation(action):
+            if broken := problem.violation(frozen(action)):
                 raise SolverError(
                     f"The solver {self.name!r} gave an infeasible action for {problem.stage!r}: "
                     f"{broken}."
