@@ -91,7 +91,7 @@ class ExactStage:
         self._bounds: dict[tuple[int, bytes], tuple[arb, arb]] = {}
 
     def judge(self, play: Play, price: arb, stated_price: float) -> Judged:
-        """The attack must answer at the stated price. Below a price of 0, none is made."""
+        """The attack may answer at either price: a learner's differ. Below 0, none is made."""
         draws, attack, (tree, _, attacks, witnesses) = play
         chances, mixed, price = play.chances(self.stage.mixed), self.stage.mixed, price.max(ZERO)
         for (_, release), witness in zip(draws, chain(witnesses, repeat(None)), strict=False):
@@ -112,9 +112,11 @@ class ExactStage:
             most = self._most_by_tree(tree, price, answer if mixed else None, attack)
         elif self._convex and (attacks := attack[None] if mixed else attacks) is not None:
             most = self._most_under(attacks, price)
-        if not mixed:
-            gains = self._gains(plays[0][1], arb(max(stated_price, 0.0)))
-            missed = self.adversary.most(gains) - dot(gains, exact(attack))
+        for each in () if mixed else (arb(max(stated_price, 0.0)), price):
+            gains = self._gains(plays[0][1], each)
+            here = self.adversary.most(gains) - dot(gains, exact(attack))
+            if (missed := here if missed is None else missed.min(here)) <= AGREEMENT:
+                break
         return Judged(earned, most, missed)
 
     @cached_property

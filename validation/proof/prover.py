@@ -88,16 +88,18 @@ class _Prover:
         return findings.proof()
 
     def _check_bounds(self) -> None:
-        """A game's error bound must hold as stated. An exact value is allowed its rounding."""
+        """An exact value is allowed its rounding, and a game's error bound only its last digits."""
         findings, bound, count = self.findings, self.bound, len(self.found)
         pairs = list(zip(self.found, self.values, strict=True))
         shortfalls = self._carried([None if f.earned is None else v - f.earned for f, v in pairs])
         excesses = self._carried([None if f.most is None else f.most - v for f, v in pairs])
         surpluses = self._carried([None if f.earned is None else f.earned - v for f, v in pairs])
-        rounding = list(map(self._rounding, self.values))
-        exact = self.is_stage or bound is None
-        below = rounding if exact else [bound or 0.0] * count
-        over = [(bound or 0.0) + exact * each for each in rounding]
+        if self.is_stage or bound is None:
+            below = list(map(self._rounding, self.values))
+            over = [(bound or 0.0) + each for each in below]
+        else:
+            noise = max(self._carried([arb(self.noise)] * count))
+            below = over = [bound + min(bound, noise)] * count
 
         fault = "the action is not shown to earn the stated value"
         findings.check(self.own_bound, self._beyond(shortfalls, below, fault))

@@ -141,6 +141,13 @@ def test_a_consistent_but_suboptimal_policy_fails(four_places):
     assert not proof
 
 
+def test_a_learners_policy_is_proved_as_far_as_it_claims(four_places):
+    proof = pg.prove(pg.learn(four_places.replace(attack_fees=[0.3, 0, 0]), steps=30).policy)
+    assert proof
+    assert "lower_bound" in proof.proved
+    assert "upper_bound" in proof.not_proved
+
+
 def as_mixed(user):
     user["game"]["mixed"] = True
     for each in (each for context in user["contexts"] for each in context["states"]):
