@@ -1,8 +1,9 @@
 """The time to save a policy with its certificate, and to prove the file.
 
-The first two rows run on any release, so that two can be compared side by side.
+The first five rows run on any release, so that two can be compared side by side.
 """
 
+import importlib
 import sys
 import tempfile
 import time
@@ -41,12 +42,19 @@ def arrays(size: int = 2000) -> Any:
     return pg.StochasticGame.from_arrays(random.normal(size=(size, 5, 5)), moves)
 
 
+def gallery(name: str, *arguments: Any) -> Any:
+    return importlib.import_module(f"privgame.examples.gallery.{name}").build(*arguments)
+
+
 GAMES: dict[str, Callable[[], Any]] = {
     "a sparse ring of 500 contexts, at a discount of 0.99": ring,
     "a dense chain of 500 contexts": dense,
     "10 contexts, and 10 sensors with three levels": levels,
     "45 contexts, with release costs": lambda: dense(45, release_costs=[0.05, 0.02, 0]),
     "2,000 states from arrays, with five actions a side": arrays,
+    "a search game with 1,000 cells": lambda: gallery("search", 300, np.linspace(1, 4, 1000)),
+    "jamming with 100 channels": lambda: gallery("jamming", 60, 30, np.linspace(0.2, 2, 100)),
+    "least mutual information on 20 values": lambda: gallery("information", 0.3, [0.05] * 20),
 }
 
 

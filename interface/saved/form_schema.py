@@ -60,7 +60,7 @@ class SavedPolytope(Closed):
         return Polytope.of(variables, [Row(r.name, dict(r.terms), *_span(r)) for r in self.rows])
 
 
-class SavedDraw(Open):
+class SavedDraw(Closed):
     probability: Number
     release: Numbers
 
