@@ -58,7 +58,7 @@ class ClosedForm(Formulas):
 
     def save(self, folder: PathLike) -> list[Path]:
         """Write the text, the LaTeX, the Python, the proof's scripts and the map, and list them."""
-        from privgame.plots.regions import regions
+        from privgame.plots.region_map import regions
         from privgame.plots.style import figure_of, save_figure
 
         paths = destinations(folder)
