@@ -83,7 +83,9 @@ HARDER = {
         f"a 3 × 3 matrix game ({count})": (three_by_three, dict.fromkeys("abcde"[:count], (-2, 2)))
         for count in range(1, 6)
     },
-    **{f"guarding {count} targets ({count})": (guarding, targets(count, count)) for count in (4, 5)},
+    **{
+        f"guarding {count} targets ({count})": (guarding, targets(count, count)) for count in (4, 5)
+    },
     **{f"guarding {count} targets (2)": (guarding, targets(2, count)) for count in (4, 8, 16)},
 }
 

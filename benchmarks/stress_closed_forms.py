@@ -29,10 +29,15 @@ def family(seed):
             return draw.choice([a, -a, b, a * b, 0, 0, 1, -1, 2, 0.5, -2, 1])
 
         def player(name):
-            size, (low, high) = draw.randint(1, 2), draw.choice([(0, 1), (0, 1), (-1, 1), (0, 1 + b)])
+            size, (low, high) = (
+                draw.randint(1, 2),
+                draw.choice([(0, 1), (0, 1), (-1, 1), (0, 1 + b)]),
+            )
             model.add_component(name, variables := pyo.Var(range(size), bounds=(low, high)))
             first, total = variables[0], sum(variables.values())
-            row = draw.choice([None, total == 1, total <= b, total + b * first <= 1, total >= b / 2])
+            row = draw.choice(
+                [None, total == 1, total <= b, total + b * first <= 1, total >= b / 2]
+            )
             if row is not None:
                 model.add_component(f"{name}_row", pyo.Constraint(expr=row))
             return list(variables.values())

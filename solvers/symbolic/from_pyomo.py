@@ -75,7 +75,7 @@ def read(model: Any, adversary: object, moves: Mapping[Hashable, Any]) -> Symbol
     objectives = list(model.component_data_objects(pyo.Objective, active=True))
     if len(objectives) != 1:
         raise Obstacle("The model needs exactly one active objective.")
-    reader, sense = _Reader(), -1 if objectives[0].is_minimizing() else 1
+    reader, sense = Reader(), -1 if objectives[0].is_minimizing() else 1
     payoff = sense * reader(objectives[0].expr)
     chances = {state: reader(chance) for state, chance in moves.items()}
     rows = []
@@ -97,7 +97,9 @@ def read(model: Any, adversary: object, moves: Mapping[Hashable, Any]) -> Symbol
     return SymbolicStage(*sides, payoff, sense, moves=chances)
 
 
-class _Reader:
+class Reader:
+    """Turns Pyomo expressions into SymPy, and notes the variables that it meets."""
+
     def __init__(self) -> None:
         self.used: dict[int, Any] = {}
 

@@ -23,7 +23,7 @@ from privgame.solvers.symbolic.polynomials import (
     relation,
     tidy,
 )
-from privgame.solvers.symbolic.prover import Answer, Prover
+from privgame.solvers.symbolic.prover import Answer, Prover, written
 
 
 def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.true) -> Boolean:
@@ -103,8 +103,7 @@ def shown(expression: Expr) -> str:
 def _where(answer: Answer, prover: Prover) -> str:
     if answer.point is None:
         return f" ({answer.why})"
-    values = (f"{each}={float(answer.point[each]):g}" for each in prover.box)
-    return f", at {', '.join(values)}" * bool(prover.box)
+    return f", at {written({each: answer.point[each] for each in prover.box})}"
 
 
 def _inside_domains(expression: Expr) -> Iterator[Boolean]:

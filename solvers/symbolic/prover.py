@@ -29,7 +29,7 @@ from privgame.solvers.symbolic.smtlib import Script, UntranslatableError
 Box = Mapping[Symbol, tuple[Expr, Expr]]
 _BOXES, _HALVINGS, _TANGENTS = 60, 16, 12
 _OUT_OF_TIME = "Z3 ran out of time"
-_LEAST_PATIENCE, _LONGEST_SECONDS = 0.2, 1e6
+_FIRST_TURN, _LEAST_PATIENCE, _LONGEST_SECONDS = 0.1, 0.3, 1e6
 _LARGEST_ARGUMENT = 1000  # Beyond it, the bounds on an exponential have too many digits.
 
 
@@ -208,6 +208,13 @@ def samples(box: Box, count: int) -> Iterator[Point]:
         yield {each: low + shares[each] * (high - low) for each, (low, high) in box.items()}
 
 
+def written(point: Point) -> str:
+    listed = (
+        f"{each.name}={float(value):.6g}" for each, value in point.items() if not each.is_Dummy
+    )
+    return ", ".join(listed) or "these values"
+
+
 def within(box: Box) -> Boolean:
     ends = ((sympy.Ge, 0), (sympy.Le, 1))
     return all_of(relation(kind, each, box[each][end]) for each in box for kind, end in ends)
@@ -223,13 +230,17 @@ def _add_tangents(script: Script, model: Any) -> bool:
 
 
 def _run(text: str, deadline: Deadline) -> tuple[Any, Any]:
-    if deadline.passed:
-        return z3.unknown, None
-    solver = z3.SolverFor("QF_NRA")
-    solver.set(timeout=max(int(1000 * deadline.left), 1), ctrl_c=False)
-    solver.from_string(text)
-    verdict = solver.check()
-    return verdict, solver.model() if verdict == z3.sat else None
+    """Z3's two engines take ever longer turns: each settles at once what the other cannot."""
+    seconds = _FIRST_TURN
+    while not deadline.passed:
+        for solver in (z3.SimpleSolver(), z3.SolverFor("QF_NRA")):
+            solver.set(timeout=max(int(1000 * min(seconds, deadline.left)), 1), ctrl_c=False)
+            solver.from_string(text)
+            if (verdict := solver.check()) != z3.unknown:
+                return verdict, solver.model() if verdict == z3.sat else None
+        if (seconds := 4 * seconds) > _LONGEST_SECONDS:
+            break
+    return z3.unknown, None
 
 
 def _parsed(term: str, script: Script) -> Any:

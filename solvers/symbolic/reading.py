@@ -31,7 +31,7 @@ from privgame.solvers.symbolic.game import (
 )
 from privgame.solvers.symbolic.numerics import evaluated
 from privgame.solvers.symbolic.polynomials import Expr, Point, all_of, exact
-from privgame.solvers.symbolic.prover import Box, Prover
+from privgame.solvers.symbolic.prover import Box, Prover, written
 from privgame.solvers.symbolic.quantities import (
     Record,
     as_array,
@@ -56,7 +56,8 @@ def read_game(build: Callable[..., object], box: Box, fixed: Mapping[str, object
         }
         numbers = {symbol.name: float(value) for symbol, value in point.items()}
         try:
-            numeric.append((point, (reading := _Reading(box)).of(build, {**fixed, **numbers})))
+            reading = _Reading(box)
+            numeric.append((point, reading.of(build, {**fixed, **numbers}, f"at {written(point)}")))
             library = reading.library
         except Obstacle as error:
             failure = failure or error
@@ -64,7 +65,7 @@ def read_game(build: Callable[..., object], box: Box, fixed: Mapping[str, object
         raise failure
     with (reader := _reader(library)).taking_parameters():
         stand_ins = {symbol.name: reader.Parameter(symbol) for symbol in box}
-        game = _Reading(box).of(build, {**fixed, **stand_ins})
+        game = _Reading(box).of(build, {**fixed, **stand_ins}, "with symbols for its ranges")
     for point, other in numeric:
         _check_alike(game, other, point)
     return game
@@ -80,7 +81,9 @@ class _Reading:
     def __init__(self, box: Box) -> None:
         self.library, self._record = "pyomo", Record(Prover(box))
 
-    def of(self, build: Callable[..., object], arguments: Mapping[str, object]) -> SymbolicGame:
+    def of(
+        self, build: Callable[..., object], arguments: Mapping[str, object], how: str
+    ) -> SymbolicGame:
         with ExitStack() as stack:
             stack.callback(record.reset, record.set(self._record))
             stack.callback(interception.reader.reset, interception.reader.set(self._stand_in))
@@ -90,9 +93,7 @@ class _Reading:
                 if self._record.misuse or isinstance(error, Obstacle):
                     raise self._record.misuse or error from None
                 where = users_line(reversed([*traceback.walk_tb(error.__traceback__)]))
-                raise Obstacle(
-                    f"Building the game with symbols for its ranges raised {error!r:.200}{where}."
-                ) from error
+                raise Obstacle(f"Building the game {how} raised {error!r:.300}{where}.") from error
         if self._record.misuse:
             raise self._record.misuse
         return replace(game, defined=all_of(self._record.needs))
@@ -259,9 +260,8 @@ def _check_alike(game: SymbolicGame, numeric: SymbolicGame, point: Point) -> Non
         except KeyError:
             ours, theirs = 0, 1
         if None not in (ours, theirs) and abs(ours - theirs) > 1e-9 * max(abs(ours), abs(theirs)):
-            where = ", ".join(f"{symbol}={float(value):g}" for symbol, value in point.items())
             raise Obstacle(
-                f"At {where}, {name[0] if isinstance(name, tuple) else name} differs between "
+                f"At {written(point)}, {name[0] if isinstance(name, tuple) else name} differs between "
                 "numbers and symbols. The function that builds the game must treat them alike, "
                 "and give the same game each time."
             )

@@ -28,7 +28,7 @@ from privgame.solvers.symbolic.polynomials import (
     relation,
     tidy,
 )
-from privgame.solvers.symbolic.prover import Box, Prover, samples
+from privgame.solvers.symbolic.prover import Box, Prover, samples, written
 from privgame.solvers.symbolic.rewriting import pinned, restricted
 from privgame.solvers.symbolic.simplifying import (
     neat,
@@ -95,13 +95,6 @@ def cover(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> It
             why = f"at {written(point)}, {obstacle}"
         yield Derived(tuple(regions), False, why or Derived().why)
     yield Derived(merged(regions, prover, given), not why, why)
-
-
-def written(point: Point) -> str:
-    listed = (
-        f"{each.name}={float(value):.6g}" for each, value in point.items() if not each.is_Dummy
-    )
-    return ", ".join(listed) or "these values"
 
 
 def _held(regions: list[Region], point: Point) -> bool:

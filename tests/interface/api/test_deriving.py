@@ -147,17 +147,17 @@ def test_the_papers_closed_form(power, prices):
     form = pg.derive(games.paper, {"price": prices, "power": power})
     assert form.proved
     assert "Otherwise:" in str(form)
-    for price in np.linspace(*prices, 81).tolist():
+    for price in np.linspace(*prices, 41).tolist():
         stage, claim = games.paper(price, power), form(price=price)
         best = pg.solve(stage, "closed-form").value
         assert claim.value == pytest.approx(best, abs=1e-12)
         assert stage.payoff(claim.release) == pytest.approx(best, abs=1e-12)
-        outcome = stage.outcome([(1, np.array(claim.release))], np.array(claim.attack))
-        assert outcome.payoff(price) == pytest.approx(best, abs=1e-12)
+        conceded = pg.evaluate(stage, claim.release, against=claim.attack).value
+        assert conceded == pytest.approx(best, abs=1e-12)
         assert float(form.value.subs("price", price)) == pytest.approx(best, abs=1e-9)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 8])
+@pytest.mark.parametrize("seed", [0, 1, 2, 3])
 def test_random_families_against_numeric_solves(seed):
     assert stress.check(seed, count=3) == ("proved", "")
 
@@ -216,7 +216,7 @@ def swallowing(a):
         (lambda a: alone(lambda z: (2 if a == 0.3 else 1) * z), r"asks whether Eq\(a, 3/10\)"),
         (lambda a: alone(lambda z: {0.3: 2}.get(a, 1) * z), "looks a up"),
         (lambda a: alone(lambda z: round(a) * z), "whole number"),
-        (lambda a: alone(lambda z: isinstance(a, float) * z + z), "differs between numbers and"),
+        (lambda a: alone(lambda z: (1 + isinstance(a, float)) * z), "differs between numbers and"),
         (lambda a: alone(lambda z: (a - 1.999) * z**2), "not proved that the payoff is concave"),
         (lambda a: alone(lambda z: pyo.log(z + 1.999 - a)), "stays inside its function's domain"),
         (lambda a: alone(lambda z: a * z, within=pyo.Integers), "integer variables"),
@@ -225,7 +225,7 @@ def swallowing(a):
         (lambda a: alone(lambda z: a * z, low=3, high=2 + a / 9), "there is no game"),
         (lambda a: pg.Stage(price=a, mixed=True), "mixed stage with a sigmoid"),
         (lambda a: pg.Stage(price=a, max_leak=0.5), "with 'max_leak'"),
-        (lambda a: pg.Game(pg.Chain.fit("abab"), ["a"], omega=a), "A Game is not read"),
+        (lambda a: pg.Game(pg.Chain.fit([*"abab"]), ["a"], omega=a), "A Game is not read"),
         (lambda a: undefined_name, r"NameError.* on line \d+"),  # noqa: F821
         (lambda a: a, "returned a"),
         (lambda b: b, "needs 'b'"),

@@ -84,7 +84,9 @@ EXPRESSIONS = st.recursive(st.sampled_from([a, b, a - 1, sympy.S(2), THIRD]), gr
 @given(EXPRESSIONS, st.sampled_from([0, 1, 2, THIRD]), st.sampled_from([-1, 0, 1, -THIRD]))
 def test_no_sign_is_proved_that_sympy_denies(expression, first, second):
     point = {a: sympy.S(first), b: sympy.S(second)}
-    parts = [each.xreplace(point).evalf(40, chop=True) for each in sympy.preorder_traversal(expression)]
+    parts = [
+        each.xreplace(point).evalf(40, chop=True) for each in sympy.preorder_traversal(expression)
+    ]
     defined = all(each.is_real for each in parts)
     there = all_of(relation(Eq, *each) for each in point.items())
     for kind in (Gt, Eq, Lt) if expression.free_symbols else ():
