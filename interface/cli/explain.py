@@ -61,6 +61,6 @@ def explain(
         subject, chosen = subject_of(context, program, game, price)
         text = reports.explain(subject, form, format=format or implied, steps=steps, state=chosen)
     if out:
-        write_text(out, text)
+        write_text(out, text, private=Path(program).is_file())  # as a scenario or a policy is
     else:
         output.say(text.rstrip("\n"))

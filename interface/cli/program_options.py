@@ -18,8 +18,9 @@ if TYPE_CHECKING:
     from privgame.api.states import Subject
     from privgame.models.context.game import Game
     from privgame.models.context.stage import Stage
-    from privgame.models.maxmin.declared import DeclaredStage, State
+    from privgame.models.maxmin.declared import State
     from privgame.models.maxmin.game import MarkovGame
+    from privgame.models.maxmin.stage import BaseStage
 
 ProgramName = Annotated[
     str,
@@ -121,27 +122,19 @@ def _scenario(context: typer.Context, source: str, options: StageOptions) -> "Ga
     return next(iter(games.values()))
 
 
-def _stages(game: "Game | MarkovGame") -> "list[Stage | DeclaredStage]":
-    from privgame.models.context.game import Game
-
-    if isinstance(game, Game):
-        return [stage for stage, _ in game.stage_groups]
-    return [game.stage_at(0)]
+def _stages(game: "MarkovGame") -> "list[BaseStage]":
+    """Those that are shown when no state is named."""
+    return list(map(game.dynamics.stage, game.initial.nonzero()[0].tolist()))
 
 
-def _state(game: "Game | MarkovGame", text: str) -> "State":
+def _state(game: "MarkovGame", text: str) -> "State":
     """A state as Python prints it, or its parts between commas."""
-    from privgame.models.context.game import Game
 
     def plainly(state: "State") -> str:
         return ",".join(map(plainly, state)) if isinstance(state, tuple) else str(state)
 
-    states: list[State]
-    if isinstance(game, Game):
-        pairs = [(name, bool(r)) for name in game.contexts for r in range(2 * game.online)]
-        states = [*game.contexts, *pairs]
-    else:
-        states = list(game.states)
+    # A context of the paper's game may stand alone, for the state with no breach.
+    states = [*getattr(game, "contexts", ()), *game.states]
     spellings = {spell(state): state for spell in (plainly, repr) for state in reversed(states)}
     for each in (text, text.replace(", ", ",")):
         if each in spellings:

@@ -1,22 +1,31 @@
-"""A user's moves between contexts: a ring of arrows for a few contexts, and a matrix for many."""
+"""The moves between states: a ring of arrows for a few states, and a matrix for many."""
+
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 from numpy.typing import NDArray
+from scipy import sparse
 
 from privgame.models.checks import Flags, Floats, whole
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
+from privgame.models.errors import InputError
+from privgame.models.markov import Matrix
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.plots.heat import (
     MOST_CONTEXTS,
     context_grades,
     context_label,
     heat_map,
     leading_contexts,
+    part,
+    solved,
 )
-from privgame.plots.style import BLUE, GREY, NARROW, VERMILION, expected, new_axes
+from privgame.plots.style import BLUE, GREY, NARROW, VERMILION, new_axes
 
 _MOST_IN_A_RING = 4
 _MOST_NUMBERED = 12
@@ -25,40 +34,61 @@ _MOST_NUMBERED = 12
 _Points = NDArray[np.complex128]
 
 
-def chain(game: Game | Chain, *, most: int = MOST_CONTEXTS, ax: Axes | None = None) -> Axes:
-    """The chance of each move between contexts, with the sensitive ones marked.
+def chain(game: object, *, most: int = MOST_CONTEXTS, ax: Axes | None = None) -> Axes:
+    """The chance of each move between states, with any sensitive ones marked.
 
-    Up to four contexts stand in a ring, sized by how often they occur. More would tangle its
-    arrows, and are drawn as the transition matrix. It keeps at `most` so many contexts: the
-    sensitive ones, and then the most frequent.
+    For a `Chain` or the context game, these are the moves between contexts. Any other game is
+    solved first, and its moves are those under both players' strategies.
+
+    Up to four states stand in a ring. More would tangle its arrows, and are drawn as the transition
+    matrix. It keeps at `most` so many: the sensitive and the most frequent contexts, or the states
+    nearest to the start.
     """
-    markov = game if isinstance(game, Chain) else expected(game, Game).chain
-    grades = context_grades(game) if isinstance(game, Game) else np.zeros(len(markov))
+    given, matrix, prior, grades, noun = _moves(game)
     sensitive = grades > 0
-    shown = leading_contexts(markov.prior, sensitive, whole("most", most, 1))
-    ring = len(shown) == len(markov) <= _MOST_IN_A_RING
+    shown = leading_contexts(prior, sensitive, whole("most", most, 1))
+    ring = len(shown) == len(given) <= _MOST_IN_A_RING
     if not ring:
-        shown = shown[np.argsort(-markov.prior[shown], kind="stable")]
-    part = markov.matrix[shown][:, shown]
-    moves = np.array(part if isinstance(part, np.ndarray) else part.toarray())
-    names = [context_label(markov.contexts[each], grades[each], 20 - 2 * ring) for each in shown]
+        shown = shown[np.argsort(-prior[shown], kind="stable")]
+    moves = sparse.csr_array(matrix)[shown][:, shown].toarray()
+    names = [context_label(str(given[each]), grades[each], 20 - 2 * ring) for each in shown]
     if ring:
-        return _ring(ax, moves, markov.prior, names, sensitive)
+        return _ring(ax, moves, prior, names, sensitive)
 
     count = len(shown)
     ax = new_axes(ax, (max(NARROW[0], 1.6 + 0.16 * count), max(4.2, 2.0 + 0.16 * count)))
     labels = list(zip(names, sensitive[shown].tolist(), strict=True))
     # The square root keeps a rare move visible beside the large chance of staying.
-    heat_map(ax, np.sqrt(moves), labels, labels, _percent if count <= _MOST_NUMBERED else None)
-    scale = "in percent" if count <= _MOST_NUMBERED else "darker is more likely"
-    left_out = f"\n{count} of {len(markov):,} contexts" * (count < len(markov))
-    ax.set(ylabel="From", xlabel=f"To ({scale}){left_out}")
+    texts = [[*map(_percent, row)] for row in moves if count <= _MOST_NUMBERED]
+    heat_map(ax, np.sqrt(moves), labels, labels, texts)
+    notes = [f"To ({'in percent' if texts else 'darker is more likely'})"]
+    ax.set(ylabel="From", xlabel="\n".join(notes + part(count, len(given), noun)))
     return ax
 
 
-def _percent(root: float) -> str:
-    chance = 100 * root**2
-    return "" if chance == 0 else "<1" if chance < 0.5 else f"{chance:.0f}"
+def _moves(subject: object) -> tuple[Sequence[object], Matrix, Floats, Floats, str]:
+    """The states' names, their moves, weights and grades of sensitivity, and what to call them."""
+    subject = subject.policy if isinstance(subject, Solution) else subject
+    game = subject.game if isinstance(subject, MarkovPolicy) else subject
+    if isinstance(game, Chain):
+        return game.contexts, game.matrix, game.prior, np.zeros(len(game)), "contexts"
+    if isinstance(game, Game):
+        return game.contexts, game.chain.matrix, game.chain.prior, context_grades(game), "contexts"
+    if not isinstance(game, MarkovGame):
+        raise InputError(f"chain draws the moves of a game, and {type(game).__name__} has none.")
+    count, states, laws = len(game.states), [], []
+    for step, profile in enumerate(solved(subject).profiles):
+        if (first := np.flatnonzero(game.first_steps[profile.states] == step)).size:
+            states.append(profile.states[first])
+            laws.append(sparse.csr_array(game.dynamics.outcomes(profile).expected()[1])[first])
+    matrix = sparse.vstack(laws, format="csr")[np.argsort(np.concatenate(states))]
+    # A solver's rounding would draw moves that are never made.
+    matrix.data[matrix.data < 1e-7] = 0.0
+    return game.states, matrix, np.ones(count), np.zeros(count), "states"
+
+
+def _percent(chance: float) -> str:
+    return "" if chance == 0 else "<1" if chance < 0.005 else f"{100 * chance:.0f}"
 
 
 def _ring(ax: Axes | None, moves: Floats, prior: Floats, names: list[str], secret: Flags) -> Axes:
@@ -84,10 +114,14 @@ def _ring(ax: Axes | None, moves: Floats, prior: Floats, names: list[str], secre
     ax.set(xlim=(-1.5, 1.5), ylim=(centres.imag.min() - 0.6, centres.imag.max() + 0.6))
     ax.set_aspect("equal", anchor="N")
     ax.set_axis_off()
-    keys = [Line2D([], [], ls="", marker="o", color=BLUE, label="not sensitive")]
     if secret.any():
-        keys.insert(0, Line2D([], [], ls="", marker="D", color=VERMILION, label="sensitive"))
-    ax.legend(handles=keys, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0.02))
+        keys = [
+            Line2D([], [], ls="", marker="D", color=VERMILION, label="sensitive"),
+            Line2D([], [], ls="", marker="o", color=BLUE, label="not sensitive"),
+        ]
+        ax.legend(
+            handles=keys, frameon=False, ncols=2, loc="upper center", bbox_to_anchor=(0.5, 0.02)
+        )
     return ax
 
 
@@ -109,15 +143,8 @@ def _arrows(ax: Axes, moves: Floats, centres: _Points, radii: Floats, secret: Fl
     spots = centres[starts] + along * (0.7 * tail + 0.3 * tip + 3 * aside)
     for spot, turn, chance in zip(spots, np.angle(along, deg=True), chances, strict=True):
         upright = (turn + 90) % 180 - 90
-        ax.text(
-            spot.real,
-            spot.imag,
-            f"{chance:.2f}",
-            ha="center",
-            va="center",
-            rotation=upright,
-            size=9,
-        )
+        label = ax.text(spot.real, spot.imag, f"{chance:.2f}", rotation=upright, size=9)
+        label.set(ha="center", va="center")
 
 
 def _points(shapes: _Points) -> Floats:

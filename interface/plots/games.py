@@ -1,62 +1,129 @@
 """Plots of a solved game: its policy, and the outer loop's progress."""
 
+from functools import singledispatch
+from typing import NamedTuple
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from privgame.api.solving import solve
+from privgame.models.checks import Floats
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError
-from privgame.models.maxmin.policy import Solution
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.plots.heat import (
     MOST_CONTEXTS,
+    Labels,
     context_grades,
     context_label,
     heat_map,
     leading_contexts,
+    part,
+    solved,
 )
-from privgame.plots.style import NARROW, brief, expected, new_axes
+from privgame.plots.style import NARROW, brief, new_axes
 
-_MOST_SENSORS = 24
+_MOST_COLUMNS = 24
 
 
-def policy_map(
-    policy: Policy | Solution, *, breached: bool = False, ax: Axes | None = None
-) -> Axes:
-    """A heat map of what each context releases from each sensor, the dearest context first.
+class _Map(NamedTuple):
+    rows: Labels
+    columns: list[str]
+    shades: Floats
+    texts: list[list[str]]
+    caption: str
+    notes: list[str]
 
-    `breached` picks the states that follow a leak. A mixed policy's releases are means.
+
+def policy_map(policy: object, *, breached: bool = False, ax: Axes | None = None) -> Axes:
+    """A heat map of the user's action in each state. A stage or a game is solved first.
+
+    A mixture is shown by its mean. With a horizon, each state is shown when it is first in play.
+    In the context game the dearest context comes first, and `breached` picks the states that
+    follow a leak.
     """
-    policy = policy.policy if isinstance(policy, Solution) else expected(policy, Policy)
-    game, column = policy.game, -1 if breached else 0
-    grades = context_grades(game)
-    sensitive = grades > 0
-    rows = leading_contexts(game.chain.prior, sensitive, MOST_CONTEXTS)
-    rows = rows[np.argsort(-policy.prices[rows, column].round(9), kind="stable")]
-    weights = np.max([stage.weights for stage, _ in game.stage_groups], axis=0)
-    sensors = np.sort(np.argsort(-weights, kind="stable")[:_MOST_SENSORS])
-    releases = policy.releases[rows, column][:, sensors]
-    width = max(NARROW[0], 1.8 + 0.4 * len(sensors))
-    ax = new_axes(ax, (width, 1.3 + max(0.19 * len(rows), 1.3)))
-    names = [(context_label(policy.contexts[c], grades[c], 28), bool(sensitive[c])) for c in rows]
-    headings = [(brief(policy.sensors[sensor]), False) for sensor in sensors]
-    heat_map(ax, releases, names, headings, "{:.2f}".format)
-    notes = ["◆ sensitive"] * bool(sensitive.any())
-    notes += ["after a leak"] * (breached and game.online)
-    notes += [f"{len(rows)} of {len(sensitive):,} contexts"] * (len(rows) < len(sensitive))
-    notes += [f"{len(sensors)} of {len(policy.sensors):,} sensors"] * (
-        len(sensors) < len(policy.sensors)
-    )
-    label = "Mean release" if "mixed" in game.extensions else "Release"
-    ax.set_xlabel(f"{label}, from 0 to 1\n{'; '.join(notes)}")
+    shown = _map(solved(policy), breached)
+    width = 0.1 + 0.075 * max(len(text) for row in shown.texts for text in [*row, "0.00"])
+    size = max(NARROW[0], 1.8 + width * len(shown.columns)), 1.3 + max(0.19 * len(shown.rows), 1.3)
+    ax, columns = new_axes(ax, size), [(brief(name), False) for name in shown.columns]
+    heat_map(ax, shown.shades, shown.rows, columns, shown.texts)
+    ax.set_xlabel(f"{shown.caption}\n{'; '.join(shown.notes)}")
     return ax
 
 
-def convergence(solution: Solution, *, label: str | None = None, ax: Axes | None = None) -> Axes:
+@singledispatch
+def _map(policy: MarkovPolicy, breached: bool) -> _Map:
+    game, states = policy.game, policy.game.states[:MOST_CONTEXTS]
+    if breached:
+        raise InputError("breached is for a privgame.Game: this game's states have no breach.")
+    actions = [
+        dict(zip(game.dynamics.names(index)[0], policy.strategies(state)[0], strict=True))
+        for index, state in enumerate(states)
+    ]
+    names = list(dict.fromkeys(name for each in actions for name in each))
+    if not names:
+        raise InputError("The user has no variables, so there is no policy to draw.")
+    table = np.array(
+        [[each.get(name, np.nan) for name in names[:_MOST_COLUMNS]] for each in actions]
+    )
+    sizes = np.nanmax(np.abs(table), axis=0)
+    # What is this small beside every other variable of its size is the solver's rounding.
+    table[np.abs(table) < 1e-6 * np.maximum(sizes, min(sizes.max(), 1.0) * 1e-2)] = 0.0
+    in_unit_range = np.nanmin(table) >= 0 and 0.1 <= sizes.max() <= 1 + 1e-9
+    return _Map(
+        [(brief(str(state)), False) for state in states],
+        names[:_MOST_COLUMNS],
+        table if in_unit_range else np.abs(table) / np.where(sizes > 0, sizes, 1.0),
+        [
+            ["" if np.isnan(x) else f"{x:{'.2f' if in_unit_range else '.3g'}}" for x in row]
+            for row in table
+        ],
+        "The user's " + "mean " * policy.randomises + "action",
+        part(len(states), len(game.states), "states")
+        + part(table.shape[1], len(names), "variables")
+        + ["shaded by column"] * (not in_unit_range),
+    )
+
+
+@_map.register
+def _(policy: Policy, breached: bool) -> _Map:
+    game, column, grades = policy.game, -1 if breached else 0, context_grades(policy.game)
+    rows = leading_contexts(game.chain.prior, sensitive := grades > 0, MOST_CONTEXTS)
+    rows = rows[np.argsort(-policy.prices[rows, column].round(9), kind="stable")]
+    weights = np.max([stage.weights for stage, _ in game.stage_groups], axis=0)
+    sensors = np.sort(np.argsort(-weights, kind="stable")[:_MOST_COLUMNS])
+    releases = policy.releases[rows, column][:, sensors]
+    return _Map(
+        [(context_label(policy.contexts[c], grades[c], 28), bool(sensitive[c])) for c in rows],
+        [policy.sensors[sensor] for sensor in sensors],
+        releases,
+        [[f"{x:.2f}" for x in row] for row in releases],
+        ("Mean release" if "mixed" in game.extensions else "Release") + ", from 0 to 1",
+        ["◆ sensitive"] * bool(sensitive.any())
+        + ["after a leak"] * (breached and game.online)
+        + part(len(rows), len(sensitive), "contexts")
+        + part(len(sensors), len(policy.sensors), "sensors"),
+    )
+
+
+def convergence(solution: object, *, label: str | None = None, ax: Axes | None = None) -> Axes:
     """Each step's largest change in a value, and the error bound that follows from it.
 
-    To compare loops, draw each on the same axes with its own `label`.
+    A game is solved first, by value iteration. To compare loops, draw each on the same axes with
+    its own `label`.
     """
-    if not expected(solution, Solution).history:
+    if isinstance(solution, MarkovGame):
+        solution = solve(solution, loop="auto" if solution.horizon else "value-iteration")
+    if not isinstance(solution, Solution):
+        raise InputError(
+            "convergence draws the Bellman loop of a game or of its Solution, and "
+            f"{type(solution).__name__} has none."
+        )
+    if solution.policy.game.horizon is not None:
+        raise InputError("A game with a horizon is solved in one pass, so nothing converges.")
+    if not solution.history:
         raise InputError(
             "This game was solved in closed form, so there are no steps to draw. "
             "Solve it with loop='value-iteration' or loop='policy-iteration'."

@@ -1,13 +1,19 @@
-"""Heat maps over contexts, and which contexts to show when there are too many."""
+"""Heat maps over states, and which states to show when there are too many."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from privgame.api.solving import solve
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.game import Game
+from privgame.models.errors import InputError
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.plots.style import VERMILION, brief
+from privgame.solvers.game.once import as_policy
 
 MOST_CONTEXTS = 60
 
@@ -16,14 +22,16 @@ Labels = Sequence[tuple[str, bool]]
 
 
 def heat_map(
-    ax: Axes, shades: Floats, rows: Labels, columns: Labels, text: Callable[[float], str] | None
+    ax: Axes, shades: Floats, rows: Labels, columns: Labels, texts: Sequence[Sequence[str]]
 ) -> None:
-    """Shade cells from 0 to 1, and write `text(shade)` in each."""
+    """Shade cells from 0 to 1, and write the `texts`, if any, in them."""
     ax.pcolormesh(shades, cmap="Blues", vmin=0, vmax=1, edgecolors="white", lw=0.6)
-    if text:
+    if texts:
         for (row, column), shade in np.ndenumerate(shades):
             ink = "white" if shade > 0.6 else "black"
-            cell = ax.text(column + 0.5, row + 0.5, text(shade), ha="center", va="center_baseline")
+            cell = ax.text(
+                column + 0.5, row + 0.5, texts[row][column], ha="center", va="center_baseline"
+            )
             cell.set(color=ink, size=9, in_layout=False)
     for axis, labels in ((ax.yaxis, rows), (ax.xaxis, columns)):
         names = [name + " ◆" * sensitive for name, sensitive in labels]
@@ -36,6 +44,20 @@ def heat_map(
     ax.tick_params(axis="x", labelrotation=90 * crowded)
     ax.set_ylim(len(rows), 0)
     ax.spines[:].set_visible(False)
+
+
+def solved(subject: object) -> MarkovPolicy:
+    """The policy of a stage, a game or an answer."""
+    if isinstance(subject, BaseStage | MarkovGame):
+        subject = solve(subject)
+    if not isinstance(subject, Solution | MarkovPolicy | StageResult):
+        raise InputError(f"This plots a stage, a game or an answer, not {type(subject).__name__}.")
+    return as_policy(subject)
+
+
+def part(shown: int, count: int, noun: str) -> list[str]:
+    """A note, if some are left out."""
+    return [f"{shown} of {count:,} {noun}"] * (shown < count)
 
 
 def leading_contexts(prior: Floats, sensitive: Flags, most: int) -> Integers:

@@ -1,16 +1,23 @@
 """Plots of one stage game."""
 
+from collections.abc import Sequence
+from functools import singledispatch
+
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from privgame.api.solving import solve_stage
+from privgame.api.states import Subject, stage_of
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.models.checks import number, numbers, positive
+from privgame.models.checks import Floats, number, numbers, positive
+from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import mean_release
+from privgame.models.maxmin.stage import BaseStage
+from privgame.models.wording import listing
 from privgame.plots.style import (
     BLUE,
     GREEN,
@@ -21,22 +28,33 @@ from privgame.plots.style import (
     SKY,
     VERMILION,
     brief,
-    expected,
     legend_below,
     new_axes,
 )
 from privgame.solvers.stage import closed_form, landscape
+from privgame.solvers.stage.registry import choose
 
 _MOST_BARS = 40
-_MOST_LINES = 6
+_LINE_COLOURS = (SKY, ORANGE, GREEN, PURPLE, BLUE, VERMILION)
+_MOST_LINES = len(_LINE_COLOURS)
+_DECLARED_PRICES = 81
 _TANGENT_STRIDE = 10  # All of the program's tangents would hide the curve.
+
+
+def _with_sensors(plot: str, stage: object) -> Stage:
+    if not isinstance(stage, Stage):
+        raise InputError(
+            f"{plot} draws the sensors and the quality curve of a privgame.Stage, not "
+            f"{type(stage).__name__}. Any stage or game has a policy_map."
+        )
+    return stage
 
 
 def quality_curve(
     stage: Stage, low: float = 0.0, high: float = 1.0, *, ax: Axes | None = None
 ) -> Axes:
     """The quality curve, under the chord and tangents that stand in for it from `low` to `high`."""
-    quality = expected(stage, Stage).quality
+    quality = _with_sensors("quality_curve", stage).quality
     low = number("low", low, 0, 1)
     high = number("high", high, low, 1)
     envelope, ax = Envelope.over(quality, low, high), new_axes(ax, NARROW)
@@ -78,7 +96,7 @@ def water_filling(
     none. It may instead be your own `release`, or the least leaky one that reaches an `accuracy`,
     under the best attack on it. The title adds up any release costs and fees, which have no bar.
     """
-    refusal = closed_form.ClosedForm().declines(expected(stage, Stage))
+    refusal = closed_form.ClosedForm().declines(_with_sensors("water_filling", stage))
     if release is not None:
         shown = numbers("release", release, 0, 1)
         if accuracy is not None or shown.shape != stage.weights.shape:
@@ -120,22 +138,14 @@ def water_filling(
 
 def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
     """The best payoff of a single release at each accuracy, with every local optimum marked."""
-    curve, ax = landscape.payoffs(expected(stage, Stage)), new_axes(ax, NARROW)
+    curve, ax = landscape.payoffs(_with_sensors("payoff_curve", stage)), new_axes(ax, NARROW)
     accuracies, values = curve.accuracies, curve.values
     ax.plot(accuracies, values, "." if curve.sampled else "-", color=BLUE, lw=2, label="payoff")
     peaks = curve.peaks
     best = peaks[values[peaks].argmax()]
     if len(others := peaks[peaks != best]):
-        ax.plot(
-            accuracies[others],
-            values[others],
-            "o",
-            color=VERMILION,
-            mfc="white",
-            mew=1.8,
-            ms=8,
-            label="local optimum",
-        )
+        (marks,) = ax.plot(accuracies[others], values[others], "o", label="local optimum")
+        marks.set(color=VERMILION, mfc="white", mew=1.8, ms=8)
     found = f"global optimum: {values[best]:.4f} at g = {accuracies[best]:.3f}"
     ax.plot(accuracies[best], values[best], "*", color="black", ms=14, label=found)
     ax.axvline(stage.quality.inflection, color=GREY, linestyle=":", lw=1, label="inflection η")
@@ -150,33 +160,80 @@ def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def price_path(stage: Stage, up_to: float | None = None, *, ax: Axes | None = None) -> Axes:
-    """The best release against the price of a leak, with the prices at which it jumps.
+def price_path(
+    stage: Subject,
+    up_to: float | None = None,
+    *,
+    state: object = None,
+    move: object = None,
+    ax: Axes | None = None,
+) -> Axes:
+    """The user's best action against a price. Of a game, it is the stage of one `state`.
 
-    The prices run from 0 to `up_to`, or to a little past the last change. Each sensor has a line
-    if there are six or fewer; a mixed game's lines are means.
+    In a `Stage` the price is that of a leak. It runs from 0 to `up_to`, or to a little past the
+    last change, and the jumps are marked. With attack fees the best release often leaves an attack
+    worth exactly its fee, so the plot shows the most that an attack could take.
 
-    With attack fees the best release often leaves an attack worth exactly its fee. The adversary
-    may then make it or not, so the plot shows the most that an attack could take.
+    In a declared stage the price is what a `move` is worth, by default the first. It runs `up_to`
+    either side of its present worth. Up to six variables have a line; a mixture's are means.
     """
     top = None if up_to is None else positive("up_to", up_to)
-    results, switches = landscape.price_path(expected(stage, Stage), top)
+    game = getattr(getattr(stage, "policy", stage), "game", stage)
+    if isinstance(game, Game) and state is None and len(game.stage_groups) == 1:
+        stage = game.stage
+    return _path(stage_of(stage, state), top, move, ax)
+
+
+@singledispatch
+def _path(stage: BaseStage, reach: float | None, move: object, ax: Axes | None) -> Axes:
+    if not (moves := list(getattr(stage, "moves", ()))):
+        raise InputError(
+            "price_path varies what a move is worth, and this stage has no moves, so no price. To "
+            "vary one of its parameters, use privgame.sweep."
+        )
+    if move is not None and move not in moves:
+        raise InputError(f"The stage has no move to {move!r:.100}, only to {listing(moves)}.")
+    at, names = 0 if move is None else moves.index(move), stage.names[0]
+    now = stage.sense * stage.prices[at]
+    reach = reach or 2 * max(float(np.ptp(stage.prices)), stage.scale())
+    worths = np.linspace(now - reach, now + reach, _DECLARED_PRICES)
+    priced = [
+        (*stage.prices[:at], stage.sense * w, *stage.prices[at + 1 :]) for w in worths.tolist()
+    ]
+    stages = list(map(stage.at_prices, priced))
+    points = np.array([mean_release(r.draws) for r in choose("auto", stages[0]).solve_many(stages)])
+    shown = np.sort(np.argsort(-np.ptp(points, axis=0), kind="stable")[:_MOST_LINES])
     ax = new_axes(ax, (NARROW[0], 4.2))
-    prices = [each.stage.price for each in results]
+    entries = _lines(ax, worths, points[:, shown], [names[each] for each in shown])
+    entries.append((ax.axvline(now, color=GREY, lw=1, linestyle=":"), "present worth"))
+    cut = f"\n(the {len(shown)} of {len(names):,} that change most)" * (len(shown) < len(names))
+    ax.set(
+        xlabel=f"Worth of the move to {brief(repr(moves[at]))}", ylabel=f"The user's action{cut}"
+    )
+    legend_below(ax, entries)
+    return ax
+
+
+def _lines(
+    ax: Axes, prices: ArrayLike, points: Floats, names: Sequence[str]
+) -> list[tuple[Artist, str]]:
+    """Each line is narrower than the one beneath it, so equal ones all stay in sight."""
     entries: list[tuple[Artist, str]] = []
-    if len(stage.sensors) <= _MOST_LINES:
-        releases = np.array([mean_release(each.draws) for each in results]).T
-        # Each line is narrower than the one beneath it, so equal releases all stay in sight.
-        widths = 3.5 + 3 * np.arange(len(releases))[::-1]
-        for name, release, colour, width in zip(
-            stage.sensors,
-            releases,
-            (SKY, ORANGE, GREEN, PURPLE, BLUE, VERMILION),
-            widths,
-            strict=False,
-        ):
-            (line,) = ax.plot(prices, release, color=colour, lw=width, solid_capstyle="butt")
-            entries.append((line, brief(name, 18)))
+    for at, (name, colour) in enumerate(zip(names, _LINE_COLOURS, strict=False)):
+        width = 0.5 + 3 * (len(names) - at)
+        (line,) = ax.plot(prices, points[:, at], color=colour, lw=width, solid_capstyle="butt")
+        entries.append((line, brief(name, 18)))
+    return entries
+
+
+@_path.register
+def _(stage: Stage, top: float | None, move: object, ax: Axes | None) -> Axes:
+    if move is not None:
+        raise InputError("move is for a declared stage: a privgame.Stage has only one price.")
+    results, switches = landscape.price_path(stage, top)
+    ax, prices = new_axes(ax, (NARROW[0], 4.2)), [each.stage.price for each in results]
+    releases = np.array([mean_release(each.draws) for each in results])
+    entries = _lines(ax, prices, releases, stage.sensors * (len(stage.sensors) <= _MOST_LINES))
     leak = "leak", ":", [each.leak for each in results]
     if stage.attack_fees is not None:
         leak = "leak if attacked", ":", [stage.most_leak(mean_release(r.draws)) for r in results]

@@ -3,7 +3,6 @@
 import io
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TypeVar
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
@@ -23,8 +22,6 @@ COLOURS = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY, GREY)
 
 # In inches. A figure no wider than this keeps its labels legible on a phone.
 NARROW = (4.4, 3.8)
-
-Kind = TypeVar("Kind")
 
 
 class _ShownAxes(Axes):
@@ -84,20 +81,14 @@ def brief(label: str, most: int = 28) -> str:
     return plain(label if len(label) <= most else f"{label[:keep]}…{label[1 - keep :]}")
 
 
-def expected(given: object, kind: type[Kind]) -> Kind:
-    if not isinstance(given, kind):
-        raise InputError(f"This plots a privgame.{kind.__name__}, not {type(given).__name__}.")
-    return given
-
-
 def check_picture(path: Path, *keeping: PathLike | None) -> None:
     check_destination(path, *keeping)
     if path.suffix.lower().removeprefix(".") not in FigureCanvasBase.get_supported_filetypes():
         raise InputError(f"Cannot tell the format of {path}: end it in .png, .svg or .pdf.")
 
 
-def save_figure(figure: Figure, path: PathLike) -> None:
-    with replacing(path) as scratch:
+def save_figure(figure: Figure, path: PathLike, *, private: bool = True) -> None:
+    with replacing(path, private=private) as scratch:
         try:
             figure.savefig(scratch, dpi=150)
         except RuntimeError as error:  # Some formats need another program, as PGF needs TeX.

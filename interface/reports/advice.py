@@ -1,21 +1,30 @@
 """What a policy says, why, and what it gains: the facts that the report puts into words."""
 
+import shlex
+from collections.abc import Hashable
 from typing import NamedTuple
 
 import numpy as np
 
+from privgame.api.solving import solve_stage
 from privgame.models.checks import Floats
 from privgame.models.context.policy import Policy
+from privgame.models.context.stage import Stage
 from privgame.models.errors import PrivgameError
 from privgame.models.markov import discounted_sum
 from privgame.models.maxmin.results import Mixture, mean_release
+from privgame.models.observer.signals import exposures
 from privgame.plots.heat import context_grades
+from privgame.reports.closing import closing
+from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.problem import problem_of
 from privgame.validation.checks.evaluating import evaluate
 
 _NEGLIGIBLE = 1e-6
 _ROUNDING = 1e-9
 _EXPECTED, _LEADING = 0.5, 0.3
+_MOST_ROWS = 200
+_MOST_SENSOR_COLUMNS = 8
 _KINDS = ("nothing", "little", "random", "much", "everything")
 
 
@@ -24,6 +33,7 @@ class State(NamedTuple):
 
     `visits` counts its steps in the trace, if the chain was fitted to one. It is `expected` if
     the user is there so often that it is the adversary's first guess without any data.
+    `reason` says why it has its price, or that it would be silent at any price.
     """
 
     context: str
@@ -33,7 +43,7 @@ class State(NamedTuple):
     visits: int | None
     expected: bool
     next_is_sensitive: float
-    leads_to_sensitive: bool
+    reason: str
     price: float
     draws: Mixture
     accuracies: list[float]
@@ -67,6 +77,28 @@ class Baseline(NamedTuple):
     obstacle: str = ""
 
 
+class Advice:
+    """A policy of the context game, in the paper's words."""
+
+    def __init__(self, policy: Policy) -> None:
+        game = policy.game
+        self.policy, self.states, self.closing = policy, states(policy), closing(policy)
+        self.groups, self.baselines = groups(self.states), baselines(policy)
+        self.rows = sorted(self.states, key=lambda s: (not s.sensitive, -s.share))[:_MOST_ROWS]
+        self.flag = "" if policy.user is None else f"--user {shlex.quote(policy.user)} "
+        self.sensors = policy.sensors if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else ()
+        """Those that have a column in the table. If they are too many, a heat map shows them."""
+        found = exposures(policy)
+        self.certain = [each for each in found if each.belief >= 1 - _ROUNDING]
+        """The sensitive contexts that one look identifies."""
+        self.exposures = sorted(found, key=lambda e: (e not in self.certain, e.prior - e.belief))
+        self.rank = (not self.certain, min((e.prior - e.belief for e in found), default=1.0))
+        """Lowest for the user who is most exposed."""
+        own = ((name, game.stages[game.chain.index(name)].key) for name in game.by_context)
+        self.rules: Hashable = game.stage.key, frozenset(own)
+        """Equal for users whose stages one description serves."""
+
+
 def states(policy: Policy) -> list[State]:
     game, chain = policy.game, policy.game.chain
     grades = context_grades(game)
@@ -84,6 +116,15 @@ def states(policy: Policy) -> list[State]:
         ends = {"nothing": accuracy, "everything": 1 - accuracy}
         part = "little" if accuracy < (stage.quality.inflection or 0.5) else "much"
         kind = next((name for name, distance in ends.items() if distance < _NEGLIGIBLE), part)
+        price = float(policy.prices[context, column])
+        if kind == "nothing" and stage.extensions and not policy.lacks_code and _is_mute(stage):
+            reason = "mute"
+        elif sensitive[context]:
+            reason = "sensitive" if price > _ROUNDING else "unpriced"
+        elif price > _ROUNDING:
+            reason = "leads" if visits[context] > usual + _ROUNDING else "rules out"
+        else:
+            reason = "free"
         return State(
             chain.contexts[context],
             bool(column),
@@ -92,8 +133,8 @@ def states(policy: Policy) -> list[State]:
             None if chain.visits is None else int(chain.visits[context]),
             bool(chain.prior[context] >= frequent),
             float(upcoming[context]),
-            bool(visits[context] > usual + _ROUNDING),
-            float(policy.prices[context, column]),
+            reason,
+            price,
             draws,
             [stage.accuracy(each.release) for each in draws],
             stage.leak_against(release, policy.attacks[context, column]),
@@ -104,6 +145,12 @@ def states(policy: Policy) -> list[State]:
     return [
         state(c, column) for c, column in np.ndindex(game.shape) if game.escalation or not column
     ]
+
+
+@per_stage
+def _is_mute(stage: Stage) -> bool:
+    """Whether its limits or costs leave nothing worth releasing, even if leaks are free."""
+    return solve_stage(stage.at_price(0.0)).accuracy < _NEGLIGIBLE
 
 
 def groups(listed: list[State]) -> list[Group]:

@@ -1,4 +1,4 @@
-"""A Pyomo model's expressions as mathematics, in the symbols that its `doc` strings give.
+"""A Pyomo model's components as mathematics, in the symbols that its `doc` strings give.
 
 Pyomo's own `latex_printer` has no plain text, and puts index names into LaTeX unescaped.
 """
@@ -6,7 +6,7 @@ Pyomo's own `latex_printer` has no plain text, and puts index names into LaTeX u
 import math
 import random
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
@@ -18,33 +18,13 @@ from pyomo.core.expr.template_expr import (
 )
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
-from privgame.reports.typesetting import SYMBOLS, Math
+from privgame.reports.formulas import written
+from privgame.reports.typesetting import SYMBOLS, Math, filled, joined, number
 
-_SUM, _PRODUCT, _ATOM = range(3)
 _SIMPLE_NAME = re.compile(r"[A-Za-z0-9_.]{1,30}")
 _SYMBOL_AND_MEANING = re.compile(rf"([A-Za-z]{{1,4}}|[{''.join(SYMBOLS)}]): (.*)", re.DOTALL)
 _INDEX_LETTERS = "ijklmn"
-_MOST_TERMS = 60
 _AT_MOST, _AT_LEAST, _EQUALS = Math(" ≤ ", r" \le "), Math(" ≥ ", r" \ge "), Math(" = ", " = ")
-
-
-def filled(text: str, latex: str, *parts: Math) -> Math:
-    """Put parts into a pair of templates, at each %s."""
-    return Math(text % tuple(each.text for each in parts), latex % tuple(p.latex for p in parts))
-
-
-def joined(separator: Math, parts: Iterable[Math]) -> Math:
-    listed = list(parts)
-    return Math(
-        separator.text.join(each.text for each in listed),
-        separator.latex.join(each.latex for each in listed),
-    )
-
-
-def number(value: float) -> Math:
-    text = f"{value + 0:.6g}"
-    latex = re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", text).replace("inf", r"\infty")
-    return Math(text.replace("inf", "∞"), latex)
 
 
 class Algebra:
@@ -127,10 +107,10 @@ class Algebra:
     ) -> Math:
         if component.ctype is pyo.Expression:
             symbol = _subscripted(self._symbols[component.name], index)
-            return joined(_EQUALS, [symbol, self._operand(expression)])
+            return joined(_EQUALS, [symbol, self._written(expression)])
         if component.ctype is pyo.Objective:
-            return self._operand(expression)
-        sides = [self._operand(side) for side in expression.args]
+            return self._written(expression)
+        sides = [self._written(side) for side in expression.args]
         if isinstance(expression, nodes.EqualityExpression):
             return joined(_EQUALS, sides)
         # Pyomo stores a ≥ b as b ≤ a.
@@ -138,59 +118,22 @@ class Algebra:
             return joined(_AT_LEAST, sides[::-1])
         return joined(_AT_MOST, sides)
 
-    def _operand(self, node: Expression, context: int = _SUM) -> Math:
-        """A node, in brackets if it binds more loosely than its surroundings."""
-        formula, binding = self._formula(node)
-        return formula if binding >= context else filled("(%s)", "(%s)", formula)
+    def _written(self, node: Expression) -> Math:
+        return written(node, self._leaf)
 
-    def _formula(self, node: Expression) -> tuple[Math, int]:
-        if not hasattr(node, "is_component_type"):
-            return number(node), _ATOM if node >= 0 else _SUM
+    def _leaf(self, node: Expression) -> Math | None:
+        """What only this model can name: its components, free indices, and sums over sets."""
         if node.is_component_type():
-            return self._entry(node.parent_component(), self._members(node.index())), _ATOM
+            return self._entry(node.parent_component(), self._members(node.index()))
         if isinstance(node, nodes.IndexTemplate):
-            return self._letter(node), _ATOM
+            return self._letter(node)
         if isinstance(node, nodes.GetItemExpression):
-            return self._entry(node.args[0], [*map(self._operand, node.args[1:])]), _ATOM
+            return self._entry(node.args[0], [*map(self._written, node.args[1:])])
         if isinstance(node, nodes.TemplateSumExpression):
             ranges = self._ranges([each for group in node.template_iters() for each in group])
-            term = self._operand(node.template_args()[0], _PRODUCT)
-            return filled("Σ(%s) %s", r"\sum_{%s} %s", ranges, term), _SUM
-        if isinstance(node, nodes.SumExpression | nodes.NPV_SumExpression):
-            return self._sum(node.args), _SUM
-        if isinstance(node, nodes.NegationExpression):
-            return filled("-%s", "-%s", self._operand(node.args[0], _PRODUCT)), _SUM
-        if isinstance(node, nodes.ProductExpression):
-            return self._product(*node.args)
-        if isinstance(node, nodes.DivisionExpression):
-            top, bottom = node.args
-            text = f"{self._operand(top, _PRODUCT).text} / {self._operand(bottom, _ATOM).text}"
-            latex = filled("%s%s", r"\dfrac{%s}{%s}", *map(self._operand, node.args)).latex
-            return Math(text, latex), _PRODUCT
-        if isinstance(node, nodes.PowExpression):
-            base, power = (self._operand(each, _ATOM) for each in node.args)
-            return filled("%s^%s", "{%s}^{%s}", base, power), _PRODUCT
-        if not node.is_expression_type():
-            return self._formula(pyo.value(node))
-        arguments = joined(Math(", ", ", "), map(self._operand, node.args))
-        return filled("%s(%s)", "%s(%s)", self.member(node.getname()), arguments), _ATOM
-
-    def _sum(self, terms: Sequence[Expression]) -> Math:
-        shown = [self._operand(term) for term in terms[:_MOST_TERMS]]
-        if rest := len(terms) - len(shown):
-            shown.append(Math(f"… ({rest} more terms)", rf"\dots \text{{ ({rest} more terms)}}"))
-        text, latex = joined(Math(" + ", " + "), shown)
-        return Math(text.replace("+ -", "- "), latex.replace("+ -", "- "))
-
-    def _product(self, left: Expression, right: Expression) -> tuple[Math, int]:
-        second = self._operand(right, _PRODUCT)
-        if isinstance(left, int | float) and abs(left) == 1:
-            return (second, _PRODUCT) if left == 1 else (filled("-%s", "-%s", second), _SUM)
-        # A minus sign in front of the first factor may stand in front of the whole product.
-        negative = _starts_with_minus(left)
-        first = self._operand(left, _SUM if negative else _PRODUCT)
-        latex = r"%s \cdot %s" if second.latex[0].isdigit() else r"%s\,%s"
-        return filled("%s·%s", latex, first, second), _SUM if negative else _PRODUCT
+            term = written(node.template_args()[0], self._leaf, as_factor=True)
+            return filled("Σ(%s) %s", r"\sum_{%s} %s", ranges, term)
+        return None
 
     def _entry(self, component: Component, index: Sequence[Math]) -> Math:
         self.used.add(component.name)
@@ -223,14 +166,6 @@ class Algebra:
         if isinstance(members, pyo.SetOf) or len(factors := list(members.subsets())) == 1:
             return filled("{%s}", r"\{%s\}", joined(Math(", ", ", "), map(self.member, members)))
         return joined(Math(" × ", r" \times "), map(self._set, factors))
-
-
-def _starts_with_minus(node: Expression) -> bool:
-    if isinstance(node, nodes.ProductExpression):
-        return _starts_with_minus(node.args[0])
-    return isinstance(node, nodes.NegationExpression) or (
-        isinstance(node, int | float) and node < 0
-    )
 
 
 def _symbolic(component: Component) -> Component:

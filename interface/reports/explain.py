@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import replace
+from functools import singledispatch
 
 from pyomo.core.expr import UnaryFunctionExpression
 
@@ -13,19 +14,17 @@ from privgame.models.checks import one_of
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.curves import Sigmoid
-from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.stage import BaseStage
 from privgame.reports.algebra import Algebra
 from privgame.reports.bellman import game_sections
 from privgame.reports.guard_step import guard_step
 from privgame.reports.model_tables import program_sections
 from privgame.reports.steps import search_sections, solve_sections
-from privgame.reports.typesetting import FORMATS, Line, Section, Table
+from privgame.reports.typesetting import FORMATS, Section, figures
 from privgame.solvers.observer.guard import Guard
 from privgame.solvers.shared import exclusively
 from privgame.solvers.stage.problem import problem_of
 
-_MOST_MOVES = 40
 _TITLES = {
     "limited": "The online game against an adversary of limited power",
     "unlimited": "The online game against an adversary of unlimited power",
@@ -35,17 +34,23 @@ _SOURCE = (
     "Numbers in brackets are the equations of Wang and Zhang, Privacy Preservation for Context "
     "Sensing on Smartphone."
 )
+_UNATTACKED = " At this price the adversary does not attack, so C is 0."
 _OWN_CURVE = ", at most your own curve at g, which is code and has no formula here"
 _AS_DECLARED = (
     "This is the model as it was read. Parameters and fixed variables have become numbers, like "
-    "terms are collected, and bounds that the rows imply are filled in. A sigmoid that works "
-    "against the user is written as σ(a) = 1 − σ(−a)."
+    "terms are collected, and bounds that the rows imply are filled in. Each curved term is in "
+    "its standard spelling; for example, a sigmoid that works against the user is 1 − σ(−a)."
 )
 _DUALITY = (
     "Once the user has chosen, the adversary solves a linear program, with each of its variables "
     "counted from its lower bound. The dual of that program has a multiplier for each of the "
     "adversary's rows and upper bounds, and a row for each of its variables. Both have the same "
     "optimum, and the dual's aim is the user's own, so one program holds both players."
+)
+_TANGENTS = (
+    "A term that is convex in the adversary's variables is the highest of its tangents there. So "
+    "the user also picks a tangent, by the point t where it touches and by its slope g, and the "
+    "adversary meets a payoff that is linear in its own variables."
 )
 _MIXING = (
     "The user may randomise, and the adversary knows the chances but does not see the draw. No "
@@ -91,10 +96,11 @@ def explain(
     if not isinstance(stage, OverTime):
         return FORMATS[format](_stage_sections(stage_of(stage, state), form, steps))
     sections = []
-    for equation, played in game_sections(stage, state, solving=steps):
-        sections.append(equation)
-        if played is not None:
-            sections += _stage_sections(stage_of(played), _fitting(played, form), steps)
+    for part in game_sections(stage, state, solving=steps):
+        if isinstance(part, Section):
+            sections.append(part)
+        else:
+            sections += _stage_sections(stage_of(part), _fitting(part, form), steps)
     return FORMATS[format](sections)
 
 
@@ -152,44 +158,40 @@ def _opening(stage: Stage, name: str, by_sets: bool) -> Section:
             "For a fixed release the adversary solves a linear program. Its dual is a minimum that "
             "the user wants small too, so one program holds both players."
         )
-    unattacked = " At this price the adversary does not attack, so C is 0." * (stage.price < 0)
-    return Section(_TITLES[name], [method + unattacked, _SOURCE])
+    return Section(_TITLES[name], [method + _UNATTACKED * (stage.price < 0), _SOURCE])
 
 
+@singledispatch
 def _both_players(stage: BaseStage) -> list[Section]:
-    if isinstance(stage, DeclaredStage):
-        model, adversary = programs.players(stage)
-        opening = Section("The stage as declared", [_AS_DECLARED])
-        return [opening, *program_sections(Algebra(model), adversary), *_moves(stage)]
+    model, adversary = programs.players(stage)
+    tables = program_sections(Algebra(model), adversary)
+    if moves := [(k, repr(move)) for k, move in enumerate(getattr(stage, "moves", ()), 1)]:
+        tables.append(Section("Moves", [figures(["move", "next state"], moves)]))
+    return [Section("The stage as declared", [_AS_DECLARED]), *tables]
+
+
+@_both_players.register
+def _(stage: Stage) -> list[Section]:
     model, adversary = programs.players(stage.replace(quality=None))
     if _has_own_curve(stage):
-        _with_own_curve(model)
+        for name in ("steepness", "threshold"):
+            model.del_component(name)
+        model.quality.expr = UnaryFunctionExpression((model.accuracy,), "curve", float)
+        model.quality.doc = "q: the quality of service, from your own curve, which is code"
     about = f"The user chooses a release, and an {stage.adversary} adversary answers it."
-    about += " At this price the adversary does not attack, so C is 0." * (stage.price < 0)
+    about += _UNATTACKED * (stage.price < 0)
     opening = Section("The stage game, with both players", [about, _SOURCE])
     return [opening, *program_sections(Algebra(model), adversary)]
-
-
-def _with_own_curve(model: Model) -> None:
-    for name in ("steepness", "threshold"):
-        model.del_component(name)
-    model.quality.expr = UnaryFunctionExpression((model.accuracy,), "curve", float)
-    model.quality.doc = "q: the quality of service, from your own curve, which is code"
-
-
-def _moves(stage: DeclaredStage) -> list[Section]:
-    rows: list[list[Line]] = [[str(k), repr(move)] for k, move in enumerate(stage.moves, 1)]
-    if len(rows) > _MOST_MOVES:
-        rows[_MOST_MOVES:] = [["…", f"and {len(rows) - _MOST_MOVES:,} more"]]
-    return [Section("Moves", [Table(["move", "next state"], rows)])] if rows else []
 
 
 def _derived_dual(stage: BaseStage) -> list[Section]:
     dual, form = programs.derived_dual(stage), problem_of(stage).form
     about = [_DUALITY if len(form.adversary) else "There is no adversary to remove."]
+    if form.attack_arguments is not None:
+        about.insert(0, _TANGENTS)
     if any((row_units(player) != 1).any() for player in (form.user, form.adversary)):
         about.append("Rows with very large or small numbers were first divided by a power of ten.")
-    if isinstance(stage, DeclaredStage) and stage.sense < 0:
+    if stage.sense < 0:
         about.append(
             "This user minimises. The dual is derived from the negative of the objective, which "
             "the user maximises, and its own objective is then negated again."

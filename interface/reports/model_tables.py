@@ -8,8 +8,8 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Component
-from privgame.reports.algebra import Algebra, filled, joined, number
-from privgame.reports.typesetting import Line, Math, Section, Table, prose
+from privgame.reports.algebra import Algebra
+from privgame.reports.typesetting import Line, Math, Section, Table, filled, joined, number, prose
 
 _MOST_VALUES = 12
 _MOST_ROWS = 40

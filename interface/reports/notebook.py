@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Sequence
 from functools import singledispatch
 
-import numpy as np
-
 from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
 from privgame.models.context.stage import ContextResult, Stage
@@ -13,13 +11,14 @@ from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.stage import StageResult
+from privgame.reports.digits import bound, fixed
 from privgame.reports.markup import escaped, table
-from privgame.reports.previews import action_tables, preview, summary
+from privgame.reports.previews import action_tables, is_small, preview, summary
+from privgame.reports.typesetting import figures
 from privgame.validation.checks.evaluating import Evaluation
 
 _MOST_ROWS = 50
 _MOST_STAGES = 8
-_MOST_ENTRIES = 1_000
 _MOST_SENSOR_COLUMNS = 8
 
 
@@ -48,7 +47,8 @@ def _game(game: Game) -> str:
         if getattr(game, name)
     ]
     settings = ", ".join([rf"discount $\gamma = {game.discount:g}$", omega, *extras])
-    columns: dict[str, Iterable[object]] = {"context": _marked(game), "prior": game.chain.prior}
+    names = [name + " (sensitive)" * (name in game.sensitive) for name in game.contexts]
+    columns: dict[str, Iterable[object]] = {"context": names, "prior": game.chain.prior}
     if any(grade != 1 for grade in game.grades):
         grades = dict(zip(game.sensitive, game.grades, strict=True))
         columns["grade"] = [grades.get(name, 0.0) for name in game.contexts]
@@ -57,7 +57,7 @@ def _game(game: Game) -> str:
     others = " in the other contexts" * bool(own)
     return _paragraphs(
         f"**Context game** against {_adversary(game.stage)}: {settings}",
-        _numbers(list(columns), list(zip(*columns.values(), strict=True))),
+        _table(list(columns), list(zip(*columns.values(), strict=True))),
         *(
             _paragraphs(f"In **{escaped(name)}**, against {_adversary(stage)}:", _posed(stage, "C"))
             for name, stage in own[:_MOST_STAGES]
@@ -69,120 +69,96 @@ def _game(game: Game) -> str:
 
 
 @markdown.register
-def _result(result: ContextResult) -> str:
-    stage, draws = result.stage, result.draws
-    bound = "no bound" if result.upper_bound is None else f"upper bound {result.upper_bound:.7f}"
-    releases = [
-        f"release, chance {draw.probability:.4f}" if stage.mixed else "release $x$"
-        for draw in draws
-    ]
-    columns = (stage.weights, *(draw.release for draw in draws), result.attack)
-    return _paragraphs(
-        f"**Value {result.value:.7f}**, {bound}: {result.status}, by {escaped(result.solver)}. "
-        f"Accuracy {result.accuracy:.4f}, leak {result.leak:.4f}.",
-        _numbers(
-            ["sensor", r"weight $\kappa$", *releases, "attack $y$"],
-            list(zip(map(escaped, stage.sensors), *columns, strict=True)),
-        ),
-    )
-
-
-@markdown.register
-def _policy(policy: Policy) -> str:
-    game = policy.game
-    mixed = "mixed" in game.extensions
-    by_breach = bool(game.carryover or game.escalation)
-    shown = len(policy.sensors) if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else 0
-    names = _marked(game)
-    rows = [
-        [
-            names[context],
-            *["yes" if column else "no"] * by_breach,
-            policy.prices[context, column],
-            *[chance] * mixed,
-            *release[:shown],
-            game.stages[context].accuracy(release),
-            policy.values[context, column],
-        ]
-        for context, column in np.ndindex(game.shape)
-        if by_breach or not column
-        for chance, release in policy.plays[context][column]
-    ]
-    whose = "" if policy.user is None else f" for {escaped(policy.user)}"
-    bound = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
-    state = ["context", *["breached"] * by_breach, "price", *["chance"] * mixed]
-    return _paragraphs(
-        f"**Policy{whose}: value {policy.value:.7f}**, {bound}: {policy.status}, "
-        f"by {escaped(policy.solver)}.",
-        _numbers([*state, *map(escaped, policy.sensors[:shown]), "accuracy", "value"], rows),
-    )
-
-
-@markdown.register
-def _solution(solution: Solution | Evaluation) -> str:
-    return markdown(solution.policy)
-
-
-@markdown.register
 def _declared(stage: DeclaredStage) -> str:
     from privgame.reports.explain import explain
 
-    form = stage.form
-    matrices = (form.user.matrix, form.adversary.matrix, *(p.xy for p in (form.base, *form.priced)))
-    if len(form.user) + len(form.adversary) + sum(map(len, matrices)) > _MOST_ENTRIES:
+    if not is_small(stage):
         return f"{escaped(repr(stage))}. It is large, so only `privgame.explain` writes it out."
     return explain(stage, "maxmin", format="markdown")
 
 
 @markdown.register
-def _declared_result(result: StageResult) -> str:
-    side = "upper" if result.stage.sense > 0 else "lower"
-    bound = "no bound" if result.bound is None else f"{side} bound {result.bound:.7f}"
-    return _paragraphs(
-        f"**Value {result.value:.7f}**, {bound}: {result.status}, by {escaped(result.solver)}.",
-        *(
-            _numbers(headings, [(escaped(name), *rest) for name, *rest in rows])
-            for headings, rows in action_tables(result)
-        ),
-    )
-
-
-@markdown.register
-def _stochastic_game(game: MarkovGame) -> str:
-    stages = [game.dynamics.stage(index) for index in range(len(game.states))[:_MOST_ROWS]]
+def _markov_game(game: MarkovGame) -> str:
     rows = [
-        [
-            escaped(str(state)),
-            *(f"{len(part):,}" for part in (s.form.user, s.form.adversary, s.form.terms, s.moves)),
-        ]
-        for state, s in zip(game.states, stages, strict=False)
+        (state, *map(len, game.dynamics.names(index)), len(game.dynamics.stage(index).prices))
+        for index, state in enumerate(game.states[:_MOST_ROWS])
     ]
     return _paragraphs(
         f"**Stochastic game**: {escaped(summary(game))}",
         escaped(game.doubt or ""),
-        table(["state", "user's variables", "adversary's variables", "sigmoids", "moves"], rows),
+        _table(["state", "user's variables", "adversary's variables", "moves"], rows),
         _more(len(game.states) - len(rows), "states"),
     )
 
 
 @markdown.register
-def _stochastic_policy(policy: MarkovPolicy) -> str:
-    shown = preview(policy, _MOST_ROWS)
-    bound = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
-    rows = [
-        [
-            each if isinstance(each, float) else escaped("" if each is None else str(each))
-            for each in row
-        ]
-        for row in shown.rows
-    ]
+def _result(result: StageResult) -> str:
+    sense = result.stage.sense
+    side = f"{'upper' if sense > 0 else 'lower'} bound {bound(result.bound, sense)}"
     return _paragraphs(
-        f"**Policy: value {policy.value:.7f}**, {bound}: {policy.status}, "
-        f"by {escaped(policy.solver)}. {escaped(summary(policy.game))}",
-        _numbers(list(map(escaped, shown.headings)), rows),
+        f"**Value {fixed(result.value, 7)}**, {'no bound' if result.bound is None else side}: "
+        f"{result.status}, by {escaped(result.solver)}.",
+        *_actions(result),
+    )
+
+
+@singledispatch
+def _actions(result: StageResult) -> list[str]:
+    return [_table(*each) for each in action_tables(result)]
+
+
+@_actions.register
+def _(result: ContextResult) -> list[str]:
+    stage, draws = result.stage, result.draws
+    releases = [f"release, chance {p:.4f}" if stage.mixed else "release $x$" for p, _ in draws]
+    columns = (stage.sensors, stage.weights, *(draw.release for draw in draws), result.attack)
+    headings = ["sensor", r"weight $\kappa$", *releases, "attack $y$"]
+    return [
+        f"Accuracy {result.accuracy:.4f}, leak {result.leak:.4f}.",
+        _table(headings, list(zip(*columns, strict=True))),
+    ]
+
+
+@markdown.register
+def _solution(solution: Solution | Evaluation) -> str:  # type: ignore[type-arg]
+    return markdown(solution.policy)
+
+
+@markdown.register
+def _policy(policy: MarkovPolicy) -> str:
+    whose = "" if policy.user is None else f" for {escaped(policy.user)}"
+    error = "no bound" if policy.error_bound is None else f"error bound {policy.error_bound:.1e}"
+    return _paragraphs(
+        f"**Policy{whose}: value {fixed(policy.value, 7)}**, {error}: {policy.status}, "
+        f"by {escaped(policy.solver)}.",
+        *_decisions(policy),
+    )
+
+
+@singledispatch
+def _decisions(policy: MarkovPolicy) -> list[str]:
+    shown = preview(policy, _MOST_ROWS)
+    return [
+        escaped(summary(policy.game)),
+        _table([*map(escaped, shown.headings)], shown.rows),
         _more(shown.more_rows, "rows"),
         _more(shown.more_variables, "variables"),
-    )
+    ]
+
+
+@_decisions.register
+def _(policy: Policy) -> list[str]:
+    game, frame = policy.game, policy.to_frame()
+    by_breach = bool(game.carryover or game.escalation)
+    frame = frame[frame["breached"].ne(True) | by_breach]
+    frame["context"] = [
+        name + " (sensitive)" * (name in game.sensitive) for name in frame["context"]
+    ]
+    sensors = policy.sensors if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else ()
+    first = ["context", *["breached"] * by_breach, "price", *["probability"] * policy.randomises]
+    last = ["accuracy", "value"]
+    rows = frame[[*first, *(f"release_{name}" for name in sensors), *last]].to_numpy().tolist()
+    return [_table([*first, *map(escaped, sensors), *last], rows)]
 
 
 def _adversary(stage: Stage) -> str:
@@ -216,7 +192,7 @@ def _program(stage: Stage, price: str) -> str:
 
 def _sensors(stage: Stage) -> str:
     columns: dict[str, Iterable[object]] = {
-        "sensor": map(escaped, stage.sensors),
+        "sensor": stage.sensors,
         r"weight $\kappa$": stage.weights,
     }
     for heading, values in (
@@ -234,7 +210,7 @@ def _sensors(stage: Stage) -> str:
             "any" if row is None else ", ".join(f"{level:g}" for level in row)
             for row in stage.levels
         ]
-    return _numbers(list(columns), list(zip(*columns.values(), strict=True)))
+    return _table(list(columns), list(zip(*columns.values(), strict=True)))
 
 
 def _restrictions(stage: Stage) -> str:
@@ -246,17 +222,10 @@ def _restrictions(stage: Stage) -> str:
     return f"Subject to {'; '.join(parts)}." if parts else ""
 
 
-def _marked(game: Game) -> list[str]:
-    sensitive = set(game.sensitive)
-    return [escaped(name) + " *(sensitive)*" * (name in sensitive) for name in game.contexts]
-
-
-def _numbers(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
-    cells = [
-        [each if isinstance(each, str) else f"{each:.4f}" for each in row]
-        for row in rows[:_MOST_ROWS]
-    ]
-    return _paragraphs(table(headings, cells), _more(len(rows) - _MOST_ROWS, "rows"))
+def _table(headings: Sequence[str], rows: Sequence[Sequence[object]]) -> str:
+    """The headings are Markdown already."""
+    cells = figures(headings, rows, _MOST_ROWS).rows
+    return table(headings, ([escaped(str(each)) for each in row] for row in cells))
 
 
 def _more(count: int, noun: str) -> str:

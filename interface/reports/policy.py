@@ -1,132 +1,133 @@
-"""The HTML report of `solve --report`: for each user, what to release, why, and how surely."""
+"""The HTML report of `solve --report`: what to play, how surely, and from which inputs."""
 
-import shlex
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import singledispatch
 
-from matplotlib.axes import Axes
-
+from privgame.api.solving import solve
 from privgame.inputs.paths import PathLike
-from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
-from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, SolverError
-from privgame.models.maxmin.policy import Solution
-from privgame.models.observer.signals import Exposure, exposures
+from privgame.models.maxmin.game import MarkovGame
+from privgame.models.maxmin.policy import MarkovPolicy, Solution
+from privgame.models.maxmin.stage import BaseStage, StageResult
+from privgame.models.observer.signals import NOTABLE_RISE
 from privgame.plots import chains, games, stages
-from privgame.plots.style import figure_of
-from privgame.reports import advice
-from privgame.reports.closing import Closing, closing
-from privgame.reports.html import embedded, render
+from privgame.reports import previews
+from privgame.reports.advice import Advice
+from privgame.reports.html import picture, render
+from privgame.reports.typesetting import Table, figures
 from privgame.saved.writing import check_destination, write_text
+from privgame.solvers.game.once import as_policy
+
+Reported = BaseStage | MarkovGame | StageResult | MarkovPolicy | Solution[MarkovPolicy]
 
 # These keep the page small enough for a browser, whatever was solved.
 _MOST_USERS_DRAWN = 100
 _MOST_STAGES_DRAWN = 4
 _MOST_SENSORS_TRACED = 50
 _MOST_ROWS = 200
-_MOST_SENSOR_COLUMNS = 8
-_MOST_CONTEXTS_DRAWN = 10  # These fit across a phone.
+_MOST_STATES_DRAWN = 10  # These fit across a phone.
 
 
 @dataclass
-class _User:
-    """What the template is told about one policy."""
+class _Entry:
+    """What the template is told about one policy. The context game's has `advice`."""
 
-    policy: Policy
-    states: list[advice.State]
-    rows: list[advice.State]
-    groups: list[advice.Group]
-    baselines: list[advice.Baseline]
-    closing: Closing | None
-    exposures: list[Exposure]
-    """The largest rise in belief first."""
-    flag: str
-    """The flag that picks this user on the command line."""
-    sensors: tuple[str, ...]
-    """Those that have a column in the table. If they are too many, `maps` shows them instead."""
-    maps: list[str]
-    chain: str | None
+    policy: MarkovPolicy
+    advice: Advice | None = None
+    tables: list[Table] = field(default_factory=list)
+    left_out: bool = False
+    program: list[str] = field(default_factory=list)
+    maps: list[str] = field(default_factory=list)
+    chain: str | None = None
     price_paths: list[tuple[list[str], str]] = field(default_factory=list)
     """Each stage's picture, with its contexts if `by_context` gave it to them."""
 
 
 def write_report(
-    policies: Policy | Solution | Iterable[Policy | Solution],
+    policies: Reported | Iterable[Reported],
     path: PathLike,
     *,
     source: str | None = None,
+    inputs: Mapping[str, object] | None = None,
 ) -> None:
-    """Write one self-contained HTML page about one solved game or many. It needs no network.
+    """Write one self-contained HTML page about solved stages or games. It needs no network.
 
-    `source` is the name of the trace or scenario, for the page to show.
+    `policies` is a result, a policy or a solution, or a list of them. A stage or a game is solved
+    first. The page records `source`, the name of the trace or scenario, and `inputs`, the keywords
+    with which the trace was read, such as `slot` and `max_silence`.
     """
     given = list(policies) if isinstance(policies, Iterable) else [policies]
-    listed = [each.policy if isinstance(each, Solution) else each for each in given]
-    if not listed or not all(isinstance(each, Policy) for each in listed):
-        raise InputError("A report needs a privgame.Policy or Solution, or a list of them.")
+    if not given or not all(isinstance(each, _KINDS) for each in given):
+        raise InputError("A report needs a privgame stage or game, its answer, or a list of them.")
     check_destination(path)
     traced: set[Hashable] = set()
-    users = []
-    for place, policy in enumerate(listed):
-        user = _user(policy, drawn=place < _MOST_USERS_DRAWN)
-        # Users who share a stage game share its picture, which stands with the first of them.
-        for stage, contexts in _distinct_stages(policy.game) if user.baselines else []:
-            if stage.key not in traced and len(traced) < _MOST_STAGES_DRAWN:
-                traced.add(stage.key)
-                if picture := _price_path(stage):
-                    user.price_paths.append((contexts, picture))
-        users.append(user)
-    shared = len({_rules(policy.game) for policy in listed}) == 1
+    entries = []
+    for place, each in enumerate(given):
+        answer = solve(each) if isinstance(each, BaseStage | MarkovGame) else each
+        answer = answer.policy if isinstance(answer, Solution) else answer
+        entries.append(_entry(answer, place < _MOST_USERS_DRAWN, traced))
+    advised = [each.advice for each in entries if each.advice]
+    all_advised = len(advised) == len(entries)
     page = render(
-        "policy.html", users=users, shared=shared, source=source, most_drawn=_MOST_USERS_DRAWN
+        "policy.html",
+        users=entries,
+        ranked=sorted(
+            enumerate(entries, 1), key=lambda e: e[1].advice.rank if e[1].advice else (2,)
+        ),
+        all_advised=all_advised,
+        shared=all_advised and len({each.rules for each in advised}) == 1,
+        source=source,
+        inputs=None if inputs is None else {k: v for k, v in inputs.items() if v is not None},
+        most_drawn=_MOST_USERS_DRAWN,
+        cut_off=NOTABLE_RISE,
     )
     write_text(path, page)
 
 
-def _user(policy: Policy, drawn: bool) -> _User:
-    states = advice.states(policy)
-    sensors = policy.sensors if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else ()
-    maps = [False, True][: 1 + bool(policy.game.escalation)] if drawn and not sensors else []
-    return _User(
-        policy,
-        states,
-        rows=sorted(states, key=lambda each: (not each.sensitive, -each.share))[:_MOST_ROWS],
-        groups=advice.groups(states),
-        baselines=advice.baselines(policy),
-        closing=closing(policy),
-        exposures=sorted(exposures(policy), key=lambda each: each.prior - each.belief),
-        flag="" if policy.user is None else f"--user {shlex.quote(policy.user)} ",
-        sensors=sensors,
-        maps=[_picture(games.policy_map(policy, breached=each)) for each in maps],
-        chain=_picture(chains.chain(policy.game, most=_MOST_CONTEXTS_DRAWN)) if drawn else None,
-    )
+_KINDS = (BaseStage, MarkovGame, StageResult, MarkovPolicy, Solution)
 
 
-def _distinct_stages(game: Game) -> list[tuple[Stage, list[str]]]:
-    """The usual stage comes first, and names no contexts."""
-    listed = [
-        (stage, [] if stage.key == game.stage.key else [game.contexts[each] for each in contexts])
-        for stage, contexts in game.stage_groups
-    ]
-    return sorted(listed, key=lambda each: bool(each[1]))
+@singledispatch
+def _entry(policy: MarkovPolicy, drawn: bool, traced: set[Hashable]) -> _Entry:
+    shown = previews.preview(policy, _MOST_ROWS)
+    entry = _Entry(policy, tables=[figures(shown.headings, shown.rows, _MOST_ROWS)])
+    entry.left_out = bool(shown.more_rows or shown.more_variables)
+    entry.program = _program(policy, policy.game.dynamics.stage(0))
+    if drawn and len(policy.game.states) > 1:
+        entry.maps = [picture(games.policy_map(policy))]
+        entry.chain = picture(chains.chain(policy, most=_MOST_STATES_DRAWN))
+    return entry
 
 
-def _rules(game: Game) -> Hashable:
-    """Equal for users whose stage games one description serves."""
-    own = ((name, game.stages[game.chain.index(name)].key) for name in game.by_context)
-    return game.stage.key, frozenset(own)
+@_entry.register
+def _(result: StageResult, drawn: bool, traced: set[Hashable]) -> _Entry:
+    tables = [figures(*each, _MOST_ROWS) for each in previews.action_tables(result)]
+    return _Entry(as_policy(result), tables=tables, program=_program(result, result.stage))
 
 
-def _price_path(stage: Stage) -> str | None:
-    """It takes about a hundred solves, at prices that the game itself may never have met."""
-    if stage.extensions and len(stage.weights) > _MOST_SENSORS_TRACED:
-        return None
-    try:
-        return _picture(stages.price_path(stage))
-    except SolverError:
-        return None
+@_entry.register
+def _(policy: Policy, drawn: bool, traced: set[Hashable]) -> _Entry:
+    game, entry = policy.game, _Entry(policy, advice := Advice(policy))
+    if drawn:
+        entry.chain = picture(chains.chain(game, most=_MOST_STATES_DRAWN))
+        columns = [] if advice.sensors else [False, True][: 1 + bool(game.escalation)]
+        entry.maps = [picture(games.policy_map(policy, breached=each)) for each in columns]
+    # Users who share a stage share its picture, which stands with the first of them.
+    for stage, contexts in sorted(game.stage_groups, key=lambda e: e[0].key != game.stage.key):
+        is_slow = stage.extensions and len(stage.weights) > _MOST_SENSORS_TRACED
+        if policy.lacks_code or is_slow or stage.key in traced or len(traced) >= _MOST_STAGES_DRAWN:
+            continue
+        traced.add(stage.key)
+        names = [game.contexts[each] for each in contexts if stage.key != game.stage.key]
+        with suppress(SolverError):  # It solves at prices that the game may never have met.
+            entry.price_paths.append((names, picture(stages.price_path(stage))))
+    return entry
 
 
-def _picture(ax: Axes) -> str:
-    return embedded(figure_of(ax))
+def _program(answer: MarkovPolicy | StageResult, stage: BaseStage) -> list[str]:
+    from privgame.reports.explain import explain
+
+    return explain(answer, "maxmin").splitlines() if previews.is_small(stage) else []

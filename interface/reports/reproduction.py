@@ -35,14 +35,15 @@ def write_reproduction(
 ) -> Path:
     """Write the figures and then the page, whose path is returned."""
     cohort, pictures = origin.cohort(len(study.measured)), {}
+    private = origin.source is not None
     for name, table in study.tables.items():
         figure = draw(name, table, cohort)
-        save_figure(figure, folder / f"{name}.png")
+        save_figure(figure, folder / f"{name}.png", private=private)
         pictures[name] = {game: embedded(each) for game, each in apart(name, table, figure).items()}
         if "user" in table:
             table = table.assign(user=table["user"].fillna("").map(spreadsheet_text))
         text = table.to_csv(index=False, float_format="%.9g", lineterminator="\n")
-        write_text(folder / f"{name}.csv", text)
+        write_text(folder / f"{name}.csv", text, private=private)
     replays = [
         (*key, Estimate.of(rows["predicted"]), Estimate.of(rows["replayed"]))
         for key, rows in study.select("replays").groupby(["game", "policy"], sort=False)
@@ -56,5 +57,5 @@ def write_reproduction(
         pictures=pictures,
         replays=replays,
     )
-    write_text(folder / "index.html", page)
+    write_text(folder / "index.html", page, private=private)
     return folder / "index.html"

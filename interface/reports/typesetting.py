@@ -6,12 +6,13 @@ In an outline a `str` is always text, and is escaped. Only a `Math` carries mark
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from privgame.models.wording import printable
 from privgame.reports import markup
+from privgame.reports.digits import fixed
 
 _WIDTH = 100
 _WIDEST_PADDED = 64
@@ -52,7 +53,8 @@ _LATEX_LETTER = re.compile(r"[ -~]|(?![ĦħĸĿŀŉŦŧ])[À-ž]")  # what the T
 _PREAMBLE = r"""\documentclass[10pt]{article}
 \usepackage[T1]{fontenc}
 \usepackage[margin=2cm]{geometry}
-\usepackage{amsmath, array, lmodern, longtable}
+\usepackage{amsmath, array, longtable}
+\IfFileExists{lmodern.sty}{\usepackage{lmodern}}{}
 \setlength{\parindent}{0pt}
 \setlength{\parskip}{6pt}
 \setlength{\LTleft}{0pt}
@@ -90,6 +92,36 @@ class _Markdown(str):
 
     def _repr_markdown_(self) -> str:
         return str(self)
+
+
+def filled(text: str, latex: str, *parts: Math) -> Math:
+    """Put parts into a pair of templates, at each %s."""
+    return Math(text % tuple(each.text for each in parts), latex % tuple(p.latex for p in parts))
+
+
+def joined(separator: Math, parts: Iterable[Math]) -> Math:
+    listed = list(parts)
+    return Math(
+        *(between.join(each[at] for each in listed) for at, between in enumerate(separator))
+    )
+
+
+def number(value: float) -> Math:
+    text = f"{value + 0:.6g}"
+    latex = re.sub(r"(.*)e\+?(-?)0*(\d+)", r"{\1 \\cdot 10^{\2\3}}", text)
+    return Math(text.replace("inf", "∞"), latex.replace("inf", r"\infty"))
+
+
+def figures(headings: Sequence[str], rows: Sequence[Sequence[object]], most: int = 40) -> Table:
+    """A table of labels and numbers, cut short if it is long."""
+    cells = [[*map(cell, row)] for row in rows[:most]]
+    if (rest := len(rows) - most) > 0:
+        cells.append([f"… and {rest:,} more rows", *[""] * (len(headings) - 1)])
+    return Table(headings, cells)
+
+
+def cell(entry: object) -> str:
+    return fixed(entry) if isinstance(entry, float) else "" if entry is None else str(entry)
 
 
 def prose(sentence: str) -> Line:
@@ -143,13 +175,13 @@ def as_markdown(sections: Sequence[Section]) -> str:
 FORMATS = {"text": as_text, "latex": as_latex, "markdown": as_markdown}
 
 
-def _joined(line: Line, text: Callable[[str], str], math: Callable[[Math], str]) -> str:
+def _set(line: Line, text: Callable[[str], str], math: Callable[[Math], str]) -> str:
     parts = line if isinstance(line, list) else [line]
     return "".join(math(part) if isinstance(part, Math) else text(part) for part in parts)
 
 
 def _text(line: Line) -> str:
-    return _joined(line, printable, lambda math: math.text)
+    return _set(line, printable, lambda math: math.text)
 
 
 def latex_text(text: str) -> str:
@@ -162,11 +194,11 @@ def latex_text(text: str) -> str:
 
 
 def _latex(line: Line) -> str:
-    return _joined(line, latex_text, lambda math: f"${math.latex}$")
+    return _set(line, latex_text, lambda math: f"${math.latex}$")
 
 
 def _markdown(line: Line) -> str:
-    return _joined(line, markup.escaped, lambda math: f"${math.latex}$")
+    return _set(line, markup.escaped, lambda math: f"${math.latex}$")
 
 
 def _text_table(table: Table) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -87,7 +87,7 @@ def price_path(stage: Stage, up_to: float | None = None) -> PricePath:
     solver = choose("auto", stage, prices=4 * _FIRST_PRICES)
 
     def at(price: float) -> ContextResult:
-        return solver.solve(stage.at_price(price))
+        return cast(ContextResult, solver.solve(stage.at_price(price)))
 
     def differ(first: ContextResult, second: ContextResult, by: float = _SMALLEST_JUMP) -> bool:
         if only_leaks_cost(stage):

@@ -13,11 +13,18 @@ CLAIMS = {claim.id: claim for claim in (*stage_claims.CLAIMS, *game_claims.CLAIM
 
 @dataclass(frozen=True)
 class Audited:
+    """One of the papers' claims, with what recomputing it found."""
+
     id: str
+    """Its short name, which `audit` takes."""
     statement: str
+    """The claim, in our words."""
     verdict: str
+    """Either "holds" or "fails". To hold is to survive the computation, which is no proof."""
     scope: str
+    """Where it was judged."""
     evidence: str
+    """The numbers, or a counterexample."""
 
 
 def chosen(ids: Sequence[str]) -> list[PaperClaim]:

@@ -60,9 +60,7 @@ class Payoffs:
 
 
 def _positive(differences: Floats) -> Verdict:
-    mean, low, high = Estimate.of(differences)
-    if math.isnan(low):
-        low = high = mean
+    _, low, high = Estimate.of(differences)
     if low > _NOISE:
         return Verdict.HOLDS
     return Verdict.FAILS if high <= _NOISE else Verdict.UNDECIDED
@@ -122,10 +120,11 @@ def _small(allowed: float) -> str:
 
 
 def fixed_is_flat(values: Payoffs) -> Judged:
-    span = np.ptp(values["fixed"].mean(axis=1))
+    means = (fixed := values["fixed"]).mean(axis=1)
+    spans = fixed[means.argmax()] - fixed[means.argmin()]
     allowed = _SMALL * abs(values["proposed"].mean())
-    evidence = f"Its mean payoff varies by {span:.3f}. {_small(allowed)}"
-    return _whether(span <= allowed), evidence
+    evidence = f"Its mean payoff varies by {Estimate.of(spans)}. {_small(allowed)}"
+    return _positive(allowed - spans), evidence
 
 
 def lead_shrinks(values: Payoffs) -> Judged:
@@ -209,9 +208,18 @@ def thousandfold(study: Study, game: str, rule: str) -> Judged:
 def switches(study: Study, game: str) -> Judged:
     rows = study.select("switches", game=game)
     full, nothing = Estimate.of(rows["full_up_to"]), Estimate.of(rows["nothing_from"])
-    matched = abs(full.mean - 0.25) <= _CLOSE and abs(nothing.mean - 0.87) <= _CLOSE
-    evidence = f"All is released up to a sensitivity of {full}, and nothing from {nothing}."
-    return _whether(matched), evidence
+    evidence = (
+        f"All is released up to a sensitivity of {full}, and nothing from {nothing}. We count an "
+        f"interval within {_CLOSE} of the paper's figure as a match."
+    )
+    return _every([_matches(full, 0.25), _matches(nothing, 0.87)]), evidence
+
+
+def _matches(found: Estimate, figure: float) -> Verdict:
+    if figure - _CLOSE <= found.low and found.high <= figure + _CLOSE:
+        return Verdict.HOLDS
+    clear = found.high < figure - _CLOSE or found.low > figure + _CLOSE
+    return Verdict.FAILS if clear else Verdict.UNDECIDED
 
 
 def never_rises(study: Study, game: str) -> Judged:

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator
+from typing import cast
 
 import numpy as np
 
@@ -25,7 +26,7 @@ _THREE = (0.5, 0.3, 0.2)
 
 
 def _solved(stage: Stage) -> ContextResult:
-    return BUILT_IN["highs"].solve(stage, GAP)
+    return cast(ContextResult, BUILT_IN["highs"].solve(stage, GAP))
 
 
 def _named(stage: Stage) -> str:

@@ -15,7 +15,7 @@ from privgame.validation.papers.experiments import (
     REGRET_RULE,
     UPDATE_RULES,
 )
-from privgame.validation.papers.findings import POLICIES, Finding, Judged, Payoffs
+from privgame.validation.papers.findings import POLICIES, Finding, Judged, Payoffs, Verdict
 from privgame.validation.papers.summaries import PAYOFF_FIGURES, Study
 
 _ADAPTIVE = ("proposed", "myopic")
@@ -28,13 +28,18 @@ class Statement(NamedTuple):
 
 
 def statements(study: Study) -> list[Statement]:
+    def finding(scope: str, judged: Judged) -> Finding:
+        if len(study.measured) > 1:
+            return Finding(scope, *judged)
+        return Finding(scope, Verdict.UNDECIDED, f"{judged[1]} One user cannot decide it.")
+
     def online(check: Callable[[Study, str], Judged], note: str = "") -> list[Finding]:
-        return [Finding(game + note, *check(study, game)) for game in ONLINE]
+        return [finding(game + note, check(study, game)) for game in ONLINE]
 
     def payoffs(figure: str, text: str, check: Callable[[Payoffs], Judged]) -> Statement:
         varied, offline = PAYOFF_FIGURES[figure]
         cases = [
-            Finding(f"{game}, {adversary}", *check(Payoffs(study, game, adversary, varied)))
+            finding(f"{game}, {adversary}", check(Payoffs(study, game, adversary, varied)))
             for game in ([OFFLINE] if offline else ONLINE)
             for adversary in (OWN_WORST, OPTIMUMS)
         ]
@@ -42,9 +47,9 @@ def statements(study: Study) -> list[Statement]:
 
     usual = f", {MAIN_RULES[0]}"
     gains = [
-        finding
+        each
         for rule in (*UPDATE_RULES, REGRET_RULE, ERROR_RULE)
-        for finding in online(partial(findings.thousandfold, rule=rule), f", {rule}")
+        for each in online(partial(findings.thousandfold, rule=rule), f", {rule}")
     ]
     adaptive_fall, all_fall = (
         partial(findings.fall, policies=_ADAPTIVE),

@@ -61,7 +61,7 @@ def _main(statement: Statement, game: str) -> Finding | None:
 
 
 def combined(verdicts: set[Verdict]) -> Verdict | None:
-    """A figure holds or fails only if all of its statements do."""
-    if {Verdict.HOLDS, Verdict.FAILS} <= verdicts:
-        return Verdict.PARTLY
+    """A figure holds only if all of its statements do, and one that fails is never overlooked."""
+    if Verdict.FAILS in verdicts:
+        return Verdict.PARTLY if Verdict.HOLDS in verdicts else Verdict.FAILS
     return Verdict.UNDECIDED if len(verdicts) > 1 else next(iter(verdicts), None)

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 import privgame as pg
 from privgame import plots
+from privgame.examples.gallery import battery, jamming
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -153,6 +154,31 @@ def test_tiny_chains_draw(matrix):
     assert plots.chain(pg.Chain(matrix))._repr_png_().startswith(b"\x89PNG")
 
 
+def pennies():
+    """In state 0 the user's first action leads to state 1, which pays nothing and stays."""
+    moves = np.zeros((2, 2, 2, 2))
+    moves[0, 0, :, 1] = moves[0, 1, :, 0] = moves[1, :, :, 1] = 1
+    return pg.StochasticGame.from_arrays([[[3, 0], [0, 1]], [[0, 0], [0, 0]]], moves, discount=1e-9)
+
+
+def test_a_game_from_arrays_is_drawn():
+    assert plots.policy_map(pennies()).collections[0].get_array()[0].tolist() == pytest.approx(
+        [0.25, 0.75]
+    )
+    assert {"stays 0.75", "0.25", "stays 1.00"} <= set(drawn_text(plots.chain(pennies())))
+    assert "error bound" in drawn_text(plots.convergence(pennies()))
+    # At the worth w the first row is (3 + w, w), and it wins outright from w = 1.
+    worths, chances = plots.price_path(pennies(), 4, move=1).lines[0].get_data()
+    assert chances[worths > 1.01] == pytest.approx(1)
+    assert chances[abs(worths + 1) < 1.9] == pytest.approx(0.25)
+
+
+def test_a_declared_game_with_a_horizon_is_drawn():
+    solved = pg.solve(battery.game(2, 3))
+    assert "x[gps]" in drawn_text(plots.policy_map(solved))
+    assert str(solved.policy.game.start) in drawn_text(plots.chain(solved))
+
+
 def test_loops_share_axes():
     game = game_of(4, escalation=1)
     plain = pg.solve(game, loop="value-iteration")
@@ -167,6 +193,13 @@ def test_loops_share_axes():
     ("draw", "message"),
     [
         (lambda: plots.convergence(pg.solve(game_of(4))), "value-iteration"),
+        (lambda: plots.convergence(jamming.build()), "DeclaredStage has none"),
+        (lambda: plots.convergence(battery.game(1, 2)), "horizon"),
+        (lambda: plots.chain(STAGE), "Stage has none"),
+        (lambda: plots.price_path(jamming.build()), "no moves"),
+        (lambda: plots.price_path(pennies(), move=7), "no move to 7"),
+        (lambda: plots.policy_map(pennies(), breached=True), "no breach"),
+        (lambda: plots.water_filling(jamming.build()), "water_filling draws the sensors"),
         (lambda: plots.payoff_curve(game_of(4)), "privgame.Stage, not Game"),
         (lambda: plots.quality_curve(STAGE, 0.8, 0.2), "high must be"),
         (lambda: plots.water_filling(STAGE.replace(levels=[0, 1]), 0.5), "levels"),

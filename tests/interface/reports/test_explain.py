@@ -51,7 +51,7 @@ def test_the_subsets_program_reads_as_the_paper_does():
         "g = Σ(i ∈ S) z_i [1]",
         "a_i·(z_i - χ) ≥ 0 for i ∈ S [21b]",
         "(1 - a_i)·(z_i - χ) ≤ 0 for i ∈ S [21c]",
-        "q ≤ 1 / (1 + exp(-θ·(g - η))) [6]",
+        "q ≤ 1/(1 + exp(-θ·(g - η))) [6]",
     ):
         assert row in text
 
@@ -120,7 +120,7 @@ def test_steps_list_every_set_and_the_winner():
     text = squeezed(pg.explain(pg.Stage({"a": 0.5, "b": 0.3, "c": 0.2}, 1), steps=True))
     assert "{a} 0.906" in text
     assert [text.count(word) for word in ("wins {b}", "loses")] == [1, 2]
-    assert "The best release earns 0.480954" in text
+    assert "best play gives 0.480954" in text
     assert "infeasible" in pg.explain(pg.Stage([0.8, 0.1, 0.1], 1, min_accuracy=0.5), steps=True)
 
 
@@ -149,7 +149,7 @@ def test_names_stay_text_in_markdown_and_in_a_terminal():
     [
         ((pg.Stage(),), {"format": "tex"}, "Did you mean"),
         ((pg.Stage(), "duel"), {}, "Did you mean 'dual'"),
-        (("limited",), {}, "takes a privgame.Stage"),
+        (("limited",), {}, "takes a stage or a game"),
         ((pg.Stage(mixed=True),), {}, "column generation"),
         ((pg.Stage(attack_costs=[1, 2, 3]),), {}, "the dual form does"),
         ((pg.Stage([1] * 30, 10),), {"steps": True}, "too many to walk through"),

@@ -5,7 +5,7 @@ import pyomo.environ as pyo
 import pytest
 
 import privgame as pg
-from privgame.examples.gallery import battery, hidden_context, two_apps
+from privgame.examples.gallery import battery, hidden_context, jamming, two_apps
 
 THREE = {"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}
 HOSTILE = ["<b>R&D</b> $5 ^_ $", r"[\input{x}] 100% ~--é中", "a|b\x1b[2J\nc"]
@@ -37,7 +37,7 @@ def hostile(state):
 
 def test_a_declared_stage_is_shown_as_declared_and_then_as_its_dual():
     declared, dual = explained(two_apps.build(), steps=True).split("The dual ---")
-    for row in ("0.6 / (1 + exp(-a_1)) + 0.4 / (1 + exp(-a_2)) - 0.45·x_gps·y_gps", "one_antenna"):
+    for row in ("0.6/(1 + exp(-a_1)) + 0.4/(1 + exp(-a_2)) - 0.45·x_gps·y_gps", "one_antenna"):
         assert row in declared
     for row in (
         "0.6·q_1 + 0.4·q_2 + v",
@@ -46,6 +46,26 @@ def test_a_declared_stage_is_shown_as_declared_and_then_as_its_dual():
         "best play gives 0.3675264",
     ):
         assert row in dual
+
+
+def test_curved_terms_are_shown_with_their_tangents_and_their_values():
+    text = explained(jamming.build(), steps=True)
+    for row in (
+        "log(1 + a_1/a_2) + log(1 + a_3/a_4) + log(1 + a_5/a_6)",
+        "q_1 ≤ log(1 + a_(1,1)/t_(1,2)) - g_(1,2)·t_(1,2)",
+        "a_5 = 0.2333; a_6 = 1.5000 0.14458",
+        f"best play gives {jamming.formula():.5f}",
+    ):
+        assert row in text
+
+
+@pytest.mark.parametrize(("unit", "value"), [(1e-9, "6e-09"), (1e12, "6e+12")])
+def test_a_game_that_ends_by_itself_keeps_its_digits_in_any_units(unit, value):
+    game = pg.StochasticGame.from_arrays([[[3 * unit]]], [[[[0.5]]]], discount=1)
+    text = explained(game, steps=True)
+    assert "ends by itself" in text
+    assert f"The value is {value}," in text
+    assert f"value {value}**" in pg.solve(game)._repr_markdown_()
 
 
 def test_a_cost_is_shown_in_its_own_sense():
@@ -62,7 +82,7 @@ def test_a_cost_is_shown_in_its_own_sense():
 def test_the_new_settings_are_in_the_payoff_and_in_the_dual():
     text = explained(pg.Stage(THREE, 1, 1.2, **NEW), steps=True)
     for row in (
-        "q - C·b - (Σ(i ∈ S) e_i·x_i) + Σ(j ∈ S) f_j·y_j",
+        "q - C·b - Σ(i ∈ S) e_i·x_i + Σ(j ∈ S) f_j·y_j",
         "b = Σ(i ∈ S) λ_i·x_i·y_i",
         "-0.72·x_gps + u_(y,gps) + t_power ≥ -0.3",
         f"best play gives {pg.solve_stage(pg.Stage(THREE, 1, 1.2, **NEW)).value:.6f}"[:-1],
@@ -113,7 +133,7 @@ def test_names_stay_text(format, tmp_path):
     context_game = pg.Game(
         pg.Chain.fit(HOSTILE * 2), HOSTILE[0], dict.fromkeys(HOSTILE, 1), levels=[0, 1], **NEW
     )
-    for game in (pg.StochasticGame(hostile, HOSTILE[0]), context_game):
+    for game in (pg.StochasticGame(hostile, HOSTILE[0]), context_game, jamming.build()):
         source = pg.explain(game, format=format, steps=True)
         assert "\x1b" not in source
         assert format == "text" or ("<b>" not in source and r"\input" not in source)

@@ -42,7 +42,7 @@ def test_large_things_are_cut_short():
 
 def test_a_game_with_no_exchange_rate_still_shows():
     chain = pg.Chain([[0.5, 0.5], [0, 1]], ["clinic", "home"], prior=[0, 1])
-    assert "clinic *(sensitive)*" in pg.Game(chain, ["clinic"])._repr_markdown_()
+    assert "clinic (sensitive)" in pg.Game(chain, ["clinic"])._repr_markdown_()
 
 
 def test_labels_stay_text_once_rendered():

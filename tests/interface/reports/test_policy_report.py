@@ -2,13 +2,14 @@ import html
 import re
 import shlex
 import warnings
+from dataclasses import replace
 
 import pytest
 
 import privgame as pg
+from privgame.examples.gallery import battery, jamming
 from privgame.reports import advice, policy
 from privgame.reports.closing import closing
-from privgame.reports.policy import write_report
 
 CHAIN = pg.Chain(
     [
@@ -26,10 +27,10 @@ GAME = pg.Game(CHAIN, ["clinic"], {"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2})
 def words(tmp_path):
     """The report's text, without its markup."""
 
-    def read(solved):
-        write_report(solved, tmp_path / "report.html")
+    def read(solved, **keywords):
+        pg.write_report(solved, tmp_path / "report.html", **keywords)
         page = (tmp_path / "report.html").read_text(encoding="utf-8")
-        page = re.sub(r"</t[dh]>", " ", page)
+        page = re.sub(r"</(t[dh]|dt)>", " ", page)
         return " ".join(html.unescape(re.sub(r"<[^>]*>", "", page)).split())
 
     return read
@@ -48,9 +49,52 @@ def test_it_says_what_to_release_and_why(words):
 
 def test_it_says_what_one_look_tells_an_observer(words):
     text = words(pg.solve(GAME))
-    assert "clinic ◆ stands out" in text
-    assert "belief in it goes from 0.082 to 0.467" in text
-    assert "clinic ◆ blends in" in words(pg.solve(GAME.replace(omega=0)))
+    assert (
+        "goes from 0.082 to 0.467. That is a rise of 0.385, to 5.68 times the prior, and above"
+        in text
+    )
+    assert "with certainty" not in text
+    text = words(pg.solve(GAME.replace(omega=0)))
+    assert "a rise of 0.000, and not above the cut-off of 0.1" in text
+    assert re.search(r"clinic ◆( 1.000){3} [^a-z]* sensitive, but unpriced", text)
+
+
+def test_the_summary_says_why_a_context_is_silent(words):
+    text = words(GAME.replace(by_context={"work": {"at_most": [0, 0, 0]}}))
+    assert "In clinic ◆, a leak would show a sensitive context." in text
+    assert "In cafe, the context tends to lead to a sensitive one." in text
+    assert "In work, the game's own limits or costs leave nothing" in text
+
+
+def test_users_who_are_identified_come_first(words):
+    plain = replace(pg.solve(GAME).policy, user="plain")
+    alone = pg.Game(pg.Chain.fit([*"hhwhwwhhwh" * 3, "clinic", "h"]), ["clinic"], omega=1)
+    shown = replace(
+        pg.solve(alone.replace(by_context={"clinic": {"at_most": [0] * 3}})).policy, user="shown"
+    )
+    text = words([plain, shown])
+    assert "with certainty, for 1 of the 2 users: clinic ◆ for shown." in text
+    assert text.index("shown 0.031 → certain") < text.index("plain 0.082 → 0.467")
+
+
+def test_it_records_its_inputs(words):
+    game = pg.Game(pg.Chain.fit(["home", "work", "clinic", "home"]), ["clinic"])
+    text = words(game, inputs={"slot": "1h", "max_silence": "6h", "wide": None})
+    assert "Sensitive contexts clinic ◆ Slot 1h Longest silence 6h Discount 0.8" in text
+    assert "Slot not recorded" in words(game)
+
+
+def test_any_stage_or_game_is_reported(words):
+    arrays = pg.StochasticGame.from_arrays(
+        [[[3e-9, 0], [0, 1e-9]]], [[[[0.5]] * 2] * 2], discount=1
+    )
+    text = words(
+        [pg.solve(arrays), jamming.build(), pg.solve(pg.Stage()), battery.game(2, 3), GAME]
+    )
+    for said in ("The value is 1.5e-09", "0.2500 0.7500", "The value is 1.56971", "x[sensor1]"):
+        assert said in text
+    assert text.count("Proved optimal") == 5
+    assert text.count("What to release, and why") == 1
 
 
 def test_the_gains_are_the_known_ones():
@@ -180,7 +224,7 @@ def test_a_policy_with_no_bound_is_not_praised(words):
     assert "too low to be worth" not in text
 
 
-def test_a_solvers_word_is_called_a_claim(words):
+def test_a_solvers_own_bound_is_called_a_claim(words):
     def claims(stage):
         best = pg.solve_stage(stage)
         return pg.Claim(best.release, upper_bound=best.upper_bound)
@@ -213,7 +257,7 @@ def test_a_saved_policy_is_not_compared_in_a_game_that_lacks_its_code(words, tmp
     assert "no baseline can be evaluated" in words(pg.load_policy(path))
 
 
-@pytest.mark.parametrize("given", [[], "policy.json", GAME])
+@pytest.mark.parametrize("given", [[], "policy.json", CHAIN])
 def test_only_policies_are_reported(given, tmp_path):
     with pytest.raises(pg.InputError, match="needs a privgame"):
-        write_report(given, tmp_path / "report.html")
+        pg.write_report(given, tmp_path / "report.html")

@@ -118,7 +118,27 @@ def test_a_figure_has_one_verdict_as_printed_and_one_with_carryover(measured):
     assert {row.printed.scope for row in figures["fig3"].rows} == {
         "as printed, updates below 0.001"
     }
-    assert [combined({"undecided", other}) for other in ("holds", "fails")] == ["undecided"] * 2
+    assert combined({"undecided", "holds"}) == "undecided"
+    assert combined({"undecided", "fails"}) == "fails"
+
+
+def test_one_user_decides_nothing(measured):
+    found = statements(Study(dict([*measured.items()][:1]), SHORT))
+    assert {each.verdict for statement in found for each in statement.findings} == {"undecided"}
+
+
+@pytest.mark.parametrize(
+    ("shift", "spread", "verdict"),
+    [(0, 0.01, "holds"), (0, 0.2, "undecided"), (0.1, 0.2, "undecided"), (0.1, 0.01, "fails")],
+)
+def test_figure_7_is_judged_by_its_intervals(measured, shift, spread, verdict):
+    changed = {}
+    for place, (user, tables) in enumerate(measured.items()):
+        full = 0.25 + shift + spread * (-1) ** place
+        changed[user] = tables | {
+            "switches": [(r[0], full, 0.87, *r[3:]) for r in tables["switches"]]
+        }
+    assert set(verdicts(changed, "All is released").values()) == {verdict}
 
 
 @pytest.mark.parametrize(("lead", "verdict"), [(1, "holds"), (-1, "fails"), (0, "undecided")])
@@ -151,7 +171,9 @@ def test_a_run_that_ended_first_only_bounds_the_gain(measured, reduced, traditio
         for game, learner, rule, *_ in tables["convergence"]
     ]
     plan = Plan(100_000, SHORT.shares, SHORT.thresholds)
-    found = verdicts({"one": tables | {"convergence": rows}}, "Algorithm 1 finishes", plan)
+    found = verdicts(
+        dict.fromkeys("ab", tables | {"convergence": rows}), "Algorithm 1 finishes", plan
+    )
     assert set(found.values()) == {verdict}
 
 
