@@ -8,7 +8,7 @@ from privgame.plots.chains import chain
 from privgame.plots.games import convergence, policy_map
 from privgame.plots.observer import observer_path
 from privgame.plots.profiles import performance_profile
-from privgame.plots.regions import regions
+from privgame.plots.region_map import regions
 from privgame.plots.stages import payoff_curve, price_path, quality_curve, water_filling
 
 __all__ = [

@@ -10,7 +10,7 @@ from sympy.printing.str import StrPrinter
 
 from privgame.formulations.maxmin.pyomo_model import Expression
 from privgame.reports.typesetting import Math, number
-from privgame.solvers.symbolic.from_pyomo import _Reader
+from privgame.solvers.symbolic.from_pyomo import Reader
 from privgame.solvers.symbolic.polynomials import Expr
 
 _MOST_TERMS = 60
@@ -28,7 +28,7 @@ def written(node: Expression, naming: Naming, as_factor: bool = False) -> Math:
     return Math(text, latex.replace(r"\frac", r"\dfrac"))
 
 
-class _Literal(_Reader):
+class _Literal(Reader):
     """Each mention of a name or a number is a new symbol, so SymPy merges and reorders nothing."""
 
     def __init__(self, naming: Naming) -> None:

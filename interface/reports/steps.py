@@ -97,6 +97,7 @@ def _saddle_point(stage: BaseStage) -> tuple[Section, StageResult]:
     result, form = solve_stage(stage), problem_of(stage).form
     arguments = form.argument_values(point := result.draws[0].release, result.attack)
     values = (stage.sense * form.term_values(arguments)).tolist()
+    rest = stage.sense * form.at(stage.prices)(point, result.attack)
     rows = [
         [_few([f"a_{at + 1} = {fixed(arguments[at])}" for at in places]), fixed(value, 7)]
         for places, value in zip(form.places, values, strict=True)
@@ -105,7 +106,7 @@ def _saddle_point(stage: BaseStage) -> tuple[Section, StageResult]:
         "An interior-point method takes Newton steps on both players' conditions of optimality at "
         "once, and branches on any integers and sigmoids. Its bound comes from duality, so it "
         "holds wherever the steps stop. At the answer the terms of the payoff are as follows, and "
-        f"the bilinear part adds {fixed(stage.sense * form.at(stage.prices)(point, result.attack), 7)}."
+        f"the bilinear part adds {fixed(rest, 7)}."
     )
     table = figures(["arguments", "term"], rows)
     return Section("Solving: the saddle point", [about, table]), result
