@@ -1,11 +1,8 @@
-"""Checked answers to the context game's stage, at one price and at many."""
+"""The paper's stage, solved at many prices."""
 
 from dataclasses import dataclass
 
 from privgame.models.checks import Floats
-from privgame.models.context.stage import ContextResult
-
-StageResult = ContextResult
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Self
 
 from privgame.models.maxmin.form import Bilinear, StandardForm, Structure
 from privgame.models.maxmin.scaling import PayoffSize
-from privgame.models.maxmin.stage import BaseStage, StageResult
+from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import counted
 
 State = str | int | tuple["State", ...]
@@ -17,16 +17,19 @@ State = str | int | tuple["State", ...]
 class DeclaredStage(BaseStage):
     """A max-min game as plain data. It keeps nothing of the model that it was read from.
 
-    `form` always maximises: where the model minimises, it holds the objective's negative and
-    `sense` is −1. The chance of moving to the state `moves[k]` is `form.priced[k]`, and `prices[k]`
-    is what arriving there is worth.
+    `declare` makes one.
     """
 
     form: StandardForm
+    """The stage as numbers. It always maximises, and so holds minus an objective to minimise."""
     mixed: bool = False
+    """Whether the user may randomise unseen."""
     sense: int = 1
+    """1 if the model maximises, and −1 if it minimises."""
     moves: tuple[State, ...] = ()
+    """The states that may come next. The chance of `moves[k]` is `form.priced[k]`."""
     prices: tuple[float, ...] = ()
+    """What arriving at each of `moves` is worth, in the sense of the form."""
 
     def __post_init__(self) -> None:
         if not self.prices:
@@ -66,16 +69,8 @@ class DeclaredStage(BaseStage):
     def size(self) -> PayoffSize:  # type: ignore[override]
         return PayoffSize.of(self.form, self.bilinear)
 
-    @property
-    def result_type(self) -> type[StageResult]:
-        return DeclaredResult
-
     def at_prices(self, prices: Sequence[float]) -> Self:
         return replace(self, prices=tuple(prices))
 
     def replace(self, *, mixed: bool) -> Self:
         return replace(self, mixed=bool(mixed))
-
-
-class DeclaredResult(StageResult):
-    stage: DeclaredStage

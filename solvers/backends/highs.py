@@ -26,6 +26,8 @@ HIGHS_OPTIONS: dict[str, float | bool | str] = {
     "small_matrix_value": 1e-12,
 }
 _PRESOLVE_FROM_ROWS = 2000
+# From here on, one step of the dual simplex can take seconds, and no time limit interrupts it.
+_BARRIER_FROM_ROWS = 40_000
 
 
 class HighsBackend:
@@ -50,6 +52,8 @@ class HighsBackend:
             started = 0.0 if self._integer else highs.getRunTime()
             highs.setOptionValue("time_limit", started + seconds_of(time_limit))
             self._timed = True
+            if not self._integer and highs.getNumRow() > _BARRIER_FROM_ROWS:
+                highs.setOptionValue("solver", "ipm" if time_limit < math.inf else "choose")
         if self._integer:
             highs.setOptionValue("mip_abs_gap", gap)
             with _interruptible(highs):

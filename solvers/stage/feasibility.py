@@ -34,10 +34,6 @@ def witness(stage: Stage, release: Floats) -> Floats | None:
     return ContextProblem(stage).witness(release)
 
 
-def full_violation(stage: Stage, release: Floats) -> str | None:
-    return problem_of(stage).violation(release)
-
-
 def accuracy_range(stage: Stage) -> tuple[float, float]:
     """Accuracies that no feasible release lies outside."""
     low, high = (min(stage.accuracy(bound), 1.0) for bound in stage.box)

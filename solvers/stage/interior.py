@@ -192,7 +192,9 @@ def solve_saddles(saddles: Saddles, gaps: Floats, deadline: Deadline) -> Solutio
             now, share = newton.step(now, aim / (20 * layout.size), caution)
             caution = (1 - share) ** 2
 
-        moves, _ = whole.solver(best)(whole.rates(best), whole.misses(best)[0])
+        moves = 0 * best.distances
+        if not deadline.passed:
+            moves, _ = whole.solver(best)(whole.rates(best), whole.misses(best)[0])
         ends = np.where(best.distances + moves > 1e-4 * best.distances, best.distances + moves, 0.0)
         multipliers = best.multipliers * whole.factors * whole.units[:, None]
         outer = np.clip(whole.moved(best.z, moves[:, 0], ends), saddles.lower, saddles.upper)

@@ -22,7 +22,7 @@ from privgame.solvers.stage.saddle_search import SaddleSearch
 
 __all__ = ["Problem", "compiled", "problem_of"]
 
-AnyStage, settled = BaseStage, moved_inside
+settled = moved_inside
 
 
 class DeclaredProblem(Problem):
@@ -96,10 +96,6 @@ def problem_of(stage: BaseStage) -> Problem:
         return ContextProblem(stage)
     assert isinstance(stage, DeclaredStage)
     return (DeclaredProblem if linear_in_attack(stage.form) else CurvedProblem)(stage)
-
-
-def sense_of(stage: BaseStage) -> int:
-    return stage.sense
 
 
 @per_stage

@@ -11,8 +11,9 @@ from privgame.models.errors import DeclinedError, InputError, MissingDependencyE
 from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
+from privgame.solvers.stage.batches import Batching
 from privgame.solvers.stage.closed_form import ClosedForm
-from privgame.solvers.stage.curved import Batching, InteriorPoint
+from privgame.solvers.stage.curved import InteriorPoint
 from privgame.solvers.stage.frontier import Frontier
 from privgame.solvers.stage.nonlinear import Local, Scip
 from privgame.solvers.stage.plugins import PlugIn
@@ -36,9 +37,15 @@ BUILT_IN: dict[str, Solver] = {
         Local(),
     )
 }
-_GENERAL = Batching(BUILT_IN["highs"])
 # Tracing takes about two LPs a sensor, and one price about three LPs.
 _SENSORS_TRACED_PER_PRICE = 1.5
+
+
+class _General(Batching, ProgramSolver):
+    """`highs` as `auto` picks it."""
+
+
+_GENERAL = _General("highs")
 
 
 class Auto(Solver):
@@ -87,8 +94,7 @@ def choose_for_all(
     first, *others = (choose(wanted, each, backend, prices // len(stages)) for each in stages)
     if all(each.name == first.name for each in others):
         return first
-    general = backend is None and not any(map(_GENERAL.declines, stages))
-    return _GENERAL if general else Auto(backend)
+    return Auto(backend) if backend or any(map(_GENERAL.declines, stages)) else _GENERAL
 
 
 def find(wanted: Any, backend: str | None = None) -> Solver:

@@ -19,17 +19,12 @@ class Responder:
 
     def __init__(self, polytope: Polytope) -> None:
         self._polytope = polytope
-        self._budget = _as_budget(polytope)
 
     def minimiser(self, costs: Floats) -> Floats:
         """A point of a bounded, non-empty set at which costs·v is least."""
         polytope = self._polytope
-        if not polytope.row_names:
-            return np.where(costs < 0, polytope.upper, polytope.lower)
-        if self._budget is not None:
-            spans = polytope.upper - polytope.lower
-            gains = np.maximum(-costs * spans, 0.0)
-            return polytope.lower + spans * knapsack.fill(gains, *self._budget) * (gains > 0)
+        if len(polytope.row_names) < 2 and polytope.bounded:
+            return _greedy(polytope, costs)
         run, point = self.run(costs)
         if point is None:
             raise SolverError(f"HiGHS found no best answer of the adversary: {run.message}.")
@@ -77,13 +72,15 @@ class _Program:
         return run, np.clip(point, self._polytope.lower, self._polytope.upper) + 0.0
 
 
-def _as_budget(polytope: Polytope) -> tuple[Floats, float] | None:
-    """The costs and the budget, in shares of each variable's span, if the set is a knapsack."""
-    matrix = polytope.matrix
-    if len(polytope.row_names) != 1 or not polytope.bounded or (matrix.values < 0).any():
-        return None
-    spent = float((matrix @ polytope.lower)[0])
-    if not polytope.row_lower[0] <= spent <= polytope.row_upper[0] < np.inf:
-        return None
-    costs = matrix.left(np.ones(1)) * (polytope.upper - polytope.lower)
-    return costs, float(polytope.row_upper[0]) - spent
+def _greedy(polytope: Polytope, costs: Floats) -> Floats:
+    """With one row or none: take the best corner, and meet the row by the cheapest moves."""
+    point = np.where(costs < 0, polytope.upper, polytope.lower)
+    if not (miss := float(polytope.misses(point)[0].sum())):
+        return point
+    row = polytope.matrix.left(np.ones(1))
+    ends = np.where(row * miss > 0, polytope.lower, polytope.upper)
+    reliefs = np.abs(row * (ends - point))
+    with np.errstate(divide="ignore", invalid="ignore"):
+        shares = knapsack.fill(reliefs * np.abs(row / costs), reliefs, abs(miss)) * (reliefs > 0)
+    point = np.where(shares == 1, ends, point + shares * (ends - point))
+    return point if (moved := polytope.near(point)) is None else moved

@@ -20,8 +20,6 @@ DEFAULT_GAP = 1e-7
 # A point may miss a row by a tolerance, and so earn this share more than any feasible one.
 _FORGIVEN = 2e-9
 
-AnyResult = StageResult
-
 
 class Solver(ABC):
     """Our own solvers, and the wrapper that holds a user's.
@@ -121,12 +119,13 @@ class Solver(ABC):
         value: float,
         upper: float | None,
         allowed: float,
+        name: str | None = None,
     ) -> StageResult:
         """From bounds on the form's value, which may be `allowed` apart."""
         status = status_of(None if upper is None else upper - value, allowed, self.proves)
         bound = None if upper is None else stage.sense * upper + 0.0
         value = stage.sense * value + 0.0
-        found = (value, bound, draws, frozen(attack), status, self.name, allowed)
+        found = (value, bound, draws, frozen(attack), status, name or self.name, allowed)
         return stage.result_type(stage, *found)
 
     def beaten(self, stage: BaseStage, bound: float, value: float, gap: float) -> float | None:
