@@ -1,24 +1,24 @@
-"""`compare`: several solvers on the same stages, with one gap and one time limit."""
+"""`compare`: several solvers on the same stages and games, with one gap and one time limit."""
 
 from collections.abc import Iterable, Mapping
-from functools import partial
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from privgame.api.conforming import as_solver
-from privgame.api.isolation import Make, attempts
+import numpy as np
+
+from privgame.api.isolation import attempts
+from privgame.api.plain_games import built
 from privgame.inputs.paths import is_reference
-from privgame.inputs.python_files import load
+from privgame.inputs.python_files import load, resolve
 from privgame.models.checks import positive, whole
-from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.progress import Progress
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.solver import DEFAULT_GAP
-from privgame.validation.checks.comparison import scored
-from privgame.validation.checks.conformance import Attempt
-from privgame.validation.checks.reference import Reference
-from privgame.validation.checks.suites import SUITES, suite_stages
+from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
+from privgame.validation.checks.attempts import Attempt, Entrant, Limits, Subject
+from privgame.validation.checks.comparison import ReferenceEntrant, scored
+from privgame.validation.checks.suites import SUITES, drawn
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -36,71 +36,90 @@ def compare(
     seed: int = 0,
     progress: Progress | None = None,
 ) -> "pd.DataFrame":
-    """A row for each solver and stage, with its verdict, shortfall and seconds.
+    """A row for each solver and each stage or game, with its verdict, shortfall and seconds.
 
-    `solvers` is a list, or a table by label. "NAME@BACKEND" names a back end too. `stages` is a
-    list or a table of stages, "FILE.py:NAME", or names of our suites; by default it is all of them.
-    An answer is right within `tolerance`, by default the larger of 1e-6 and twice the gap.
-    Each solver runs in its own process, and `time_limit` is for one stage.
+    `solvers` is a list, or a table by label. `NAME@BACKEND` names a back end too. `stages` is a
+    stage or a game, a list or a table of them, `FILE.py:NAME`, or names of our suites; by default
+    it is all the suites, drawn from `seed`.
+
+    An answer is right within `tolerance` times the payoff's `scale`, in every state. By default
+    that is the larger of 1e-6 and twice the gap. A stage is solved to `gap`, and a game to half the
+    tolerance. Each solver runs in its own process, with `time_limit` seconds for each answer. One
+    that crashes, or overruns by a fifth and two seconds, is wrong there and starts again on the
+    next. Outside Linux, a solver that is an object must be one that can be pickled.
+
+    `value` is what an answer earns, and `best` the most that anyone earned, the reference of
+    `verify` included. `proved` says whether the reference's bound shows that to be the optimum.
     """
     gap, time_limit = positive("gap", gap), positive("time_limit", time_limit)
     tolerance = max(1e-6, 2 * gap) if tolerance is None else positive("tolerance", tolerance)
-    entrants, named = _entrants(solvers), _stages(stages, whole("seed", seed))
-    runs = [(each, gap) for each in entrants.values()] + [(Reference, min(gap, tolerance / 10))]
+    entrants, named = _entrants(solvers), _subjects(stages, whole("seed", seed))
+    runs = [(each, Limits(gap, tolerance, time_limit)) for each in entrants.values()]
+    runs.append((ReferenceEntrant(), Limits(min(gap, tolerance / 10), tolerance / 5, time_limit)))
     made: list[list[Attempt]] = []
-    for make, asked in runs:
+    for entrant, limits in runs:
         made.append([])
-        for attempt in attempts(make, list(named.values()), asked, time_limit):
+        for attempt in attempts(entrant, list(named.values()), limits):
             made[-1].append(attempt)
             if progress:
                 progress(sum(map(len, made)), len(runs) * len(named))
     return scored(named, dict(zip(entrants, made, strict=False)), made[-1], tolerance)
 
 
-def _entrants(solvers: object) -> dict[str, Make]:
-    """Each solver's label, and how to make it. A name that is wrong fails before any work."""
+def _entrants(solvers: object) -> dict[str, Entrant]:
+    """By label. A name that is wrong fails before any work."""
     if isinstance(solvers, str) or not isinstance(solvers, Iterable):
         solvers = [solvers]
     given = solvers.items() if isinstance(solvers, Mapping) else ((None, each) for each in solvers)
-    entrants: dict[str, Make] = {}
+    entrants: dict[str, Entrant] = {}
     for label, solver in given:
-        name, backend = solver, None
+        wanted, backend = solver, None
         if isinstance(solver, str) and "@" in solver.rpartition(":")[2]:
-            name, _, backend = solver.rpartition("@")
-        found = as_solver(name, backend)
-        label = first = str(label or (f"{found.name}@{backend}" if backend else found.name))
+            wanted, _, backend = solver.rpartition("@")
+        name = _Named(wanted, backend).name
+        label = first = str(label or (f"{name}@{backend}" if backend else name))
         for copy in range(2, len(entrants) + 2):
             label = f"{first} ({copy})" if label in entrants else label
-        entrants[label] = partial(as_solver, name, backend)
+        entrants[label] = _Named(wanted, backend)
     if not entrants:
         raise InputError("There is no solver to compare.")
     return entrants
 
 
-def _stages(given: Any, seed: int) -> dict[str, BaseStage]:
+class _Named(Entrant):
+    """It loads `FILE.py:NAME` in the process that runs it, since its code may not pickle."""
+
+    @cached_property
+    def solver(self) -> Solver | None:
+        return Entrant(resolve(self.wanted), self.backend).solver
+
+
+def _subjects(given: Any, seed: int) -> dict[str, Subject]:
     if isinstance(given, str) and is_reference(given):
         reference, given = given, load(given)
         try:
             given = given() if callable(given) else given
-            given = given if isinstance(given, Mapping | BaseStage) else list(given)
+            given = given if isinstance(given, Mapping | Subject) else list(given)
         except PrivgameError:
             raise
         except Exception as error:
-            raise InputError(f"Getting the stages from {reference} raised {error!r}.") from error
-    if given is None:
-        return suite_stages(SUITES, seed)
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        given = [given]
+            raise InputError(f"Getting the games from {reference} raised {error!r}.") from error
+    given = list(SUITES) if given is None else given
     if not isinstance(given, Mapping):
-        listed = list(given)
+        listed = list(given) if np.iterable(given) and not isinstance(given, str) else [given]
         if listed and all(isinstance(each, str) for each in listed):
-            return suite_stages(listed, seed)
-        given = {f"stage {place}": each for place, each in enumerate(listed, start=1)}
+            return {name: built(data) for name, data in drawn(listed, seed).items()}
+        given = {
+            f"{'stage' if isinstance(each, BaseStage) else 'game'} {place}": each
+            for place, each in enumerate(listed, start=1)
+        }
     if not given:
-        raise InputError("There is no stage to compare the solvers on.")
-    for name, stage in given.items():
-        if not isinstance(stage, BaseStage):
-            raise InputError(f"{name} is a {type(stage).__name__}, and compare takes stages.")
-        if isinstance(stage, Stage):
-            feasible_point(stage)
-    return {str(name): stage for name, stage in given.items()}
+        raise InputError("There is no stage or game to compare the solvers on.")
+    for name, each in given.items():
+        if not isinstance(each, Subject):
+            raise InputError(
+                f"{name} is a {type(each).__name__}, and compare takes stages or games."
+            )
+        if isinstance(each, BaseStage):
+            feasible_point(each)
+    return {str(name): each for name, each in given.items()}

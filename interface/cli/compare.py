@@ -20,20 +20,26 @@ def compare(
         list[str] | None,
         typer.Option(
             metavar="NAME",
-            help="paper, limits, costs, levels, mixed or sigmoids; repeat for more. [default: all]",
+            help="Stages: paper, limits, costs, levels, mixed, sigmoids or curved. "
+            "Games over time: contexts, arrays, moves or horizon. Repeat for more. [default: all]",
         ),
     ] = None,
     stages: Annotated[
         str | None,
         typer.Option(
-            metavar="FILE.py:NAME", help="Your own stages, or a function that returns them."
+            metavar="FILE.py:NAME",
+            help="Your own stages or games, in place of the suites: one, a list, a table by name, "
+            "or a function that returns any of those.",
         ),
     ] = None,
-    gap: Annotated[float, typer.Option(help="The gap that every solver is asked for.")] = 1e-7,
-    time_limit: Annotated[float, typer.Option(help="Seconds for each stage.")] = 10.0,
+    gap: Annotated[float, typer.Option(help="The relative gap that a stage is solved to.")] = 1e-7,
+    time_limit: Annotated[float, typer.Option(help="Seconds for each stage or game.")] = 10.0,
     tolerance: Annotated[
         float | None,
-        typer.Option(help="How far a payoff may be off. [default: 1e-6, or twice the gap]"),
+        typer.Option(
+            help="How far a payoff may be off, as a share of its scale. "
+            "[default: 1e-6, or twice the gap]"
+        ),
     ] = None,
     shift: Annotated[float, typer.Option(help="The shift of the mean time, in seconds.")] = 10.0,
     seed: Seed = 0,
@@ -43,12 +49,12 @@ def compare(
     ] = None,
     as_json: Json = False,
 ) -> None:
-    """Run solvers on the same stages, and tabulate their verdicts and times."""
+    """Run solvers on the same stages and games, and tabulate their verdicts and times."""
     from privgame.api import comparing
     from privgame.models.checks import positive
     from privgame.reports.comparison import FILES, cells, write_comparison
     from privgame.saved.writing import check_destination
-    from privgame.validation.checks.comparison import summary
+    from privgame.validation.checks.comparison import how_summarised, summary
 
     positive("--shift", shift)
     if suite and stages:
@@ -67,7 +73,7 @@ def compare(
             seed=seed,
             progress=report,
         )
-    table = summary(results, time_limit, shift)
+    table, note = summary(results, time_limit, shift), how_summarised(time_limit, shift)
     if as_json:
         parts = {"summary": table, "results": results}
         output.print_json(
@@ -79,14 +85,11 @@ def compare(
     else:
         heading, *rows = cells(table)
         output.print_table(heading, rows)
-        output.say(
-            f"\nA stage that is not right, even a declined one, counts as {time_limit:g} s in the "
-            f"mean, whose shift is {shift:g} s."
-        )
+        output.say(f"\n{note}")
     if unproved := results["stage"][~results["proved"]].nunique():
         output.note(
-            f"On {unproved:,} of the stages no optimum was proved: the best answer stood in."
+            f"On {unproved:,} of the games no optimum was proved: the best answer stood in."
         )
     if folder:
-        write_comparison(results, table, folder)
+        write_comparison(results, table, note, folder)
         output.note(f"Wrote {', '.join(FILES)} in {folder}.")

@@ -60,20 +60,32 @@ def solvers(as_json: Json = False) -> None:
 
 def conform(
     solver: Annotated[str, typer.Argument(metavar="SOLVER", help="A name, or FILE.py:NAME.")],
+    feature: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME", help="Run only this feature; repeat for more. [default: all]"),
+    ] = None,
     backend: Annotated[
         str | None, typer.Option(help="A back end for a Pyomo or CVXPY solver.")
     ] = None,
-    tolerance: Annotated[float, typer.Option(help="How far a payoff may be off.")] = 1e-6,
-    gap: Annotated[float, typer.Option(help="The gap that the solver is asked for.")] = 1e-7,
+    tolerance: Annotated[
+        float, typer.Option(help="How far a payoff may be off, as a share of its scale.")
+    ] = 1e-6,
+    gap: Annotated[float, typer.Option(help="The relative gap that a stage is solved to.")] = 1e-7,
     time_limit: Annotated[float | None, typer.Option(help="Seconds for each game.")] = None,
     as_json: Json = False,
 ) -> None:
-    """Run a solver on games with known answers."""
+    """Run a solver on games with known answers, and report by feature."""
     from privgame.api import conforming
 
     report = conforming.conform(
-        solver, backend=backend, tolerance=tolerance, gap=gap, time_limit=time_limit
+        solver,
+        features=feature or None,
+        backend=backend,
+        tolerance=tolerance,
+        gap=gap,
+        time_limit=time_limit,
     )
+    features = {name: part.counts for name, part in report.features.items()}
     if as_json:
         cases = [
             vars(case)
@@ -81,28 +93,14 @@ def conform(
             | ({"shortfall": None} if case.shortfall == math.inf else {})
             for case in report.cases
         ]
-        output.print_json(
-            {
-                "solver": report.solver,
-                "backend": report.backend,
-                "passed": report.passed,
-                "counts": report.counts,
-                "cases": cases,
-            }
-        )
+        keys = ("solver", "backend", "passed", "counts", "failed_features")
+        overall = {key: getattr(report, key) for key in keys}
+        output.print_json(overall | {"features": features, "cases": cases})
     else:
-        rows = [
-            (
-                c.name,
-                c.verdict,
-                None if c.shortfall is None else f"{c.shortfall:.1e}",
-                c.seconds,
-                c.detail,
-            )
-            for c in report.cases
-        ]
-        output.print_table(["game", "verdict", "shortfall", "seconds", "detail"], rows)
-        output.say(f"\n{report.summary}.")
+        rows = [(name, *counts.values()) for name, counts in features.items()]
+        output.print_table(["feature", *report.counts], rows)
+        for line in ("", *report.failure_lines(), f"{report.summary}."):
+            output.say(line)
     if not report.passed:
         raise typer.Exit(1)
 

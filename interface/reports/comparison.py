@@ -2,6 +2,7 @@
 
 import math
 import re
+import textwrap
 from pathlib import Path
 
 import pandas as pd
@@ -14,10 +15,10 @@ from privgame.saved.writing import spreadsheet_text, write_text
 FILES = ("results.csv", "summary.csv", "summary.md", "summary.tex", "profile.pdf", "profile.png")
 
 
-def write_comparison(results: pd.DataFrame, summary: pd.DataFrame, folder: Path) -> None:
-    texts = (_csv(results), _csv(summary), _markdown(summary), _latex(summary))
+def write_comparison(results: pd.DataFrame, summary: pd.DataFrame, note: str, folder: Path) -> None:
+    texts = (_csv(results), _csv(summary), f"{_markdown(summary)}\n{note}\n", _latex(summary, note))
     for name, text in zip(FILES, texts, strict=False):
-        write_text(folder / name, text)
+        write_text(folder / name, text, private=False)
     figure = figure_of(performance_profile(results))
     for name in FILES[len(texts) :]:
         save_figure(figure, folder / name)
@@ -47,9 +48,25 @@ def _markdown(table: pd.DataFrame) -> str:
     return "".join(f"| {' | '.join(row)} |\n" for row in (heading, rule, *rows))
 
 
-def _latex(table: pd.DataFrame) -> str:
-    """A bare tabular, which needs no package."""
-    heading, *rows = (" & ".join(map(latex_text, row)) + " \\\\\n" for row in cells(table))
-    columns = "l" + "r" * (len(table.columns) - 1)
-    body = f"\\hline\n{heading}\\hline\n{''.join(rows)}\\hline\n"
-    return f"\\begin{{tabular}}{{{columns}}}\n{body}\\end{{tabular}}\n"
+def _latex(table: pd.DataFrame, note: str) -> str:
+    """A bare tabular, which needs no package. Headings are stacked, to fit the width of a page."""
+    heading, *rows = cells(table)
+    stacks = (r"\\".join(textwrap.wrap(each, 9, break_long_words=False)) for each in heading)
+    lines = [
+        rf"\begin{{tabular}}{{@{{}}l*{{{len(heading) - 1}}}{{@{{\hspace{{6pt}}}}r}}@{{}}}}",
+        r"\hline\noalign{\smallskip}",
+        " & ".join(rf"\shortstack[r]{{{each}}}" for each in stacks) + r" \\ \hline",
+        *(" & ".join([latex_text(name), *map(_latex_number, row)]) + r" \\" for name, *row in rows),
+        r"\hline",
+        *(
+            rf"\multicolumn{{{len(heading)}}}{{@{{}}l}}{{\footnotesize {latex_text(each)}}} \\"
+            for each in note.replace(". ", ".\n").splitlines()
+        ),
+        r"\end{tabular}",
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def _latex_number(text: str) -> str:
+    digits, _, exponent = text.partition("e")
+    return rf"${digits}{{\cdot}}10^{{{int(exponent)}}}$" if exponent else text

@@ -1,134 +1,127 @@
-"""The conformance kit: known games, ties and edge cases, for any stage solver."""
+"""The conformance kit: a solver on stages and games whose values are known without our solvers.
 
-import enum
-import math
-import time
+The cases are in known_games.json. They are synthetic, or from the literature where their `source`
+says so, and benchmarks/known_answers.py recomputes every value with SciPy alone.
+"""
+
+import json
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from importlib import resources
+from typing import Any
 
-from privgame.models.errors import PrivgameError
-from privgame.models.maxmin.results import Claim
+from privgame.models.checks import one_of
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.claims import checked_claim
-from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.solver import Solver
-from privgame.validation.checks.known_games import known_games
-from privgame.validation.checks.stage_judging import earned, judge
+from privgame.validation.checks.attempts import (
+    Attempt,
+    Entrant,
+    Limits,
+    Optimum,
+    SolverCase,
+    SolverVerdict,
+)
 
 _KNOWN_TO = 1e-8
-
-
-class Verdict(enum.StrEnum):
-    RIGHT = "right"
-    WRONG = "wrong"
-    FALSELY_CLAIMED = "falsely claimed"
-    DECLINED = "declined"
-
-
-@dataclass(frozen=True)
-class Case:
-    """`shortfall` is how much less than the optimum the answer earns.
-
-    It is infinite where the answer was unusable, and None where the solver declined.
-    """
-
-    name: str
-    verdict: Verdict
-    seconds: float
-    detail: str
-    stage: BaseStage = field(repr=False)
-    shortfall: float | None
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """What a solver made of one stage. Without a claim, `detail` says why."""
-
-    seconds: float
-    claim: Claim | None = None
-    detail: str = ""
-    declined: bool = False
-
-    @classmethod
-    def of(
-        cls, solver: Solver, stage: BaseStage, gap: float, time_limit: float | None
-    ) -> "Attempt":
-        deadline, started, claim = Deadline.of(time_limit), time.perf_counter(), None
-        try:
-            declined = (detail := solver.declines(stage)) is not None
-            if not declined and isinstance(solver, PlugIn):
-                claim = solver.answer(stage, gap, deadline)
-            elif not declined:
-                claim = checked_claim(stage, solver.solve(stage, gap, deadline))
-        except BadAnswerError as error:
-            declined = error.misreads_a_declared_stage
-            detail = BadAnswerError.MISREADING if declined else f"it {error.fault}"
-        except PrivgameError as error:
-            declined, detail = False, str(error)
-        return cls(time.perf_counter() - started, claim, detail or "", declined)
-
-    def judged(
-        self, name: str, stage: BaseStage, lower: float, upper: float, tolerance: float
-    ) -> Case:
-        """The stage's value lies between `lower` and `upper`."""
-        if self.declined:
-            return Case(name, Verdict.DECLINED, self.seconds, self.detail, stage, None)
-        if self.claim is None:
-            return Case(name, Verdict.WRONG, self.seconds, self.detail, stage, math.inf)
-        shortfall = max(lower - earned(stage, self.claim.draws), 0.0)
-        if (fault := judge(stage, self.claim, lower, upper, tolerance)) is None:
-            return Case(name, Verdict.RIGHT, self.seconds, "", stage, shortfall)
-        verdict = Verdict.FALSELY_CLAIMED if fault.false_claim else Verdict.WRONG
-        return Case(name, verdict, self.seconds, fault.reason, stage, shortfall)
+_BATCH = 12
 
 
 @dataclass(frozen=True, repr=False)
 class Conformance:
-    """True if the solver passed, so `assert privgame.conform(solver)` is a whole test."""
+    """A solver's record on the kit. It is true if the solver passed, so it can be asserted."""
 
     solver: str
-    cases: tuple[Case, ...]
+    """The solver's name."""
+    cases: tuple[SolverCase, ...]
+    """Its verdict on each stage and game."""
     backend: str | None = None
+    """The back end that it ran on, if it has one."""
 
     @property
-    def failures(self) -> list[Case]:
-        return [
-            each for each in self.cases if each.verdict in (Verdict.WRONG, Verdict.FALSELY_CLAIMED)
-        ]
+    def failures(self) -> list[SolverCase]:
+        """The cases that are wrong or falsely claimed."""
+        return [each for each in self.cases if each.failed]
 
     @property
     def counts(self) -> dict[str, int]:
+        """How many cases have each verdict."""
         counted = Counter(case.verdict for case in self.cases)
-        return {str(verdict): counted[verdict] for verdict in Verdict}
+        return {str(verdict): counted[verdict] for verdict in SolverVerdict}
+
+    @property
+    def features(self) -> dict[str, "Conformance"]:
+        """The record on each feature alone."""
+        return {
+            name: replace(self, cases=tuple(each for each in self.cases if each.feature == name))
+            for name in dict.fromkeys(each.feature for each in self.cases)
+        }
+
+    @property
+    def failed_features(self) -> list[str]:
+        """The features that have a failure."""
+        return list(dict.fromkeys(each.feature for each in self.failures))
 
     @property
     def passed(self) -> bool:
         """No answer was wrong, and there was one: declining every game is no pass."""
-        return not self.failures and self.counts[Verdict.RIGHT] > 0
+        return not self.failures and self.counts[SolverVerdict.RIGHT] > 0
 
     @property
     def summary(self) -> str:
+        """The outcome and the counts, in one line."""
         counts = ", ".join(f"{count} {verdict}" for verdict, count in self.counts.items())
         on = f" on {self.backend}" if self.backend not in (None, self.solver) else ""
         return f"{self.solver}{on} {'passes' if self.passed else 'fails'}: {counts}"
+
+    def failure_lines(self) -> Iterator[str]:
+        """Each feature that fails, and under it what went wrong."""
+        for name, part in self.features.items():
+            if part.failures:
+                yield f"{name}: {len(part.failures)} of {len(part.cases)} fail"
+                yield from (f"  {each.name}: {each.detail}" for each in part.failures)
 
     def __bool__(self) -> bool:
         return self.passed
 
     def __repr__(self) -> str:
-        return "\n".join(
-            [self.summary, *(f"  {each.name}: {each.detail}" for each in self.failures)]
-        )
+        return "\n".join([self.summary, *self.failure_lines()])
 
 
-def conform(
-    solver: Solver, backend: str | None, tolerance: float, gap: float, time_limit: float | None
-) -> Conformance:
-    cases = (
-        Attempt.of(solver, stage, gap, time_limit).judged(
-            name, stage, value, value, tolerance + _KNOWN_TO
-        )
-        for name, stage, value in known_games()
-    )
-    return Conformance(solver.name, tuple(cases), backend or getattr(solver, "backend", None))
+def known_games(features: Iterable[str] | None = None) -> list[dict[str, Any]]:
+    """The cases of these features, or of all, as plain data."""
+    text = (resources.files(__package__) / "known_games.json").read_text(encoding="utf-8")
+    cases = json.loads(text)
+    known = dict.fromkeys(each["feature"] for each in cases)
+    wanted = known if features is None else {one_of("feature", each, known) for each in features}
+    return [each for each in cases if each["feature"] in wanted]
+
+
+def conform(entrant: Entrant, kit: Sequence[Optimum], limits: Limits) -> Conformance:
+    tolerance, solver = limits.tolerance + _KNOWN_TO, entrant.solver
+    cases = [
+        entrant.attempt(each.subject, limits).evaluated(each.subject).judged(each, tolerance)
+        for each in kit
+    ]
+    if solver and hasattr(getattr(solver, "plugged", None), "solve_many"):
+        right = (each for each, case in zip(kit, cases, strict=True) if case.verdict == "right")
+        cases += _in_one_batch(solver, right, limits._replace(tolerance=tolerance))
+    backend = entrant.backend or getattr(solver, "backend", None)
+    return Conformance(entrant.name, tuple(cases), backend)
+
+
+def _in_one_batch(solver: Solver, right: Iterable[Optimum], limits: Limits) -> Iterator[SolverCase]:
+    """Some stages that it got right alone. A batch has one gap, so they are of one size."""
+    alike = (each for each in right if 0.01 <= each.scale <= 100)
+    pairs = [(each, each.subject) for each in alike if isinstance(each.subject, BaseStage)]
+    pairs = pairs[:: 1 + len(pairs) // _BATCH]
+    deadline = Deadline.of(limits.seconds and limits.seconds * len(pairs))
+    results = solver.solve_many([stage for _, stage in pairs], limits.gap, deadline)
+    for optimum, stage in pairs:
+        attempt = Attempt.of(lambda: checked_claim(stage, next(results)))  # noqa: B023
+        named = replace(optimum, name=f"{optimum.name}, in a batch", feature="batches")
+        yield attempt.evaluated(stage).judged(named, limits.tolerance)
+        if attempt.claim is None:  # An error ends the batch.
+            return
