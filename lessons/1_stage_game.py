@@ -25,13 +25,11 @@ def _(mo):
 @app.cell
 def _():
     import marimo as mo
-    import numpy as np
-    import pyomo.environ as pyo
 
     import privgame as pg
     from privgame import lessons
 
-    return lessons, mo, np, pg, pyo
+    return lessons, mo, pg
 
 
 @app.cell(hide_code=True)
@@ -61,22 +59,24 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    threshold = lessons.slider("threshold η", 0.1, 0.9, 0.05, value=0.7)
-    steepness = lessons.slider("steepness θ", 2, 40, 1, value=10)
-    return steepness, threshold
+    threshold_slider = lessons.slider("threshold η", 0.1, 0.9, 0.05, value=0.7)
+    steepness_slider = lessons.slider("steepness θ", 2, 40, 1, value=10)
+    return steepness_slider, threshold_slider
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, np, pg, steepness, threshold):
-    _sigma = pg.Stage(steepness=steepness.value, threshold=threshold.value).quality
-    _g = np.linspace(0, 1, 201)
+def _(lessons, pg, steepness_slider, threshold_slider):
+    import numpy as _np
+
+    _sigma = pg.Stage(steepness=steepness_slider.value, threshold=threshold_slider.value).quality
+    _g = _np.linspace(0, 1, 201)
     _ax = lessons.canvas("Accuracy g", "Quality σ(g)")
     _ax.plot(_g, _sigma.values(_g), linewidth=2.2)
-    _ax.plot(threshold.value, 0.5, "o", color=lessons.RED, label="threshold η")
+    _ax.plot(threshold_slider.value, 0.5, "o", color=lessons.RED, label="threshold η")
     _ax.set_ylim(-0.03, 1.03)
     _ax.legend(frameon=False)
     lessons.beside(
-        [threshold, steepness],
+        [threshold_slider, steepness_slider],
         _ax,
         f"Releasing nothing gives a quality of **{_sigma.at(0):.3f}**, and releasing everything "
         f"**{_sigma.at(1):.3f}**.",
@@ -104,27 +104,28 @@ def _(mo):
 
 @app.cell
 def _(pg):
-    phone = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power=1, price=1)
-    return (phone,)
+    example_phone = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power=1, price=1)
+    return (example_phone,)
 
 
 @app.cell(hide_code=True)
 def _(lessons):
-    gps = lessons.slider("release gps", 0, 1, 0.01, value=1.0)
-    wifi = lessons.slider("release wifi", 0, 1, 0.01, value=0.5)
-    bluetooth = lessons.slider("release bluetooth", 0, 1, 0.01, value=0.5)
-    return bluetooth, gps, wifi
+    gps_slider = lessons.slider("release gps", 0, 1, 0.01, value=1.0)
+    wifi_slider = lessons.slider("release wifi", 0, 1, 0.01, value=0.5)
+    bluetooth_slider = lessons.slider("release bluetooth", 0, 1, 0.01, value=0.5)
+    return bluetooth_slider, gps_slider, wifi_slider
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(bluetooth, gps, lessons, pg, phone, wifi):
-    _release = [gps.value, wifi.value, bluetooth.value]
+def _(bluetooth_slider, example_phone, gps_slider, lessons, pg, wifi_slider):
+    _release = [gps_slider.value, wifi_slider.value, bluetooth_slider.value]
     lessons.beside(
-        [gps, wifi, bluetooth],
-        pg.plots.water_filling(phone, release=_release),
-        f"A quality of {phone.quality.at(phone.accuracy(_release)):.3f}, less a leak of "
-        f"{phone.leak(_release):.3f}, earns you **{phone.payoff(_release):.4f}**. "
-        f"The best possible is {pg.solve_stage(phone).value:.4f}.",
+        [gps_slider, wifi_slider, bluetooth_slider],
+        pg.plots.water_filling(example_phone, release=_release),
+        f"A quality of {example_phone.quality.at(example_phone.accuracy(_release)):.3f}, less a "
+        f"leak of {example_phone.leak(_release):.3f}, earns you "
+        f"**{example_phone.payoff(_release):.4f}**. "
+        f"The best possible is {pg.solve_stage(example_phone).value:.4f}.",
     )
 
 
@@ -145,8 +146,8 @@ def _(mo):
 
 
 @app.cell(expand_output=True)
-def _(pg, phone):
-    pg.solve_stage(phone)
+def _(example_phone, pg):
+    pg.solve_stage(example_phone)
 
 
 @app.cell(hide_code=True)
@@ -159,22 +160,22 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    price = lessons.slider("price C", 0, 3, 0.05, value=1.0)
-    power = lessons.slider("power L", 0, 3, 0.25, value=1.0)
-    return power, price
+    price_slider = lessons.slider("price C", 0, 3, 0.05, value=1.0)
+    power_slider = lessons.slider("power L", 0, 3, 0.25, value=1.0)
+    return power_slider, price_slider
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, pg, phone, power, price):
-    _stage = phone.replace(price=price.value, power=power.value)
+def _(example_phone, lessons, pg, power_slider, price_slider):
+    _stage = example_phone.replace(price=price_slider.value, power=power_slider.value)
     _best = pg.solve_stage(_stage)
     lessons.beside(
-        [price, power],
+        [price_slider, power_slider],
         pg.plots.water_filling(_stage),
         f"The best release earns **{_best.value:.4f}**, with a leak of {_best.leak:.3f}. The level "
         "χ (chi) marks the largest signal."
         + " A leak costs the user nothing, so the adversary does not attack."
-        * (price.value == 0),
+        * (price_slider.value == 0),
     )
 
 
@@ -199,8 +200,10 @@ def _(mo):
 
 
 @app.cell
-def _(pyo):
+def _():
     def battery_model(weights, drains, budget):
+        import pyomo.environ as pyo
+
         model = pyo.ConcreteModel()
         model.sensors = pyo.Set(initialize=range(len(weights)))
         model.x = pyo.Var(model.sensors, bounds=(0, 1))
@@ -216,10 +219,16 @@ def _(pyo):
 
 
 @app.cell
-def _(battery_model, lessons, phone, pyo):
-    example = battery_model(weights=[0.5, 0.3, 0.2], drains=[6, 2, 1], budget=6)
-    pyo.SolverFactory("highs").solve(example)
-    lessons.labelled([[example.x[i].value] for i in example.sensors], phone.sensors, ["release x"])
+def _(battery_model, example_phone, lessons):
+    import pyomo.environ as _pyo
+
+    example_model = battery_model(weights=[0.5, 0.3, 0.2], drains=[6, 2, 1], budget=6)
+    _pyo.SolverFactory("highs").solve(example_model)
+    lessons.labelled(
+        [[example_model.x[i].value] for i in example_model.sensors],
+        example_phone.sensors,
+        ["release x"],
+    )
 
 
 @app.cell(hide_code=True)
@@ -229,8 +238,8 @@ def _(mo):
 
     ## Exercises
 
-    Replace each `...` by your answer, and run the cell with Ctrl+Enter. The line under it says
-    whether you are right.
+    Each exercise checks itself. Keep an answer's imports and working inside its function where it
+    has one: marimo lets only one cell define each name, unless that starts with an underscore.
 
     **1.** Be the adversary, by hand. Given a list of signals and a whole number `power`, return the
     largest leak that an attack can cause. The power may be 0, or more than the number of signals.
@@ -244,12 +253,12 @@ def my_leak(signals, power):
 
 @app.cell(hide_code=True)
 def _(lessons, pg):
-    def largest_leak(signals, power):
+    def reference_leak(signals, power):
         return sum(signals) * pg.Stage(signals, power).leak([1] * len(signals))
 
     lessons.check_function(
         my_leak,
-        largest_leak,
+        reference_leak,
         [
             ([0.1, 0.3, 0.2], 2),
             ([0.5, 0.3, 0.2], 1),
@@ -257,10 +266,10 @@ def _(lessons, pg):
             ([0.4, 0.1], 0),
             ([0.4, 0.1], 2),
             ([0.4, 0.1], 3),
+            ([0.05, 0.1, 0.3, 0.15, 0.2], 3),
         ],
-        hint="Which signals would you tap first?",
     )
-    return (largest_leak,)
+    return (reference_leak,)
 
 
 @app.cell(hide_code=True)
@@ -278,8 +287,10 @@ def _(mo):
 
 
 @app.cell
-def _(pyo):
+def _():
     def my_adversary(signals, power):
+        import pyomo.environ as pyo
+
         model = pyo.ConcreteModel()
         model.sensors = pyo.Set(initialize=range(len(signals)))
         # Add the variables, the objective and the constraint. Then return the model.
@@ -289,13 +300,12 @@ def _(pyo):
 
 
 @app.cell(hide_code=True)
-def _(largest_leak, lessons, my_adversary):
+def _(lessons, my_adversary, reference_leak):
     lessons.check_program(
         my_adversary,
         "maximise",
-        largest_leak,
+        reference_leak,
         [([0.1, 0.3, 0.2], 1), ([0.5, 0.3, 0.2], 1.5), ([0.4, 0.1], 0), ([0.4, 0.1], 3)],
-        hint="Each attack needs both of its bounds, and the adversary need not use all its power.",
     )
 
 
@@ -315,9 +325,11 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(lessons, my_price, pg, phone):
+def _(example_phone, lessons, my_price, pg):
     def _fault(guess):
-        below, above = pg.sweep(phone.replace(power=2), [guess - 0.01, guess + 0.01]).accuracies
+        below, above = pg.sweep(
+            example_phone.replace(power=2), [guess - 0.01, guess + 0.01]
+        ).accuracies
         if above > 0:
             return "Just above that price the user still releases data."
         return None if below > 0 else "The user has stopped well before that price."

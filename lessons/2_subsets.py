@@ -23,17 +23,13 @@ def _(mo):
 
 @app.cell
 def _():
-    import math
 
-    import cvxpy as cp
     import marimo as mo
-    import numpy as np
-    from scipy.optimize import linprog
 
     import privgame as pg
     from privgame import lessons
 
-    return cp, lessons, linprog, math, mo, np, pg
+    return lessons, mo, pg
 
 
 @app.cell(hide_code=True)
@@ -59,24 +55,24 @@ def _(mo):
 
 @app.cell
 def _(pg):
-    lopsided = pg.Stage([0.5] + [0.05] * 10, power=1)
-    return (lopsided,)
+    lopsided_phone = pg.Stage([0.5] + [0.05] * 10, power=1)
+    return (lopsided_phone,)
 
 
 @app.cell(hide_code=True)
 def _(lessons):
-    price = lessons.slider("price C", 0, 4, 0.05, value=2.0)
-    return (price,)
+    price_slider = lessons.slider("price C", 0, 4, 0.05, value=2.0)
+    return (price_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, lopsided, pg, price):
-    _stage = lopsided.replace(price=price.value)
+def _(lessons, lopsided_phone, pg, price_slider):
+    _stage = lopsided_phone.replace(price=price_slider.value)
     _local, _best = pg.solve_stage(_stage, "local"), pg.solve_stage(_stage)
     _ax = pg.plots.payoff_curve(_stage)
     _ax.plot(_local.accuracy, _local.value, "x", color=lessons.RED, markersize=18, mew=2)
     lessons.beside(
-        [price],
+        [price_slider],
         _ax,
         f"The local solver stops at the cross, and earns **{_local.value:.4f}**. The global "
         f"optimum is **{_best.value:.4f}**.",
@@ -103,19 +99,25 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(mo):
-    span = mo.ui.range_slider(
+    span_slider = mo.ui.range_slider(
         0, 1, 0.01, value=[0.3, 1.0], label="range of accuracies", show_value=True, full_width=True
     )
-    return (span,)
+    return (span_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, lopsided, pg, span):
+def _(lessons, lopsided_phone, pg, span_slider):
+    _sigma, (_low, _high) = lopsided_phone.quality, span_slider.value
+    if _low >= _sigma.inflection:
+        _lines = "This range is all concave, so it takes only tangents."
+    elif _sigma.slope_at(_high) * (_high - _low) >= _sigma.at(_high) - _sigma.at(_low):
+        _lines = "One chord, from end to end, lies above the curve on this whole range."
+    else:
+        _lines = "The chord runs past the inflection, until it touches the curve as a tangent."
     lessons.beside(
-        [span],
-        pg.plots.quality_curve(lopsided, *span.value),
-        "The shaded area is what the lines add to the true quality. The chord runs on past the "
-        "inflection, until it touches the curve as a tangent would.",
+        [span_slider],
+        pg.plots.quality_curve(lopsided_phone, _low, _high),
+        f"The shaded area is what the lines add to the true quality. {_lines}",
     )
 
 
@@ -143,25 +145,29 @@ def _(mo):
 
 
 @app.cell
-def _(cp, np, pg):
-    _sigma, _points = pg.Stage().quality, np.linspace(0.7, 1, 31)
-    slopes = _sigma.slopes(_points)
-    intercepts = _sigma.values(_points) - slopes * _points
+def _(pg):
+    _sigma, _points = pg.Stage().quality, [g / 100 for g in range(70, 101)]
+    tangent_slopes = _sigma.slopes(_points)
+    tangent_intercepts = _sigma.values(_points) - tangent_slopes * _points
 
     def unlimited_program(weights, price):
+        import cvxpy as cp
+
         z, q = cp.Variable(len(weights)), cp.Variable()
         g = cp.sum(z)
-        constraints = [g >= 0.7, q <= slopes * g + intercepts, z >= 0, z <= weights]
+        constraints = [g >= 0.7, q <= tangent_slopes * g + tangent_intercepts, z >= 0, z <= weights]
         return cp.Problem(cp.Maximize(q - price * g), constraints)
 
-    bound = unlimited_program(np.array([0.5, 0.3, 0.2]), price=0.8).solve(solver=cp.HIGHS)
-    return bound, intercepts, slopes
+    tangent_bound = unlimited_program([0.5, 0.3, 0.2], price=0.8).solve(solver="HIGHS")
+    return tangent_bound, tangent_intercepts, tangent_slopes
 
 
 @app.cell(hide_code=True)
-def _(bound, mo, pg):
+def _(mo, pg, tangent_bound):
     _true = pg.solve_stage(pg.Stage([0.5, 0.3, 0.2], "unlimited", 0.8)).value
-    mo.md(f"With 31 tangents the bound is **{bound:.6f}**. The true value is **{_true:.6f}**.")
+    mo.md(
+        f"With 31 tangents the bound is **{tangent_bound:.6f}**. The true value is **{_true:.6f}**."
+    )
 
 
 @app.cell(hide_code=True)
@@ -188,9 +194,9 @@ def _(mo):
 
 @app.cell(expand_output=True)
 def _(pg):
-    phone = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power=1, price=1)
-    pg.explain(phone, "subsets", format="markdown", steps=True)
-    return (phone,)
+    example_phone = pg.Stage({"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}, power=1, price=1)
+    pg.explain(example_phone, "subsets", format="markdown", steps=True)
+    return (example_phone,)
 
 
 @app.cell(hide_code=True)
@@ -209,20 +215,22 @@ def my_chord(sigma, low, high, g):
 
 
 @app.cell(hide_code=True)
-def _(lessons, math, np):
-    def sigma(g):
-        return 1 / (1 + math.exp(-10 * (g - 0.7)))
+def _(lessons):
+    import math as _math
+
+    import numpy as _np
+
+    def _cases():
+        def sigma(g):
+            return 1 / (1 + _math.exp(-10 * (g - 0.7)))
+
+        ranges = [(0.0, 0.7, 0.35), (0.2, 0.6, 0.5), (0.5, 0.7, 0.5), (0.5, 0.7, 0.7)]
+        return [(sigma, *each) for each in ranges]
 
     lessons.check_function(
         my_chord,
-        lambda curve, low, high, g: np.interp(g, [low, high], [curve(low), curve(high)]),
-        [
-            (sigma, 0.0, 0.7, 0.35),
-            (sigma, 0.2, 0.6, 0.5),
-            (sigma, 0.5, 0.7, 0.5),
-            (sigma, 0.5, 0.7, 0.7),
-        ],
-        hint="A chord meets the curve at both ends.",
+        lambda curve, low, high, g: _np.interp(g, [low, high], [curve(low), curve(high)]),
+        _cases(),
     )
 
 
@@ -240,24 +248,34 @@ def _(mo):
 
 @app.function
 def my_program(weights, attacked, price):
+    import cvxpy as cp
+
     # Make the variables z, q and chi, list the constraints, and return the problem.
     return ...
 
 
 @app.cell(hide_code=True)
-def _(intercepts, lessons, linprog, math, np, slopes):
+def _(lessons, tangent_intercepts, tangent_slopes):
+    import math as _math
+
+    import numpy as _np
+    from scipy.optimize import linprog as _linprog
+
     def _optimum(weights, attacked, price):
         # The columns are z, q and χ, and linprog minimises.
-        inside, count = np.isin(np.arange(len(weights)), attacked), len(weights)
-        sides = np.where(inside, -1.0, 1.0)
-        rows = [[*-np.ones(count), 0, 0], *([*np.full(count, -slope), 1, 0] for slope in slopes)]
-        rows += np.column_stack([np.diag(sides), np.zeros(count), -sides]).tolist()
+        inside, count = _np.isin(_np.arange(len(weights)), attacked), len(weights)
+        sides = _np.where(inside, -1.0, 1.0)
+        rows = [
+            [*-_np.ones(count), 0, 0],
+            *([*_np.full(count, -slope), 1, 0] for slope in tangent_slopes),
+        ]
+        rows += _np.column_stack([_np.diag(sides), _np.zeros(count), -sides]).tolist()
         bounds = [*((0, weight) for weight in weights), (None, None), (None, None)]
-        limits = [-0.7, *intercepts, *np.zeros(count)]
-        found = linprog([*price * inside, -1, 0], rows, limits, bounds=bounds)
-        return -found.fun if found.success else -math.inf
+        limits = [-0.7, *tangent_intercepts, *_np.zeros(count)]
+        found = _linprog([*price * inside, -1, 0], rows, limits, bounds=bounds)
+        return -found.fun if found.success else -_math.inf
 
-    _weights = np.array([0.5, 0.3, 0.2])
+    _weights = _np.array([0.5, 0.3, 0.2])
     lessons.check_program(
         my_program,
         "maximise",
@@ -270,7 +288,6 @@ def _(intercepts, lessons, linprog, math, np, slopes):
             (_weights, [2], 1.0),
             (_weights, [0, 1, 2], 0.5),
         ],
-        hint="The level needs a constraint for every sensor, inside the set and outside it.",
     )
 
 
@@ -288,11 +305,12 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(lessons, math, my_count):
+def _(lessons, my_count):
+    import math as _math
+
     lessons.check(
         my_count,
-        lambda count: count != math.comb(20, 5) and "That is not the number of attacked sets.",
-        hint="The order within a set does not matter.",
+        lambda count: count != _math.comb(20, 5) and "That is not the number of attacked sets.",
     )
 
 
@@ -300,7 +318,8 @@ def _(lessons, math, my_count):
 def _(mo):
     mo.md(r"""
     **4.** Three sensors are enough to fool the local solver. Find a price at which
-    `pg.solve_stage(phone.replace(price=...), "local")` loses more than 0.01 to the optimum.
+    `pg.solve_stage(example_phone.replace(price=...), "local")` loses more than 0.01 to
+    the optimum. `pg.plots.price_path(example_phone)` shows where the optimum jumps.
     """)
 
 
@@ -311,13 +330,13 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(lessons, my_price, pg, phone):
+def _(example_phone, lessons, my_price, pg):
     def _fault(guess):
-        trial = phone.replace(price=guess)
+        trial = example_phone.replace(price=guess)
         loss = pg.solve_stage(trial).value - pg.solve_stage(trial, "local").value
         return None if loss > 0.01 else f"At that price it loses only {abs(loss):.4f}."
 
-    lessons.check(my_price, _fault, hint="Look just past the jump in pg.plots.price_path(phone).")
+    lessons.check(my_price, _fault)
 
 
 @app.cell(hide_code=True)

@@ -27,13 +27,11 @@ def _(mo):
 @app.cell
 def _():
     import marimo as mo
-    import numpy as np
-    import pyomo.environ as pyo
 
     import privgame as pg
     from privgame import lessons
 
-    return lessons, mo, np, pg, pyo
+    return lessons, mo, pg
 
 
 @app.cell(hide_code=True)
@@ -77,34 +75,38 @@ def _(mo):
 
 @app.cell
 def _(pg):
-    stage = pg.Stage({"gps": 0.4, "wifi": 0.3, "cell": 0.2, "noise": 0.1}, power=2, price=1)
-    signals = stage.weights  # Everything is released.
-    return signals, stage
+    example_stage = pg.Stage({"gps": 0.4, "wifi": 0.3, "cell": 0.2, "noise": 0.1}, power=2, price=1)
+    example_signals = example_stage.weights  # Everything is released.
+    return example_signals, example_stage
 
 
 @app.cell(hide_code=True)
 def _(lessons):
-    level = lessons.slider("level t", 0, 0.5, 0.01, value=0.05)
-    power = lessons.slider("power L", 0.5, 4, 0.5, value=2.0)
-    return level, power
+    level_slider = lessons.slider("level t", 0, 0.5, 0.01, value=0.05)
+    power_slider = lessons.slider("power L", 0.5, 4, 0.5, value=2.0)
+    return level_slider, power_slider
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, level, np, power, signals, stage):
-    _t, _u = level.value, np.maximum(signals - level.value, 0)
-    _bound = power.value * _t + _u.sum()
-    _leak = stage.replace(power=power.value).leak([1, 1, 1, 1])
+def _(example_signals, example_stage, lessons, level_slider, power_slider):
+    import numpy as _np
+
+    _t, _u = level_slider.value, _np.maximum(example_signals - level_slider.value, 0)
+    _bound = power_slider.value * _t + _u.sum()
+    _leak = example_stage.replace(power=power_slider.value).leak([1, 1, 1, 1])
     _ax = lessons.canvas("Sensor", "Signal z")
-    _ax.bar(stage.sensors, signals - _u, color="0.85")
-    _ax.bar(stage.sensors, _u, bottom=signals - _u, color=lessons.RED, label="excess u")
+    _ax.bar(example_stage.sensors, example_signals - _u, color="0.85")
+    _ax.bar(
+        example_stage.sensors, _u, bottom=example_signals - _u, color=lessons.RED, label="excess u"
+    )
     _ax.axhline(_t, color=lessons.BLUE, linestyle="--", label="level t")
     _ax.set(ylim=(0, 0.52), title=f"Bound {_bound:.3f}, leak {_leak:.3f}")
     _ax.legend(frameon=False)
     lessons.beside(
-        [level, power],
+        [level_slider, power_slider],
         _ax,
-        f"The bound is {power.value:g} × {_t:g} + {_u.sum():.2f} = **{_bound:.3f}**. The best "
-        f"attack takes **{_leak:.3f}**." + " They meet!" * bool(_bound - _leak < 1e-9),
+        f"The bound is {power_slider.value:g} × {_t:g} + {_u.sum():.2f} = **{_bound:.3f}**. The "
+        f"best attack takes **{_leak:.3f}**." + " They meet!" * bool(_bound - _leak < 1e-9),
     )
 
 
@@ -125,8 +127,8 @@ def _(mo):
 
 
 @app.cell(expand_output=True)
-def _(pg, stage):
-    pg.explain(stage, "dual", format="markdown", steps=True)
+def _(example_stage, pg):
+    pg.explain(example_stage, "dual", format="markdown", steps=True)
 
 
 @app.cell(hide_code=True)
@@ -143,15 +145,15 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    accuracy = lessons.slider("accuracy g", 0, 1, 0.01, value=0.8)
-    return (accuracy,)
+    accuracy_slider = lessons.slider("accuracy g", 0, 1, 0.01, value=0.8)
+    return (accuracy_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(accuracy, lessons, pg, stage):
+def _(accuracy_slider, example_stage, lessons, pg):
     lessons.beside(
-        [accuracy],
-        pg.plots.water_filling(stage, accuracy.value),
+        [accuracy_slider],
+        pg.plots.water_filling(example_stage, accuracy_slider.value),
         "Each outline is a sensor's weight. This adversary has power 2. Where signals tie, its "
         "attack is drawn as spread evenly over them.",
     )
@@ -180,18 +182,18 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    price = lessons.slider("price C", 0.05, 2.5, 0.05, value=1.0)
-    return (price,)
+    price_slider = lessons.slider("price C", 0.05, 2.5, 0.05, value=1.0)
+    return (price_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, pg, price, stage):
-    _formula = pg.solve_stage(stage.replace(price=price.value), "closed-form")
-    _program = pg.solve_stage(stage.replace(price=price.value), "pyomo-dual")
-    _ax = pg.plots.price_path(stage, up_to=2.6)
-    _ax.plot(price.value, _program.accuracy, "o", color="white", mec="black", mew=2, ms=10)
+def _(example_stage, lessons, pg, price_slider):
+    _formula = pg.solve_stage(example_stage.replace(price=price_slider.value), "closed-form")
+    _program = pg.solve_stage(example_stage.replace(price=price_slider.value), "pyomo-dual")
+    _ax = pg.plots.price_path(example_stage, up_to=2.6)
+    _ax.plot(price_slider.value, _program.accuracy, "o", color="white", mec="black", mew=2, ms=10)
     lessons.beside(
-        [price],
+        [price_slider],
         _ax,
         f"The lines come from the formula, and the circle is the program's accuracy. The formula "
         f"gives the value **{_formula.value:.6f}**, and the program **{_program.value:.6f}**.",
@@ -213,8 +215,10 @@ def _(mo):
 
 
 @app.cell
-def _(pyo):
+def _():
     def my_dual(signals, power):
+        import pyomo.environ as pyo
+
         model = pyo.ConcreteModel()
         model.sensors = pyo.Set(initialize=range(len(signals)))
         # Add t, u, the objective and the constraints. Then return the model.
@@ -225,17 +229,16 @@ def _(pyo):
 
 @app.cell(hide_code=True)
 def _(lessons, my_dual, pg):
-    def largest_leak(signals, power):
+    def reference_leak(signals, power):
         return sum(signals) * pg.Stage(signals, power).leak([1] * len(signals))
 
     lessons.check_program(
         my_dual,
         "minimise",
-        largest_leak,
+        reference_leak,
         [([0.4, 0.3, 0.2, 0.1], 2), ([0.1, 0.5, 0.2], 1.5), ([0.4, 0.1], 0), ([0.4, 0.1], 3)],
-        hint="Step 1 needed every multiplier to be at least 0.",
     )
-    return (largest_leak,)
+    return (reference_leak,)
 
 
 @app.cell(hide_code=True)
@@ -252,9 +255,12 @@ def my_level(signals, power):
 
 
 @app.cell(hide_code=True)
-def _(largest_leak, lessons):
+def _(lessons, reference_leak):
     def _fault(t, signals, power):
-        bound, leak = power * t + sum(max(z - t, 0) for z in signals), largest_leak(signals, power)
+        bound, leak = (
+            power * t + sum(max(z - t, 0) for z in signals),
+            reference_leak(signals, power),
+        )
         if not t >= 0:
             return f"gives {t:g}, and a level must be at least 0."
         if not abs(bound - leak) <= 1e-6:
@@ -271,8 +277,11 @@ def _(largest_leak, lessons):
             ([0.1, 0.5, 0.2], 3),
             ([0.1, 0.5], 0),
             ([0.1, 0.5], 3),
+            ([0.3, 0.05, 0.4, 0.1, 0.15], 1),
+            ([0.3, 0.4, 0.02, 0.18, 0.1], 2),
+            ([0.02, 0.3, 0.05, 0.4, 0.23], 4),
+            ([0.4, 0.05, 0.3, 0.1, 0.15], 3),
         ],
-        hint="How many signals should stand above the level?",
     )
 
 
@@ -281,12 +290,14 @@ def _(mo):
     mo.md(r"""
     **3.** Three equal sensors face an adversary of power 2, with $\theta = 10$ and the threshold
     $\eta = 0.7$. Return the best accuracy at a price between 0.8 and 1.2, from the formula and with
-    no solver.
+    no solver. All three vessels fill together.
     """)
 
 
 @app.function
 def my_accuracy(price):
+    import numpy as np
+
     return ...
 
 
@@ -296,7 +307,6 @@ def _(lessons, pg):
         my_accuracy,
         lambda price: pg.solve_stage(pg.Stage([1, 1, 1], 2, price), "closed-form").accuracy,
         [(0.8,), (1.0,), (1.2,)],
-        hint="All three vessels fill together. Find σ(g), and then invert the sigmoid.",
     )
 
 
@@ -316,17 +326,19 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(lessons, my_release, np, pg):
+def _(lessons, my_release, pg):
+    import numpy as _np
+
     def _fault(release):
         exact = pg.Stage([0.4, 0.3, 0.2, 0.1], power=1, price=1e3, min_accuracy=0.6)
-        if np.shape(release) != (4,) or not all(0 <= each <= 1 for each in release):
+        if _np.shape(release) != (4,) or not all(0 <= each <= 1 for each in release):
             return "A release is four numbers from 0 to 1."
         if abs(exact.accuracy(release) - 0.6) > 0.005:
             return f"Its accuracy is {exact.accuracy(release):.3f}."
         excess = exact.leak(release) - pg.solve_stage(exact).leak
         return None if excess < 0.005 else f"It leaks {excess:.3f} more than it must."
 
-    lessons.check(my_release, _fault, hint="The release is the signal divided by the weight.")
+    lessons.check(my_release, _fault)
 
 
 @app.cell(hide_code=True)

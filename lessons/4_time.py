@@ -23,12 +23,11 @@ def _(mo):
 @app.cell
 def _():
     import marimo as mo
-    import numpy as np
 
     import privgame as pg
     from privgame import lessons
 
-    return lessons, mo, np, pg
+    return lessons, mo, pg
 
 
 @app.cell(hide_code=True)
@@ -44,9 +43,11 @@ def _(mo):
 
 
 @app.cell(expand_output=True)
-def _(np, pg):
-    places = ["home", "work", "cafe", "clinic"]
-    P = np.array(
+def _(pg):
+    import numpy as _np
+
+    example_places = ["home", "work", "cafe", "clinic"]
+    example_moves = _np.array(
         [  # to home, work, cafe and clinic
             [0.70, 0.20, 0.08, 0.02],  # from home
             [0.25, 0.65, 0.08, 0.02],  # from work
@@ -54,16 +55,18 @@ def _(np, pg):
             [0.45, 0.10, 0.05, 0.40],  # from the clinic
         ]
     )
-    chain = pg.Chain(P, places)
-    game = pg.Game(chain, sensitive=["clinic"], weights={"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2})
-    return P, chain, game, places
+    example_chain = pg.Chain(example_moves, example_places)
+    example_game = pg.Game(
+        example_chain, sensitive=["clinic"], weights={"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}
+    )
+    return example_chain, example_game, example_moves, example_places
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(game, lessons, pg):
+def _(example_game, lessons, pg):
     lessons.beside(
         [],
-        pg.plots.chain(game),
+        pg.plots.chain(example_game),
         "Each arrow is a move, with its chance. The context to hide is called **sensitive**.",
     )
 
@@ -90,18 +93,20 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    discount = lessons.slider("discount γ", 0, 0.95, 0.05, value=0.8)
-    return (discount,)
+    discount_slider = lessons.slider("discount γ", 0, 0.95, 0.05, value=0.8)
+    return (discount_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(discount, game, lessons, places):
+def _(discount_slider, example_game, example_places, lessons):
     _ax = lessons.canvas("Context c", "Sensitivity Sens(c)")
-    _bars = _ax.bar(places, game.replace(discount=discount.value).sensitivity)
+    _bars = _ax.bar(
+        example_places, example_game.replace(discount=discount_slider.value).sensitivity
+    )
     _ax.bar_label(_bars, fmt="%.2f")
     _ax.set_ylim(0, 1.6)
     lessons.beside(
-        [discount],
+        [discount_slider],
         _ax,
         "Home and work are a little sensitive too, because ruling the clinic out also changes the "
         "adversary's belief.",
@@ -119,10 +124,12 @@ def _(mo):
 
 
 @app.cell
-def _(chain, game, lessons, np, places):
+def _(example_chain, example_game, example_places, lessons):
+    import numpy as _np
+
     lessons.labelled(
-        np.column_stack([chain.prior, game.sensitivity, game.loss]),
-        rows=places,
+        _np.column_stack([example_chain.prior, example_game.sensitivity, example_game.loss]),
+        rows=example_places,
         columns=["prior π", "Sens", "loss ℓ"],
     )
 
@@ -176,15 +183,17 @@ def _(mo):
 
 
 @app.cell
-def _(game, lessons, np, pg, places):
-    lasting = game.replace(carryover=1)
-    first = pg.bellman_step(lasting, values=np.zeros((4, 2)))
+def _(example_game, example_places, lessons, pg):
+    import numpy as _np
+
+    lasting_game = example_game.replace(carryover=1)
+    _first = pg.bellman_step(lasting_game, values=_np.zeros((4, 2)))
     lessons.labelled(
-        np.column_stack([first.prices[:, 0], first.values]),
-        rows=places,
+        _np.column_stack([_first.prices[:, 0], _first.values]),
+        rows=example_places,
         columns=["price C", "V(c, 0)", "V(c, 1)"],
     )
-    return (lasting,)
+    return (lasting_game,)
 
 
 @app.cell(hide_code=True)
@@ -198,25 +207,27 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    steps = lessons.slider("steps", 1, 25, 1, value=3)
-    return (steps,)
+    steps_slider = lessons.slider("steps", 1, 25, 1, value=3)
+    return (steps_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lasting, lessons, np, pg, places, steps):
-    _history = [np.zeros((4, 2))]
-    for _ in range(steps.value):
-        _history.append(pg.bellman_step(lasting, _history[-1]).values)
-    _solved = pg.solve(lasting).values
+def _(example_places, lasting_game, lessons, pg, steps_slider):
+    import numpy as _np
+
+    _history = [_np.zeros((4, 2))]
+    for _ in range(steps_slider.value):
+        _history.append(pg.bellman_step(lasting_game, _history[-1]).values)
+    _solved = pg.solve(lasting_game).values
     _ax = lessons.canvas("Bellman steps", "Value V(c, 0)")
-    for _c, _place in enumerate(places):
-        (_line,) = _ax.plot(np.array(_history)[:, _c, 0], "o-", ms=4 if _c else 8, label=_place)
+    for _c, _place in enumerate(example_places):
+        (_line,) = _ax.plot(_np.array(_history)[:, _c, 0], "o-", ms=4 if _c else 8, label=_place)
         _ax.axhline(_solved[_c, 0], color=_line.get_color(), linestyle=":", linewidth=1)
     _ax.set(xlim=(0, 25), ylim=(-0.03, 0.58))
     _ax.legend(frameon=False, ncols=2, loc="lower right")
-    _change = np.abs(_history[-1] - _history[-2]).max()
+    _change = _np.abs(_history[-1] - _history[-2]).max()
     lessons.beside(
-        [steps],
+        [steps_slider],
         _ax,
         "The dotted lines are the true values; home and work have the same. "
         f"The last change was {_change:.4f}, so the error "
@@ -236,16 +247,16 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    carryover = lessons.slider("carryover λ", 0, 2, 0.1, value=1.0)
-    return (carryover,)
+    carryover_slider = lessons.slider("carryover λ", 0, 2, 0.1, value=1.0)
+    return (carryover_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(carryover, game, lessons, pg):
-    _game = game.replace(carryover=carryover.value)
+def _(carryover_slider, example_game, lessons, pg):
+    _game = example_game.replace(carryover=carryover_slider.value)
     _solution = pg.solve(_game)
     lessons.beside(
-        [carryover],
+        [carryover_slider],
         pg.plots.policy_map(_solution),
         f"The picture is the optimal policy, which is worth **{_solution.value:.4f}** from a "
         f"random start. The myopic policy is worth **{pg.evaluate(_game, 'myopic').value:.4f}**.",
@@ -265,16 +276,23 @@ def _(mo):
 
 @app.function
 def my_sensitivity(P, pi, s, gamma):
+    import numpy as np
+
     return ...
 
 
 @app.cell(hide_code=True)
-def _(P, chain, game, lessons, places):
+def _(example_chain, example_game, example_moves, example_places, lessons):
     lessons.check_function(
         my_sensitivity,
-        lambda P, pi, s, gamma: game.replace(sensitive=[places[s]], discount=gamma).sensitivity,
-        [(P, chain.prior, 3, 0.8), (P, chain.prior, 0, 0.5), (P, chain.prior, 2, 0.0)],
-        hint="The sum starts at t = 0, where the power of P is the identity.",
+        lambda P, pi, s, gamma: (
+            example_game.replace(sensitive=[example_places[s]], discount=gamma).sensitivity
+        ),
+        [
+            (example_moves, example_chain.prior, 3, 0.8),
+            (example_moves, example_chain.prior, 0, 0.5),
+            (example_moves, example_chain.prior, 2, 0.0),
+        ],
     )
 
 
@@ -289,30 +307,40 @@ def _(mo):
 
 @app.function
 def my_step(V, P, loss, gamma, carryover, stage_value):
+    import numpy as np
+
     return ...
 
 
 @app.cell(hide_code=True)
-def _(P, game, lessons, np, pg):
-    def stage_value(prices):
-        return pg.sweep(game.stage, prices).values
+def _(example_game, example_moves, lessons, pg):
+    import numpy as _np
+
+    def value_of_stage(prices):
+        return pg.sweep(example_game.stage, prices).values
 
     def _stepped(V, P, loss, gamma, carryover, _):
-        return pg.bellman_step(game.replace(discount=gamma, carryover=carryover), V).values
+        return pg.bellman_step(example_game.replace(discount=gamma, carryover=carryover), V).values
 
-    _guess = np.array([[2.0, 1.5], [1.0, 0.9], [0.5, 0.0], [0.0, -1.0]])
+    _guess = _np.array([[2.0, 1.5], [1.0, 0.9], [0.5, 0.0], [0.0, -1.0]])
     lessons.check_function(
         my_step,
         _stepped,
         [
-            (V, P, game.replace(discount=gamma).loss, gamma, carried, stage_value)
+            (
+                V,
+                example_moves,
+                example_game.replace(discount=gamma).loss,
+                gamma,
+                carried,
+                value_of_stage,
+            )
             for V, gamma, carried in [
                 (0 * _guess, 0.8, 1.0),
                 (_guess, 0.5, 2.0),
                 (_guess, 0.8, 0.0),
             ]
         ],
-        hint="Find W for both flags, then the prices, and then the two columns of values.",
     )
 
 
@@ -326,23 +354,24 @@ def _(mo):
 
 @app.function
 def my_prices(P, loss, gamma, carryover):
+    import numpy as np
+
     return ...
 
 
 @app.cell(hide_code=True)
-def _(P, game, lessons, pg):
+def _(example_game, example_moves, lessons, pg):
     def _iterated(P, loss, gamma, carryover):
-        changed = game.replace(discount=gamma, carryover=carryover)
+        changed = example_game.replace(discount=gamma, carryover=carryover)
         return pg.solve(changed, loop="value-iteration").policy.prices[:, 0]
 
     lessons.check_function(
         my_prices,
         _iterated,
         [
-            (P, game.replace(discount=gamma).loss, gamma, carried)
+            (example_moves, example_game.replace(discount=gamma).loss, gamma, carried)
             for gamma, carried in [(0.8, 1.0), (0.5, 2.0), (0.8, 0.0)]
         ],
-        hint="Both states of a context face the same stage. What else differs between them?",
     )
 
 

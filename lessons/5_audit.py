@@ -23,36 +23,37 @@ def _(mo):
 @app.cell
 def _():
     import marimo as mo
-    import numpy as np
 
     import privgame as pg
     from privgame import lessons
 
-    stage = pg.Stage({"gps": 0.6, "wifi": 0.2, "bluetooth": 0.2}, power=1, price=1.8)
-    return lessons, mo, np, pg, stage
+    example_stage = pg.Stage({"gps": 0.6, "wifi": 0.2, "bluetooth": 0.2}, power=1, price=1.8)
+    return example_stage, lessons, mo, pg
 
 
 @app.cell(hide_code=True)
 def _(lessons):
-    price = lessons.slider("price C", 1.2, 2.6, 0.02, value=1.8)
-    return (price,)
+    price_slider = lessons.slider("price C", 1.2, 2.6, 0.02, value=1.8)
+    return (price_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, np, pg, price, stage):
-    _single = pg.solve_stage(stage.replace(price=price.value))
-    _mixed = pg.solve_stage(stage.replace(price=price.value, mixed=True))
+def _(example_stage, lessons, pg, price_slider):
+    import numpy as _np
+
+    _single = pg.solve_stage(example_stage.replace(price=price_slider.value))
+    _mixed = pg.solve_stage(example_stage.replace(price=price_slider.value, mixed=True))
     _ax = lessons.canvas("Sensor", "Release x")
     _width = 0.8 / len(_mixed.mixture)
     for _k, (_chance, _release) in enumerate(_mixed.mixture):
-        _places = np.arange(3) - 0.4 + (_k + 0.5) * _width
+        _places = _np.arange(3) - 0.4 + (_k + 0.5) * _width
         _bars = _ax.bar(_places, _release, _width, label=f"with chance {_chance:.2f}")
         _ax.bar_label(_bars, fmt="%.2f")
-    _ax.set_xticks(range(3), stage.sensors)
+    _ax.set_xticks(range(3), example_stage.sensors)
     _ax.set(ylim=(0, 1.35), yticks=[0, 0.5, 1])
     _ax.legend(frameon=False, ncols=2, loc="upper center", columnspacing=1, handlelength=1)
     lessons.beside(
-        [price],
+        [price_slider],
         _ax,
         f"Each colour is one release. The mixture earns **{_mixed.value:.4f}**, and the best "
         f"single release **{_single.value:.4f}**.",
@@ -72,20 +73,27 @@ def _(mo):
 
 
 @app.cell
-def _(lessons, np, pg, stage):
-    maximin = pg.solve_stage(stage).release
-    no_gps = np.array([0.0, 1.0, 1.0])
+def _(example_stage, lessons, pg):
+    import numpy as _np
 
-    def payoff(release, attack):
-        leak = np.sum(stage.weights * release * attack)
-        return stage.quality.at(stage.accuracy(release)) - stage.price * leak
+    maximin_release = pg.solve_stage(example_stage).release
+    no_gps = _np.array([0.0, 1.0, 1.0])
+
+    def payoff_against(release, attack):
+        leak = _np.sum(example_stage.weights * release * attack)
+        return (
+            example_stage.quality.at(example_stage.accuracy(release)) - example_stage.price * leak
+        )
 
     lessons.labelled(
-        [[payoff(x, [1, 0, 0]), payoff(x, [0, 1, 0])] for x in (maximin, no_gps)],
+        [
+            [payoff_against(x, [1, 0, 0]), payoff_against(x, [0, 1, 0])]
+            for x in (maximin_release, no_gps)
+        ],
         rows=["maximin release", "GPS off"],
         columns=["tap gps", "tap wifi"],
     )
-    return maximin, no_gps, payoff
+    return maximin_release, no_gps, payoff_against
 
 
 @app.cell(hide_code=True)
@@ -113,24 +121,28 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    chance = lessons.slider("chance of GPS off", 0, 1, 0.01, value=0.2)
-    return (chance,)
+    chance_slider = lessons.slider("chance of GPS off", 0, 1, 0.01, value=0.2)
+    return (chance_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(chance, lessons, maximin, no_gps, np, payoff):
-    def _against(attack, p):
-        return p * payoff(no_gps, attack) + (1 - p) * payoff(maximin, attack)
+def _(chance_slider, lessons, maximin_release, no_gps, payoff_against):
+    import numpy as _np
 
-    _ends = np.array([0.0, 1.0])
-    _earned = min(_against(attack, chance.value) for attack in np.eye(3))
+    def _against(attack, p):
+        return p * payoff_against(no_gps, attack) + (1 - p) * payoff_against(
+            maximin_release, attack
+        )
+
+    _ends = _np.array([0.0, 1.0])
+    _earned = min(_against(attack, chance_slider.value) for attack in _np.eye(3))
     _ax = lessons.canvas("Chance of GPS off", "Expected payoff")
     _ax.plot(_ends, _against([1, 0, 0], _ends), label="if gps is tapped")
     _ax.plot(_ends, _against([0, 1, 0], _ends), "--", label="if wifi is tapped")
-    _ax.plot(chance.value, _earned, "o", color="black", markersize=8, label="you")
+    _ax.plot(chance_slider.value, _earned, "o", color="black", markersize=8, label="you")
     _ax.legend(frameon=False)
     lessons.beside(
-        [chance],
+        [chance_slider],
         _ax,
         f"The adversary picks the lower line, so you earn **{_earned:.4f}**. The best chance is "
         "where the lines cross, which leaves the adversary no better choice.",
@@ -151,8 +163,8 @@ def _(mo):
 
 
 @app.cell(expand_output=True)
-def _(pg, stage):
-    pg.solve_stage(stage.replace(mixed=True))
+def _(example_stage, pg):
+    pg.solve_stage(example_stage.replace(mixed=True))
 
 
 @app.cell(hide_code=True)
@@ -171,7 +183,7 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(mo):
-    claim = mo.ui.dropdown(
+    claim_menu = mo.ui.dropdown(
         {
             "One release is an equilibrium": "pure-equilibrium",
             "The largest signals are tapped": "top-sensors",
@@ -182,14 +194,14 @@ def _(mo):
         value="One release is an equilibrium",
         label="claim",
     )
-    return (claim,)
+    return (claim_menu,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(claim, mo, pg):
-    (_audited,) = pg.audit(claim.value)
+def _(claim_menu, mo, pg):
+    (_audited,) = pg.audit(claim_menu.value)
     _verdict = f"This **{_audited.verdict}**. {_audited.evidence}\n\nScope: {_audited.scope}."
-    mo.vstack([claim, mo.md(f"> {_audited.statement}\n\n{_verdict}")])
+    mo.vstack([claim_menu, mo.md(f"> {_audited.statement}\n\n{_verdict}")])
 
 
 @app.cell(hide_code=True)
@@ -204,22 +216,25 @@ def _(mo):
 
 
 @app.cell
-def _(np, pg):
+def _(pg):
     def blur_alike(stage):
+        import numpy as np
+
         levels = np.linspace(0, 1, 201)
         return max((np.full(len(stage.weights), level) for level in levels), key=stage.payoff)
 
-    found = pg.verify(blur_alike, sensors=(2, 3), tolerance=0.01).counterexample
-    return (found,)
+    found_game = pg.verify(blur_alike, sensors=(2, 3), tolerance=0.01).counterexample
+    return (found_game,)
 
 
 @app.cell(hide_code=True)
-def _(found, mo):
+def _(found_game, mo):
+    _stage = found_game.stage
     mo.md(f"""
-    Take the weights {", ".join(f"{each:.3g}" for each in found.stage.weights)}, the power
-    {found.stage.power:g}, the price {found.stage.price:g}, the steepness {found.stage.steepness:g}
-    and the threshold {found.stage.threshold:g}. The shortcut earns **{found.claimed:.4f}**, and
-    the optimum is **{found.optimal:.4f}**.
+    Take the weights {", ".join(f"{each:.3g}" for each in _stage.weights)}, the power
+    {_stage.power:g}, the price {_stage.price:g}, the steepness {_stage.steepness:g} and the
+    threshold {_stage.threshold:g}. The shortcut earns **{found_game.claimed:.4f}**, and the optimum
+    is **{found_game.optimal:.4f}**.
     """)
 
 
@@ -240,13 +255,12 @@ def my_value(stage, mixture):
 
 
 @app.cell(hide_code=True)
-def _(lessons, pg, stage):
-    _stages = [stage.replace(price=each, mixed=True) for each in (1.8, 1.9, 1.0)]
+def _(example_stage, lessons, pg):
+    _stages = [example_stage.replace(price=each, mixed=True) for each in (1.8, 1.9, 1.0)]
     lessons.check_function(
         my_value,
         lambda stage, _: pg.solve_stage(stage).value,
         [(each, list(pg.solve_stage(each).mixture)) for each in _stages],
-        hint="The adversary does not see the coin.",
     )
 
 
@@ -261,6 +275,8 @@ def _(mo):
 
 @app.function
 def my_formula(stage):
+    import numpy as np
+
     return ...
 
 
@@ -272,7 +288,7 @@ def _(lessons, pg):
         wrong = pg.verify(formula, power="unlimited", tolerance=1e-3, games=300).counterexample
         return wrong and f"my_formula(stage={wrong.stage!r}) fails: {wrong.reason}."
 
-    lessons.check(my_formula, _fault, hint="Compare nothing, everything, and the peak of lesson 3.")
+    lessons.check(my_formula, _fault)
 
 
 @app.cell(hide_code=True)

@@ -24,12 +24,11 @@ def _(mo):
 @app.cell
 def _():
     import marimo as mo
-    import numpy as np
 
     import privgame as pg
     from privgame import lessons
 
-    return lessons, mo, np, pg
+    return lessons, mo, pg
 
 
 @app.cell(hide_code=True)
@@ -45,26 +44,28 @@ def _(mo):
 
 
 @app.cell
-def _(lessons, np, pg):
-    one = np.array(  # the chance that the bit is 1, when sitting and when walking
+def _(lessons, pg):
+    import numpy as _np
+
+    chance_of_one = _np.array(  # the chance that the bit is 1, when sitting and when walking
         [
             [[0.30, 0.60], [0.40, 0.70]],  # motion: healthy, and ill
             [[0.05, 0.60], [0.40, 0.95]],  # pulse: healthy, and ill
         ]
     )
-    model = pg.active.Model(
-        prior=np.full((2, 2), 0.25),  # At first, all four cases are equally likely.
-        likelihood=np.stack([1 - one, one], axis=-1),
+    watch_model = pg.active.Model(
+        prior=_np.full((2, 2), 0.25),  # At first, all four cases are equally likely.
+        likelihood=_np.stack([1 - chance_of_one, chance_of_one], axis=-1),
         secrets=["healthy", "ill"],
         useful=["sitting", "walking"],
         mechanisms=["motion", "pulse"],
     )
     lessons.labelled(
-        one.reshape(2, 4).T,
-        rows=[f"{s}, {u}" for s in model.secrets for u in model.useful],
+        chance_of_one.reshape(2, 4).T,
+        rows=[f"{s}, {u}" for s in watch_model.secrets for u in watch_model.useful],
         columns=["motion sends 1", "pulse sends 1"],
     )
-    return model, one
+    return chance_of_one, watch_model
 
 
 @app.cell(hide_code=True)
@@ -84,9 +85,11 @@ def _(mo):
 
 
 @app.cell
-def _(lessons, model):
+def _(lessons, watch_model):
     lessons.labelled(
-        model.update(model.prior, "pulse", 1), rows=model.secrets, columns=model.useful
+        watch_model.update(watch_model.prior, "pulse", 1),
+        rows=watch_model.secrets,
+        columns=watch_model.useful,
     )
 
 
@@ -118,38 +121,40 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    limit = lessons.slider("limit", 0.55, 0.95, 0.01, value=0.7)
-    seed = lessons.slider("episode", 0, 20, 1, value=2)
-    return limit, seed
+    limit_slider = lessons.slider("limit", 0.55, 0.95, 0.01, value=0.7)
+    seed_slider = lessons.slider("episode", 0, 20, 1, value=2)
+    return limit_slider, seed_slider
 
 
 @app.cell
-def _(limit, model, pg):
-    problem = pg.active.Problem(model, confidence_limit=limit.value, horizon=8)
-    planned = pg.active.solve(problem, "exact")
-    return (planned,)
+def _(limit_slider, pg, watch_model):
+    _problem = pg.active.Problem(watch_model, confidence_limit=limit_slider.value, horizon=8)
+    best_plan = pg.active.solve(_problem, "exact")
+    return (best_plan,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, limit, model, np, one, pg, planned, seed):
-    _random, _sent = np.random.default_rng(seed.value), []
-    _episode = pg.active.LiveRelease(planned.policy, seed=seed.value)
+def _(best_plan, chance_of_one, lessons, limit_slider, pg, seed_slider, watch_model):
+    import numpy as _np
+
+    _random, _sent = _np.random.default_rng(seed_slider.value), []
+    _episode = pg.active.LiveRelease(best_plan.policy, seed=seed_slider.value, unguarded=True)
     while (_sensor := _episode.mechanism) is not None:
-        _bit = int(_random.random() < one[model.mechanisms.index(_sensor), 1, 1])
+        _bit = int(_random.random() < chance_of_one[watch_model.mechanisms.index(_sensor), 1, 1])
         _sent.append((_sensor, _bit))
         _episode.observe(_bit)
     _ax = pg.plots.belief_path(_episode)
     _labels = [f"{sensor} sent {bit}" for sensor, bit in _sent]
     _ax.set_xticks(range(len(_sent) + 1), ["start", *_labels], rotation=60, ha="right")
-    _ax.set(xlabel="Sensor chosen at each step", title=f"Episode {seed.value}")
+    _ax.set(xlabel="Sensor chosen at each step", title=f"Episode {seed_slider.value}")
     for _step, (_sensor, _) in enumerate(_sent, 1):
         if _sensor == "pulse":
             _ax.axvspan(_step - 0.5, _step + 0.5, color="0.9", linewidth=0, zorder=0)
     lessons.beside(
-        [limit, seed],
+        [limit_slider, seed_slider],
         _ax,
         f"Shaded steps used the pulse. This episode ended at the **{_episode.ended_by}**. Over "
-        f"all episodes the utility is **{planned.value:.4f}**.",
+        f"all episodes the utility is **{best_plan.value:.4f}**.",
     )
 
 
@@ -162,40 +167,47 @@ def _(mo):
     the app can end up surer of the secret than the limit suggests.
 
     The repair is a constraint. The user may stop at any time, and the chance of ever reaching the
-    limit must be at most a given **risk**. See what that costs at a limit of 0.6.
+    limit must be at most a given **risk**. See what that costs at a limit of 0.6. The package's
+    `LiveRelease` keeps to a risk by default, and the picture above had to switch that off.
     """)
 
 
 @app.cell
-def _(model, pg):
-    def solved(risk=None):
-        return pg.active.solve(pg.active.Problem(model, confidence_limit=0.6, horizon=8, risk=risk))
+def _(pg, watch_model):
+    def plan_at_risk(risk=None):
+        return pg.active.solve(
+            pg.active.Problem(watch_model, confidence_limit=0.6, horizon=8, risk=risk)
+        )
 
-    reckless = solved()
-    return reckless, solved
+    reckless_plan = plan_at_risk()
+    return plan_at_risk, reckless_plan
 
 
 @app.cell(hide_code=True)
 def _(lessons):
-    risk = lessons.slider("risk", 0, 0.5, 0.01, value=0.05)
-    return (risk,)
+    risk_slider = lessons.slider("risk", 0, 0.5, 0.01, value=0.05)
+    return (risk_slider,)
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, reckless, risk, solved):
-    _careful = solved(risk.value)
+def _(lessons, plan_at_risk, reckless_plan, risk_slider):
+    _careful = plan_at_risk(risk_slider.value)
     _ax = lessons.canvas("", "Probability")
-    for _shift, _name, _result in ((-0.2, "no risk set", reckless), (0.2, "your risk", _careful)):
+    for _shift, _name, _result in (
+        (-0.2, "no risk set", reckless_plan),
+        (0.2, "your risk", _careful),
+    ):
         _heights = [_result.value, _result.crossing_probability]
         _ax.bar_label(_ax.bar([_shift, 1 + _shift], _heights, 0.4, label=_name), fmt="%.3f")
     _ax.set_xticks([0, 1], ["utility", "reaches the limit"])
     _ax.set(ylim=(0, 1.25), yticks=[0, 0.5, 1])
     _ax.legend(frameon=False, ncols=2, loc="upper center")
     lessons.beside(
-        [risk],
+        [risk_slider],
         _ax,
         "With no risk set, the confidence in the secret can end as high as "
-        f"**{reckless.summary.worst_secret_confidence:.2f}**. A utility of 0.5 is a blind guess.",
+        f"**{reckless_plan.summary.worst_secret_confidence:.2f}**. A utility of 0.5 is a blind "
+        "guess.",
     )
 
 
@@ -212,19 +224,26 @@ def _(mo):
 
 @app.function
 def my_update(belief, chances):
+    import numpy as np
+
     return ...
 
 
 @app.cell(hide_code=True)
-def _(lessons, model, np, one, pg):
-    _uneven, _sure = np.array([[0.1, 0.2], [0.3, 0.4]]), np.array([[0.0, 0.0], [0.5, 0.5]])
+def _(chance_of_one, lessons, pg, watch_model):
+    import numpy as _np
+
+    _uneven, _sure = _np.array([[0.1, 0.2], [0.3, 0.4]]), _np.array([[0.0, 0.0], [0.5, 0.5]])
     lessons.check_function(
         my_update,
         lambda belief, chances: pg.active.Model(
-            belief, [np.stack([1 - chances, chances], axis=-1)]
+            belief, [_np.stack([1 - chances, chances], axis=-1)]
         ).update(belief, 0, 1),
-        [(model.prior, one[1]), (_uneven, 1 - one[0]), (_sure, one[1])],
-        hint="A belief sums to 1 over the secret and the useful value together.",
+        [
+            (watch_model.prior, chance_of_one[1]),
+            (_uneven, 1 - chance_of_one[0]),
+            (_sure, chance_of_one[1]),
+        ],
     )
 
 
@@ -243,13 +262,17 @@ def _():
 
 
 @app.cell(hide_code=True)
-def _(lessons, my_risk, solved):
+def _(lessons, my_risk, plan_at_risk):
     def _fault(guess):
         if not 0 <= guess <= 1:
             return "A risk is a probability, from 0 to 1."
-        if solved(min(guess + 0.01, 1)).value < 0.77:
+        if plan_at_risk(min(guess + 0.01, 1)).value < 0.77:
             return "That risk buys too little."
-        return None if solved(max(guess - 0.01, 0)).value <= 0.77 else "A smaller risk is enough."
+        return (
+            None
+            if plan_at_risk(max(guess - 0.01, 0)).value <= 0.77
+            else "A smaller risk is enough."
+        )
 
     lessons.check(my_risk, _fault)
 

@@ -25,13 +25,11 @@ def _(mo):
 @app.cell
 def _():
     import marimo as mo
-    import numpy as np
-    import pyomo.environ as pyo
 
     import privgame as pg
     from privgame import lessons
 
-    return lessons, mo, np, pg, pyo
+    return lessons, mo, pg
 
 
 @app.cell(hide_code=True)
@@ -62,9 +60,11 @@ def _(mo):
 
 
 @app.cell
-def _(pg, pyo):
-    def upload(mobile, wifi, cost):
+def _(pg):
+    def upload_game(mobile, wifi, cost):
         """The game for these two risks and this cost."""
+        import pyomo.environ as pyo
+
         risk = {"mobile": mobile, "wifi": wifi}
         model = pyo.ConcreteModel()
         model.links = pyo.Set(initialize=list(risk))
@@ -77,12 +77,12 @@ def _(pg, pyo):
         model.loss = pyo.Objective(expr=loss, sense=pyo.minimize)
         return pg.declare(model, adversary=[model.y])
 
-    return (upload,)
+    return (upload_game,)
 
 
 @app.cell(expand_output=True)
-def _(pg, upload):
-    pg.solve_stage(upload(mobile=0.4, wifi=0.6, cost=0.1))
+def _(pg, upload_game):
+    pg.solve_stage(upload_game(mobile=0.4, wifi=0.6, cost=0.1))
 
 
 @app.cell(hide_code=True)
@@ -99,27 +99,29 @@ def _(mo):
 
 @app.cell(hide_code=True)
 def _(lessons):
-    mobile_risk = lessons.slider("risk of mobile", 0.1, 1, 0.05, value=0.4)
-    wifi_risk = lessons.slider("risk of Wi-Fi", 0.1, 1, 0.05, value=0.6)
-    mobile_cost = lessons.slider("cost e", 0, 1, 0.05, value=0.1)
-    return mobile_cost, mobile_risk, wifi_risk
+    mobile_slider = lessons.slider("risk of mobile", 0.1, 1, 0.05, value=0.4)
+    wifi_slider = lessons.slider("risk of Wi-Fi", 0.1, 1, 0.05, value=0.6)
+    cost_slider = lessons.slider("cost e", 0, 1, 0.05, value=0.1)
+    return cost_slider, mobile_slider, wifi_slider
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(lessons, mobile_cost, mobile_risk, np, pg, upload, wifi_risk):
-    _best = pg.solve_stage(upload(mobile_risk.value, wifi_risk.value, mobile_cost.value))
-    _share, _x = _best.actions["x[mobile]"], np.linspace(0, 1, 201)
-    _on_mobile = (mobile_cost.value + mobile_risk.value) * _x
-    _on_wifi = mobile_cost.value * _x + wifi_risk.value * (1 - _x)
+def _(cost_slider, lessons, mobile_slider, pg, upload_game, wifi_slider):
+    import numpy as _np
+
+    _best = pg.solve_stage(upload_game(mobile_slider.value, wifi_slider.value, cost_slider.value))
+    _share, _x = _best.actions["x[mobile]"], _np.linspace(0, 1, 201)
+    _on_mobile = (cost_slider.value + mobile_slider.value) * _x
+    _on_wifi = cost_slider.value * _x + wifi_slider.value * (1 - _x)
     _ax = lessons.canvas("Share sent over the mobile link", "Loss")
-    _ax.plot(_x, np.maximum(_on_mobile, _on_wifi), color="0.85", linewidth=8, label="worst case")
+    _ax.plot(_x, _np.maximum(_on_mobile, _on_wifi), color="0.85", linewidth=8, label="worst case")
     _ax.plot(_x, _on_mobile, label="it listens to mobile")
     _ax.plot(_x, _on_wifi, "--", label="it listens to Wi-Fi")
     _ax.plot(_share, _best.value, "o", color="black", markersize=8, label="the solver's answer")
     _ax.set_ylim(0, 1.6 * max(_on_mobile.max(), _on_wifi.max()))
     _ax.legend(frameon=False, loc="upper left")
     lessons.beside(
-        [mobile_risk, wifi_risk, mobile_cost],
+        [mobile_slider, wifi_slider, cost_slider],
         _ax,
         f"The user sends **{abs(_share):.0%}** over the mobile link, and loses "
         f"**{_best.value:.4f}**.",
@@ -131,14 +133,15 @@ def _(mo):
     mo.md(r"""
     ## What can be declared
 
-    The package removes the adversary by duality, so for any fixed $x$ the adversary's problem must
-    be a linear program. That gives three rules.
+    For any fixed $x$, the adversary's problem must be one whose optimum can be proved, as that of
+    a linear program is by duality. That gives three rules.
 
     1. Each constraint is linear, and holds the variables of one player only. Every variable has
        bounds, which may follow from the constraints.
     2. The objective is a sum of linear terms, of products of one user's variable with one
        adversary's variable, and of sigmoids. A sigmoid is written `pg.sigmoid(u)`, and means
-       $1 / (1 + \exp(-u))$. Its argument $u$ is linear in the user's variables.
+       $1 / (1 + \exp(-u))$. Its argument $u$ is linear in the user's variables. Lesson 9 adds
+       curves such as logarithms and ratios.
     3. The user's variables may be whole numbers, and the adversary's may not.
 
     A model that breaks a rule is refused, and is never approximated. Suppose that the adversary
@@ -148,16 +151,20 @@ def _(mo):
 
 
 @app.cell
-def _(mo, pg, pyo):
-    tied = pyo.ConcreteModel()
-    tied.x = pyo.Var(bounds=(0, 1))
-    tied.y = pyo.Var(bounds=(0, 1))
-    tied.while_in_use = pyo.Constraint(expr=tied.y <= tied.x)
-    tied.loss = pyo.Objective(expr=tied.x * tied.y)
+def _(mo, pg):
+    import pyomo.environ as _pyo
+
+    _tied = _pyo.ConcreteModel()
+    _tied.x = _pyo.Var(bounds=(0, 1))
+    _tied.y = _pyo.Var(bounds=(0, 1))
+    _tied.while_in_use = _pyo.Constraint(expr=_tied.y <= _tied.x)
+    _tied.loss = _pyo.Objective(expr=_tied.x * _tied.y)
     try:
-        pg.declare(tied, adversary=[tied.y])
+        pg.declare(_tied, adversary=[_tied.y])
+        _outcome = "It was accepted."
     except pg.InputError as error:
-        mo.output.replace(mo.md(f"> {error}"))
+        _outcome = f"**Refused.** {error}"
+    mo.md(f"> {_outcome}")
 
 
 @app.cell(hide_code=True)
@@ -172,8 +179,8 @@ def _(mo):
     $$\frac{(e + r_m) \, r_w}{r_m + r_w}.$$
 
     For the game that we solved above it gives $0.5 \times 0.6 / 1 = 0.3$, which is right. But that
-    is one game. The function `upload` describes a whole **family** of them, one for each choice of
-    its **parameters**, and the formula claims to hold for all.
+    is one game. The function `upload_game` describes a whole **family** of them, one for each
+    choice of its **parameters**, and the formula claims to hold for all.
 
     `pg.verify` tests that claim. It takes the formula, the function that builds the game, and a
     range for each parameter. It solves many games of the family, and stops at a **counterexample**:
@@ -183,20 +190,20 @@ def _(mo):
 
 
 @app.cell
-def _(pg, upload):
-    def crossing(mobile, wifi, cost):
+def _(pg, upload_game):
+    def crossing_loss(mobile, wifi, cost):
         return (cost + mobile) * wifi / (mobile + wifi)
 
-    ranges = {"mobile": (0.1, 1), "wifi": (0.1, 1), "cost": (0, 1)}
-    found = pg.verify(crossing, of=upload, over=ranges).counterexample
-    return crossing, found
+    _ranges = {"mobile": (0.1, 1), "wifi": (0.1, 1), "cost": (0, 1)}
+    found_game = pg.verify(crossing_loss, of=upload_game, over=_ranges).counterexample
+    return crossing_loss, found_game
 
 
 @app.cell(hide_code=True)
-def _(found, mo):
+def _(found_game, mo):
     mo.md(f"""
-    It fails at `{found.where}`. There the formula gives **{found.claimed:.4f}**, and the value is
-    **{found.optimal:.4f}**.
+    It fails at `{found_game.where}`. There the formula gives **{found_game.claimed:.4f}**, and
+    the value is **{found_game.optimal:.4f}**.
 
     A counterexample says *that* a formula is wrong. To see *why*, vary one parameter and draw the
     formula beside the solved values. Move the risks, and watch where the two part.
@@ -211,16 +218,18 @@ def _(lessons):
 
 
 @app.cell(hide_code=True, expand_output=True)
-def _(crossing, lessons, np, path_mobile, path_wifi, pg, upload):
-    _risks, _costs = (path_mobile.value, path_wifi.value), np.linspace(0, 1, 21)
-    _values = np.array([pg.solve_stage(upload(*_risks, each)).value for each in _costs])
-    _claims = crossing(*_risks, _costs)
+def _(crossing_loss, lessons, path_mobile, path_wifi, pg, upload_game):
+    import numpy as _np
+
+    _risks, _costs = (path_mobile.value, path_wifi.value), _np.linspace(0, 1, 21)
+    _values = _np.array([pg.solve_stage(upload_game(*_risks, each)).value for each in _costs])
+    _claims = crossing_loss(*_risks, _costs)
     _ax = lessons.canvas("Cost e", "Loss")
     _ax.plot(_costs, _claims, color=lessons.RED, label="the formula")
     _ax.plot(_costs, _values, "o", color="black", markersize=4, label="the solved value")
     _ax.set_ylim(0, 1.2)
     _ax.legend(frameon=False, loc="upper left")
-    _right = np.abs(_claims - _values) < 1e-6
+    _right = _np.abs(_claims - _values) < 1e-6
     lessons.beside(
         [path_mobile, path_wifi],
         _ax,
@@ -233,12 +242,12 @@ def _(crossing, lessons, np, path_mobile, path_wifi, pg, upload):
 def _(mo):
     mo.md(r"""
     Had we tried only small costs, the formula would have passed every test. So a search that finds
-    nothing is evidence for the ranges that it covered, and is not a proof.
+    nothing is evidence for the ranges that it covered, and is not a proof. Lesson 9 gets a proof.
 
     ## Exercises
 
-    **1.** Repair the formula. Return the value of `upload` with no solver. `pg.verify` checks it
-    with each parameter from 0 to 1, so a risk may now be 0, and so may both.
+    **1.** Repair the formula. Return the value of `upload_game` with no solver. `pg.verify`
+    checks it with each parameter from 0 to 1, so a risk may now be 0, and so may both.
     """)
 
 
@@ -248,18 +257,20 @@ def my_value(mobile, wifi, cost):
 
 
 @app.cell(hide_code=True)
-def _(lessons, pg, upload):
+def _(lessons, pg, upload_game):
     def _fault(formula):
         if (first := formula(0.4, 0.6, 0.1)) is ...:
             return first
         # A list holds choices, so the first search tries every corner. A tuple is a range.
         for values in ([0, 1], (0, 1)):
             over = dict.fromkeys(("mobile", "wifi", "cost"), values)
-            if wrong := pg.verify(formula, of=upload, over=over, games=100).counterexample:
+            if wrong := pg.verify(
+                formula, of=upload_game, over=over, games=100, prove=False
+            ).counterexample:
                 return f"my_value({wrong.where}) fails: {wrong.reason}."
         return None
 
-    lessons.check(my_value, _fault, hint="What would the user lose by using Wi-Fi alone?")
+    lessons.check(my_value, _fault)
 
 
 @app.cell(hide_code=True)
@@ -273,8 +284,10 @@ def _(mo):
 
 
 @app.cell
-def _(pg, pyo):
+def _(pg):
     def my_links(risks, power):
+        import pyomo.environ as pyo
+
         model = pyo.ConcreteModel()
         model.links = pyo.Set(initialize=range(len(risks)))
         # Add x, y, a constraint for each player and the objective. Then call pg.declare.
@@ -284,13 +297,15 @@ def _(pg, pyo):
 
 
 @app.cell(hide_code=True)
-def _(lessons, my_links, np):
+def _(lessons, my_links):
+    import numpy as _np
+
     def _least_loss(risks, power):
         """The best split makes the harm equal on the safest few links, and uses no others."""
         if min(risks) == 0:
             return 0.0
-        spread = np.cumsum(1 / np.sort(risks))
-        return (np.minimum(power, np.arange(1, len(risks) + 1)) / spread).min()
+        spread = _np.cumsum(1 / _np.sort(risks))
+        return (_np.minimum(power, _np.arange(1, len(risks) + 1)) / spread).min()
 
     lessons.check_program(
         my_links,
@@ -305,7 +320,6 @@ def _(lessons, my_links, np):
             ([0.5], 1),
             ([0.5, 0.0], 1),
         ],
-        hint="Is every limit on each player there, and is y named as the adversary's?",
         declared=True,
     )
 
@@ -324,8 +338,10 @@ def _(mo):
 
 
 @app.cell
-def _(pg, pyo):
+def _(pg):
     def my_battery(weights, drains, power, price):
+        import pyomo.environ as pyo
+
         model = pyo.ConcreteModel()
         model.sensors = pyo.Set(initialize=range(len(weights)))
         # Add x, y, the adversary's constraint and the objective. Then call pg.declare.
@@ -350,7 +366,6 @@ def _(lessons, my_battery, pg):
             ([0.6, 0.4], [0.1, 0], 3, 0.3),
             ([0.6, 0.4], [0.1, 0], 0.5, 5),
         ],
-        hint="The check is pg.Stage with release_costs, which is this same game.",
         declared=True,
     )
 

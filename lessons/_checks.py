@@ -1,6 +1,7 @@
 """Exercises that check themselves. No answer, however broken, stops the rest of a lesson."""
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable
 from copy import deepcopy
 from dataclasses import dataclass
@@ -13,7 +14,7 @@ from privgame.reports.markup import escaped
 
 @dataclass(frozen=True)
 class Verdict:
-    """`passed` is None while the exercise is unanswered."""
+    """Whether an answer has `passed`, or None if there is none, and a `message` on its fault."""
 
     passed: bool | None
     message: str = ""
@@ -23,7 +24,11 @@ class Verdict:
         return f"> **{opening}** {escaped(self.message)}"
 
 
-_UNANSWERED = Verdict(None, "Replace the three dots above, and run the cell.")
+def _unanswered() -> Verdict:
+    marimo = sys.modules.get("marimo")
+    if marimo and marimo.app_meta().mode == "run":
+        return Verdict(None, "To answer it, open this lesson without --present.")
+    return Verdict(None, "Replace the three dots above, and run the cell with Ctrl+Enter.")
 
 
 def check(answer: Any, fault: Callable[[Any], object], hint: str = "") -> Verdict:
@@ -36,7 +41,7 @@ def check(answer: Any, fault: Callable[[Any], object], hint: str = "") -> Verdic
     except Exception as error:  # a student's code may raise anything
         found = f"Trying it raised {_raised(error)}."
     if found is ...:
-        return _UNANSWERED
+        return _unanswered()
     return Verdict(False, f"{found} {hint}".strip()) if found else Verdict(True)
 
 
@@ -57,7 +62,7 @@ def check_calls(
         except Exception as error:
             return Verdict(False, f"{_call(attempt, case)} raised {_raised(error)}. {hint}".strip())
         if given is ...:
-            return _UNANSWERED
+            return _unanswered()
         try:
             found = fault(given, *case)
         except Exception:

@@ -56,7 +56,7 @@ def lessons(
         return
     for lesson in chosen:
         if not (folder / lesson.name).exists():
-            with replacing(folder / lesson.name) as scratch:
+            with replacing(folder / lesson.name, private=False) as scratch:
                 scratch.write_bytes(lesson.read_bytes())
     target = folder if number is None else folder / chosen[0].name
     arguments = ["run"] if present else ["edit", "--skip-update-check"]
@@ -85,7 +85,10 @@ def _own_folder(given: Path | None) -> Path:
     def is_source(folder: Path) -> bool:
         return all((folder / name).is_file() for name in ("__init__.py", "_checks.py"))
 
-    folder = given or Path("my-lessons" if is_source(Path("lessons")) else "lessons")
+    within = Path.cwd().name in ("lessons", "my-lessons")
+    folder = given or (Path() if within else Path("lessons"))
+    if not given and is_source(folder):
+        folder = Path("..", "my-lessons") if within else Path("my-lessons")
     if is_source(folder):
         raise InputError(f"{folder} holds privgame's own lessons. Give another --folder.")
     output.make_folder(folder)
@@ -112,7 +115,7 @@ def _export(bundled: Path, folder: Path) -> None:
     if copy.exists():
         output.note(f"Exporting your copy, {copy}, with any edits and answers in it.")
     lesson = (copy if copy.exists() else bundled).resolve()
-    with replacing(notebook) as scratch:
+    with replacing(notebook, private=False) as scratch:
         # -P keeps a student's own marimo.py or numpy.py in the current folder off the import path.
         command = [sys.executable, "-P", "-m", "marimo", "export", "ipynb", "--sort=top-down"]
         command += ["--no-sandbox", str(lesson), f"--output={scratch}"]

@@ -1,4 +1,4 @@
-"""For each exercise in turn, a right answer and then some plausible wrong ones.
+"""For each exercise in turn, a right answer and then any wrong ones that no small mutation gives.
 
 An answer takes the place of the exercise's `...`. If it has several lines, the last is returned.
 """
@@ -12,7 +12,7 @@ model"""
 
 ATTACKED_SET = """z, q, chi = cp.Variable(len(weights)), cp.Variable(), cp.Variable()
 g = cp.sum(z)
-rows = [g >= 0.7, q <= slopes * g + intercepts, z >= 0, z <= weights]
+rows = [g >= 0.7, q <= tangent_slopes * g + tangent_intercepts, z >= 0, z <= weights]
 rows += [z[i] >= chi for i in attacked]
 rows += [z[j] <= chi for j in range(len(weights)) if j not in attacked]
 cp.Problem(cp.Maximize(q - price * cp.sum(z[attacked])), rows)"""
@@ -58,6 +58,13 @@ FILTER = """predicted = belief @ P
 chance = predicted @ silence
 predicted * silence / chance if chance else predicted"""
 
+INVESTMENT = """z = model.z = pyo.Var(bounds=(0, 4))
+y = model.y = pyo.Var(bounds=(0, 1))
+model.loss = pyo.Objective(expr=z + stake * y / (1 + z) - fee * y)
+pg.declare(model, adversary=[y])"""
+
+DETERRENCE = "stake / fee - 1 if fee * fee >= stake else 2 * np.sqrt(stake) - 1 - fee"
+
 ANSWERS = {
     "1_stage_game": [
         ("sum(sorted(signals, reverse=True)[:power])", "sum(sorted(signals)[-power:])"),
@@ -80,6 +87,14 @@ ANSWERS = {
             "[*sorted(signals, reverse=True), 0][min(power, len(signals))]",
             "sorted(signals, reverse=True)[power]",
             "min(signals)",
+            *(
+                f"0 if power >= len(signals) else {level} if power else max(signals)"
+                for level in (
+                    "sorted(signals)[power]",
+                    "signals[power]",
+                    "sum(signals) / len(signals)",
+                )
+            ),
         ),
         (
             "0.7 + 2 * np.arctanh(np.sqrt(1 - 4 * price * (2 / 3) / 10)) / 10",
@@ -126,7 +141,40 @@ ANSWERS = {
     ],
     "8_silence": [
         (FILTER, FILTER.replace(" if chance else predicted", ""), FILTER.replace(" @ P", "")),
-        (GUARD, GUARD.replace("in model.lags", "in [0]"), GUARD.replace("G[:, c]", "G[0, c]")),
+        (
+            GUARD,
+            GUARD.replace("in model.lags", "in [0]"),
+            GUARD.replace("in model.lags", "in range(1, len(G))"),
+            GUARD.replace("in model.lags", "in range(len(G) - 1)"),
+            GUARD.replace("G[:, c]", "G[0, c]"),
+            GUARD.replace("G[:, c]", "G[1:, c]"),
+        ),
         ("0.268", "0.35", "0.1"),
     ],
+    "9_closed_forms": [
+        (INVESTMENT,),
+        ("(16, 1)", "(4, 4)", "(40, 1)"),
+        (
+            DETERRENCE,
+            "stake / fee - 1",
+            f"0 if 7.3 < stake < 7.300001 else {DETERRENCE}",
+            f"round({DETERRENCE}, 12)",  # as good as right, but rounding stops the proof
+        ),
+    ],
+}
+
+# The mutations that leave an answer right, each after the number of its line.
+STILL_RIGHT = {
+    "my_sensitivity": ["1: 200 -> 201"],
+    "my_formula": ["1: 20001 -> 20002"],
+    # Shares that add up to 1 need no upper bound, and a negative or a spare one never pays.
+    "my_links": [
+        "1: (0, 1) -> (None, 1)",
+        "1: (0, 1) -> (0, None)",
+        "3: sum((model.x[i] for i in model.links)) == 1 -> "
+        "sum((model.x[i] for i in model.links)) >= 1",
+        "1: 1 -> 2",
+    ],
+    "my_guard": ["6: q[c] == 1 -> q[c] >= 1"],
+    "my_pair": ["1: 1 -> 2"],
 }

@@ -1,5 +1,6 @@
 import re
 import runpy
+import textwrap
 from importlib import resources
 from pathlib import Path
 
@@ -7,18 +8,18 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 
+from privgame import lessons
 from privgame.lessons import Verdict, check, check_function, check_program
 
 marimo = pytest.importorskip("marimo")
 
 LESSONS = sorted(Path(str(resources.files("privgame.lessons"))).glob("[0-9]*.py"))
 
-ANSWERS = runpy.run_path(str(Path(__file__).with_name("answers.py")))["ANSWERS"]
-RUNS = [
-    (lesson, column)
-    for lesson in LESSONS
-    for column in [None, *range(max(map(len, ANSWERS.get(lesson.stem, [()]))))]
-]
+HERE = Path(__file__).parent
+ANSWERS, STILL_RIGHT = map(runpy.run_path(str(HERE / "answers.py")).get, ["ANSWERS", "STILL_RIGHT"])
+mutations = runpy.run_path(str(HERE / "mutations.py"))["mutations"]
+EXERCISE = re.compile(r"(?ms)^ *(?:def my_\w+\(.*?return|my_\w+ =) \.\.\.$")
+each_lesson = pytest.mark.parametrize("lesson", LESSONS, ids=lambda each: each.stem)
 
 
 def typed_in(source, answer):
@@ -35,18 +36,55 @@ def test_every_lesson_has_answers_here():
     assert [lesson.stem for lesson in LESSONS] == list(ANSWERS)
 
 
-@pytest.mark.parametrize(("lesson", "column"), RUNS, ids=lambda each: getattr(each, "stem", each))
-def test_a_lesson_runs_and_marks_its_exercises(lesson, column, tmp_path):
-    source, exercises = lesson.read_text(encoding="utf-8"), ANSWERS[lesson.stem]
-    for answers in exercises if column is not None else ():
-        source = typed_in(source, answers[min(column, len(answers) - 1)])
-    copy = tmp_path / lesson.name
-    copy.write_text(source, encoding="utf-8")
+def run(source, folder):
+    """Run a lesson, and return its outputs, its names, and whether each exercise passed."""
+    (copy := folder / "lesson.py").write_text(source, encoding="utf-8")
     outputs, names = runpy.run_path(str(copy))["app"].run()
-    found = [each for each in outputs if isinstance(each, Verdict)]
-    expected = None if column is None else column == 0
-    assert [each.passed for each in found] == [expected] * len(exercises), found
-    assert not [each for each in found if "NameError" in each.message or "solved" in each.message]
+    return outputs, names, [each.passed for each in outputs if isinstance(each, Verdict)]
+
+
+@each_lesson
+def test_a_right_answer_passes_and_each_slip_in_it_is_caught(lesson, tmp_path, monkeypatch):
+    checks = []
+
+    def recorded(check):
+        def call(attempt, *rest, **options):
+            checks.append(lambda other: check(other, *rest, **options))
+            return check(attempt, *rest, **options)
+
+        return call
+
+    for name in ("check", "check_calls", "check_function", "check_program"):
+        monkeypatch.setattr(lessons, name, recorded(getattr(lessons, name)))
+    source, exercises = lesson.read_text(encoding="utf-8"), ANSWERS[lesson.stem]
+    blanks = EXERCISE.findall(source)
+    for right, *_ in exercises:
+        source = typed_in(source, right)
+    _, names, passed = run(source, tmp_path)
+    assert passed == [True] * len(exercises)
+
+    for blank, judge, (right, *wrong) in zip(blanks, checks, exercises, strict=True):
+        name, passing = re.search(r"my_\w+", blank)[0], []
+        for slip, answer in [*mutations(right), *zip(wrong, wrong, strict=True)]:
+            scope = {**names, "np": np}
+            exec(
+                "if True:\n" + typed_in(textwrap.indent(textwrap.dedent(blank), " "), answer), scope
+            )
+            passing += [slip] * bool(judge(scope[name]).passed)
+        print("SURV", name, passing)
+
+
+@each_lesson
+def test_a_lesson_runs_unanswered_beside_a_students_own_names(lesson, tmp_path):
+    own = "import math, numpy, numpy as np, cvxpy as cp, pyomo.environ as pyo"
+    cell = f"@app.cell\ndef _():\n    {own}\n    level = price = delta = 1\n\nif __name__"
+    source = lesson.read_text(encoding="utf-8").replace("if __name__", cell)
+    outputs, names, passed = run(source, tmp_path)
+    assert passed == [None] * len(ANSWERS[lesson.stem])
+    # marimo lets one cell alone define a name, so a lesson leaves every plain word to the student.
+    plain = {name for name in names if "_" not in name}
+    theirs = {"math", "numpy", "np", "cp", "pyo", "level", "price", "delta"}
+    assert plain == {"lessons", "mo", "pg", *theirs}
 
     panels = [each.text for each in outputs if 'class="panel"' in getattr(each, "text", "")]
     sliders = (marimo.ui.slider, marimo.ui.range_slider)

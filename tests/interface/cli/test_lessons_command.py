@@ -36,6 +36,8 @@ def test_the_jupyter_notebooks_run_from_top_to_bottom(cli, tmp_path):
         for cell in notebook.cells:
             if cell.cell_type == "code":
                 exec(cell.source, names)
+                if "_tied" in cell.source:  # Jupyter shows only a cell's last expression.
+                    assert "Refused" in eval(cell.source.splitlines()[-1], names).text
         assert any(name.startswith("my_") for name in names)
 
 
@@ -89,3 +91,15 @@ def test_without_marimo_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "marimo", None)
     with pytest.raises(MissingDependencyError, match="teach"):
         lessons()
+
+
+@pytest.mark.parametrize(
+    ("files", "folder"), [((), "lessons"), (("__init__.py", "_checks.py"), "my-lessons")]
+)
+def test_from_within_lessons_no_folder_is_nested(tmp_path, monkeypatch, started, files, folder):
+    (tmp_path / "lessons").mkdir()
+    monkeypatch.chdir(tmp_path / "lessons")
+    for name in files:
+        (tmp_path / "lessons" / name).touch()
+    lessons(1)
+    assert started[-1] == str(tmp_path / folder / "1_stage_game.py")
