@@ -21,10 +21,11 @@ Value = TypeVar("Value")
 
 @dataclass(frozen=True)
 class UserGames:
-    """A game for each user, and the keywords of `solve` that a scenario gave."""
+    """A game for each user, a scenario's keywords of `solve`, and those of `read_traces`."""
 
     games: dict[str | None, Game]
     solving: dict[str, Any]
+    reading: dict[str, Any]
 
     @property
     def never_sensitive(self) -> set[str | None]:
@@ -52,7 +53,7 @@ def problem_from(
         given = [*flags, *trace.given()]
         for name in given + ["user"] * bool(users):
             raise InputError(f"--{name.replace('_', '-')} does not apply to {IN_PYTHON}.")
-        return UserGames({None: _game_in_python(sources)}, {})
+        return UserGames({None: _game_in_python(sources)}, {}, {})
     scenario = read_source(sources, trace.given())
     settings = {**scenario.settings, **flags}
     # A scenario's sensor names stay only with as many new weights.
@@ -72,7 +73,7 @@ def problem_from(
     if safe := [user for user, game in games.items() if not game.sensitive]:
         whose = listing(safe, 50)
         note(f"Never in a sensitive context, so nothing leaks and all is released: {whose}.")
-    return UserGames(games, scenario.solving)
+    return UserGames(games, scenario.solving, scenario.reading)
 
 
 def _game_in_python(sources: Sequence[str]) -> Game:

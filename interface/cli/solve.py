@@ -64,7 +64,7 @@ def solve(
     from privgame.api.cohorts import check_ahead, portable
     from privgame.cli.documents import document
     from privgame.cli.exposure import exposure_notes
-    from privgame.cli.problems import problem_from
+    from privgame.cli.problems import UserGames, problem_from
     from privgame.models.context.game import Game
     from privgame.models.context.policy import Policy
     from privgame.saved.policy_stream import printable_parts, write_entries
@@ -77,11 +77,11 @@ def solve(
     games: Mapping[User, Solvable]
     if any(map(names_python, source)):
         refuse_others(context, {*vars(solving), *_FOR_PYTHON}, IN_PYTHON)
-        games, given, never_sensitive = {None: loaded(source)}, {}, set[User]()
+        problem, games = UserGames({}, {}, {}), {None: loaded(source)}
     else:
         problem = problem_from(source, game, trace, user)
-        games, given, never_sensitive = problem.games, problem.solving, problem.never_sensitive
-    passes = [{"solver": "auto", **given, **solving.given()}]
+        games = problem.games
+    passes = [{"solver": "auto", **problem.solving, **solving.given()}]
     if against:
         passes.append({**passes[0], "solver": against, "backend": None, "loop": "auto"})
     for options in passes:
@@ -95,7 +95,7 @@ def solve(
         for name, each in games.items()
     }
     keeping = _keeping(out, games, passes) if out else None
-    cohort = run_cohort(users_bar, pieces, workers, keeping, never_sensitive)
+    cohort = run_cohort(users_bar, pieces, workers, keeping, problem.never_sensitive)
     # Each user's warning was given above, and a resumed user's game would give it again.
     warnings.filterwarnings("ignore", NOTHING_CAN_LEAK)
 
@@ -111,7 +111,7 @@ def solve(
 
         output.note(f"Writing {report}.")
         names = ", ".join(Path(each).name for each in source)
-        write_report(answers, cohort.destination(report), source=names)
+        write_report(answers, cohort.destination(report), source=names, inputs=problem.reading)
     if against:
         users = [{"user": name, **each} for name, each in compared.items()]
         details = {"users": users} if prints_its_file else compared[next(iter(compared))]

@@ -30,11 +30,15 @@ _JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*\n\s*\{")
 
 @dataclass(frozen=True)
 class Scenario:
-    """`settings` holds keywords of `Game`, and `solving` of `solve`: only those that were given."""
+    """`settings` holds keywords of `Game`, and `solving` of `solve`: only those that were given.
+
+    `reading` has those with which a trace was read.
+    """
 
     settings: dict[str, Any]
     solving: dict[str, Any]
     chains: dict[str | None, Chain]
+    reading: dict[str, Any]
 
 
 class _ChainKeys(TraceKeys):
@@ -69,7 +73,8 @@ def read_source(paths: Sequence[PathLike], trace_options: Mapping[str, Any]) -> 
         if len(paths) > 1:
             raise InputError(f"{path} is a scenario, which names its own files. Give it alone.")
         return scenario
-    return Scenario({}, {}, _fitted([*map(as_path, paths)], _set(trace_options), None))
+    options = _set(trace_options)
+    return Scenario({}, {}, _fitted([*map(as_path, paths)], options, None), options)
 
 
 def read_scenario(
@@ -88,7 +93,7 @@ def read_scenario(
         settings, solving = game_settings(file), _solving(file)
         options = _given(file.chain, TraceKeys) | _set(trace_options or {})
         _check_source(file.chain, options)
-    return Scenario(settings, solving, _chains(file.chain, path, options, report))
+    return Scenario(settings, solving, _chains(file.chain, path, options, report), options)
 
 
 def _given(model: BaseModel, keys: type[BaseModel]) -> dict[str, Any]:

@@ -56,5 +56,6 @@ def mutations(answer):
             target = list(ast.walk(mutant))[place]
             target.__class__ = type(slip)
             vars(target).update(vars(slip))
-            name = f"{ast.unparse(node)} -> {ast.unparse(slip)}"
-            yield f"{getattr(node, 'lineno', 1)}: {name}", ast.unparse(mutant)
+            before, after = ast.unparse(node), ast.unparse(slip)
+            if before != after:
+                yield f"{node.lineno}: {before} -> {after}", ast.unparse(mutant)

@@ -71,7 +71,7 @@ def test_a_right_answer_passes_and_each_slip_in_it_is_caught(lesson, tmp_path, m
                 "if True:\n" + typed_in(textwrap.indent(textwrap.dedent(blank), " "), answer), scope
             )
             passing += [slip] * bool(judge(scope[name]).passed)
-        print("SURV", name, passing)
+        assert passing == STILL_RIGHT.get(name, [])
 
 
 @each_lesson
