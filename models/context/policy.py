@@ -12,7 +12,7 @@ from privgame.models.context.game import Game
 from privgame.models.errors import InputError
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
-from privgame.models.maxmin.policy import MarkovPolicy, Solution  # noqa: F401  (TEMPORARY)
+from privgame.models.maxmin.policy import MarkovPolicy
 from privgame.models.maxmin.results import Mixture, Status, distribution_fault
 
 if TYPE_CHECKING:
