@@ -41,6 +41,8 @@ from .saved.policies import save_policy
 from .solvers.game.bellman import BellmanStep
 from .solvers.symbolic.prover import Obligation
 from .solvers.symbolic.regions import Region
+from .validation.checks.attempts import SolverCase, SolverVerdict
+from .validation.checks.conformance import Conformance
 from .validation.checks.evaluating import (
     Deviations,
     Evaluation,
@@ -63,6 +65,7 @@ __all__ = [
     "Claim",
     "Clock",
     "ClosedForm",
+    "Conformance",
     "Constraint",
     "ContextResult",
     "Curve",
@@ -90,7 +93,9 @@ __all__ = [
     "Simulation",
     "Solution",
     "Solutions",
+    "SolverCase",
     "SolverError",
+    "SolverVerdict",
     "Stage",
     "StageResult",
     "Status",

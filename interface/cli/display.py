@@ -5,12 +5,13 @@ from functools import singledispatch
 
 import numpy as np
 
-from privgame.cli.output import fixed, print_table, say
+from privgame.cli.output import print_table, say
 from privgame.models.context.policy import Policy
 from privgame.models.context.stage import ContextResult
 from privgame.models.maxmin.policy import MarkovPolicy
 from privgame.models.maxmin.results import mean_release
 from privgame.models.maxmin.stage import StageResult
+from privgame.reports.digits import fixed
 from privgame.reports.previews import action_tables, preview, summary
 
 _MOST_ROWS = 40

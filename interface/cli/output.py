@@ -114,12 +114,6 @@ def make_folder(folder: Path) -> None:
         raise InputError(f"Cannot make the folder {folder}: {error.strerror}.") from error
 
 
-def fixed(value: float, decimals: int = 4) -> str:
-    """With so many decimals, unless they would hide a value that is in small or large units."""
-    is_plain = value == 0 or 10.0 ** (3 - decimals) <= abs(value) < 1e9
-    return f"{value:.{decimals}{'f' if is_plain else 'g'}}"
-
-
 def _cell(value: object, largest: float) -> Text:
     if isinstance(value, float):
         return Text(f"{value:.4f}" if 1e-3 <= largest < 1e9 or not value else f"{value:.3e}")

@@ -7,9 +7,9 @@ and splits a TSV at "Paris, France", and a CSV at the semicolons of a list of Wi
 import csv
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -81,7 +81,13 @@ def split_line(line: str, separator: str, *, strict: bool = False) -> list[str]:
 
 
 def _reader(lines: Iterable[str], separator: str, strict: bool = False) -> Iterator[list[str]]:
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    return csv.reader(lines, _dialect(separator, strict))
+
+
+@cache
+def _dialect(separator: str, strict: bool) -> Any:
+    """Made once, since a stream is split a line at a time."""
+    return csv.reader([], delimiter=separator, skipinitialspace=True, strict=strict).dialect
 
 
 def _with_corner(rows: list[list[str]]) -> list[list[str]]:

@@ -130,10 +130,10 @@ OF_SOLVER = (
     ),
     Setting("backend", Kind.NAME, "Any solver that Pyomo or CVXPY knows. [default: highs]"),
     Setting("time_limit", Kind.NUMBER, "Return the best so far after this many seconds."),
-    Setting("gap", Kind.NUMBER, "How far apart a stage's bounds may be. [default: 1e-7]"),
+    Setting("gap", Kind.NUMBER, "A stage's gap, as a share of its payoff's scale. [default: 1e-7]"),
 )
 OF_LOOP = (
-    Setting("tolerance", Kind.NUMBER, "The error bound of a whole game. [default: 1e-6]"),
+    Setting("tolerance", Kind.NUMBER, "A whole game's error bound, likewise. [default: 1e-6]"),
     Setting("loop", Kind.NAME, "value-iteration or policy-iteration. [default: auto]"),
 )
 HEADINGS = {

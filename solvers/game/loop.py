@@ -135,4 +135,5 @@ def _counting(progress: Progress, before: int, count: int, total: int) -> Progre
 
 def _rounding(game: MarkovGame, values: Floats) -> float:
     terms, largest = 32 + game.dynamics.most_moves / 2, float(np.abs(values).max(initial=0.0))
+    largest = max(largest, 4 * game.dynamics.scale)  # A small value may be a difference.
     return terms * sys.float_info.epsilon * largest + game.dynamics.reward_error

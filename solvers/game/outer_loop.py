@@ -91,9 +91,10 @@ def judged(
     """The policy, with the status that its bound earns."""
     sizes = np.sort(np.abs(np.concatenate(values)))
     per_step = abs(float(game.initial[game.schedule[0]] @ values[0])) / game.length
-    # Two floors keep the tolerance above the rounding of a very long game, and of a huge penalty.
-    floors = 1e-3 * float(sizes[(len(sizes) - 1) // 2]), 1e-6 * float(sizes[-1])
-    allowed = tolerance * max(game.dynamics.scale, per_step, *floors)
+    scale = max(game.dynamics.scale, per_step)
+    # The rounding of a very long game, or of a huge penalty, may widen the tolerance, but not far.
+    rounded = max(1e-3 * float(sizes[(len(sizes) - 1) // 2]), 1e-6 * float(sizes[-1]))
+    allowed = tolerance * min(max(scale, rounded), 100 * scale)
     bound = None if game.doubt else bound
     status = status_of(bound, allowed, proves)
     return policy_of(game, profiles, values, bound, status, solver, allowed)

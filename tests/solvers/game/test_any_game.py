@@ -272,3 +272,10 @@ def test_a_plug_in_for_whole_games_may_decline():
         pg.solve(pg.Stage(), Choosy(None))
     with pytest.raises(pg.InputError, match="its own loop"):
         pg.solve(watched(), Whole(None), loop="value-iteration")
+
+
+def test_a_huge_penalty_cannot_make_a_wide_bound_optimal():
+    chain = pg.Chain.fit(["home", "work", "clinic", "home", "home"])
+    solution = pg.solve(pg.Game(chain, ["clinic"], omega=1e12, carryover=0.3))
+    assert solution.error_bound > 1e-4
+    assert solution.status == "feasible"
