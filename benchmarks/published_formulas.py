@@ -135,7 +135,7 @@ PUBLISHED = {
     "Tullock": (quarter_of_the_prize, tullock, {"prize": (1, 10), "cost": (0.5, 2)}),
     "jamming": (jamming.formula, jamming.build, {"power": (0.1, 4), "jammer": (0, 3)}),
     "Big Match": (big_match_values, big_match, {"discount": (0, 0.99)}),
-    "one sigmoid": (peak_or_nothing, battery, {"cost": (0, 1), "price": 0.5, "sensors": 2}),
+    "one sigmoid": (peak_or_nothing, battery, {"cost": (0, 1), "price": (0, 1), "sensors": 2}),
 }
 
 if __name__ == "__main__":

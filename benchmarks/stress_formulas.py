@@ -69,12 +69,18 @@ def planted(seed):
     point |= {k: round(random.uniform(*ends), random.integers(2, 9)) for k, ends in ranges.items()}
     narrow = random.permutation([*ranges])[: random.integers(1, 3)].tolist()
     reply, where = right(**point), WHERE[kind]
-    is_number = not isinstance(reply, dict)
-    part = "value" if is_number else str(random.choice([*reply]))
+    is_claim, is_table = isinstance(reply, pg.Claim), isinstance(reply, dict)
+
+    def parts(reply):
+        if not is_claim:
+            return reply if is_table else {"value": reply}
+        return {"release": reply.release, "attack": reply.attack, "value": reply.value}
+
+    part = str(random.choice([key for key, each in parts(reply).items() if each is not None]))
     size = float(random.choice([-1, 1]) * 10 ** random.uniform(-4, -1))
 
     def wrong(**parameters):
-        stated = {"value": right(**parameters)} if is_number else right(**parameters)
+        stated = parts(right(**parameters))
         is_there = all(where(parameters[key], point[key]) for key in narrow)
         return spoiled(stated, part, size) if is_there else stated
 

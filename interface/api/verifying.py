@@ -84,7 +84,7 @@ def verify(
             proof = "Not all of the listed values were tried and gave a game."
         else:
             proof = partial(_prove, family) if prove else "No proof was asked for."
-    search = Search(space, tolerance, whole("games", games, 1), time_limit, progress or silent)
+    search = Search[Any](space, tolerance, whole("games", games, 1), time_limit, progress or silent)
     return search.run(proof)
 
 

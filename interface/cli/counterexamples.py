@@ -21,9 +21,10 @@ def show(found: Trial) -> None:
     game, solved = found.game, found.solved
     if isinstance(game, BaseStage):
         names, mean = game.names[0], "mean " * game.mixed
-        theirs = [None] * len(names) if found.release is None else found.release
-        rows = zip(names, theirs, mean_release(solved.draws), strict=True)
-        output.print_table(["variable", f"formula's {mean}release", f"optimal {mean}release"], rows)
+        columns = {"variable": names, f"formula's {mean}release": found.release}
+        columns[f"optimal {mean}release"] = mean_release(solved.draws)
+        given = {title: each for title, each in columns.items() if each is not None}
+        output.print_table([*given], zip(*given.values(), strict=True))
     else:
         values = zip(map(game.where, range(len(game.states))), np.ravel(solved.values), strict=True)
         output.print_table(["state", "optimal value"], values)

@@ -1,6 +1,5 @@
 """Where a formula holds, in one or two of a family's parameters. Each mark is a trial."""
 
-import contextlib
 import itertools
 from collections.abc import Callable
 from pathlib import Path
@@ -16,7 +15,7 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
 from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.family import Family
-from privgame.validation.checks.ranges import Parameters, spread, written
+from privgame.validation.checks.ranges import Parameters, written
 from privgame.validation.checks.search import SEARCHING
 from privgame.validation.checks.trials import NoGameError, Trial
 
@@ -50,21 +49,28 @@ def draw(
     names = (varied or family.names)[:2]
     count = _ALONG_A_SIDE if names[1:] else _ALONG_A_LINE
     # Coarse to fine, so that a slow family still gets an even picture in the time.
-    rounds = np.maximum(np.frexp(np.argsort(spread(count)))[1], 1).tolist()
+    rounds = ((count - 1) // np.gcd(np.arange(count), count - 1)).tolist()
     ticks = [
         [*zip(rounds, np.linspace(*family.ranges[name], count).tolist(), strict=True)]
         if name in family.ranges
         else [(0, each) for each in family.choices[name]]
         for name in names
     ]
-    cells = sorted(itertools.product(*ticks), key=lambda cell: max(turn for turn, _ in cell))
-    points = (at | {n: value for n, (_, value) in zip(names, cell, strict=True)} for cell in cells)
-    trials: _Trials = []
     deadline = Deadline(seconds or SEARCHING)
-    for point in itertools.chain([at], itertools.takewhile(lambda _: not deadline.passed, points)):
-        trials.append((point, None))
-        with contextlib.suppress(NoGameError):
-            trials[-1] = point, family.trial(point, tolerance)
+
+    def tried(point: Parameters) -> tuple[Parameters, Trial | None]:
+        try:
+            return point, family.trial(point, tolerance)
+        except NoGameError:
+            return point, None
+
+    trials = [tried(at)]
+    for turn in sorted({0, *rounds}):
+        cells = (cell for cell in itertools.product(*ticks) if max(t for t, _ in cell) == turn)
+        points = [at | {n: value for n, (_, value) in zip(names, c, strict=True)} for c in cells]
+        done = [tried(each) for each in points if not deadline.passed]
+        # A part of a finer grid would give a straight border a ragged look.
+        trials += done if len(done) == len(points) or len(trials) == 1 else []
 
     places = np.array([[_place(family, n, point[n]) for n in names] for point, _ in trials])
     figure = (_map if names[1:] else _line)(places, trials, fails)
@@ -75,9 +81,9 @@ def draw(
             axis.set_ticks(range(len(choices)), [brief(str(each)) for each in choices])
     others = written({name: value for name, value in at.items() if name not in names})
     figure.axes[0].set_title(brief(f"at {others}", 70) if others else "")
-    title = f"{len(trials):,} games tried"
+    title = f"{len(trials):,} games"
     figure.legend(loc="outside lower center", ncols=4, frameon=False, title=title)
-    save_figure(figure, path)
+    save_figure(figure, path, private=False)
 
 
 def _place(family: Family, name: str, value: object) -> float:

@@ -6,7 +6,7 @@ from privgame.reports import propositions
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.symbolic.form import as_constant
 from privgame.solvers.symbolic.polynomials import Boolean, all_of, exact, relation, tidy
-from privgame.solvers.symbolic.prover import Obligation, Prover, as_smtlib
+from privgame.solvers.symbolic.prover import Prover, as_smtlib
 from privgame.solvers.symbolic.regions import Region
 from privgame.solvers.symbolic.simplifying import cleared, simplified, union
 from privgame.validation.checks.proposition import Case, Proposition
@@ -33,7 +33,7 @@ def files_of(proved: Proposition, formula: str, build: str) -> dict[str, str]:
     closing = f"This is {formula}, which solves the game {build}. {proved.summary}"
     return {
         "proposition.tex": propositions.Proposition(proved.ranges, fixed, regions, closing).latex(),
-        "proof.smt2": as_smtlib([Obligation(*each) for each in proved.obligations]),
+        "proof.smt2": as_smtlib(proved.obligations),
     }
 
 

@@ -211,7 +211,8 @@ class GameSpace:
             if limits.aims and simpler.omega == case.omega:
                 nearest = self._prices[np.abs(self._prices - wanted).argmin()]
                 # On another stage, the same mistake lies between other switches.
-                last = [] if simpler.stage is case.stage else switching_prices(simpler.stage)[-3:]
+                is_same = simpler.stage is case.stage
+                last = np.empty(0) if is_same else switching_prices(simpler.stage)[-3:]
                 for price in (wanted, *(math.sqrt(a * b) for a, b in itertools.pairwise(last))):
                     if (aimed := _aimed(simpler, nearest, price, limits)).complexity < size:
                         yield aimed

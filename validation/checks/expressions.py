@@ -35,7 +35,7 @@ class Expressions:
                 return Claim(**walk(vars(part)))
             if isinstance(part, Mapping):
                 return {key: walk(each) for key, each in part.items()}
-            is_list = isinstance(part, list | tuple) or getattr(part, "shape", ())
+            is_list = isinstance(part, list | tuple) or bool(getattr(part, "shape", None))
             return [*map(walk, part)] if is_list else part
 
         return walk(self._given)

@@ -65,7 +65,7 @@ class Family(Ranges):
         self.build, self.formula = build, formula
         self.read = self.taken_by("The formula", formula)
         self._random = np.random.default_rng(seed)
-        self._optima: dict[str, float] = {}
+        self._optima: dict[object, float] = {}
         self._hypercube = self._samples()
 
     def trial(self, case: Parameters, tolerance: float) -> Trial:
@@ -129,7 +129,7 @@ class Family(Ranges):
         """Earlier choices and shorter numbers, one parameter at a time."""
         for name, value in found.parameters.items():
             if name in self.choices:
-                others = [*itertools.takewhile(lambda e, v=value: e is not v, self.choices[name])]
+                others = self.choices[name][: [*map(id, self.choices[name])].index(id(value))]
             else:
                 others = [*_shorter(value, self.ranges[name])]
             yield from (case | {name: each} for each in others)
@@ -154,8 +154,8 @@ class Family(Ranges):
 
     def _attempt(self, search: Search[Parameters], kind: str, parameters: Parameters) -> float:
         """The optimum, or NaN where there is none."""
-        parameters = {name: parameters[name] for name in self.names}
-        if (key := written(parameters)) not in self._optima:
+        key = tuple(id(parameters[n]) if n in self.choices else parameters[n] for n in self.names)
+        if key not in self._optima:
             trial = search.attempt(kind, parameters)
             self._optima[key] = trial.optimal if trial else math.nan
         return self._optima[key]

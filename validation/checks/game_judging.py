@@ -101,8 +101,9 @@ def _judged(claim: GameClaim, trial: Trial, tolerance: float) -> Trial:
     def fault(text: str, claimed: float, optimal: float, index: int | None = None) -> Trial:
         state = None if index is None else game.where(int(index))
         reason = text if state is None else f"in {state}, {text}"
-        figures = {"claimed": float(claimed), "optimal": float(optimal)}
-        return replace(trial, reason=reason, state=state, **figures)
+        return replace(
+            trial, reason=reason, state=state, claimed=float(claimed), optimal=float(optimal)
+        )
 
     # Prices come first, since wrong releases and values usually follow from them.
     prices = best if claim.prices is None else np.ravel(game.prices(solved.values))

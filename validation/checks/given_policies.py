@@ -17,7 +17,8 @@ from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.game import baselines
 from privgame.solvers.game.once import as_game
-from privgame.solvers.stage.problem import NUDGE, Problem, problem_of
+from privgame.solvers.stage.plays import NUDGE, Problem
+from privgame.solvers.stage.problem import problem_of
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -126,7 +127,7 @@ def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool) -> Mixtur
 
     def action(given: Any) -> Floats:
         if np.isscalar(given) and is_matrix:
-            return np.eye(1, len(names), whole("an action that", given, 0, len(names) - 1))[0]
+            given = np.arange(len(names)) == whole("an action that", given, 0, len(names) - 1)
         if isinstance(given, Mapping) and given.keys() == set(sensors):
             given = [given[each] for each in sensors]
         check = problem.checked_attack if side == ADVERSARY else problem.checked_action
@@ -135,8 +136,8 @@ def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool) -> Mixtur
     chances = numbers("a probability", [chance for chance, _ in entry])
     if abs(chances.sum() - 1) > NUDGE or chances.min() < -NUDGE:
         raise ValueError(f"a mixture whose probabilities {chances.tolist()} are no distribution")
-    pairs = zip(chances / chances[chances > 0].sum(), entry, strict=True)
-    return tuple(Draw(float(chance), action(each)) for chance, (_, each) in pairs if chance > 0)
+    scaled = zip(chances / chances[chances > 0].sum(), entry, strict=True)
+    return tuple(Draw(float(chance), action(each)) for chance, (_, each) in scaled if chance > 0)
 
 
 def _named(action: Floats, its_names: tuple[str, ...], names: tuple[str, ...]) -> object:
@@ -171,8 +172,8 @@ def _by_state(game: MarkovGame, given: Any, dimensions: int) -> Rule | None:
     if isinstance(given, Mapping):
         return _from_table(game, given)
     if not in_pairs:
-        fits = np.iterable(given) and not isinstance(given, str) and len(given) == len(game.states)
-        return (lambda index, _, rows=[*given]: rows[index]) if fits else None
+        rows = [*given] if np.iterable(given) and not isinstance(given, str) else []
+        return (lambda index, _: rows[index]) if len(rows) == len(game.states) else None
     try:
         array = np.asarray(given, dtype=np.float64)
         array = array[:, None] if array.ndim == dimensions + 1 else array

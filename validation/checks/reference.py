@@ -30,7 +30,7 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.shared import exclusively, per_stage
-from privgame.solvers.stage.problem import settled
+from privgame.solvers.stage.context_problem import moved_inside
 from privgame.solvers.stage.registry import BUILT_IN, choose
 from privgame.solvers.stage.replies import best_reply
 from privgame.solvers.stage.solver import Solver, beyond_settings
@@ -138,7 +138,7 @@ def optimum(stage: Stage, attack: Floats | None = None) -> tuple[Floats, float]:
     stage = stage if stage.price >= 0 else stage.at_price(0.0)
     if attack is None and traced_once(stage):
         release, value = least_leak(stage).best(stage.price)
-        return settled(stage, release), value
+        return moved_inside(stage, release), value
     # Best first: a box whose continuous optimum lies between two levels is split there.
     waiting: list[tuple[float, int, Floats, Box]] = []
     boxes, order = [stage.box], itertools.count()
@@ -151,7 +151,7 @@ def optimum(stage: Stage, attack: Floats | None = None) -> tuple[Floats, float]:
             raise SolverError(f"The reference found no feasible release of {stage!r}.")
         negated, _, release, box = heapq.heappop(waiting)
         if not (boxes := _split(stage, release, box)):
-            return settled(stage, release), -negated
+            return moved_inside(stage, release), -negated
 
 
 def most_against(stage: BaseStage, attack: Floats, gap: float) -> Floats:

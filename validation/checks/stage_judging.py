@@ -21,7 +21,6 @@ from privgame.validation.checks.trials import (
     PARTS,
     Failure,
     Trial,
-    attack_within,
     judging_scale,
 )
 
@@ -80,8 +79,11 @@ def _read(stage: BaseStage, reply: object) -> Claim | Failure:
             reply = Claim(**reply)
         else:
             return Failure(f"it returned the keys {[*reply]!r:.100}, and not all are a claim's")
-    if isinstance(reply, Claim) and reply.attack is None:
-        reply = replace(reply, attack=attack_within(reply.release, adversary))
+    # A table of the user's variables that names the adversary's too states both actions.
+    if isinstance(reply, Claim) and reply.attack is None and isinstance(reply.release, Mapping):
+        reply = replace(
+            reply, attack=reply.release if reply.release.keys() & {*adversary} else None
+        )
     try:
         return checked_claim(stage, reply)
     except (TypeError, ValueError, OverflowError) as error:

@@ -2,7 +2,6 @@
 
 import numbers
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, SupportsFloat, TypeGuard
 
@@ -91,11 +90,6 @@ def stated(reply: object) -> object:
 def judging_scale(scale: float, value: float) -> float:
     """Loose bounds on the variables inflate a payoff's scale, and must not hide a fault."""
     return min(scale, max(10 * abs(value), scale / 100, 1.0))
-
-
-def attack_within(action: object, names: tuple[str, ...]) -> object:
-    """A table of the user's variables that names the adversary's too states both actions."""
-    return action if isinstance(action, Mapping) and action.keys() & set(names) else None
 
 
 def is_users(module: str | None) -> bool:

@@ -19,9 +19,10 @@ from privgame.solvers.symbolic.polynomials import (
     tidy,
 )
 from privgame.solvers.symbolic.prover import Prover
-from privgame.validation.formulas.subdivision import Outcome, subdivided
+from privgame.validation.formulas.subdivision import Outcome, collapsed, subdivided
 
-_GLANCE = 1.5  # seconds, for a question that has another way to an answer
+# Seconds for a question that has another way to an answer, and for one that Z3 seldom answers.
+_GLANCE, _BLINK = 1.5, 0.3
 _FIRST_BOXES = 200
 _TOO_MANY_BOXES = (
     "it holds exp or log, and ball arithmetic did not finish. Keep one range and list values of "
@@ -56,10 +57,10 @@ class Inequalities:
     hopeless: bool = False
     """Once a step has failed, the others are only glanced at, for counterexamples."""
 
-    def possible(self, given: Boolean, title: str) -> bool:
+    def possible(self, given: Boolean, title: str, matters: bool = True) -> bool:
         """False only if it is proved that no point of the ranges meets a condition."""
         with suppress(DoubtError):
-            self._decide(sympy.false, given, title, briefly=True)
+            self._decide(sympy.false, given, title, _GLANCE if matters else _BLINK)
             return False
         return True
 
@@ -81,7 +82,7 @@ class Inequalities:
             )
 
         is_algebraic = not sympy.Tuple(within(0), given).has(sympy.exp, sympy.log)
-        seconds = self._share if is_algebraic and not self.hopeless else _GLANCE
+        seconds = _BLINK if not is_algebraic else _GLANCE if self.hopeless else self._share
         if self.prover.proves(within(0), given, step, seconds):
             return
         try:
@@ -94,27 +95,32 @@ class Inequalities:
             raise DoubtError(step, [*points, *doubt.points], doubt.why) from None
         self.is_exact = False
 
-    def _decide(self, claim: Boolean, given: Boolean, step: str, briefly: bool = False) -> None:
+    def _decide(
+        self, claim: Boolean, given: Boolean, step: str, seconds: float | None = None
+    ) -> None:
         """Balls settle at once what holds with room to spare, and Z3 what holds by algebra."""
         in_balls = sympy.Tuple(claim, given).has(sympy.exp, sympy.log)
         in_balls = in_balls and claim.free_symbols <= self.prover.box.keys()
         if in_balls and self._subdivided(claim, given, step, _FIRST_BOXES):
             return
-        seconds = _GLANCE if briefly or in_balls or self.hopeless else self._share
+        briefly, usual = seconds or self.hopeless, _GLANCE if in_balls else self._share
+        seconds = seconds or (_GLANCE if self.hopeless else usual)
         if (answer := self.prover.check(claim, given, step, seconds)).holds:
             return
         if answer.point is not None:
             raise DoubtError(step, [answer.point])
-        if briefly or self.hopeless or not (in_balls and self._subdivided(claim, given, step)):
+        if briefly or not (in_balls and self._subdivided(claim, given, step)):
             raise DoubtError(step, why=_TOO_MANY_BOXES if in_balls else answer.why)
 
     def _subdivided(self, claim: Boolean, given: Boolean, step: str, most: int = 0) -> bool:
         """Within `most` boxes, or else within a share of the time."""
         deadline = Deadline(self._share)
-        for count, (box, verdict) in enumerate(subdivided(claim, given, self.prover.box), 1):
-            if verdict is Outcome.FAILS:
-                raise DoubtError(step, [{s: (low + high) / 2 for s, (low, high) in box.items()}])
-            if verdict is Outcome.SMALLEST:
+        (claim, given), ranges, original = collapsed([claim, given], self.prover.box)
+        for count, (box, outcome) in enumerate(subdivided(claim, given, ranges), 1):
+            if outcome is Outcome.FAILS:
+                centre = {each: (low + high) / 2 for each, (low, high) in box.items()}
+                raise DoubtError(step, [original(centre)])
+            if outcome is Outcome.SMALLEST:
                 near = Prover(box, self.prover.deadline, self.prover.obligations)
                 if most or not near.proves(claim, given, f"{step}, on a small box", _GLANCE):
                     return False

@@ -6,10 +6,9 @@ their payoff is the value. A formula that gives less than both actions is compar
 form. A game over time has one solution of Shapley's equation, so it is proved state by state.
 """
 
-import functools
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,7 +20,9 @@ from privgame.solvers.symbolic.derivation import derive_game
 from privgame.solvers.symbolic.game import Obstacle, Player, SymbolicGame, SymbolicStage, stage_only
 from privgame.solvers.symbolic.optimality import require_saddle, require_unique_values
 from privgame.solvers.symbolic.polynomials import Boolean, Expr, Point, all_of, put, relation, tidy
+from privgame.solvers.symbolic.prover import Prover
 from privgame.solvers.symbolic.regions import Region
+from privgame.solvers.symbolic.sigmoid import sigmoid_in
 from privgame.validation.formulas.inequalities import Excess, Inequalities
 from privgame.validation.formulas.statements import Action, Statement
 
@@ -60,7 +61,7 @@ class Optimality:
     ) -> None:
         """An error at each step adds up to 1/(1 − γ) times as much, so at γ = 1 none may stay."""
         self._once(id(game), lambda: require_unique_values(game, self._steps.prover))
-        each_step = self._tolerance * (1 - game.discount) / 3
+        each_step = self._tolerance * (sympy.S.One - game.discount) / 3
         for stage in game.stages.values():
             total = relation(sympy.Le, sympy.Add(*stage.moves.values()), sympy.S.One)
             if not self._steps.prover.proves(total, all_of(row.constraint for row in stage.rows)):
@@ -93,20 +94,21 @@ class Optimality:
         for region, inside in self._regions(stage_only(stage), given, over):
             for value in values:
                 self._equal(value, region.value, inside, allowed, state)
-            if release is not None and not _agree(release, region.actions):
-                at = _point(stage, region.actions | release)
-                short = stage.sense * region.value - self._defined(stage.payoff, at, inside)
-                gains = self._gains(stage, adversary, at, inside, allowed, short)
-                self._steps.bounded(gains, inside, f"its action earns the value{_in(state)}")
-            actions = region.actions | (release or {}) | (attack or {})
-            if not attack or _agree(actions, region.actions):
+            # Optimal actions are interchangeable, so the derived ones fill in for those not stated.
+            actions = {**region.actions, **(release or {}), **(attack or {})}
+            if _agree(actions, region.actions):
                 continue
             if self._smoothness(stage, given) is not None:
                 self._saddle(stage, actions, inside, allowed / 2, state)
-            elif stage.mixed:
-                raise Obstacle("An attack in a mixed stage is beyond the prover.")
-            else:
-                gains = self._gains(stage, adversary, _point(stage, actions), inside, allowed)
+                continue
+            at = _point(stage, actions)
+            short = stage.sense * region.value - self._defined(stage.payoff, at, inside)
+            gains = self._gains(stage, adversary, at, inside, allowed, short)
+            self._steps.bounded(gains, inside, f"its action earns the value{_in(state)}")
+            if attack and not sigmoid_in(stage):
+                raise Obstacle("The payoff has a kink, and the attack is not the derived one.")
+            if attack:
+                gains = self._gains(stage, adversary, at, inside, allowed)
                 self._steps.bounded(gains, inside, f"its attack is a best answer{_in(state)}")
 
     def _saddle(
@@ -137,7 +139,7 @@ class Optimality:
         derived = self._once((key, over), partial(derive_game, game, self._steps.prover, over))
         for region in derived.regions:
             inside = all_of([given, region.condition])
-            if self._steps.possible(inside, "a case of the formula misses a derived region"):
+            if self._steps.possible(inside, "a case of the formula misses a derived region", False):
                 yield region, inside
         if not derived.proved:
             raise Obstacle(f"The game's closed form was not derived in full. {derived.why}")
@@ -180,7 +182,7 @@ class Optimality:
         slopes = {each: self._defined(payoff.diff(each), at, given) for each in player.symbols}
         return [
             Excess(start + sum(s * (vertex[v] - at[v]) for v, s in slopes.items()), allowed, where)
-            for vertex, where in _vertices(player)
+            for vertex, where in self._once(player, partial(_vertices, player, self._steps.prover))
         ]
 
     def _breaches(self, player: Player, action: Action) -> Iterator[Excess]:
@@ -201,11 +203,16 @@ class Optimality:
                 yield Excess(sign * row.slack.xreplace(at), allowed)
 
 
-@functools.lru_cache(64)
-def _vertices(player: Player) -> list[tuple[Point, Boolean]]:
+def _vertices(player: Player, prover: Prover) -> list[tuple[Point, Boolean]]:
     """Points among which are all the vertices of a player's set, with where each lies in it."""
     symbols, feasible = player.symbols, all_of(player.constraints)
-    if not symbols or math.comb(len(player.rows), len(symbols)) > _MOST_BASES:
+    origin = dict.fromkeys(symbols, sympy.S.Zero)
+    rays = all_of(
+        r._replace(slack=r.slack - r.slack.xreplace(origin)).constraint for r in player.rows
+    )
+    none = all_of(relation(sympy.Eq, each) for each in symbols)
+    few = symbols and math.comb(len(player.rows), len(symbols)) <= _MOST_BASES
+    if not (few and prover.proves(none, rays, "a player's set is bounded")):
         return [({each: each for each in symbols}, feasible)]
     found = {}
     for rows in itertools.combinations(player.rows, len(symbols)):
@@ -222,7 +229,7 @@ def _point(stage: SymbolicStage, actions: Action) -> Point:
     return {v: actions[name] for p in both for v, name in zip(p.symbols, p.names, strict=True)}
 
 
-def _agree(stated: Action, derived: Action) -> bool:
+def _agree(stated: Action, derived: Mapping[str, Expr]) -> bool:
     return all(tidy(each - derived[name]) == 0 for name, each in stated.items())
 
 

@@ -32,6 +32,11 @@ from privgame.validation.formulas.statements import Statement, traced
 from privgame.validation.formulas.tracing import Conditions, Path, Symbolic, exact, paths
 
 _OUT_OF_TIME = "The proof ran out of time. Narrow the ranges, or raise the time limit."
+_MOST_PATHS = 300
+_TOO_MANY_PATHS = (
+    f"The formula's comparisons can go over {_MOST_PATHS} ways, as those of a loop that searches "
+    "do. Write the answer out, or narrow the ranges."
+)
 _MOST_DOUBTS = 8  # After that many which no solved program confirms, the next is unlikely to.
 
 
@@ -39,7 +44,7 @@ class _Lead(NamedTuple):
     """Points to try, with the listed values of one combination, and what stopped the proof."""
 
     combination: int
-    points: list[dict[str, float]]
+    points: Sequence[Parameters]
     obstacle: str = ""
 
 
@@ -98,14 +103,16 @@ class _Attempt:
                 yield self._blocked(number, str(error))
             given = fixed | {each.name: Symbolic(each) for each in box}
             run = partial(traced, family.formula, {n: given[n] for n in family.read}, game)
-            for path in paths(run, self._possible):
+            found = [*itertools.islice(paths(run, self._possible), _MOST_PATHS + 1)]
+            if len(found) > _MOST_PATHS:
+                yield self._blocked(number, _TOO_MANY_PATHS)
+                return
+            for path in found:
                 witness = self._floats(steps.witness(all_of(path.known)))
                 if path.error is None:
                     yield _Lead(number, witness)
                 else:
-                    yield self._blocked(number, f"{described(path.error)}.")._replace(
-                        points=witness
-                    )
+                    yield self._blocked(number, f"{described(path.error)}.", witness)
                 pending.append((number, fixed, game, path))
         optimality = Optimality(steps, self._tolerance)
         for number, fixed, game, path in pending:
@@ -120,9 +127,9 @@ class _Attempt:
                 cases.append(path.reply.case(fixed, all_of(path.conditions)))
         if steps.hopeless:
             return
-        error = 0.0 if steps.is_exact else float(self._tolerance)
-        obligations = tuple(dict.fromkeys(map(tuple, steps.prover.obligations)))
-        yield Proposition(family.ranges, tuple(cases), error, obligations, steps.boxes)
+        allowed = 0.0 if steps.is_exact else float(self._tolerance)
+        obligations = tuple(dict.fromkeys(steps.prover.obligations))
+        yield Proposition(family.ranges, tuple(cases), allowed, obligations, steps.boxes)
 
     def _steps_of(
         self, path: Path[Statement], game: SymbolicGame | None, optimality: Optimality
@@ -136,9 +143,9 @@ class _Attempt:
     def _possible(self, conditions: Conditions) -> bool:
         return self._steps.possible(all_of(conditions), "a branch of the formula is never taken")
 
-    def _blocked(self, number: int, obstacle: str) -> _Lead:
+    def _blocked(self, number: int, obstacle: str, points: Sequence[Parameters] = ()) -> _Lead:
         self._steps.hopeless = True
-        return _Lead(number, [], obstacle[0].upper() + obstacle[1:])
+        return _Lead(number, points, obstacle[0].upper() + obstacle[1:])
 
     def _doubted(self, number: int, fixed: Parameters, doubt: DoubtError) -> _Lead:
         points = self._floats(doubt.points)
@@ -147,8 +154,7 @@ class _Attempt:
         # A single point, such as a pole, may lie between two floats.
         for point, name, side in itertools.product(points[-1:], self._family.ranges, (-1, 1)):
             points += self._floats([point | {name: math.nextafter(point[name], side * math.inf)}])
-        blocked = self._blocked(number, f"It is not proved that {doubt.step}: {why}.")
-        return blocked._replace(points=points)
+        return self._blocked(number, f"It is not proved that {doubt.step}: {why}.", points)
 
     def _floats(self, points: Sequence[Point]) -> list[dict[str, float]]:
         named = ({str(symbol): value for symbol, value in each.items()} for each in points)

@@ -7,6 +7,7 @@ likewise, or as one of the library functions below. All else ends the proof.
 """
 
 import builtins
+import collections
 import dis
 import functools
 import inspect
@@ -112,6 +113,7 @@ _STAND_INS: dict[object, Callable[..., Any]] = {
 _SIGMOID_IS = "privgame.api.declaring", "sigmoid"
 _SIGMOID = np.frompyfunc(lambda u: 1 / (1 + exp(-u)), 1, 1)
 _PLAIN = (type(None), bool, int, float, str, range, Fraction, np.bool_, np.int64, np.float64)
+_ERRORS = (ArithmeticError, AssertionError, NotImplementedError, RuntimeError, ValueError)
 _STATEMENTS = {
     "PUSH_EXC_INFO": "has a try or a with, which could hide a branch",
     "STORE_GLOBAL": "changes a global variable",
@@ -121,7 +123,7 @@ _STATEMENTS = {
     "MATCH_CLASS": "matches on a type",
 }
 # Attributes that tell an array of objects from one of floats, or lead out of the copy.
-_REVEALING = ("__", "gi_", "dtype", "tobytes", "ctypes", "dump", "tofile", "expression")
+_REVEALING = ("__", "gi_", "dtype", "tobytes", "ctypes", "dump", "format", "tofile", "expression")
 
 
 class Sandbox:
@@ -132,7 +134,7 @@ class Sandbox:
         self._contents: list[tuple[str, Any, list[object]]] = []
 
     def admitted(self, value: Any, name: str) -> Any:
-        if type(value) in _PLAIN or (isinstance(value, type) and issubclass(value, Exception)):
+        if type(value) in _PLAIN or (any(value is each for each in _ERRORS)):
             return value
         if id(value) not in self._copies:
             self._copies[id(value)] = value, self._copy(value, name)
@@ -149,8 +151,10 @@ class Sandbox:
             return stand_in
         if kind is np.ndarray and value.dtype.kind in "bif":
             return np.broadcast_to(value, value.shape)  # which is read-only
-        if kind in (tuple, frozenset) or (isinstance(value, tuple) and hasattr(kind, "_make")):
-            return getattr(kind, "_make", kind)(map(admit, value))
+        if kind in (tuple, frozenset):
+            return kind(map(admit, value))
+        if isinstance(value, tuple) and hasattr(kind, "_fields"):  # without its class's methods
+            return collections.namedtuple("Copy", kind._fields)._make(map(admit, value))
         if kind in (list, set, dict):
             copy = kind(map(admit, value.items() if kind is dict else value))
             self._contents.append((name, copy, _contents(copy)))

@@ -6,6 +6,7 @@ part of the claim must already be known to be defined wherever the assumptions h
 
 import enum
 import functools
+import itertools
 import math
 import operator
 from collections import deque
@@ -15,7 +16,7 @@ from typing import Any
 import sympy
 from flint import arb, arb_series, fmpq
 
-from privgame.solvers.symbolic.polynomials import Boolean, Expr
+from privgame.solvers.symbolic.polynomials import Boolean, Expr, Point, put
 from privgame.solvers.symbolic.prover import Box
 
 _TERMS = 6  # of a Taylor series, with which a box can be 10,000 times wider than with one
@@ -35,6 +36,41 @@ class Outcome(enum.Enum):
     HALVED = enum.auto()
     SMALLEST = enum.auto()
     """It is still open, as where a slope or a value is infinite."""
+
+
+def collapsed(
+    conditions: list[Boolean], box: Box
+) -> tuple[list[Boolean], Box, Callable[[Point], Point]]:
+    """The same conditions over fewer ranges, with the way back from a point of those.
+
+    Two parameters often matter only through a sum a + k·b, which one range can stand for.
+    """
+    pairs = itertools.product(
+        sympy.Tuple(*conditions).atoms(sympy.Add), itertools.combinations(box, 2)
+    )
+    ratios = {(a, b, s.diff(b) / s.diff(a)) for s, (a, b) in pairs if s.has(a) and s.has(b)}
+    sides = {side for each in sympy.Tuple(*conditions).atoms(sympy.Rel) for side in each.args}
+
+    def hides(a: Expr, b: Expr, k: Expr) -> bool:
+        moved = (each.xreplace({a: a - k * b}).expand(power_exp=False) for each in sides)
+        return bool(k.is_Rational) and not any(each.has(b) for each in moved)
+
+    if (found := next((each for each in ratios if hides(*each)), None)) is None:
+        return conditions, box, lambda point: point
+    a, b, k = found
+    first, last = box[b] if k > 0 else box[b][::-1]
+    low, high = box[a][0] + k * first, box[a][1] + k * last
+    fewer = {each: ends for each, ends in box.items() if each != b} | {a: (low, high)}
+    conditions, least, back = collapsed(
+        [put(each, {b: sympy.S.Zero}) for each in conditions], fewer
+    )
+
+    def original(point: Point) -> Point:
+        point = back(point)
+        own = first + (point[a] - low) / (high - low) * (last - first)
+        return point | {a: point[a] - k * own, b: own}
+
+    return conditions, least, original
 
 
 def subdivided(claim: Boolean, given: Boolean, box: Box) -> Iterator[tuple[Box, Outcome]]:

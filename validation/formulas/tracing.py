@@ -20,7 +20,7 @@ from privgame.solvers.symbolic.polynomials import negation, relation
 
 Reply = TypeVar("Reply")
 Conditions = tuple[sympy.Basic, ...]
-_MOST_COMPARISONS, _MOST_FORKS = 200, 20  # on one path
+_MOST_COMPARISONS = 200  # on one path
 
 
 class ObstacleError(Exception):
@@ -60,9 +60,8 @@ class Path(Generic[Reply]):
         if condition in (sympy.true, sympy.false):
             return bool(condition)
         if condition not in self.compared:
-            if (depth := len(self.compared)) > _MOST_COMPARISONS or self.others[_MOST_FORKS:]:
-                self.others.clear()
-                refuse("makes too many comparisons of its parameters, as a loop that searches does")
+            if (depth := len(self.compared)) > _MOST_COMPARISONS:
+                refuse(f"makes over {_MOST_COMPARISONS} comparisons of its parameters in one call")
             # Only a condition that is written in SymPy can be undefined, and it is then false.
             opposite = negation(condition) if may_be_undefined else ~condition
             if depth == len(self.forks):

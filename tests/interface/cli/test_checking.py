@@ -13,7 +13,7 @@ def test_a_counterexample_comes_with_the_command_that_repeats_it(cli, tmp_path):
         "verify", "formula.py:above_the_threshold", "--json", "--plot", "both.png", status=1
     ).json
     example = found["counterexample"]
-    assert not found["passed"]
+    assert (found["verdict"], found["passed"]) == ("refuted", False)
     assert example["optimal"] > example["claimed"] + 1e-6
     assert (tmp_path / "both.png").read_bytes().startswith(b"\x89PNG")
     again = cli(*shlex.split(example["command"])[1:], "--json", status=1).json
@@ -75,8 +75,8 @@ def test_a_whole_games_counterexample_is_a_scenario_that_solve_reads(cli, tmp_pa
     assert (tmp_path / "omega.png").read_bytes().startswith(b"\x89PNG")
     cli("solve", found["scenario"], "-o", "policy.json")
     policy = pg.load_policy(tmp_path / "policy.json")
-    (state,) = (at for at in policy.states() if policy.game.state_name(*at) == found["state"])
-    assert policy.prices[state] == pytest.approx(found["optimal"], abs=1e-5)
+    (state,) = (at for at in range(policy.values.size) if policy.game.where(at) == found["state"])
+    assert policy.prices.flat[state] == pytest.approx(found["optimal"], abs=1e-5)
     assert found["reason"] in cli(*shlex.split(found["command"])[1:], status=1).stdout
 
 
@@ -103,12 +103,24 @@ def test_a_familys_counterexample_repeats(cli, tmp_path):
         "def everything(price, sensors): return pg.sigmoid(3) - price / sensors\n"
     )
     search = ["verify", "mine.py:everything", "--of", "mine.py:build", "--over", "sensors=2,3"]
-    assert "no proof" in cli(*search, "--over", "price=0:0.5", "--games", 20).stdout
+    assert "no proof" in cli(*search, "--over", "price=0:0.5", "--games", 20, "--no-prove").stdout
     found = cli(*search, "--over", "price=0:2", "--json", "--plot", "map.svg", status=1).json
     assert found["counterexample"]["parameters"] == {"sensors": 2, "price": 1.0}
     assert "formula fails" in (tmp_path / "map.svg").read_text()
     again = cli(*shlex.split(found["counterexample"]["command"])[1:], "--json", status=1).json
     assert (again["games"], again["counterexample"]) == (1, found["counterexample"])
+
+
+def test_an_inconclusive_search_exits_1(cli, tmp_path):
+    (tmp_path / "mine.py").write_text(
+        "import privgame as pg\n"
+        "def build(floor): return pg.Stage(price=0, at_most=[0.5] * 3, min_accuracy=floor)\n"
+        "def half(floor): return pg.sigmoid(-2)\n"
+    )
+    search = ["verify", "mine.py:half", "--of", "mine.py:build", "--over", "floor=0.4,0.6,0.7"]
+    shown = cli(*search, status=1).stdout
+    assert "Verdict: inconclusive" in shown
+    assert "No game for floor=0.6 or 0.7" in shown.replace("0.7 or 0.6", "0.6 or 0.7")
 
 
 def test_compare_writes_its_tables_with_names_as_text(cli, tmp_path):

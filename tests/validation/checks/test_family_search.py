@@ -2,6 +2,7 @@
 
 import functools
 import math
+import re
 import subprocess
 import sys
 
@@ -190,11 +191,7 @@ def test_a_minimised_objective_is_judged_in_its_own_sense():
 
 def test_sympy_has_a_value_where_floats_fail():
     price = sympy.Symbol("price")
-    stated = (
-        pg.sigmoid(3)
-        - 2 / 3 / (1 + 1 / price) * (1 + price)
-        + 1 / (1 + sympy.exp(1000 * (1 + price)))
-    )
+    stated = pg.sigmoid(3) - 2 / 3 * price + 1 / (1 + sympy.exp(1000 * (1 + price)))
     search = functools.partial(pg.verify, of=priced, over={"price": {0, 0.1, 0.2}})
     assert search(stated)
     assert search(sympy.Lambda(price, stated))
@@ -259,3 +256,75 @@ def test_sympy_is_not_imported_for_a_plain_formula():
     code = "pg.verify(lambda price: 0, of=lambda price: pg.Stage(price=price), over={'price': 1})"
     script = f"import sys, privgame as pg; {code}; assert 'sympy' not in sys.modules"
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def targets(losses, guards):
+    model, each = pyo.ConcreteModel(), range(len(losses))
+    model.x, model.y = pyo.Var(each, bounds=(0, 1)), pyo.Var(each, bounds=(0, 1))
+    model.guards = pyo.Constraint(expr=sum(model.x.values()) <= guards)
+    model.one = pyo.Constraint(expr=sum(model.y.values()) == 1)
+    model.loss = pyo.Objective(expr=sum(losses[i] * (1 - model.x[i]) * model.y[i] for i in each))
+    return pg.declare(model, adversary=[model.y])
+
+
+@pytest.mark.parametrize("unit", [1e-9, 1e-7, 1, 1e4, 1e12])
+@pytest.mark.parametrize("over_time", [False, True])
+def test_a_search_gives_the_same_verdict_in_any_units(unit, over_time):
+    losses = unit * np.array([5, 3, 2])
+
+    def build(guards):
+        stage = targets(losses, guards)
+        return pg.StochasticGame(lambda _: stage, "once") if over_time else stage
+
+    def verdict(factor):
+        def formula(guards):
+            return factor * (3 - guards) / (1 / losses).sum()
+
+        return pg.verify(formula, of=build, over={"guards": (1, 2)}, games=6, **PATIENT).verdict
+
+    assert [*map(verdict, (1 + 1e-8, 1 + 1e-4, 2))] == ["unrefuted", "refuted", "refuted"]
+
+
+def capped(most, bug=False):
+    def state(name):
+        model = pyo.ConcreteModel()
+        model.x = pyo.Var(bounds=(0, most))
+        model.cap = pyo.Constraint(expr=model.x >= 2 * most - 0.6)
+        payoff = model.x - (misspelt if bug and most > 0.55 else 0)  # noqa: F821
+        model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize)
+        return pg.declare(model, adversary=[], moves={name: 1})
+
+    return pg.StochasticGame(state, "on", discount=0.5)
+
+
+def test_a_bug_in_the_build_is_shown_with_its_line():
+    with pytest.raises(pg.InputError, match=r"NameError.*misspelt.* line \d+ of test_family"):
+        pg.verify(lambda most: 2 * most, of=capped, over={"most": (0.5, 2), "bug": True})
+
+
+def test_a_search_of_too_little_is_inconclusive_and_says_where_and_why():
+    result = pg.verify(lambda most: 2 * most, of=capped, over={"most": (0.5, 2)}, games=5)
+    assert (result.verdict, bool(result), result.counterexample) == ("inconclusive", False, None)
+    (gap,) = result.gaps
+    assert re.match(r"No game for most from 0\.6\d* to 2: .*cap", gap)
+    assert pg.verify(lambda most: 2 * most, of=capped, over={"most": (0, 0.7)}, games=30)
+
+
+def test_an_attack_in_a_game_with_a_saddle_point_must_be_an_equilibrium_strategy():
+    """Every attack is a best answer to the optimal coverage, and only one holds the user."""
+
+    def verdict(attack):
+        stated = dict(zip(["x[0]", "x[1]", "y[0]", "y[1]"], [0.75, 0.25, *attack], strict=True))
+        return pg.verify(lambda: stated, of=targets, over={"losses": [(3, 1)], "guards": 1})
+
+    assert verdict([0.25, 0.75]).verdict == "proved"
+    assert "no equilibrium strategy" in verdict([0.3, 0.7]).why
+
+
+def test_a_solvers_own_actions_pass_in_a_curved_family():
+    build = gallery("contest.py:build")
+
+    def solved(defence):
+        return pg.solve(build(defence)).actions
+
+    assert pg.verify(solved, of=build, over={"defence": (1, 3)}, games=8, **PATIENT)

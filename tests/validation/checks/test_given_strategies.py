@@ -26,7 +26,7 @@ def earned(rewards, transitions, user, adversary):
 
 @given(st.integers(0, 999))
 def test_the_worst_case_is_the_least_over_every_pure_adversary(seed):
-    game = pg.StochasticGame.from_arrays(*arrays(seed))
+    game = pg.StochasticGame.from_arrays(*arrays(seed), may_end=True)
     user = np.random.default_rng(seed).dirichlet([1, 1], 3)
     adversaries = list(itertools.product(range(3), repeat=3))
     values = [earned(*arrays(seed), user, np.eye(3)[list(each)]) for each in adversaries]
@@ -49,14 +49,16 @@ def test_the_worst_case_is_the_least_over_every_pure_adversary(seed):
     ],
 )
 def test_every_form_of_a_policy_means_the_same(policy):
-    values = pg.evaluate(pg.StochasticGame.from_arrays(*arrays(0)), policy, [2, 2, 0]).values
+    values = pg.evaluate(
+        pg.StochasticGame.from_arrays(*arrays(0), may_end=True), policy, [2, 2, 0]
+    ).values
     assert values == pytest.approx(earned(*arrays(0), np.eye(2)[[1, 0, 1]], np.eye(3)[[2, 2, 0]]))
 
 
 @pytest.mark.parametrize("horizon", [None, 4])
 @pytest.mark.parametrize("against", [None, lambda _: [0.2, 0.3, 0.5]])
 def test_a_simulation_encloses_the_exact_value(horizon, against):
-    game = pg.StochasticGame.from_arrays(*arrays(1), horizon=horizon)
+    game = pg.StochasticGame.from_arrays(*arrays(1), may_end=True, horizon=horizon)
     solution = pg.solve(game)
     played = pg.simulate(game, solution, against, episodes=40_000)
     assert (

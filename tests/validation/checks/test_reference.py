@@ -1,20 +1,18 @@
 """The reference is written apart from our solvers, and each checks the other."""
 
-import json
-
-import numpy as np
 import pytest
 import stress_declared
 
 import privgame as pg
+from privgame.api.conforming import kit
 from privgame.models.context import compiler
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.validation.checks.known_games import known_games
 from privgame.validation.checks.reference import BY_ACCURACY
 
 
 def test_it_finds_every_known_answer_that_it_accepts():
-    taken = [(s, value) for _, s, value in known_games() if BY_ACCURACY.declines(s) is None]
+    stages = [(e.subject, e.lower.item()) for e in kit() if isinstance(e.subject, pg.Stage)]
+    taken = [(s, value) for s, value in stages if BY_ACCURACY.declines(s) is None]
     assert len(taken) > 80
     for stage, value in taken:
         result = BY_ACCURACY.solve(stage)
@@ -69,12 +67,3 @@ def test_verify_says_when_it_has_no_reference_of_its_own():
     half = pg.Constraint("half", lambda model: model.release["sensor1"] <= 0.5)
     with pytest.warns(pg.PrivgameWarning, match="shares its program"):
         assert pg.verify("pyomo-dual", constraints=[half], games=5)
-
-
-def test_the_stored_answers_are_scipys():
-    import known_answers
-
-    cases = json.loads(known_answers.FILE.read_text())
-    for name in ("levels 1", "attack_fees, max_leak", "declared, a matrix game 1"):
-        (case,) = (each for each in cases if each["name"] == name)
-        assert np.isclose(known_answers.answer(case), case["value"], rtol=0, atol=1e-9)

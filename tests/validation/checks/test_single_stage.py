@@ -58,3 +58,33 @@ def test_the_adversary_does_not_see_a_draw():
 def test_a_play_that_is_not_allowed_is_named(arguments, message):
     with pytest.raises(pg.InputError, match=message):
         pg.evaluate(*arguments)
+
+
+@pytest.mark.parametrize("sense", [pyo.maximize, pyo.minimize])
+def test_each_sides_gain_in_a_curved_stage_and_in_a_game_of_it(sense):
+    """With f = x − x² − x·y + y², the user's reply is (1 − y)/2 and the adversary's x/2."""
+    model = pyo.ConcreteModel()
+    model.x, model.y = x, y = pyo.Var(bounds=(0, 1)), pyo.Var(bounds=(0, 1))
+    sign = 1 if sense is pyo.maximize else -1
+    model.payoff = pyo.Objective(expr=sign * (x - x**2 - x * y + y**2), sense=sense)
+    stage = pg.declare(model, adversary=[y], moves={"on": 1})
+    once = pg.declare(model, adversary=[y])
+    gains = pg.deviations(once, [1], against=[0])
+    assert (gains.values, gains.user_gain, gains.adversary_gain) == pytest.approx((0, 0.25, 0.25))
+    assert pg.evaluate(once, {"x": 1}).value == pytest.approx(-sign * 0.25)
+    at_rest = pg.deviations(once, pg.solve(once))
+    assert max(at_rest.user_gain, at_rest.adversary_gain) < 1e-6
+    gains = pg.deviations(pg.StochasticGame(lambda _: stage, "on", 0.5), {"x": 1}, {"y": 0})
+    assert [*gains.user_gain, *gains.adversary_gain] == pytest.approx([0.5, 0.5])
+
+
+def test_a_big_m_does_not_hide_a_broken_row():
+    model = pyo.ConcreteModel()
+    model.x, model.on = pyo.Var(bounds=(0, 1)), pyo.Var(domain=pyo.Binary)
+    model.needs = pyo.Constraint(expr=model.x <= 1e9 * model.on)
+    model.payoff = pyo.Objective(expr=model.x - 0.5 * model.on, sense=pyo.maximize)
+    stage = pg.declare(model, adversary=[])
+    assert pg.evaluate(stage, {"x": 1, "on": 1}).value == 0.5
+    for on in (0, 1e-9):
+        with pytest.raises(pg.InputError, match="needs"):
+            pg.evaluate(stage, {"x": 1, "on": on})

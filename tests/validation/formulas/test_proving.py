@@ -25,7 +25,7 @@ PUBLISHED, big_match, battery = (
     load(f"{SOURCE}:{n}") for n in ["PUBLISHED", "big_match", "battery"]
 )
 # The search is cut short, so that whatever is found is found by the proof.
-BRIEFLY = {"games": 3, "time_limit": 300}
+BRIEFLY = {"games": 3, "time_limit": 120}
 
 
 def pennies(a, unit=1.0):
@@ -196,7 +196,7 @@ def test_what_the_tracing_cannot_follow_is_named(what):
     result = check(HIDDEN[what])
     assert (result.verdict, bool(result)) == ("unrefuted", True)
     assert what in result.why
-    assert "of test_proving.py" in result.why or what == "changes CALLS"
+    assert "of test_proving.py" in result.why or what in ("changes CALLS", "comparisons")
 
 
 def test_the_line_is_that_of_the_obstacle():
@@ -309,3 +309,8 @@ def test_the_proof_can_be_cited_and_checked_by_another_prover(cli, tmp_path):
     if shutil.which("pdflatex"):
         latex = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "proposition.tex"]
         subprocess.run(latex, cwd=tmp_path / "proof", check=True, capture_output=True)
+
+
+def test_the_function_that_derive_writes_is_proved(tmp_path):
+    pg.derive(pennies, over={"a": (-2, 4)}).save(tmp_path)
+    assert check(f"{tmp_path}/closed_form.py:closed_form", a=(-2, 4)).verdict == "proved"

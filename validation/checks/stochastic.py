@@ -1,5 +1,0 @@
-"""TEMPORARY."""
-
-from privgame.validation.checks.evaluating import Evaluation
-
-StochasticEvaluation = Evaluation
