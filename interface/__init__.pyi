@@ -39,6 +39,7 @@ from .saved.active_policy import load_active_policy
 from .saved.guards import load_guard, save_guard
 from .saved.policies import save_policy
 from .solvers.game.bellman import BellmanStep
+from .solvers.observer.guard import Guard
 from .solvers.symbolic.prover import Obligation
 from .solvers.symbolic.regions import Region
 from .validation.checks.attempts import SolverCase, SolverVerdict
@@ -51,13 +52,16 @@ from .validation.checks.evaluating import (
     evaluate,
     simulate,
 )
+from .validation.checks.learned import Learning
 from .validation.checks.proposition import Case, Proposition
 from .validation.checks.search import Verdict, Verification
 from .validation.checks.trials import Trial
+from .validation.papers.audit import Audited
 from .validation.proof.findings import Proof
 from .validation.proof.guards import GuardProof, Rise
 
 __all__ = [
+    "Audited",
     "BaseStage",
     "BellmanStep",
     "Case",
@@ -73,11 +77,13 @@ __all__ = [
     "Deviations",
     "Evaluation",
     "Game",
+    "Guard",
     "GuardProof",
     "HeldOut",
     "Inference",
     "InputError",
     "Learned",
+    "Learning",
     "MarkovGame",
     "MarkovPolicy",
     "Obligation",

@@ -20,7 +20,7 @@ extensions = [
 ]
 
 root_doc = "README"
-include_patterns = ["README.md", "CONTRIBUTING.md", "docs/*.md", "docs/site/*.rst"]
+include_patterns = ["README.md", "CHANGELOG.md", "CONTRIBUTING.md", "docs/*.md", "docs/site/*.rst"]
 exclude_patterns = [".*", "build"]
 
 myst_enable_extensions = ["dollarmath"]

@@ -14,6 +14,7 @@ from sphinx.application import Sphinx
 from sphinx.util import logging
 
 import privgame
+import privgame.lessons
 
 INDEX = Path(__file__).parents[1] / "api.md"
 ROW = re.compile(r'^\| <a id="privgame\.([\w.]+)"></a>.*$', re.MULTILINE)
@@ -34,7 +35,12 @@ def refreshed(index: str) -> str:
 def link_to_entries(app: Sphinx, page: str, source: list[str]) -> None:
     if page == "docs/api" and refreshed(source[0]) != source[0]:
         logger.warning("docs/api.md is out of date: run docs/site/reference.py")
-    text = re.sub(r'<a id="([\w.]+)"></a>(`.+?`)', r"[\2](#\1)", source[0])
+
+    def link(found: re.Match[str]) -> str:
+        is_module = inspect.ismodule(operator.attrgetter(found[2].strip("`"))(privgame))
+        return f"[{found[2]}](#{'module-' * is_module}{found[1]})"
+
+    text = re.sub(r'<a id="([\w.]+)"></a>(`.+?`)', link, source[0])
     source[0] = LINK.sub("](#privgame.", text)
 
 

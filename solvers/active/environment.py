@@ -15,7 +15,9 @@ State = NDArray[np.float32]
 
 
 class ReleaseEnv(gymnasium.Env[State, np.int64]):
-    """The state is the belief, flattened, and then the share of the horizon that has passed.
+    """Active release as a Gymnasium environment.
+
+    The state is the belief, flattened, and then the share of the horizon that has passed.
 
     An action is a mechanism's index; under a risk one more, the last, stops. The belief utility is
     paid at the end, and information step by step. Crossing costs `crossing_price`, and is also
