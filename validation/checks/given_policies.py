@@ -100,7 +100,7 @@ def _plays(subject: BaseStage | MarkovGame, given: object, side: int) -> list[li
             draws = _checked(problem, entry, side, is_matrix)
         except (TypeError, ValueError) as error:
             raise InputError(f"{who} has {str(error).rstrip('.')}.") from error
-        if len({each.tobytes() for _, each in draws}) == 1:
+        if len(draws) == 1 or len({each.tobytes() for _, each in draws}) == 1:
             return (Draw(1.0, draws[0].release),)
         if is_matrix or (side == ADVERSARY and not problem.form.attacked.any()):
             return (Draw(1.0, mean_release(draws)),)
@@ -122,8 +122,6 @@ def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool) -> Mixtur
         entry = [(chance, _named(each, entry.stage.names[side], names)) for chance, each in pairs]
     elif isinstance(entry, Claim):
         entry = entry.attack if side == ADVERSARY else entry.mixture or entry.release
-    if not (isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple)):
-        entry = [(1.0, entry)]
 
     def action(given: Any) -> Floats:
         if np.isscalar(given) and is_matrix:
@@ -133,6 +131,8 @@ def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool) -> Mixtur
         check = problem.checked_attack if side == ADVERSARY else problem.checked_action
         return frozen(check([given] if np.isscalar(given) else given))
 
+    if not (isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple)):
+        return (Draw(1.0, action(entry)),)
     chances = numbers("a probability", [chance for chance, _ in entry])
     if abs(chances.sum() - 1) > NUDGE or chances.min() < -NUDGE:
         raise ValueError(f"a mixture whose probabilities {chances.tolist()} are no distribution")
