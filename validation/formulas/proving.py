@@ -8,7 +8,6 @@ tracing and the symbolic game against the code that they stand for.
 
 import itertools
 import math
-import pickle
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import NamedTuple
@@ -55,19 +54,26 @@ def prove(
     worker, obstacles = Worker(_Attempt(family, tolerance, deadline.left)), list[str]()
     try:
         while len(obstacles) < _MOST_DOUBTS:
-            if not isinstance(lead := worker(seconds=deadline.left), _Lead):
+            if not isinstance(lead := _next(worker, deadline), _Lead):
                 return obstacles[0] if obstacles else lead
             fixed = next(itertools.islice(family.combinations(), lead.combination, None))
             obstacles += [lead.obstacle] * bool(lead.obstacle)
             for point in lead.points:
                 search.examine("cases of the proof", fixed | point)
-    except TimeoutError:
-        obstacles.append(_OUT_OF_TIME)
-    except (ChildProcessError, pickle.PicklingError) as error:
-        obstacles.append(f"The prover could not run: {error}.")
     finally:
         worker.stop()
     return obstacles[0]
+
+
+def _next(
+    worker: Worker[_Lead | Proposition | str], deadline: Deadline
+) -> _Lead | Proposition | str:
+    try:
+        return worker(seconds=deadline.left)
+    except TimeoutError:
+        return _OUT_OF_TIME
+    except Exception as error:  # SymPy and processes fail in many ways. None may cost the search.
+        return f"The prover failed with {error!r:.200}."
 
 
 class _Attempt:
@@ -81,10 +87,7 @@ class _Attempt:
 
     def __call__(self) -> _Lead | Proposition | str:
         self._leads = self._leads or self._run()
-        try:
-            return next(self._leads, "")
-        except Exception as error:  # SymPy fails in many ways, and none may cost the search.
-            return f"The prover failed with {error!r:.200}."
+        return next(self._leads, "")
 
     def _run(self) -> Iterator[_Lead | Proposition]:
         family, cases = self._family, list[Case]()
