@@ -40,19 +40,21 @@ class Optimality:
     def prove(self, game: SymbolicGame, stated: Statement, given: Boolean) -> None:
         """That all which a formula states is right, wherever `given` holds."""
         self._steps.holds(game.defined, given, "the game's own numbers are defined")
-        values = dict(stated.values)
+        values, has_play = dict(stated.values), stated.releases or stated.attacks
         if game.discount is None:
             self._stage(game.stages[None], stated, None, given, self._tolerance)
-        elif game.horizon is not None and (stated.releases or stated.attacks):
-            raise Obstacle("A policy in a game with a horizon is beyond the prover.")
+        elif game.horizon is not None and (has_play or values.keys() != {game.start}):
+            raise Obstacle("In a game with a horizon, only the value at the start can be proved.")
         elif game.horizon is None and len(values) == len(game.stages):
             self._states(game, values, stated, given)
         else:
             for region, inside in self._regions(game, given):
-                values = {state: each.value for state, each in region.states.items()}
+                values = {
+                    s: each.value for s, each in {**region.states, game.start: region}.items()
+                }
                 for state, value in stated.values:
                     self._equal(value, values[state], inside, self._tolerance, state)
-                if stated.releases or stated.attacks:
+                if has_play:
                     policy = replace(stated, values=[*values.items()])
                     self._states(game, values, policy, inside)
 

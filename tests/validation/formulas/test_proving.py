@@ -28,12 +28,12 @@ PUBLISHED, big_match, battery = (
 BRIEFLY = {"games": 3, "time_limit": 120}
 
 
-def pennies(a, unit=1.0):
+def pennies(a, unit=1.0, moves=None):
     """The matrix [[a, 0], [0, 1]]. Its value is a/(1 + a), and each player's chance 1/(1 + a)."""
     model = pyo.ConcreteModel()
     model.p, model.q = p, q = pyo.Var(bounds=(0, 1)), pyo.Var(bounds=(0, 1))
     model.payoff = pyo.Objective(expr=unit * (a * p * q + (1 - p) * (1 - q)), sense=pyo.maximize)
-    return pg.declare(model, adversary=[q])
+    return pg.declare(model, adversary=[q], moves=moves)
 
 
 def check(formula, of=pennies, **over):
@@ -243,6 +243,15 @@ def play(discount):
 )
 def test_a_game_over_time(formula, verdict):
     assert check(formula, big_match, discount=(0, 0.99)).verdict == verdict
+
+
+@pytest.mark.parametrize(("discount", "horizon", "steps"), [(1, None, 2), (0.5, 2, 1.25)])
+def test_a_game_that_ends_by_chance_or_at_its_horizon(discount, horizon, steps):
+    def build(a):
+        return pg.StochasticGame(lambda _: pennies(a, 1, {"on": 0.5}), "on", discount, horizon)
+
+    assert check(lambda a: steps * value(a), build).verdict == "proved"
+    assert check(lambda a: steps * value(a) + 1e-15 / (1e-13 + (a - AT) ** 2), build).counterexample
 
 
 def test_an_action_beside_a_sigmoid():
