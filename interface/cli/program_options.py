@@ -134,7 +134,7 @@ def _state(game: "MarkovGame", text: str) -> "State":
         return ",".join(map(plainly, state)) if isinstance(state, tuple) else str(state)
 
     # A context of the paper's game may stand alone, for the state with no breach.
-    states = [*getattr(game, "contexts", ()), *game.states]
+    states: list[State] = [*getattr(game, "contexts", ()), *game.states]
     spellings = {spell(state): state for spell in (plainly, repr) for state in reversed(states)}
     for each in (text, text.replace(", ", ",")):
         if each in spellings:

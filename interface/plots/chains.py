@@ -92,7 +92,8 @@ def _percent(chance: float) -> str:
 
 
 def _ring(ax: Axes | None, moves: Floats, prior: Floats, names: list[str], secret: Flags) -> Axes:
-    ax, count = new_axes(ax, NARROW), len(names)
+    count = len(names)
+    ax = new_axes(ax, NARROW if count > 2 else (NARROW[0], 2.2))
     centres = np.exp(1j * (np.pi / 2 + 2 * np.pi * (0.5 - np.arange(count)) / count))
     radii = 0.2 * (0.4 + 0.6 * np.sqrt(prior / prior.max()))
     _arrows(ax, moves * (1 - np.eye(count)), centres, radii, secret)

@@ -24,6 +24,7 @@ from privgame.plots.heat import (
     solved,
 )
 from privgame.plots.style import NARROW, brief, new_axes
+from privgame.solvers.stage.problem import problem_of
 
 _MOST_COLUMNS = 24
 
@@ -58,33 +59,30 @@ def _map(policy: MarkovPolicy, breached: bool) -> _Map:
     game, states = policy.game, policy.game.states[:MOST_CONTEXTS]
     if breached:
         raise InputError("breached is for a privgame.Game: this game's states have no breach.")
-    actions = [
-        dict(zip(game.dynamics.names(index)[0], policy.strategies(state)[0], strict=True))
-        for index, state in enumerate(states)
-    ]
-    names = list(dict.fromkeys(name for each in actions for name in each))
-    if not names:
+    cells = [_cells(policy, index) for index in range(len(states))]
+    names = list(dict.fromkeys(name for each in cells for name in each))
+    if not (shown := names[:_MOST_COLUMNS]):
         raise InputError("The user has no variables, so there is no policy to draw.")
-    table = np.array(
-        [[each.get(name, np.nan) for name in names[:_MOST_COLUMNS]] for each in actions]
-    )
-    sizes = np.nanmax(np.abs(table), axis=0)
-    # What is this small beside every other variable of its size is the solver's rounding.
-    table[np.abs(table) < 1e-6 * np.maximum(sizes, min(sizes.max(), 1.0) * 1e-2)] = 0.0
-    in_unit_range = np.nanmin(table) >= 0 and 0.1 <= sizes.max() <= 1 + 1e-9
+    table = [[each.get(name, (0.0, "")) for name in shown] for each in cells]
     return _Map(
         [(brief(str(state)), False) for state in states],
-        names[:_MOST_COLUMNS],
-        table if in_unit_range else np.abs(table) / np.where(sizes > 0, sizes, 1.0),
-        [
-            ["" if np.isnan(x) else f"{x:{'.2f' if in_unit_range else '.3g'}}" for x in row]
-            for row in table
-        ],
-        "The user's " + "mean " * policy.randomises + "action",
-        part(len(states), len(game.states), "states")
-        + part(table.shape[1], len(names), "variables")
-        + ["shaded by column"] * (not in_unit_range),
+        shown,
+        np.array([[shade for shade, _ in row] for row in table]),
+        [[text for _, text in row] for row in table],
+        f"{'Mean action' if policy.randomises else 'Action'}, shaded within its range",
+        part(len(states), len(game.states), "states") + part(len(shown), len(names), "variables"),
     )
+
+
+def _cells(policy: MarkovPolicy, index: int) -> dict[str, tuple[float, str]]:
+    """Where each of the user's variables lies in its range, and its value in that range's units."""
+    user, cells = problem_of(policy.game.dynamics.stage(index)).form.user, {}
+    action, _ = policy.strategies(policy.game.states[index])
+    for name, x, low, high in zip(user.names, action, user.lower, user.upper, strict=False):
+        shade = (x - low) / (high - low) if high > low else 0.0
+        rounded = 0.0 if abs(x) < 1e-6 * min(high - low, 1.0) else x
+        cells[name] = shade, f"{x:z.2f}" if 0.5 <= high - low <= 2 else f"{rounded:.3g}"
+    return cells
 
 
 @_map.register
@@ -144,7 +142,9 @@ def convergence(solution: object, *, label: str | None = None, ax: Axes | None =
     )
     if not np.isnan(bounds).all():
         ax.plot(steps, bounds, "--", color=line.get_color(), label=f"error bound{whose}")
-    ax.set(xlabel="Step", ylabel="Value", yscale="log")
+    ax.set(
+        xlabel="Step", ylabel="Value", yscale="log" if np.fmax(changes, bounds).any() else "linear"
+    )
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.legend(frameon=False, loc="best")
     return ax

@@ -103,7 +103,7 @@ def _(game: Game, policy: MarkovPolicy | None) -> Equation:
     solved = [game.prices(policy.values), policy.values] if policy else []
     rows = [
         [game.contexts[at], *[r] * by_breach, game.sensitivity[at], game.loss[at]]
-        + [fixed(table[at, r], 7) for table in solved]
+        + [fixed(table.item(at, r), 7) for table in solved]
         for at, r in np.ndindex(game.shape)
         if by_breach or not r
     ]

@@ -60,7 +60,8 @@ def write_report(
     with which the trace was read, such as `slot` and `max_silence`.
     """
     given = list(policies) if isinstance(policies, Iterable) else [policies]
-    if not given or not all(isinstance(each, _KINDS) for each in given):
+    kinds = (BaseStage, MarkovGame, StageResult, MarkovPolicy, Solution)
+    if not given or not all(isinstance(each, kinds) for each in given):
         raise InputError("A report needs a privgame stage or game, its answer, or a list of them.")
     check_destination(path)
     traced: set[Hashable] = set()
@@ -87,25 +88,23 @@ def write_report(
     write_text(path, page)
 
 
-_KINDS = (BaseStage, MarkovGame, StageResult, MarkovPolicy, Solution)
-
-
 @singledispatch
-def _entry(policy: MarkovPolicy, drawn: bool, traced: set[Hashable]) -> _Entry:
+def _entry(answer: MarkovPolicy | StageResult, drawn: bool, traced: set[Hashable]) -> _Entry:
+    policy = as_policy(answer)
     shown = previews.preview(policy, _MOST_ROWS)
     entry = _Entry(policy, tables=[figures(shown.headings, shown.rows, _MOST_ROWS)])
     entry.left_out = bool(shown.more_rows or shown.more_variables)
-    entry.program = _program(policy, policy.game.dynamics.stage(0))
+    if isinstance(answer, StageResult):  # One state reads better as a column for each player.
+        entry.tables = [figures(*each, _MOST_ROWS) for each in previews.action_tables(answer)]
+        entry.left_out = False
+    if previews.is_small(policy.game.dynamics.stage(0)):
+        from privgame.reports.explain import explain  # which loads Pyomo and SymPy
+
+        entry.program = explain(policy, "maxmin").splitlines()
     if drawn and len(policy.game.states) > 1:
         entry.maps = [picture(games.policy_map(policy))]
         entry.chain = picture(chains.chain(policy, most=_MOST_STATES_DRAWN))
     return entry
-
-
-@_entry.register
-def _(result: StageResult, drawn: bool, traced: set[Hashable]) -> _Entry:
-    tables = [figures(*each, _MOST_ROWS) for each in previews.action_tables(result)]
-    return _Entry(as_policy(result), tables=tables, program=_program(result, result.stage))
 
 
 @_entry.register
@@ -125,9 +124,3 @@ def _(policy: Policy, drawn: bool, traced: set[Hashable]) -> _Entry:
         with suppress(SolverError):  # It solves at prices that the game may never have met.
             entry.price_paths.append((names, picture(stages.price_path(stage))))
     return entry
-
-
-def _program(answer: MarkovPolicy | StageResult, stage: BaseStage) -> list[str]:
-    from privgame.reports.explain import explain
-
-    return explain(answer, "maxmin").splitlines() if previews.is_small(stage) else []

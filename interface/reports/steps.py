@@ -11,7 +11,7 @@ from privgame.models.context.stage import Stage
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.reports.digits import bound, fixed
 from privgame.reports.previews import action_tables
-from privgame.reports.typesetting import Line, Section, Table, figures, prose
+from privgame.reports.typesetting import Line, Math, Section, Table, figures, joined, number, prose
 from privgame.solvers.stage import walkthrough
 from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.solver import DEFAULT_GAP
@@ -28,11 +28,14 @@ def solve_sections(stage: Stage, by_sets: bool) -> list[Section]:
 def search_sections(stage: BaseStage) -> list[Section]:
     """For any stage. A mixture takes a search for each reply, so only its answer is shown."""
     if not has_one_program(stage):
-        search, result = [], solve_stage(stage)
-    else:
-        method = _saddle_point if problem_of(stage).form.curved else _ranges
-        *search, result = method(stage.replace(mixed=False))
-    return [*search, _answer(result, [figures(*each) for each in action_tables(result)])]
+        return [_actions(solve_stage(stage))]
+    method = _saddle_point if problem_of(stage).form.curved else _ranges
+    search, result = method(stage.replace(mixed=False))
+    return [search, _actions(result)]
+
+
+def _actions(result: StageResult) -> Section:
+    return _answer(result, [figures(*each) for each in action_tables(result)])
 
 
 def _sets(stage: Stage) -> tuple[Section, StageResult]:
@@ -98,8 +101,12 @@ def _saddle_point(stage: BaseStage) -> tuple[Section, StageResult]:
     arguments = form.argument_values(point := result.draws[0].release, result.attack)
     values = (stage.sense * form.term_values(arguments)).tolist()
     rest = stage.sense * form.at(stage.prices)(point, result.attack)
+    named = [
+        Math(f"a_{k} = {a:.6g}", f"a_{{{k}}} = {number(a).latex}")
+        for k, a in enumerate(arguments, 1)
+    ]
     rows = [
-        [_few([f"a_{at + 1} = {fixed(arguments[at])}" for at in places]), fixed(value, 7)]
+        [joined(Math("; ", r";\ "), named[places.start : places.stop]), fixed(value, 7)]
         for places, value in zip(form.places, values, strict=True)
     ]
     about = (

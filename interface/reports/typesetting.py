@@ -114,13 +114,15 @@ def number(value: float) -> Math:
 
 def figures(headings: Sequence[str], rows: Sequence[Sequence[object]], most: int = 40) -> Table:
     """A table of labels and numbers, cut short if it is long."""
-    cells = [[*map(cell, row)] for row in rows[:most]]
+    cells = [[*map(_cell, row)] for row in rows[:most]]
     if (rest := len(rows) - most) > 0:
         cells.append([f"… and {rest:,} more rows", *[""] * (len(headings) - 1)])
     return Table(headings, cells)
 
 
-def cell(entry: object) -> str:
+def _cell(entry: object) -> Line:
+    if isinstance(entry, Math):
+        return entry
     return fixed(entry) if isinstance(entry, float) else "" if entry is None else str(entry)
 
 

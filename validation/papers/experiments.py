@@ -135,8 +135,8 @@ def _rivals(game: Game) -> dict[str, Profile]:
 def _values(game: Game, accuracies: Floats, leaks: Floats) -> Floats:
     """Play counts only through these two, so an even release and an even attack stand for it."""
     shares = np.divide(leaks, accuracies, out=np.zeros(game.shape), where=accuracies > 0)
-    even = (np.outer(each, np.ones(SENSORS)) for each in (accuracies, shares))
-    return pair_values(game, [Profile(game.schedule[0], *even)])[0].reshape(game.shape)
+    releases, attacks = (np.outer(each, np.ones(SENSORS)) for each in (accuracies, shares))
+    return pair_values(game, [Profile(game.schedule[0], releases, attacks)])[0].reshape(game.shape)
 
 
 def _worst_values(game: Game, accuracies: Floats, leaks: Floats) -> tuple[Floats, Flags]:

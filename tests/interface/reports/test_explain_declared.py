@@ -53,8 +53,8 @@ def test_curved_terms_are_shown_with_their_tangents_and_their_values():
     for row in (
         "log(1 + a_1/a_2) + log(1 + a_3/a_4) + log(1 + a_5/a_6)",
         "q_1 ≤ log(1 + a_(1,1)/t_(1,2)) - g_(1,2)·t_(1,2)",
-        "a_5 = 0.2333; a_6 = 1.5000 0.14458",
-        f"best play gives {jamming.formula():.5f}",
+        "a_5 = 0.233333; a_6 = 1.5 0.14458",
+        f"best play gives {jamming.formula().value:.5f}",
     ):
         assert row in text
 
@@ -157,7 +157,7 @@ def test_a_notebook_shows_the_new_payoff_and_each_contexts_stage(four_places):
 def test_a_notebook_shows_a_declared_stage_and_its_result():
     assert "one&#95;antenna" in two_apps.build()._repr_markdown_()
     shown = pg.solve_stage(a_cost())._repr_markdown_()
-    assert "**Value 3.0000000**, lower bound 3.0000000: optimal" in shown
+    assert "**Value 3.0000000**, lower bound 2.9999999: optimal" in shown
     assert "| x | 1.0000 |" in shown
 
 
