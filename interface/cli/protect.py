@@ -85,10 +85,8 @@ def protect(
     if out:
         check_destination(out, *source, places)
     # The guard cuts its own slots, and the reader's would lose a visit too brief to win one.
-    reading, flags = (
-        TraceOptions(**vars(trace) | {"slot": None}),
-        {"weights": weights, "sensitive": sensitive},
-    )
+    reading = TraceOptions(**vars(trace) | {"slot": None})
+    flags = {"weights": weights, "sensitive": sensitive}
     sources = _sources(source, GameOptions(**flags), reading, user)
     known, previous = read_places(places) if places else {}, _previous(out)
     shared = {"delta": delta, "observer": observer, "slot": trace.slot, "time_zone": time_zone}

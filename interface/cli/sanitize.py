@@ -99,10 +99,8 @@ def sanitize(
             check_destination(written, policy, readings if piped is None else None, other)
             if piped is not None and _is_same_file(written, piped):
                 raise InputError(f"Writing {written} would overwrite the input. Name another file.")
-    options, store = (
-        Options(_pairs("kind", kind), _pairs("scale", scale), seed, unguarded),
-        Store(state),
-    )
+    options = Options(_pairs("kind", kind), _pairs("scale", scale), seed, unguarded)
+    store = Store(state)
     if state and not isinstance(chosen[0], Guard):
         output.note(
             "The policy is guarded at δ = 0.1, with each row as one step. To go by the "
@@ -136,9 +134,7 @@ def _pass_through(rows: "Sanitizing", store: "Store", destination: Path | None) 
             writer = writer or ReleaseWriter(
                 stream, rows.columns, as_json=rows.is_json if as_json is None else as_json
             )
-            for row in released:
-                writer.write(row)
-            stream.flush()
+            writer.write(released)
         summary = rows.summary()
         store.save()
     return summary

@@ -11,6 +11,7 @@ A reading keeps its form: text stays text, and a list a list.
 import math
 import re
 from collections.abc import Mapping
+from functools import lru_cache
 from numbers import Real
 
 import numpy as np
@@ -81,7 +82,8 @@ def coarsen(
     if isinstance(reading, np.ndarray):
         reading = reading.tolist()
     if kind == NAMES:
-        return _cut(reading, granularity, secrets)
+        is_short = isinstance(reading, str) and len(reading) < 1_000
+        return (_cut_again if is_short else _cut)(reading, granularity, secrets)
     values = position_in(reading) if kind == COORDINATES else _values(reading, kind)
     if values is None:
         raise MalformedError("is not a number" if kind == NUMBER else "is not a position")
@@ -187,3 +189,6 @@ def _cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -
     if secrets and mentions(secrets, reading):
         kept = [name for name in kept if not mentions(secrets, name)]
     return rebuilt(kept) if kept else None
+
+
+_cut_again = lru_cache(maxsize=1_024)(_cut)  # A phone that stays put scans the same names.

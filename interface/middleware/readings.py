@@ -57,8 +57,7 @@ class Readings:
         self._by_key: dict[str, str | None] = {}
         for name in self._wanted:
             key = name_key(name)
-            is_new = key and key not in self._by_key
-            self._by_key[key] = name if is_new else None
+            self._by_key[key] = name if key and key not in self._by_key else None
         self._descriptor = standard_input() if str(path) == STANDARD_INPUT else -1
         self.is_live = not os.path.isfile(self._descriptor if str(path) == STANDARD_INPUT else path)
         self.columns: list[str] | None = None

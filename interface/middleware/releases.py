@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TextIO
 
 from privgame.saved.writing import spreadsheet_text
@@ -22,16 +22,21 @@ class ReleaseWriter:
         if self._csv:
             self._csv.writerow(map(spreadsheet_text, columns))
 
-    def write(self, released: Mapping[str, object]) -> None:
-        values = map(released.get, self._columns)
+    def write(self, rows: Iterable[Mapping[str, object]]) -> None:
+        columns = self._columns
         if self._csv:
-            self._csv.writerow(["" if each is None else _cell(each) for each in values])
+            self._csv.writerows(
+                [_cell(row[at]) if at in row else "" for at in columns] for row in rows
+            )
         else:
-            self._stream.write(json.dumps(dict(zip(self._columns, values, strict=True))) + "\n")
+            self._stream.writelines(
+                json.dumps({at: row.get(at) for at in columns}) + "\n" for row in rows
+            )
+        self._stream.flush()
 
 
 def _cell(value: object) -> str:
-    text = value if isinstance(value, str) else json.dumps(value)
+    text = value if isinstance(value, str) else "" if value is None else json.dumps(value)
     if (text[:1].isalnum() and text.isprintable()) or _NUMBERS.fullmatch(text):
         return text
     # Anyone can name a network, and its name must drive no spreadsheet and no terminal.

@@ -20,8 +20,7 @@ NO_READING, ELSEWHERE = "(no reading)", "(elsewhere)"
 """The contexts of a slot with no reading that the guard knows, and of a position in no place."""
 
 _MONDAY = datetime(1970, 1, 5)
-_USUAL_SLOTS = [*(each * MINUTE for each in (10, 15, 20, 30)), *(HOUR * 2**n for n in range(3))]
-_USUAL_SLOTS += [3 * HOUR, 6 * HOUR, 12 * HOUR, DAY]
+_USUAL_SLOTS = [MINUTE * each for each in (10, 15, 20, 30, 60, 120, 180, 240, 360, 720, 1_440)]
 _LONGEST_JOURNEY = 3 * HOUR
 Slot = TypeVar("Slot", int, Integers)
 
@@ -135,10 +134,8 @@ def steps_of(timeline: Timeline, clock: Clock, *, has_journeys: bool = False) ->
     first, last = (_slots(each, timeline, clock) for each in (starts, ends))
     rows, slots = _spans(first, np.maximum(last, first))
     # Of the rows that cover a slot's start, the one that began last is where the user is.
-    began_before = slots > first[rows]
-    on_time = _slots(starts - 1, timeline, clock)[rows] < slots
-    rank = np.where(began_before | on_time, -starts[rows], starts[rows])
-    order = np.lexsort((rank, ~(began_before | on_time), slots))
+    at_start = _slots(starts - 1, timeline, clock)[rows] < slots
+    order = np.lexsort((np.where(at_start, -starts[rows], starts[rows]), ~at_start, slots))
     read, winners = np.unique(slots[order], return_index=True)
     longest = min((timeline.max_silence or math.inf) / 1e6, WEEK) / clock.seconds
     following = np.r_[read[1:], read[-1] + 1]
@@ -154,10 +151,9 @@ def _slots(moments: Floats, timeline: Timeline, clock: Clock) -> Integers:
         zone = time_zone(clock.zone)
         # Offsets change only on a quarter of an hour.
         quarters, which = np.unique(seconds // 900 * 900, return_inverse=True)
-        offsets = (datetime.fromtimestamp(each, zone).utcoffset() for each in quarters.tolist())
-        seconds += np.array([each // timedelta(seconds=1) if each else 0 for each in offsets])[
-            which
-        ]
+        local = (datetime.fromtimestamp(each, zone) for each in quarters.tolist())
+        offsets = np.array([(each.utcoffset() or timedelta()).total_seconds() for each in local])
+        seconds += offsets.astype(np.intp)[which]
     return (seconds - 4 * DAY) // clock.seconds
 
 

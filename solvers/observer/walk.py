@@ -52,7 +52,7 @@ class Walk:
             return span
         position = self._reached(span, slot) if self._clock else span.position
         chance = 0.0 if context is None else position.chances.item(context)
-        if context is not None and chance and coin() < chance:
+        if context is not None and (chance == 1 or (chance and coin() < chance)):
             self._move(span, position.after_release(context))
             return True
         self._move(span, position.after_silence())

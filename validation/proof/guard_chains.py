@@ -110,7 +110,10 @@ def long_run_share(stretches: Mapping[int | None, Stretch]) -> tuple[float, bool
         if last is not None:
             endings = stretch.endings if stretch.endings.any() else first.endings
             moves[last], steps[last] = endings / endings.sum(), stretch.mean_steps
-    return float(first.endings @ (1 / (_limit(moves) @ steps)) / first.endings.sum()), is_exact
+    # Discounted sums of steps and of releases, with a discount so near 1 as to be the long run.
+    system, each = np.eye(len(steps)) - (1 - 1e-12) * moves, np.ones(len(steps))
+    waited, releases = np.linalg.solve(system, np.column_stack([steps, each])).T
+    return float(first.endings @ (releases / waited) / first.endings.sum()), is_exact
 
 
 def lagrangian(law: Floats, releasable: Flags, prices: Floats) -> float:
