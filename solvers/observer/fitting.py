@@ -34,8 +34,8 @@ _OBSERVERS = (
     ("weekday, shrunk", WEEK_HOURS, 8.0),
 )
 _JUDGES = (("hour", 24, 3.0), ("weekday", WEEK_HOURS, 3.0))
-_CAUTION = Caution(ahead=0.6, behind=0.25, patience=0.45)
-_FLOORS = (0.1, 0.35)
+_CAUTION = Caution(ahead=0.6, behind=0.3, patience=0.45)
+_FLOORS = (0.1, 0.5)
 _NEARBY_HOURS = 2
 _QUIET = 0.05
 

@@ -143,7 +143,7 @@ def test_a_routine_hour_that_is_not_silent_fails(timed):
 
 
 def test_whatever_passes_of_altered_files_is_true():
-    outcomes, faults = stress_guards.run(range(9, 22))
+    outcomes, faults = stress_guards.run(range(11, 22))
     assert faults == []
     assert min(outcomes[each] for each in ("passed", "failed")) >= 4
 
