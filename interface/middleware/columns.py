@@ -7,8 +7,8 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
+from privgame.inputs.coordinates import LATITUDES, LONGITUDES, coordinate
 from privgame.inputs.moments import TIME_NAMES, parse_time
-from privgame.inputs.places.coordinates import LATITUDES, LONGITUDES, coordinate
 from privgame.inputs.table import cleaned, name_key
 from privgame.middleware.coarsening import COORDINATES, position_in
 from privgame.middleware.names import mentions, pattern_of

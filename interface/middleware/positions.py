@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from privgame.inputs.places.coordinates import LATITUDES, LONGITUDES
+from privgame.inputs.coordinates import LATITUDES, LONGITUDES
 
 _LONGEST = 2_000
 _DEGREES = r"[-+]?\d{1,3}(?:\.\d{1,30})?"

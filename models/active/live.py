@@ -23,7 +23,9 @@ FORMAT, VERSION = "privgame-live-state", 1
 
 
 class LiveRelease:
-    """`mechanism` names the next release, or is None once it is time to stop::
+    """Follows one episode as it happens, and stops before a release that is too risky.
+
+    `mechanism` names the next release, or is None once it is time to stop::
 
         live = LiveRelease(policy)
         while live.mechanism is not None:
