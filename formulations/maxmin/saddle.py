@@ -130,24 +130,15 @@ class Saddles:
         count, lifted = len(forms), layout.lifted
         factors = np.tile(lifted * 1.0, (count, 1))
         factors[:, layout.direct] = values[:, ~layout.in_rows]
-        entries, at = values[:, layout.in_rows], slice(0, -layout.count or None)
+        entries = values[:, layout.in_rows]
         shifts = np.zeros((count, layout.count))
         shifts[:, layout.count - lifted.sum() :] = offsets[:, lifted]
-        # A row's absent side becomes one that the bounds keep it well away from.
-        reach = [entries * each[:, layout.columns[at]] for each in (lower, upper)]
-        least = shifts + summed(layout.rows[at], np.minimum(*reach), layout.count)
-        most = shifts + summed(layout.rows[at], np.maximum(*reach), layout.count)
-        bottoms, tops = low[:, layout.kept], high[:, layout.kept]
-        bottoms, tops = (
-            np.maximum(bottoms, np.minimum(2 * least - most, tops)),
-            np.minimum(tops, np.maximum(2 * most - least, bottoms)),
-        )
         linear = np.zeros((count, layout.size))
         linear[:, layout.x], linear[:, layout.y] = [p.x for p in payoffs], [p.y for p in payoffs]
-        return cls(
+        made = cls(
             layout,
-            np.hstack([lower, bottoms]),
-            np.hstack([upper, tops]),
+            np.hstack([lower, low[:, layout.kept]]),
+            np.hstack([upper, high[:, layout.kept]]),
             np.hstack([entries, -np.ones((count, layout.count))]),
             shifts,
             np.array([each.constant for each in payoffs]),
@@ -159,6 +150,22 @@ class Saddles:
             low[:, low.shape[1] - len(lifted) :],
             np.full((count, len(lifted), 4), -np.inf),
         )
+        return made._within(made.lower, made.upper)
+
+    def _within(self, lower: Floats, upper: Floats) -> Self:
+        """A row's side that is absent or remote becomes one that the bounds keep it well inside."""
+        layout, sums = self.layout, self.layout.sums
+        own = layout.columns < sums.start
+        reach = [self.entries[:, own] * each[:, layout.columns[own]] for each in (lower, upper)]
+        least = self.shifts + summed(layout.rows[own], np.minimum(*reach), layout.count)
+        most = self.shifts + summed(layout.rows[own], np.maximum(*reach), layout.count)
+        rows = np.arange(layout.count) < layout.count - layout.lifted.sum()
+        low, high = lower[:, sums], upper[:, sums]
+        bottoms = np.where(rows, np.clip(2 * least - most, low, high), low)
+        tops = np.where(rows, np.clip(2 * most - least, low, high), high)
+        head = slice(0, sums.start)
+        lower, upper = np.hstack([lower[:, head], bottoms]), np.hstack([upper[:, head], tops])
+        return replace(self, lower=lower, upper=upper)
 
     def __len__(self) -> int:
         return len(self.lower)
@@ -175,7 +182,7 @@ class Saddles:
                 lines[:, places[0]] = touching_lines(
                     function.curve, signs, lower[:, at], upper[:, at]
                 )
-        return replace(self, lower=lower, upper=upper, lines=lines)
+        return replace(self._within(lower, upper), lines=lines)
 
     @cached_property
     def spans(self) -> Floats:

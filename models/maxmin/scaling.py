@@ -27,6 +27,8 @@ class PayoffSize(NamedTuple):
     typical: float
     """The median effect, but no more than 100 times the least, so that no penalty sets it."""
     total: float
+    lopsided: bool = False
+    """Whether a few effects dwarf the rest, so that a back end's tolerances may hide those."""
 
     @classmethod
     def of(cls, form: StandardForm, payoff: Bilinear) -> Self:
@@ -36,12 +38,14 @@ class PayoffSize(NamedTuple):
             payoff.y_coefficients(form.user.lower) * adversary,
             payoff.xy.scaled(user, adversary).values,
         )
-        effects = np.abs(np.concatenate([_term_effects(form), *linear]))
+        curves = np.abs(_term_effects(form))
+        effects = np.abs(np.concatenate([curves, *linear]))
         if not len(effects := np.sort(effects[effects > 0])):
             return cls(abs(payoff.constant), 0.0)
         median = effects.item((len(effects) - 1) // 2)
         least = effects.item(effects.searchsorted(1e-13 * median))  # Any less may be rounding.
-        return cls(min(median, 100 * least), float(effects.sum()))
+        lopsided = effects.item(-1) > 1e7 * max(median, curves.max(initial=0.0))
+        return cls(min(median, 100 * least), float(effects.sum()), bool(lopsided))
 
     def scale(self, value: float = 0.0) -> float:
         """The payoff's scale, at a play that earns `value`. It changes in step with the units.
@@ -157,7 +161,11 @@ class Scaling:
         """A part's xy matrix in the scaled variables, and about the most that it can come to."""
         matrix = part.xy.scaled(self.user.units, self.adversary.units)
         spans = np.minimum(self.user.polytope.upper - self.user.polytope.lower, 1.0)
-        return matrix, float(matrix.row_largest(matrix.values) @ spans)
+        size, entries = float(matrix.row_largest(matrix.values) @ spans), np.abs(matrix.values)
+        # Beside a huge penalty, the other entries would fall to where a back end drops them.
+        if len(entries) and entries.max() > 1e6 * (median := float(np.median(entries))) > 0:
+            size *= math.sqrt(median / entries.max())
+        return matrix, size
 
 
 def by_spans(polytope: Polytope) -> Scaled:

@@ -17,6 +17,7 @@ from privgame.solvers.stage.curved import InteriorPoint
 from privgame.solvers.stage.frontier import Frontier
 from privgame.solvers.stage.nonlinear import Local, Scip
 from privgame.solvers.stage.plugins import PlugIn
+from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.programs import ProgramSolver
 from privgame.solvers.stage.solver import Solver
 from privgame.solvers.stage.subsets import Subsets
@@ -132,6 +133,13 @@ def _installed(name: str) -> Solver:
 def _fastest(stage: BaseStage, backend: str | None, prices: int) -> Solver:
     if backend is not None:
         return _on_backend(stage, backend)
+    # Beside a huge penalty an LP's tolerances can hide the rest, and Newton's method has none.
+    if (
+        stage.size.lopsided
+        and len((form := problem_of(stage).form).terms) < 3
+        and not form.user.integer.any()
+    ):
+        return BUILT_IN["interior-point"]
     traced = 1 < prices >= len(stage.names[0]) / _SENSORS_TRACED_PER_PRICE
     for each in (BUILT_IN["closed-form"], *[BUILT_IN["frontier"]] * traced, _GENERAL):
         if each.declines(stage) is None:

@@ -69,6 +69,8 @@ class Relaxation:
             run = backend.run(program.model, deadline.left, gap)
         largest_rise = max((each.largest_rise for each in envelopes), default=1.0)
         bound = program.offset + program.unit * (run.bound + (backend.margin or 0) * largest_rise)
+        if self.problem.stage.size.lopsided and backend.name != "highs":
+            bound = np.inf
         point = program.point() if run.has_point else None
         if run.stop is Stop.UNFINISHED or program.integer or not with_multipliers:
             return Relaxed(run, bound, point)

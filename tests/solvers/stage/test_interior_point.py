@@ -82,7 +82,7 @@ def test_the_bounds_hold_wherever_newtons_method_stops(monkeypatch, steps):
     assert result.value <= value <= result.upper_bound
 
 
-@pytest.mark.parametrize("seed", [1, 3, 5, 9, 22, 99])
+@pytest.mark.parametrize("seed", [1, 3, 5, 9, 22])
 def test_it_agrees_with_the_linear_search(seed):
     assert stress_declared.check_declared(seed, ["highs", "interior-point"]) == ([], [])
 

@@ -142,3 +142,18 @@ def test_glpk_closes_a_branch_that_is_infeasible():
     model.payoff = pyo.Objective(expr=model.n[0] + 2 * model.n[1], sense=pyo.maximize)
     result = pg.solve_stage(pg.declare(model, adversary=[]), backend="glpk")
     assert (result.status, result.value) == ("optimal", 4)
+
+
+@pytest.mark.parametrize(
+    ("solver", "penalty"), [("auto", 1e12), ("highs", 1e9), ("pyomo-dual", 1e9), ("scip", 1e9)]
+)
+def test_an_action_that_a_huge_penalty_bars(solver, penalty):
+    table = np.array([[3, -1], [-2, 1], [5, -penalty]])
+    model = pyo.ConcreteModel()
+    model.x, model.y = pyo.Var(range(3), bounds=(0, 1)), pyo.Var(range(2), bounds=(0, 1))
+    model.rows = pyo.ConstraintList(rule=[sum(each.values()) == 1 for each in (model.x, model.y)])
+    payoff = sum(table[i, j] * model.x[i] * model.y[j] for i, j in np.ndindex(3, 2))
+    model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize)
+    result = pg.solve_stage(pg.declare(model, adversary=[model.y]), solver)
+    assert result.value - 1e-8 <= 1 / 7 <= result.upper_bound + 1e-12
+    assert result.status == "optimal" or solver == "scip"
