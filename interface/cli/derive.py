@@ -39,13 +39,13 @@ def derive(
     as_json: Json = False,
 ) -> None:
     """Derive a game's closed form over ranges of its parameters, and prove it."""
-    from privgame.api import deriving
+    from privgame.reports import closed_forms
 
     parameters = parse_over(over or [])
     if folder:
-        deriving.destinations(folder, build.rpartition(":")[0])
+        closed_forms.destinations(folder, build.rpartition(":")[0])
     with output.progress("regions") as progress:
-        form = deriving.derive(build, parameters, time_limit=time_limit, progress=progress)
+        form = closed_forms.derive(build, parameters, time_limit=time_limit, progress=progress)
     files = [*map(str, form.save(folder))] if folder else []
     if as_json:
         document = {"proved": form.proved, "why": form.why, "share": form.share}

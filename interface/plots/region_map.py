@@ -17,7 +17,11 @@ if TYPE_CHECKING:
     from privgame.solvers.symbolic.form import Formulas
 
 _STEPS, _SLICES = 500, 30
-_LABEL = {"ha": "center", "va": "center", "bbox": {"boxstyle": "circle", "fc": "w", "ec": "0.3"}}
+_LABEL: dict[str, Any] = {
+    "ha": "center",
+    "va": "center",
+    "bbox": {"boxstyle": "circle", "fc": "w", "ec": "0.3"},
+}
 
 
 def regions(

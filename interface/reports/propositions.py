@@ -35,7 +35,7 @@ _SIGNS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "<": "<", ">": ">"}
 _COMMANDS = {"≠": r"\ne", "≤": r"\le", "≥": r"\ge", "<": r"<", ">": r">", "=": "="}
 _WORTH_A_NAME = 7
 # Words, and formulas: each a list of expressions with a sign between each two.
-Line = list[str | list[Any]]
+Line = list[Any]
 
 
 class Proposition:

@@ -9,7 +9,6 @@ import cvxpy as cp
 import numpy as np
 import sympy
 from cvxpy.atoms.affine.affine_atom import AffAtom
-from scipy import sparse
 
 from privgame.solvers.symbolic.game import (
     Obstacle,
@@ -44,7 +43,6 @@ _WHOLE: dict[str, Callable[..., Any]] = {
     "norm1": lambda x: np.sum(abs(x)),
 }
 _BOUNDS = {"nonneg": (0, None), "pos": (0, None), "nonpos": (None, 0), "neg": (None, 0)}
-_BOUNDS_OF_A_BOOLEAN = (0, 1)
 
 
 class Parameter(Quantity, cp.Parameter):  # type: ignore[misc]
@@ -124,10 +122,10 @@ def _bounds(leaf: Any) -> Iterator[Row]:
     for name, given in leaf.attributes.items():
         if given is None or given is False or name == "integer":
             continue
-        ends = {**_BOUNDS, "boolean": _BOUNDS_OF_A_BOOLEAN, "bounds": given}.get(name)
+        ends = {**_BOUNDS, "boolean": (0, 1), "bounds": given}.get(name)
         if ends is None:
             raise Obstacle(f"The attribute {name} of {leaf.name()} is not read into symbols.")
-        arrays = (None if end is None else _read(cp.Expression.cast(end)) for end in ends)
+        arrays: list[Any] = [end if end is None else _read(cp.Expression.cast(end)) for end in ends]
         for symbol, lower, upper in np.broadcast(_read(leaf), *arrays):
             yield from bounds(symbol, lower, upper)
 
@@ -142,7 +140,7 @@ def _read(node: Any) -> Any:
     if isinstance(node, cp.Constant | cp.Parameter):
         if node.value is None:
             raise Obstacle(f"The parameter {node.name()} has no value.")
-        value = node.value.toarray() if sparse.issparse(node.value) else node.value
+        value = node.value.toarray() if hasattr(node.value, "toarray") else node.value
         return as_array(value).reshape(node.shape)
     return np.array(_applied(node, [*map(_read, node.args)]), object).reshape(node.shape)
 

@@ -103,7 +103,7 @@ class Reader:
     def __init__(self) -> None:
         self.used: dict[int, Any] = {}
 
-    def __call__(self, node: Any) -> Expr | None:
+    def __call__(self, node: Any) -> Expr:
         if node is None:
             return None
         if isinstance(node, Quantity) or not hasattr(node, "is_expression_type"):

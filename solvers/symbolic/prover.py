@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any, NamedTuple
 
-import mpmath
 import sympy
 import z3
 
@@ -27,10 +26,9 @@ from privgame.solvers.symbolic.polynomials import (
 from privgame.solvers.symbolic.smtlib import Script, UntranslatableError
 
 Box = Mapping[Symbol, tuple[Expr, Expr]]
-_BOXES, _HALVINGS, _TANGENTS = 60, 16, 12
+_BOXES, _HALVINGS, _SAMPLES = 60, 16, 30
 _OUT_OF_TIME = "Z3 ran out of time"
 _FIRST_TURN, _LEAST_PATIENCE, _LONGEST_SECONDS = 0.1, 0.3, 1e6
-_LARGEST_ARGUMENT = 1000  # Beyond it, the bounds on an exponential have too many digits.
 
 
 class Obligation(NamedTuple):
@@ -101,17 +99,15 @@ class Prover:
         try:
             given = sympy.sympify(given)
             claim, given = (self._plain(sympy.sympify(each), given) for each in (claim, given))
-            scripts = [self._script(claim, given, coarse=False)]
-            if not scripts[0].is_algebraic and (point := self._sampled(claim, given)):
-                return Answer(False, point, True)
-            if not scripts[0].is_algebraic:
-                scripts.append(self._script(claim, given, coarse=True))
+            scripts = [fine := self._script(claim, given, coarse=False)]
+            if not fine.is_algebraic:
+                if point := self._sampled(claim, given):
+                    return Answer(False, point, True)
+                scripts.insert(0 if fine.is_slow else 1, self._script(claim, given, coarse=True))
         except UntranslatableError as error:
             return Answer(None, why=shortened(error))
         deadline = Deadline(min(self.deadline.left, seconds or _LONGEST_SECONDS))
-        # Logarithms and constants slow Z3 down, and are seldom needed in detail.
-        coarse_first = scripts[0].has_logarithms or not scripts[0].on_graph
-        for place, script in enumerate(scripts[:: -1 if coarse_first else 1]):
+        for place, script in enumerate(scripts):
             share = 1 if len(scripts) == 1 or (place and title) else 0.4
             answer = self._decided(script, claim, given, Deadline(share * deadline.left))
             if answer.holds is not None:
@@ -122,30 +118,27 @@ class Prover:
 
     def _sampled(self, claim: Boolean, given: Boolean) -> Point | None:
         """A point that breaks a claim, if one is easy to find."""
-        points = (
-            samples(self.box, 30)
-            if (claim.free_symbols | given.free_symbols) <= {*self.box}
-            else ()
-        )
+        is_boxed = (claim.free_symbols | given.free_symbols) <= {*self.box}
+        points = samples(self.box, _SAMPLES) if is_boxed else ()
         return next((p for p in points if is_true(given, p) and not is_true(claim, p)), None)
 
     def _decided(
         self, script: Script, claim: Boolean, given: Boolean, deadline: Deadline
     ) -> Answer:
         """Each spurious solution is ruled out by a true fact, and Z3 is asked again."""
-        for _ in range(_BOXES if script.opaque else _TANGENTS):
+        for _ in range(_BOXES):
             verdict, model = _run(str(script), deadline)
             if verdict != z3.sat:
                 return Answer(True) if verdict == z3.unsat else Answer(None, why=_OUT_OF_TIME)
             symbols = {each: name for each, name in script.names.items() if each.is_Symbol}
-            found = {each: _value(model, z3.Real(name)) for each, name in symbols.items()}
+            found = {each: _value(model, name) for each, name in symbols.items()}
             point = {each: (low + high) / 2 for each, (low, high) in self.box.items()}
             point |= {each: exact(value) for each, (value, _) in found.items()}
             if script.is_algebraic:
                 return Answer(False, point, all(is_exact for _, is_exact in found.values()))
             if is_true(given, point) and not is_true(claim, point):
                 return Answer(False, point, True)
-            if not (self._add_boxes(script, model, point) or _add_tangents(script, model)):
+            if not self._add_boxes(script, model, point):
                 break
         return Answer(None, why="it rests on exp or log, which real arithmetic only approximates")
 
@@ -154,7 +147,7 @@ class Prover:
         added = False
         for factor, name in script.opaque.items():
             sign = sign_at(factor, point)
-            if sign * _value(model, z3.Real(name))[0] > 0:
+            if sign * _value(model, name)[0] > 0:
                 continue
             for halvings in range(_HALVINGS * abs(sign)):
                 box = {
@@ -162,7 +155,7 @@ class Prover:
                 }
                 if (ends := enclosure(factor, box)) and min(sign * end for end in ends) > 0:
                     fact = f"({'>' if sign > 0 else '<'} {name} 0)"
-                    script.state(f"(=> {script.truth(within(box))} {fact})", "by ball arithmetic")
+                    script.state(f"(=> {script.truth(_within(box))} {fact})", "by ball arithmetic")
                     added = True
                     break
         return added
@@ -176,9 +169,8 @@ class Prover:
     def _script(self, claim: Boolean, given: Boolean, coarse: bool) -> Script:
         script = Script(coarse)
         held = claim.free_symbols | given.free_symbols
-        script.state(
-            script.truth(within({s: self.box[s] for s in self.box if s in held})), "ranges"
-        )
+        ranges = _within({each: self.box[each] for each in self.box if each in held})
+        script.state(script.truth(ranges), "the ranges")
         script.state(script.truth(given), "what is given")
         script.state(f"(not {script.truth(claim)})", "the claim fails")
         script.order_the_graph()
@@ -215,18 +207,9 @@ def written(point: Point) -> str:
     return ", ".join(listed) or "these values"
 
 
-def within(box: Box) -> Boolean:
+def _within(box: Box) -> Boolean:
     ends = ((sympy.Ge, 0), (sympy.Le, 1))
     return all_of(relation(kind, each, box[each][end]) for each in box for kind, end in ends)
-
-
-def _add_tangents(script: Script, model: Any) -> bool:
-    for pair in script.on_graph:
-        argument, power = (_value(model, _parsed(each, script))[0] for each in pair)
-        for near in {argument, *([mpmath.log(mpmath.mpmathify(power))] if power > 0 else [])}:
-            if abs(near) < _LARGEST_ARGUMENT:
-                script.tighten(pair, Fraction(f"{float(near):.6g}"))
-    return bool(script.on_graph)
 
 
 def _run(text: str, deadline: Deadline) -> tuple[Any, Any]:
@@ -243,13 +226,8 @@ def _run(text: str, deadline: Deadline) -> tuple[Any, Any]:
     return z3.unknown, None
 
 
-def _parsed(term: str, script: Script) -> Any:
-    known = {name: z3.Real(name) for name in script.declared}
-    return z3.parse_smt2_string(f"(assert (>= {term} 0.0))", decls=known)[0].arg(0)
-
-
-def _value(model: Any, term: Any) -> tuple[Fraction, bool]:
-    """A term's value in a model, and whether that fraction is exact."""
-    value = model.eval(term, model_completion=True)
+def _value(model: Any, name: str) -> tuple[Fraction, bool]:
+    """A variable's value in a model, and whether that fraction is exact."""
+    value = model.eval(z3.Real(name), model_completion=True)
     is_exact = not z3.is_algebraic_value(value)
     return Fraction((value if is_exact else value.approx(DIGITS)).as_fraction()), is_exact

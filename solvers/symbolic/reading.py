@@ -176,12 +176,12 @@ def _from_arrays(
     )
     rows = [Row("x_sum", x.sum() - 1, True), Row("y_sum", y.sum() - 1, True)]
     rows += [row for each in (*x, *y) for row in bounds(each, sympy.S.Zero, None)]
-    sides, stages = players([*x, *y], {*y}, set(), rows), {}
+    sides, stages = players([*x, *y], {*y}, set(), rows), dict[Hashable, SymbolicStage]()
     for state, law in enumerate(laws.reshape(*rewards.shape, len(rewards))):
-        moves = {move: x @ law[..., move] @ y for move in range(len(rewards))}
-        moves = {move: chance for move, chance in moves.items() if chance != 0}
-        stages[state] = SymbolicStage(*sides, x @ rewards[state] @ y, moves={**moves})
-    return SymbolicGame({**stages}, as_expression(discount), horizon)
+        chances = (x @ law[..., move] @ y for move in range(len(rewards)))
+        moves: dict[Hashable, Expr] = {move: p for move, p in enumerate(chances) if p != 0}
+        stages[state] = SymbolicStage(*sides, x @ rewards[state] @ y, moves=moves)
+    return SymbolicGame(stages, as_expression(discount), horizon)
 
 
 @dataclass(frozen=True)

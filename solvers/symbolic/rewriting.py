@@ -37,7 +37,8 @@ def without_kinks(stage: SymbolicStage, prover: Prover, given: Boolean) -> Symbo
                 "variables, and never a gain to that player."
             )
         wider = replace(player, symbols=(*player.symbols, top), rows=player.rows + rows)
-        stage = replace(stage, payoff=payoff, **{side: wider})
+        stage = replace(stage, user=wider) if side == "user" else replace(stage, adversary=wider)
+        stage = replace(stage, payoff=payoff)
     return stage
 
 

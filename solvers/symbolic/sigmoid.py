@@ -234,7 +234,7 @@ def _best_answer(
     for border in sorted(knots[0].condition.atoms(sympy.Rel), key=sympy.default_sort_key):
         if (rate := tidy((difference := border.lhs - border.rhs).diff(_SLOPE))) != 0:
             ends.append(tidy(_SLOPE - difference / rate))
-    answers = []
+    answers: list[Point] = []
     for answer, end in itertools.product([each for k in knots for each in k.answers], ends):
         try:
             answers.append({each: tidy(f.xreplace({_SLOPE: end})) for each, f in answer.items()})

@@ -115,18 +115,14 @@ def signs(expression: Expr, point: Point, kind: Any = sympy.Ge) -> Iterator[Bool
             elif leaf.args:
                 yield from (each for part in leaf.args for each in signs(part, point, None))
         sign = sign_at(factor, point)
-        if (
-            sign
-            and (power < 0 or kind in (sympy.Ge, sympy.Ne))
-            and (simpler := of_like_sign(factor)) is not None
-        ):
-            yield from signs(sign * simpler, point, sympy.Ne if power < 0 else kind)
-        elif not sign:
+        strict = power < 0 or kind is sympy.Ne
+        if not sign:
             vanishing += [factor] * (kind is sympy.Eq or power % 2)
-        elif power < 0 or kind is sympy.Ne:
-            yield compared(sympy.Gt, sign * factor)
-        elif kind is sympy.Ge and power % 2:
-            yield compared(sympy.Ge, sign * factor)
+        elif strict or (kind is sympy.Ge and power % 2):
+            if (simpler := of_like_sign(factor)) is None:
+                yield compared(sympy.Gt if strict else sympy.Ge, sign * factor)
+            else:
+                yield from signs(sign * simpler, point, sympy.Ne if strict else sympy.Ge)
         constant *= (sign or 1) ** abs(power)
     if vanishing and kind in (sympy.Ge, sympy.Eq):
         yield compared(kind, sympy.expand_mul(sympy.sign(constant) * sympy.Mul(*vanishing)))
@@ -198,20 +194,22 @@ def simplified(condition: Boolean, prover: Prover, given: Boolean = sympy.true) 
     return _with_equalities(condition)
 
 
-def _pruned(condition: Boolean, prover: Prover, given: Boolean, within: Any = None) -> Boolean:
+def _pruned(condition: Boolean, prover: Prover, given: Boolean, depth: int = 0) -> Boolean:
+    """Each relation is judged where the rest of the condition leaves the answer to it."""
     if condition.func is sympy.Not:
         (inner,) = condition.args
         if inner.is_Relational:
             opposite = relation(inner.negated.func, *inner.args)
             if prover.easily(_same(condition, opposite), given):
-                return _pruned(opposite, prover, given, within)
+                return _pruned(opposite, prover, given, depth)
         elif inner.func is sympy.Not:
-            return _pruned(inner.args[0], prover, given, within)
+            return _pruned(inner.args[0], prover, given, depth)
         else:
             join = any_of if inner.func is sympy.And else all_of
-            return _pruned(join(map(negation, inner.args)), prover, given, within)
+            return _pruned(join(map(negation, inner.args)), prover, given, depth)
     if condition.func not in (sympy.And, sympy.Or):
-        for truth in (sympy.true, sympy.false) if within is not sympy.And else (sympy.true,):
+        # The parts of the outermost conjunction, at depth 1, hold somewhere.
+        for truth in (sympy.true,) if depth == 1 else (sympy.true, sympy.false):
             claim = condition if truth else negation(condition)
             if condition.args and prover.easily(claim, given):
                 return truth
@@ -223,8 +221,7 @@ def _pruned(condition: Boolean, prover: Prover, given: Boolean, within: Any = No
         context = all_of(
             [given, _or_undefined(all_of(others)) if is_and else negation(any_of(others))]
         )
-        # The parts of the outermost conjunction are taken to hold somewhere.
-        parts[at] = _pruned(part, prover, context, sympy.And if is_and and not within else sympy.Or)
+        parts[at] = _pruned(part, prover, context, depth + (1 if is_and else 2))
     return all_of(parts) if is_and else any_of(parts)
 
 
@@ -234,9 +231,8 @@ def _or_undefined(condition: Boolean) -> Boolean:
         join = all_of if condition.func is sympy.And else any_of
         return join(map(_or_undefined, condition.args))
     powers = (p for p in condition.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0))
-    if condition.is_Relational and any(
-        e.free_symbols for e in (*powers, *condition.atoms(sympy.log))
-    ):
+    is_partial = any(each.free_symbols for each in (*powers, *condition.atoms(sympy.log)))
+    if condition.is_Relational and is_partial:
         return negation(relation(condition.negated.func, *condition.args))
     return condition
 
@@ -256,7 +252,7 @@ def _with_equalities(condition: Boolean) -> Boolean:
 
 
 def union(conditions: Iterable[Boolean], prover: Prover, given: Boolean = sympy.true) -> Boolean:
-    """Where any of some conditions holds: if possible, as the relations that hold on all of them."""
+    """Where any of some conditions holds: if possible, as the relations that all of them imply."""
     whole = any_of(conditions := [*conditions])
     if len(conditions) == 1:
         return whole

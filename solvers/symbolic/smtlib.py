@@ -18,7 +18,6 @@ from privgame.solvers.symbolic.numerics import enclosure
 from privgame.solvers.symbolic.polynomials import (
     Boolean,
     Expr,
-    exact,
     exponent_terms,
     factors,
     grouped,
@@ -37,7 +36,7 @@ class UntranslatableError(Exception):
     """An expression holds something that real arithmetic cannot state."""
 
 
-class OnGraph(NamedTuple):
+class _OnGraph(NamedTuple):
     """Two terms for which `power` = exp(`argument`), wherever `power` is positive."""
 
     argument: str
@@ -54,22 +53,27 @@ class Script:
 
     def __init__(self, coarse: bool = False) -> None:
         self.opaque: dict[Expr, str] = {}
-        self._coarse = coarse
         self.names: dict[Expr, str] = {}
-        self.on_graph: list[OnGraph] = []
-        self.has_logarithms = False
+        self._coarse = coarse
+        self._on_graph: list[_OnGraph] = []
+        self._has_logarithms = False
         self.is_algebraic = True
         """Whether every solution of the script is a true one."""
         self._lines: list[str] = []
-        self.declared: list[str] = []
+        self._declared: list[str] = []
         self._reciprocals: dict[str, str] = {}
         self._constants: dict[Expr, str] = {}
         self._atoms: dict[Boolean, str] = {}
         self._exponentials: dict[Expr, str] = {}
 
     def __str__(self) -> str:
-        declared = (f"(declare-const {name} Real)" for name in self.declared)
+        declared = (f"(declare-const {name} Real)" for name in self._declared)
         return "\n".join(["(set-logic QF_NRA)", *declared, *self._lines, "(check-sat)\n"])
+
+    @property
+    def is_slow(self) -> bool:
+        """Z3 is slow with logarithms and irrational constants, and seldom needs them in detail."""
+        return self._has_logarithms or not self._on_graph
 
     def state(self, assertion: str, comment: str = "") -> None:
         self._lines.append(f"(assert {assertion})" + f" ; {comment}" * bool(comment))
@@ -86,18 +90,6 @@ class Script:
             sign = self._compared(condition.lhs - condition.rhs, _OPERATORS[condition.rel_op])
             self._atoms[condition] = _apply("and", *needs, sign)
         return self._atoms[condition]
-
-    def tighten(self, pair: OnGraph, near: Fraction) -> None:
-        """Add what is known about the exponential from its value at one point."""
-        if not (ends := enclosure(sympy.exp(exact(near)), {})):
-            return
-        (low, high), (argument, power) = map(_numeral, ends), pair
-        step = f"(- {argument} {_numeral(near)})"
-        # exp(d) ≥ 1 + d everywhere, and exp(d) ≤ 1 + d + d² for d ≤ 1.
-        above = f"(>= {power} (* {low} (+ 1 {step})))"
-        below = f"(=> (<= {step} 1) (<= {power} (* {high} (+ 1 {step} (* {step} {step})))))"
-        rises = f"(ite (>= {step} 0) (>= {power} {low}) (<= {power} {high}))"
-        self.state(f"(=> (> {power} 0) (and {above} {below} {rises}))", "bounds on exp")
 
     def _needs(self, expression: Expr) -> Iterator[str]:
         """What must hold for an expression to be defined."""
@@ -156,18 +148,16 @@ class Script:
         parts, unit = [], unit if ends[0] > 0 else -unit
         for monomial, coefficient in terms.items():
             ratio = tidy(coefficient / unit)
-            if (
-                not ratio.is_Rational
-                and ratio not in self._constants
-                and (ends := enclosure(ratio, {}))
-            ):
-                name = self._constants[ratio] = self._declare("c")
-                self.state(f"(<= {_numeral(ends[0])} {name} {_numeral(ends[1])})", "a constant")
-                self.is_algebraic = False
-            parts.append(
-                _apply("*", self._constants.get(ratio) or self._term(ratio), self._term(monomial))
-            )
+            if ratio not in self._constants:
+                ends = None if ratio.is_Rational else enclosure(ratio, {})
+                self._constants[ratio] = self._between(ends) if ends else self._term(ratio)
+            parts.append(_apply("*", self._constants[ratio], self._term(monomial)))
         return _apply("+", *parts)
+
+    def _between(self, ends: tuple[Fraction, Fraction], name: str = "") -> str:
+        name, self.is_algebraic = name or self._declare("c"), False
+        self.state(f"(<= {_numeral(ends[0])} {name} {_numeral(ends[1])})", "a constant")
+        return name
 
     def _term(self, expression: Expr) -> str:
         """A term that equals an expression, where that is defined."""
@@ -197,8 +187,8 @@ class Script:
 
     def _declare(self, stem: str = "t") -> str:
         readable = stem if stem.isascii() and stem.isidentifier() else "v"
-        self.declared.append(f"{readable}.{len(self.declared) + 1}")
-        return self.declared[-1]
+        self._declared.append(f"{readable}.{len(self._declared) + 1}")
+        return self._declared[-1]
 
     def _define(self, leaf: Expr, name: str) -> None:
         if leaf.is_Symbol:
@@ -208,7 +198,7 @@ class Script:
             base, power = term(leaf.base), _apply("*", *[name] * leaf.exp.q)
             self.state(f"(and (>= {name} 0) (or (< {base} 0) (= {power} {base})))", "a root")
         elif isinstance(leaf, sympy.log):
-            self._add_to_graph(OnGraph(name, term(leaf.args[0])), leaf, True)
+            self._add_to_graph(_OnGraph(name, term(leaf.args[0])), leaf, True)
         elif isinstance(leaf, sympy.Abs):
             inner = term(leaf.args[0])
             self.state(f"(= {name} (ite (>= {inner} 0) {inner} (- {inner})))", "abs")
@@ -222,8 +212,7 @@ class Script:
                 cases = f"(ite {self.truth(condition)} {term(value)} {cases})"
             self.state(f"(= {name} {cases})", "a choice")
         elif leaf is sympy.pi:
-            self.is_algebraic = False
-            self.state(f"(< 3.14159265358979323846 {name} 3.14159265358979323847)", "pi")
+            self._between((Fraction("3.14159265358979"), Fraction("3.1415926535898")), name)
         elif leaf not in (sympy.nan, sympy.zoo, sympy.I):
             raise UntranslatableError(f"real arithmetic cannot state {leaf}")
 
@@ -242,23 +231,22 @@ class Script:
                     powers = _apply("*", *[name] * ratio.q), _apply("*", *[known] * ratio.p)
                     self.state(_apply("=", *powers), "exp of a multiple")
             self._exponentials[argument] = name
-            self._add_to_graph(OnGraph(self._term(argument), name), sympy.exp(argument), False)
+            self._add_to_graph(_OnGraph(self._term(argument), name), sympy.exp(argument), False)
         return self._exponentials[argument]
 
-    def _add_to_graph(self, pair: OnGraph, constant: Expr, is_log: bool) -> None:
-        self.is_algebraic, self.has_logarithms = False, self.has_logarithms or is_log
+    def _add_to_graph(self, pair: _OnGraph, constant: Expr, is_log: bool) -> None:
+        self.is_algebraic, self._has_logarithms = False, self._has_logarithms or is_log
         if constant.is_number and (ends := enclosure(constant, {})):
-            name = pair.argument if is_log else pair.power
-            self.state(f"(<= {_numeral(ends[0])} {name} {_numeral(ends[1])})", "a constant")
+            self._between(ends, pair.argument if is_log else pair.power)
             return
         argument, power = pair
         tangent = f"(or (> {power} (+ 1 {argument})) (and (= {argument} 0) (= {power} 1)))"
         side = f"(= (> {argument} 0) (> {power} 1)) (= (< {argument} 0) (< {power} 1))"
         self.state(f"(=> (> {power} 0) (and {tangent} {side}))", "exp lies above its tangent at 0")
-        self.on_graph.append(pair)
+        self._on_graph.append(pair)
 
     def order_the_graph(self) -> None:
-        for (a, p), (b, q) in itertools.combinations(self.on_graph, 2):
+        for (a, p), (b, q) in itertools.combinations(self._on_graph, 2):
             alike = f"(and (= (< {a} {b}) (< {p} {q})) (= (> {a} {b}) (> {p} {q})))"
             self.state(f"(=> (and (> {p} 0) (> {q} 0)) {alike})", "exp rises")
 

@@ -211,7 +211,7 @@ def swallowing(a):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda a: alone(lambda z: math.exp(a) * z), r"into a float on line \d+ of test_deriving"),
+        (lambda a: alone(lambda z: math.exp(a) * z), r"into a float on line \d+ of test_closed_forms"),
         (swallowing, "into a float"),
         (lambda a: alone(lambda z: (2 if a == 0.3 else 1) * z), r"asks whether Eq\(a, 3/10\)"),
         (lambda a: alone(lambda z: {0.3: 2}.get(a, 1) * z), "looks a up"),
