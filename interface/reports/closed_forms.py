@@ -68,7 +68,7 @@ class ClosedForm(Formulas):
             write_text(path, text, private=False)
         if not (self.ranges and self.regions):
             return paths[:-1]
-        save_figure(figure_of(regions(self)), paths[-1])
+        save_figure(figure_of(regions(self)), paths[-1], private=False)
         return paths
 
     def _proposition(self) -> Proposition:

@@ -16,6 +16,7 @@ import sympy
 
 from privgame.models import interception
 from privgame.models.context import restrictions
+from privgame.models.context.settings import STAGE_KEYWORDS
 from privgame.models.context.stage import Stage
 from privgame.models.wording import listing
 from privgame.solvers.symbolic.game import (
@@ -39,6 +40,8 @@ from privgame.solvers.symbolic.quantities import (
     record,
     users_line,
 )
+
+_NUMBERS = ("price", "steepness", "threshold")
 
 
 def read_game(build: Callable[..., object], box: Box, fixed: Mapping[str, object]) -> SymbolicGame:
@@ -127,7 +130,7 @@ def _as_game(built: object) -> SymbolicGame:
 
 
 def _as_stage(built: object) -> SymbolicStage:
-    built = _PaperStage(built.settings()) if isinstance(built, Stage) else built
+    built = _PaperStage.of(**built.settings()) if isinstance(built, Stage) else built
     built = built.read() if isinstance(built, _PaperStage) else built
     if not isinstance(built, SymbolicStage):
         raise Obstacle(
@@ -192,15 +195,16 @@ class _PaperStage:
 
     @classmethod
     def of(cls, *args: Any, **kwargs: Any) -> Self:
-        return cls(inspect.signature(Stage.__init__).bind(None, *args, **kwargs).arguments)
+        bound = inspect.signature(Stage.__init__).bind(None, *args)
+        bound.apply_defaults()
+        named = (name for name in STAGE_KEYWORDS + _NUMBERS if name in bound.arguments)
+        return cls({name: bound.arguments[name] for name in named} | kwargs)
 
     def replace(self, **changes: Any) -> Self:
         return type(self)({**self.settings, **changes})
 
     def read(self) -> SymbolicStage:
-        bound = inspect.signature(Stage.__init__).bind(**{"self": None, **self.settings})
-        bound.apply_defaults()
-        given = {name: value for name, value in bound.arguments.items() if value is not None}
+        given = {name: value for name, value in self.settings.items() if value is not None}
         named = restrictions.by_name(weights := given.pop("weights"))
         weights = as_array([*named.values()] if named else weights)
         numbered = [f"sensor{place + 1}" for place in range(len(weights))]
@@ -211,8 +215,7 @@ class _PaperStage:
         def by_sensor(name: str, usual: Any) -> Any:
             if name not in given:
                 return usual
-            usual_as_given = [None] * len(usual)
-            listed = restrictions.in_order(name, given.pop(name), sensors, usual_as_given)
+            listed = restrictions.in_order(name, given.pop(name), sensors, [None] * len(usual))
             pairs = zip(listed, usual, strict=True)
             return np.array([fill if own is None else as_expression(own) for own, fill in pairs])
 
@@ -232,36 +235,35 @@ class _PaperStage:
         if unread := unread - {"adversary", "mixed"}:
             raise Obstacle(f"A Stage with {listing(sorted(unread))} is not read into symbols.")
         sides = players([*x, *y], {*y}, set(), rows)
-        return SymbolicStage(*sides, payoff, mixed=bool(given["mixed"]), by_position=True)
+        return SymbolicStage(*sides, payoff, mixed=bool(given.get("mixed")), by_position=True)
 
 
-_NUMBERS = ("price", "steepness", "threshold")
-
-
-def _parts(game: SymbolicGame) -> Iterator[tuple[object, Expr]]:
+def _parts(game: SymbolicGame) -> Iterator[tuple[tuple[object, ...], Expr]]:
     """Everything that makes a game what it is, by a name that a number in it does not change."""
-    yield "the discount", game.discount or sympy.S.Zero
-    yield "the horizon", exact(game.horizon or 0)
+    yield ("the discount",), game.discount or sympy.S.Zero
+    yield ("the horizon",), exact(game.horizon or 0)
     for state, stage in game.stages.items():
         yield ("the payoff", state, stage.sense, stage.mixed, stage.user.integer), stage.payoff
         yield from ((("a move", state, move), chance) for move, chance in stage.moves.items())
         for side, player in enumerate((stage.user, stage.adversary)):
-            slacks = [each for row in player.rows for each in (row.slack, -row.slack)[: 1 + row[2]]]
-            yield ("a row or a bound", state, side), sympy.Add(*(each**3 for each in slacks))
-            yield ("a row or a bound", state, side, 2), sympy.Add(*(each**2 for each in slacks))
+            # Sums of powers, since two bounds that meet at a point become one equality there.
+            slacks = [row.slack for row in player.rows]
+            slacks += [-row.slack for row in player.rows if row.equality]
+            for power in (2, 3):
+                yield ("a row", state, side, power), sympy.Add(*(each**power for each in slacks))
 
 
 def _check_alike(game: SymbolicGame, numeric: SymbolicGame, point: Point) -> None:
     chance, parts, others = random.Random(0), dict(_parts(game)), dict(_parts(numeric))
     anywhere = {s: chance.random() for each in game.stages.values() for s in each.symbols}
-    for name, other in others.items():
+    moves = (name for name in parts if name[0] == "a move" and name[1] in numeric.stages)
+    for name, other in (dict.fromkeys(moves, sympy.S.Zero) | others).items():
         try:
             ours, theirs = evaluated(parts[name], anywhere | point), evaluated(other, anywhere)
         except KeyError:
             ours, theirs = 0, 1
         if None not in (ours, theirs) and abs(ours - theirs) > 1e-9 * max(abs(ours), abs(theirs)):
             raise Obstacle(
-                f"At {written(point)}, {name[0] if isinstance(name, tuple) else name} differs between "
-                "numbers and symbols. The function that builds the game must treat them alike, "
-                "and give the same game each time."
+                f"At {written(point)}, {name[0]} differs between numbers and symbols. The function "
+                "that builds the game must treat them alike, and give the same game each time."
             )

@@ -157,6 +157,16 @@ def test_the_papers_closed_form(power, prices):
         assert float(form.value.subs("price", price)) == pytest.approx(best, abs=1e-9)
 
 
+def test_the_settings_of_the_papers_stage_may_be_symbols():
+    def build(power, fee):
+        stage = pg.Stage({"gps": 3, "wifi": 1}, power, at_most={"wifi": 0.5}, min_accuracy=0.8)
+        return stage.replace(price=2, attack_fees={"gps": fee}, attack_costs=[2, 1])
+
+    form = pg.derive(build, over := {"power": (0, 1), "fee": 0.5})
+    assert form.proved
+    assert not [*stress.faults(form, build, [over | {"power": each} for each in (0, 0.1, 0.5, 1)])]
+
+
 @pytest.mark.parametrize("seed", [0, 1, 2, 3])
 def test_random_families_against_numeric_solves(seed):
     assert stress.check(seed, count=3) == ("proved", "")
@@ -211,7 +221,10 @@ def swallowing(a):
 @pytest.mark.parametrize(
     ("build", "message"),
     [
-        (lambda a: alone(lambda z: math.exp(a) * z), r"into a float on line \d+ of test_closed_forms"),
+        (
+            lambda a: alone(lambda z: math.exp(a) * z),
+            r"into a float on line \d+ of test_closed_forms",
+        ),
         (swallowing, "into a float"),
         (lambda a: alone(lambda z: (2 if a == 0.3 else 1) * z), r"asks whether Eq\(a, 3/10\)"),
         (lambda a: alone(lambda z: {0.3: 2}.get(a, 1) * z), "looks a up"),
