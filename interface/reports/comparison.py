@@ -21,7 +21,7 @@ def write_comparison(results: pd.DataFrame, summary: pd.DataFrame, note: str, fo
         write_text(folder / name, text, private=False)
     figure = figure_of(performance_profile(results))
     for name in FILES[len(texts) :]:
-        save_figure(figure, folder / name)
+        save_figure(figure, folder / name, private=False)
 
 
 def cells(table: pd.DataFrame) -> list[list[str]]:

@@ -1,5 +1,7 @@
 import os
 import select
+import shutil
+import subprocess
 import sys
 import time
 
@@ -8,9 +10,11 @@ import pandas as pd
 import pytest
 
 import privgame as pg
+from privgame.api.plain_games import built
 from privgame.examples.formula import water_filling
+from privgame.examples.plugin.strategy_iteration import StrategyIteration
 from privgame.validation.checks.comparison import performance_ratios, summary
-from privgame.validation.checks.suites import SUITES, suite_stages
+from privgame.validation.checks.suites import SUITES, drawn
 
 STAGES = {
     "cheap": pg.Stage([0.5, 0.3, 0.2], 2, 0.3),
@@ -74,7 +78,8 @@ def test_the_summary_and_the_profile_by_hand():
             "solver": ["a", "a", "b", "b"],
             "stage": ["s", "t", "s", "t"],
             "verdict": ["right", "right", "right", "falsely claimed"],
-            "shortfall": [0, 0, 0, 0.5],
+            "shortfall": [0, 0, 0, 5],
+            "scale": [1, 10, 1, 10],
             "seconds": [3.0, 8.0, 1.0, 0.1],
         }
     )
@@ -90,10 +95,67 @@ def test_the_summary_and_the_profile_by_hand():
 
 
 def test_the_suites_are_seeded_and_grow():
-    every, one = suite_stages(SUITES, 0), suite_stages(["costs"], 0)
+    every, one = drawn(SUITES, 0), drawn(["costs"], 0)
     assert repr(one["costs-10-b"]) == repr(every["costs-10-b"])
-    assert repr(one["costs-10-b"]) != repr(suite_stages(["costs"], 1)["costs-10-b"])
-    assert [len(each.weights) for each in one.values()][::2] == [3, 10, 30, 100]
+    assert repr(one["costs-10-b"]) != repr(drawn(["costs"], 1)["costs-10-b"])
+    assert [len(built(each).weights) for each in one.values()][::2] == [3, 10, 30, 100]
+
+
+class Myopic:
+    def solve_game(self, game, *, tolerance, time_limit):
+        return pg.bellman_step(game).plays
+
+
+def test_any_solver_on_the_smallest_of_each_new_suite():
+    every = drawn(["curved", "contexts", "arrays", "moves", "horizon"], 0)
+    games = {name: built(every[name]) for name in list(every)[::6]}
+    results = pg.compare(["auto", "matrix-simplex", StrategyIteration, Myopic], games)
+    assert results.groupby("solver")["verdict"].agg(list).to_dict() == {
+        "auto": ["right"] * 5,
+        "matrix-simplex": ["declined", "declined", "right", "declined", "declined"],
+        "strategy-iteration": ["declined", *["right"] * 4],
+        "Myopic": ["declined", *["wrong"] * 4],
+    }
+    assert results["proved"].all()
+    assert results["best"][:5].tolist() == pytest.approx(
+        [pg.solve(g).value for g in games.values()]
+    )
+
+
+class Pennies:
+    """It plays heads with this much more than the best chance, which is 3/7."""
+
+    def __init__(self, slip):
+        self.action = [3 / 7 + slip, 4 / 7 - slip]
+
+    def declines(self, stage):
+        return None
+
+    def solve(self, stage, *, gap, time_limit):
+        return self.action
+
+
+def test_verdicts_hold_in_any_units():
+    units, table = (1e-12, 1, 1e12), np.array([[[3, -1], [-2, 1]]])
+    games = [pg.StochasticGame.from_arrays(u * table, np.ones((1, 2, 2, 1)), 0.5) for u in units]
+    solvers = {"ours": "highs", "near": Pennies(1e-9), "off": Pennies(1e-4)}
+    results = pg.compare(solvers, games + [each.stage(0) for each in games])
+    assert results["verdict"].tolist() == ["right"] * 12 + ["wrong"] * 6
+    assert results["proved"].all()
+    lost = [steps * 2e-4 * unit for steps in (2, 1) for unit in units]
+    assert results["shortfall"][12:].tolist() == pytest.approx(lost, rel=1e-4, abs=0)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="it needs pdflatex")
+def test_the_latex_table_states_the_penalty_and_fits_a_page(cli, tmp_path):
+    text = cli("compare", "local", "--suite", "mixed", "--time-limit", "7", "-o", ".").stdout
+    for each in (text, *((tmp_path / f"summary.{end}").read_text() for end in ("tex", "md"))):
+        assert "counts as 7 s in the mean time, whose shift is 10 s" in each
+    page = r"\documentclass{article}\textwidth=16cm\begin{document}\input{summary}\end{document}"
+    (tmp_path / "paper.tex").write_text(page)
+    command = ["pdflatex", "-interaction=nonstopmode", "paper.tex"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, check=True)
+    assert b"Overfull" not in done.stdout
 
 
 @pytest.mark.parametrize(
