@@ -1,23 +1,23 @@
 """`compare`: several solvers on the same stages and games, with one gap and one time limit."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from privgame.api.conforming import as_solver
 from privgame.api.isolation import attempts
 from privgame.api.plain_games import built
 from privgame.inputs.paths import is_reference
-from privgame.inputs.python_files import load, resolve
+from privgame.inputs.python_files import load
 from privgame.models.checks import positive, whole
 from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.progress import Progress
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
+from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.attempts import Attempt, Entrant, Limits, Subject
-from privgame.validation.checks.comparison import ReferenceEntrant, scored
+from privgame.validation.checks.comparison import REFERENCE, scored
 from privgame.validation.checks.suites import SUITES, drawn
 
 if TYPE_CHECKING:
@@ -55,7 +55,7 @@ def compare(
     tolerance = max(1e-6, 2 * gap) if tolerance is None else positive("tolerance", tolerance)
     entrants, named = _entrants(solvers), _subjects(stages, whole("seed", seed))
     runs = [(each, Limits(gap, tolerance, time_limit)) for each in entrants.values()]
-    runs.append((ReferenceEntrant(), Limits(min(gap, tolerance / 10), tolerance / 5, time_limit)))
+    runs.append((REFERENCE, Limits(min(gap, tolerance / 10), tolerance / 5, time_limit)))
     made: list[list[Attempt]] = []
     for entrant, limits in runs:
         made.append([])
@@ -76,22 +76,14 @@ def _entrants(solvers: object) -> dict[str, Entrant]:
         wanted, backend = solver, None
         if isinstance(solver, str) and "@" in solver.rpartition(":")[2]:
             wanted, _, backend = solver.rpartition("@")
-        name = _Named(wanted, backend).name
+        name = Entrant(as_solver, wanted, backend).name
         label = first = str(label or (f"{name}@{backend}" if backend else name))
         for copy in range(2, len(entrants) + 2):
             label = f"{first} ({copy})" if label in entrants else label
-        entrants[label] = _Named(wanted, backend)
+        entrants[label] = Entrant(as_solver, wanted, backend)
     if not entrants:
         raise InputError("There is no solver to compare.")
     return entrants
-
-
-class _Named(Entrant):
-    """It loads `FILE.py:NAME` in the process that runs it, since its code may not pickle."""
-
-    @cached_property
-    def solver(self) -> Solver | None:
-        return Entrant(resolve(self.wanted), self.backend).solver
 
 
 def _subjects(given: Any, seed: int) -> dict[str, Subject]:

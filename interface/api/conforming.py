@@ -34,7 +34,7 @@ def conform(
     game to half the tolerance. `time_limit` is the seconds that the solver is told it has for each.
     """
     limits = Limits(positive("gap", gap), positive("tolerance", tolerance), time_limit)
-    entrant = Entrant(resolve(solver), backend)
+    entrant = Entrant(as_solver, solver, backend)
     entrant.solver  # noqa: B018  (a wrong name is bad input, and no wrong answer)
     return conformance.conform(entrant, kit(features), limits)
 

@@ -4,6 +4,10 @@ import time
 from collections.abc import Iterator, Sequence
 from functools import partial
 
+# Solvers import these on first use, which must not be timed.
+import scipy.optimize
+import scipy.sparse.linalg  # noqa: F401
+
 from privgame.models.context.stage import Stage
 from privgame.solvers.processes import Worker
 from privgame.solvers.stage.plugins import PlugIn
@@ -41,5 +45,5 @@ def _attempt(
     """With None it warms up, as imports are not timed. A plug-in sees no stage for that."""
     if place is not None:
         return entrant.attempt(subjects[place], limits)
-    warming = Entrant("highs") if isinstance(entrant.solver, PlugIn) else entrant
+    warming = Entrant(entrant.find, "highs") if isinstance(entrant.solver, PlugIn) else entrant
     return warming.attempt(Stage(), limits._replace(seconds=None))

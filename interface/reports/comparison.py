@@ -55,7 +55,8 @@ def _latex(table: pd.DataFrame, note: str) -> str:
     lines = [
         rf"\begin{{tabular}}{{@{{}}l*{{{len(heading) - 1}}}{{@{{\hspace{{6pt}}}}r}}@{{}}}}",
         r"\hline\noalign{\smallskip}",
-        " & ".join(rf"\shortstack[r]{{{each}}}" for each in stacks) + r" \\ \hline",
+        " & ".join(rf"\shortstack[r]{{{each}}}" for each in stacks) + r" \\",
+        r"\hline\noalign{\smallskip}",
         *(" & ".join([latex_text(name), *map(_latex_number, row)]) + r" \\" for name, *row in rows),
         r"\hline",
         *(

@@ -28,7 +28,6 @@ from privgame.solvers.game.bellman import AllAtOnce
 from privgame.solvers.game.fixed_play import worst_case
 from privgame.solvers.stage.claims import checked_claim
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
-from privgame.solvers.stage.registry import Auto, find
 from privgame.solvers.stage.solver import Solver, absolute_gap
 from privgame.validation.checks.plugged_games import solve_with
 from privgame.validation.checks.stage_judging import Fault, earned, judge
@@ -202,17 +201,20 @@ class Attempt:
 
 @dataclass
 class Entrant:
-    """A solver as `solve` takes it: a name, an object or a function, and perhaps a back end."""
+    """A solver as `solve` takes it, and perhaps a back end.
 
+    `find` makes it in the process that runs it, since code from a user's file may not pickle.
+    """
+
+    find: Callable[[object, str | None], Solver]
     wanted: object
     backend: str | None = None
 
     @cached_property
     def solver(self) -> Solver | None:
         """It is None for our solver of games from arrays, which takes no single stage."""
-        if isinstance(self.wanted, str) and self.wanted in (Auto.name, AllAtOnce.name):
-            return Auto(self.backend) if self.wanted == Auto.name else None
-        return find(self.wanted, self.backend)
+        for_arrays = isinstance(self.wanted, str) and self.wanted == AllAtOnce.name
+        return None if for_arrays else self.find(self.wanted, self.backend)
 
     @property
     def name(self) -> str:

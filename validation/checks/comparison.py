@@ -14,6 +14,7 @@ from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.once import as_game
+from privgame.solvers.stage.registry import find
 from privgame.validation.checks.attempts import Attempt, Entrant, Optimum, SolverVerdict, Subject
 from privgame.validation.checks.reference import Reference, solve_by_program
 
@@ -21,14 +22,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class ReferenceEntrant(Entrant):
-    """What `verify` holds a formula to."""
-
-    def __init__(self) -> None:
-        super().__init__(Reference())
-
+class _Referee(Entrant):
     def policy(self, game: MarkovGame, tolerance: float, deadline: Deadline) -> MarkovPolicy:
         return solve_by_program(game, tolerance).policy
+
+
+REFERENCE = _Referee(find, Reference())
+"""What `verify` holds a formula to."""
 
 
 def scored(

@@ -26,7 +26,7 @@ from privgame.validation.checks.attempts import (
 )
 
 _KNOWN_TO = 1e-8
-_BATCH = 12
+_BATCHES, _MOST_IN_A_BATCH = "batches", 12
 
 
 @dataclass(frozen=True, repr=False)
@@ -91,12 +91,12 @@ class Conformance:
 
 
 def known_games(features: Iterable[str] | None = None) -> list[dict[str, Any]]:
-    """The cases of these features, or of all, as plain data."""
+    """The cases of these features, or of all, as plain data. A batch is drawn from all."""
     text = (resources.files(__package__) / "known_games.json").read_text(encoding="utf-8")
     cases = json.loads(text)
-    known = dict.fromkeys(each["feature"] for each in cases)
-    wanted = known if features is None else {one_of("feature", each, known) for each in features}
-    return [each for each in cases if each["feature"] in wanted]
+    known = [*dict.fromkeys(each["feature"] for each in cases), _BATCHES]
+    wanted = known if features is None else [one_of("feature", each, known) for each in features]
+    return [each for each in cases if each["feature"] in wanted or _BATCHES in wanted]
 
 
 def conform(entrant: Entrant, kit: Sequence[Optimum], limits: Limits) -> Conformance:
@@ -116,12 +116,12 @@ def _in_one_batch(solver: Solver, right: Iterable[Optimum], limits: Limits) -> I
     """Some stages that it got right alone. A batch has one gap, so they are of one size."""
     alike = (each for each in right if 0.01 <= each.scale <= 100)
     pairs = [(each, each.subject) for each in alike if isinstance(each.subject, BaseStage)]
-    pairs = pairs[:: 1 + len(pairs) // _BATCH]
+    pairs = pairs[:: 1 + len(pairs) // _MOST_IN_A_BATCH]
     deadline = Deadline.of(limits.seconds and limits.seconds * len(pairs))
     results = solver.solve_many([stage for _, stage in pairs], limits.gap, deadline)
     for optimum, stage in pairs:
         attempt = Attempt.of(lambda: checked_claim(stage, next(results)))  # noqa: B023
-        named = replace(optimum, name=f"{optimum.name}, in a batch", feature="batches")
+        named = replace(optimum, name=f"{optimum.name}, in a batch", feature=_BATCHES)
         yield attempt.evaluated(stage).judged(named, limits.tolerance)
         if attempt.claim is None:  # An error ends the batch.
             return

@@ -343,7 +343,9 @@ def test_settings_also_meet_other_curves_and_more_sensors(cut_corner):
             special = {"declared", "mixed", "quality"}.intersection(stage.extensions)
             return "another kind of game" if special or not stage.extensions else None
 
-    assert len(pg.conform(Combined(None, cut_corner), features=["combined", "at_most"]).failures) >= 2
+    assert (
+        len(pg.conform(Combined(None, cut_corner), features=["combined", "at_most"]).failures) >= 2
+    )
 
 
 def test_a_back_end_without_integers_declines_them_and_is_named():
