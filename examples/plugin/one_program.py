@@ -37,7 +37,7 @@ class OneProgram:
         actions, tables = zip(*map(matrix_game, stages), strict=True)
         # Each stage's variables are its chances, and then its v.
         is_v = [np.eye(len(table) + 1)[-1] for table in tables]
-        found = linprog(
+        found = linprog(  # type: ignore[call-overload]
             -np.concatenate(is_v),
             A_ub=block_diag([np.c_[-table.T, np.ones(table.shape[1])] for table in tables]),
             b_ub=np.zeros(sum(table.shape[1] for table in tables)),

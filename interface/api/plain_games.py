@@ -34,15 +34,17 @@ Data = Mapping[str, Any]
 
 def built(data: Data) -> Subject:
     time = {key: data[key] for key in ("discount", "horizon") if key in data}
-    match data:
-        case {"stage": settings}:
-            return _stage(settings)
-        case {"declared": form}:
-            return _declared(form)
-        case {"contexts": {"matrix": matrix, **settings}}:
-            return Game(Chain(matrix), **time, **settings)
-        case {"states": forms}:
-            return StochasticGame(lambda state: _declared(forms[state]), 0, **time, may_end=True)
+    if "stage" in data:
+        return _stage(data["stage"])
+    if "declared" in data:
+        return _declared(data["declared"])
+    if "contexts" in data:
+        settings = dict(data["contexts"])
+        return Game(Chain(settings.pop("matrix")), **time, **settings)
+    if "states" in data:
+        return StochasticGame(
+            lambda state: _declared(data["states"][state]), 0, **time, may_end=True
+        )
     return StochasticGame.from_arrays(**data["arrays"], **time, may_end=True)
 
 
