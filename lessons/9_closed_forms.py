@@ -176,7 +176,7 @@ def _(contest_game, mo, pg, prize_range):
 @app.cell(hide_code=True)
 def _(mo):
     mo.md(r"""
-    There is a third verdict, **unrefuted**: no counterexample was found, and no proof either. It is
+    Another verdict is **unrefuted**: no counterexample was found, and no proof either. It is
     only evidence, and the result's `.why` says what stood in the way.
 
     ## Exercises
