@@ -4,7 +4,6 @@ from .api.cohorts import Solutions, solve_many
 from .api.comparing import compare
 from .api.conforming import conform
 from .api.declaring import declare, sigmoid
-from .api.deriving import ClosedForm, derive
 from .api.exporting import export
 from .api.learning import learn
 from .api.loading import load_policies, load_policy
@@ -33,6 +32,7 @@ from .models.maxmin.results import Claim, Status
 from .models.maxmin.stage import BaseStage, StageResult
 from .models.observer.clock import Clock
 from .models.observer.results import HeldOut, Inference, Learned
+from .reports.closed_forms import ClosedForm, derive
 from .reports.explain import explain
 from .reports.policy import write_report
 from .saved.active_policy import load_active_policy

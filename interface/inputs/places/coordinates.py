@@ -1,3 +1,0 @@
-"""TEMPORARY."""
-
-from privgame.inputs.coordinates import *  # noqa: F403
