@@ -212,7 +212,7 @@ def judged(results: Sequence, known: float, faults: list[str]) -> tuple[list[str
             faults.append(f"{each.solver}'s bound is {best - each.upper_bound:.1e} too low")
         if each.status == "optimal" and each.value < best - each.tolerance - ROUNDING:
             faults.append(f"{each.solver} is falsely optimal, by {best - each.value:.1e}")
-        if each.tolerance > 100 * GAP * max(abs(best), 1):
+        if each.gap and each.tolerance > 100 * GAP * max(abs(best), 1):
             faults.append(f"{each.solver}'s tolerance is {each.tolerance:.1e}")
     return faults, [each.solver for each in results if each.status != "optimal"]
 

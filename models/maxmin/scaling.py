@@ -36,14 +36,14 @@ class PayoffSize(NamedTuple):
         linear = (
             payoff.against(form.adversary.lower)[1] * user,
             payoff.y_coefficients(form.user.lower) * adversary,
-            payoff.xy.scaled(user, adversary).values,
+            (payoff.xy.merged() if form.priced else payoff.xy).scaled(user, adversary).values,
         )
         curves = np.abs(_term_effects(form))
         effects = np.abs(np.concatenate([curves, *linear]))
         if not len(effects := np.sort(effects[effects > 0])):
             return cls(abs(payoff.constant), 0.0)
         median = effects.item((len(effects) - 1) // 2)
-        least = effects.item(effects.searchsorted(1e-13 * median))  # Any less may be rounding.
+        least = effects.item(effects.searchsorted(1e-10 * median))  # Any less may be rounding.
         lopsided = effects.item(-1) > 1e7 * max(median, curves.max(initial=0.0))
         return cls(min(median, 100 * least), float(effects.sum()), bool(lopsided))
 
@@ -61,7 +61,7 @@ class PayoffSize(NamedTuple):
 
         It is a power of 4, so that stages at nearby prices can share a program.
         """
-        size = sum(each.weight for each in form.terms) or 1e3 * self.typical
+        size = sum(each.weight for each in form.terms) or max(1e3 * self.typical, 1e-7 * self.total)
         size = min(max(size, 1e-6 * self.typical), self.total) or self.typical
         return float(4.0 ** round(math.log(size, 4))) if size else 1.0
 

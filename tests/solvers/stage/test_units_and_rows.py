@@ -157,3 +157,14 @@ def test_an_action_that_a_huge_penalty_bars(solver, penalty):
     result = pg.solve_stage(pg.declare(model, adversary=[model.y]), solver)
     assert result.value - 1e-8 <= 1 / 7 <= result.upper_bound + 1e-12
     assert result.status == "optimal" or solver == "scip"
+
+
+def test_tiny_chances_do_not_set_the_unit():
+    random = np.random.default_rng(0)
+    moves = random.dirichlet(np.full(8, 0.02), (8, 3, 3))
+    game = pg.StochasticGame.from_arrays(random.normal(size=(8, 3, 3)), moves, discount=0.5)
+    solution = pg.solve(game, "highs")
+    assert (solution.status, solution.value) == (
+        "optimal",
+        pytest.approx(pg.solve(game).value, abs=1e-5),
+    )
