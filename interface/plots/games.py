@@ -134,7 +134,7 @@ def convergence(solution: object, *, label: str | None = None, ax: Axes | None =
     spacing = max(1, len(steps) // 25)
     (line,) = ax.plot(
         steps,
-        np.where(changes > 0, changes, np.nan),
+        np.where((changes > 0) | (not changes.any()), changes, np.nan),
         marker=marker,
         ms=4,
         markevery=spacing,
@@ -142,9 +142,7 @@ def convergence(solution: object, *, label: str | None = None, ax: Axes | None =
     )
     if not np.isnan(bounds).all():
         ax.plot(steps, bounds, "--", color=line.get_color(), label=f"error bound{whose}")
-    ax.set(
-        xlabel="Step", ylabel="Value", yscale="log" if np.fmax(changes, bounds).any() else "linear"
-    )
+    ax.set(xlabel="Step", ylabel="Value", yscale="log" if changes.any() else "linear")
     ax.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
     ax.legend(frameon=False, loc="best")
     return ax

@@ -1,3 +1,4 @@
+import math
 import shutil
 import subprocess
 
@@ -54,7 +55,7 @@ def test_curved_terms_are_shown_with_their_tangents_and_their_values():
         "log(1 + a_1/a_2) + log(1 + a_3/a_4) + log(1 + a_5/a_6)",
         "q_1 ≤ log(1 + a_(1,1)/t_(1,2)) - g_(1,2)·t_(1,2)",
         "a_5 = 0.233333; a_6 = 1.5 0.14458",
-        f"best play gives {jamming.formula().value:.5f}",
+        f"best play gives {2 * math.log(26 / 15 / 0.85) + math.log(26 / 15 / 1.5):.5f}",
     ):
         assert row in text
 

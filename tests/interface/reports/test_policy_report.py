@@ -50,7 +50,7 @@ def test_it_says_what_to_release_and_why(words):
 def test_it_says_what_one_look_tells_an_observer(words):
     text = words(pg.solve(GAME))
     assert (
-        "goes from 0.082 to 0.467. That is a rise of 0.385, to 5.68 times the prior, and above"
+        "goes from 0.082 to 0.467. That is a rise of 0.385, to 5.7 times the prior, and above"
         in text
     )
     assert "with certainty" not in text
