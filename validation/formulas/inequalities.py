@@ -52,6 +52,7 @@ class Inequalities:
     """Each method returns if its step is proved, and otherwise raises a `DoubtError`."""
 
     prover: Prover
+    tolerance: Expr
     is_exact: bool = True
     boxes: int = 0
     hopeless: bool = False
@@ -75,9 +76,9 @@ class Inequalities:
     def bounded(self, excesses: Sequence[Excess], given: Boolean, step: str) -> None:
         excesses = [each._replace(amount=tidy(each.amount)) for each in excesses]
 
-        def within(factor: int) -> Boolean:
+        def within(factor: int, least: Expr = sympy.S.Zero) -> Boolean:
             return all_of(
-                any_of([negation(where), relation(sympy.Le, amount, factor * allowed)])
+                any_of([negation(where), relation(sympy.Le, amount, factor * (allowed or least))])
                 for amount, allowed, where in excesses
             )
 
@@ -89,8 +90,9 @@ class Inequalities:
             self._decide(within(1), given, f"{step}, within the tolerance")
         except DoubtError as doubt:
             # The first point found often misses by too little for a solved program to confirm.
-            factors = (10**5, 10**3, 30) if doubt.points else ()
-            worse = (self.prover.check(within(each), given, seconds=_GLANCE) for each in factors)
+            factors = (10**9, 10**5, 10**3, 30) if doubt.points else ()
+            wider = (within(factor, self.tolerance) for factor in factors)
+            worse = (self.prover.check(each, given, seconds=_GLANCE) for each in wider)
             points = [each.point for each in worse if each.point is not None]
             raise DoubtError(step, [*points, *doubt.points], doubt.why) from None
         self.is_exact = False

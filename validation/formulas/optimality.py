@@ -33,8 +33,8 @@ _ROUNDING = sympy.Rational(1, 10**12)
 class Optimality:
     """Each method returns if its part is proved, or raises a `DoubtError` or an `Obstacle`."""
 
-    def __init__(self, steps: Inequalities, tolerance: Expr) -> None:
-        self._steps, self._tolerance = steps, tolerance
+    def __init__(self, steps: Inequalities) -> None:
+        self._steps, self._tolerance = steps, steps.tolerance
         self._known: dict[object, Any] = {}
 
     def prove(self, game: SymbolicGame, stated: Statement, given: Boolean) -> None:

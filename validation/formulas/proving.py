@@ -31,7 +31,7 @@ from privgame.validation.formulas.statements import Statement, traced
 from privgame.validation.formulas.tracing import Conditions, Path, Symbolic, exact, paths
 
 _OUT_OF_TIME = "The proof ran out of time. Narrow the ranges, or raise the time limit."
-_MOST_PATHS = 300
+_MOST_PATHS = 200
 _TOO_MANY_PATHS = (
     f"The formula's comparisons can go over {_MOST_PATHS} ways, as those of a loop that searches "
     "do. Write the answer out, or narrow the ranges."
@@ -95,7 +95,7 @@ class _Attempt:
             sympy.Symbol(name, real=True): (exact(low), exact(high))
             for name, (low, high) in family.ranges.items()
         }
-        self._steps = steps = Inequalities(Prover(box, Deadline(self._seconds)))
+        self._steps = steps = Inequalities(Prover(box, Deadline(self._seconds)), self._tolerance)
         pending = []
         # All paths are tried before any is proved, since that finds most faults at once.
         for number, fixed in enumerate(family.combinations()):
@@ -117,7 +117,7 @@ class _Attempt:
                 else:
                     yield self._blocked(number, f"{described(path.error)}.", witness)
                 pending.append((number, fixed, game, path))
-        optimality = Optimality(steps, self._tolerance)
+        optimality = Optimality(steps)
         for number, fixed, game, path in pending:
             for step in self._steps_of(path, game, optimality):
                 try:
