@@ -55,13 +55,14 @@ class ExactDeclared:
         moved = [self._allowed(draw.release.tolist()) for draw in play.draws]
         allowed, loosened = [point for point, _ in moved], loosened or any(was for _, was in moved)
         payoff, tree, reply = form.at(prices), play.evidence.tree, play.evidence.reply
-        as_stated = form.least(payoff, list(zip(chances, stated, strict=True)), reply, guess)
-        earned, missed = as_stated, None
-        if as_stated is not None and allowed != stated:
-            drawn = list(zip(chances, allowed, strict=True))
-            earned = as_stated.min(form.least(payoff, drawn, reply, guess))
-        if as_stated is not None and not self.mixed:
-            missed = form.earned(payoff, stated[0], answer) - as_stated
+        bounds = [
+            form.least(payoff, list(zip(chances, points, strict=True)), reply, guess)
+            for points in ([stated] if allowed == stated else [stated, allowed])
+        ]
+        earned = missed = None
+        if bounds[0] is not None and bounds[-1] is not None:
+            earned = bounds[0].min(bounds[-1])
+            missed = None if self.mixed else form.earned(payoff, stated[0], answer) - bounds[0]
         fixed = answer if self.mixed else None
         most, attacks = (None, []) if tree is None else form.most(payoff, tree, fixed)
         return Judged(earned, most, missed, allowed, attacks, loosened)

@@ -9,7 +9,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-import numpy as np
 from flint import arb
 
 from privgame.models.checks import Floats
@@ -68,7 +67,8 @@ class ExactForm:
         mean = [dot(chances, column) for column in zip(*points, strict=True)]
         bound, costs = payoff.facing(mean, len(guess))
         gains = [-each for each in costs]
-        given = reply if np.shape(reply) == (len(play), len(self.arguments)) else None
+        shape = (len(play), len(self.arguments))
+        given = reply if reply is not None and reply.shape == shape else None
         places = ((term, at) for term in self.terms for at in term.places)
         attacked = [(term, at) for term, at in places if self.arguments[at].owner == ADVERSARY]
         for draw, (chance, point) in enumerate(play):

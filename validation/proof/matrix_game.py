@@ -25,6 +25,7 @@ class ExactMatrix:
 
     def judge(self, play: Play, prices: Sequence[arb]) -> Judged:
         """The stated attack gives the bound, unless it is a mere best answer beside a tree."""
+        play.chances(mixed=False)
         x = distribution(play.draws[0].release.tolist(), FileClaim.ACTIONS)
         y = distribution(play.attack.tolist(), FileClaim.ATTACKS)
         pairs = zip(exact(self._rewards.ravel()), self._expected(prices), strict=True)

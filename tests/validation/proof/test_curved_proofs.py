@@ -128,6 +128,17 @@ def test_a_term_that_is_not_understood_is_refused(prove_altered, function, messa
         )
 
 
+def test_a_fault_in_the_solvers_own_term_is_caught(monkeypatch):
+    from privgame.models.maxmin.terms.capacity import Capacity
+
+    for name in ("values", "gradient", "hessian"):
+        right = getattr(Capacity, name)
+        monkeypatch.setattr(Capacity, name, lambda *given, f=right: 0.999 * np.array(f(*given)))
+    result = pg.solve_stage(declared(JAMMING + " + 1e-3 * z"))
+    assert result.status == "optimal"
+    assert "upper_bound" in pg.prove(result).unsupported
+
+
 def test_loading_checks_the_curvature_again(prove_altered, tmp_path):
     prove_altered(pg.solve_stage(declared(JAMMING)), lambda entry: term(entry).update(weight=-1))
     with pytest.raises(pg.InputError, match="must be convex"):
