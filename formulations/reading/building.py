@@ -32,7 +32,7 @@ def standard_form(written: Written, make_set: SetMaker) -> StandardForm:
                 f"{source}, {leaves_domain(players.whose(argument), NONNEGATIVE, least)}."
             )
     payoff = Recognised(written.payoff, players, written.sense)
-    found = [_oriented(each, players, payoff.rest) for each in payoff.terms]
+    found = [_oriented(each, players, payoff) for each in payoff.terms]
     arguments = [argument for each in found for argument in each.arguments]
     entries: tuple[list[tuple[int, int, float]], ...] = ([], [])
     for row, argument in enumerate(arguments):
@@ -75,25 +75,35 @@ def _check_numbers(name: str, whole: Sum) -> None:
         finite(number, name)
 
 
-def _oriented(term: Found, players: Players, rest: Sum) -> Found:
+def _oriented(term: Found, players: Players, payoff: Recognised) -> Found:
     """Turn an S-shaped curve so that it is convex and then concave, as the search expects.
 
-    In a far tail it is turned to be small, since a constant beside it would swallow its digits.
+    In a far tail under a huge weight it is turned to be small, since a constant beside it would
+    swallow its digits.
     """
     curve, (u, *multiplier) = term.function.curve, term.arguments
     if curve is None or curve.mirror is None:
         return term
     mirrored = u.times(-1.0)
     low, high, tail = players.least(u), -players.least(mirrored), _FAR_TAIL * curve.mirror
-    if tail and min(curve.at(high), curve.at(-low)) < tail:
+    if tail and min(curve.at(high), curve.at(-low)) < tail and _is_huge(term, players, payoff):
         turned = curve.at(-low) < tail
     else:
         backwards = curve.below.times(term.weight) is Curvature.CONCAVE
         turned = backwards and players.owner(u) == USER and bool(tail or low < 0 < high)
     if not turned:
         return term
-    rest.add_affine(*(multiplier[0] if multiplier else Affine((), 1.0)), term.weight * curve.mirror)
+    factor = multiplier[0] if multiplier else Affine((), 1.0)
+    payoff.rest.add_affine(*factor, term.weight * curve.mirror)
     return term._replace(weight=-term.weight, arguments=(mirrored, *multiplier))
+
+
+def _is_huge(term: Found, players: Players, payoff: Recognised) -> bool:
+    """Beside the least other part of the payoff, or because there is none."""
+    sizes = [abs(each.weight) for each in payoff.terms if each is not term]
+    for at, a in payoff.rest.linear.items():
+        sizes.append(-sum(players.least(Affine(((at, each),), 0.0)) for each in (a, -a)))
+    return abs(term.weight) > 1e5 * min(filter(None, sizes), default=0.0)
 
 
 def _implied_ranges(found: list[Found], players: Players) -> tuple[tuple[int, float, float], ...]:
