@@ -154,7 +154,8 @@ class Sandbox:
         if kind in (tuple, frozenset):
             return kind(map(admit, value))
         if isinstance(value, tuple) and hasattr(kind, "_fields"):  # without its class's methods
-            return collections.namedtuple("Copy", kind._fields)._make(map(admit, value))
+            make: Any = collections.namedtuple
+            return make("Copy", kind._fields)(*map(admit, value))
         if kind in (list, set, dict):
             copy = kind(map(admit, value.items() if kind is dict else value))
             self._contents.append((name, copy, _contents(copy)))

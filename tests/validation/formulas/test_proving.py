@@ -1,5 +1,6 @@
 """Right formulas are proved over their ranges, and wrong ones never are."""
 
+import collections
 import functools
 import itertools
 import math
@@ -54,6 +55,7 @@ def test_a_published_result_is_proved(name):
 
 A = sympy.Symbol("a", positive=True)
 SETTINGS = types.SimpleNamespace(one=1.0, shares=np.array([1.0, 0.0]))
+PAIR = collections.namedtuple("Pair", "one two")(1, 2)
 
 
 class Rule:
@@ -83,6 +85,7 @@ RIGHT = {
     "a branch that is never taken": lambda a: 1 / 0 if a * a < 0.2 else value(a),
     "an object": Rule(1),
     "a partial": functools.partial(lambda a, one: a / (one + a), one=1),
+    "a named tuple": lambda a: a / (PAIR.one + a),
     "arrays": by_linear_algebra,
     "SymPy": sympy.Piecewise((A / (1 + A), sympy.sqrt(A - 1) > 1), (1 - 1 / (1 + A), True)),
     "a claim in SymPy": pg.Claim({"p": 1 / (1 + A)}, A / (1 + A), {"q": 1 / (1 + A)}),
