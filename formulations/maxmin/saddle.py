@@ -45,10 +45,8 @@ class Layout:
 
     def __init__(self, form: StandardForm, xy: Sparse) -> None:
         nx, ny, count = len(form.user), len(form.adversary), len(form.offsets)
-        own, all_rows = (
-            len(form.user.row_names),
-            len(form.user.row_names + form.adversary.row_names),
-        )
+        own = len(form.user.row_names)
+        all_rows = own + len(form.adversary.row_names)
         starts = zip(_blocks(form), (0, own, all_rows, all_rows), (0, nx, 0, nx), strict=True)
         rows, columns = np.hstack([(m.rows + row, m.columns + at) for m, row, at in starts])
         self.x, self.y = slice(0, nx), slice(nx, nx + ny)
@@ -62,7 +60,7 @@ class Layout:
         kept = np.bincount(rows, minlength=all_rows + count) > 1
         kept[:all_rows] = kept[all_rows + self.narrowed] = True
         self.kept, self.lifted, self.in_rows = kept, kept[all_rows:], kept[rows]
-        self.own_rows, self.count = own, int(kept.sum())
+        self.count = int(kept.sum())
         self.sums = slice(nx + ny, nx + ny + self.count)
         self.size = self.sums.stop
         numbers = np.cumsum(kept) - 1

@@ -15,14 +15,12 @@ from privgame.models.maxmin.results import Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.context_problem import ContextProblem, compiled, moved_inside
+from privgame.solvers.stage.context_problem import ContextProblem, compiled
 from privgame.solvers.stage.plays import NUDGE, Problem, in_order, vector
 from privgame.solvers.stage.responder import Responder
 from privgame.solvers.stage.saddle_search import SaddleSearch
 
 __all__ = ["Problem", "compiled", "problem_of"]
-
-settled = moved_inside
 
 
 class DeclaredProblem(Problem):
@@ -86,7 +84,8 @@ class CurvedProblem(DeclaredProblem):
         gaps = np.array([1e-9 * min(self.scale(), 1.0)])
         search = SaddleSearch([Smoothed.of(form, form.base)], gaps, Deadline())
         search.run()
-        if search.slacks[0] > 1e-6 * self.scale(search.values[0]) or search.slacks[0] == np.inf:
+        doubt = max(1e-6 * self.scale(search.values[0]), 1e-9 * self.stage.size.total)
+        if not search.slacks[0] < doubt:
             raise SolverError(f"The adversary's best answer was not found, in {self.stage!r}.")
         return search, places
 

@@ -1,5 +1,6 @@
 """Linear programs over one polytope: the adversary's best answers, and how far a set reaches."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -15,10 +16,12 @@ from privgame.solvers.shared import exclusively
 
 
 class Responder:
-    """Integer variables count as continuous."""
+    """Integer variables count as continuous, except in `any_point`."""
 
     def __init__(self, polytope: Polytope) -> None:
-        self._polytope = polytope
+        self._exact, self._polytope = polytope, polytope
+        if polytope.integer.any():
+            self._polytope = replace(polytope, integer=np.zeros(len(polytope), bool))
 
     def minimiser(self, costs: Floats) -> Floats:
         """A point of a bounded, non-empty set at which costs·v is least."""
@@ -37,9 +40,12 @@ class Responder:
 
     def any_point(self) -> Floats | None:
         """A point of the set, with whole numbers where they are needed, if there is one."""
+        polytope, none = self._exact, np.zeros(len(self._polytope))
+        if len(polytope.row_names) < 2 and polytope.bounded and not polytope.integer.any():
+            return polytope.near(_greedy(polytope, none))
         with exclusively():
-            point = _Program(self._polytope, True).minimise(np.zeros(len(self._polytope)))[1]
-        return None if point is None else self._polytope.rounded(point)
+            point = _Program(polytope).minimise(none)[1]
+        return None if point is None else polytope.rounded(point)
 
     @cached_property
     def _program(self) -> "_Program":
@@ -47,7 +53,7 @@ class Responder:
 
 
 class _Program:
-    def __init__(self, polytope: Polytope, whole: bool = False) -> None:
+    def __init__(self, polytope: Polytope) -> None:
         from privgame.formulations.maxmin.highs_model import HighsModel
         from privgame.solvers.backends.highs import HighsBackend
 
@@ -56,7 +62,7 @@ class _Program:
         linear.costed = linear.columns.add(list, len(scaled), scaled.lower, scaled.upper)
         rows = linear.rows.add(list, len(scaled.row_names), scaled.row_lower, scaled.row_upper)
         linear.put_matrix(rows, linear.costed, scaled.matrix)
-        linear.integers = np.flatnonzero(scaled.integer & whole)
+        linear.integers = np.flatnonzero(scaled.integer)
         self._held = HighsModel(linear)
         self._backend = HighsBackend(self._held.model, bool(len(linear.integers)))
 

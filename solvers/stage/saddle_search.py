@@ -21,7 +21,7 @@ from privgame.solvers.stage.interior import Solution, solve_saddles
 _PRECISION = 1e-4  # of the gap, to which each node is solved
 _ALWAYS = 1e-11  # or to this, rounding allowing, since loose bounds inflate a scale and its gap
 _MOST_NUMBERS = 20_000  # variables in one round's nodes
-_STEEP = 1e3
+_STEEP = 1e3  # times a weight, in place of an infinite slope
 _WHOLE = 1e-6
 _ROUNDING = 2e-15
 
@@ -41,6 +41,20 @@ class _Nodes(NamedTuple):
         return _Nodes(*map(np.concatenate, zip(self, other, strict=True)))  # type: ignore[arg-type]
 
 
+class _Tangents(NamedTuple):
+    """For each node, the best that one player can do once the other has chosen."""
+
+    bounds: Floats
+    z: Floats
+    """The point of the tangent. It holds the other's choice."""
+    gains: Floats
+    """What the player could gain on z."""
+    slopes: Floats
+
+
+Improve = Callable[[Floats], tuple[float, Floats] | None]
+
+
 class SaddleSearch:
     """Each array has an entry for each stage. `points` and `attacks` hold any variables for kinks.
 
@@ -52,10 +66,8 @@ class SaddleSearch:
         self._root = root = Saddles.of([s.form for s in stages], [s.payoff for s in stages])
         self._layout, count = root.layout, len(stages)
         self.values, self.slacks = np.full(count, -np.inf), np.full(count, np.inf)
-        self.points, self.attacks = (
-            root.lower[:, root.layout.x] + 0,
-            root.lower[:, root.layout.y] + 0,
-        )
+        self.points = root.lower[:, root.layout.x].copy()
+        self.attacks = root.lower[:, root.layout.y].copy()
         self.slopes = np.zeros_like(root.factors)
         """Of the terms, at the best point's tangent."""
         self._closed, self.nodes = np.full(count, -np.inf), count
@@ -69,11 +81,7 @@ class SaddleSearch:
         np.maximum.at(bounds, self._open.owners, self._open.bounds)
         return bounds
 
-    def run(
-        self,
-        most_nodes: float = math.inf,
-        improve: Callable[[Floats], tuple[float, Floats] | None] | None = None,
-    ) -> None:
+    def run(self, most_nodes: float = math.inf, improve: Improve | None = None) -> None:
         """For one stage, `improve` gives a feasible point near a node's, and its exact value."""
         width = max(_MOST_NUMBERS // max(self._layout.size, 1), len(self.values))
         while len(self._open.owners):
@@ -95,29 +103,21 @@ class SaddleSearch:
                 waiting += [reason[1] + 1, reason[1]]
             yield reason[0] if isinstance(reason, tuple) else reason
 
-    def _visit(
-        self, nodes: _Nodes, improve: Callable[[Floats], tuple[float, Floats] | None] | None
-    ) -> None:
+    def _visit(self, nodes: _Nodes, improve: Improve | None) -> None:
         exact, layout = self._root.take(nodes.owners), self._layout
-        relaxed, aims = (
-            exact.relaxed(nodes.lower, nodes.upper),
-            np.minimum(_PRECISION * self._gaps[nodes.owners], _ALWAYS),
-        )
+        relaxed = exact.relaxed(nodes.lower, nodes.upper)
+        aims = np.minimum(_PRECISION * self._gaps[nodes.owners], _ALWAYS)
         found = solve_saddles(relaxed, aims, self._deadline)
-        ceilings, attacked, _, slopes = _tangent_bound(relaxed, found, layout.users, aims)
-        floors, played, slacks, answers = _tangent_bound(exact, found, ~layout.users, aims)
+        above = _tangents(relaxed, found, layout.users, aims)
+        self._keep_best(nodes, found, above, _tangents(exact, found, ~layout.users, aims))
         empty = relaxed.most_gain(found.inner, 0 * found.inner, found.multipliers, layout.users) < 0
-        improved = empty | (ceilings < nodes.bounds)
-        nodes = nodes._replace(bounds=np.where(empty, -np.inf, np.fmin(nodes.bounds, ceilings)))
+        if self._reasons is not None:
+            slopes, rows = self._slopes(found, above.slopes, empty), found.multipliers
+            for at in np.flatnonzero(empty | (above.bounds < nodes.bounds)).tolist():
+                attack = None if empty[at] else above.z[at, layout.y]
+                self._reasons[int(nodes.numbers[at])] = Multipliers(attack, slopes[at], rows[at])
+        nodes = nodes._replace(bounds=np.where(empty, -np.inf, np.fmin(nodes.bounds, above.bounds)))
 
-        order = np.argsort(-floors, kind="stable")
-        owners, best = np.unique(nodes.owners[order], return_index=True)
-        better = floors[order[best]] > self.values[owners]
-        owners, best = owners[better], order[best[better]]
-        self.values[owners], self.points[owners] = floors[best], played[best, layout.x]
-        self.attacks[owners] = attacked[best, layout.y]
-        self.slacks[owners] = np.where(np.isfinite(ceilings[best]), slacks[best], np.inf)
-        self.slopes[owners] = self._slopes(found, answers)[best]
         top = int(nodes.bounds.argmax())
         if improve and not self._pruned(nodes)[top]:
             nearby = improve(found.inner[top, layout.x])
@@ -127,21 +127,25 @@ class SaddleSearch:
 
         variables, cuts = self._splits(relaxed, found.inner)
         split = ~self._pruned(nodes) & (variables >= 0)
-        if self._reasons is not None:
-            slopes, rows = (
-                self._slopes(found, slopes, empty),
-                found.multipliers[:, : layout.own_rows],
-            )
-            for at in np.flatnonzero(improved).tolist():
-                attack = None if empty[at] else attacked[at, layout.y]
-                self._reasons[int(nodes.numbers[at])] = Multipliers(attack, slopes[at], rows[at])
         np.maximum.at(self._closed, nodes.owners[~split], nodes.bounds[~split])
-        waiting = self._open.joined(
-            self._children(nodes.take(split), variables[split], cuts[split])
-        )
+        children = self._children(nodes.take(split), variables[split], cuts[split])
+        waiting = self._open.joined(children)
         pruned = self._pruned(waiting) & (self._reasons is None)
         np.maximum.at(self._closed, waiting.owners[pruned], waiting.bounds[pruned])
         self._open = waiting.take(~pruned)
+
+    def _keep_best(
+        self, nodes: _Nodes, found: Solution, above: _Tangents, below: _Tangents
+    ) -> None:
+        """Each stage's best action among these nodes, if it is better than the one so far."""
+        order = np.argsort(-below.bounds, kind="stable")
+        owners, first = np.unique(nodes.owners[order], return_index=True)
+        better = below.bounds[order[first]] > self.values[owners]
+        owners, best = owners[better], order[first[better]]
+        self.values[owners], self.points[owners] = below.bounds[best], below.z[best, self._layout.x]
+        self.attacks[owners] = above.z[best, self._layout.y]
+        self.slacks[owners] = np.where(np.isfinite(above.bounds[best]), below.gains[best], np.inf)
+        self.slopes[owners] = self._slopes(found, below.slopes)[best]
 
     def _pruned(self, nodes: _Nodes) -> Flags:
         values = self.values[nodes.owners]
@@ -203,14 +207,8 @@ class SaddleSearch:
         return slopes
 
 
-def _tangent_bound(
-    saddles: Saddles, found: Solution, player: Flags, tolerances: Floats
-) -> tuple[Floats, Floats, Floats, Floats]:
-    """The best that one player can do once the other has chosen, and the point of that tangent.
-
-    Then come what the player could gain there, and the terms' slopes. The other's choice is on the
-    bounds that it comes close to, unless that makes the bound worse.
-    """
+def _tangents(saddles: Saddles, found: Solution, player: Flags, tolerances: Floats) -> _Tangents:
+    """The other's choice is put on the bounds that it is close to, unless that does worse."""
     layout, sign = saddles.layout, 1.0 if player is saddles.layout.users else -1.0
     tried = []
     for choice in (found.outer, found.inner):
@@ -229,4 +227,4 @@ def _tangent_bound(
     bound, z, gain, slopes = (
         np.where(first, a.T, b.T).T for a, b in zip(tried[0], tried[-1], strict=True)
     )
-    return sign * bound, z, gain, slopes
+    return _Tangents(sign * bound, z, gain, slopes)

@@ -115,3 +115,11 @@ def test_a_batch_of_curved_stages_with_other_numbers_everywhere():
     swept = pg.sweep(build, over={"budget": budgets})
     exact = 1 - np.exp(-budgets / (1 / budgets + 1 / (1 + budgets)))
     assert swept["value"].to_numpy() == pytest.approx(exact, abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["kinks for both", "convex gains", "mixed against a curve"])
+def test_a_time_limit_leaves_valid_bounds(name):
+    value, *game = CASES[name]
+    result = pg.solve_stage(declared(*game), time_limit=1e-9)
+    assert result.value <= value + 1e-11
+    assert result.bound is None or value <= result.bound
