@@ -27,6 +27,7 @@ from privgame.models.maxmin.form import Bilinear, StandardForm, Term
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.sparse import Sparse
 from privgame.models.maxmin.terms import read_function
+from privgame.solvers.stage.bounding import bounded
 from privgame.validation.checks.attempts import Subject
 
 Data = Mapping[str, Any]
@@ -102,7 +103,7 @@ def _player(letter: str, side: Data, unit: float, row_unit: float) -> Polytope:
     whole = side.get("integer", [False] * len(side["lower"]))
     bounds = zip(side["lower"], side["upper"], whole, strict=True)
     rows = zip(*(side.get(name, ()) for name in ("rows", "floors", "ceilings")), strict=True)
-    return Polytope.of(
+    polytope = Polytope.of(
         [
             Variable(f"{letter}[{i}]", unit * low, unit * high, integer)
             for i, (low, high, integer) in enumerate(bounds)
@@ -117,6 +118,7 @@ def _player(letter: str, side: Data, unit: float, row_unit: float) -> Polytope:
             for r, (row, low, high) in enumerate(rows)
         ],
     )
+    return bounded(polytope, letter)  # As `declare` does, so that a solver sees what users give it.
 
 
 @dataclass(frozen=True)
