@@ -53,9 +53,12 @@ def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.
             continue
         if not (answer := _convex(sympy.Add(*terms), player, stage, prover, given)).holds:
             shape = "convex" if sign == stage.sense else "concave"
+            is_sigmoid = any(each.base.has(sympy.exp) for each in failed.atoms(sympy.Pow))
             raise Obstacle(
                 f"It is not proved that the payoff is {shape} in the {whose}'s variables: see "
                 f"{shown(sign * stage.sense * failed)}{_where(answer, prover)}."
+                + " Only one sigmoid is taken, of the user's, in a single stage."
+                * is_sigmoid
             )
     return smooth
 

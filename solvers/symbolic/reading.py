@@ -41,6 +41,7 @@ from privgame.solvers.symbolic.quantities import (
     users_line,
 )
 
+_LIST_INTEGERS = " A range gives floats: list the values of an integer, as in [2, 3] or 2,3."
 _NUMBERS = ("price", "steepness", "threshold")
 
 
@@ -96,7 +97,9 @@ class _Reading:
                 if self._record.misuse or isinstance(error, Obstacle):
                     raise self._record.misuse or error from None
                 where = users_line(reversed([*traceback.walk_tb(error.__traceback__)]))
-                raise Obstacle(f"Building the game {how} raised {error!r:.300}{where}.") from error
+                hint = _LIST_INTEGERS * ("interpreted as an integer" in str(error))
+                message = f"Building the game {how} raised {error!r:.300}{where}.{hint}"
+                raise Obstacle(message) from error
         if self._record.misuse:
             raise self._record.misuse
         return replace(game, defined=all_of(self._record.needs))

@@ -240,6 +240,8 @@ def swallowing(a):
         (lambda a: pg.Stage(price=a, max_leak=0.5), "with 'max_leak'"),
         (lambda a: pg.Game(pg.Chain.fit([*"abab"]), ["a"], omega=a), "A Game is not read"),
         (lambda a: undefined_name, r"NameError.* on line \d+"),  # noqa: F821
+        (lambda a: alone(lambda z: pg.sigmoid(9 * z - 2) + pg.sigmoid(5 * z - 4)), "one sigmoid"),
+        (lambda a: range(a), "list the values of an integer"),
         (lambda a: a, "returned a"),
         (lambda b: b, "needs 'b'"),
     ],
