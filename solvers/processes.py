@@ -11,13 +11,14 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
 from typing import Any, Generic, TypeVar, cast
 
+import cloudpickle
 from pebble import ProcessExpired, ProcessPool
 
 from privgame.solvers.shared import exclusively
 
 Result = TypeVar("Result")
 
-# A fork needs no pickling, so it takes lambdas and a notebook's classes. Only Linux's is safe.
+# A fork is quick, and takes any object. Only Linux's is safe.
 _FORK_IF_SAFE = "fork" if sys.platform == "linux" else "spawn"
 _SECONDS_TO_START = 120.0
 _work: Callable[..., object]
@@ -30,8 +31,8 @@ class Worker(Generic[Result]):
     call starts another. Call `stop` at the end: it also ends whatever the work has started.
     """
 
-    def __init__(self, work: Callable[..., Result], start_method: str = _FORK_IF_SAFE) -> None:
-        self._work, self._context = work, multiprocessing.get_context(start_method)
+    def __init__(self, work: Callable[..., Result], start_method: str = "") -> None:
+        self._work, self._method = work, start_method or _FORK_IF_SAFE
         self._pool: ProcessPool | None = None
         self._process, self._cancelled = 0, False
 
@@ -69,15 +70,18 @@ class Worker(Generic[Result]):
         with exclusively():
             if "highspy" in sys.modules:  # A fork would wait for ever on threads that it lacks.
                 sys.modules["highspy"].Highs.resetGlobalScheduler(True)
-        self._pool = ProcessPool(1, 0, _detach, [self._work], cast(Any, self._context))
+        # Plain pickle cannot carry a lambda, or a function from a notebook, to a spawned process.
+        work = self._work if self._method == "fork" else cloudpickle.dumps(self._work)
+        context: Any = multiprocessing.get_context(self._method)
+        self._pool = ProcessPool(1, 0, _detach, [work], context)
         self._process = self._pool.schedule(os.getpid).result(_SECONDS_TO_START)
         return self._pool
 
 
-def _detach(work: Callable[..., object]) -> None:
+def _detach(work: Callable[..., object] | bytes) -> None:
     """Leave standard output to the parent, and never outlive it."""
     global _work
-    _work = work
+    _work = cloudpickle.loads(work) if isinstance(work, bytes) else work
     os.dup2(2, 1)
     if sys.platform != "win32":
         os.setsid()

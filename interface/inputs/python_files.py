@@ -12,6 +12,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
+
 from privgame.inputs.paths import is_reference
 from privgame.models.errors import InputError
 from privgame.models.wording import nearest
@@ -134,6 +136,7 @@ def _run(path: Path, source: bytes) -> types.ModuleType:
     module = types.ModuleType(f"_privgame_plugin_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
+    cloudpickle.register_pickle_by_value(module)  # Another process cannot import it by that name.
     try:
         exec(compile(source, path, "exec", dont_inherit=True), vars(module))
     except (Exception, SystemExit) as error:

@@ -29,9 +29,8 @@ class Setting(NamedTuple):
     """A number lies between 0 and `most`. A setting without `help` has no flag.
 
     `fill` stands for a sensor that a table by name leaves out, where None is the sensor's weight.
-    `version` is the first version of the policy format that holds the setting. `opposite` is
-    the flag that turns a switch off, if it has one. A setting that `restricts` can leave no
-    feasible release.
+    `opposite` is the flag that turns a switch off, if it has one. A setting that `restricts` can
+    leave no feasible release.
     """
 
     name: str
@@ -39,7 +38,6 @@ class Setting(NamedTuple):
     help: str = ""
     most: float = math.inf
     fill: float | None = 0.0
-    version: int = 1
     opposite: str = ""
     restricts: bool = False
 
@@ -84,7 +82,6 @@ FURTHER = (
         Kind.PER_SENSOR,
         "What full release of each sensor costs, in units of quality.",
         most=1e12,
-        version=2,
     ),
     Setting(
         "leak_weights",
@@ -92,14 +89,12 @@ FURTHER = (
         "What each sensor gives away. [default: its weight]",
         most=1e12,
         fill=None,
-        version=2,
     ),
     Setting(
         "attack_fees",
         Kind.PER_SENSOR,
         "What attacking each sensor costs the adversary, in units of quality.",
         most=1e12,
-        version=2,
     ),
     Setting("constraints", Kind.CODE),
     Setting("quality", Kind.CODE),
@@ -110,7 +105,7 @@ OVER_TIME = (
     Setting("omega", Kind.NUMBER, "What privacy is worth in quality, ω. [default: the paper's]"),
     Setting("carryover", Kind.NUMBER, "How far a breach exposes the next context. [default: 0]"),
     Setting("escalation", Kind.NUMBER, "How much more a second leak costs. [default: 0]"),
-    Setting("by_context", Kind.BY_CONTEXT, version=2),
+    Setting("by_context", Kind.BY_CONTEXT),
 )
 OF_TRACE = (
     Setting("context_column", Kind.COLUMN, "The trace's contexts: a name, or a position from 1."),
