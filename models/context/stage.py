@@ -196,6 +196,7 @@ class Stage(Intercepted, BaseStage):
 
     @property
     def prices(self) -> tuple[float, ...]:  # type: ignore[override]
+        """The one price."""
         return (self.price,)
 
     @property
@@ -356,6 +357,7 @@ class ContextResult(StageResult):
     """The answer to a `Stage`, with the paper's words. For a mixture they are expectations."""
 
     stage: Stage
+    """The stage that was solved."""
 
     @property
     def accuracy(self) -> float:

@@ -50,10 +50,12 @@ class DeclaredStage(BaseStage):
 
     @property
     def key(self) -> Hashable:  # type: ignore[override]
+        """The form, which stages at other prices share."""
         return self.form
 
     @property
     def extensions(self) -> tuple[str, ...]:  # type: ignore[override]
+        """The word "declared", and "mixed" if the stage is."""
         return ("declared", "mixed") if self.mixed else ("declared",)
 
     @property
@@ -67,6 +69,7 @@ class DeclaredStage(BaseStage):
 
     @cached_property
     def size(self) -> PayoffSize:  # type: ignore[override]
+        """How far the players can move the payoff."""
         return PayoffSize.of(self.form, self.bilinear)
 
     def at_prices(self, prices: Sequence[float]) -> Self:

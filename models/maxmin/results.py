@@ -13,6 +13,8 @@ from privgame.models.maxmin.polytope import FEASIBILITY
 
 
 class Status(enum.StrEnum):
+    """How far an answer is known to be the best."""
+
     OPTIMAL = "optimal"
     """Our own bounds meet, within the gap or tolerance that was asked for."""
     CLAIMED = "claimed"
@@ -36,25 +38,27 @@ Action = ArrayLike | Mapping[str, float]
 class Claim:
     """What a formula or a solver says about a stage. Any part may be left out; none is trusted.
 
-    `mixture` lists (probability, release) pairs. `upper_bound` is on the value of the stage. A
-    `status` of "optimal" earns nothing, but counts against a solver whose release is not.
-
-    For a declared stage, `release` and `attack` give each player's variables, in the order of the
-    standard form or by name, and `upper_bound` is on the form's value, which is a maximum.
-
-    For a whole game, `releases` is any policy that `evaluate` takes. `values` and `prices` give a
-    number for each state, and `value` is the game's own.
+    An action gives a player's variables in the order of the standard form, or by name.
     """
 
     release: Action | None = None
+    """The user's action."""
     value: float | None = None
+    """The value of the stage, or of the whole game."""
     attack: Action | None = None
+    """The adversary's action."""
     mixture: Sequence[tuple[float, Action]] | None = None
+    """(probability, action) pairs, for a mixed stage."""
     upper_bound: float | None = None
+    """A bound on the value of the standard form, which is always a maximum."""
     status: str | None = None
+    """Saying "optimal" earns nothing, but counts against a solver whose action is not."""
     releases: object = None
+    """For a whole game: any policy that `evaluate` takes."""
     values: object = None
+    """For a whole game: each state's value."""
     prices: object = None
+    """For a whole game: each state's price."""
 
     @property
     def draws(self) -> Mixture:

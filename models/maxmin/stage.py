@@ -59,6 +59,7 @@ class StageResult(Displayed):
     """A checked answer to a stage, in the sense of the stage's own objective."""
 
     stage: BaseStage = field(repr=False)
+    """The stage that was solved."""
     value: float
     """What the user's play earns against the best answer to it."""
     bound: float | None
