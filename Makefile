@@ -48,15 +48,20 @@ docs: $(STAMP)-docs
 	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/site . build/docs
 	@echo "Open build/docs/index.html"
 
+# OTHER is a Python with another version of privgame, and DSP one with dsp-cvxpy.
 bench: $(STAMP)-bench
 	$(BIN)/python benchmarks/context_game.py
 	$(BIN)/python benchmarks/declared.py
+	$(BIN)/python benchmarks/curved.py $(DSP)
+	$(BIN)/python benchmarks/closed_forms.py
+	$(BIN)/python benchmarks/published_formulas.py
 	$(BIN)/python benchmarks/stochastic.py
+	$(BIN)/python benchmarks/many_stages.py $(OTHER)
 	$(BIN)/python benchmarks/traces.py
 	$(BIN)/python benchmarks/cohort.py
 	$(BIN)/python benchmarks/active.py
 	$(BIN)/python benchmarks/proofs.py
-	$(BIN)/python benchmarks/guards.py
+	$(BIN)/python benchmarks/guards.py $(if $(OTHER),--other $(OTHER))
 	$(if $(OTHER),$(BIN)/python benchmarks/releases.py $(OTHER))
 	$(if $(OTHER),$(BIN)/python benchmarks/reproduce.py $(OTHER) $(TRACE))
 
@@ -69,7 +74,13 @@ stress: $(STAMP)-dev
 	$(BIN)/python benchmarks/stress_declared.py 10000 0 highs
 	$(BIN)/python benchmarks/stress_declared.py 300 0 highs pyomo-dual cvxpy-dual pyomo-subsets
 	$(BIN)/python benchmarks/stress_declared.py 100 200 highs scip
+	$(BIN)/python benchmarks/stress_curved.py
+	$(BIN)/python benchmarks/stress_closed_forms.py
+	$(BIN)/python benchmarks/stress_formulas.py
+	$(BIN)/python benchmarks/stress_places.py
 	$(BIN)/python benchmarks/known_answers.py
+	for solver in auto highs interior-point pyomo-dual cvxpy-dual pyomo-subsets cvxpy-subsets scip; \
+		do $(BIN)/privgame conform $$solver || exit 1; done
 
 $(STAMP)-core: pyproject.toml | $(BIN)/python
 	$(INSTALL) .
