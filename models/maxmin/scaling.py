@@ -162,6 +162,7 @@ class Scaling:
         matrix = part.xy.scaled(self.user.units, self.adversary.units)
         spans = np.minimum(self.user.polytope.upper - self.user.polytope.lower, 1.0)
         size, entries = float(matrix.row_largest(matrix.values) @ spans), np.abs(matrix.values)
+        entries = entries[entries > 1e-14 * entries.max(initial=0.0)]  # Not a fixed variable's.
         # Beside a huge penalty, the other entries would fall to where a back end drops them.
         if len(entries) and entries.max() > 1e6 * (median := float(np.median(entries))) > 0:
             size *= math.sqrt(median / entries.max())
