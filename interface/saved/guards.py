@@ -39,6 +39,7 @@ GUARDS = UsersFormat(GUARD, 2, "guard", "guards", "protect")
 Probability = Annotated[float, Field(ge=0, le=1 + FEASIBILITY)]
 Hours = Listed[Annotated[int, Field(ge=0, lt=WEEK_HOURS)]]
 _Index = Annotated[int, Field(ge=0, lt=2**31)]
+_Count = Annotated[float, Field(ge=0, le=1e12)]
 _MOST_OBSERVED_MOVES = 100_000_000
 
 
@@ -76,7 +77,7 @@ class _Observer(Closed):
     name: str
     cycle: Literal[24, 168]
     shrinkage: float = Field(ge=1e-3, le=1e9)
-    counts: Listed[Annotated[tuple[_Index, _Index, _Index, _Index], Field(strict=False)]]
+    counts: Listed[Annotated[tuple[_Index, _Index, _Index, _Count], Field(strict=False)]]
 
 
 class _HeldOut(Closed):
@@ -170,8 +171,8 @@ def clock_entry(clock: Clock | None) -> Json | None:
 
 
 def _observer_entry(habits: Habits) -> Json:
-    seen = np.argwhere(habits.counts)
-    counts = np.column_stack([seen, habits.counts[tuple(seen.T)]]).astype(np.intp).tolist()
+    seen = np.argwhere(habits.counts).tolist()
+    counts = [[*move, habits.counts.item(*move)] for move in seen]
     about = {"name": habits.name, "cycle": len(habits.counts), "shrinkage": habits.shrinkage}
     return about | {"counts": counts}
 
@@ -213,15 +214,11 @@ def _guard_in(given: Json, path: PathLike) -> Guard:
 
 
 def _habits(saved: _Observer, size: int) -> Habits:
-    counts, seen = (
-        np.zeros((saved.cycle, size, size)),
-        np.array(saved.counts, np.intp).reshape(-1, 4),
-    )
-    if (seen[:, :3] >= counts.shape).any():
-        raise InputError(
-            f"the observer {saved.name!r:.60} counts an hour or a context that is none."
-        )
-    np.add.at(counts, tuple(seen[:, :3].T), seen[:, 3])
+    counts = np.zeros((saved.cycle, size, size))
+    for hour, start, end, count in saved.counts:
+        if hour >= saved.cycle or max(start, end) >= size:
+            raise InputError(f"the observer {saved.name!r:.60} counts a move that cannot be.")
+        counts[hour, start, end] += count
     return Habits(saved.name, saved.shrinkage, counts)
 
 

@@ -13,7 +13,7 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.policy import Plays
 from privgame.models.errors import PrivgameWarning
 from privgame.models.maxmin.results import Draw, Mixture
-from privgame.models.observer.clock import NO_READING, WEEK_HOURS, Clock, Steps
+from privgame.models.observer.clock import HOUR, NO_READING, WEEK_HOURS, Clock, Steps
 from privgame.models.observer.observers import Habits, Observers, counted_moves, folded
 from privgame.models.observer.promise import Promise
 from privgame.models.observer.results import HeldOut
@@ -35,8 +35,10 @@ _OBSERVERS = (
 )
 _JUDGES = (("hour", 24, 3.0), ("weekday", WEEK_HOURS, 3.0))
 _CAUTION = Caution(ahead=0.6, behind=0.3, patience=0.45)
-_FLOORS = (0.1, 0.5)
+_FLOORS = (0.1, 0.2)
 _NEARBY_HOURS = 2
+# The further chances of a visit, and of its lasting, that the suspicious observer allows for.
+_MORE_VISITS, _LONGER_VISITS = 0.02, 0.1
 _QUIET = 0.05
 
 
@@ -52,10 +54,10 @@ class _Sample:
     def counts(self, until: int | None) -> Floats:
         return counted_moves(self.slots[:until], self.steps[:until], self.clock, len(self.contexts))
 
-    def observers(self, counts: Floats, kinds: Sequence[tuple[str, int, float]]) -> Observers:
-        chain = Chain(Habits("", 0, folded(counts, 1)).matrices()[0], self.contexts)
-        habits = [Habits(name, weight, folded(counts, cycle)) for name, cycle, weight in kinds]
-        return Observers(chain, self.clock, habits)
+    def observers(self, habits: Sequence[Habits]) -> Observers:
+        """These, after the chain that knows no time, which is fitted to the first one's counts."""
+        plain = Habits("", 0, folded(habits[0].counts, 1))
+        return Observers(Chain(plain.matrices()[0], self.contexts), self.clock, habits)
 
 
 def guard_for_trace(
@@ -82,8 +84,11 @@ def guard_for_trace(
 
     def rule_until(end: int | None, hours: frozenset[int]) -> Rule:
         counts = sample.counts(end)
-        promise = Promise(sample.observers(counts, _OBSERVERS), sensitive, delta, observer)
-        floors = _floors(folded(counts, 24)[:, :, promise.columns].sum(axis=(1, 2)))
+        daily, columns = folded(counts, 24), [*map(sample.contexts.index, sensitive)]
+        usual = _usual_hours(daily[:, :, columns].sum(axis=(1, 2)))
+        habits = [*_habits(counts, _OBSERVERS), _suspicious(daily, columns, usual, clock)]
+        promise = Promise(sample.observers(habits), sensitive, delta, observer)
+        floors = tuple(np.interp(usual, (0, 1), _FLOORS).round(3).tolist())
         return Rule(
             promise, offered, _CAUTION._replace(floors=floors) if sensitive else Caution(), hours
         )
@@ -101,13 +106,23 @@ def guard_for_trace(
     )
 
 
-def _floors(visits: Floats) -> tuple[float, ...]:
-    """Highest at the times of day when visits happen: a change of habit is likeliest there."""
-    nearby = sum(np.roll(visits, shift) for shift in range(-_NEARBY_HOURS, _NEARBY_HOURS + 1))
-    usual = np.mean(nearby)
-    return tuple(
-        np.interp(nearby / usual if usual else visits + 1, (0, 1), _FLOORS).round(3).tolist()
-    )
+def _habits(counts: Floats, kinds: Sequence[tuple[str, int, float]]) -> list[Habits]:
+    return [Habits(name, shrinkage, folded(counts, cycle)) for name, cycle, shrinkage in kinds]
+
+
+def _usual_hours(visits: Floats) -> Floats:
+    """From 0 to 1, how usual visits are around each hour of the day."""
+    nearby = np.sum([np.roll(visits, at) for at in range(-_NEARBY_HOURS, _NEARBY_HOURS + 1)], 0)
+    return np.minimum(nearby / nearby.mean(), 1) if nearby.any() else np.ones(len(visits))
+
+
+def _suspicious(daily: Floats, columns: list[int], usual: Floats, clock: Clock) -> Habits:
+    """An observer who expects more and longer visits than the trace shows, as habits change."""
+    counts = daily + (np.roll(daily, 1, axis=0) + np.roll(daily, -1, axis=0)) / 2
+    moves = (counts.sum(axis=2) + 2) * min(clock.seconds / HOUR, 1)  # The chances are an hour's.
+    counts[:, :, columns] += (_MORE_VISITS * usual[:, None] * moves)[:, :, None]
+    counts[:, columns, columns] += _LONGER_VISITS * moves[:, columns]
+    return Habits("suspicious", 8.0, counts.round(3))
 
 
 def _sample(steps: Steps, clock: Clock, sensitive: Sequence[str]) -> _Sample:
@@ -165,7 +180,7 @@ def _quiet_hours(rule: Rule, sample: _Sample) -> set[int]:
 def _trial(rule: Rule, sample: _Sample, cut: int) -> tuple[float, HeldOut]:
     """Run a rule on the steps from `cut`, before observers who were fitted to all of the trace."""
     run, columns = _run(rule, sample, cut), rule.promise.columns
-    judges = sample.observers(sample.counts(None), _JUDGES)
+    judges = sample.observers(_habits(sample.counts(None), _JUDGES))
     found = beliefs(_Judged(judges, run), columns, offline=True)
     rise = float((found - judges.priors[run.slots % judges.period][:, :, columns]).max(initial=0))
     readings, released = np.sum(run.contexts < len(sample.contexts) - 1), run.released.sum()
