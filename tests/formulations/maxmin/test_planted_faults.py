@@ -96,6 +96,9 @@ def test_a_planted_fault_is_caught(place, monkeypatch):
     first = 1_000_000 * (1 + list(FAULTS).index(place))
 
     def faults(seed):
+        mixed = stress_declared.Arrays.random(seed, switch=seed % 3 == 0).mixed
+        if mixed != (place == "the mixture"):
+            return []  # Mixed stages are slow, and only one fault needs them.
         # Where bounds are worked out afresh from multipliers, a fault only leaves the gap open.
         wrong, left_open = stress_declared.check_declared(seed, [solver])
         return wrong + left_open
