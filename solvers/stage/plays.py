@@ -42,6 +42,10 @@ class Problem(ABC):
         """What gaps and tolerances are relative to, for a play that earns `value`."""
         return self.stage.scale(value) or 1.0
 
+    def scale_near(self, action: Floats, attack: Floats) -> float:
+        """The size of the payoff's parts at one play. Loose bounds inflate `scale`, not this."""
+        return self.scale()
+
     def rounding(self) -> float:
         """The error in any payoff, from the size of its constant."""
         return 0.0

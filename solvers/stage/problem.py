@@ -31,6 +31,12 @@ class DeclaredProblem(Problem):
         self.prices = stage.prices
         self.payoff = stage.bilinear
 
+    def scale_near(self, action: Floats, attack: Floats) -> float:
+        form, payoff, x, y = self.form, self.payoff, np.abs(action), np.abs(attack)
+        curves = form.term_values(form.argument_values(action, attack))
+        parts = [payoff.constant], payoff.x * x, payoff.y * y, payoff.xy.scaled(x, y).values, curves
+        return float(np.abs(np.concatenate(parts)).sum()) or 1e-8 * self.scale()
+
     def rounding(self) -> float:
         return 2e-16 * abs(self.payoff.constant) if self.form.terms else 0.0
 

@@ -63,8 +63,12 @@ class Solver(ABC):
         guess = stage.size.total / 16 if self.proves else 0.0
         sought = gap if absolute else absolute_gap(gap, problem.scale(guess))
         found = self.checked(problem, self.answer(stage, sought, deadline), gap, absolute)
-        if (found.tolerance or 0.0) < (found.gap or 0.0) <= sought and not deadline.passed:
-            sought = absolute_gap(gap, problem.scale())
+        wanted = found.tolerance or 0.0
+        if not absolute and gap < (found.gap or 0.0):  # Loose bounds may have inflated the scale.
+            near = problem.scale_near(mean_release(found.draws), found.attack)
+            wanted = min(wanted, gap * max(near, 1.0))
+        if wanted < (found.gap or 0.0) <= sought and not deadline.passed:
+            sought = min(absolute_gap(gap, problem.scale()), wanted)
             again = self.checked(problem, self.answer(stage, sought, deadline), gap)
             return min(found, again, key=lambda each: np.inf if each.gap is None else each.gap)
         return found

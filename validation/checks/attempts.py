@@ -113,8 +113,10 @@ class Optimum:
     def scale(self) -> float:
         value = float(np.abs(self.lower[np.isfinite(self.lower)]).max(initial=0.0))
         if isinstance(self.subject, BaseStage):
-            return judging_scale(self.subject.scale(value) or 1.0, value)
-        return max(judging_scale(self.subject.dynamics.scale or 1.0, value), 1e-6 * value)
+            scale, least = self.subject.scale(value) or 1.0, 0.0
+        else:
+            scale, least = self.subject.dynamics.scale or 1.0, 1e-6 * value
+        return max(judging_scale(scale, value, scale / 100), least)  # A case holds no play.
 
 
 @dataclass(frozen=True)

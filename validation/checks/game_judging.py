@@ -14,6 +14,7 @@ from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.results import Claim, Status
 from privgame.solvers.game.fixed_play import worst_case
+from privgame.solvers.stage.problem import problem_of
 from privgame.validation.checks.given_policies import (
     as_attacks,
     as_numbers,
@@ -49,7 +50,9 @@ def game_trial(game: MarkovGame, reply: object, tolerance: float) -> Trial:
     if mixes and isinstance(game, Game) and game.online:
         game = game.replace(mixed=True)
     solved = solve_by_program(game, tolerance / 20)
-    scale = judging_scale(game.dynamics.scale or 1.0, float(np.abs(solved.values).max()))
+    value, start = float(np.abs(solved.values).max()), game.states[0]
+    near = problem_of(game.stage_at(0)).scale_near(*solved.policy.strategies(start))
+    scale = judging_scale(game.dynamics.scale or 1.0, value, near)
     trial = Trial(game, solved, scale, solved.value)
     if isinstance(claim, Failure):
         return replace(trial, reason=claim.reason)

@@ -52,7 +52,9 @@ def stage_trial(
         stage = stage if stage.mixed else stage.replace(mixed=True)
     gap = min(1e-8, tolerance / 10)
     solved = reference_for(stage, built_in_on_trial).solve(stage, gap)
-    scale = judging_scale(problem_of(stage).scale(solved.value), solved.value)
+    problem = problem_of(stage)
+    near = problem.scale_near(mean_release(solved.draws), solved.attack)
+    scale = judging_scale(problem.scale(solved.value), solved.value, near)
     if isinstance(claim, Failure):
         return Trial(stage, solved, scale, solved.value, reason=claim.reason)
     allowed, equilibrium = tolerance * scale, not isinstance(reply, StageResult)

@@ -87,9 +87,12 @@ def stated(reply: object) -> object:
         return Failure(f"it returned {reply!r:.60}, which is not a real number")
 
 
-def judging_scale(scale: float, value: float) -> float:
-    """Loose bounds on the variables inflate a payoff's scale, and must not hide a fault."""
-    return min(scale, max(10 * abs(value), scale / 100, 1.0))
+def judging_scale(scale: float, value: float, near: float) -> float:
+    """Loose bounds on the variables inflate a payoff's scale, and must not hide a fault.
+
+    So it is cut down to the value, or to the size of the payoff's parts `near` the solution.
+    """
+    return min(scale, max(10 * abs(value), near, 1.0))
 
 
 def is_users(module: str | None) -> bool:
