@@ -1,11 +1,9 @@
 import json
-import os
 import re
-import subprocess
-import sys
 import tomllib
 from pathlib import Path
 
+import processes
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -23,21 +21,6 @@ settings.load_profile("quick")
 
 ROOT = Path(__file__).resolve().parents[1]
 FENCE = re.compile(r'^```(\w+)(?: title="([^"]+)")?\n(.*?)^```$', re.MULTILINE | re.DOTALL)
-RUNNER = """
-import json, pathlib, re, shlex, subprocess, sys
-
-for language, title, body in json.load(sys.stdin):
-    if title:
-        pathlib.Path(title).write_text(body, encoding="utf-8")
-    elif language == "python":
-        exec(compile(body, "<block>", "exec"), globals().setdefault("page", {"__name__": "page"}))
-    elif language == "sh":
-        for line in body.replace("\\\\\\n", " ").splitlines():
-            if line.startswith("privgame "):
-                status = re.search(r"# exits (\\d)$", line)
-                done = subprocess.run(line, shell=True, stdin=subprocess.DEVNULL)
-                assert done.returncode == (int(status[1]) if status else 0), line
-"""
 
 
 @pytest.fixture(scope="session")
@@ -80,10 +63,7 @@ def cli(tmp_path):
     """Run the installed command in a scratch folder, and check its exit status."""
 
     def run(*arguments, status=0, stdin=None, **options):
-        command = [Path(sys.executable).with_name("privgame"), *map(str, arguments)]
-        done = subprocess.run(
-            command, cwd=tmp_path, input=stdin, capture_output=True, encoding="utf-8", **options
-        )
+        done = processes.privgame([*map(str, arguments)], tmp_path, stdin, **options)
         assert "Traceback" not in done.stderr, done.stderr
         assert done.returncode == status, done.stdout + done.stderr
         done.json = json.loads(done.stdout) if "--json" in arguments and done.stdout else None
@@ -101,14 +81,16 @@ def run_examples(tmp_path):
     """
 
     def run(text):
-        path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-        return subprocess.run(
-            [sys.executable, "-c", RUNNER],
-            input=json.dumps(FENCE.findall(text)),
-            cwd=tmp_path,
-            env=os.environ | {"PATH": path, "MPLBACKEND": "agg"},
-            capture_output=True,
-            text=True,
-        )
+        with processes.interpreter(tmp_path) as python:
+            for language, title, body in FENCE.findall(text):
+                if title:
+                    (tmp_path / title).write_text(body, encoding="utf-8")
+                elif language == "python":
+                    python(body)
+                elif language == "sh":
+                    for line in re.findall(r"(?m)^privgame .*", body.replace("\\\n", " ")):
+                        status = re.search(r"# exits (\d)$", line)
+                        done = processes.shell(line, tmp_path)
+                        assert done.returncode == (int(status[1]) if status else 0), done
 
     return run

@@ -5,6 +5,7 @@ import numpy as np
 
 from privgame.formulations.maxmin.linear import LinearProgram
 from privgame.models.checks import Floats
+from privgame.models.errors import SolverError
 from privgame.models.maxmin.sparse import Sparse
 
 
@@ -30,7 +31,9 @@ class HighsModel:
         """The matrix is in the order of its rows."""
         starts = np.searchsorted(matrix.rows, np.arange(len(lower))).astype(np.int32)
         columns = matrix.columns.astype(np.int32)
-        self.model.addRows(len(lower), lower, upper, len(matrix), starts, columns, matrix.values)
+        rows = len(lower), lower, upper, len(matrix), starts, columns, matrix.values
+        if self.model.addRows(*rows) == highspy.HighsStatus.kError:  # It would go on without them.
+            raise SolverError("HiGHS refused the rows: their numbers differ too much in size.")
 
     def set_costs(self, costs: Floats) -> None:
         self.model.changeColsCost(len(costs), self._costed, costs)

@@ -102,13 +102,19 @@ def check_chances(stages: Mapping[State, DeclaredStage]) -> tuple[float, str | N
 def without_rounding(
     stages: Mapping[State, DeclaredStage], may_end: bool | None
 ) -> dict[State, DeclaredStage]:
-    """Scale the chances of each state where, at one pair of actions, their sum looks rounded."""
+    """Scale the chances of each state whose sum, at actions where it misses 1, looks rounded."""
     from scipy.sparse import csr_array
 
     names, laws, minimum = list(stages), [], Minimiser()
     any_point = cache(lambda polytope: _minimum(polytope, np.zeros(len(polytope)))[1])
+
+    def surplus(form: StandardForm) -> Least:
+        return minimum(remainder(form, -1.0, [-1.0] * len(form.priced)), form)
+
     for form in (stage.form for stage in stages.values()):
-        actions = any_point(form.user), any_point(form.adversary)
+        least = surplus(form)
+        actions = least.actions if least.value < -CHANCE_TOLERANCE else None
+        actions = actions or (any_point(form.user), any_point(form.adversary))
         laws.append([law for chance in form.priced if (law := chance(*actions))])
     ends = np.cumsum([0, *map(len, laws)])
     matrix = csr_array((np.concatenate(laws), np.zeros(ends[-1], np.intp), ends), (len(laws), 1))
@@ -121,10 +127,7 @@ def without_rounding(
         form = stages[state].form
         form = replace(form, priced=tuple(Bilinear.total([p], [1 / divisor]) for p in form.priced))
         scaled[state] = replace(stages[state], form=form)
-        if (
-            minimum(remainder(form, -1.0, [-1.0] * len(form.priced)), form).bound
-            < -CHANCE_TOLERANCE
-        ):
+        if surplus(form).bound < -CHANCE_TOLERANCE:
             raise InputError(
                 f"In state {state!r:.100}, the sum of the chances depends on the actions, and can "
                 "be less than 1. If the game may end there, pass may_end=True. If not, make the "

@@ -122,7 +122,9 @@ def test_reproduce_works_without_the_extra(no_jax, tmp_path, capsys):
 def test_belief_path_draws_both_confidences_and_the_limit(data, tmp_path):
     tiny = pg.active.load_model(data / "active-tiny.json")
     model = pg.active.Model(tiny.prior, tiny.likelihood, secrets=[r"$\oops$", "b"])
-    live = pg.active.LiveRelease(RandomPolicy(pg.active.Problem(model, 0.8), [0, 1]))
+    live = pg.active.LiveRelease(
+        RandomPolicy(pg.active.Problem(model, 0.8), [0, 1]), unguarded=True
+    )
     live.observe(0)
     ax = pg.active.belief_path(live)
     useful, secret, limit = (list(line.get_ydata()) for line in ax.lines)

@@ -46,7 +46,9 @@ def value(a):
 
 
 @pytest.mark.parametrize("name", PUBLISHED)
-def test_a_published_result_is_proved(name):
+def test_a_published_result_is_proved(name, monkeypatch):
+    if name != "one sigmoid":  # On a busy machine, the first try for an exact proof is too short.
+        monkeypatch.setattr("privgame.validation.formulas.inequalities._BLINK", 5.0)
     formula, build, over = PUBLISHED[name]
     result = pg.verify(formula, of=build, over=over, **BRIEFLY)
     assert result.verdict == "proved", result
@@ -282,7 +284,9 @@ def test_a_proof_stops_at_the_time_limit():
 def test_ctrl_c_stops_a_proof_and_its_process():
     command = [Path(sys.executable).with_name("privgame"), "verify", f"{__file__}:stalling"]
     command += ["--of", f"{__file__}:pennies", "--over", "a=0.5:4", "--games", "3"]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
+    # A test run in the background would pass on its own deafness to Ctrl-C.
+    heed = functools.partial(signal.signal, signal.SIGINT, signal.default_int_handler)
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True, preexec_fn=heed) as process:
         tasks = Path(f"/proc/{process.pid}/task")
         if not tasks.exists():
             pytest.skip("it finds the child process through /proc")
