@@ -70,7 +70,7 @@ def refuse_masked(name: str, values: object) -> None:
         for each in values:
             if not isinstance(each, float | int):
                 refuse_masked(name, each)
-    elif isinstance(values, np.ndarray) and np.any(getattr(values, "mask", False)):
+    elif isinstance(values, np.ndarray) and hasattr(values, "mask") and np.any(values.mask):
         raise InputError(
             f"There are masked entries in {name}, and a number is needed for each. Say what they "
             "stand for with the array's filled(value)."

@@ -61,7 +61,7 @@ class Worker(Generic[Result]):
 
     def stop(self) -> None:
         if self._pool:
-            self._pool.stop()
+            self._pool.stop()  # type: ignore[no-untyped-call]
             _kill_group(self._process)
             self._pool.join()
         self._pool, self._process = None, 0

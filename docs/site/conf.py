@@ -12,7 +12,6 @@ release = metadata.version(project)
 extensions = [
     "myst_parser",
     "sphinx.ext.autodoc",
-    "sphinx.ext.viewcode",
     "links",
     "mathml",
     "reference",
@@ -29,8 +28,7 @@ myst_heading_anchors = 4
 smartquotes = False  # it would turn the two hyphens of a flag into a dash
 
 default_role = "code"  # docstrings put code in single backticks, as Markdown does
-autodoc_default_options = {"members": True, "undoc-members": True}
-autodoc_inherit_docstrings = False
+autodoc_default_options = {"members": True, "undoc-members": True, "show-inheritance": True}
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"  # NumPy's aliases expand to several lines each
 autodoc_preserve_defaults = True

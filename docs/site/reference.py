@@ -38,7 +38,7 @@ def link_to_entries(app: Sphinx, page: str, source: list[str]) -> None:
 
     def link(found: re.Match[str]) -> str:
         is_module = inspect.ismodule(operator.attrgetter(found[2].strip("`"))(privgame))
-        return f"[{found[2]}](#{'module-' * is_module}{found[1]})"
+        return f"[{found[2]}](site/{found[1]}.rst)" if is_module else f"[{found[2]}](#{found[1]})"
 
     text = re.sub(r'<a id="([\w.]+)"></a>(`.+?`)', link, source[0])
     source[0] = LINK.sub("](#privgame.", text)

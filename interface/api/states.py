@@ -12,7 +12,7 @@ from privgame.models.wording import listing
 from privgame.solvers.game.once import as_game
 from privgame.solvers.game.outer_loop import solve_game
 
-OverTime = MarkovGame | MarkovPolicy | Solution
+OverTime = MarkovGame | MarkovPolicy | Solution  # type: ignore[type-arg]  # for isinstance
 # What has a program to explain or export.
 Subject = BaseStage | StageResult | OverTime
 
@@ -31,7 +31,7 @@ def index_of(game: MarkovGame, state: object) -> int:
     """A state's index. None is the start, if there is only one."""
     if state is not None:
         return game.index(state)
-    if len(starts := np.flatnonzero(game.initial)) > 1:
+    if len(starts := np.flatnonzero(game.initial).tolist()) > 1:
         raise InputError(
             "Each state of a game has a stage and a price of its own, so no one program holds it. "
             f"Name a context with state (--state): {listing(game.states[s][0] for s in starts)}."

@@ -24,7 +24,12 @@ def bound_text(bound: float | None) -> str:
 
 
 @singledispatch
-def show(policy: MarkovPolicy) -> None:
+def show(answer: object) -> None:
+    raise TypeError(answer)
+
+
+@show.register
+def _policy(policy: MarkovPolicy) -> None:
     say(f"{_headline(policy)}\n{summary(policy.game)}\n")
     shown = preview(policy, _MOST_ROWS)
     print_table(shown.headings, shown.rows)

@@ -10,7 +10,12 @@ _SENSES = {1: "maximize", -1: "minimize"}
 
 
 @singledispatch
-def document(policy: MarkovPolicy) -> dict[str, object]:
+def document(answer: object) -> dict[str, object]:
+    raise TypeError(answer)
+
+
+@document.register
+def _policy(policy: MarkovPolicy) -> dict[str, object]:
     game = policy.game
     return {
         "sense": _SENSES[game.sense],

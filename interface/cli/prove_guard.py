@@ -58,7 +58,7 @@ def _show(proofs: "list[GuardProof]") -> None:
     if failed := sum(not each for each in proofs):
         output.say(f"Not all is proved of {failed:,} of {len(proofs):,} guards.")
     else:
-        output.say("No observer's belief rises by more than δ, and all that is stated holds.")
+        output.say("In no record that was checked does an observer's belief rise by more than δ.")
     length = min(each.length for each in proofs)
     output.say(
         f"Every silence of up to {length:,} steps was checked. The chance that a silence "

@@ -143,7 +143,7 @@ def _in_time_order(
 def _cut(rows: TraceRows, own: Codes, timeline: Timeline, room: int, notes: Notes) -> Codes:
     """A user's steps, with silences as breaks and in at most `room` slots."""
     starts, ends, longest = timeline.starts, timeline.ends, timeline.max_silence
-    resumed = silences(starts, ends, longest) if longest else own[:0]
+    resumed = silences(starts, ends, longest) if longest else np.empty(0, np.intp)
     if resumed.size:
         notes.count("{} broke a run", "silence", int(rows.lines[own[resumed[0]]]), len(resumed))
     if not timeline.slot:

@@ -109,7 +109,7 @@ def _changes(table: Table, columns: TraceColumns, times: Floats) -> Floats:
     """In the sample, from each row to the same user's next."""
     users = ["".join(row[at] for at in columns.roles.get("user", ())) for row in table.sample]
     changes = pd.Series(times[: len(users)]).groupby(np.array(users)).diff()
-    return changes.dropna().to_numpy(np.float64)
+    return np.asarray(changes.dropna(), np.float64)
 
 
 def _runs_backwards(table: Table, columns: TraceColumns, at: int, times: Floats) -> bool:

@@ -130,6 +130,8 @@ def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[obj
 
 def scaled_weights(weights: object) -> Floats:
     """Checking a short list takes a fifth of a solve, and a loop gives the same one again."""
+    if type(weights) is np.ndarray and weights.size <= 64:
+        weights = weights.tolist()
     if (
         isinstance(weights, list | tuple)
         and len(weights) <= 64

@@ -8,7 +8,8 @@ import numpy as np
 
 from privgame.models.maxmin.results import Claim, Draw, Mixture
 from privgame.models.maxmin.stage import BaseStage, StageResult
-from privgame.solvers.stage.problem import NUDGE, problem_of
+from privgame.solvers.stage.plays import NUDGE
+from privgame.solvers.stage.problem import problem_of
 
 _PARTS = ("release", "value", "attack", "mixture", "upper_bound", "status")
 _OVER_STATES = ("releases", "values", "prices")
