@@ -1,6 +1,6 @@
 """The general stage solver beside its peers, on the same synthetic games in one run.
 
-python benchmarks/declared.py [fees] [declaring] [hidden] [rows]
+python benchmarks/declared.py [fees] [declaring] [hidden] [rows] [time_limit]
 """
 
 import contextlib
@@ -8,6 +8,7 @@ import io
 import logging
 import statistics
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 
@@ -211,7 +212,23 @@ def rows() -> None:
     print_table("Many rows, building included", ["Rows", "Time", "Status", "Growth"], table)
 
 
+def time_limit(count: int = 100_000, seconds: float = 5) -> None:
+    """Each player has `count` variables. Declaring is not timed, and the clock is the wall's."""
+    import cvxpy as cp
+
+    weights = np.random.default_rng(0).dirichlet(np.ones(count))
+    x, y = (cp.Variable(count, name=name, bounds=[0, 1]) for name in "xy")
+    quality, leak = pg.sigmoid(10 * (weights @ x - 0.7)), cp.multiply(weights, x) @ y
+    problem = cp.Problem(cp.Maximize(quality - 3 * leak), [cp.sum(y) <= count // 5])
+    stage = pg.declare(problem, adversary=[y])
+    started = time.perf_counter()
+    status = pg.solve(stage, time_limit=seconds).status
+    taken = time.perf_counter() - started
+    row = [f"{2 * count:,}", duration(seconds), duration(taken), f"{taken / seconds:.2f}", status]
+    print_table("A time limit", ["Variables", "Limit", "Returned after", "Ratio", "Status"], [row])
+
+
 if __name__ == "__main__":
-    sections = {each.__name__: each for each in (fees, declaring, hidden, rows)}
+    sections = {each.__name__: each for each in (fees, declaring, hidden, rows, time_limit)}
     for section in sys.argv[1:] or sections:
         sections[section]()
