@@ -23,7 +23,14 @@ from privgame.validation.checks.given_policies import (
 )
 from privgame.validation.checks.reference import solve_by_program
 from privgame.validation.checks.stage_judging import attack_fault, earned
-from privgame.validation.checks.trials import PARTS, Failure, Trial, is_number, judging_scale
+from privgame.validation.checks.trials import (
+    PARTS,
+    Failure,
+    Trial,
+    holds_values,
+    is_number,
+    judging_scale,
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,9 +72,11 @@ def game_trial(game: MarkovGame, reply: object, tolerance: float) -> Trial:
 
 
 def read_claim(game: MarkovGame, reply: object) -> GameClaim:
-    """A claim, a table with only a claim's keys, or else a policy. An InputError names a fault."""
+    """A claim, a table with only a claim's keys, values by state, or else a policy."""
     if isinstance(reply, Mapping) and reply and reply.keys() <= PARTS:
         reply = Claim(**reply)
+    elif not game.shape[1:] and holds_values(reply, game.start, len(game.dynamics.names(0)[0])):
+        reply = Claim(values=reply)
     claim = reply if isinstance(reply, Claim) else Claim(releases=reply)
     if all(getattr(claim, name) is None for name in PARTS - {"status"}):
         raise InputError("It states no releases, values or prices.")

@@ -2,8 +2,11 @@
 
 import numbers
 import sys
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, SupportsFloat, TypeGuard
+
+import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.errors import InputError
@@ -85,6 +88,23 @@ def stated(reply: object) -> object:
         return Claim(value=float(reply)) if is_number(reply) else reply
     except TypeError:
         return Failure(f"it returned {reply!r:.60}, which is not a real number")
+
+
+def holds_values(
+    reply: object, start: object, variables: int, is_one: Callable[[object], bool] = is_number
+) -> bool:
+    """Whether a table or list has one number for each state, and so cannot be a policy.
+
+    It could be one if the user has a single variable, or if whole numbers name the actions.
+    """
+    if isinstance(reply, Mapping):
+        entries = [*reply.values()] if start in reply else []
+    else:
+        entries = (
+            [*reply] if isinstance(reply, Sequence | np.ndarray) and np.iterable(reply) else []
+        )
+    are_whole = all(isinstance(each, numbers.Integral) for each in entries)
+    return variables > 1 and not are_whole and all(map(is_one, entries))
 
 
 def judging_scale(scale: float, value: float, near: float) -> float:

@@ -16,6 +16,7 @@ from privgame.solvers.symbolic.polynomials import Boolean, Expr, put
 from privgame.validation.checks.expressions import Expressions
 from privgame.validation.checks.proposition import Case
 from privgame.validation.checks.ranges import Parameters
+from privgame.validation.checks.trials import holds_values
 from privgame.validation.formulas.sandbox import OF_ONE_NUMBER, Sandbox
 from privgame.validation.formulas.tracing import Symbolic, exact, holds, refuse
 
@@ -103,6 +104,8 @@ def _statement(reply: Any, game: SymbolicGame) -> Statement:
         parts = {name: each for name, each in vars(reply).items() if each is not None}
     elif isinstance(reply, Mapping) and reply.keys() <= names - set(first.user.names):
         parts = {name: each for name, each in reply.items() if each is not None}
+    elif not is_stage and holds_values(reply, start, len(first.user.names), _is_number):
+        parts = {"values": reply}
     else:
         parts = {"value" if _is_number(reply) else "release": reply}
     statement = Statement()
