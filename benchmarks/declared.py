@@ -138,7 +138,7 @@ def declaring() -> None:
         route([1.0], [0.5])
         runs = [timed(partial(route, [1.0], [price])) for price in prices]
         error = np.abs(exact - [value for _, (value, _) in runs]).max()
-        measured[name] = statistics.mean(seconds for seconds, _ in runs), error
+        measured[name] = statistics.median(seconds for seconds, _ in runs), error
     scip = measured["SCIP (peer)"][0]
     rows = [
         [

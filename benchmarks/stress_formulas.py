@@ -15,6 +15,7 @@ from published_formulas import PUBLISHED
 
 import privgame as pg
 
+SECONDS = 10  # About twice what the slowest of the right formulas takes to prove.
 CALLS = []
 
 
@@ -93,7 +94,7 @@ def main(count=500, first=0):
         name, kind, wrong, build, over, point = planted(seed := seed + 1)
         if pg.verify(wrong, of=build, over=point).passed:
             continue
-        result = pg.verify(wrong, of=build, over=over, games=3)
+        result = pg.verify(wrong, of=build, over=over, games=3, time_limit=SECONDS)
         verdicts[kind, str(result.verdict)] += 1
         if result.verdict == "proved":
             print(f"FALSE PROOF, seed {seed}: {kind} in {name}, at {point}")
