@@ -152,3 +152,10 @@ def test_a_policy_stops_past_the_limit_the_horizon_and_its_plan(tiny):
         policy.probabilities(tiny.prior)
     with pytest.raises(InputError, match="step must be a whole number"):
         policy.probabilities([tiny.prior], -1)
+
+
+def test_a_saved_live_state_of_version_1_opens(tiny, data):
+    """It was saved after the second mechanism had released a 0."""
+    state = json.loads((data / "live-state-v1.json").read_text())
+    live = LiveRelease(RandomPolicy(Problem(tiny, 0.9, risk=0.9), [0, 1]), state=state)
+    assert live.belief == pytest.approx(tiny.update(tiny.prior, 1, 0))
