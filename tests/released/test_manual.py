@@ -133,7 +133,11 @@ JSON_KEYS = {
     "page", sorted(HERE.glob("*/*.txt")), ids=lambda page: f"{page.parent.name}-{page.stem}"
 )
 def test_its_examples_still_run(page, run_examples):
-    run_examples(page.read_text(encoding="utf-8"))
+    examples, today = page.read_text(encoding="utf-8"), HERE.parents[1] / f"docs/{page.stem}.md"
+    blocks = examples.strip().split("```\n\n")
+    if today.exists() and all(each in today.read_text(encoding="utf-8") for each in blocks):
+        pytest.skip("today's page has the same examples")
+    run_examples(examples)
 
 
 @pytest.fixture(scope="module")

@@ -1,7 +1,7 @@
-"""New processes for the tests, forked from one that has the large libraries loaded already.
+"""New processes for the tests, forked from one that has the package and its libraries loaded.
 
-Importing those is most of a short command's time. privgame itself is loaded afresh in each. A run
-that needs a pipe, a shell or its own environment starts in the ordinary way.
+Importing those is most of a short command's time. A run that needs a pipe, a shell or its own
+environment starts in the ordinary way, as do the tests of installing and of start-up.
 """
 
 import multiprocessing
@@ -18,24 +18,22 @@ from pathlib import Path
 
 COMMAND = Path(sys.executable).with_name("privgame")
 LIBRARIES = (
-    "cvxpy flint highspy jinja2 matplotlib.backends.backend_agg matplotlib.figure networkx pandas "
-    "pydantic.main pyomo.environ rich.progress scipy.optimize scipy.stats sympy typer z3"
+    "cvxpy matplotlib.backends.backend_agg networkx pyomo.environ scipy.optimize scipy.stats"
+)
+OURS = (
+    "api.cohorts api.declaring api.exporting api.observing api.proving api.verifying cli "
+    "inputs.scenarios inputs.traces middleware.streams plots reports.closed_forms reports.explain "
+    "saved.policy_stream"
 )
 WARM = multiprocessing.get_context("forkserver")
-WARM.set_forkserver_preload(LIBRARIES.split())
+WARM.set_forkserver_preload([*LIBRARIES.split(), *(f"privgame.{each}" for each in OURS.split())])
+USUAL_PATH = os.environ.get("PYTHONPATH")
 PAGE = {"__name__": "page"}
-
-
-def _python_variables():
-    return {name: value for name, value in os.environ.items() if name.startswith("PYTHON")}
-
-
-USUAL = _python_variables()
 
 
 def privgame(arguments, folder, stdin=None, **options):
     """Run the installed command's script, and capture its output."""
-    if stdin is not None or options or _python_variables() != USUAL:
+    if stdin is not None or options or os.environ.get("PYTHONPATH") != USUAL_PATH:
         options |= {"input": stdin, "capture_output": True, "encoding": "utf-8"}
         return subprocess.run([COMMAND, *arguments], cwd=folder, **options)
     with tempfile.TemporaryDirectory() as scratch:
