@@ -13,7 +13,7 @@ from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import Problem, problem_of
 from privgame.solvers.stage.saddle_search import SaddleSearch
-from privgame.solvers.stage.solver import DEFAULT_GAP, Solver, absolute_gap
+from privgame.solvers.stage.solver import DEFAULT_GAP, Solver, absolute_gap, wanted_gap
 
 METHOD = "interior-point"
 _LEAST_STAGES, _MOST_STAGES = 12, 1000
@@ -60,7 +60,9 @@ class Batching(Solver):
             if exact and 0 <= bound - value <= sought and user.holds(point):
                 allowed = gap if absolute else gap * problem.scale(value)
                 draws = (Draw(1.0, point),)
-                yield at, self.result(problem.stage, draws, attack, value, bound, allowed, METHOD)
+                result = self.result(problem.stage, draws, attack, value, bound, allowed, METHOD)
+                if bound - value <= wanted_gap(problem, result, gap, absolute):
+                    yield at, result
 
 
 def _batches(stages: Sequence[BaseStage]) -> list[list[Member]]:

@@ -63,10 +63,7 @@ class Solver(ABC):
         guess = stage.size.total / 16 if self.proves else 0.0
         sought = gap if absolute else absolute_gap(gap, problem.scale(guess))
         found = self.checked(problem, self.answer(stage, sought, deadline), gap, absolute)
-        wanted = found.tolerance or 0.0
-        if not absolute and gap < (found.gap or 0.0):  # Loose bounds may have inflated the scale.
-            near = problem.scale_near(mean_release(found.draws), found.attack)
-            wanted = min(wanted, gap * max(near, 1.0))
+        wanted = wanted_gap(problem, found, gap, absolute)
         if wanted < (found.gap or 0.0) <= sought and not deadline.passed:
             sought = min(absolute_gap(gap, problem.scale()), wanted)
             again = self.checked(problem, self.answer(stage, sought, deadline), gap)
@@ -174,6 +171,15 @@ def absolute_gap(gap: float, scale: float) -> float:
     as far as rounding allows.
     """
     return gap * min(scale, max(1.0, scale / 1000))
+
+
+def wanted_gap(problem: Problem, found: StageResult, gap: float, absolute: bool) -> float:
+    """How close the bounds should be, now that the scale near an answer is known."""
+    wanted = found.tolerance or 0.0
+    if absolute or (found.gap or 0.0) <= gap:
+        return wanted
+    near = problem.scale_near(mean_release(found.draws), found.attack)
+    return min(wanted, gap * max(near, 1.0))  # Loose bounds may have inflated the tolerance.
 
 
 def beyond_settings(stage: BaseStage, accepted: Collection[str] = ()) -> str | None:

@@ -34,3 +34,10 @@ def test_the_best_integer_is_found(bound):
     result = pg.solve(quadratic(3.76, bound, pyo.Integers))  # 3.76·x − 1.25·x² is 2.51 or 2.52
     assert (result.actions["x"], result.value) == (2, pytest.approx(2.52))
     assert result.gap < 1e-5
+
+
+def test_a_batch_finds_the_best_integer_too():
+    gains = [3.7 + step / 100 for step in range(14)]
+    table = pg.sweep(lambda a: quadratic(a, 1e6, pyo.Integers), over={"a": gains})
+    assert table["value"].tolist() == pytest.approx([max(a - 1.25, 2 * a - 5) for a in gains])
+    assert (table["upper_bound"] - table["value"]).max() < 1e-5
