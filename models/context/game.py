@@ -264,6 +264,22 @@ class Game(MarkovGame, Intercepted):
             raise InputError(f"A state of this game is a context, or {pairs}, not {state!r:.60}.")
         return self.chain.index(state[0]) * self.shape[1] + self.breach_states.index(state[1])
 
+    @property
+    def row_names(self) -> tuple[str, ...]:
+        """The contexts."""
+        return self.contexts
+
+    def indices(self, key: Any) -> range:
+        """A context alone stands for all of its states. An offline game has no breached one."""
+        context, breached = key if isinstance(key, tuple) else (key, None)
+        first = self.chain.index(context) * self.shape[1]
+        own = range(first, first + self.shape[1])
+        return own if breached is None else own[1:] if breached else own[:1]
+
+    def arguments(self, index: int) -> tuple[str, bool | None]:
+        """The context, and whether it is breached."""
+        return self.states[index]
+
     def where(self, index: int, step: int | None = None) -> str:
         """A state's name, for messages."""
         context, breached = self.states[index]

@@ -47,6 +47,8 @@ class MarkovGame(Displayed):
 
     For all actions, L(s) ≥ 1 + Σ_t chance_s,t(x, y)·L(t).
     """
+    single_stage: BaseStage | None = None
+    """The stage, if the game is only that, played once."""
 
     def __init__(
         self,
@@ -136,6 +138,19 @@ class MarkovGame(Displayed):
         except (KeyError, TypeError):
             near = nearest(str(state), map(str, self.states[:_MOST_SUGGESTIONS]))
             raise InputError(f"The game has no state {state!r:.100}.{near}") from None
+
+    @property
+    def row_names(self) -> Sequence[Any]:
+        """What the first axis of an array over states runs over."""
+        return self.states
+
+    def indices(self, key: Any) -> Sequence[int]:
+        """The positions in `states` that one key of a user's table stands for."""
+        return [self.index(key)]
+
+    def arguments(self, index: int) -> tuple[Any, ...]:
+        """What a user's function of the state is called with."""
+        return (self.states[index],)
 
     def where(self, index: int, step: int | None = None) -> str:
         """A state's name, for messages."""
