@@ -76,6 +76,7 @@ class Game(MarkovGame, Intercepted):
     """`omega` as it was given, or None for the paper's."""
     _own_stages: dict[str, Stage]
     _own_keywords: dict[str, tuple[str, ...]]
+    hides_draws = True
 
     def __init__(
         self,
@@ -279,6 +280,15 @@ class Game(MarkovGame, Intercepted):
     def arguments(self, index: int) -> tuple[str, bool | None]:
         """The context, and whether it is breached."""
         return self.states[index]
+
+    def key_of(self, row: Mapping[Any, Any], label: Any) -> Any:
+        """A context, or with a column for it the pair (context, breached)."""
+        context, breached = row.get("context", super().key_of(row, label)), row.get("breached")
+        return (context, breached) if breached in (True, False) else context
+
+    def with_mixing(self) -> Self:
+        """Mixing means nothing against an offline adversary."""
+        return self.replace(mixed=True) if self.online else self
 
     def where(self, index: int, step: int | None = None) -> str:
         """A state's name, for messages."""

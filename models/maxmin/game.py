@@ -9,10 +9,10 @@ discount γ, the values solve Shapley's equation
 With a horizon of T steps, V at step k has V at step k + 1 on its right, and V at step T is 0.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from itertools import repeat
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -49,6 +49,8 @@ class MarkovGame(Displayed):
     """
     single_stage: BaseStage | None = None
     """The stage, if the game is only that, played once."""
+    hides_draws = False
+    """Whether the user may play a mixture in a stage that is not `mixed`."""
 
     def __init__(
         self,
@@ -151,6 +153,14 @@ class MarkovGame(Displayed):
     def arguments(self, index: int) -> tuple[Any, ...]:
         """What a user's function of the state is called with."""
         return (self.states[index],)
+
+    def key_of(self, row: Mapping[Any, Any], label: Any) -> Any:
+        """The key, for `indices`, of a row of a policy's DataFrame that has this label."""
+        return row.get("state", label)
+
+    def with_mixing(self) -> Self:
+        """The game that a mixture is a claim about."""
+        return self
 
     def where(self, index: int, step: int | None = None) -> str:
         """A state's name, for messages."""
