@@ -18,7 +18,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privgame.models.checks import Floats, frozen, labels, number, positive
+from privgame.models.checks import Floats, frozen, labels, number, positive, refuse_overrides
 from privgame.models.context import restrictions
 from privgame.models.context.restrictions import Constraint, OwnRows
 from privgame.models.context.settings import FURTHER, STAGE_KEYWORDS
@@ -90,6 +90,7 @@ class Stage(Intercepted, BaseStage):
     quality: Quality
     """σ: the sigmoid, or a `Curve` in its place."""
     size = PayoffSize(1.0, 1.0)
+    action_name = "release"
     _asked_power: float | str
 
     def __init__(
@@ -190,6 +191,9 @@ class Stage(Intercepted, BaseStage):
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), price=number("price", price))
         return twin
+
+    def refuse_overrides(self) -> None:
+        refuse_overrides(self, Stage)
 
     def at_prices(self, prices: Sequence[float]) -> Self:
         return self.at_price(*prices)

@@ -1,11 +1,12 @@
 """A stage that a user declared."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-from privgame.models.maxmin.form import Bilinear, StandardForm, Structure
+from privgame.models.checks import Floats
+from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.scaling import PayoffSize
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import counted
@@ -37,14 +38,9 @@ class DeclaredStage(BaseStage):
 
     def __repr__(self) -> str:
         form = self.form
-        counts = {
-            "user's variable": len(form.user),
-            "adversary's variable": len(form.adversary),
-            "curved term" if Structure.CURVED_TERMS in form.structure else "sigmoid": len(
-                form.terms
-            ),
-            **({"move": len(self.moves)} if self.moves else {}),
-        }
+        term = "curved term" if form.curved else "sigmoid"
+        counts = {"user's variable": len(form.user), "adversary's variable": len(form.adversary)}
+        counts |= {term: len(form.terms)} | ({"move": len(self.moves)} if self.moves else {})
         parts = ", ".join(counted(count, noun) for noun, count in counts.items())
         return f"<declared {'mixed' if self.mixed else 'maximin'} stage: {parts}>"
 
@@ -71,6 +67,12 @@ class DeclaredStage(BaseStage):
     def size(self) -> PayoffSize:  # type: ignore[override]
         """How far the players can move the payoff."""
         return PayoffSize.of(self.form, self.bilinear)
+
+    def beyond(self, accepted: Collection[str] = ()) -> str:
+        return "a declared stage"
+
+    def violation(self, action: Floats, /) -> str | None:
+        return self.form.user.violation(action)
 
     def at_prices(self, prices: Sequence[float]) -> Self:
         return replace(self, prices=tuple(prices))

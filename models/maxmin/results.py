@@ -68,6 +68,26 @@ class Claim:
         return () if self.release is None else (Draw(1.0, np.asarray(self.release)),)
 
 
+@dataclass(frozen=True, eq=False)
+class Sweep:
+    """One stage solved at many prices. Each array has the shape of `prices`."""
+
+    prices: Floats
+    """The prices, as given."""
+    values: Floats
+    """What the action found at each price earns."""
+    lower_bounds: Floats | None
+    """Each optimum is at least this. It is None if the solver gives no such bound."""
+    upper_bounds: Floats | None
+    """Each optimum is at most this. It is None if the solver gives no such bound."""
+    accuracies: Floats | None
+    """For a `Stage`, the accuracy of each release."""
+    leaks: Floats | None
+    """For a `Stage`, the chance that the attack on each release succeeds."""
+    solver: str
+    """The name of the solver."""
+
+
 def mean_release(draws: Mixture) -> Floats:
     """What the adversary faces, since it does not see the draw."""
     if len(draws) == 1:

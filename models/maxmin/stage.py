@@ -1,7 +1,7 @@
 """What every stage is, however it was built, and the answer to one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
@@ -26,6 +26,10 @@ class BaseStage(Displayed, ABC):
     """The names of all that goes beyond the paper's maximin game."""
     size: PayoffSize
     """How far the players can move the payoff."""
+    sensors: tuple[str, ...] = ()
+    """Short names that stand for both players' variables, if it has any."""
+    action_name = "action"
+    """What messages call the user's choice."""
 
     @property
     @abstractmethod
@@ -44,6 +48,17 @@ class BaseStage(Displayed, ABC):
         For the paper's stage it is 1, the range of the quality.
         """
         return self.size.scale(value)
+
+    def beyond(self, accepted: Collection[str] = ()) -> str | None:
+        """In words, what it has beyond the paper's maximin game and these settings."""
+        return " or ".join(each for each in self.extensions if each not in accepted) or None
+
+    def refuse_overrides(self) -> None:
+        """Raise an error if a subclass has changed the game in a way that no solver would see."""
+
+    @abstractmethod
+    def violation(self, action: Floats, /) -> str | None:
+        """The first bound or row that an action breaks."""
 
     @abstractmethod
     def at_prices(self, prices: Sequence[float]) -> Self:

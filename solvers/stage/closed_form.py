@@ -11,17 +11,16 @@ concave, and peaks at a knot or where σ(g) = (1 + √(1 − 4·C·slope/θ))/2.
 import math
 from bisect import bisect_right
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from privgame.models.checks import Floats, Integers
-from privgame.models.context.results import Sweep
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.results import Claim
-from privgame.models.maxmin.stage import BaseStage
+from privgame.models.maxmin.results import Claim, Sweep
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.solver import Solver, beyond_settings
+from privgame.solvers.stage.solver import ContextSolver
 
 
 class WaterFilling:
@@ -131,22 +130,18 @@ class WaterFilling:
 water_filling = per_stage(WaterFilling)
 
 
-class ClosedForm(Solver):
+class ClosedForm(ContextSolver):
     name = "closed-form"
     summary = "water-filling"
     accepts = "the paper's maximin game"
 
-    def declines(self, stage: BaseStage) -> str | None:
-        return beyond_settings(stage)
-
-    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
-        assert isinstance(stage, Stage)
+    def best(self, stage: Stage, deadline: Deadline) -> Claim:
         filling = water_filling(stage)
         accuracy, value = filling.best_at(max(stage.price, 0.0))
         return Claim(filling.release(accuracy), upper_bound=value + filling.rounding(stage.price))
 
-    def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
+    def sweep(self, stage: Any, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
         filling, charged = water_filling(stage), np.maximum(prices, 0.0)
         accuracies, leaks, values = filling.best(charged)
         bounds = values + filling.rounding(charged.max(initial=0.0))
-        return Sweep(prices, values, bounds, accuracies, leaks * (prices > 0), self.name)
+        return Sweep(prices, values, values, bounds, accuracies, leaks * (prices > 0), self.name)

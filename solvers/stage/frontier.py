@@ -6,16 +6,17 @@ is none, the chord is a piece of the frontier. After that every price is array w
 
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats
-from privgame.models.context.results import Sweep
+from privgame.models.context.settings import FURTHER
 from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.form import Structure
-from privgame.models.maxmin.results import Claim
+from privgame.models.maxmin.results import Claim, Sweep
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import MARGINS
 from privgame.solvers.deadline import Deadline
@@ -24,7 +25,7 @@ from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.relaxation import Relaxation, Route
-from privgame.solvers.stage.solver import Solver
+from privgame.solvers.stage.solver import ContextSolver, Solver
 
 _ROUNDING = 1e-14
 _FLATTEST = 1e-9
@@ -137,19 +138,17 @@ def least_leak(stage: Stage, deadline: Deadline) -> LeakCurve:
         return tracing.curve
 
 
-class Frontier(Solver):
+class Frontier(ContextSolver):
     name = "frontier"
     summary = "parametric LPs once, then every price as arrays"
     accepts = "the context game, maximin, without integer variables, release costs or fees"
+    settings = frozenset(each.name for each in FURTHER)
     takes = frozenset({Structure.OWN_CURVE})
 
     def declines(self, stage: BaseStage) -> str | None:
-        if not isinstance(stage, Stage):
-            return "it needs the one price of the context game, which a declared stage lacks"
-        return super().declines(stage)
+        return super().declines(stage) or Solver.declines(self, stage)
 
-    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
-        assert isinstance(stage, Stage)
+    def best(self, stage: Stage, deadline: Deadline) -> Claim:
         prices = np.array([max(stage.price, 0.0)])
         with _tracing(stage) as tracing:
             tracing.advance(deadline)
@@ -157,10 +156,10 @@ class Frontier(Solver):
             bound = tracing.bounds(prices, values)[0]
             return Claim(tracing.release(accuracies[0]), upper_bound=bound)
 
-    def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
+    def sweep(self, stage: Any, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
         charged = np.maximum(prices, 0.0)
         with _tracing(stage) as tracing:
             tracing.advance(deadline)
             accuracies, leaks, values = tracing.curve.best(charged)
             bounds = tracing.bounds(charged, values)
-        return Sweep(prices, values, bounds, accuracies, leaks * (prices > 0), self.name)
+        return Sweep(prices, values, values, bounds, accuracies, leaks * (prices > 0), self.name)

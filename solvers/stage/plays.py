@@ -33,6 +33,11 @@ class Problem(ABC):
     contested = True
     """Whether the adversary attacks at all, so that there is someone to hide a draw from."""
 
+    @property
+    def has_saddle_point(self) -> bool:
+        """The paper's stage counts as having none, whatever its threshold."""
+        return False
+
     @cached_property
     def payoff(self) -> Bilinear:
         """The bilinear part of the payoff, at the stage's prices."""

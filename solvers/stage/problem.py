@@ -31,6 +31,10 @@ class DeclaredProblem(Problem):
         self.prices = stage.prices
         self.payoff = stage.bilinear
 
+    @property
+    def has_saddle_point(self) -> bool:
+        return not (self.form.nonconcave or self.form.user.integer.any())
+
     def scale_near(self, action: Floats, attack: Floats) -> float:
         form, payoff, x, y = self.form, self.payoff, np.abs(action), np.abs(attack)
         curves = form.term_values(form.argument_values(action, attack))

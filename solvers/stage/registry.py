@@ -5,7 +5,6 @@ from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any
 
-from privgame.models.checks import refuse_overrides
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, no_such
 from privgame.models.maxmin.results import Claim
@@ -76,8 +75,7 @@ def choose(wanted: Any, stage: BaseStage, backend: str | None = None, prices: in
 
     `prices` says about how many prices it will be asked for, which `auto` weighs.
     """
-    if isinstance(stage, Stage):
-        refuse_overrides(stage, Stage)
+    stage.refuse_overrides()
     if isinstance(wanted, str) and wanted == "auto":
         return _fastest(stage, backend, prices)
     solver = find(wanted, backend)

@@ -3,15 +3,15 @@
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any, cast
 
 import numpy as np
 
 from privgame.models.checks import Floats, frozen
-from privgame.models.context.results import Sweep
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, PrivgameWarning, SolverError
 from privgame.models.maxmin.form import Structure
-from privgame.models.maxmin.results import Claim, Mixture, mean_release, status_of
+from privgame.models.maxmin.results import Claim, Mixture, Sweep, mean_release, status_of
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import Problem, problem_of
@@ -150,18 +150,41 @@ class Solver(ABC):
         )
         return None
 
-    def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
-        """A flat array of prices, one distinct price at a time. Array solvers do better."""
+    def sweep(self, stage: BaseStage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
+        """A stage that has one price, at each of a flat array. Array solvers do better."""
         distinct, places = np.unique(prices, return_inverse=True)
-        stages = [stage.at_price(price) for price in distinct.tolist()]
-        rows = []
-        for each in self.solve_many(stages, gap, deadline):
-            release = mean_release(each.draws)
-            leak = stage.leak_against(release, each.attack)
-            rows.append((each.value, each.bound, stage.accuracy(release), leak))
-        values, bounds, accuracies, leaks = np.array(rows, np.float64).reshape(-1, 4)[places].T
-        known = None if np.isnan(bounds).any() else bounds
-        return Sweep(prices, values, known, accuracies, leaks, self.name)
+        stages = [stage.at_prices([price]) for price in distinct.tolist()]
+        results = list(self.solve_many(stages, gap, deadline))
+
+        def column(name: str) -> Any:
+            figures = [getattr(each, name) for each in results]
+            return None if None in figures else np.array(figures)[places]
+
+        bounds = column("lower_bound"), column("upper_bound")
+        sums = (column("accuracy"), column("leak")) if stage.sensors else (None, None)
+        return Sweep(prices, column("value"), *bounds, *sums, self.name)
+
+
+class ContextSolver(Solver):
+    """A solver that reads a `Stage`'s own keywords, and is asked nothing about any other stage."""
+
+    settings: Collection[str] = ()
+    """Those that it takes beyond the paper's."""
+
+    def declines(self, stage: BaseStage) -> str | None:
+        return beyond_settings(stage, self.settings)
+
+    @abstractmethod
+    def best(self, stage: Stage, deadline: Deadline) -> Claim:
+        """The `answer` to a stage that it does not decline."""
+
+    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
+        return self.best(cast(Stage, stage), deadline)
+
+
+def context_stage(stage: BaseStage, accepted: Collection[str] = ()) -> Stage | None:
+    """The same stage, if it is the paper's with no further settings but these."""
+    return None if stage.beyond(accepted) else cast(Stage, stage)
 
 
 def absolute_gap(gap: float, scale: float) -> float:
@@ -184,7 +207,4 @@ def wanted_gap(problem: Problem, found: StageResult, gap: float, absolute: bool)
 
 def beyond_settings(stage: BaseStage, accepted: Collection[str] = ()) -> str | None:
     """For a solver that reads a stage's keywords: why it declines any that it does not list."""
-    used = [each for each in stage.extensions if each not in accepted]
-    if "declared" in used:
-        return "it does not take a declared stage"
-    return f"it does not take {' or '.join(used)}" if used else None
+    return (beyond := stage.beyond(accepted)) and f"it does not take {beyond}"

@@ -13,6 +13,7 @@ from privgame.formulations.maxmin.program import Program
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.limits import MAX_SUBSETS
+from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import BRANCHED_FOR, Backend
 from privgame.solvers.deadline import Deadline
@@ -23,17 +24,18 @@ from privgame.solvers.stage.problem import Problem, compiled, problem_of
 from privgame.solvers.stage.programs import LIBRARY_NAMES, ProgramSolver
 from privgame.solvers.stage.relaxation import Relaxation, scaling_of
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import beyond_settings
+from privgame.solvers.stage.solver import beyond_settings, context_stage
 
 # What the hand-written programs hold, and what else the vertices can.
 _BY_HAND = ("at_least", "at_most", "levels", "min_accuracy", "max_leak", "constraints", "quality")
-_BY_VERTICES = ("release_costs", "leak_weights", "attack_fees", "declared")
+_BY_VERTICES = ("release_costs", "leak_weights", "attack_fees")
 _MOST_PROBES = 12
 _HAIR = 1e-10
 
 
 class Subsets(ProgramSolver):
     removal = Removal.VERTICES
+    takes = ProgramSolver.takes - {Structure.MIXING}
 
     def __init__(self, library: str, backend: str = "highs", prune: bool = True) -> None:
         super().__init__(library, backend)
@@ -42,18 +44,19 @@ class Subsets(ProgramSolver):
         self.accepts = f"maximin games without attack costs, up to {MAX_SUBSETS:,} sets or vertices"
 
     def declines(self, stage: BaseStage) -> str | None:
-        if reason := beyond_settings(stage, _BY_HAND + _BY_VERTICES) or super().declines(stage):
+        if "attack_costs" in stage.extensions:
+            return beyond_settings(stage, _BY_HAND + _BY_VERTICES)
+        if reason := super().declines(stage):
             return reason
         advice = f"{self.library}-dual scales to this"
-        if not (isinstance(stage, Stage) and self._by_hand(stage)):
+        if (papers := self._by_hand(stage)) is None:
             listed = _has_few_vertices(stage)
             return None if listed else f"the adversary's set has too many vertices; {advice}"
-        excess = too_many_sets(stage, MAX_SUBSETS)
+        excess = too_many_sets(papers, MAX_SUBSETS)
         return excess and f"choosing {excess}; {advice}"
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
-        stage = problem.stage
-        if not (isinstance(stage, Stage) and self._by_hand(stage)):
+        if (stage := self._by_hand(problem.stage)) is None:
             return super().maximise(problem, gap, deadline)
         search = Search(problem, gap, deadline)
         with _by_hand(stage, self.library, self.backend) as built:
@@ -75,11 +78,13 @@ class Subsets(ProgramSolver):
                 bound = search.maximise(built)
             yield attacked, search, bound
 
-    def _by_hand(self, stage: Stage) -> bool:
+    def _by_hand(self, given: BaseStage) -> Stage | None:
         """Their variable is the signal, which cannot tell what a weightless sensor releases."""
-        if beyond_settings(stage, _BY_HAND) or (stage.constraints and not stage.weights.all()):
-            return False
-        return not (self.backend in BRANCHED_FOR and compiled(stage).form.user.integer.any())
+        stage = context_stage(given, _BY_HAND)
+        if stage is None or (stage.constraints and not stage.weights.all()):
+            return None
+        branched = self.backend in BRANCHED_FOR and compiled(stage).form.user.integer.any()
+        return None if branched else stage
 
     def _enumerate(self, stage: Stage, search: Search, built: Relaxation) -> float:
         solved, unsolved, bounded_at = -math.inf, stage.quality.at(1.0), -math.inf
