@@ -1,5 +1,4 @@
 from . import active, plots
-from .api.auditing import audit
 from .api.cohorts import Solutions, solve_many
 from .api.comparing import compare
 from .api.conforming import conform
@@ -56,7 +55,8 @@ from .validation.checks.learned import Learning
 from .validation.checks.proposition import Case, Proposition
 from .validation.checks.search import Verdict, Verification
 from .validation.checks.trials import Trial
-from .validation.papers.audit import Audited
+from .validation.papers.audit import audit
+from .validation.papers.claims import Audited
 from .validation.proof.findings import Proof
 from .validation.proof.guards import GuardProof, Rise
 

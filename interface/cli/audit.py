@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+import privgame
 from privgame.cli import output
 from privgame.cli.options import Json
 
@@ -17,28 +18,16 @@ def audit(
     as_json: Json = False,
 ) -> None:
     """Recompute the papers' claims. A claim that fails is a finding, so the exit status is 0."""
-    from privgame.validation.papers.audit import audited, chosen
-
-    claims, results = chosen(ids or []), []
     with output.progress("auditing") as advance:
-        for claim in claims:
-            results.append(audited(claim))
-            advance(len(results), len(claims))
+        results = privgame.audit(*ids or (), progress=advance)
     if as_json:
         output.print_json({"claims": [asdict(each) for each in results]})
         return
     for each in results:
         output.say(f"{each.id}: {each.verdict}")
-        for heading, text in (
-            ("claim", each.statement),
-            ("scope", each.scope),
-            ("evidence", each.evidence),
-        ):
-            output.say(
-                textwrap.fill(
-                    text, 96, initial_indent=f"  {heading:10}", subsequent_indent=" " * 12
-                )
-            )
+        texts = {"claim": each.statement, "scope": each.scope, "evidence": each.evidence}
+        for heading, text in texts.items():
+            output.say(textwrap.fill(f"  {heading:10}{text}", 96, subsequent_indent=" " * 12))
         output.say()
     holding = sum(each.verdict == "holds" for each in results)
     output.say(f"Claims that hold: {holding} of {len(results)}.")

@@ -14,8 +14,9 @@ from privgame.models.active.simulation import simulate
 from privgame.models.checks import Floats
 from privgame.solvers.active.exact import solve_exact
 from privgame.validation.papers.active_experiments import LIMITS, SKEWED
-from privgame.validation.papers.claims import PaperClaim, Ruling
+from privgame.validation.papers.claims import Claims, Ruling
 
+CLAIMS = Claims()
 _INSTANCE = "the paper's instance (21 points on [-3, 6], widths from seed 0)"
 _ROUNDING = 1e-9
 _EXACT_HORIZON = 4
@@ -27,6 +28,10 @@ def _optimum(limit: float) -> Result:
     return solve_exact(Problem(paper_model(), limit, horizon=_EXACT_HORIZON))
 
 
+@CLAIMS.check(
+    "active-limit",
+    "The adversary's confidence in the secret stays within the limit, constraint (3).",
+)
 def _stays_below_limit() -> Ruling:
     limit = LIMITS[0]
     summary = _optimum(limit).summary
@@ -42,6 +47,9 @@ def _stays_below_limit() -> Ruling:
     )
 
 
+@CLAIMS.check(
+    "active-monotone", "The adversary's confidence in the secret rises with every release."
+)
 def _confidence_only_rises() -> Ruling:
     model, limit = paper_model(), LIMITS[1]
     firsts = list(itertools.product(range(len(model.mechanisms)), range(model.observations)))
@@ -65,6 +73,10 @@ def _confidence_only_rises() -> Ruling:
     )
 
 
+@CLAIMS.check(
+    "active-randomising",
+    "Choosing the mechanism at random confuses the adversary, and so helps the user.",
+)
 def _randomising_helps() -> Ruling:
     """Searches the paper's own problem, in which chances enter Bayes' rule as in equation (4)."""
     model, steps = paper_model(), 5
@@ -103,6 +115,10 @@ def _best_mixed(problem: Problem, beliefs: Floats, mixtures: Floats, steps: int)
     return best
 
 
+@CLAIMS.check(
+    "active-beats-random",
+    "Policies that plan on the belief reveal more of the useful variable than random ones.",
+)
 def _planning_beats_random() -> Ruling:
     """The planned policy is the better of the exact short plan and the one-step rule."""
     model, lines, margins = paper_model(), [], []
@@ -125,27 +141,3 @@ def _planning_beats_random() -> Ruling:
         ),
         evidence=f"{'; '.join(lines)}. The least lead is {min(margins):.0f} standard errors.",
     )
-
-
-CLAIMS: tuple[PaperClaim, ...] = (
-    PaperClaim(
-        "active-limit",
-        "The adversary's confidence in the secret stays within the limit, constraint (3).",
-        _stays_below_limit,
-    ),
-    PaperClaim(
-        "active-monotone",
-        "The adversary's confidence in the secret rises with every release.",
-        _confidence_only_rises,
-    ),
-    PaperClaim(
-        "active-randomising",
-        "Choosing the mechanism at random confuses the adversary, and so helps the user.",
-        _randomising_helps,
-    ),
-    PaperClaim(
-        "active-beats-random",
-        "Policies that plan on the belief reveal more of the useful variable than random ones.",
-        _planning_beats_random,
-    ),
-)

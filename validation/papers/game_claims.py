@@ -14,9 +14,10 @@ from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.validation.checks.evaluating import evaluate
-from privgame.validation.papers.claims import PaperClaim, Ruling
+from privgame.validation.papers.claims import Claims, Ruling
 from privgame.validation.papers.stage_claims import MARGIN
 
+CLAIMS = Claims()
 _SOLVER = BUILT_IN["frontier"]
 _RANDOM_GAMES = 8
 
@@ -60,6 +61,7 @@ def _beside_optimum(game: Game, baseline: str) -> str:
     )
 
 
+@CLAIMS.check("breach-lowers-value", "A successful attack lowers the value: Ṽ(1) < Ṽ(0).")
 def _breach_lowers_value() -> Ruling:
     drops = [-np.diff(solve_reduced(game, _SOLVER)[0])[0] for game in _games()]
     safe, breached = solve_reduced(_four_places(carryover=0.5), _SOLVER)[0]
@@ -71,6 +73,7 @@ def _breach_lowers_value() -> Ruling:
     )
 
 
+@CLAIMS.check("beats-myopic", "Online, the proposed policy beats the myopic one (Fig. 4).")
 def _beats_myopic() -> Ruling:
     regrets = [_largest_regret(game, "myopic") for game in _games()]
     return Ruling(
@@ -81,6 +84,9 @@ def _beats_myopic() -> Ruling:
     )
 
 
+@CLAIMS.check(
+    "theorem-1", "Two values, averaged over contexts, give an optimal policy (Lemma 1, Theorem 1)."
+)
 def _theorem_1() -> Ruling:
     misses = []
     for game in _games():
@@ -97,6 +103,7 @@ def _theorem_1() -> Ruling:
     )
 
 
+@CLAIMS.check("theorem-2", "Algorithm 1 converges to those two values (Lemma 2, Theorem 2).")
 def _theorem_2() -> Ruling:
     game, decades = _four_places(), (100, 1_000, 10_000, 100_000)
     target, errors = solve_reduced(game, _SOLVER)[0], []
@@ -115,6 +122,7 @@ def _theorem_2() -> Ruling:
     )
 
 
+@CLAIMS.check("theorem-3", "Offline, the myopic policy is optimal (Theorem 3).")
 def _theorem_3() -> Ruling:
     regrets = [_largest_regret(game.replace(adversary="offline"), "myopic") for game in _games()]
     return Ruling(
@@ -123,24 +131,3 @@ def _theorem_3() -> Ruling:
         f"On {len(regrets)} games value iteration and the myopic policy agree to "
         f"{np.abs(regrets).max():.1e} in every context.",
     )
-
-
-CLAIMS = (
-    PaperClaim(
-        "breach-lowers-value",
-        "A successful attack lowers the value: Ṽ(1) < Ṽ(0).",
-        _breach_lowers_value,
-    ),
-    PaperClaim(
-        "beats-myopic", "Online, the proposed policy beats the myopic one (Fig. 4).", _beats_myopic
-    ),
-    PaperClaim(
-        "theorem-1",
-        "Two values, averaged over contexts, give an optimal policy (Lemma 1, Theorem 1).",
-        _theorem_1,
-    ),
-    PaperClaim(
-        "theorem-2", "Algorithm 1 converges to those two values (Lemma 2, Theorem 2).", _theorem_2
-    ),
-    PaperClaim("theorem-3", "Offline, the myopic policy is optimal (Theorem 3).", _theorem_3),
-)

@@ -18,8 +18,9 @@ from privgame.solvers.stage.relaxation import Relaxation
 from privgame.solvers.stage.replies import best_reply
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.subsets import attacked_sets
-from privgame.validation.papers.claims import PaperClaim, Ruling
+from privgame.validation.papers.claims import Claims, Ruling
 
+CLAIMS = Claims()
 GAP = 1e-9
 MARGIN = 1e-6  # A difference counts only if it is far above the gaps of the solves behind it.
 _THREE = (0.5, 0.3, 0.2)
@@ -55,6 +56,7 @@ def _payoff_against(stage: Stage, attack: Floats, release: Floats) -> float:
     return stage.outcome((Draw(1.0, release),), attack).payoff(stage.price)
 
 
+@CLAIMS.check("top-sensors", "The adversary takes the L sensors with the largest κx.")
 def _top_sensors() -> Ruling:
     from scipy.optimize import linprog
 
@@ -93,6 +95,7 @@ def printed_value(stage: Stage, with_clause: bool = True) -> float:
     return max(values)
 
 
+@CLAIMS.check("eq-21", "Program [21], as printed, has the value of the stage game [20].")
 def _equation_21() -> Ruling:
     wrong = []
     for stage in (Stage((0.5, 0.5), 1, 1), Stage((0.6, 0.4), 1, 1), Stage(_THREE, 1, 1)):
@@ -114,6 +117,7 @@ def _gain(stage: Stage) -> tuple[float, float, float]:
     return mixed - pure, pure, mixed
 
 
+@CLAIMS.check("pure-equilibrium", "The maximin release and its attack are an equilibrium.")
 def _pure_equilibrium() -> Ruling:
     example = Stage((0.6, 0.2, 0.2), 1, 1.8)
     gain, pure, mixed = _gain(example)
@@ -132,6 +136,7 @@ def _pure_equilibrium() -> Ruling:
     )
 
 
+@CLAIMS.check("unique-policy", "There is only one optimal pair of policies.")
 def _unique_policy() -> Ruling:
     stage = Stage((0.5, 0.5), "unlimited", 0.9)
     best = _solved(stage)
@@ -146,6 +151,7 @@ def _unique_policy() -> Ruling:
     )
 
 
+@CLAIMS.check("proposition-1", "One attack is a best answer to the optimal release at every price.")
 def _proposition_1() -> Ruling:
     concessions = []
     for shape, price in itertools.product(_random_stages(40, seed=3), np.geomspace(0.05, 8, 10)):
@@ -160,6 +166,7 @@ def _proposition_1() -> Ruling:
     )
 
 
+@CLAIMS.check("proposition-1-equilibrium", "One attack is an equilibrium strategy at every price.")
 def _proposition_1_equilibrium() -> Ruling:
     cheap, dear = Stage((0.4, 0.3, 0.3), 1, 0.3), Stage((0.4, 0.3, 0.3), 1, 2.5, mixed=True)
     low, high = BUILT_IN["highs"].solve(cheap.replace(mixed=True), GAP), _solved(dear)
@@ -176,6 +183,7 @@ def _proposition_1_equilibrium() -> Ruling:
     )
 
 
+@CLAIMS.check("above-threshold", "The optimal accuracy is 0 or above the threshold (Fig. 7).")
 def _above_threshold() -> Ruling:
     prices, lowest = np.linspace(0, 3, 601), 1.0
     grid = [(a, b, 40 - a - b) for a in range(1, 14) for b in range(a, (40 - a) // 2 + 1)]
@@ -194,6 +202,7 @@ def _above_threshold() -> Ruling:
     )
 
 
+@CLAIMS.check("power-monotone", "The value falls as the adversary's power grows.")
 def _power_monotone() -> Ruling:
     rises = []
     for stage in _random_stages(30, seed=4):
@@ -205,37 +214,3 @@ def _power_monotone() -> Ruling:
         f"In {len(rises)} steps of half a sensor on random games, the value changes by between "
         f"{min(rises):.3f} and {max(rises):.1e}.",
     )
-
-
-CLAIMS = (
-    PaperClaim(
-        "top-sensors", "The adversary takes the L sensors with the largest κx.", _top_sensors
-    ),
-    PaperClaim(
-        "eq-21", "Program [21], as printed, has the value of the stage game [20].", _equation_21
-    ),
-    PaperClaim(
-        "pure-equilibrium",
-        "The maximin release and its attack are an equilibrium.",
-        _pure_equilibrium,
-    ),
-    PaperClaim("unique-policy", "There is only one optimal pair of policies.", _unique_policy),
-    PaperClaim(
-        "proposition-1",
-        "One attack is a best answer to the optimal release at every price.",
-        _proposition_1,
-    ),
-    PaperClaim(
-        "proposition-1-equilibrium",
-        "One attack is an equilibrium strategy at every price.",
-        _proposition_1_equilibrium,
-    ),
-    PaperClaim(
-        "above-threshold",
-        "The optimal accuracy is 0 or above the threshold (Fig. 7).",
-        _above_threshold,
-    ),
-    PaperClaim(
-        "power-monotone", "The value falls as the adversary's power grows.", _power_monotone
-    ),
-)

@@ -29,6 +29,7 @@ def test_the_audit_through_the_command(cli, root):
     assert {name: each["verdict"] for name, each in claims.items()} == VERDICTS
     assert "0.012548" in claims["pure-equilibrium"]["evidence"]
     assert "0.2689" in claims["proposition-1-equilibrium"]["evidence"]
+    assert "0.858 on average" in claims["active-limit"]["evidence"]
     page = (root / "docs" / "audit.md").read_text()
     assert all(f"| `{name}` | {verdict} |" in page for name, verdict in VERDICTS.items())
 
