@@ -62,8 +62,12 @@ def no_such(noun: str, given: object, choices: Iterable[str]) -> InputError:
 
 @contextmanager
 def located(where: object) -> Iterator[None]:
-    """Begin the message of any InputError with the place that it is about."""
+    """Begin the message of any of our errors with where it arose, keeping its kind and cause.
+
+    A place that is costly to name may be given as a function.
+    """
     try:
         yield
-    except InputError as error:
-        raise type(error)(f"{where}: {error}") from error
+    except PrivgameError as error:
+        error.args = (f"{where() if callable(where) else where}: {error}",)
+        raise

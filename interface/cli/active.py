@@ -1,7 +1,7 @@
 """`privgame active`: solve a model, fit one to a table, or redraw the paper's results."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
@@ -20,7 +20,9 @@ Limit = Annotated[
     float,
     typer.Option(metavar="L", help="An episode ends once the belief in a secret reaches this."),
 ]
-Utility = Annotated[str, typer.Option(metavar="NAME", help="belief, or information (in nats).")]
+Utility = Annotated[
+    Literal["belief", "information"], typer.Option(help="What to maximise. Information is in nats.")
+]
 Method = Annotated[
     str, typer.Option(metavar="NAME", help="auto, exact, lp, fitted, a2c, lookahead or random.")
 ]
@@ -63,27 +65,19 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find a policy for a model, measure it, and bound the best possible."""
+    from privgame import active
     from privgame.cli import active_output
-    from privgame.models.active.problem import Problem
     from privgame.models.checks import number
-    from privgame.saved.active_model import load_model
-    from privgame.saved.active_policy import save_policy
-    from privgame.solvers.active import methods
 
     if destination:
         check_destination(destination, model)
-    problem = Problem(
-        load_model(model),
-        confidence_limit,
-        utility,  # type: ignore[arg-type]  # Problem checks it
-        horizon,
-        risk,
-        risk_per_secret,
+    problem = active.Problem(
+        active.load_model(model), confidence_limit, utility, horizon, risk, risk_per_secret
     )
     weights = None
     if probabilities is not None:
         weights = [number("Each probability", each) for each in probabilities.split(",")]
-    result = methods.solve(
+    result = active.solve(
         problem,
         method,
         episodes=episodes,
@@ -94,7 +88,7 @@ def solve(
         progress=output.progress,
     )
     if destination:
-        save_policy(result.policy, destination)
+        active.save_policy(result.policy, destination)
         output.note(f"wrote {destination}")
     if as_json:
         output.print_json(active_output.result_document(result))
@@ -139,19 +133,15 @@ def fit(
 
     The options from --confidence-limit on choose the policy that is replayed.
     """
+    from privgame import active
     from privgame.cli import active_output
-    from privgame.inputs import active_tables
     from privgame.models.active.beliefs import crosses
-    from privgame.models.active.problem import Problem
     from privgame.models.checks import number
-    from privgame.saved.active_model import save_model
-    from privgame.solvers.active import methods
-    from privgame.validation.checks.replay import replay
 
     if destination:
         check_destination(destination, table)
     number("The confidence limit", confidence_limit, 0, 1)
-    fitted = active_tables.fit(
+    fitted = active.fit(
         table,
         secret=secret,
         useful=useful,
@@ -169,20 +159,16 @@ def fit(
     elif crosses(fitted.model.prior.sum(axis=1), confidence_limit):
         output.note("the prior is already past --confidence-limit, so nothing is replayed")
     else:
-        problem = Problem(
-            fitted.model,
-            confidence_limit,
-            utility,  # type: ignore[arg-type]  # Problem checks it
-            horizon,
-            risk,
-            risk_per_secret,
+        problem = active.Problem(
+            fitted.model, confidence_limit, utility, horizon, risk, risk_per_secret
         )
-        result = methods.solve(
+        result = active.solve(
             problem, method, episodes=episodes, seed=seed, progress=output.progress
         )
-        replayed = result, replay(result.policy, fitted.held_out, episodes=episodes, seed=seed)
+        replay = active.replay(result.policy, fitted.held_out, episodes=episodes, seed=seed)
+        replayed = result, replay
     if destination:
-        save_model(fitted.model, destination)
+        active.save_model(fitted.model, destination)
         output.note(f"wrote {destination}")
     if as_json:
         output.print_json(active_output.fit_document(fitted.model, replayed))

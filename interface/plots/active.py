@@ -10,17 +10,8 @@ from matplotlib.ticker import MaxNLocator
 from privgame.models.active.live import LiveRelease
 from privgame.models.active.results import Result
 from privgame.models.errors import InputError
-from privgame.plots.style import (
-    BLUE,
-    GREEN,
-    GREY,
-    NARROW,
-    ORANGE,
-    PURPLE,
-    VERMILION,
-    new_axes,
-    plain,
-)
+from privgame.plots import style
+from privgame.plots.style import BLUE, GREEN, GREY, ORANGE, PURPLE, VERMILION, new_axes
 
 Curves = Mapping[str, Sequence[Result]]
 
@@ -32,13 +23,13 @@ def belief_path(episode: LiveRelease, ax: Axes | None = None) -> Axes:
     """Draw an episode so far: the adversary's confidence in each variable, against the limit."""
     if not isinstance(episode, LiveRelease):
         raise InputError(f"This plots a privgame.active.LiveRelease, not {type(episode).__name__}.")
-    ax = new_axes(ax, NARROW)
+    ax = new_axes(ax, style.NARROW)
     problem, beliefs = episode.policy.problem, episode.beliefs
     for name, labels, marginals, colour, marker in (
         ("useful", problem.model.useful, beliefs.sum(axis=1), BLUE, "o"),
         ("secret", problem.model.secrets, beliefs.sum(axis=2), VERMILION, "s"),
     ):
-        guess = plain(labels[marginals[-1].argmax()])
+        guess = style.plain(labels[marginals[-1].argmax()])
         ax.plot(
             marginals.max(axis=1),
             color=colour,

@@ -8,6 +8,7 @@ from privgame.inputs.documents import Listed, check_format, read_document, valid
 from privgame.inputs.paths import PathLike
 from privgame.models.active.model import Model
 from privgame.models.active.quantiser import Column, Quantiser
+from privgame.models.checks import numbers
 from privgame.models.errors import located
 from privgame.saved.writing import write_json
 
@@ -31,6 +32,10 @@ class _QuantiserFile(Schema):
     columns: Listed[_ColumnFile]
     centres: Listed[Listed[Number]]
 
+    def quantiser(self) -> Quantiser:
+        columns = (Column(c.name, tuple(c.knots), tuple(c.categories)) for c in self.columns)
+        return Quantiser(tuple(columns), numbers("a quantiser's centres", self.centres))
+
 
 class ModelFile(Schema):
     format: str = FORMAT
@@ -44,20 +49,13 @@ class ModelFile(Schema):
     quantisers: Listed[_QuantiserFile] = []
 
     def model(self) -> Model:
-        quantisers = [
-            Quantiser(
-                tuple(Column(c.name, tuple(c.knots), tuple(c.categories)) for c in each.columns),
-                each.centres,  # type: ignore[arg-type]
-            )
-            for each in self.quantisers
-        ]
         return Model(
             self.prior,
             self.likelihood,
             secrets=self.secrets,
             useful=self.useful,
             mechanisms=self.mechanisms,
-            quantisers=quantisers,
+            quantisers=[each.quantiser() for each in self.quantisers],
         )
 
 

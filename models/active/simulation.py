@@ -1,7 +1,7 @@
 """Many episodes at once. Finished ones are dropped, and equal histories share their arithmetic."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,8 +24,7 @@ _CELLS_AT_ONCE = 4_000_000
 Source = Callable[[Integers, Integers, int], Integers]
 
 
-@dataclass(frozen=True)
-class Episodes:
+class Episodes(NamedTuple):
     """How each episode ended. `secret` and `useful` are the truth."""
 
     secret: Integers

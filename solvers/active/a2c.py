@@ -8,7 +8,6 @@ and marginals.
 """
 
 from functools import partial
-from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,7 +20,9 @@ from privgame.models.active import network
 from privgame.models.active.beliefs import Array
 from privgame.models.active.network import ActorPolicy, Layers
 from privgame.models.active.problem import Problem, Utility
-from privgame.solvers.active.training import RESTART, Script, Training, World, new_layers, pick
+from privgame.models.progress import Progress
+from privgame.solvers.active import training
+from privgame.solvers.active.training import Script, State, World, new_layers, pick, rounds
 
 ITERATIONS = 24_000
 ENVIRONMENTS = 128
@@ -29,42 +30,31 @@ TRIES = 3
 _WIDTH = 48
 _ACTOR_RATE, _CRITIC_RATE = 3e-4, 2e-3
 _DISCOUNT = 0.999
-_ADAM = optax.scale_by_adam()
 
 
-class _State(NamedTuple):
-    networks: tuple[Layers, Layers]  # the actor and the critic
-    moments: optax.OptState
-    beliefs: Array
-    steps: Array
-
-
-class Learner(Training):
-    def __init__(self, problem: Problem, iterations: int, rng: np.random.Generator) -> None:
-        super().__init__(problem, iterations, rng)
-        widths = (network.feature_count(problem.model), _WIDTH, _WIDTH)
-        actor = new_layers(rng, *widths, len(problem.model.mechanisms))
-        networks = (actor, new_layers(rng, *widths, 1))
-        environments = self._world.start(ENVIRONMENTS)
-        self._state = _State(networks, _ADAM.init(networks), *environments)
-
-    def train(self, iterations: int) -> ActorPolicy:
-        shape = (len(self._problem.model.mechanisms), ENVIRONMENTS)
+def train(
+    problem: Problem, iterations: int, rng: np.random.Generator, progress: Progress
+) -> ActorPolicy:
+    world, shape = World.of(problem), (len(problem.model.mechanisms), ENVIRONMENTS)
+    widths = (network.feature_count(problem.model), _WIDTH, _WIDTH)
+    actor, critic = new_layers(rng, *widths, shape[0]), new_layers(rng, *widths, 1)
+    state = State.first((actor, critic), world, ENVIRONMENTS)
+    for decay, _ in rounds(iterations, progress):
         script = (
-            self._decay(iterations),
-            self._rng.random((iterations, 3, ENVIRONMENTS), dtype=np.float32),
-            self._rng.standard_normal((iterations, TRIES, *shape), dtype=np.float32),
-            self._rng.random((iterations, TRIES + 1, *shape), dtype=np.float32),
+            decay,
+            rng.random((len(decay), 3, ENVIRONMENTS), dtype=np.float32),
+            rng.standard_normal((len(decay), TRIES, *shape), dtype=np.float32),
+            rng.random((len(decay), TRIES + 1, *shape), dtype=np.float32),
         )
-        self._state = _train(self._state, script, self._world, self._problem.utility)
-        return ActorPolicy(self._problem, self._state.networks[0])
+        state = jax.block_until_ready(_train(state, script, world, problem.utility))
+    return ActorPolicy(problem, state.weights[0])
 
 
 @partial(jax.jit, static_argnames="utility")
-def _train(state: _State, script: Script, world: World, utility: Utility) -> _State:
-    def iterate(state: _State, line: Script) -> tuple[_State, None]:
+def _train(state: State, script: Script, world: World, utility: Utility) -> State:
+    def iterate(state: State, line: Script) -> tuple[State, None]:
         decay, (choice, luck, restart), normals, uniforms = line
-        actor, critic = state.networks
+        actor, critic = state.weights
         inputs = world.inputs(state.beliefs, state.steps)
         log_chances = draw_log_dirichlet(network.concentrations(actor, inputs), normals, uniforms)
         mechanisms = jax.vmap(pick)(jnp.exp(log_chances).T, choice)
@@ -84,15 +74,15 @@ def _train(state: _State, script: Script, world: World, utility: Utility) -> _St
             density = _log_dirichlet(log_chances, network.concentrations(networks[0], inputs))
             return (error**2 - density * jax.lax.stop_gradient(error)).mean()  # (8) and (9)
 
-        moves, moments = _ADAM.update(jax.grad(loss)(state.networks), state.moments)
+        moves, moments = training.ADAM.update(jax.grad(loss)(state.weights), state.moments)
         networks = (
             optax.tree.add_scale(actor, -decay * _ACTOR_RATE, moves[0]),
             optax.tree.add_scale(critic, -decay * _CRITIC_RATE, moves[1]),
         )
-        ended |= restart < RESTART
-        return _State(networks, moments, *world.restart(ended, beliefs, steps)), None
+        ended |= restart < training.RESTART
+        return State(networks, moments, *world.restart(ended, beliefs, steps)), None
 
-    final: _State = jax.lax.scan(iterate, state, script)[0]
+    final: State = jax.lax.scan(iterate, state, script)[0]
     return final
 
 

@@ -10,15 +10,15 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 import numpy as np
-import optax
 
 from privgame.models.active import beliefs as bayes
 from privgame.models.active import network
 from privgame.models.active.beliefs import Array
 from privgame.models.active.network import Layers, ValuePolicy
 from privgame.models.active.problem import Problem, Utility
-from privgame.models.checks import Floats
-from privgame.solvers.active.training import RESTART, Script, Training, World, new_layers
+from privgame.models.progress import Progress
+from privgame.solvers.active.risk import Pricing
+from privgame.solvers.active.training import ADAM, RESTART, Script, State, World, new_layers, rounds
 
 ITERATIONS = 9600
 _WIDTH = 48
@@ -27,38 +27,28 @@ _FIRST_RATE = 3e-3
 _EXPLORATION = 0.15
 # Values start high. From below, a route that pays only after hundreds of steps is seldom found.
 _OPTIMISM = 2.5
-_ADAM = optax.scale_by_adam()
 
 
-class _State(NamedTuple):
-    layers: Layers
-    moments: optax.OptState
-    beliefs: Array
-    steps: Array
-
-
-class Learner(Training):
-    """Trains in rounds, so that the prices of risk can be moved in between."""
-
-    def __init__(self, problem: Problem, iterations: int, rng: np.random.Generator) -> None:
-        super().__init__(problem, iterations, rng)
-        layers = new_layers(
-            rng, network.feature_count(problem.model), _WIDTH, _WIDTH, 1, bias=_OPTIMISM
-        )
-        environments = self._world.start(_ENVIRONMENTS)
-        self._state = _State(layers, _ADAM.init(layers), *environments)
-
-    def train(self, iterations: int, prices: Floats | None = None) -> ValuePolicy:
-        """Under a risk with no prices, the policy takes no step that could cross."""
-        problem = self._problem
-        strict = problem.may_stop and prices is None
-        if prices is None:
-            prices = np.zeros(len(problem.model.secrets))
-        rates = _FIRST_RATE * self._decay(iterations)
+def train(
+    problem: Problem,
+    iterations: int,
+    rng: np.random.Generator,
+    progress: Progress,
+    pricing: Pricing | None,
+) -> ValuePolicy:
+    """The prices of risk move between rounds. Under a risk with none, no step may cross."""
+    world, strict = World.of(problem), problem.may_stop and pricing is None
+    widths = (network.feature_count(problem.model), _WIDTH, _WIDTH, 1)
+    state = State.first(new_layers(rng, *widths, bias=_OPTIMISM), world, _ENVIRONMENTS)
+    for decay, done in rounds(iterations, progress):
+        prices = pricing.prices if pricing else np.zeros(len(problem.model.secrets))
         rules = _Rules(prices.astype(np.float32), problem.may_stop, strict)
-        luck = self._rng.random((iterations, 4, _ENVIRONMENTS), dtype=np.float32)
-        self._state = _train(self._state, (rates, luck), self._world, rules, problem.utility)
-        return ValuePolicy(problem, self._state.layers, prices, strict=strict)
+        luck = rng.random((len(decay), 4, _ENVIRONMENTS), dtype=np.float32)
+        state = _train(state, (_FIRST_RATE * decay, luck), world, rules, problem.utility)
+        policy = ValuePolicy(problem, state.weights, prices, strict=strict)
+        if pricing:
+            pricing.adjust(policy, done)
+    return policy
 
 
 class _Rules(NamedTuple):
@@ -68,8 +58,8 @@ class _Rules(NamedTuple):
 
 
 @partial(jax.jit, static_argnames="utility")
-def _train(state: _State, script: Script, world: World, rules: _Rules, utility: Utility) -> _State:
-    def iterate(state: _State, line: Script) -> tuple[_State, None]:
+def _train(state: State, script: Script, world: World, rules: _Rules, utility: Utility) -> State:
+    def iterate(state: State, line: Script) -> tuple[State, None]:
         rate, luck = line
         values = _action_values(state, world, rules, utility)
         now = network.score(bayes.useful_marginal(state.beliefs), utility)
@@ -79,16 +69,16 @@ def _train(state: _State, script: Script, world: World, rules: _Rules, utility: 
         def loss(layers: Layers) -> Array:
             return jnp.square(now + (1 - now) * network.share(layers, inputs) - target).mean()
 
-        steps, moments = _ADAM.update(jax.grad(loss)(state.layers), state.moments)
-        layers = jax.tree.map(lambda weights, step: weights - rate * step, state.layers, steps)
+        steps, moments = ADAM.update(jax.grad(loss)(state.weights), state.moments)
+        layers = jax.tree.map(lambda weights, step: weights - rate * step, state.weights, steps)
         stopping = rules.may_stop & (target <= now)
-        return _State(layers, moments, *_explore(state, values, stopping, world, luck)), None
+        return State(layers, moments, *_explore(state, values, stopping, world, luck)), None
 
-    final: _State = jax.lax.scan(iterate, state, script)[0]
+    final: State = jax.lax.scan(iterate, state, script)[0]
     return final
 
 
-def _action_values(state: _State, world: World, rules: _Rules, utility: Utility) -> Array:
+def _action_values(state: State, world: World, rules: _Rules, utility: Utility) -> Array:
     ahead = bayes.outlook(world.likelihood, state.beliefs)
     crossed = bayes.crosses(ahead.secret, world.limit)
     joint = (
@@ -98,7 +88,7 @@ def _action_values(state: _State, world: World, rules: _Rules, utility: Utility)
     after = (joint / jnp.maximum(ahead.chance, 1e-30)).reshape(*world.prior.shape, -1)
     steps = jnp.broadcast_to(state.steps[:, None, None] + 1, crossed.shape)
     inputs = network.features(after, world.limit, network.urgency(world.horizon, steps.ravel()))
-    shares = network.share(state.layers, inputs).reshape(crossed.shape)
+    shares = network.share(state.weights, inputs).reshape(crossed.shape)
     shares *= network.discount(world.horizon) * (~crossed & (steps < world.horizon))
     costs = network.penalties(ahead, crossed, rules.prices)
     values = network.action_values(world.likelihood, state.beliefs, ahead, shares, costs, utility)
@@ -106,7 +96,7 @@ def _action_values(state: _State, world: World, rules: _Rules, utility: Utility)
 
 
 def _explore(
-    state: _State, values: Array, stopping: Array, world: World, luck: Array
+    state: State, values: Array, stopping: Array, world: World, luck: Array
 ) -> tuple[Array, Array]:
     """Move each environment on, mostly by the best mechanism, and sometimes past a stop."""
     stray, which, seen, restart = luck

@@ -1,7 +1,6 @@
 """One entry to the six methods of active release."""
 
 import importlib.util
-import itertools
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -12,8 +11,8 @@ from privgame.models.active.model import generator
 from privgame.models.active.policy import LookaheadPolicy, Policy, RandomPolicy
 from privgame.models.active.problem import Problem
 from privgame.models.active.results import Result
-from privgame.models.active.simulation import DEFAULT_EPISODES, episode_count, sample
-from privgame.models.checks import one_of, whole
+from privgame.models.active.simulation import DEFAULT_EPISODES, Episodes, episode_count, sample
+from privgame.models.checks import Floats, one_of, whole
 from privgame.models.errors import (
     DeclinedError,
     InputError,
@@ -26,7 +25,6 @@ from privgame.solvers.active import exact, risk
 
 METHODS = ("auto", "exact", "lp", "fitted", "a2c", "lookahead", "random")
 _WITH_RISK = ("exact", "lp", "fitted")
-_ROUNDS = 30
 _MOST_ITERATIONS = 1_000_000
 _MOST_LEARNER_CELLS = 200_000
 
@@ -82,14 +80,23 @@ def solve(
         return exact.solve_exact(problem)
     if method == "lp":
         return exact.solve_lp(problem, backend or "highs")
-    if (
-        method == "fitted"
-        and problem.may_stop
-        and problem.budgets.limits.min() >= risk.SMALLEST_RISK
-    ):
-        return _fit_within_risk(problem, iterations, episodes, rng, progress)
     if method in ("fitted", "a2c"):
-        policy = _learn(problem, method, iterations, rng, progress)
+        _check_learnable(problem)
+        from privgame.solvers.active import a2c, fitted
+
+        priced = problem.may_stop and problem.budgets.limits.min() >= risk.SMALLEST_RISK
+        pricing = risk.Pricing(problem, episodes, rng) if priced else None
+        with progress("training") as report:
+            if method == "a2c":
+                policy = a2c.train(problem, iterations or a2c.ITERATIONS, rng, report)
+            else:
+                iterations = iterations or fitted.ITERATIONS
+                policy = learned = fitted.train(problem, iterations, rng, report, pricing)
+        if pricing:
+            with progress("pricing the risk") as report:
+                tuned = pricing.tune(learned, report)
+            with progress("confirming the risk") as report:
+                return _measured(method, *pricing.confirm(tuned, report))
     elif method == "lookahead":
         policy = LookaheadPolicy(problem)
     else:
@@ -98,16 +105,9 @@ def solve(
             problem, uniform if probabilities is None else np.asarray(probabilities)
         )
     with progress("episodes") as report:
-        summary = sample(policy, episodes, rng, report).summary(problem)
-    return Result(
-        method,
-        policy,
-        summary,
-        exact.upper_bound(problem),
-        # What remains here under a risk is a policy that takes no step that could cross.
-        risk_bound=None if problem.risk is None else 0.0,
-        risk_per_secret_bound=None if problem.risk_per_secret is None else 0.0,
-    )
+        played = sample(policy, episodes, rng, report)
+    # What remains here under a risk is a policy that takes no step that could cross.
+    return _measured(method, policy, played, np.zeros_like(problem.budgets.limits))
 
 
 def can_learn() -> bool:
@@ -149,61 +149,15 @@ def _check_learnable(problem: Problem) -> None:
         )
 
 
-def _rounds(iterations: int) -> list[int]:
-    """Rounds of equal length, rounded up, so that a learner is compiled once."""
-    count = max(min(_ROUNDS, iterations), iterations // 2000)
-    return [-(-iterations // count)] * count
-
-
-def _learn(
-    problem: Problem,
-    method: str,
-    iterations: int | None,
-    rng: np.random.Generator,
-    progress: Phases,
-) -> Policy:
-    _check_learnable(problem)
-    from privgame.solvers.active import a2c, fitted
-
-    module = fitted if method == "fitted" else a2c
-    rounds = _rounds(iterations or module.ITERATIONS)
-    learner = module.Learner(problem, sum(rounds), rng)
-    with progress("training") as report:
-        for length, done in zip(rounds, itertools.accumulate(rounds), strict=True):
-            policy: Policy = learner.train(length)
-            report(done, sum(rounds))
-    return policy
-
-
-def _fit_within_risk(
-    problem: Problem,
-    iterations: int | None,
-    episodes: int,
-    rng: np.random.Generator,
-    progress: Phases,
-) -> Result:
-    _check_learnable(problem)
-    from privgame.solvers.active import fitted
-
-    rounds = _rounds(iterations or fitted.ITERATIONS)
-    learner = fitted.Learner(problem, sum(rounds), rng)
-    pricing = risk.Pricing(problem, episodes, rng)
-    with progress("training") as report:
-        for length, done in zip(rounds, itertools.accumulate(rounds), strict=True):
-            policy = learner.train(length, pricing.prices)
-            pricing.adjust(policy, done / sum(rounds))
-            report(done, sum(rounds))
-    with progress("pricing the risk") as report:
-        policy = pricing.tune(policy, report)
-    with progress("confirming the risk") as report:
-        confirmed = pricing.confirm(policy, report)
-    overall = problem.risk is not None  # which is the first constraint
-    per_secret = confirmed.bounds[int(overall) :]
+def _measured(method: str, policy: Policy, played: Episodes, risks: Floats) -> Result:
+    """`risks` has a bound for each of the problem's budgets, of which the overall one is first."""
+    problem = policy.problem
+    overall = problem.risk is not None
     return Result(
-        "fitted",
-        confirmed.policy,
-        confirmed.episodes.summary(problem),
+        method,
+        policy,
+        played.summary(problem),
         exact.upper_bound(problem),
-        risk_bound=float(confirmed.bounds[0]) if overall else None,
-        risk_per_secret_bound=float(per_secret.max()) if len(per_secret) else None,
+        risk_bound=float(risks[0]) if overall else None,
+        risk_per_secret_bound=max(risks[int(overall) :].tolist(), default=None),
     )

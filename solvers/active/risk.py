@@ -8,7 +8,8 @@ which scales the risk by the same factor. So the test is never repeated until it
 
 import math
 import warnings
-from dataclasses import dataclass, fields, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import betaincinv, ndtri
@@ -34,8 +35,7 @@ _EFFORT_IN_TRAINING, _EFFORT_IN_TUNING = 1 / 40, 1 / 6
 _COSTLY = 0.75
 
 
-@dataclass(frozen=True)
-class Confirmed:
+class Confirmed(NamedTuple):
     policy: ValuePolicy
     episodes: Episodes
     bounds: Floats  # one for each constraint
@@ -103,10 +103,9 @@ class Pricing:
                 stacklevel=2,
             )
         idle = sample(replace(policy, participation=0), abstaining, self._rng)
-        names = (each.name for each in fields(Episodes))
         return Confirmed(
             replace(policy, participation=participation),
-            Episodes(*(np.append(getattr(played, name), getattr(idle, name)) for name in names)),
+            Episodes(*map(np.append, played, idle)),
             np.minimum(bounds * participation, self._budgets),
         )
 

@@ -4,17 +4,22 @@ Random numbers are drawn beforehand by NumPy, which on a CPU is faster, and comp
 """
 
 import itertools
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
+import optax
 
 from privgame.models.active import network
 from privgame.models.active.beliefs import Array
 from privgame.models.active.problem import Problem
+from privgame.models.progress import Progress
 
 # Without restarts, the few very long episodes would come to fill every environment.
 RESTART = 0.02
+ADAM = optax.scale_by_adam()
+_ROUNDS = 30
 _LAST_RATE = 0.01  # as a share of the first
 _TIE = 1e-6  # A belief that equals the limit must cross in single precision too.
 _SMALLEST_BELIEF = 1e-12  # Single precision must not lose the truth for good.
@@ -42,9 +47,6 @@ class World(NamedTuple):
         urgency = network.urgency(self.horizon, steps)
         return network.features(beliefs.transpose(1, 2, 0), self.limit, urgency)
 
-    def start(self, count: int) -> tuple[Array, Array]:
-        return jnp.tile(self.prior, (count, 1, 1)), jnp.zeros(count, dtype=jnp.float32)
-
     def release(self, belief: Array, mechanism: Array, luck: Array) -> Array:
         """One environment's next belief. Drawing z from the belief's own forecast is the same as
         drawing a truth at the start, and z from that."""
@@ -57,18 +59,32 @@ class World(NamedTuple):
         return jnp.where(ended[:, None, None], self.prior, beliefs), jnp.where(ended, 0, steps)
 
 
-class Training:
-    """A run of a known length, done in rounds."""
+class State(NamedTuple):
+    """The weights being trained, Adam's moments, and where each environment stands."""
 
-    def __init__(self, problem: Problem, iterations: int, rng: np.random.Generator) -> None:
-        self._problem, self._world, self._rng = problem, World.of(problem), rng
-        self._done, self._total = 0, iterations
+    weights: Any
+    moments: optax.OptState
+    beliefs: Array
+    steps: Array
 
-    def _decay(self, iterations: int) -> Array:
-        """The learning rates of the next round, as shares of the first: a cosine."""
-        angles = np.pi * (self._done + np.arange(iterations, dtype=np.float32)) / self._total
-        self._done += iterations
-        return _LAST_RATE + (1 - _LAST_RATE) * (1 + np.cos(angles)) / 2
+    @classmethod
+    def first(cls, weights: Any, world: World, environments: int) -> "State":
+        beliefs = jnp.tile(world.prior, (environments, 1, 1))
+        return cls(weights, ADAM.init(weights), beliefs, jnp.zeros(environments, jnp.float32))
+
+
+def rounds(iterations: int, progress: Progress) -> Iterator[tuple[Array, float]]:
+    """Each round's learning rates, as shares of the first, and the share of the work then done.
+
+    The rates follow a cosine. Rounds are of equal length, rounded up, so that one compiles for all.
+    """
+    count = max(min(_ROUNDS, iterations), iterations // 2000)
+    length = -(-iterations // count)
+    total = count * length
+    for start in range(0, total, length):
+        angles = np.pi * (start + np.arange(length, dtype=np.float32)) / total
+        yield _LAST_RATE + (1 - _LAST_RATE) * (1 + np.cos(angles)) / 2, (start + length) / total
+        progress(start + length, total)
 
 
 def pick(weights: Array, luck: Array) -> Array:

@@ -6,10 +6,9 @@ import sys
 import pytest
 
 import privgame as pg
+from privgame import InputError, PrivgameWarning
 from privgame.cli import active as commands
 from privgame.models.active.policy import RandomPolicy
-from privgame.models.errors import MissingDependencyError, PrivgameWarning
-from privgame.plots.style import save_figure
 
 TABLE = "who,doing,x\n" + "".join(f"p{i % 2},a{i % 3},{i % 3 + i % 5 / 4}\n" for i in range(90))
 FIT = ("active", "fit", "t.csv", "--secret", "who", "--useful", "doing", "--mechanism")
@@ -95,7 +94,7 @@ def test_the_commands_have_the_defaults_of_the_library(command, functions):
 def test_without_the_extra_learners_say_how_to_get_it(no_jax):
     problem = pg.active.Problem(pg.active.paper_model(), 0.65)
     for needs_it in (lambda: pg.active.solve(problem, "a2c"), lambda: pg.active.ReleaseEnv):
-        with pytest.raises(MissingDependencyError, match=r"privgame\[rl\]"):
+        with pytest.raises(InputError, match=r"privgame\[rl\]"):
             needs_it()
     with pytest.warns(PrivgameWarning, match="Using the method 'lookahead'"):
         assert pg.active.solve(problem, episodes=10).method == "lookahead"
@@ -131,7 +130,7 @@ def test_belief_path_draws_both_confidences_and_the_limit(data, tmp_path):
     assert useful == pytest.approx([0.5, 0.2 / 0.355])
     assert secret == pytest.approx([0.5, 0.29 / 0.355])
     assert limit == [0.8, 0.8]
-    save_figure(ax.figure, tmp_path / "path.png")  # which fails if a label is read as mathematics
+    ax.figure.savefig(tmp_path / "path.png")  # which fails if a label is read as mathematics
 
 
 def test_every_public_name_exists():

@@ -6,8 +6,8 @@ from importlib import resources
 
 import pytest
 
+from privgame import InputError
 from privgame.cli.lessons import lessons
-from privgame.models.errors import MissingDependencyError
 
 pytest.importorskip("marimo")
 nbformat = pytest.importorskip("nbformat")
@@ -89,7 +89,7 @@ def test_bad_requests_are_named(cli, tmp_path):
 
 def test_without_marimo_the_extra_is_named(monkeypatch):
     monkeypatch.setitem(sys.modules, "marimo", None)
-    with pytest.raises(MissingDependencyError, match="teach"):
+    with pytest.raises(InputError, match="teach"):
         lessons()
 
 

@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from privgame import InputError
 from privgame.active import LiveRelease, Problem, fit, load_model, replay, save_model
 from privgame.inputs import active_tables
 from privgame.models.active.policy import LookaheadPolicy, RandomPolicy
-from privgame.models.errors import InputError
 
 ROLES = {"secret": "who", "useful": "doing", "mechanisms": {"m": ["x"]}}
 

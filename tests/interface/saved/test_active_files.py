@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
+from privgame import InputError
 from privgame.active import load_model, load_policy, save_model, save_policy, simulate
-from privgame.models.errors import InputError
 
 # Each kind's chances at the prior of the tiny model, as they were when its file was saved.
 KINDS = {

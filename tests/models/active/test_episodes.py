@@ -3,9 +3,9 @@ import json
 import numpy as np
 import pytest
 
+from privgame import InputError, PrivgameWarning
 from privgame.active import LiveRelease, Model, Problem, load_model, simulate, solve
 from privgame.models.active.policy import RandomPolicy
-from privgame.models.errors import InputError, PrivgameWarning
 
 # Observations tell of the useful variable and nothing of the secret, so no episode crosses.
 HARMLESS = Model(np.full((2, 2), 0.25), [[[[0.99, 0.01], [0.01, 0.99]]] * 2])

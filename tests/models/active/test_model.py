@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from privgame import InputError, PrivgameWarning
 from privgame.active import Model, Problem, load_model, paper_model
 from privgame.models.active import beliefs as bayes
-from privgame.models.errors import InputError, PrivgameWarning
 
 COIN = [[[[0.5, 0.5]], [[0.9, 0.1]]]]
 

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from privgame import InputError
 from privgame.active import Problem, ReleaseEnv, load_model, paper_model, solve
-from privgame.models.errors import InputError
 
 
 @pytest.mark.filterwarnings("error")

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 from scipy.optimize import linprog
 from scipy.stats import entropy
 
+from privgame import InputError, SolverError
 from privgame.active import Model, Problem, load_model, paper_model, solve
 from privgame.formulations.active import occupancy
 from privgame.models.active import graph
-from privgame.models.errors import DeclinedError, InputError, SolverError
 from privgame.solvers.active import induction
 from privgame.solvers.backends.pyomo import PyomoBackend
 from privgame.solvers.backends.run import Run, Stop
@@ -158,7 +158,7 @@ def test_no_answer_from_the_back_end_is_a_solver_error(monkeypatch):
 @pytest.mark.parametrize("method", ["exact", "lp"])
 def test_a_large_graph_is_refused_before_it_is_built(method, monkeypatch):
     monkeypatch.delattr(graph, "build")
-    with pytest.raises(DeclinedError, match=r"horizon of at most 4.*'fitted'"):
+    with pytest.raises(InputError, match=r"horizon of at most 4.*'fitted'"):
         solve(Problem(paper_model(), 0.8), method)
 
 
@@ -180,7 +180,7 @@ def test_bad_options_are_explained(method, options, message):
 
 @pytest.mark.parametrize("method", ["a2c", "lookahead", "random"])
 def test_a_method_that_cannot_keep_a_risk_says_so(method):
-    with pytest.raises(DeclinedError, match="cannot keep a risk"):
+    with pytest.raises(InputError, match="cannot keep a risk"):
         solve(Problem(TINY, 0.8, risk=0.1), method)
 
 

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from privgame import PrivgameWarning
 from privgame.active import Model, Problem, load_model, paper_model, solve
-from privgame.models.errors import PrivgameWarning
 from privgame.solvers.active import a2c, risk
 from privgame.solvers.active.evaluation import evaluate_exactly
 
