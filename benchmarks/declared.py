@@ -18,7 +18,7 @@ from context_game import PRICES, ROUNDS, SIZES, weights_of
 from timing import duration, median_time, print_table, ratio, timed, verdict
 
 import privgame as pg
-from privgame.solvers.backends.scip import YieldingScip
+from privgame.solvers.backends.pyomo import YieldingScip
 
 WEIGHTS = [0.4, 0.35, 0.25]
 HIDDEN_GAP, HIDDEN_GAMES = 1e-6, 10

@@ -5,20 +5,17 @@ Nothing that is built for a stage depends on its prices, so it is kept for the n
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Iterator
-from contextlib import AbstractContextManager, contextmanager
-from typing import Concatenate, ParamSpec, Protocol, TypeVar
+from collections.abc import Callable, Hashable
+from contextlib import AbstractContextManager
+from typing import Concatenate, ParamSpec, TypeVar
+
+from privgame.models.maxmin.stage import BaseStage
 
 _KEPT = 32
 _LOCK = threading.RLock()
 
 
-class Keyed(Protocol):
-    @property
-    def key(self) -> Hashable: ...
-
-
-Subject = TypeVar("Subject", bound=Keyed)
+Subject = TypeVar("Subject", bound=BaseStage)
 Options = ParamSpec("Options")
 Built = TypeVar("Built")
 
@@ -35,7 +32,10 @@ def exclusively() -> AbstractContextManager[object]:
 def per_stage(
     build: Callable[Concatenate[Subject, Options], Built],
 ) -> Callable[Concatenate[Subject, Options], Built]:
-    """Keep what `build(stage, *options)` returns, which must never change afterwards."""
+    """Keep what `build(stage, *options)` returns, for the same stage at any prices.
+
+    If that changes as it is used, use it only while holding `exclusively`.
+    """
     kept: OrderedDict[Hashable, Built] = OrderedDict()
 
     def lookup(stage: Subject, /, *options: Options.args, **named: Options.kwargs) -> Built:
@@ -50,17 +50,3 @@ def per_stage(
             return built
 
     return lookup
-
-
-def lent_per_stage(
-    build: Callable[Concatenate[Subject, Options], Built],
-) -> Callable[Concatenate[Subject, Options], AbstractContextManager[Built]]:
-    """Keep something that changes as it is used. A `with` block is the only way to reach it."""
-    lookup = per_stage(build)
-
-    @contextmanager
-    def lent(stage: Subject, /, *options: Options.args, **named: Options.kwargs) -> Iterator[Built]:
-        with _LOCK:
-            yield lookup(stage, *options, **named)
-
-    return lent

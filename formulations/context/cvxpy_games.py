@@ -12,7 +12,7 @@ import numpy as np
 
 from privgame.formulations.context.forms import LINES, Form, budget, point_of
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.program import Box, Program
+from privgame.formulations.maxmin.linear import Box, Program
 from privgame.models.checks import Floats
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage

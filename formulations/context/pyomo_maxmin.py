@@ -6,9 +6,6 @@ The user's restrictions come from the standard form as named rows, and so does t
 stage that the paper's programs cannot hold.
 """
 
-from dataclasses import replace
-
-import numpy as np
 import pyomo.environ as pyo
 
 from privgame.formulations.context.pyomo_quality import sigmoid_parameters
@@ -18,7 +15,6 @@ from privgame.formulations.maxmin.pyomo_players import Players
 from privgame.models.checks import Floats
 from privgame.models.context.compiler import Compiled
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.sparse import Sparse
 
 # What the compiler adds for the restrictions.
 _MEANINGS = {
@@ -109,13 +105,7 @@ def _with_releases(stage: Stage, title: str, name: str) -> tuple[Model, Componen
 
 def _restrict(model: Model, compiled: Compiled) -> None:
     """A cap on the leak must hold for every attack. Through its dual, it is the user's alone."""
-    linear = replace(
-        compiled.form,
-        terms=(),
-        arguments=Sparse.of((0, len(compiled.form.user))),
-        offsets=np.empty(0),
-    )
-    compact = readable_compact(linear, [0.0], attacked=False)
+    compact = readable_compact(compiled.form.without_terms(), [0.0], attacked=False)
     columns = add_compact(model, compact, list(model.x.values()), _MEANINGS)
     # `declare` needs bounds. No unit of power is worth more than the most that it can buy.
     costs = compact.form.adversary.matrix

@@ -8,7 +8,7 @@ import pyomo.environ as pyo
 from privgame.formulations.context.forms import LINES, point_of
 from privgame.formulations.context.pyomo_restrictions import with_own_rows
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.program import Box, Program
+from privgame.formulations.maxmin.linear import Box, Program
 from privgame.formulations.maxmin.pyomo_model import Expression, Model
 from privgame.models.checks import Floats
 from privgame.models.context.compiler import Compiled

@@ -9,6 +9,7 @@ the user's own maximum. Or, as the minimum is at a vertex v of Y, it is the larg
 at most p·v for every v: the general form of the paper's attacked sets.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -26,9 +27,9 @@ class Minimum(NamedTuple):
     rows: Integers
     vertices: Floats | None = None
 
-    def floors(self, constants: Floats) -> Floats:
-        """The lower bounds of `rows`, for the part d of the costs."""
-        return -constants if self.vertices is None else -(self.vertices @ constants)
+    def set_costs(self, program: LinearProgram, d: Floats) -> None:
+        """The part d of the costs is in the lower bounds of `rows`."""
+        program.rows.lower[self.rows] = 0.0 - (d if self.vertices is None else self.vertices @ d)
 
     def attack(self, duals: Floats) -> Floats:
         """The minimising attack, times the weight that the program gives the minimum."""
@@ -37,53 +38,38 @@ class Minimum(NamedTuple):
 
 
 def by_duality(
-    program: LinearProgram, label: str, attacks: Polytope, x: Integers, xy: Sparse, d: Floats
+    program: LinearProgram, label: str, attacks: Polytope, x: Integers, xy: Sparse
 ) -> Minimum:
     """`attacks` starts at 0, and `x` is the user's columns."""
-    least = program.columns.add(lambda: [label], 1, -np.inf, np.inf)
-    total = program.rows.add(lambda: [f"{label}_by_duality"], 1, 0.0, 0.0)
-    covers = program.rows.add(
-        lambda: (f"{label}_cover[{name}]" for name in attacks.names), len(attacks), -d, np.inf
-    )
+    least = program.columns.add([label], -np.inf, np.inf)
+    total = program.rows.add([f"{label}_by_duality"], 0.0, 0.0)
+    covers = program.rows.add(attacks.names, 0.0, np.inf, label + "_cover[{}]")
+    excesses = program.columns.add(attacks.names, 0.0, np.inf, label + "_u[{}]")
     program.put(total, least, 1.0)
     program.put_matrix(covers, x, xy.T)
-
-    excesses = program.columns.add(
-        lambda: (f"{label}_u[{name}]" for name in attacks.names), len(attacks), 0.0, np.inf
-    )
     program.put(covers, excesses, 1.0)
     program.put(total, excesses, attacks.upper)
 
     # An upper side has a multiplier of 0 or more, a lower side one of 0 or less, an equation any.
     equal = attacks.row_lower == attacks.row_upper
-    for sides, chosen, lower, upper, tag in (
-        (attacks.row_upper, ~equal, 0.0, np.inf, "t"),
-        (attacks.row_lower, ~equal, -np.inf, 0.0, "s"),
-        (attacks.row_upper, equal, -np.inf, np.inf, "e"),
+    for sides, chosen, lower, upper, pattern in (
+        (attacks.row_upper, ~equal, 0.0, np.inf, "_t[{}]"),
+        (attacks.row_lower, ~equal, -np.inf, 0.0, "_s[{}]"),
+        (attacks.row_upper, equal, -np.inf, np.inf, "_e[{}]"),
     ):
-        if len(rows := np.flatnonzero(chosen & np.isfinite(sides))):
-            names = [f"{label}_{tag}[{attacks.row_names[row]}]" for row in rows]
-            places = np.full(len(sides), -1)
-            places[rows] = program.columns.add(names.copy, len(rows), lower, upper)
-            matrix = attacks.matrix
-            kept = places[matrix.rows] >= 0
-            program.put(
-                covers[matrix.columns[kept]], places[matrix.rows[kept]], matrix.values[kept]
-            )
-            program.put(total, places[rows], sides[rows])
+        if (rows := chosen & np.isfinite(sides)).any():
+            names = list(compress(attacks.row_names, rows))
+            multipliers = program.columns.add(names, lower, upper, label + pattern)
+            program.put_matrix(covers, multipliers, attacks.matrix.take(rows).T)
+            program.put(total, multipliers, sides[rows])
     return Minimum(least, covers)
 
 
 def by_vertices(
-    program: LinearProgram, label: str, vertices: Floats, x: Integers, xy: Sparse, d: Floats
+    program: LinearProgram, label: str, vertices: Floats, x: Integers, xy: Sparse
 ) -> Minimum:
-    least = program.columns.add(lambda: [label], 1, -np.inf, np.inf)
-    rows = program.rows.add(
-        lambda: (f"{label}_at_vertex[{place + 1}]" for place in range(len(vertices))),
-        len(vertices),
-        -(vertices @ d),
-        np.inf,
-    )
+    least = program.columns.add([label], -np.inf, np.inf)
+    rows = program.rows.add(range(len(vertices)), 0.0, np.inf)
     program.put(rows, least, -1.0)
     program.put_matrix(rows, x, Sparse.from_dense(vertices @ xy.dense().T))
     return Minimum(least, rows, vertices)

@@ -9,14 +9,14 @@ of the bilinear term stays out of the matrix, so that the context game's price i
 """
 
 import enum
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 import numpy as np
 
 from privgame.formulations.maxmin import adversary
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.linear import LibraryModel, LinearProgram
-from privgame.formulations.maxmin.program import Box, Program
+from privgame.formulations.maxmin.linear import Box, LibraryModel, LinearProgram, Program
 from privgame.models.checks import Floats
 from privgame.models.limits import MAX_SUBSETS
 from privgame.models.maxmin.certificate import Multipliers
@@ -25,6 +25,7 @@ from privgame.models.maxmin.scaling import Scaling
 
 # A bilinear term under this share of the attack's own terms no longer sets the scale.
 _SLIGHT = 1e-6
+Held = TypeVar("Held", bound=LibraryModel)
 
 
 class Removal(enum.Enum):
@@ -36,11 +37,13 @@ class Removal(enum.Enum):
     """The user's best reply to one attack, which mixed equilibria are built from."""
 
 
-class Compact:
+class Compact(Program):
     """The program's data, and the translation of its numbers to and from the form's.
 
     With `branching`, integer variables are relaxed, and their bounds are set for each solve.
     """
+
+    _held: LibraryModel | None = None
 
     def __init__(
         self,
@@ -52,85 +55,72 @@ class Compact:
         branching: bool = False,
     ) -> None:
         self.form, self.scaling, self.lines, self.branching = form, scaling, lines, branching
-        self.linear = linear = LinearProgram()
-        user = scaling.user.polytope
-        self.x = linear.columns.add(lambda: user.names, len(user), user.lower, user.upper)
-        self._rows = linear.rows.add(
-            lambda: user.row_names, len(user.row_names), user.row_lower, user.row_upper
+        self.linear = linear = LinearProgram(scaling.user.polytope, relaxed=branching)
+        self.x, self.unit, self.integer = (
+            linear.costed,
+            scaling.payoff_unit,
+            linear.integers.size > 0,
         )
-        linear.put_matrix(self._rows, self.x, user.matrix)
         self._add_pieces()
         self._robust = [self._add_robust(each) for each in form.robust_rows]
-        self.worst = None if removal is Removal.FIXED_ATTACK else self._add_worst(prices, removal)
 
-        parts = (form.base, *form.priced)
-        shifts = self.worst is None or scaling.adversary.origin.any()
-        self._x_costed = bool(shifts or any(each.x.any() for each in parts))
-        self._integers = np.flatnonzero(user.integer & branching)
-        linear.integers = np.flatnonzero(user.integer & (not branching))
-        linear.ranged = np.concatenate([self.pieces, self._integers])
-        worst = self.x[:0] if self.worst is None else self.worst.least
-        linear.costed = np.concatenate([self.pieces, self.x[: len(user) * self._x_costed], worst])
-        attack_costed = (
+        # Numbers that are 0 at every price are not handed to the library again and again.
+        parts, fixed = (form.base, *form.priced), removal is Removal.FIXED_ATTACK
+        self._x_costed = fixed or scaling.adversary.origin.any() or any(p.x.any() for p in parts)
+        self._y_costed = not fixed and (
             scaling.natural or scaling.user.origin.any() or any(p.y.any() for p in parts)
         )
-        if self.worst is not None and attack_costed:
-            linear.floored = self.worst.rows
+        self._integers = np.flatnonzero(scaling.user.polytope.integer & branching)
+        linear.ranged = np.append(self.pieces, self._integers)
+        linear.costed = np.append(self.pieces, self.x) if self._x_costed else self.pieces
+        self.worst = None if fixed else self._add_worst(prices, removal)
+        linear.costs = np.zeros(len(linear.columns.lower))
 
-        self.costs = np.zeros(len(linear.costed))
-        self.floors = np.zeros(len(linear.floored))
-        self.lower, self.upper = (
-            linear.columns.lower[linear.ranged],
-            linear.columns.upper[linear.ranged],
-        )
         self._loaded: list[Envelope | None] = [None] * len(form.terms)
         self._starts = [0.0] * len(form.terms)
-        self._attack, self._constant, self._size = scaling.adversary.origin, 0.0, 0.0
+
+    def hold(self, library: Callable[[LinearProgram], Held]) -> Held:
+        """Write the program in one of the libraries, which each `relax` then brings up to date."""
+        self._held = held = library(self.linear)
+        self.model = held.model
+        return held
 
     def pose(self, prices: Sequence[float], payoff: Bilinear, attack: Floats | None) -> bool:
-        scaling = self.scaling
+        scaling, linear = self.scaling, self.linear
         self._attack = scaling.adversary.origin if attack is None else attack
         self._constant = payoff.constant
-        if self._x_costed or len(self.floors):
+        if self._x_costed or self._y_costed:
             constant, costs = payoff.against(self._attack)
             self._constant = constant + float(costs @ scaling.user.origin)
-            if self._x_costed:
-                self.costs[len(self.pieces) :][: len(costs)] = (
-                    costs * scaling.user.units / scaling.payoff_unit
-                )
+            linear.costs[self.x] = costs * scaling.user.units / self.unit
+        self.offset = self._constant
         if self.worst is None:
             return True
         direction, largest = self._direction(prices)
-        self._size = self._norm * largest
-        if len(self.floors):
-            y_costs = self._y_costs(payoff)
-            if self._slight_at is not None or self._is_slight(self._size, y_costs):
-                if self._slight_at != tuple(prices):
-                    return False
-                self._size = self._slight_size
-            self.floors = self.worst.floors(y_costs / (self._size or 1.0))
-        self.costs[-1] = self._size / scaling.payoff_unit
-        return direction == self._built_direction
+        self._size, share = self._size_and_share(largest, payoff)
+        linear.costs[self.worst.least] = self._size / self.unit
+        if self._y_costed:
+            self.worst.set_costs(linear, self._y_costs(payoff) / (self._size or 1.0))
+        return (direction, share) == self._in_matrix
 
     def relax(self, envelopes: Sequence[Envelope], box: Box | None) -> None:
         for term, envelope in enumerate(envelopes):
             if envelope is not self._loaded[term]:
                 self._load(term, envelope)
         if box is not None:
-            origin, first = self.scaling.user.origin[self._integers], len(self.pieces)
-            self.lower[first:], self.upper[first:] = box[0] - origin, box[1] - origin
+            columns, whole = self.linear.columns, self._integers
+            columns.lower[whole], columns.upper[whole] = box - self.scaling.user.origin[whole]
+        self.offset = self._constant + sum(self._starts)
+        if self._held:
+            self._held.load(*self.linear.changing())
 
-    def point(self, values: Floats) -> Floats:
-        return self.scaling.user.unscaled(values[: len(self.x)])
-
-    @property
-    def offset(self) -> float:
-        """What the payoff has beyond the program's objective."""
-        return self._constant + sum(self._starts)
+    def point(self) -> Floats:
+        assert self._held
+        return self.scaling.user.unscaled(self._held.values()[: len(self.x)])
 
     def multipliers(self, duals: Floats, feasible: bool) -> Multipliers:
         scaling, attack = self.scaling, self._attack if feasible else None
-        duals = duals * scaling.payoff_unit
+        duals = duals * self.unit
         if feasible and self.worst is not None and self._size:
             attack = scaling.adversary.unscaled(self.worst.attack(duals) / self._size)
         robust = []
@@ -138,95 +128,72 @@ class Compact:
             weight = max(-float(duals[row]), 0.0)
             taken = scaling.adversary.unscaled(minimum.attack(duals) / (weight or np.inf))
             robust.append((weight / size, taken))
-        slopes = -duals[self.argument_rows] / scaling.argument_units
-        return Multipliers(
-            attack, slopes, duals[self._rows] / scaling.user.row_units, tuple(robust)
-        )
-
-    def _add_pieces(self) -> None:
-        form, linear, scaling, lines = self.form, self.linear, self.scaling, self.lines
-        names = [each.name for each in form.terms]
-        # Arguments are counted from their values at the origin, unless people will read them.
-        self._zeros = (
-            [0.0] * len(names) if scaling.natural else form.arguments_at(scaling.user.origin)
-        )
-        sides = -form.offsets if scaling.natural else 0.0
-        self.pieces = linear.columns.add(
-            lambda: (
-                f"argument[{name}]" if lines == 1 else f"piece[{name},{line}]"
-                for name in names
-                for line in range(lines)
-            ),
-            len(names) * lines,
-            0.0,
-            0.0,
-        )
-        self.argument_rows = linear.rows.add(
-            lambda: (f"argument_of[{name}]" for name in names), len(names), sides, sides
-        )
-        arguments = form.arguments.scaled(1 / scaling.argument_units, scaling.user.units)
-        linear.put_matrix(self.argument_rows, self.x, arguments)
-        linear.put(np.repeat(self.argument_rows, lines), self.pieces, -1.0)
+        slopes = -duals[self._argument_rows] / scaling.argument_units
+        rows = duals[: len(scaling.user.row_units)] / scaling.user.row_units
+        return Multipliers(attack, slopes, rows, tuple(robust))
 
     def argument(self, term: int) -> tuple[float, float]:
         """A curve's argument is the first of these, plus the second times the sum of its pieces."""
         return self._zeros[term], float(self.scaling.argument_units[term])
 
+    def _add_pieces(self) -> None:
+        form, linear, scaling = self.form, self.linear, self.scaling
+        self._zeros = form.arguments_at(scaling.user.origin)
+        self.pieces = linear.columns.add(range(len(form.terms) * self.lines), 0.0, 0.0)
+        self._argument_rows = linear.rows.add(range(len(form.terms)), 0.0, 0.0)
+        arguments = form.arguments.scaled(1 / scaling.argument_units, scaling.user.units)
+        linear.put_matrix(self._argument_rows, self.x, arguments)
+        linear.put(np.repeat(self._argument_rows, self.lines), self.pieces, -1.0)
+
     def _load(self, term: int, envelope: Envelope) -> None:
         (zero, unit), weight = self.argument(term), self.form.terms[term].weight
-        first, start = term * self.lines, (envelope.low - zero) / unit
-        unused = [0.0] * (self.lines - len(envelope.slopes))
-        factor = weight * unit / self.scaling.payoff_unit
-        self.costs[first : first + self.lines] = [factor * m for m in envelope.slopes] + unused
-        self.upper[first : first + self.lines] = [each / unit for each in envelope.widths] + unused
-        self.lower[first] = start
-        self.upper[first] += start
-        self._starts[term] = weight * (
-            envelope.at(envelope.low) - envelope.slopes[0] * start * unit
+        first, start = len(self.x) + term * self.lines, (envelope.low - zero) / unit
+        pieces, unused = (
+            slice(first, first + self.lines),
+            [0.0] * (self.lines - len(envelope.slopes)),
         )
-        self._loaded[term] = envelope
+        columns, factor = self.linear.columns, weight * unit / self.unit
+        self.linear.costs[pieces] = [factor * slope for slope in envelope.slopes] + unused
+        columns.upper[pieces] = [width / unit for width in envelope.widths] + unused
+        columns.lower[first] = start
+        columns.upper[first] += start
+        at_zero = envelope.at(envelope.low) - envelope.slopes[0] * start * unit
+        self._starts[term], self._loaded[term] = weight * at_zero, envelope
 
     def _add_robust(self, row: RobustRow) -> tuple[adversary.Minimum, int, float]:
         linear, scaling = self.linear, self.scaling
         xy, size = scaling.products(row.slack)
         size = 1.0 if scaling.natural or size < 1e-30 else size
-        minimum = adversary.by_duality(
-            linear,
-            f"{row.name}_worst",
-            scaling.adversary.polytope,
-            self.x,
-            xy.with_values(xy.values / size),
-            self._y_costs(row.slack) / size,
-        )
+        attacks, xy = scaling.adversary.polytope, xy.with_values(xy.values / size)
+        minimum = adversary.by_duality(linear, f"{row.name}_worst", attacks, self.x, xy)
+        minimum.set_costs(linear, self._y_costs(row.slack) / size)
         constant, costs = row.slack.against(scaling.adversary.origin)
         floor = -(constant + float(costs @ scaling.user.origin)) / size
-        place = linear.rows.add(lambda: [row.name], 1, floor, np.inf)
+        place = linear.rows.add([row.name], floor, np.inf)
         linear.put(place, minimum.least, 1.0)
         linear.put(place, self.x, costs * scaling.user.units / size)
         return minimum, int(place[0]), size
 
     def _add_worst(self, prices: Sequence[float], removal: Removal) -> adversary.Minimum:
-        form, scaling = self.form, self.scaling
+        form, linear, attacks = self.form, self.linear, self.scaling.adversary.polytope
         parts = (form.base, *form.priced)
         self._products = [place for place, each in enumerate(parts) if len(each.xy)]
-        self._built_direction, largest = self._direction(prices)
+        direction, largest = self._direction(prices)
         sources = [parts[place] for place in self._products] or [form.base]
-        xy, self._norm = scaling.products(Bilinear.total(sources, self._built_direction or [1.0]))
-        y_costs = self._y_costs(form.at(prices))
-        self._slight_at: tuple[float, ...] | None = None
-        share = 1 / (self._norm or 1.0)
-        if scaling.natural or self._is_slight(self._norm * largest, y_costs):
-            self._slight_at = tuple(prices)
-            self._slight_size = 1.0 if scaling.natural else float(np.abs(y_costs).max())
-            share = largest / self._slight_size
-        xy = xy.with_values(xy.values * share)
+        xy, self._norm = self.scaling.products(Bilinear.total(sources, direction or [1.0]))
+        share = self._size_and_share(largest, form.at(prices))[1]
+        self._in_matrix, xy = (direction, share), xy.with_values(xy.values * share)
         xy = xy.merged() if len(sources) > 1 else xy
-        attacks, unset = scaling.adversary.polytope, np.zeros(len(y_costs))
         if removal is Removal.DUALITY:
-            return adversary.by_duality(self.linear, "worst", attacks, self.x, xy, unset)
-        vertices = attacks.vertices(MAX_SUBSETS)
-        assert vertices is not None  # A solver that enumerates them has counted them.
-        return adversary.by_vertices(self.linear, "worst", vertices, self.x, xy, unset)
+            worst = adversary.by_duality(linear, "worst", attacks, self.x, xy)
+        else:
+            vertices = attacks.vertices(MAX_SUBSETS)
+            assert vertices is not None  # A solver that enumerates them has counted them.
+            worst = adversary.by_vertices(linear, "worst", vertices, self.x, xy)
+        linear.costed = np.append(linear.costed, worst.least)
+        if self._y_costed:
+            linear.floored = worst.rows
+        return worst
 
     def _direction(self, prices: Sequence[float]) -> tuple[list[float], float]:
         """The factors of the parts that have products, over the largest of them; and that one."""
@@ -234,37 +201,22 @@ class Compact:
         largest = max(map(abs, factors), default=0.0)
         return [each / largest if largest else 1.0 for each in factors], largest
 
+    def _size_and_share(self, largest: float, payoff: Bilinear) -> tuple[float, float]:
+        """The size s, and the factor with which the products then stand in the matrix."""
+        if self.scaling.natural:
+            return 1.0, largest
+        own = float(np.abs(self._y_costs(payoff)).max(initial=0.0)) if self._y_costed else 0.0
+        if self._norm * largest < _SLIGHT * own:
+            return own, largest / own
+        return self._norm * largest, 1 / (self._norm or 1.0)
+
     def _y_costs(self, part: Bilinear) -> Floats:
         return part.y_coefficients(self.scaling.user.origin) * self.scaling.adversary.units
 
-    @staticmethod
-    def _is_slight(size: float, y_costs: Floats) -> bool:
-        return size < _SLIGHT * float(np.abs(y_costs).max(initial=0.0))
+    costs = property(lambda self: self.linear.changing()[0])
+    floors = property(lambda self: self.linear.changing()[3])
 
 
-class CompactProgram(Program):
-    """The compact program, held by one of the libraries."""
-
-    def __init__(self, compact: Compact, held: LibraryModel) -> None:
-        self._compact, self._held, self.model = compact, held, held.model
-        self.lines, self.unit = compact.lines, compact.scaling.payoff_unit
-        self.integer, self.branching = bool(len(compact.linear.integers)), compact.branching
-
-    def pose(self, prices: Sequence[float], payoff: Bilinear, attack: Floats | None) -> bool:
-        fits = self._compact.pose(prices, payoff, attack)
-        if fits and len(self._compact.floors):
-            self._held.set_floors(self._compact.floors)
-        return fits
-
-    def relax(self, envelopes: Sequence[Envelope], box: Box | None) -> None:
-        compact = self._compact
-        compact.relax(envelopes, box)
-        self._held.set_costs(compact.costs)
-        self._held.set_ranges(compact.lower, compact.upper)
-        self.offset = compact.offset
-
-    def point(self) -> Floats:
-        return self._compact.point(self._held.values())
-
-    def multipliers(self, duals: Floats, feasible: bool) -> Multipliers:
-        return self._compact.multipliers(duals, feasible)
+def CompactProgram(compact: Compact, held: LibraryModel) -> Compact:
+    compact.hold(lambda _: held)
+    return compact

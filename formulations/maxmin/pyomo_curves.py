@@ -5,10 +5,11 @@ Each is inverted, as log q − log(1 − q) ≤ u, on which SCIP is much faster.
 """
 
 import math
+from typing import cast
 
 import pyomo.environ as pyo
 
-from privgame.formulations.maxmin.compact import Compact, CompactProgram
+from privgame.formulations.maxmin.compact import Compact
 from privgame.formulations.maxmin.pyomo_model import PyomoModel
 from privgame.models.maxmin.curves import Sigmoid
 
@@ -16,15 +17,15 @@ MARGIN = 1e-8
 _LEAST_ODDS = math.log(MARGIN / (1 - MARGIN))
 
 
-def with_sigmoids(compact: Compact) -> CompactProgram:
+def with_sigmoids(compact: Compact) -> Compact:
     """`compact` has one line for each curve. Flat envelopes then leave the arguments free."""
-    form, held = compact.form, PyomoModel(compact.linear)
+    form, held = compact.form, compact.hold(PyomoModel)
     model, terms = held.model, range(len(form.terms))
     model.quality = pyo.Var(terms, bounds=(MARGIN, 1 - MARGIN))
     model.negligible = pyo.Var(terms, domain=pyo.Binary, dense=False)
     model.sigmoids = pyo.ConstraintList()
-    for at, (_, weight, curve) in enumerate(form.terms):
-        assert isinstance(curve, Sigmoid)  # A solver declines a curve that is code.
+    for at, (_, weight, function) in enumerate(form.terms):
+        curve = cast(Sigmoid, function)  # The solver declines any other.
         (zero, unit), quality = compact.argument(at), model.quality[at]
         argument = zero + unit * held.columns[compact.pieces[at]]
         odds = curve.steepness * (argument - curve.inflection)
@@ -32,9 +33,9 @@ def with_sigmoids(compact: Compact) -> CompactProgram:
             model.sigmoids.add(quality <= MARGIN + 1 - model.negligible[at])
             odds += short * model.negligible[at]
         model.sigmoids.add(pyo.log(quality) - pyo.log(1 - quality) <= odds)
-        model.payoff.expr += weight / compact.scaling.payoff_unit * quality
+        model.payoff.expr += weight / compact.unit * quality
     attacks = compact.scaling.adversary.polytope
     if compact.worst is not None and attacks.holds(attacks.lower):
         # Rows imply this, but only within a tolerance, which a high price would multiply.
         held.columns[compact.worst.least[0]].setub(0)
-    return CompactProgram(compact, held)
+    return compact

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 from typing import Any, Protocol
 
 import numpy as np
@@ -33,10 +34,10 @@ class PyomoModel:
     def __init__(self, program: LinearProgram) -> None:
         model: Model = pyo.ConcreteModel("compact")
         self.model = model
-        self._costs = self._parameters("cost", len(program.costed))
-        self._lower = self._parameters("lower", len(program.ranged))
-        self._upper = self._parameters("upper", len(program.ranged))
-        self._floors = self._parameters("floor", len(program.floored))
+        sizes = np.cumsum([len(each) for each in program.changing()]).tolist()
+        model.number = pyo.Param(range(sizes[-1]), initialize=0.0, mutable=True, within=pyo.Any)
+        self._numbers, self._loaded = list(model.number.values()), np.zeros(sizes[-1])
+        costs, least, most, moving = (self._numbers[a:b] for a, b in pairwise([0, *sizes]))
 
         lower, upper = as_bounds(program.columns.lower), as_bounds(program.columns.upper)
         for column in program.ranged:
@@ -47,7 +48,7 @@ class PyomoModel:
             columns[column].domain = pyo.Integers
 
         floors, ceilings = as_bounds(program.rows.lower), as_bounds(program.rows.upper)
-        for at, floor in zip(program.floored, self._floors, strict=True):
+        for at, floor in zip(program.floored, moving, strict=True):
             floors[at] = floor
         bodies = program.matrix.by_row()
 
@@ -60,38 +61,23 @@ class PyomoModel:
         # As rows, since Pyomo takes several times as long to update a variable's bounds.
         @model.Constraint(range(len(program.ranged)))
         def span(_: Model, i: int) -> Expression:
-            return self._lower[i], columns[program.ranged[i]], self._upper[i]
+            return least[i], columns[program.ranged[i]], most[i]
 
-        self._stored: dict[int, Floats] = {}
-        costed = zip(program.costed.tolist(), self._costs, strict=True)
+        costed = zip(program.costed.tolist(), costs, strict=True)
         objective = weighted_sum(columns, list(costed) or [(0, 0.0)])
         model.payoff = pyo.Objective(expr=objective, sense=pyo.maximize)
         # A variable that is in no row is never given to the back end.
         self._idle = np.clip(0.0, program.columns.lower, program.columns.upper)
 
-    def set_costs(self, costs: Floats) -> None:
-        self._store(self._costs, costs)
-
-    def set_ranges(self, lower: Floats, upper: Floats) -> None:
-        self._store(self._lower, lower)
-        self._store(self._upper, upper)
-
-    def set_floors(self, floors: Floats) -> None:
-        self._store(self._floors, floors)
+    def load(self, *changing: Floats) -> None:
+        numbers = np.concatenate(changing)
+        for at in np.flatnonzero(numbers != self._loaded).tolist():
+            self._numbers[at].set_value(numbers.item(at))
+        self._loaded = numbers
 
     def values(self) -> Floats:
         values = np.array([each.value for each in self.columns], dtype=np.float64)
         return np.where(np.isnan(values), self._idle, values)
-
-    def _store(self, parameters: list[Component], values: Floats) -> None:
-        for at in np.flatnonzero(values != self._stored.get(id(parameters), 0.0)).tolist():
-            parameters[at].set_value(float(values[at]))
-        self._stored[id(parameters)] = values.copy()
-
-    def _parameters(self, name: str, count: int) -> list[Component]:
-        parameter = pyo.Param(range(count), initialize=0.0, mutable=True, within=pyo.Any)
-        self.model.add_component(name, parameter)
-        return list(parameter.values())
 
 
 def as_bound(number: float) -> Expression:

@@ -9,7 +9,6 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
-from privgame.models.maxmin.profile import falls_to
 from privgame.models.maxmin.terms.function import Univariate
 from privgame.models.maxmin.terms.sigmoid import Sigmoid
 
@@ -87,8 +86,11 @@ class Curve(Univariate):
         return np.asarray(np.vectorize(self.peak, otypes=[float])(slopes))
 
     def peak(self, slope: float) -> float:
-        """`where_slope_is` for one slope."""
-        return falls_to(self, slope, float(self.inflection), 1.0)
+        """`where_slope_is` for one slope, by bisection."""
+        low, high, least = float(self.inflection), 1.0, 1e-30 * (1 - self.inflection)
+        while high - low > least and low < (middle := (low + high) / 2) < high:
+            low, high = (middle, high) if self.slope_at(middle) > slope else (low, middle)
+        return high
 
 
 Quality = Sigmoid | Curve

@@ -12,7 +12,7 @@ import enum
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple, Self
 
@@ -141,6 +141,11 @@ class StandardForm:
         """The bilinear part of the payoff at these prices."""
         return Bilinear.total((self.base, *self.priced), (1.0, *prices)) if prices else self.base
 
+    def without_terms(self) -> Self:
+        """The same sets and bilinear part."""
+        none = Sparse.of((0, len(self.user)))
+        return replace(self, terms=(), arguments=none, offsets=none.values)
+
     def argument_values(self, point: Floats, attack: Floats | None = None) -> Floats:
         """Every argument. One that rounding has taken out of its domain is put back."""
         values = self.arguments @ point + self.offsets
@@ -174,19 +179,6 @@ class StandardForm:
             for function, _, weights, places in self.groups:
                 slopes[places] = weights * np.array(function.gradient(*arguments[places]))
         return slopes
-
-    def hessian(self, arguments: Floats) -> Sparse:
-        """Of the terms' sum, in the arguments. Its entries are always at the same places."""
-        rows, columns, values = [np.empty(0, np.intp)], [np.empty(0, np.intp)], [np.empty(0)]
-        with np.errstate(divide="ignore", over="ignore"):
-            for function, _, weights, places in self.groups:
-                second = function.hessian(*arguments[places])
-                for i, j in itertools.product(range(len(places)), repeat=2):
-                    rows.append(places[i])
-                    columns.append(places[j])
-                    values.append(weights * second[i][j])
-        shape = (len(arguments), len(arguments))
-        return Sparse(shape, np.concatenate(rows), np.concatenate(columns), np.concatenate(values))
 
     @cached_property
     def places(self) -> tuple[range, ...]:

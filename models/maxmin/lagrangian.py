@@ -13,7 +13,6 @@ from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers
 from privgame.models.maxmin.curves import Quality
 from privgame.models.maxmin.form import Bilinear, Range, StandardForm
-from privgame.models.maxmin.profile import most_above_line
 
 _ROUNDING = 2e-15
 
@@ -29,20 +28,12 @@ def sigmoids(form: StandardForm) -> Sequence[SigmoidTerm]:
     return cast(Sequence[SigmoidTerm], form.terms)
 
 
-class Lagrangian(NamedTuple):
-    """The bound is `rest` and, for each curve, the maximum of w·σ(u) − λ·u on its range."""
-
-    rest: float
-    gains: Floats
-    """What each of the user's variables earns, once everything is priced."""
-
-
 def lagrangian(
     form: StandardForm, payoff: Bilinear, given: Multipliers, lower: Floats, upper: Floats
-) -> Lagrangian:
-    """For points within these bounds.
+) -> tuple[float, Floats]:
+    """The bound without `most_of_curves`, and what each variable earns once everything is priced.
 
-    The attacks must be feasible, and each row's multiplier must be for a side that it has.
+    It is for points within these bounds. The attacks must be feasible, and the rows `usable`.
     """
     user, parts = form.user, (given.slopes * form.offsets).tolist()
     gains = form.arguments.left(given.slopes)
@@ -60,14 +51,15 @@ def lagrangian(
         parts.append(weight * constant)
         gains += weight * against
     parts += np.maximum(gains * lower, gains * upper).tolist()
-    return Lagrangian(sum(parts) + _ROUNDING * sum(map(abs, parts)), gains)
+    return sum(parts) + _ROUNDING * sum(map(abs, parts)), gains
 
 
 def most_of_curves(form: StandardForm, slopes: Floats, ranges: Sequence[Range]) -> float:
-    return sum(
-        weight * most_above_line(curve, slope / weight, low, high)
-        + _ROUNDING * abs(slope) * max(-low, high)
-        for (_, weight, curve), slope, (low, high) in zip(
-            sigmoids(form), slopes.tolist(), ranges, strict=True
-        )
-    )
+    """The sum of the maxima of w·σ(u) − λ·u, each of which is at an end or at the one peak."""
+    total = 0.0
+    for term, slope, (low, high) in zip(sigmoids(form), slopes.tolist(), ranges, strict=True):
+        rate = slope / term.weight
+        peak = min(max(term.curve.peak(rate), low), high)
+        most = max(term.curve.at(u) - rate * u for u in (low, peak, high))
+        total += term.weight * most + _ROUNDING * abs(slope) * max(-low, high)
+    return total

@@ -147,6 +147,13 @@ class Polytope:
         allowed = tolerance * np.minimum(sizes + least, most) + _ROUNDING * sizes
         return misses, ~(np.abs(misses) <= allowed)
 
+    def usable(self, multipliers: Floats) -> Floats:
+        """The rows' multipliers, with 0 for any that is for a side that its row lacks."""
+        if not self.row_names:
+            return multipliers
+        sides = np.where(multipliers > 0, self.row_upper, self.row_lower)
+        return np.where(np.isfinite(sides), multipliers, 0.0)
+
     def holds(self, point: Floats) -> bool:
         """Whether a point within the bounds meets the rows."""
         return not (self.row_names and self.misses(point)[1].any())

@@ -11,7 +11,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privgame.models.checks import Floats, Integers, frozen
+from privgame.models.checks import Flags, Floats, Integers, frozen
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -94,6 +94,12 @@ class Sparse:
 
     def scaled(self, by_row: Floats, by_column: Floats) -> "Sparse":
         return self.with_values(self.values * by_row[self.rows] * by_column[self.columns])
+
+    def take(self, chosen: Flags) -> "Sparse":
+        """The matrix of the chosen rows alone."""
+        kept, shape = chosen[self.rows], (int(chosen.sum()), self.shape[1])
+        rows = (np.cumsum(chosen) - 1)[self.rows[kept]]
+        return Sparse(shape, rows, self.columns[kept], self.values[kept])
 
     def merged(self) -> "Sparse":
         """The same matrix with one entry for each place, row by row."""

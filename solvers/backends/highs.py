@@ -9,7 +9,10 @@ from collections.abc import Iterator
 import highspy
 import numpy as np
 
+from privgame.formulations.maxmin.linear import LinearProgram
 from privgame.models.checks import Floats
+from privgame.models.errors import SolverError
+from privgame.models.maxmin.sparse import Sparse
 from privgame.solvers.backends.run import MARGINS, Run, Stop, seconds_of
 
 # 1e-10 is the floor of HiGHS's tolerances. At its defaults a loop of tangents stalls.
@@ -81,6 +84,41 @@ class HighsBackend:
             return np.array(self._highs.getSolution().row_dual)
         _, found, ray = self._highs.getDualRay()
         return -np.array(ray) if found else None
+
+
+class HighsModel(HighsBackend):
+    """A linear program written straight into HiGHS, without a modelling layer's round trips."""
+
+    def __init__(self, program: LinearProgram) -> None:
+        self.model = highs = highspy.Highs()
+        for option in ("output_flag", "small_matrix_value"):  # These bear on building it.
+            highs.setOptionValue(option, HIGHS_OPTIONS[option])
+        highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+        highs.addVars(len(program.columns.lower), program.columns.lower, program.columns.upper)
+        self.add_rows(program.matrix, program.rows.lower, program.rows.upper)
+        if count := len(program.integers):
+            highs.changeColsIntegrality(count, program.integers, np.ones(count, np.uint8))
+        self._costed, self._ranged, self._floored = (
+            each.astype(np.int32) for each in (program.costed, program.ranged, program.floored)
+        )
+        super().__init__(highs, count > 0)
+
+    def add_rows(self, matrix: Sparse, lower: Floats, upper: Floats) -> None:
+        """The matrix is in the order of its rows."""
+        starts = np.searchsorted(matrix.rows, np.arange(len(lower))).astype(np.int32)
+        columns = matrix.columns.astype(np.int32)
+        rows = len(lower), lower, upper, len(matrix), starts, columns, matrix.values
+        if self.model.addRows(*rows) == highspy.HighsStatus.kError:  # It would go on without them.
+            raise SolverError("HiGHS refused the rows: their numbers differ too much in size.")
+
+    def load(self, costs: Floats, lower: Floats, upper: Floats, floors: Floats) -> None:
+        self.model.changeColsCost(len(costs), self._costed, costs)
+        self.model.changeColsBounds(len(lower), self._ranged, lower, upper)
+        if count := len(floors):
+            self.model.changeRowsBounds(count, self._floored, floors, np.full(count, np.inf))
+
+    def values(self) -> Floats:
+        return np.array(self.model.getSolution().col_value)
 
 
 @contextlib.contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 
 import pyomo.environ as pyo
 from pyomo.contrib.solver.common.factory import SolverFactory
+from pyomo.contrib.solver.solvers.scip.scip_direct import ScipDirect
 from pyomo.opt.base.solvers import OptSolver
 from pyomo.opt.solver import SystemCallSolver
 
@@ -26,7 +27,6 @@ from privgame.solvers.backends.run import (
     seconds_of,
     untimed,
 )
-from privgame.solvers.backends.scip import YieldingScip
 from privgame.solvers.shared import exclusively
 
 _OPTIONS: dict[str, dict[str, Any]] = {
@@ -50,6 +50,26 @@ _TIME_OPTIONS = {
     "xpress": "maxtime",
     "mosek": "dparam.optimizer_max_time",
 }
+
+
+class _YieldingModel:
+    """A PySCIPOpt model whose search lets Python's threads run."""
+
+    def __init__(self, model: Any) -> None:
+        self._model, self.optimize = model, model.optimizeNogil
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+
+class YieldingScip(ScipDirect):  # type: ignore[misc]
+    """Pyomo reads what SCIP prints through a pipe, in a Python thread, and PySCIPOpt's `optimize`
+    lets no Python thread run. Once SCIP has filled the pipe, both would wait for ever.
+    """
+
+    def _create_solver_model(self, model: Model, config: object) -> tuple[object, ...]:
+        built, *rest = super()._create_solver_model(model, config)
+        return _YieldingModel(built), *rest
 
 
 class PyomoBackend:

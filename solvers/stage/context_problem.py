@@ -1,22 +1,29 @@
-"""The paper's stage, judged by its own arithmetic. Its form is compiled only if that is needed."""
+"""The paper's stage, judged by its own arithmetic."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from privgame.models.checks import Floats
 from privgame.models.context.compiler import Compiled
+from privgame.models.context.settings import FURTHER
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.form import StandardForm
+from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
+from privgame.models.maxmin.stage import BaseStage
+from privgame.models.wording import shortened
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.plays import NUDGE, Problem, in_order, vector
-from privgame.solvers.stage.responder import Responder
+from privgame.solvers.stage.responder import any_point
 
 
 class ContextProblem(Problem):
+    """The paper's stage, judged by its own arithmetic. Its form is compiled only when needed."""
+
     stage: Stage
+    newton_applies = False
     _made: Compiled | None = None
 
     def __init__(self, stage: Stage) -> None:
@@ -26,6 +33,21 @@ class ContextProblem(Problem):
     @property
     def form(self) -> StandardForm:  # type: ignore[override]
         return self._compiled.form
+
+    @cached_property
+    def payoff(self) -> Bilinear:  # type: ignore[override]
+        return self.form.at(self.prices)
+
+    @property
+    def has_saddle_point(self) -> bool:
+        """It counts as having none, whatever its threshold."""
+        return False
+
+    def scale_near(self, action: Floats, attack: Floats) -> float:
+        return 1.0
+
+    def rounding(self) -> float:
+        return 0.0
 
     @property
     def _compiled(self) -> Compiled:
@@ -82,7 +104,7 @@ class ContextProblem(Problem):
         for slack in (0.0, NUDGE / 2):
             lower, upper = user.lower.copy(), user.upper.copy()
             lower[: len(known)], upper[: len(known)] = known - slack, known + slack
-            if (found := Responder(user.within(lower, upper)).any_point()) is not None:
+            if (found := any_point(user.within(lower, upper))) is not None:
                 return found[len(known) :]
         return None
 
@@ -104,6 +126,26 @@ class ContextProblem(Problem):
         if len(draws[0].release) > self._count:
             draws = tuple(Draw(chance, point[: self._count]) for chance, point in draws)
         return self.stage.outcome(draws, attack).payoff(self.stage.price)
+
+    def answered(self, draws: Mixture, offered: Floats | None) -> tuple[float, Floats]:
+        """The attack on a single release shares ties equally."""
+        return super().answered(draws, offered if self.stage.mixed else None)
+
+    def conflict(self, is_feasible: Callable[[BaseStage], bool]) -> str:
+        """Drop each restriction in turn, and keep it only if the rest can hold without it."""
+        stage = self.stage
+        used = [each.name for each in FURTHER if each.restricts and each.name in stage.extensions]
+        for name in used:
+            if not is_feasible(loosened := stage.replace(**{name: None})):
+                stage = loosened
+        for constraint in stage.constraints:
+            others = [each for each in stage.constraints if each is not constraint]
+            if not is_feasible(loosened := stage.replace(constraints=others)):
+                stage = loosened
+        settings = stage.settings()
+        named = [f"{name} = {shortened(settings[name])}" for name in used if name in settings]
+        named += [f"the constraint {each.name!r}" for each in stage.constraints]
+        return f"These cannot all hold: {'; '.join(named)}."
 
     def action(self, point: Floats) -> Floats:
         return point[: self._count]

@@ -5,8 +5,8 @@ is none, the chord is a piece of the frontier. After that every price is array w
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -20,19 +20,18 @@ from privgame.models.maxmin.results import Claim, Sweep
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import MARGINS
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.shared import lent_per_stage
+from privgame.solvers.shared import exclusively, per_stage
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.solvers.stage.problem import problem_of
-from privgame.solvers.stage.relaxation import Relaxation, Route
+from privgame.solvers.stage.relaxation import Relaxation, Route, compact_program
 from privgame.solvers.stage.solver import ContextSolver, Solver
 
 _ROUNDING = 1e-14
 _FLATTEST = 1e-9
 
 
-@dataclass(frozen=True, eq=False)
-class _Vertex:
+class _Vertex(NamedTuple):
     accuracy: float
     leak: float
     release: Floats
@@ -43,7 +42,7 @@ class Tracing:
 
     def __init__(self, stage: Stage) -> None:
         feasible_point(stage)
-        self._stage, self._built = stage, Relaxation(Route(lines=1).build)
+        self._stage, self._built = stage, Relaxation(partial(compact_program, Route(lines=1)))
         first = self._solve(1.0, Envelope.line(0.0, 1.0, 0.0))[0]
         last = self._solve(0.0, Envelope.line(0.0, 1.0, 1.0))[0]
         # HiGHS can stall if only one release has that accuracy. The bound allows for a leakier end.
@@ -54,9 +53,9 @@ class Tracing:
         self._below = self._beside = 0.0
         self._publish()
 
-    def advance(self, deadline: Deadline) -> None:
+    def advanced(self, deadline: Deadline) -> Self:
         if not self._ahead:
-            return
+            return self
         self._built.backend.forget()
         while self._ahead and not deadline.passed:
             left, right = self._done[-1], self._ahead[-1]
@@ -66,6 +65,7 @@ class Tracing:
             else:
                 self._ahead.append(between)
         self._publish()
+        return self
 
     def release(self, accuracy: float) -> Floats:
         """The blend of the two neighbouring vertices, which is feasible as the set is convex."""
@@ -73,10 +73,8 @@ class Tracing:
         right = min(max(int(np.searchsorted(knots, accuracy)), 1), len(knots) - 1)
         width = knots[right] - knots[right - 1]
         share = (accuracy - knots[right - 1]) / width if width > 0 else 1.0
-        blend = (1 - share) * self._vertices[right - 1].release + share * self._vertices[
-            right
-        ].release
-        return np.clip(blend, *self._stage.box)
+        before, after = self._vertices[right - 1 : right + 1]
+        return np.clip((1 - share) * before.release + share * after.release, *self._stage.box)
 
     def bounds(self, prices: Floats, values: Floats) -> Floats:
         quality = self._stage.quality
@@ -115,7 +113,7 @@ class Tracing:
         stage, built = self._stage, self._built
         built.pose(problem_of(stage.at_price(price)))
         relaxed = built.solve([line], with_multipliers=False)
-        point = None if relaxed.point is None else built.problem.feasible_near(relaxed.point)
+        point = built.feasible(relaxed)
         if point is None or relaxed.run.bound == np.inf:
             raise SolverError(
                 f"frontier could not trace {stage!r}: HiGHS said {relaxed.run.message}."
@@ -129,13 +127,12 @@ class Tracing:
         self.curve = LeakCurve(self._stage.quality, accuracies.copy(), leaks.copy())
 
 
-_tracing = lent_per_stage(Tracing)
+_tracing = per_stage(Tracing)
 
 
 def least_leak(stage: Stage, deadline: Deadline) -> LeakCurve:
-    with _tracing(stage) as tracing:
-        tracing.advance(deadline)
-        return tracing.curve
+    with exclusively():
+        return _tracing(stage).advanced(deadline).curve
 
 
 class Frontier(ContextSolver):
@@ -150,16 +147,16 @@ class Frontier(ContextSolver):
 
     def best(self, stage: Stage, deadline: Deadline) -> Claim:
         prices = np.array([max(stage.price, 0.0)])
-        with _tracing(stage) as tracing:
-            tracing.advance(deadline)
+        with exclusively():
+            tracing = _tracing(stage).advanced(deadline)
             accuracies, _, values = tracing.curve.best(prices)
             bound = tracing.bounds(prices, values)[0]
             return Claim(tracing.release(accuracies[0]), upper_bound=bound)
 
     def sweep(self, stage: Any, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
         charged = np.maximum(prices, 0.0)
-        with _tracing(stage) as tracing:
-            tracing.advance(deadline)
+        with exclusively():
+            tracing = _tracing(stage).advanced(deadline)
             accuracies, leaks, values = tracing.curve.best(charged)
             bounds = tracing.bounds(charged, values)
         return Sweep(prices, values, values, bounds, accuracies, leaks * (prices > 0), self.name)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.program import Box
+from privgame.formulations.maxmin.linear import Box
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.form import Range, StandardForm
@@ -132,6 +132,16 @@ class Node:
         )
         return before != self.envelopes
 
+    def near(self, arguments: Floats) -> list[Envelope]:
+        """Lines along the curves at these arguments, for finding an incumbent and no bound."""
+        curve = sigmoids(self.form)[0].curve
+        return [
+            Envelope.over(curve, max(low, curve.inflection), high, self.lines)
+            if at > curve.inflection
+            else Envelope.line(low, max(low, min(high, curve.inflection)), curve.slope_at(at))
+            for at, (low, high) in zip(arguments.tolist(), self.ranges, strict=True)
+        ]
+
     def gains_from(self, split: Split, shortfall: float) -> bool:
         """Whether this curve's envelope is loose enough there to be its share of the `shortfall`.
 
@@ -152,11 +162,12 @@ class Node:
             below, above = np.where(chosen, split.at, upper), np.where(chosen, split.at + 1, lower)
             self.children = (replace(fresh, box=(lower, below)), replace(fresh, box=(above, upper)))
         else:
-            curve, (*before, old), after = (
+            curve, before, after = (
                 sigmoids(self.form)[at].curve,
-                self.envelopes[: at + 1],
+                self.envelopes[:at],
                 self.envelopes[at + 1 :],
             )
+            old = self.envelopes[at]
             self.children = tuple(
                 replace(fresh, envelopes=(*before, Envelope.over(curve, *ends, self.lines), *after))
                 for ends in ((old.low, split.at), (split.at, old.high))

@@ -7,20 +7,18 @@ import numpy as np
 
 from privgame.formulations.maxmin.compact import Compact, Removal
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.program import Program
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError, install_command
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.lagrangian import sigmoids
 from privgame.models.maxmin.stage import BaseStage
-from privgame.solvers.backends.run import MARGINS, Backend
+from privgame.solvers.backends.run import MARGINS
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.shared import lent_per_stage
+from privgame.solvers.shared import exclusively, per_stage
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.mixed import Found
+from privgame.solvers.stage.mixed import FormSolver, Found
 from privgame.solvers.stage.problem import Problem, problem_of
-from privgame.solvers.stage.programs import FormSolver
-from privgame.solvers.stage.relaxation import Relaxation, scaling_of
+from privgame.solvers.stage.relaxation import Built, Route, scaling_of, started
 from privgame.solvers.stage.search import Search
 
 _MOST_DENSE = 500
@@ -30,14 +28,7 @@ class Scip(FormSolver):
     name = "scip"
     summary = "SCIP's global nonlinear search, through Pyomo"
     accepts = "every game without a quality curve of your own"
-    takes = frozenset(
-        {
-            Structure.MIXING,
-            Structure.INTEGERS,
-            Structure.OTHER_CURVE_COUNTS,
-            Structure.UNPRICED_TERMS,
-        }
-    )
+    takes = frozenset(Structure) - {Structure.CURVED_TERMS, Structure.OWN_CURVE}
 
     def missing(self) -> str | None:
         return None if importlib.util.find_spec("pyscipopt") else install_command("scip")
@@ -48,16 +39,12 @@ class Scip(FormSolver):
         form, search = problem.form, Search(problem, gap, deadline)
         search.offer(feasible_point(problem.stage))
         removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
-        with _with_sigmoids(problem.stage, removal) as built:
-            built.start(problem)
+        with started(problem, Route(removal=removal), _with_sigmoids) as built:
             relaxed = built.solve(Envelope.flat(form.ranges), None, deadline, gap / 4)
+            if (point := built.feasible(relaxed)) is not None:
+                search.offer(point)
         if relaxed.point is None and not deadline.passed:
             raise SolverError(f"scip gave no answer for {problem.stage!r}: {relaxed.run.message}")
-        if (
-            relaxed.point is not None
-            and (point := problem.feasible_near(relaxed.point)) is not None
-        ):
-            search.offer(point)
         margin = MARGIN * sum(each.weight for each in sigmoids(form))
         bound = min(relaxed.bound + margin + _lost(problem), search.ceiling())
         assert search.point is not None
@@ -77,16 +64,12 @@ def _lost(problem: Problem) -> float:
     )
 
 
-@lent_per_stage
-def _with_sigmoids(stage: BaseStage, removal: Removal) -> Relaxation:
+def _with_sigmoids(route: Route, problem: Problem) -> Built:
     from privgame.formulations.maxmin.pyomo_curves import with_sigmoids
     from privgame.solvers.backends.pyomo import PyomoBackend
 
-    def build(problem: Problem) -> tuple[Program, Backend]:
-        compact = Compact(problem.form, problem.prices, removal, 1, scaling_of(stage))
-        return with_sigmoids(compact), PyomoBackend("scip")
-
-    return Relaxation(build)
+    compact = Compact(problem.form, problem.prices, route.removal, 1, scaling_of(problem.stage))
+    return with_sigmoids(compact), PyomoBackend("scip")
 
 
 class Local(FormSolver):
@@ -104,7 +87,8 @@ class Local(FormSolver):
         return super().declines(stage)
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
-        with _kept(problem.stage) as kept:
+        with exclusively():
+            kept = _kept(problem.stage)
             fits = kept.pose(problem.prices, problem.payoff, None)
             compact = kept if fits else _without_curves(problem.stage)
             point = problem.feasible_near(self._climb(compact, deadline))
@@ -114,25 +98,17 @@ class Local(FormSolver):
     def _climb(compact: Compact, deadline: Deadline) -> Floats:
         from scipy.optimize import Bounds, minimize
 
-        form, linear, unit = compact.form, compact.linear, compact.scaling.payoff_unit
-        costs, lower, upper = (
-            np.zeros(linear.columns.count),
-            linear.columns.lower,
-            linear.columns.upper,
-        )
-        costs[linear.costed] = compact.costs
-        lower[linear.ranged], upper[linear.ranged] = compact.lower, compact.upper
+        form, linear, unit = compact.form, compact.linear, compact.unit
+        costs, lower, upper = linear.costs, linear.columns.lower, linear.columns.upper
         matrix, floors, ceilings = linear.matrix.dense(), linear.rows.lower, linear.rows.upper
-        floors[linear.floored] = compact.floors
 
         def loss(values: Floats, /) -> tuple[float, Floats]:
             payoff, gradient = float(costs @ values), costs.copy()
             for at, (_, weight, curve) in enumerate(sigmoids(form)):
                 (zero, step), piece = compact.argument(at), compact.pieces[at]
-                payoff += weight / unit * curve.at(zero + step * values[piece])
-                gradient[piece] += (
-                    weight / unit * step * curve.slope_at(zero + step * values[piece])
-                )
+                argument = zero + step * values[piece]
+                payoff += weight / unit * curve.at(argument)
+                gradient[piece] += weight / unit * step * curve.slope_at(argument)
             return -payoff, -gradient
 
         def stop_at_deadline(_: Floats, /) -> None:
@@ -157,7 +133,7 @@ class Local(FormSolver):
             callback=stop_at_deadline,
             options={"ftol": 1e-13, "maxiter": 500},
         )
-        return compact.point(found.x)
+        return compact.scaling.user.unscaled(found.x[compact.x])
 
 
 def _without_curves(stage: BaseStage) -> Compact:
@@ -169,7 +145,7 @@ def _without_curves(stage: BaseStage) -> Compact:
     return compact
 
 
-_kept = lent_per_stage(_without_curves)
+_kept = per_stage(_without_curves)
 
 
 def _linear(kind: str, matrix: Floats, sides: Floats) -> dict[str, object]:

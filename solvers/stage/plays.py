@@ -1,47 +1,51 @@
 """How to judge a play of any stage. Every payoff here is the form's, which the user maximises."""
 
 import copy
-from abc import ABC, abstractmethod
-from collections.abc import Mapping
-from functools import cached_property
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
 
-from privgame.models.checks import Floats
-from privgame.models.maxmin.form import Bilinear, StandardForm
-from privgame.models.maxmin.results import Draw, Mixture
+from privgame.formulations.maxmin.curved import Smoothed, attack_costs, mixing
+from privgame.models.checks import Floats, Integers
+from privgame.models.errors import SolverError
+from privgame.models.maxmin.declared import DeclaredStage
+from privgame.models.maxmin.polytope import Polytope
+from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.stage.responder import Responder
+from privgame.solvers.stage.saddle_search import SaddleSearch
 
 # An action this close to a feasible one is taken to mean it: other solvers have tolerances too.
 NUDGE = 1e-7
-_ROUNDING = 1e-12
 
 
-class Problem(ABC):
-    """An action is what a result shows. A point is an action and any further variables of the form.
+class Problem:
+    """A stage judged by its standard form, whose payoff is linear in the attack.
 
+    An action is what a result shows. A point is an action and any further variables of the form.
     Wherever an action is asked for, a point will do.
     """
 
     stage: BaseStage
-    form: StandardForm
-    prices: tuple[float, ...]
     attack: Floats | None = None
     """The attack that the adversary is held to, if it is not free to answer."""
     contested = True
     """Whether the adversary attacks at all, so that there is someone to hide a draw from."""
+    newton_applies = True
+    """Whether the interior-point method takes it. That has no robust rows, and no curve in code."""
+
+    def __init__(self, stage: DeclaredStage) -> None:
+        self.stage, self.form, self.prices = stage, stage.form, stage.prices
+        self.payoff = stage.bilinear
+        """The bilinear part of the payoff, at the stage's prices."""
 
     @property
     def has_saddle_point(self) -> bool:
-        """The paper's stage counts as having none, whatever its threshold."""
-        return False
-
-    @cached_property
-    def payoff(self) -> Bilinear:
-        """The bilinear part of the payoff, at the stage's prices."""
-        return self.form.at(self.prices)
+        return not (self.form.nonconcave or self.form.user.integer.any())
 
     def scale(self, value: float = 0.0) -> float:
         """What gaps and tolerances are relative to, for a play that earns `value`."""
@@ -49,11 +53,14 @@ class Problem(ABC):
 
     def scale_near(self, action: Floats, attack: Floats) -> float:
         """The size of the payoff's parts at one play. Loose bounds inflate `scale`, not this."""
-        return self.scale()
+        form, payoff, x, y = self.form, self.payoff, np.abs(action), np.abs(attack)
+        curves = form.term_values(form.argument_values(action, attack))
+        parts = [payoff.constant], payoff.x * x, payoff.y * y, payoff.xy.scaled(x, y).values, curves
+        return float(np.abs(np.concatenate(parts)).sum()) or 1e-8 * self.scale()
 
     def rounding(self) -> float:
         """The error in any payoff, from the size of its constant."""
-        return 0.0
+        return 2e-16 * abs(self.payoff.constant) if self.form.terms else 0.0
 
     def against(self, attack: Floats) -> Self:
         """The user's problem when the attack is known."""
@@ -61,29 +68,39 @@ class Problem(ABC):
         twin.attack = attack
         return twin
 
-    @abstractmethod
     def checked_action(self, given: Any) -> Floats:
         """The feasible action that `given` means, or a ValueError that says what it is instead."""
+        return _checked_point("action", given, self.form.user, self.form.adversary)
 
-    @abstractmethod
     def checked_attack(self, given: Any) -> Floats:
-        """The same for the adversary."""
+        return _checked_point("attack", given, self.form.adversary, self.form.user)
 
-    @abstractmethod
     def violation(self, action: Floats) -> str | None:
         """The first bound or row that an action breaks."""
+        return self.stage.violation(action)
 
-    @abstractmethod
+    def conflict(self, is_feasible: Callable[[BaseStage], bool]) -> str:
+        """Why no action is feasible."""
+        rows = listing(self.form.user.row_names)
+        return f"The user's set is empty: no values of the integer variables meet the rows {rows}."
+
     def feasible_near(self, point: Floats) -> Floats | None:
         """A feasible point next to a back end's, if there is one."""
+        return self.form.user.near(point)
 
-    @abstractmethod
+    def admissible(self, attack: Floats) -> Floats | None:
+        """A feasible attack next to one that was read from a back end's multipliers."""
+        return self.form.adversary.near(attack, 1e-12)
+
     def best_answer(self, draws: Mixture) -> Floats:
         """The attack that does most harm to a play, whose draw the adversary does not see."""
+        costs = sum(p * attack_costs(self.form, self.payoff, point) for p, point in draws)
+        return _responder(self.form.adversary).minimiser(np.asarray(costs))
 
-    @abstractmethod
     def earned(self, draws: Mixture, attack: Floats) -> float:
         """The payoff of a play against one attack."""
+        curves = sum(chance * self.form.curves_at(point, attack) for chance, point in draws)
+        return curves + self.payoff(mean_release(draws), attack)
 
     def worst_case(self, draws: Mixture) -> tuple[float, Floats]:
         """What a play earns against the best answer to it, and that answer."""
@@ -91,9 +108,16 @@ class Problem(ABC):
         return self.earned(draws, attack), attack
 
     def answered(self, draws: Mixture, offered: Floats | None) -> tuple[float, Floats]:
-        """The same, with the attack that a solver has `offered` if that is fit to show."""
+        """The same, with the attack that a solver has `offered` if that is fit to show.
+
+        Among best answers, that of the multipliers also holds the user, where one can.
+        """
         value, attack = self.worst_case(draws)
-        return value, offered if offered is not None and self.stage.mixed else attack
+        if offered is not None and (
+            self.stage.mixed or self.earned(draws, offered) <= value + 1e-9 * self.scale(value)
+        ):
+            return value, offered
+        return value, attack
 
     def reply_slopes(self, draws: Mixture) -> Floats | None:
         """By draw, the terms' slopes at the best answer. None if the payoff is linear in y."""
@@ -113,9 +137,54 @@ class Problem(ABC):
     def mixed_value(self, draws: Mixture) -> float:
         return self.worst_case(draws)[0]
 
-    def admissible(self, attack: Floats) -> Floats | None:
-        """A feasible attack next to one that was read from a back end's multipliers."""
-        return self.form.adversary.near(attack, _ROUNDING)
+    def mixing(
+        self, points: Floats, chances: Sequence[float] | None, deadline: Deadline
+    ) -> tuple[SaddleSearch, Integers]:
+        """The game of `curved.mixing`, solved, and the places of its arguments."""
+        form, places = mixing(self.form, self.payoff, points, chances)
+        gaps = np.array([1e-9 * min(self.scale(), 1.0)])
+        search = SaddleSearch([Smoothed.of(form, form.base)], gaps, deadline)
+        search.run()
+        return search, places
+
+
+class CurvedProblem(Problem):
+    """The payoff is curved in the attack, so the best answer takes a convex program."""
+
+    def best_answer(self, draws: Mixture) -> Floats:
+        return self.worst_case(draws)[1]
+
+    def worst_case(self, draws: Mixture) -> tuple[float, Floats]:
+        """The value is that of a tangent plane, and so is never too high."""
+        search = self._answering(draws)[0]
+        return float(search.values[0]), search.attacks[0, : len(self.form.adversary)]
+
+    def reply_slopes(self, draws: Mixture) -> Floats:
+        search, places = self._answering(draws)
+        chances = np.array([[chance or 1.0] for chance, _ in draws])
+        return np.where(self.form.attacked, search.slopes[0, places] / chances, 0.0)
+
+    def _answering(self, draws: Mixture) -> tuple[SaddleSearch, Integers]:
+        chances, points = zip(*draws, strict=True)
+        search, places = self.mixing(np.array(points), chances, Deadline())
+        doubt = max(1e-6 * self.scale(search.values[0]), 1e-9 * self.stage.size.total)
+        if not search.slacks[0] < doubt:
+            raise SolverError(f"The adversary's best answer was not found, in {self.stage!r}.")
+        return search, places
+
+
+_responder = lru_cache(maxsize=32)(Responder)
+
+
+def _checked_point(what: str, given: Any, own: Polytope, others: Polytope) -> Floats:
+    """A table by name may leave out fixed variables, and may hold the other player's too."""
+    if isinstance(given, Mapping):
+        fixed = {each.name: each.lower for each in own.variables if each.lower == each.upper}
+        given = in_order(f"an {what}", given, own.names, others.names, fixed)
+    point = vector(f"an {what}", given, len(own), "variables")
+    if violation := own.violation(point, NUDGE):
+        raise ValueError(f"an infeasible {what}: {violation}")
+    return own.rounded(point) if (moved := own.near(point)) is None else moved
 
 
 def in_order(
@@ -138,7 +207,7 @@ def in_order(
 
 def vector(what: str, given: Any, count: int, things: str) -> Floats:
     try:
-        vector = np.ma.filled(np.ma.array(given, dtype=np.float64, copy=True), np.nan)
+        vector = np.ma.filled(np.array(given, np.float64, subok=True), np.nan)
     except (TypeError, ValueError):
         raise ValueError(f"{what} that is not a list of numbers: {given!r:.80}") from None
     if vector.shape != (count,):

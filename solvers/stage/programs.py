@@ -1,24 +1,18 @@
-"""The solvers that search a standard form, and among them those that run the compact program."""
+"""The solvers that run the compact program."""
 
 import math
-from abc import abstractmethod
 from collections.abc import Iterator
 
 from privgame.formulations.maxmin.compact import Removal
-from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.form import Structure
-from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import BRANCHED_FOR, MARGINS
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.mixed import Found, LinearMaster, Master, equilibrium
-from privgame.solvers.stage.nodes import Node
+from privgame.solvers.stage.mixed import FormSolver, Found
 from privgame.solvers.stage.problem import Problem, problem_of
-from privgame.solvers.stage.relaxation import Route, relaxation
+from privgame.solvers.stage.relaxation import Route, started
 from privgame.solvers.stage.search import Search
-from privgame.solvers.stage.solver import Solver
 
 LIBRARY_NAMES = {"pyomo": "Pyomo", "cvxpy": "CVXPY", "highs": "highspy"}
 # On highspy our own branching usually ends before a MIP solver has started. Past this many leaves,
@@ -26,36 +20,10 @@ LIBRARY_NAMES = {"pyomo": "Pyomo", "cvxpy": "CVXPY", "highs": "highspy"}
 _PATIENCE = 500
 
 
-class FormSolver(Solver):
-    """Whatever can maximise a problem can also mix."""
-
-    @abstractmethod
-    def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found: ...
-
-    def master(self, problem: Problem, start: Floats) -> Master:
-        return LinearMaster(problem, start)
-
-    def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
-        problem = problem_of(stage)
-        feasible_point(stage)
-        if stage.mixed and problem.contested:
-            return equilibrium(problem, self.maximise, self.master, gap, deadline)
-        point, bound, attack = self.maximise(problem, gap, deadline)
-        return Claim(problem.action(point), attack=attack, upper_bound=bound)
-
-
 class ProgramSolver(FormSolver):
     """Branch and bound on the compact program, written in one library and run by one back end."""
 
-    takes = frozenset(
-        {
-            Structure.MIXING,
-            Structure.INTEGERS,
-            Structure.OTHER_CURVE_COUNTS,
-            Structure.OWN_CURVE,
-            Structure.UNPRICED_TERMS,
-        }
-    )
+    takes = frozenset(Structure) - {Structure.CURVED_TERMS}
     removal = Removal.DUALITY
 
     def __init__(self, library: str, backend: str = "highs") -> None:
@@ -82,9 +50,7 @@ class ProgramSolver(FormSolver):
             attempts.insert(0, (True, _PATIENCE * max(len(problem.form.terms), 1) ** 2))
         search, bound = Search(problem, gap, deadline), math.inf
         for branching, most_leaves in attempts:
-            route = Route(self.library, self.backend, removal, branching)
-            with relaxation(problem.stage, route) as built:
-                built.start(problem)
+            with started(problem, Route(self.library, self.backend, removal, branching)) as built:
                 bound = min(bound, search.maximise(built, most_leaves))
             if search.closes(bound):
                 break
@@ -95,8 +61,7 @@ class ProgramSolver(FormSolver):
     ) -> Iterator[Split | Multipliers | None]:
         """The tree of a search that knows a `value`. A leaf that has no multipliers is None."""
         removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
-        with relaxation(problem.stage, Route(removal=removal, branching=True)) as built:
-            built.start(problem)
-            root = Node.root(problem.form, built.program.lines, branching=True)
-            Search(problem, gap, value=value).explore(root, built, most_leaves, decomposes=False)
-        return root.in_order()
+        with started(problem, Route(removal=removal, branching=True)) as built:
+            search = Search(problem, gap, value=value)
+            search.maximise(built, most_leaves, certifies=True)
+        return search.root.in_order()

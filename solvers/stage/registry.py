@@ -10,9 +10,8 @@ from privgame.models.errors import DeclinedError, InputError, MissingDependencyE
 from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.stage.batches import Batching
 from privgame.solvers.stage.closed_form import ClosedForm
-from privgame.solvers.stage.curved import InteriorPoint
+from privgame.solvers.stage.curved import Batching, InteriorPoint
 from privgame.solvers.stage.frontier import Frontier
 from privgame.solvers.stage.nonlinear import Local, Scip
 from privgame.solvers.stage.plugins import PlugIn

@@ -1,26 +1,29 @@
 """A built program together with the back end that runs it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from privgame.formulations.maxmin.compact import Compact, CompactProgram, Removal
+from privgame.formulations.maxmin.compact import Compact, Removal
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.program import Box, Program
+from privgame.formulations.maxmin.linear import Box, Program
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers
 from privgame.models.maxmin.scaling import Scaling
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import Backend, Run, Stop
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.shared import lent_per_stage, per_stage
+from privgame.solvers.shared import exclusively, per_stage
 from privgame.solvers.stage.problem import Problem, problem_of
 
+Built = tuple[Program, Backend]
+Builder = Callable[["Route", Problem], Built]
 
-@dataclass(frozen=True, slots=True)
-class Relaxed:
+
+class Relaxed(NamedTuple):
     """One solve. `bound` is the back end's optimum, with a margin for its tolerances."""
 
     run: Run
@@ -36,7 +39,7 @@ class Relaxation:
     backend: Backend
     problem: Problem
 
-    def __init__(self, build: Callable[[Problem], tuple[Program, Backend]]) -> None:
+    def __init__(self, build: Callable[[Problem], Built]) -> None:
         self._build, self._built = build, False
 
     def start(self, problem: Problem) -> None:
@@ -76,29 +79,28 @@ class Relaxation:
             return Relaxed(run, bound, point)
         return Relaxed(run, bound, point, self._multipliers(run.stop is Stop.SOLVED, point))
 
+    def feasible(self, relaxed: Relaxed) -> Floats | None:
+        """A feasible point next to that of a solve, if there is one."""
+        return None if relaxed.point is None else self.problem.feasible_near(relaxed.point)
+
     def _multipliers(self, feasible: bool, point: Floats | None) -> Multipliers | None:
         """Made fit for `lagrangian`. Whatever is changed here can only loosen the bound."""
         problem = self.problem
         duals, user = self.backend.duals(feasible), problem.form.user
         if duals is None or (found := self.program.multipliers(duals, feasible)) is None:
             return None
-        attack, rows, robust = found.attack, found.rows, found.robust
+        attack = found.attack
         if attack is not None and point is not None and problem.attack is None:
             inside = problem.admissible(attack)
             attack = problem.answer_to(user.rounded(point)) if inside is None else inside
-        if len(rows):
-            rows = np.where(
-                np.isfinite(np.where(rows > 0, user.row_upper, user.row_lower)), rows, 0
-            )
-        if robust:
-            taken = [(weight, problem.admissible(each)) for weight, each in robust]
-            none = (0.0, problem.form.adversary.lower)
-            robust = tuple(none if each is None else (weight, each) for weight, each in taken)
-        return Multipliers(attack, found.slopes, rows, robust)
+        taken = [(weight, problem.admissible(each)) for weight, each in found.robust]
+        none = (0.0, problem.form.adversary.lower)
+        robust = tuple(none if each is None else (weight, each) for weight, each in taken)
+        return Multipliers(attack, found.slopes, user.usable(found.rows), robust)
 
 
 class Route(NamedTuple):
-    """How the compact program is written and run. With `branching`, we branch on the integers."""
+    """How a program is written and run. With `branching`, we branch on the integers."""
 
     library: str = "highs"
     backend: str = "highs"
@@ -106,33 +108,47 @@ class Route(NamedTuple):
     branching: bool = False
     lines: int = 16
 
-    def build(self, problem: Problem) -> tuple[Program, Backend]:
-        """Each library is imported on first use: CVXPY alone can take two seconds."""
-        scaling = scaling_of(problem.stage)
-        compact = Compact(
-            problem.form, problem.prices, self.removal, self.lines, scaling, self.branching
-        )
-        if self.library == "pyomo":
-            from privgame.formulations.maxmin.pyomo_model import PyomoModel
-            from privgame.solvers.backends.pyomo import PyomoBackend
 
-            return CompactProgram(compact, PyomoModel(compact.linear)), PyomoBackend(self.backend)
-        if self.library == "cvxpy":
-            from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
-            from privgame.solvers.backends.cvxpy import CvxpyBackend
+def compact_program(route: Route, problem: Problem) -> Built:
+    """Each library is imported on first use: CVXPY alone can take two seconds."""
+    library, backend, removal, branching, lines = route
+    compact = Compact(
+        problem.form, problem.prices, removal, lines, scaling_of(problem.stage), branching
+    )
+    if library == "pyomo":
+        from privgame.formulations.maxmin.pyomo_model import PyomoModel
+        from privgame.solvers.backends.pyomo import PyomoBackend
 
-            held = CvxpyModel(compact.linear)
-            return CompactProgram(compact, held), CvxpyBackend(self.backend, held.duals)
-        from privgame.formulations.maxmin.highs_model import HighsModel
-        from privgame.solvers.backends.highs import HighsBackend
+        compact.hold(PyomoModel)
+        return compact, PyomoBackend(backend)
+    if library == "cvxpy":
+        from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
+        from privgame.solvers.backends.cvxpy import CvxpyBackend
 
-        program = CompactProgram(compact, HighsModel(compact.linear))
-        return program, HighsBackend(program.model, program.integer)
+        return compact, CvxpyBackend(backend, compact.hold(CvxpyModel).duals)
+    from privgame.solvers.backends.highs import HighsModel
+
+    return compact, compact.hold(HighsModel)
 
 
-@lent_per_stage
-def relaxation(stage: BaseStage, route: Route) -> Relaxation:
-    return Relaxation(route.build)
+@contextmanager
+def started(
+    problem: Problem, route: Route, build: Builder = compact_program
+) -> Iterator[Relaxation]:
+    """A program with the problem posed. It is kept for the same stage at other prices."""
+    with exclusively():
+        built = _kept(problem.stage, route, build)
+        built.start(problem)
+        yield built
+
+
+@per_stage
+def _kept(stage: BaseStage, route: Route, build: Builder) -> Relaxation:
+    return Relaxation(partial(build, route))
+
+
+def relaxation(stage: BaseStage, route: object):  # type: ignore[no-untyped-def]
+    return started(problem_of(stage), Route())
 
 
 def scaling_of(stage: BaseStage) -> Scaling:

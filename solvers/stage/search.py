@@ -15,7 +15,6 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.certificate import Multipliers
-from privgame.models.maxmin.decomposition import Decomposition
 from privgame.models.maxmin.lagrangian import lagrangian, most_of_curves, sigmoids
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.deadline import Deadline
@@ -89,15 +88,18 @@ class Search:
         ]
         return float(sum(parts) + _MARGIN * sum(map(abs, parts)))
 
-    def maximise(self, built: Relaxation, most_leaves: float = math.inf) -> float:
-        """Improve the incumbent over one posed program, and return a bound on its optimum."""
-        form, program = self.problem.form, built.program
-        decomposes = len(form.terms) > 1 and Decomposition.fits(form)
-        root = Node.root(form, program.lines, program.branching)
-        return self.explore(root, built, most_leaves, decomposes)
+    def maximise(
+        self, built: Relaxation, most_leaves: float = math.inf, certifies: bool = False
+    ) -> float:
+        """Improve the incumbent over one posed program, and return a bound on its optimum.
 
-    def explore(self, root: Node, built: Relaxation, most_leaves: float, decomposes: bool) -> float:
-        """Unless it `decomposes`, every bound is one that a certificate can hold."""
+        If it `certifies`, every bound under `root` is one that a certificate can hold.
+        """
+        form, count = self.problem.form, len(self.problem.form.terms)
+        self.root = root = Node.root(form, built.program.lines, built.program.branching)
+        # A decomposition needs one curve for all terms. With two it costs more than it saves.
+        decomposes = not certifies and count > 2 and len(form.groups) == 1
+        decomposes = decomposes and len(np.unique(form.arguments.rows)) == count
         self.gap = max(self.gap, 3 * _MARGIN * built.program.unit)
         order, leaves, self._closed = itertools.count(0, -1), 1, -math.inf
         heap = [(-root.bound, next(order), root)]
@@ -108,7 +110,7 @@ class Search:
             successors = self._visit(node, built, decomposes)
             if not successors:
                 self._closed = max(self._closed, node.bound)
-            if decomposes:  # No one will read this tree, which could otherwise fill the memory.
+            if not certifies:  # No one will read this tree, which could otherwise fill the memory.
                 node.children = ()
             leaves += len(successors) > 1
             for each in successors:
@@ -133,7 +135,7 @@ class Search:
             node.bound, node.multipliers = bound, relaxed.multipliers
         # No point of this node earns more than its bound, so one that cannot win is not valued.
         if node.bound > self.value:
-            self._take(relaxed)
+            self._take(built, relaxed)
         if relaxed.point is None or self.closes(node.bound):
             return ()
         shortfall = node.bound - self.value if self.value > -math.inf else 0.0
@@ -144,8 +146,8 @@ class Search:
             return left
         return node.successors(relaxed.point, excess, shortfall, self.gap)
 
-    def _take(self, relaxed: Relaxed) -> None:
-        point = None if relaxed.point is None else self.problem.feasible_near(relaxed.point)
+    def _take(self, built: Relaxation, relaxed: Relaxed) -> None:
+        point = built.feasible(relaxed)
         if point is not None and self.offer(point) and relaxed.multipliers:
             self.attack = relaxed.multipliers.attack
 
@@ -153,7 +155,7 @@ class Search:
         self, node: Node, given: Multipliers, built: Relaxation
     ) -> tuple[Node, ...] | None:
         """Bound, narrow and split a node by its decomposition. None leaves it to the relaxation."""
-        from privgame.solvers.stage.sharpening import near, sharpened
+        from privgame.solvers.stage.decomposition import sharpened
 
         inflection, margin = sigmoids(node.form)[0].curve.inflection, _MARGIN * built.program.unit
         if not any(low < min(high, inflection) for low, high in node.ranges):
@@ -161,7 +163,7 @@ class Search:
         best, split = sharpened(self.problem, node, given, self.value + self.gap / 2)
         node.bound, node.hint = min(node.bound, best.bound + margin), best.attack
         if not self.closes(node.bound):
-            self._take(built.solve(near(node, best.arguments), node.box, self.deadline))
+            self._take(built, built.solve(node.near(best.arguments), node.box, self.deadline))
         cutoff = self.value + self.gap / 2
         if self.closes(node.bound) or best.bound <= cutoff:
             return ()

@@ -3,26 +3,26 @@
 import itertools
 import math
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 
 from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.compact import Removal
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.program import Program
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.limits import MAX_SUBSETS
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.stage import BaseStage
-from privgame.solvers.backends.run import BRANCHED_FOR, Backend
+from privgame.solvers.backends.run import BRANCHED_FOR
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.shared import lent_per_stage, per_stage
+from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.solvers.stage.mixed import Found
-from privgame.solvers.stage.problem import Problem, compiled, problem_of
+from privgame.solvers.stage.problem import Problem, compiled
 from privgame.solvers.stage.programs import LIBRARY_NAMES, ProgramSolver
-from privgame.solvers.stage.relaxation import Relaxation, scaling_of
+from privgame.solvers.stage.relaxation import Built, Relaxation, Route, scaling_of, started
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import beyond_settings, context_stage
 
@@ -59,24 +59,12 @@ class Subsets(ProgramSolver):
         if (stage := self._by_hand(problem.stage)) is None:
             return super().maximise(problem, gap, deadline)
         search = Search(problem, gap, deadline)
-        with _by_hand(stage, self.library, self.backend) as built:
-            built.start(problem)
-            if _takes_all(stage):
+        with started(problem, Route(self.library, self.backend), by_hand) as built:
+            if takes_all(stage):
                 bound = search.maximise(built)
             else:
                 bound = self._enumerate(stage, search, built)
         return Found(search.best_point(), bound)
-
-    def each_set(self, stage: Stage, gap: float) -> Iterator[tuple[Floats, Search, float]]:
-        """Every attacked set solved on its own: the set, its search, and its upper bound."""
-        for attacked in attacked_sets(stage):
-            search = Search(problem_of(stage), gap)
-            with _by_hand(stage, self.library, self.backend) as built:
-                built.start(search.problem)
-                if not _takes_all(stage):
-                    choose_set(built, attacked)
-                bound = search.maximise(built)
-            yield attacked, search, bound
 
     def _by_hand(self, given: BaseStage) -> Stage | None:
         """Their variable is the signal, which cannot tell what a weightless sensor releases."""
@@ -119,26 +107,24 @@ def choose_set(built: Relaxation, attacked: Floats) -> None:
     built.program.pose(built.problem.prices, built.problem.payoff, attacked)
 
 
-def _takes_all(stage: Stage) -> bool:
+def takes_all(stage: Stage) -> bool:
     return stage.unlimited and stage.adversary == "online"
 
 
-@lent_per_stage
-def _by_hand(stage: Stage, library: str, backend: str) -> Relaxation:
-    def build(_: Problem) -> tuple[Program, Backend]:
-        if library == "pyomo":
-            from privgame.formulations.context import pyomo_games
-            from privgame.formulations.context.pyomo_program import PyomoProgram
-            from privgame.solvers.backends.pyomo import PyomoBackend
+def by_hand(route: Route, problem: Problem) -> Built:
+    """The paper's program for one attacked set."""
+    stage, backend = cast(Stage, problem.stage), route.backend
+    if route.library == "pyomo":
+        from privgame.formulations.context import pyomo_games
+        from privgame.formulations.context.pyomo_program import PyomoProgram
+        from privgame.solvers.backends.pyomo import PyomoBackend
 
-            model = pyomo_games.build(stage, Form.SUBSETS)
-            return PyomoProgram(model, compiled(stage)), PyomoBackend(backend)
-        from privgame.formulations.context import cvxpy_games
-        from privgame.solvers.backends.cvxpy import CvxpyBackend
+        model = pyomo_games.build(stage, Form.SUBSETS)
+        return PyomoProgram(model, compiled(stage)), PyomoBackend(backend)
+    from privgame.formulations.context import cvxpy_games
+    from privgame.solvers.backends.cvxpy import CvxpyBackend
 
-        return cvxpy_games.CvxpyProgram(compiled(stage), Form.SUBSETS), CvxpyBackend(backend)
-
-    return Relaxation(build)
+    return cvxpy_games.CvxpyProgram(compiled(stage), Form.SUBSETS), CvxpyBackend(backend)
 
 
 @per_stage
@@ -162,8 +148,7 @@ def _bound_by_attacks(stage: Stage, search: Search, built: Relaxation) -> float:
             break
         built.program.pose((1.0,), problem.payoff, None)
         probe = built.solve([Envelope.line(accuracy, accuracy, 0.0)], None, search.deadline)
-        point = None if probe.point is None else problem.feasible_near(probe.point)
-        if point is None:
+        if (point := built.feasible(probe)) is None:
             break
         attacks += _answers(stage, problem.action(point))
     return bound

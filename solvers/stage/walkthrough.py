@@ -1,7 +1,8 @@
 """A stage solved in the open, with nothing pruned: each step is kept, so that it can be shown."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from pyomo.contrib.solver.common.factory import SolverFactory
@@ -9,7 +10,6 @@ from pyomo.contrib.solver.common.factory import SolverFactory
 from privgame.formulations.context import pyomo_games
 from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.program import Box
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError
@@ -22,10 +22,17 @@ from privgame.solvers.shared import exclusively
 from privgame.solvers.stage.mixed import Found
 from privgame.solvers.stage.problem import Problem, problem_of
 from privgame.solvers.stage.programs import ProgramSolver
-from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route
+from privgame.solvers.stage.relaxation import Relaxation, Relaxed, Route, compact_program, started
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import DEFAULT_GAP
-from privgame.solvers.stage.subsets import Subsets, too_many_sets
+from privgame.solvers.stage.subsets import (
+    Subsets,
+    attacked_sets,
+    by_hand,
+    choose_set,
+    takes_all,
+    too_many_sets,
+)
 
 MOST_SETS = 500
 
@@ -51,28 +58,30 @@ class RangeStep(NamedTuple):
     bound: float
 
 
-def by_sets(stage: Stage, gap: float = DEFAULT_GAP) -> tuple[list[SetStep], StageResult]:
+def by_sets(stage: Stage) -> tuple[list[SetStep], StageResult]:
     """Equation [21], with every attacked set solved to the end."""
     if excess := too_many_sets(stage, MOST_SETS):
         raise DeclinedError(
             f"Choosing {excess}, too many to walk through. Use fewer sensors, or the dual form."
         )
-    solver = Subsets("pyomo")
-    solved = list(solver.each_set(stage, gap))
-    play = problem_of(stage).action
-    steps = [
-        SetStep(members, None if each.point is None else play(each.point), each.value, bound)
-        for members, each, bound in solved
-    ]
-    winner = max((search for _, search, _ in solved), key=lambda search: search.value)
-    claim = Claim(play(winner.best_point()), upper_bound=max(step.bound for step in steps))
-    return steps, solver.checked(problem_of(stage), claim, gap)
+    problem, steps, searches = problem_of(stage), [], []
+    for attacked in attacked_sets(stage):
+        searches.append(search := Search(problem, DEFAULT_GAP))
+        with started(problem, Route("pyomo"), by_hand) as built:
+            if not takes_all(stage):
+                choose_set(built, attacked)
+            bound = search.maximise(built)
+        release = None if search.point is None else problem.action(search.point)
+        steps.append(SetStep(attacked, release, search.value, bound))
+    best = max(searches, key=lambda search: search.value).best_point()
+    claim = Claim(problem.action(best), upper_bound=max(step.bound for step in steps))
+    return steps, Subsets("pyomo").checked(problem, claim, DEFAULT_GAP)
 
 
-def by_ranges(stage: BaseStage, gap: float = DEFAULT_GAP) -> tuple[list[RangeStep], StageResult]:
+def by_ranges(stage: BaseStage) -> tuple[list[RangeStep], StageResult]:
     """The branch and bound on one program, with each of its relaxations in the order solved."""
     solver = _Recorded()
-    return solver.recording.steps, solver.solve(stage, gap)
+    return solver.recording.steps, solver.solve(stage)
 
 
 def reply_from_duals(stage: Stage, release: Floats) -> tuple[Floats, float]:
@@ -111,21 +120,13 @@ class _Recording(Relaxation):
     """Each bound is the linear program's own optimum, as a reader would find it."""
 
     def __init__(self) -> None:
-        super().__init__(Route("pyomo").build)
+        super().__init__(partial(compact_program, Route("pyomo")))
         self.steps: list[RangeStep] = []
 
-    def solve(
-        self,
-        envelopes: Sequence[Envelope],
-        box: Box | None = None,
-        deadline: Deadline | None = None,
-        gap: float = 0.0,
-        with_multipliers: bool = True,
-    ) -> Relaxed:
-        relaxed = super().solve(envelopes, box, deadline, gap, with_multipliers)
+    def solve(self, envelopes: Sequence[Envelope], *rest: Any) -> Relaxed:  # type: ignore[override]
+        relaxed = super().solve(envelopes, *rest)
         problem, ranges = self.problem, tuple((each.low, each.high) for each in envelopes)
-        point = None if relaxed.point is None else problem.feasible_near(relaxed.point)
-        if point is None:
+        if (point := self.feasible(relaxed)) is None:
             self.steps.append(RangeStep(ranges, [], None, relaxed.bound))
         else:
             found = problem.form.arguments_at(point), problem.value(point)

@@ -9,11 +9,11 @@ from privgame.formulations.maxmin import adversary, saddle
 from privgame.formulations.maxmin.compact import Compact
 from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
 from privgame.formulations.maxmin.envelope import Envelope
-from privgame.formulations.maxmin.highs_model import HighsModel
-from privgame.formulations.maxmin.mixtures import MixtureProgram
 from privgame.formulations.maxmin.pyomo_model import PyomoModel
 from privgame.formulations.reading import building, from_pyomo
 from privgame.models.maxmin.scaling import Scaled
+from privgame.solvers.backends.highs import HighsModel
+from privgame.solvers.stage.mixtures import MixtureProgram
 
 
 def steeper(right):
@@ -56,7 +56,7 @@ def lowered(right):
 
 
 def with_raised_floors(right):
-    return lambda self, floors: right(self, floors + 1e-3)
+    return lambda self, *numbers: right(self, *numbers[:3], numbers[3] + 1e-3)
 
 
 def without_the_users_costs(right):
@@ -81,9 +81,9 @@ FAULTS = {
     "the vertices": (adversary, "by_vertices", with_stronger_vertices, "pyomo-subsets"),
     "the envelope": (Envelope, "tangents", lowered, "highs"),
     "the compact program": (Compact, "pose", without_the_users_costs, "highs"),
-    "the HiGHS model": (HighsModel, "set_floors", with_raised_floors, "highs"),
-    "the Pyomo model": (PyomoModel, "set_floors", with_raised_floors, "pyomo-dual"),
-    "the CVXPY model": (CvxpyModel, "set_floors", with_raised_floors, "cvxpy-dual"),
+    "the HiGHS model": (HighsModel, "load", with_raised_floors, "highs"),
+    "the Pyomo model": (PyomoModel, "load", with_raised_floors, "pyomo-dual"),
+    "the CVXPY model": (CvxpyModel, "load", with_raised_floors, "cvxpy-dual"),
     "the mixture": (MixtureProgram, "_add_probability", with_worth_negated, "highs"),
     "the smooth envelope": (saddle, "touching_lines", with_lower_lines, "interior-point"),
 }

@@ -7,36 +7,39 @@ piecewise linear, with one piece for each variable, taken in the order of gain p
 
 As each curve's whole profile along u is known, so is where u must lie for the node to beat the
 incumbent. That narrows all ranges at once, where branching would narrow one.
+
+The linear relaxation picks its attack against chords, and with many sigmoids that attack can be far
+from one that holds the user down. This bound is convex in the attack. Each evaluation gives a plane
+under it, and the mixture program finds the least of the planes (Kelley's method).
 """
 
-from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers
-from privgame.models.maxmin.certificate import Multipliers
-from privgame.models.maxmin.form import Bilinear, Range, StandardForm
+from privgame.models.maxmin.certificate import Multipliers, Split
 from privgame.models.maxmin.lagrangian import lagrangian, sigmoids
+from privgame.solvers.deadline import Deadline
+from privgame.solvers.stage.mixtures import MixtureProgram
+from privgame.solvers.stage.nodes import Node
+from privgame.solvers.stage.problem import Problem
 
 _HALVINGS = 8
+_MOST_ROUNDS = 25
+_CLOSE_ENOUGH = 0.2  # of what is left between the bound and the cutoff
+_TRUST_IN_BEST = 0.3
 _ROUNDING = 1e-14
 
 
 class Decomposition:
     """All terms must share one curve, so that its pieces can be worked out as arrays."""
 
-    def __init__(
-        self,
-        form: StandardForm,
-        payoff: Bilinear,
-        given: Multipliers,
-        ranges: Sequence[Range],
-        lower: Floats,
-        upper: Floats,
-    ) -> None:
+    def __init__(self, problem: Problem, node: Node, given: Multipliers) -> None:
+        form, ranges, (lower, upper) = problem.form, node.ranges, node.bounds
         assert given.attack is not None
         self.attack, slopes = given.attack, given.slopes
-        rest, gains = lagrangian(form, payoff, given, lower, upper)
+        rest, gains = lagrangian(form, problem.payoff, given, lower, upper)
         matrix, self._curve = form.arguments, sigmoids(form)[0].curve
         self._low, self._high = np.array(ranges).T
         copies = np.bincount(matrix.columns, minlength=len(gains))
@@ -62,10 +65,8 @@ class Decomposition:
         peaks = np.where(self._costs > 0, peaks, np.inf)
         self._peaks = np.minimum(np.maximum(peaks, self._starts), self._ends)
         every = np.arange(len(terms))
-        self._at_starts, self._at_peaks = (
-            self._at(every, self._starts),
-            self._at(every, self._peaks),
-        )
+        self._at_starts = self._at(every, self._starts)
+        self._at_peaks = self._at(every, self._peaks)
         inside = (starts <= high + hair) & (starts + widths >= low - hair)
         self._tops = np.where(inside, np.maximum(self._at_starts, self._at_peaks), -np.inf)
         # For each curve, what stands in for the plain Lagrangian's maximum of w·σ(u) − λ·u.
@@ -73,21 +74,13 @@ class Decomposition:
         rounding = _ROUNDING * float(np.abs(self._bases).sum() + np.abs(rates) @ widths)
         self.bound = rest + float(self._most.sum()) + rounding
 
-        best = self._first_where(self._tops == self._most[terms])
-        self.arguments = np.where(self._at_starts >= self._at_peaks, self._starts, self._peaks)[
-            best
-        ]
+        tops_at = np.where(self._at_starts >= self._at_peaks, self._starts, self._peaks)
+        self.arguments = tops_at[self._first_where(self._tops == self._most[terms])]
         filled = np.minimum(np.maximum(self.arguments[terms] - starts, 0.0), widths)
         totals = np.bincount(columns, (least + filled) / a, len(gains))
         corner = np.where(gains > 0, upper, lower)
         self.point = np.where(copies > 0, totals / np.maximum(copies, 1), corner)
         """The mean of the copies at the maximum, which need not meet the rows."""
-
-    @staticmethod
-    def fits(form: StandardForm) -> bool:
-        """With fewer curves it costs more than it saves."""
-        alike = len({each.curve for each in sigmoids(form)}) == 1
-        return alike and 2 < len(form.terms) == len(np.unique(form.arguments.rows))
 
     def ranges_above(self, cutoff: float) -> tuple[Floats, Floats]:
         """If any argument is outside these ranges, the bound is below `cutoff`."""
@@ -121,3 +114,42 @@ class Decomposition:
         """For each piece, the sum over the earlier pieces of its curve."""
         totals = np.cumsum(amounts) - amounts
         return np.asarray(totals - totals[self._first][self._terms])
+
+
+def sharpened(
+    problem: Problem, node: Node, given: Multipliers, cutoff: float
+) -> tuple[Decomposition, Split | None]:
+    """The least bound found by changing the attack alone, and where to split the node.
+
+    That is in the argument that the best mixture is least decided about.
+    """
+
+    def against(attack: Floats | None) -> Decomposition:
+        return Decomposition(problem, node, replace(given, attack=attack))
+
+    tried = [against(given.attack if node.hint is None else node.hint)]
+    best, fixed = tried[0], problem.attack is not None or not len(problem.form.adversary)
+    if fixed or best.bound <= cutoff or best.bound == np.inf:
+        return best, None
+    program = MixtureProgram(problem)
+    for _ in range(_MOST_ROUNDS):
+        last = tried[-1]
+        program.add(last.point, last.bound - problem.payoff(last.point, last.attack))
+        if (least := program.solve(Deadline())) is None:
+            return best, None
+        close = best.bound - least <= _CLOSE_ENOUGH * (best.bound - cutoff)
+        if close or (attack := program.attack()) is None:
+            break
+        tried.append(against(attack + _TRUST_IN_BEST * (best.attack - attack)))
+        best = min(best, tried[-1], key=lambda each: each.bound)
+        if best.bound <= cutoff:
+            return best, None
+    chances = program.chances()
+    arguments = np.array([each.arguments for each in tried[: len(chances)]])
+    means, form = chances @ arguments, problem.form
+    curve, weights = sigmoids(form)[0].curve, [each.weight for each in sigmoids(form)]
+    gains = weights * (chances @ curve.values(arguments) - curve.values(means))
+    spreads = weights * (chances @ np.abs(arguments - means)) * (np.abs(gains) > 1e-12)
+    spreads *= arguments[chances > 0].min(axis=0) < curve.inflection
+    at = int(spreads.argmax())
+    return best, Split(False, at, float(means[at])) if spreads[at] > 0 else None
