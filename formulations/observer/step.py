@@ -24,7 +24,6 @@ from privgame.models.observer.promise import ROUNDING, Events, Knowledge, Promis
 _ROW_WISE, _MINIMISE = int(highspy.MatrixFormat.kRowwise), int(highspy.ObjSense.kMinimize)
 # Below this a belief has too few digits left to divide by.
 _RULED_OUT = 1e-200
-_LIKENESS_STEPS = 12
 
 
 class Caution(NamedTuple):
@@ -63,49 +62,23 @@ class Step(NamedTuple):
         return np.asarray((self.events.chances @ silent)[:, :, 0] - room)
 
 
-class Programs:
-    """A guard's program in each state of knowledge. Limits stay `margin` below the ceilings."""
-
-    def __init__(self, promise: Promise, offered: Flags, caution: Caution, margin: float) -> None:
-        self._promise, self._caution, self._margin = promise, caution, margin
-        self._never = ~(offered & promise.harmless)
-        self._weights = np.ones(len(offered))
-        if caution.cover:
-            self._weights -= caution.cover * _likeness(promise)
-
-    def at(self, known: Knowledge, step: int) -> Step:
-        phase, caution = step % self._promise.period, self._caution
-        belief, events = known.belief.mean(axis=0), self._promise.forecasts[phase]
-        barred = self._never[phase] | (belief <= _RULED_OUT)
-        spent: float | Floats = caution.ahead
-        if len(known.past.about):
-            barred |= known.past.exceeded().any(axis=0)
-            events = Events.joined([events, known.past])
-            spent = np.where(events.lags < 0, caution.behind, caution.ahead)
-        now = (events.chances @ known.belief[:, :, None])[:, :, 0]
-        limits = now + spent * np.maximum(events.ceilings - self._margin - now, 0)
-        hour = self._promise.clock.hour(step) if self._promise.clock else 0
-        floor = caution.floors[hour % len(caution.floors)]
-        return Step(known.belief, belief, events, limits, self._weights, barred, floor)
-
-
-def _likeness(promise: Promise) -> Floats:
-    """From 0 to 1: how far the steps after each context resemble those after a sensitive one.
-
-    A silence that such a context explains is still explained when the user turns up again.
-    """
-    matrix, long_run = promise.observers.moves(0)[0], promise.observers.priors[0, 0]
-    visited = np.where(long_run > 1e-100, long_run, np.inf)
-    following = [matrix[promise.columns].sum(axis=0)]
-    while len(following) < _LIKENESS_STEPS:
-        following.append(following[-1] @ matrix)
-    overlap = np.zeros(len(visited))
-    for law in reversed(following):
-        overlap = 0.9 * matrix @ (overlap + law / visited)
-    others = np.delete(overlap, promise.columns)
-    if not others.size or np.ptp(others) < 1e-9:
-        return np.zeros(len(visited))
-    return np.asarray(np.clip((overlap - others.min()) / np.ptp(others), 0, 1))
+def step_program(
+    promise: Promise, offered: Flags, caution: Caution, margin: float, known: Knowledge, step: int
+) -> Step:
+    """The program for what is `known` before a step. Limits stay `margin` below the ceilings."""
+    phase = step % promise.period
+    belief, events = known.belief.mean(axis=0), promise.forecasts[phase]
+    barred = ~(offered & promise.harmless[phase]) | (belief <= _RULED_OUT)
+    spent: float | Floats = caution.ahead
+    if len(known.past.about):
+        barred |= known.past.exceeded().any(axis=0)
+        events = Events.joined([events, known.past])
+        spent = np.where(events.lags < 0, caution.behind, caution.ahead)
+    now = (events.chances @ known.belief[:, :, None])[:, :, 0]
+    limits = now + spent * np.maximum(events.ceilings - margin - now, 0)
+    floor = caution.floors[promise.observers.hour(step) % len(caution.floors)]
+    weights = 1 - caution.cover * promise.likeness
+    return Step(known.belief, belief, events, limits, weights, barred, floor)
 
 
 class HighsStep:

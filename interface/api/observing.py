@@ -25,10 +25,11 @@ from privgame.models.observer.results import Inference
 from privgame.models.observer.signals import SEES
 from privgame.models.progress import Progress
 from privgame.models.wording import listing
+from privgame.solvers.game.once import papers_game, policy_in
 from privgame.solvers.observer.fitting import guard_for_trace
 from privgame.solvers.observer.guard import Guard, guard_for_chain
 from privgame.solvers.observer.inference import DEFAULT_SLOTS, DEFAULT_STEPS, MAX_STEPS, observe
-from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer
+from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer, SilencesPlayer
 from privgame.validation.proof import guards as proof
 
 
@@ -57,26 +58,20 @@ def infer(
     """
     offline = one_of("observer", observer, OBSERVERS) == "offline"
     one_of("value of sees", sees, SEES)
-    subject = policy.policy if isinstance(policy, Solution) else policy
     player: PolicyPlayer | GuardPlayer
-    if game is not None:
-        player, sensitive = _player_in(game, subject, sees), game.sensitive
-    elif isinstance(subject, Guard):
-        player, sensitive = GuardPlayer(subject.rule, sees), subject.sensitive
-    elif isinstance(subject, Policy):
-        player = PolicyPlayer(subject.game, subject.plays, subject.attacks, sees)
-        sensitive = subject.game.sensitive
+    if guard := policy if isinstance(policy, Guard) else None:
+        if game is not None:
+            raise InputError("A guard holds its own chain: leave out game=.")
+        player = (GuardPlayer if sees == "release" else SilencesPlayer)(guard.rule)
+        user, sensitive = guard.user, guard.sensitive
     else:
-        raise InputError(
-            f"infer takes a context game's policy or a guard, not a {type(policy).__name__}. For "
-            "a baseline or a policy of your own, also give game=."
-        )
-    guard = subject if isinstance(subject, Guard) else None
+        played, solved = _played(policy, game), policy_in(policy)
+        player = PolicyPlayer(played, sees)
+        user, sensitive = solved.user if solved else None, tuple(played.game.sensitive)
     usual = DEFAULT_SLOTS if guard and guard.clock else DEFAULT_STEPS
     steps = whole("steps", usual if steps is None else steps, 1, MAX_STEPS)
     followed = None if trace is None else _followed(trace, player.chain, guard)
-    found = observe(player, (*sensitive,), offline, steps, followed, whole("seed", seed), progress)
-    user = subject.user if isinstance(subject, Policy | Guard) else None
+    found = observe(player, sensitive, offline, steps, followed, whole("seed", seed), progress)
     return Inference(user, observer, sees, guard.delta if guard else None, *found)
 
 
@@ -104,15 +99,10 @@ def protect(
     With `places`, or their file, the guard labels positions itself. Give the guard that this one
     replaces as `previous`, so that the hours that were always silent stay so.
     """
-    source = game_or_policy.policy if isinstance(game_or_policy, Solution) else game_or_policy
-    if not isinstance(source, Game | Policy):
-        raise InputError(
-            f"protect takes a context game or its policy, not a {type(game_or_policy).__name__}."
-        )
-    game = source if isinstance(source, Game) else source.game
-    plays, user = (source.plays, source.user) if isinstance(source, Policy) else (_full(game), None)
+    game, policy = papers_game(game_or_policy, "protect")
+    plays, user = (policy.plays, policy.user) if policy else (_full(game), None)
     sensors, known = game.stage.sensors, _places(places, user, game.sensitive)
-    if known and game is source and all(re.fullmatch(r"sensor\d+", each) for each in sensors):
+    if known and not policy and all(re.fullmatch(r"sensor\d+", each) for each in sensors):
         sensors, plays = ("gps",), tuple(((Draw(1.0, row[0][0].release[:1]),),) for row in plays)
     for stage, _ in game.stage_groups:
         if floor := stage.violation(np.zeros(len(stage.sensors))):
@@ -128,7 +118,7 @@ def protect(
 
     clock = clock_of(timeline, None if slot is None else duration("--slot", slot), time_zone)
     by_context = dict(zip(game.contexts, plays, strict=True))
-    if game is source:
+    if not policy:
         by_context[ELSEWHERE] = ((Draw(1.0, np.min([row[0][0].release for row in plays], 0)),),)
     steps = steps_of(timeline, clock, has_journeys=bool(known))
     sensitive, kept = tuple(game.sensitive), previous.silent_hours if previous else frozenset()
@@ -182,17 +172,19 @@ def places_of(
     raise InputError(f"{path} has no places for the user {user!r}, but for {listing(by_user)}.")
 
 
-def _player_in(game: Game, policy: object, sees: str) -> PolicyPlayer:
-    """Any form of a policy, against its own worst-case adversary."""
-    from privgame.validation.checks.evaluating import evaluate
+def _played(given: object, game: Game | None) -> Policy:
+    """A solved policy, or any form of one in a `game`, against its own worst-case adversary."""
+    if game is not None:
+        from privgame.validation.checks.evaluating import evaluate
 
-    if not isinstance(game, Game):
-        raise InputError(f"game must be a privgame.Game, not a {type(game).__name__}.")
-    if isinstance(policy, Guard):
-        raise InputError("A guard holds its own chain: leave out game=.")
-    played = evaluate(game, policy).policy
-    assert isinstance(played, Policy)
-    return PolicyPlayer(game, played.plays, played.attacks, sees)
+        papers_game(game, "infer")
+        given = evaluate(game, given).policy
+    if policy_in(given) and (policy := papers_game(given, "infer")[1]):
+        return policy
+    raise InputError(
+        f"infer takes a context game's policy or a guard, not a {type(given).__name__}. For "
+        "a baseline or a policy of your own, also give game=."
+    )
 
 
 def _full(game: Game) -> Plays:

@@ -54,8 +54,11 @@ def infer(
     as_json: Json = False,
 ) -> None:
     """Measure what an observer who knows the policy, or the guard, comes to believe."""
+    from privgame.saved.formats import GUARD, declared_format
     from privgame.saved.guards import load_policies_or_guards
 
+    if baseline and declared_format(policy) == GUARD:
+        raise InputError("--baseline needs a policy's file, as a guard's holds no game.")
     if plot:
         from privgame.plots.style import check_picture
 
@@ -129,11 +132,9 @@ def _observe(
     bar: str | None,
 ) -> "Inference":
     from privgame.api import observing
-    from privgame.models.context.policy import Policy
+    from privgame.solvers.game.once import papers_game
 
-    if baseline and not isinstance(subject, Policy):
-        raise InputError("--baseline needs a policy's file, as a guard's holds no game.")
-    game = subject.game if baseline and isinstance(subject, Policy) else None
+    game = papers_game(subject, "--baseline")[0] if baseline else None
     with output.progress(bar) as advance:
         found = observing.infer(
             baseline or subject, game=game, trace=trace, progress=advance, **options

@@ -47,7 +47,8 @@ def protect(
     trace: TraceOptions,
     workers: Workers,
     delta: Annotated[
-        float, typer.Option(help="The most that a belief may rise above its prior, δ.")
+        float,
+        typer.Option(min=1e-6, max=1, help="The most that a belief may rise above its prior, δ."),
     ] = 0.1,
     observer: Observer = "offline",
     sensitive: Annotated[
@@ -77,11 +78,9 @@ def protect(
 ) -> None:
     """Make a guard for every user, under which no sensitive belief rises by more than δ."""
     from privgame.api.observing import places_of
-    from privgame.models.observer.promise import checked_delta
     from privgame.saved.guards import guard_document
     from privgame.saved.places import read_places
 
-    checked_delta(delta)
     if out:
         check_destination(out, *source, places)
     # The guard cuts its own slots, and the reader's would lose a visit too brief to win one.
@@ -151,10 +150,11 @@ def _entry(user: User, source: "Game | Policy", options: dict[str, Any]) -> dict
 
 
 def _key(user: User, source: "Game | Policy", options: dict[str, Any]) -> str:
-    from privgame.models.context.policy import Policy
     from privgame.saved.checkpoints import fingerprint
+    from privgame.solvers.game.once import papers_game
 
-    game, plays = (source.game, source.plays) if isinstance(source, Policy) else (source, None)
+    game, policy = papers_game(source, "protect")
+    plays = policy and policy.plays
     timeline = game.chain.timeline
     return fingerprint("protect", user, options, game, plays, timeline and vars(timeline))
 

@@ -1,4 +1,4 @@
-"""One reading at a granularity x between 0 and 1.
+"""The sensors, and each one's reading at a granularity x between 0 and 1.
 
     coordinates   the centre of a grid cell: one degree, halved ⌊14x⌋ times
     number        the centre of a bin: the span between two powers of 2, halved ⌊7x⌋ times
@@ -10,15 +10,19 @@ A reading keeps its form: text stays text, and a list a list.
 
 import math
 import re
-from collections.abc import Mapping
-from functools import lru_cache
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from numbers import Real
+from typing import Any
 
 import numpy as np
 
-from privgame.middleware.names import is_clearly_names, mentions, names_in, unbracketed
-from privgame.middleware.positions import axes, plain_position
-from privgame.models.errors import InputError
+from privgame.inputs.coordinates import LATITUDES, LONGITUDES, coordinate
+from privgame.inputs.table import name_key
+from privgame.middleware import names
+from privgame.middleware.names import MalformedError
+from privgame.middleware.positions import AXES, PLAIN_POSITION, axes, plain_position
+from privgame.models.checks import label, number, one_of
+from privgame.models.errors import no_such
 
 COORDINATES, NUMBER, NAMES = KINDS = ("coordinates", "number", "names")
 
@@ -28,16 +32,90 @@ _KIND_BY_NAME = {
     NAMES: re.compile(r"(wi.?fi|wlan|bluetooth|ble|bt|b?ssids?)(.?(names|scan|list))?"),
 }
 _ABSENT = ("", "na", "n/a", "nan", "null", "none", "[]")
-_NUMERAL = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
-_PLAIN_POSITION = re.compile(r"(-?[0-9]{1,2}\.[0-9]{1,30}), ?(-?[0-9]{1,3}\.[0-9]{1,30})")
+_DECIMAL = re.compile(r"-*(\d+\.?\d*|\.\d+)")
+_NUMERAL = re.compile(r"(?!.{100})[-+]?([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}(?:(?P<mark>[,.'\xa0\u202f])\d{3})+(?!(?P=mark))[.,]\d+")
 
 
-class MalformedError(InputError):
-    """A reading is not of its sensor's kind. The message never quotes it."""
+class Sensors:
+    """The sensors' kinds and scales. A kind is None until a name or a clear reading shows it.
+
+    If one sensor gives coordinates, a pair of columns for latitude and longitude may stand for it.
+    """
+
+    def __init__(
+        self,
+        sensors: Iterable[str],
+        kinds: Mapping[str, str] | None,
+        scales: Mapping[str, float] | None = None,
+        sensitive: Iterable[str] = (),
+    ) -> None:
+        self.kinds = {sensor: _kind_by_name(sensor.lower()) for sensor in sensors}
+        for name, kind in (kinds or {}).items():
+            self.kinds[self._sensor(name)] = one_of("kind", kind, KINDS)
+        self._scales = {
+            self._sensor(name): number(f"The scale of {name}", scale, 1e-9, 1e18)
+            for name, scale in (scales or {}).items()
+        }
+        self._secrets = names.pattern_of(sensitive)
+        self.located = [name for name, kind in self.kinds.items() if kind == COORDINATES]
+        taken = set(map(name_key, self.kinds))
+        spellings = (*LATITUDES, *LONGITUDES) if self.located else ()
+        self.axis_columns = [name for name in spellings if name_key(name) not in taken]
+
+    def coarsened(self, readings: Mapping[str, Any], draw: Sequence[float]) -> dict[str, Any]:
+        """What is left of each reading. One bad value may mean that the others have slipped."""
+        released, kinds = {}, {}
+        for (sensor, kind), granularity in zip(self.kinds.items(), draw, strict=True):
+            if _is_absent(reading := readings.get(sensor)):
+                continue
+            try:
+                kinds[sensor] = kind = kind or _kind_by_form(reading)
+                reading = reading.tolist() if isinstance(reading, np.ndarray) else reading
+                if kind == NAMES:
+                    value = names.cut(reading, granularity, self._secrets)
+                else:
+                    value = _rounded(reading, kind, granularity, self._scales.get(sensor))
+            except MalformedError as error:
+                raise MalformedError(f"the reading of {sensor!r} {error}") from None
+            if value is not None:
+                released[sensor] = value
+        self.kinds.update(kinds)
+        return released
+
+    def pair(self, present: Collection[str]) -> list[str]:
+        """The two columns that stand for the sensor of coordinates, if it has none of its own."""
+        if len(self.located) != 1 or self.located[0] in present:
+            return []
+        found = [name for name in self.axis_columns if name in present]
+        return found if [name in LATITUDES for name in found] == [True, False] else []
+
+    def joined(self, values: Mapping[str, Any], pair: list[str]) -> Mapping[str, Any]:
+        parts = [values[name] for name in pair]
+        if all(part in ("", None) for part in parts):
+            return values
+        if not all(isinstance(part, str) for part in parts):
+            return {**values, self.located[0]: dict(zip(AXES, parts, strict=True))}
+        texts = (part if _DECIMAL.fullmatch(part) else str(coordinate(part)) for part in parts)
+        return {**values, self.located[0]: ",".join(texts)}
+
+    def split(self, released: dict[str, Any]) -> dict[str, Any]:
+        """What was released, with the position as a latitude and a longitude again."""
+        position = position_in(released.pop(self.located[0], None)) or (None, None)
+        return dict(zip(AXES, position, strict=True)) | released
+
+    def _sensor(self, name: str) -> str:
+        if label(name) not in self.kinds:
+            raise no_such("sensor", name, self.kinds)
+        return label(name)
 
 
-def is_absent(reading: object) -> bool:
+def position_in(reading: object) -> list[float] | None:
+    """The latitude and the longitude, if the reading is a position."""
+    return _values(plain_position(reading), COORDINATES)
+
+
+def _is_absent(reading: object) -> bool:
     if isinstance(reading, str):
         return reading.strip().lower() in _ABSENT
     if isinstance(reading, list | tuple | Mapping):
@@ -45,71 +123,33 @@ def is_absent(reading: object) -> bool:
     return reading is None or (isinstance(reading, float) and math.isnan(reading))
 
 
-def kind_by_name(sensor: str) -> str | None:
-    named = (kind for kind, name in _KIND_BY_NAME.items() if name.fullmatch(sensor.lower()))
-    return next(named, None)
+def _kind_by_name(sensor: str) -> str | None:
+    return next((kind for kind, name in _KIND_BY_NAME.items() if name.fullmatch(sensor)), None)
 
 
-def kind_by_form(reading: object) -> str:
-    values = _values(plain_position(reading), NUMBER)
-    if values is not None:
+def _kind_by_form(reading: object) -> str:
+    if values := _values(plain_position(reading), NUMBER):
         return COORDINATES if _is_position(values) else NUMBER
-    if not isinstance(reading, str) or is_clearly_names(reading):
+    if not isinstance(reading, str) or names.is_clearly_names(reading):
         return NAMES
     raise MalformedError("has no clear kind")
 
 
-def position_in(reading: object) -> list[float] | None:
-    """The latitude and the longitude, if the reading is a position."""
-    if isinstance(reading, str) and (plain := _PLAIN_POSITION.fullmatch(reading)):
-        values: list[float] | None = [float(plain[1]), float(plain[2])]
-    else:
-        values = _values(plain_position(reading), COORDINATES)
-    return values if values and _is_position(values) else None
-
-
-def coarsen(
-    reading: object,
-    kind: str,
-    granularity: float,
-    scale: float | None = None,
-    secrets: re.Pattern[str] | None = None,
-) -> object:
-    """None at granularity 0, and the reading itself at 1, but for names that hold `secrets`.
-
-    `scale` is the widest cell or bin.
-    """
-    if isinstance(reading, np.ndarray):
-        reading = reading.tolist()
-    if kind == NAMES:
-        is_short = isinstance(reading, str) and len(reading) < 1_000
-        return (_cut_again if is_short else _cut)(reading, granularity, secrets)
-    values = position_in(reading) if kind == COORDINATES else _values(reading, kind)
-    if values is None:
+def _rounded(reading: object, kind: str, granularity: float, scale: float | None) -> object:
+    """None at granularity 0, and the reading itself at 1. `scale` is the widest cell or bin."""
+    reading = plain_position(reading) if kind == COORDINATES else reading
+    if (values := _values(reading, kind)) is None:
         raise MalformedError("is not a number" if kind == NUMBER else "is not a position")
     if granularity == 0:
         return None
-    if kind == COORDINATES and not (
-        isinstance(reading, str) and _PLAIN_POSITION.fullmatch(reading)
-    ):
-        reading = plain_position(reading)
     if granularity == 1:
         # A fix may carry more than its position, and the policy speaks of nothing more.
-        return (
-            {key: reading[key] for key in axes(reading)}
-            if isinstance(reading, Mapping)
-            else reading
-        )
-    halvings = _share(_HALVINGS[kind], granularity)
+        return axes(reading) if isinstance(reading, Mapping) else reading
+    halvings = names.share(_HALVINGS[kind], granularity)
     if kind == NUMBER:
         return _refilled(reading, [_binned(value, scale, halvings) for value in values])
     width = math.ldexp(scale or 1.0, -halvings)
-    cells = (_cell(value, width, edge) for value, edge in zip(values, (90, 180), strict=True))
-    return _refilled(reading, list(cells))
-
-
-def _share(count: int, granularity: float) -> int:
-    return math.floor(count * granularity + 1e-9)  # 0.3 of 10 is 3, whatever the rounding.
+    return _refilled(reading, [_cell(values[0], width, 90), _cell(values[1], width, 180)])
 
 
 def _binned(value: float, scale: float | None, halvings: int) -> float:
@@ -133,62 +173,50 @@ def _is_position(values: list[float]) -> bool:
 
 
 def _values(reading: object, kind: str) -> list[float] | None:
-    """The numbers in a reading, or None if anything else is in it."""
+    """The numbers in a reading, or None if anything else is in it, or they are not of the kind."""
+    if isinstance(reading, str) and (plain := PLAIN_POSITION.fullmatch(reading)):
+        values = [float(plain[1]), float(plain[2])]
+        return values if kind == NUMBER or _is_position(values) else None
     if isinstance(reading, Mapping):
-        parts = [reading[key] for key in axes(reading)]
+        parts = list(axes(reading).values())
     elif isinstance(reading, str):
         parts = _numerals(reading, kind)
     else:
         parts = list(reading) if isinstance(reading, list | tuple | np.ndarray) else [reading]
-    if not parts or not all(map(_is_numeral, parts)):
-        return None
+    values = list(map(_value, parts))
+    is_sound = values and all(abs(value) < 1e200 for value in values)
+    return values if is_sound and (kind == NUMBER or _is_position(values)) else None
+
+
+def _value(part: object) -> float:
+    """NaN for what is no number."""
+    if isinstance(part, str):
+        return float(part.replace(",", ".")) if _NUMERAL.fullmatch(part) else math.nan
     try:
-        values = [
-            float(each.replace(",", ".") if isinstance(each, str) else each) for each in parts
-        ]
+        return float(part) if isinstance(part, Real) and not isinstance(part, bool) else math.nan
     except OverflowError:
-        return None
-    return values if all(abs(value) < 1e200 for value in values) else None
+        return math.nan
 
 
 def _numerals(text: str, kind: str) -> list[str]:
     """Split text into numbers, where a comma may separate them, or mark decimals or thousands."""
-    opening, inner, _ = unbracketed(text.replace("−", "-"))
+    opening, inner, _ = names.unbracketed(text.replace("−", "-"))
     inner = inner.strip()
     if kind == NUMBER and not opening and (grouped := _GROUPED.fullmatch(inner)):
         return [inner.replace(grouped["mark"], "")]
     parts = re.split(r"\s*[;|]\s*|\s+", inner)
     is_pair = len(parts) == 1 and (kind == COORDINATES or bool(opening))
-    if is_pair or "." in inner or ", " in inner or not all(map(_is_numeral, parts)):
+    if is_pair or "." in inner or ", " in inner or not all(map(_NUMERAL.fullmatch, parts)):
         return re.split(r"\s*[;,|]\s*|\s+", inner)
     return parts
-
-
-def _is_numeral(part: object) -> bool:
-    if isinstance(part, str):
-        return len(part) < 100 and bool(_NUMERAL.fullmatch(part))
-    return isinstance(part, Real) and not isinstance(part, bool)
 
 
 def _refilled(reading: object, values: list[float]) -> object:
     if isinstance(reading, Mapping):
         return dict(zip(axes(reading), values, strict=True))
     if isinstance(reading, str):
-        opening, _, closing = unbracketed(reading)
+        opening, _, closing = names.unbracketed(reading)
         return opening + ",".join(f"{value:.10g}" for value in values) + closing
     if isinstance(reading, list | tuple):
         return values if isinstance(reading, list) else tuple(values)
     return values[0]
-
-
-def _cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -> object:
-    if (listing := names_in(reading)) is None:
-        raise MalformedError("is not a list of names")
-    names, rebuilt = listing
-    kept = names[: _share(len(names), granularity)]
-    if secrets and mentions(secrets, reading):
-        kept = [name for name in kept if not mentions(secrets, name)]
-    return rebuilt(kept) if kept else None
-
-
-_cut_again = lru_cache(maxsize=1_024)(_cut)  # A phone that stays put scans the same names.

@@ -1,83 +1,111 @@
-"""What the columns of a stream mean, and which ones cannot safely be passed over."""
+"""What the columns of a stream mean, and which ones cannot safely be passed over or kept."""
 
 import difflib
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import NamedTuple
 
-from privgame.inputs.coordinates import LATITUDES, LONGITUDES, coordinate
+from privgame.inputs.coordinates import LATITUDES, LONGITUDES
 from privgame.inputs.moments import TIME_NAMES, parse_time
 from privgame.inputs.table import cleaned, name_key
-from privgame.middleware.coarsening import COORDINATES, position_in
+from privgame.middleware.coarsening import Sensors, position_in
 from privgame.middleware.names import mentions, pattern_of
 from privgame.middleware.positions import may_hide_more
 from privgame.models.errors import InputError
 
-STATE = ("context", "breached")
 TIMES = (*chain.from_iterable(TIME_NAMES), "date")
+_STATE = ("context", "breached")
 _LARGE_NUMBER = re.compile(r"-?\d{4,}(\.\d*)?")
+# What a column may be called by mistake, and what is at stake if it is then dropped.
 _MISNAMED = {
-    "breached": re.compile(r".*(breach|compromis|attack|hack|leak).*"),
-    "user": re.compile(r"u?uid|(user|person|participant|subject)s?(id|name)?|deviceid"),
+    "user": (
+        r"u?uid|(user|person|participant|subject)s?(id|name)?|deviceid",
+        "A guard must keep each user's steps apart",
+    ),
+    "breached": (
+        r".*(breach|compromis|attack|hack|leak).*",
+        "The policy releases otherwise after a breach",
+    ),
 }
-_STAKES = {
-    "breached": "The policy releases otherwise after a breach",
-    "user": "A guard must keep each user's steps apart",
-}
 
 
-class PositionColumns:
-    """A latitude column and a longitude column, as the reading of the one coordinates sensor."""
+class Header(NamedTuple):
+    """Where each known column stands, the others, and those that give the position and the time."""
 
-    def __init__(self, kinds: Mapping[str, str | None]) -> None:
-        coordinates = [name for name, kind in kinds.items() if kind == COORDINATES]
-        self.sensor = coordinates[0] if len(coordinates) == 1 else None
-        taken = set(map(name_key, kinds))
-        names = (*LATITUDES, *LONGITUDES) if coordinates else ()
-        self.columns = [name for name in names if name_key(name) not in taken]
-
-    def pair(self, present: Collection[str]) -> list[str]:
-        """The two columns that stand for the sensor, if it has none of its own."""
-        if self.sensor is None or self.sensor in present:
-            return []
-        found = [name for name in self.columns if name in present]
-        return found if [name in LATITUDES for name in found] == [True, False] else []
-
-    def joined(self, values: Mapping[str, Any], pair: list[str]) -> Mapping[str, Any]:
-        parts = [values[name] for name in pair]
-        if self.sensor is None or all(part in ("", None) for part in parts):
-            return values
-        if all(isinstance(part, str) for part in parts):
-            texts = (
-                part if part.lstrip("-").replace(".", "", 1).isdigit() else coordinate(part)
-                for part in parts
-            )
-            return {**values, self.sensor: ",".join(map(str, texts))}
-        return {**values, self.sensor: dict(zip(("latitude", "longitude"), parts, strict=True))}
-
-    def split(self, released: dict[str, Any]) -> dict[str, Any]:
-        """What was released, with the sensor's position as a latitude and a longitude again."""
-        position = position_in(released.pop(self.sensor or "", None)) or (None, None)
-        return dict(zip(("latitude", "longitude"), position, strict=True)) | released
+    places: dict[str, int]
+    others: list[str]
+    pair: list[str]
+    time: list[str]
 
 
-class KeptColumns:
-    """The columns that pass through unchanged, which must hold no position and no context."""
+class Columns:
+    """The columns that a `source` may have, in any letter case.
 
-    def __init__(self, names: Iterable[str], sensors: Sequence[str]) -> None:
-        self.names = list(dict.fromkeys(map(cleaned, names)))
-        for name in (name for name in sensors if name_key(name) in (*STATE, "user", "time")):
-            raise InputError(
-                f"A sensor cannot be called {name!r}: that column has another meaning."
-            )
-        guarded = set(map(name_key, (*STATE, *sensors, *LATITUDES, *LONGITUDES)))
-        for name in (name for name in self.names if name_key(name) in guarded):
-            raise InputError(f"--keep cannot name {name!r}: that column is what is to be guarded.")
+    `times` are the names that its time may have, if one is needed. The `kept` columns pass through
+    unchanged, and so must hold no position and no context.
+    """
+
+    def __init__(
+        self, source: str, sensors: Sensors, keep: Iterable[str], times: Sequence[str]
+    ) -> None:
+        self.source, self.sensors, self.times = source, sensors, times
+        for name in sensors.kinds:
+            if name_key(name) in (*_STATE, "user", "time"):
+                raise InputError(
+                    f"A sensor cannot be called {name!r}: that column has another meaning."
+                )
+        guarded = {*map(name_key, (*_STATE, *sensors.kinds, *LATITUDES, *LONGITUDES))}
+        self.kept: list[str] = []
+        for name in dict.fromkeys(map(cleaned, keep)):
+            if name_key(name) in guarded:
+                raise InputError(
+                    f"--keep cannot name {name!r}: that column is what is to be guarded."
+                )
+            if name_key(name) not in map(name_key, times):  # The slot's start stands in for it.
+                self.kept.append(name)
+        self.needed = {*_STATE, "user", *sensors.kinds, *self.kept}
+        taken = set(map(name_key, self.needed))
+        optional = {name_key(name): name for name in (*sensors.axis_columns, *times)}
+        self._wanted = self.needed | {name for key, name in optional.items() if key not in taken}
+        # "wifi (5 GHz)" and "wifi (2.4 GHz)" share a key, which then stands for neither.
+        self._by_key: dict[str, str | None] = {}
+        for name in self._wanted:
+            key = name_key(name)
+            self._by_key[key] = name if key and key not in self._by_key else None
         self._labels: set[str] = set()
         self._sensitive: set[str] = set()
         self._secrets: re.Pattern[str] | None = None
+
+    def known(self, name: str) -> str | None:
+        return name if name in self._wanted else self._by_key.get(name_key(name))
+
+    def header(self, names: Sequence[str]) -> Header:
+        """An exact spelling beats any other."""
+        places: dict[str, int] = {}
+        others, exact = [], self._wanted.intersection(names)
+        for place, name in enumerate(names):
+            known = self.known(name)
+            if known is None or (known in exact and name != known):
+                others += [name] * bool(name)
+            elif places.setdefault(known, place) != place:
+                raise InputError(f"{self.source} has two columns for {known!r}. Rename one.")
+        time = [name for name in self.times if name in places][:1]
+        if time == ["time"] and "date" in places:
+            time = ["date", "time"]
+        return Header(places, others, self.sensors.pair(places), time)
+
+    def check_not_misnamed(self, role: str, header: Header) -> None:
+        """Refuse a column that may be the absent one: dropping it would release too much."""
+        spellings, stakes = _MISNAMED[role]
+        for name in (*header.others, *(name for name in header.places if name in self.kept)):
+            key = name_key(name[:100])
+            if re.fullmatch(spellings, key) or difflib.get_close_matches(key, [role], cutoff=0.85):
+                raise InputError(
+                    f"{self.source} has a column {name[:60]!r}, and none called {role!r}. "
+                    f"{stakes}, so rename it to {role!r}, or add that column."
+                )
 
     def watch_for(self, contexts: Iterable[str], sensitive: Iterable[str]) -> None:
         # A number may be anything, so it counts only as a copy of its own row's context.
@@ -100,14 +128,3 @@ class KeptColumns:
                 return None
         is_pair = "." in text and position_in(value) is not None
         return "what may be a position" if is_pair or may_hide_more(text) else None
-
-
-def check_not_misnamed(source: str, role: str, others: Sequence[str]) -> None:
-    """Refuse a column that may be the absent one: dropping it would release too much."""
-    for name in others:
-        key = name_key(name[:100])
-        if _MISNAMED[role].fullmatch(key) or difflib.get_close_matches(key, [role], cutoff=0.85):
-            raise InputError(
-                f"{source} has a column {name[:60]!r}, and none called {role!r}. {_STAKES[role]}, "
-                f"so rename it to {role!r}, or add that column."
-            )

@@ -1,12 +1,15 @@
 """Lists of names, such as the networks of a scan: telling them from other text, and cutting."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from functools import lru_cache
 from numbers import Real
 from typing import Any
 
 from privgame.middleware.positions import axes, may_hide_more
+from privgame.models.errors import InputError
 
 _NAME = re.compile(
     r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?=\s*(?:[;,|]|$))|[^;,|\s][^;,|\t\n]*"""
@@ -25,6 +28,33 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 
 # A reading's names, and a function that puts some of them back in its form.
 Listing = tuple[list[Any], Callable[[list[Any]], object]]
+
+
+class MalformedError(InputError):
+    """A reading is not of its sensor's kind. The message never quotes it."""
+
+
+def cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -> object:
+    """The first names, less those that hold `secrets`, or None if none is left."""
+    is_short = isinstance(reading, str) and len(reading) < 1_000
+    return (_cut_again if is_short else _cut)(reading, granularity, secrets)
+
+
+def _cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -> object:
+    if (listing := _names_in(reading)) is None:
+        raise MalformedError("is not a list of names")
+    names, rebuilt = listing
+    kept = names[: share(len(names), granularity)]
+    if secrets and mentions(secrets, reading):
+        kept = [name for name in kept if not mentions(secrets, name)]
+    return rebuilt(kept) if kept else None
+
+
+_cut_again = lru_cache(maxsize=1_024)(_cut)  # A phone that stays put scans the same names.
+
+
+def share(count: int, granularity: float) -> int:
+    return math.floor(count * granularity + 1e-9)  # 0.3 of 10 is 3, whatever the rounding.
 
 
 def pattern_of(labels: Iterable[str]) -> re.Pattern[str] | None:
@@ -53,23 +83,17 @@ def is_clearly_names(text: str) -> bool:
     return len(_NAME.findall(unbracketed(text)[1])) > 1 and not _LONE_NUMBER.search(text)
 
 
-def names_in(reading: object) -> Listing | None:
+def _names_in(reading: object) -> Listing | None:
     """None if the reading may be anything but names."""
     if isinstance(reading, str):
         return _in_text(reading)
     if isinstance(reading, Mapping):
-        if axes(reading) or not _are_names(list(reading)):
-            return None
-        is_scan = all(map(_is_strength, reading.values()))
-        return (list(reading.items()), dict) if is_scan else None
+        is_scan = _are_names(list(reading)) and all(map(_is_strength, reading.values()))
+        return (list(reading.items()), dict) if is_scan and not axes(reading) else None
     if not isinstance(reading, list | tuple):
         return None
-    if not any(isinstance(each, Mapping) for each in reading):
-        return (
-            (list(reading), list if isinstance(reading, list) else tuple)
-            if _are_names(reading)
-            else None
-        )
+    if _are_names(reading):
+        return list(reading), list if isinstance(reading, list) else tuple
     records = [_scanned(each) for each in reading]
     return (records, list) if all(records) else None
 
@@ -117,12 +141,11 @@ def _scanned(record: object) -> dict[str, object]:
     """A scan's entry with only its names and its strength, as it may carry a position too."""
     if not isinstance(record, Mapping):
         return {}
-    names = {key: value for key, value in record.items() if str(key).lower() in _NAME_KEYS}
-    names = {key: value for key, value in names.items() if value is not None}
-    if not names or not _are_names(list(names.values())):
-        return {}
+    named = (key for key in record if str(key).lower() in _NAME_KEYS)
+    names = {key: record[key] for key in named if record[key] is not None}
     strengths = (key for key in record if str(key).lower() in _STRENGTH_KEYS)
-    return names | {key: record[key] for key in strengths if _is_strength(record[key])}
+    heard = {key: record[key] for key in strengths if _is_strength(record[key])}
+    return names | heard if names and _are_names(list(names.values())) else {}
 
 
 def _is_strength(value: object) -> bool:

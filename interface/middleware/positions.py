@@ -3,10 +3,14 @@
 import json
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from privgame.inputs.coordinates import LATITUDES, LONGITUDES
 
+AXES = ("latitude", "longitude")
+PLAIN_POSITION = re.compile(r"(-?[0-9]{1,2}\.[0-9]{1,30}), ?(-?[0-9]{1,3}\.[0-9]{1,30})")
+"""By far the most usual spelling, which needs no closer look."""
 _LONGEST = 2_000
 _DEGREES = r"[-+]?\d{1,3}(?:\.\d{1,30})?"
 _LAT, _LON, _HEIGHT = f"(?P<lat>{_DEGREES})", f"(?P<lon>{_DEGREES})", r"[-+]?[\d.]+"
@@ -40,24 +44,19 @@ _SIGNS = [
 
 
 def plain_position(reading: object) -> object:
-    """A position in a form that `coarsen` reads, latitude first. Anything else is left as it is."""
-    if isinstance(reading, Mapping):
-        found = _in_object(reading)
-        return (
-            reading if found is None else dict(zip(("latitude", "longitude"), found, strict=True))
-        )
-    if isinstance(reading, str) and len(reading) <= _LONGEST:
-        found = _in_text(reading.strip().replace("−", "-"))
-        return reading if found is None else "{},{}".format(*found)
-    return reading
+    """A position as plain text or keys, latitude first. Anything else is left as it is."""
+    if isinstance(reading, str):
+        is_plain = PLAIN_POSITION.fullmatch(reading) or len(reading) > _LONGEST
+        return reading if is_plain else _in_text(reading.strip().replace("−", "-")) or reading
+    return _in_object(reading) if isinstance(reading, Mapping) else reading
 
 
-def axes(reading: Mapping[Any, object]) -> list[Any]:
-    """The keys of the latitude and the longitude, if there is exactly one of each."""
+def axes(reading: Mapping[Any, object]) -> dict[Any, object]:
+    """The entries of the latitude and the longitude, if there is exactly one of each."""
     found = [
         [key for key in reading if str(key).lower() in names] for names in (LATITUDES, LONGITUDES)
     ]
-    return [keys[0] for keys in found] if all(len(keys) == 1 for keys in found) else []
+    return {key: reading[key] for (key,) in found} if all(len(each) == 1 for each in found) else {}
 
 
 def may_hide_more(text: str) -> bool:
@@ -65,32 +64,26 @@ def may_hide_more(text: str) -> bool:
     return any(len(sign.findall(text)) >= times for sign, times in _SIGNS)
 
 
-def _in_text(text: str) -> tuple[object, object] | None:
+def _in_text(text: str) -> str | None:
     if text.startswith("{"):
-        try:
-            fix = plain_position(json.loads(text))
-        except (ValueError, RecursionError):
-            return None
-        if isinstance(fix, Mapping) and (keys := axes(fix)):
-            return fix[keys[0]], fix[keys[1]]
-        return None
+        with suppress(ValueError, RecursionError):
+            latitude, longitude = axes(_in_object(json.loads(text))).values()
+            return f"{latitude},{longitude}"
     for spelling in _SPELLINGS:
         if found := spelling.fullmatch(text):
             parts = found.groupdict()
             south, west = parts.get("north") in ("S", "s"), parts.get("east") in ("W", "w")
-            return "-" * south + parts["lat"], "-" * west + parts["lon"]
+            return f"{'-' * south}{parts['lat']},{'-' * west}{parts['lon']}"
     return None
 
 
-def _in_object(fix: Mapping[Any, object]) -> tuple[object, object] | None:
+def _in_object(fix: Mapping[Any, object]) -> Mapping[Any, object]:
     """GeoJSON, whose longitude comes first, and Google's ten-millionths of a degree."""
-    point = fix.get("geometry") if fix.get("type") == "Feature" else fix
-    if isinstance(point, Mapping) and point.get("type") == "Point" and "crs" not in fix:
-        pair = point.get("coordinates")
-        if isinstance(pair, list | tuple) and len(pair) in (2, 3):
-            return pair[1], pair[0]
+    match fix.get("geometry") if fix.get("type") == "Feature" else fix:
+        case {"type": "Point", "coordinates": [east, north] | [east, north, _]} if "crs" not in fix:
+            return {"latitude": north, "longitude": east}
     for keys in (("latitudeE7", "longitudeE7"), ("latE7", "lngE7")):
         found = [each for each in map(fix.get, keys) if type(each) is int and abs(each) < 2**31]
         if len(found) == 2:
-            return found[0] / 10**7, found[1] / 10**7
-    return None
+            return {"latitude": found[0] / 10**7, "longitude": found[1] / 10**7}
+    return fix

@@ -1,20 +1,27 @@
 """The middleware of section IV-F: it stands between a phone's sensors and its apps."""
 
 import os
+import random
 from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
-from privgame.middleware.columns import PositionColumns
-from privgame.middleware.gate import Gate, Options
+from privgame.middleware.coarsening import Sensors, position_in
+from privgame.middleware.names import MalformedError
 from privgame.middleware.store import Store, state_beside
 from privgame.models.checks import label
+from privgame.models.context.places import locate
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError
 from privgame.models.maxmin.policy import Solution
-from privgame.models.observer.clock import NO_READING
+from privgame.models.maxmin.results import Mixture
+from privgame.models.observer.clock import ELSEWHERE, NO_READING
+from privgame.models.observer.signals import SOLVER_NOISE
+from privgame.solvers.game.once import papers_game
 from privgame.solvers.observer.guard import Guard
 
+MARGIN = 100
+"""The metres around a sensitive place that count as that place, since a fix may be off."""
 _TRUTH = {"True": True, "1": True, "False": False, "0": False, "None": False}
 _STATELESS = "Only a guard has a state: an unguarded policy decides each row by itself."
 
@@ -46,30 +53,26 @@ class Sanitizer:
         state: object = None,
         unguarded: bool = False,
     ) -> None:
-        source = policy.policy if isinstance(policy, Solution) else policy
-        if not isinstance(source, Policy | Guard):
-            raise InputError(
-                "A sanitizer needs a context game's policy, as in solve(game).policy, or a guard, "
-                f"not {type(source).__name__}."
-            )
-        options = Options(kinds, scales, seed, unguarded)
-        source = options.applied(source)
-        self._store = _store(source, state, seed)
-        self._gate = Gate(source, options, self._store, on_refusal or str)
-        self._columns = PositionColumns(self._gate.kinds)
-        if self._gate.guard:
+        source = policy if isinstance(policy, Guard) else papers_game(policy, "Sanitizer")[1]
+        if source is None:
+            raise InputError("Sanitizer takes a policy, as in solve(game).policy, or a guard.")
+        guard = guard_of(source, unguarded)
+        self._source, self._store = guard or source, _store(guard, state, seed)
+        self._gate = Gate(self._source, self._store, on_refusal or str, seed, kinds, scales)
+        self._sensors = self._gate.sensors
+        if guard:
             with self._store.held():
-                self._store.walk(self._gate.guard)  # A damaged state is refused before any reading.
+                self._store.walk(guard)  # A damaged state is refused before any reading.
 
     @property
     def user(self) -> str | None:
         """Whose policy or guard it applies."""
-        return self._gate.source.user
+        return self._source.user
 
     @property
     def kinds(self) -> dict[str, str | None]:
         """Each sensor's kind, or None until a clear reading has shown it."""
-        return dict(self._gate.kinds)
+        return dict(self._sensors.kinds)
 
     def sanitize(
         self,
@@ -91,16 +94,13 @@ class Sanitizer:
         `breached` says whether the last attack was seen to succeed. Readings of other sensors are
         dropped. An unknown context or a malformed reading releases nothing from any sensor.
         """
-        slot, pair = self._slot(time), self._columns.pair(readings)
-        name, readings = (
-            label("" if context is None else context),
-            self._columns.joined(readings, pair),
-        )
+        name, pair = label("" if context is None else context), self._sensors.pair(readings)
+        slot, readings = self._slot(time), self._sensors.joined(readings, pair)
         with self._store.held():
             released = self._gate.step(name, readings, _TRUTH.get(str(breached)), slot)
             self._store.save()
-        released = dict.fromkeys(self._gate.kinds) | released
-        return self._columns.split(released) if pair and self._gate.places else released
+        released = dict.fromkeys(self._sensors.kinds) | released
+        return self._sensors.split(released) if pair and self._gate.places else released
 
     def chances(self, time: datetime | None = None) -> dict[str, float]:
         """Each context's chance of release at the next step, given the record so far.
@@ -118,17 +118,16 @@ class Sanitizer:
 
         A guard with a clock counts these by itself.
         """
-        with self._store.held():
-            self._gate.skip()
-            self._store.save()
+        if guard := self._gate.guard:
+            with self._store.held():
+                self._store.walk(guard).skip()
+                self._store.save()
 
     def state(self) -> dict[str, Any]:
         """Where the guard stands, as plain data for the keyword `state`."""
         guard = self._guard()
         with self._store.held():
-            if guard.user not in self._store.entries:
-                self._store.walk(guard)
-                self._store.moved(guard.user)
+            self._store.walk(guard)
             return self._store.document()
 
     def _slot(self, time: datetime | None) -> int:
@@ -140,14 +139,111 @@ class Sanitizer:
         return self._gate.guard
 
 
-def _store(source: Policy | Guard, state: object, seed: int | None) -> Store:
+class Gate:
+    """One user's readings, one at a time: labelling them, asking the guard, and coarsening them.
+
+    The caller holds the `store` during each step, and saves it before passing a release on.
+    """
+
+    def __init__(
+        self,
+        source: Policy | Guard,
+        store: Store,
+        on_refusal: Callable[[str], object],
+        seed: int | None,
+        kinds: Mapping[str, str] | None,
+        scales: Mapping[str, float] | None,
+    ) -> None:
+        self._store, self._on_refusal = store, on_refusal
+        self.guard = guard = source if isinstance(source, Guard) else None
+        self.clock, self.places = (guard.clock, guard.places) if guard else (None, ())
+        self.sensitive = (*(source if isinstance(source, Guard) else source.game).sensitive,)
+        self.sensors = Sensors(source.sensors, kinds, scales, self.sensitive)
+        self._contexts = {name: position for position, name in enumerate(source.contexts)}
+        self._draws = [list(map(_granularities, row)) for row in source.plays]
+        if self.places and not self.sensors.located:
+            raise InputError(
+                "The guard has places, and no sensor of coordinates. Name one with --kind, or "
+                "call it gps."
+            )
+        # Users who share a seed must not share their draws.
+        own_seed = ascii((seed, source.user))
+        self._random = random.SystemRandom() if seed is None else random.Random(own_seed)
+
+    def step(
+        self, context: str, readings: Mapping[str, Any], breached: bool | None, slot: int
+    ) -> dict[str, Any]:
+        """The sensors that release something. `breached` is None if that is unclear."""
+        context = self._label(context, readings) if self.places else context
+        at = self._contexts.get(context)
+        if self.guard:
+            # The guard moves first, whatever becomes of the readings. A release that is withheld
+            # then only hides part of a safe record, but counted as silent it would mislead.
+            passes = self._store.walk(self.guard).step(at, self._random.random, slot)
+            if isinstance(passes, str):
+                return self._refuse(passes)
+            if (at is not None and not passes) or (self.places and context in self.sensitive):
+                return {}
+        if at is None and self.places and not context:
+            return self._refuse("it has no position")
+        if at is None:
+            return self._refuse("the context is not in the policy")
+        if breached is None:
+            return self._refuse("breached is neither true nor false")
+        chances, draws = self._draws[at][-1 if breached else 0]
+        draw = self._random.choices(draws, chances)[0] if len(draws) > 1 else draws[0]
+        try:
+            return self.sensors.coarsened(readings, draw)
+        except MalformedError as error:
+            return self._refuse(str(error))
+
+    def _label(self, given: str, readings: Mapping[str, Any]) -> str:
+        """The context of a reading by its position. Any sign of a sensitive place prevails."""
+        positions = [at for name in self.sensors.located if (at := position_in(readings.get(name)))]
+        for place in (each for each in self.places if each.name in self.sensitive):
+            if any(place.distance(*each) <= place.radius + MARGIN for each in positions):
+                return place.name
+        if not positions or given in self.sensitive:
+            return given
+        found = locate(self.places, *positions[0])
+        return found.name if found else ELSEWHERE
+
+    def _refuse(self, reason: str) -> dict[str, Any]:
+        self._on_refusal(reason)
+        return {}
+
+
+def guard_of(source: Policy | Guard, unguarded: bool) -> Guard | None:
+    """A policy is guarded, unless the user has opted out."""
+    if isinstance(source, Guard):
+        if unguarded:
+            raise InputError("Only a policy can be applied unguarded, and this is a guard.")
+        return source
+    from privgame.api.observing import protect
+
+    try:
+        return None if unguarded else protect(source)
+    except InputError as error:
+        raise InputError(
+            f"The policy cannot be guarded at δ = 0.1. {error} Guard it with protect, or apply "
+            "it as it is with --unguarded (in Python, unguarded=True)."
+        ) from None
+
+
+def _store(guard: Guard | None, state: object, seed: int | None) -> Store:
     if state is None:
-        path = source.path if isinstance(source, Guard) and seed is None else None
-        return Store(path and state_beside(path))
-    if not isinstance(source, Guard):
+        return Store(state_beside(guard.path) if guard and guard.path and seed is None else None)
+    if guard is None:
         raise InputError(_STATELESS)
     if isinstance(state, str | os.PathLike):
         return Store(state)
-    if source.user not in (store := Store(document=state)).entries:
-        raise InputError(f"The state holds nothing for this guard's user, {source.user!r}.")
+    if guard.user not in (store := Store(document=state)).entries:
+        raise InputError(f"The state holds nothing for this guard's user, {guard.user!r}.")
     return store
+
+
+def _granularities(draws: Mixture) -> tuple[list[float], list[list[float]]]:
+    """Each draw's chance, and its granularities with a solver's noise rounded off."""
+    releases = [draw.release.tolist() for draw in draws]
+    rounded = [[round(x) if min(x, 1 - x) < SOLVER_NOISE else x for x in xs] for xs in releases]
+    return [draw.probability for draw in draws], rounded

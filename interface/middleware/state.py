@@ -4,26 +4,26 @@ It holds the last release and the chances of each silent step since. Any guard c
 own observers believe from those, so a refitted guard takes the state over.
 """
 
-import hashlib
-import json
+from dataclasses import replace
 from datetime import timedelta
-from typing import Annotated, Any
+from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
 
 from privgame.inputs.documents import Listed, check_format, validated
+from privgame.middleware.walk import MAX_SPANS, Span, Walk
+from privgame.models.checks import Floats
 from privgame.models.errors import InputError
-from privgame.models.observer.clock import Clock
 from privgame.models.observer.promise import Events, Knowledge, Promise
 from privgame.saved.form_schema import Closed, Json
-from privgame.saved.guards import Hours, Probability, SavedClock, clock_entry
+from privgame.saved.guards import Hours, Probability, SavedClock
 from privgame.solvers.observer.guard import Guard
 from privgame.solvers.observer.rule import RECALLED_STEPS, Position, Rule
-from privgame.solvers.observer.walk import MAX_SPANS, Span, Walk
 
 FORMAT, VERSION = "privgame-guard-state", 2
 _Slot = Annotated[int, Field(ge=-(2**40), le=2**40)]
+_Entry = TypeVar("_Entry")
 _ByObserver = Listed[Listed[Probability]]
 
 
@@ -59,10 +59,10 @@ class _User(Closed):
     spans: Listed[_Span] = Field(max_length=MAX_SPANS)
 
 
-class _Document(Closed):
+class _Document(Closed, Generic[_Entry]):
     format: str
     version: float
-    users: Listed[_User]
+    users: Listed[_Entry]
 
 
 class _FirstEvent(Closed):
@@ -80,25 +80,14 @@ class _FirstUser(Closed):
 
     def migrated(self) -> Json:
         """Version 1 had one observer, and held each event jointly with the context."""
-        past = [
-            {"context": each.context, "lag": -1, "ceilings": None}
-            | {
-                "chances": [
-                    [
-                        both and both / max(b, both)
-                        for both, b in zip(each.joint, self.belief, strict=False)
-                    ]
-                ]
-            }
-            for each in self.past
-        ]
+        past = []
+        for event in self.past:
+            pairs = zip(event.joint, self.belief, strict=False)
+            given = [joint and joint / max(belief, joint) for joint, belief in pairs]
+            past.append({"context": event.context, "lag": -1, "chances": [given], "ceilings": None})
         origin = {"belief": [self.belief], "past": past}
         span = {"last": self.last, "silent": self.silent, "origin": origin}
         return {"user": self.user, "guard": self.guard, "spans": [span]}
-
-
-class _FirstDocument(_Document):
-    users: Listed[_FirstUser]  # type: ignore[assignment]
 
 
 def state_document(entries: list[Json]) -> Json:
@@ -108,90 +97,84 @@ def state_document(entries: list[Json]) -> Json:
 def state_entries(document: Any, source: str) -> dict[str | None, Json]:
     check_format(document, FORMAT, VERSION, source)
     if document["version"] == 1:
-        users = validated(_FirstDocument, document, source).users
-        document = state_document([each.migrated() for each in users])
-    entries = {
-        each.user: each.model_dump() for each in validated(_Document, document, source).users
-    }
-    if len(entries) < len(document["users"]):
+        first = validated(_Document[_FirstUser], document, source).users
+        document = state_document([each.migrated() for each in first])
+    users = validated(_Document[_User], document, source).users
+    if len(entries := {each.user: each.model_dump() for each in users}) < len(users):
         raise InputError(f"{source} has two states for one user.")
     return entries
 
 
-def state_entry(guard: Guard, walk: Walk, fingerprint: str) -> Json:
+def state_entry(user: str | None, walk: Walk) -> Json:
+    promise = walk.rule.promise
     return {
-        "user": guard.user,
-        "guard": fingerprint,
-        "contexts": list(guard.contexts),
-        "clock": clock_entry(guard.clock),
+        "user": user,
+        "guard": promise.fingerprint,
+        "contexts": list(promise.chain.contexts),
+        "clock": SavedClock.entry(promise.clock),
         "silent_hours": sorted(walk.rule.silent_hours),
         "doubted": walk.doubted,
-        "spans": [_span_entry(guard, each) for each in walk.spans],
+        "spans": [_span_entry(promise, each.first, each.position) for each in walk.spans],
     }
 
 
-def _span_entry(guard: Guard, span: Span) -> Json:
-    at, origin = span.position, None
-    if at.silent > len(at.recalled):
-        belief, past = at.origin
-        rows = zip(
-            past.about,
-            past.lags.tolist(),
-            past.chances.swapaxes(0, 1),
-            past.ceilings.T,
-            strict=True,
-        )
-        events = [
-            {"context": guard.sensitive[about], "lag": lag}
-            | {"chances": np.minimum(chances, 1).tolist(), "ceilings": ceilings.tolist()}
-            for about, lag, chances, ceilings in rows
-        ]
-        origin = {"belief": belief.tolist(), "past": events}
+def _span_entry(promise: Promise, first: int, at: Position) -> Json:
     return {
-        "last": None if at.last is None else guard.contexts[at.last],
+        "last": None if at.last is None else promise.chain.contexts[at.last],
         "silent": at.silent,
-        "first": span.first,
-        "step": at.step if guard.clock else 0,
+        "first": first,
+        "step": at.step if promise.clock else 0,
         "pause": at.pause,
         "recalled": [each.tolist() for each in at.recalled],
-        "origin": origin,
+        "origin": _origin_entry(promise, *at.origin) if at.silent > len(at.recalled) else None,
     }
+
+
+def _origin_entry(promise: Promise, belief: Floats, past: Events) -> Json:
+    events = [
+        {
+            "context": promise.sensitive[about],
+            "lag": past.lags.item(row),
+            "chances": np.minimum(past.chances[:, row], 1).tolist(),
+            "ceilings": past.ceilings[:, row].tolist(),
+        }
+        for row, about in enumerate(past.about)
+    ]
+    return {"belief": belief.tolist(), "past": events}
 
 
 def resumed(guard: Guard, saved: Json) -> Walk:
     """The walk that a state leaves, under its own guard or under one that takes over."""
     entry, rule = _User.model_validate(saved), guard.rule
-    clock = Clock(**dict(entry.clock)) if entry.clock else None
+    clock = entry.clock and entry.clock.read()
     # Two draws of silent hours would share only the routine, so the first draw stands.
     if guard.clock and (hours := frozenset(entry.silent_hours)):
         hours |= frozenset() if hours >= guard.routine else guard.silent_hours
-        if hours != rule.silent_hours:
-            rule = Rule(rule.promise, rule.offered, rule.caution, hours)
+        rule = rule if hours == rule.silent_hours else replace(rule, silent_hours=hours)
     if bool(clock) != bool(guard.clock):
         return Walk(rule, rule.promise.memory)
-    walk, is_own = Walk(rule), entry.guard == fingerprint_of(rule.promise)
-    spans = []
+    walk, spans = Walk(rule), []
     for span in entry.spans:
         first, step = span.first, span.step
         if clock and guard.clock and clock != guard.clock:
             end = clock.start(step) - timedelta(seconds=1)
             first, step = guard.clock.slot(clock.start(first)), guard.clock.slot(end) + 1
         try:
-            position = _replayed(rule, entry, span, is_own) if clock == guard.clock else None
+            position = _replayed(rule, entry, span) if clock == guard.clock else None
         except ValueError:
             whose = "The state" if entry.user is None else f"The state of {entry.user!r:.60}"
             raise InputError(f"{whose} is damaged: no guard can have reached it.") from None
         # Where the silence cannot be recounted, a pause lets the observers forget it.
-        known, pause = rule.promise.at_start(step), rule.promise.memory if not position else 0
-        spans.append(Span(first, position or Position(rule, step, None, 0, known, pause)))
+        spans.append(Span(first, position or rule.position(None, step, rule.promise.memory)))
     walk.spans = sorted(spans, key=lambda each: each.first) or walk.spans
     walk.doubted = entry.doubted if clock == guard.clock else None
     return walk
 
 
-def _replayed(rule: Rule, entry: _User, span: _Span, is_own: bool) -> Position | None:
+def _replayed(rule: Rule, entry: _User, span: _Span) -> Position | None:
     """Bayes' rule over the recalled steps, with the chances that were really used."""
     promise, contexts = rule.promise, rule.promise.chain.contexts
+    is_own = entry.guard == promise.fingerprint
     if span.last not in (None, *contexts):
         if is_own:
             raise ValueError(span.last)
@@ -226,13 +209,3 @@ def _knowledge(promise: Promise, origin: _Origin) -> Knowledge:
         chances = np.reshape(event.chances, shape)[:, None]
         parts.append(Events(chances, ceilings, np.array([about]), np.array([event.lag])))
     return Knowledge(belief, Events.joined([promise.knowing(belief).past, *parts]))
-
-
-def fingerprint_of(promise: Promise) -> str:
-    """In single precision, since saving and loading a chain may change its last digit."""
-    about = [promise.chain.contexts, promise.sensitive, promise.delta, promise.observer]
-    digest, observers = hashlib.sha256(json.dumps(about).encode()), promise.observers
-    arrays = [observers.moves(0)[0], promise.chain.prior]
-    for array in arrays + [each.counts + each.shrinkage for each in observers.habits]:
-        digest.update(array.astype("<f4").tobytes())
-    return digest.hexdigest()[:32]

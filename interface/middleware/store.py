@@ -5,24 +5,18 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from threading import RLock
-from typing import NamedTuple
 
 from filelock import FileLock
 
+from privgame.inputs.decoding import explaining
 from privgame.inputs.documents import read_document
 from privgame.inputs.paths import PathLike, as_path
-from privgame.middleware.state import (
-    fingerprint_of,
-    resumed,
-    state_document,
-    state_entries,
-    state_entry,
-)
+from privgame.middleware.state import resumed, state_document, state_entries, state_entry
+from privgame.middleware.walk import Walk
 from privgame.models.errors import InputError
 from privgame.saved.form_schema import Json
 from privgame.saved.writing import check_destination, write_json
 from privgame.solvers.observer.guard import Guard
-from privgame.solvers.observer.walk import Walk
 
 
 def state_beside(path: PathLike) -> Path:
@@ -31,20 +25,13 @@ def state_beside(path: PathLike) -> Path:
     return own.with_name(f"{own.name.removesuffix('.json')}.state.json")
 
 
-class _Open(NamedTuple):
-    guard: Guard
-    walk: Walk
-    fingerprint: str
-
-
 class Store:
     """Walks are good only while the store is `held`, as another run may move them in between."""
 
     def __init__(self, path: PathLike | None = None, document: object = None) -> None:
         self.path = None if path is None else Path(os.path.realpath(as_path(path)))
         self.entries = {} if document is None else state_entries(document, "The state")
-        self._open: dict[str | None, _Open] = {}
-        self._moved: set[str | None] = set()
+        self._walks: dict[str | None, Walk] = {}
         self._text: bytes | None = None
         self._threads = RLock()
         self._lock: AbstractContextManager[object] = nullcontext()
@@ -53,19 +40,16 @@ class Store:
             self._lock = FileLock(f"{self.path}.lock", mode=0o600)
 
     def walk(self, guard: Guard) -> Walk:
-        if (found := self._open.get(guard.user)) is None:
+        if guard.user not in self._walks:
             saved = self.entries.get(guard.user)
-            walk = Walk(guard.rule) if saved is None else resumed(guard, saved)
-            found = self._open[guard.user] = _Open(guard, walk, fingerprint_of(guard.rule.promise))
-        return found.walk
-
-    def moved(self, user: str | None) -> None:
-        self._moved.add(user)
+            self._walks[guard.user] = resumed(guard, saved) if saved else Walk(guard.rule)
+        return self._walks[guard.user]
 
     def document(self) -> Json:
         """Where every user stands now, with those who sent nothing."""
-        for user in self._moved:
-            self.entries[user] = state_entry(*self._open[user])
+        for user, walk in self._walks.items():
+            if walk.has_moved or user not in self.entries:
+                self.entries[user] = state_entry(user, walk)
         return state_document(list(self.entries.values()))
 
     @contextmanager
@@ -79,25 +63,25 @@ class Store:
                     f"Cannot keep the guard's state in {self.path}: {error.strerror}. Name another "
                     "file with --state."
                 ) from None
-            if self.path and (self._moved or self._read() != self._text):
-                self._reload(self.path)
+            if self.path and ((text := _read(self.path)) != self._text or self._has_moved()):
+                # A file that was deleted under a running guard must not make it forget.
+                if text is not None:
+                    self.entries = state_entries(read_document(self.path), str(self.path))
+                self._walks, self._text = {}, text
             yield
 
     def save(self) -> None:
         """Call this before anyone can see the releases that the state accounts for."""
-        if self.path and self._moved:
+        if self.path and self._has_moved():
             write_json(self.path, self.document())
-            self._text = self._read()
-            self._moved.clear()
+            self._text = _read(self.path)
+            for walk in self._walks.values():
+                walk.has_moved = False
 
-    def _reload(self, path: Path) -> None:
-        # A file that was deleted under a running guard must not make it forget.
-        if (text := self._read()) is not None:
-            self.entries = state_entries(read_document(path), str(path))
-        self._open, self._moved, self._text = {}, set(), text
+    def _has_moved(self) -> bool:
+        return any(walk.has_moved for walk in self._walks.values())
 
-    def _read(self) -> bytes | None:
-        try:
-            return self.path.read_bytes() if self.path and self.path.exists() else None
-        except OSError as error:
-            raise InputError(f"Cannot read {self.path}: {error.strerror}.") from None
+
+def _read(path: Path) -> bytes | None:
+    with explaining(path):
+        return path.read_bytes() if path.exists() else None

@@ -24,7 +24,7 @@ class GuardStep(NamedTuple):
 def guard_step(guard: Guard, last: object = None, silent: int = 0) -> GuardStep:
     """The program of the present step, `silent` steps after a release of `last`, and its answer."""
     position = guard.position(last, silent)
-    step, chances = guard.rule.programs.at(position.known, position.step), position.chances
+    step, chances = guard.rule.program(position.known, position.step), position.chances
     if step.events.chances.size > MAX_EXPLAINED_ENTRIES:
         raise InputError(
             f"This step has {step.events.chances.size:,} coefficients, and the limit for "
@@ -36,16 +36,8 @@ def guard_step(guard: Guard, last: object = None, silent: int = 0) -> GuardStep:
     ]
     closing = [Section("The answer", _cut(["context", "belief", "chance of silence"], answer))]
     if events := _events(guard, step, chances):
-        headings = [
-            "event",
-            "observer",
-            "context",
-            "when",
-            "belief now",
-            "limit",
-            "after a silence",
-        ]
-        closing.append(Section("The events", _cut(headings, events)))
+        headings = ["event", "observer", "context", "when", "belief now", "limit"]
+        closing.append(Section("The events", _cut([*headings, "after a silence"], events)))
     model = pyomo_step.build(step, guard.contexts)
     return GuardStep(_opening(guard, last, silent), model, closing)
 

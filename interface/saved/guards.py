@@ -5,6 +5,7 @@ A file holds what decides a guard's programs, and not their answers, of which th
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -22,7 +23,7 @@ from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Mixture, distribution_fault
 from privgame.models.observer.clock import WEEK_HOURS, Clock
 from privgame.models.observer.observers import Habits, Observers
-from privgame.models.observer.promise import Promise, check_size
+from privgame.models.observer.promise import Promise
 from privgame.models.observer.results import HeldOut
 from privgame.saved.form_schema import Closed, Json, SavedDraw, mixture_entry, read_mixture
 from privgame.saved.formats import GUARD, declared_format
@@ -31,9 +32,8 @@ from privgame.saved.policies import load_context_policies
 from privgame.saved.settings_schema import read_chain
 from privgame.saved.users import UsersFormat, source
 from privgame.saved.writing import write_json
-from privgame.solvers.observer.guard import Guard, offered_contexts
+from privgame.solvers.observer.guard import Guard, Multiplier, offered_contexts
 from privgame.solvers.observer.rule import Rule
-from privgame.solvers.observer.shares import Multiplier
 
 GUARDS = UsersFormat(GUARD, 2, "guard", "guards", "protect")
 Probability = Annotated[float, Field(ge=0, le=1 + FEASIBILITY)]
@@ -71,6 +71,13 @@ class _Multiplier(Closed):
 class SavedClock(Closed):
     seconds: int
     zone: str | None
+
+    @staticmethod
+    def entry(clock: Clock | None) -> Json | None:
+        return asdict(clock) if clock else None
+
+    def read(self) -> Clock:
+        return Clock(self.seconds, self.zone)
 
 
 class _Observer(Closed):
@@ -145,29 +152,19 @@ def guard_entry(guard: Guard, user: str | None) -> Json:
         "sensitive": list(guard.sensitive),
         "sensors": list(guard.sensors),
         "contexts": [
-            {
-                "name": name,
-                "prior": prior,
-                "states": list(map(mixture_entry, row)),
-            }
-            for name, prior, row in zip(
-                chain.contexts, chain.prior.tolist(), guard.plays, strict=True
-            )
+            {"name": name, "prior": float(prior), "states": list(map(mixture_entry, row))}
+            for name, prior, row in zip(chain.contexts, chain.prior, guard.plays, strict=True)
         ],
         "transitions": chain.transitions(),
         "caution": caution._asdict() | {"floors": list(caution.floors)},
         "certificate": [each._asdict() for each in guard.certificate],
-        "clock": clock_entry(guard.clock),
+        "clock": SavedClock.entry(guard.clock),
         "observers": list(map(_observer_entry, guard.rule.promise.observers.habits)),
         "routine": sorted(guard.routine),
         "silent_hours": sorted(guard.silent_hours),
         "places": [each._asdict() for each in guard.places],
         "held_out": guard.held_out and guard.held_out._asdict(),
     }
-
-
-def clock_entry(clock: Clock | None) -> Json | None:
-    return None if clock is None else {"seconds": clock.seconds, "zone": clock.zone}
 
 
 def _observer_entry(habits: Habits) -> Json:
@@ -185,16 +182,13 @@ def _guard_in(given: Json, path: PathLike) -> Guard:
             tuple(_mixture(draws, context.name, len(sensors)) for draws in context.states)
             for context in entry.contexts
         )
-        check_size(len(entry.contexts))
         names, prior = zip(*((each.name, each.prior) for each in entry.contexts), strict=True)
         chain = read_chain(entry.transitions, names, prior)
-        clock = Clock(**dict(entry.clock)) if entry.clock else None
+        clock = entry.clock and entry.clock.read()
         if clock is None and (entry.observers or entry.silent_hours or entry.routine):
             raise InputError("it goes by the hour, and has no clock.")
-        if (
-            clock
-            and (1 + len(entry.observers)) * WEEK_HOURS * len(chain) ** 2 > _MOST_OBSERVED_MOVES
-        ):
+        moves = (1 + len(entry.observers)) * WEEK_HOURS * len(chain) ** 2
+        if clock and moves > _MOST_OBSERVED_MOVES:
             raise InputError("it has too many contexts and observers for a guard with a clock.")
         if clock and len(chain.transitions()) < len(chain) ** 2:
             raise InputError("it has a clock, so its chain must allow every move.")

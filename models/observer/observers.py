@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Floats, Integers
+from privgame.models.checks import Floats
 from privgame.models.context.chain import Chain
 from privgame.models.markov import stationary_law
 from privgame.models.observer.clock import WEEK_HOURS, Clock
@@ -51,9 +51,12 @@ class Observers:
         self.names = ("chain", *(each.name for each in habits))
         self.period = clock.period if clock else 1
 
+    def hour(self, step: int) -> int:
+        return self.clock.hour(step) if self.clock else 0
+
     def moves(self, step: int) -> Floats:
         """Each observer's matrix of moves into a step."""
-        return np.asarray(self._by_hour[self.clock.hour(step) if self.clock else 0])
+        return np.asarray(self._by_hour[self.hour(step)])
 
     def move(self, laws: Floats, step: int) -> Floats:
         """Each observer's rows of weights on contexts, carried into a step from the one before."""
@@ -86,13 +89,6 @@ class Observers:
     @cached_property
     def _sparse_transpose(self) -> Floats:
         return self.chain.matrix.T.tocsr()  # type: ignore[no-any-return]
-
-
-def counted_moves(slots: Integers, contexts: Integers, clock: Clock, size: int) -> Floats:
-    """The moves between neighbouring slots, by the hour of the week."""
-    counts, later = np.zeros((WEEK_HOURS, size, size)), np.flatnonzero(np.diff(slots) == 1) + 1
-    np.add.at(counts, (clock.hour(slots[later]), contexts[later - 1], contexts[later]), 1)
-    return counts
 
 
 def folded(counts: Floats, cycle: int) -> Floats:

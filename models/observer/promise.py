@@ -7,6 +7,8 @@ to reveal the context, so by the Markov property all that matters is the last re
 silent steps since.
 """
 
+import hashlib
+import json
 import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
@@ -23,6 +25,7 @@ OBSERVERS = ("online", "offline")
 MAX_GUARDED_CONTEXTS = 1_000
 MAX_LAGS = 10_000
 MAX_FORECASTS = 30_000_000
+_LIKENESS_STEPS = 12
 ROUNDING = 1e-12
 """How far rounding may lift a belief above its ceiling."""
 
@@ -68,10 +71,14 @@ class Promise:
     def __init__(
         self, observers: Observers, sensitive: Iterable[str], delta: float, observer: str
     ) -> None:
-        self.observers, self.delta = observers, checked_delta(delta)
+        self.observers, self.delta = observers, number("delta", delta, 1e-6, 1)
         self.observer = one_of("observer", observer, OBSERVERS)
         self.chain, self.clock, self.period = observers.chain, observers.clock, observers.period
-        check_size(len(self.chain))
+        if len(self.chain) > MAX_GUARDED_CONTEXTS:
+            raise InputError(
+                f"There are {len(self.chain):,} contexts, and the limit for a guard is "
+                f"{MAX_GUARDED_CONTEXTS:,}. Group them into coarser ones, such as buildings."
+            )
         self.columns = np.array(sorted({*map(self.chain.index, sensitive)}), dtype=np.intp)
         self.sensitive = tuple(self.chain.contexts[each] for each in self.columns)
         self._certain = np.zeros((len(observers.names), len(self.columns), len(self.chain)))
@@ -100,6 +107,35 @@ class Promise:
         ahead = max(each.lags.max(initial=0) for each in self.forecasts)
         before = (self.after_endless_silence(step).past.lags for step in range(self.period))
         return int(1 + ahead - min(each.min(initial=0) for each in before))
+
+    @cached_property
+    def likeness(self) -> Floats:
+        """From 0 to 1: how far the steps after each context resemble those after a sensitive one.
+
+        A silence that such a context explains is still explained when the user turns up again.
+        """
+        matrix, long_run = self.observers.moves(0)[0], self.observers.priors[0, 0]
+        visited = np.where(long_run > 1e-100, long_run, np.inf)
+        following = [matrix[self.columns].sum(axis=0)]
+        while len(following) < _LIKENESS_STEPS:
+            following.append(following[-1] @ matrix)
+        overlap = np.zeros(len(visited))
+        for law in reversed(following):
+            overlap = 0.9 * matrix @ (overlap + law / visited)
+        others = np.delete(overlap, self.columns)
+        if not others.size or np.ptp(others) < 1e-9:
+            return np.zeros(len(visited))
+        return np.asarray(np.clip((overlap - others.min()) / np.ptp(others), 0, 1))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """In single precision, since saving and loading a chain may change its last digit."""
+        about = [self.chain.contexts, self.sensitive, self.delta, self.observer]
+        digest = hashlib.sha256(json.dumps(about).encode())
+        habits = (each.counts + each.shrinkage for each in self.observers.habits)
+        for array in (self.observers.moves(0)[0], self.chain.prior, *habits):
+            digest.update(array.astype("<f4").tobytes())
+        return digest.hexdigest()[:32]
 
     def at_start(self, step: int) -> Knowledge:
         """With a clock, the time before the guard's first step is protected too."""
@@ -143,12 +179,12 @@ class Promise:
 
     def check_unaided(self) -> None:
         """Refuse a prior from which a belief passes its ceiling with nothing released."""
-        self._check_rises(self._present(0), self.observers.priors[0])
-        self._check_rises(self.forecasts[0], self.chain.prior[None])
+        self._check_rises(self._present(0), self.observers.priors[0, 0])
+        self._check_rises(self.forecasts[0], self.chain.prior)
 
     def _check_rises(self, events: Events, belief: Floats) -> None:
-        rises = (events.chances @ belief[0] - events.ceilings)[0]
-        if rises.size and rises.max() > ROUNDING:
+        rises = (events.chances @ belief - events.ceilings)[0]
+        if rises.max(initial=0) > ROUNDING:
             name = self.sensitive[events.about[rises.argmax()]]
             raise InputError(
                 "The prior is not the chain's stationary law: with nothing released, the belief in "
@@ -243,21 +279,6 @@ def _far_reach(matrix: Floats) -> Flags:
         if np.array_equal(links, previous):
             break
     return links
-
-
-def check_size(contexts: int) -> None:
-    if contexts > MAX_GUARDED_CONTEXTS:
-        raise InputError(
-            f"There are {contexts:,} contexts, and the limit for a guard is "
-            f"{MAX_GUARDED_CONTEXTS:,}. Group them into coarser ones, such as buildings."
-        )
-
-
-def checked_delta(delta: float) -> float:
-    result = number("delta", delta, 0, 1)
-    if result < 1e-6:
-        raise InputError(f"delta must be at least 1e-06, not {result:g}.")
-    return result
 
 
 def _rounded_up(value: float) -> float:

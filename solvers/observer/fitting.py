@@ -2,27 +2,24 @@
 
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import NamedTuple
+from dataclasses import replace
 
 import numpy as np
 
 from privgame.formulations.observer.step import Caution
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.chain import Chain
-from privgame.models.context.policy import Plays
 from privgame.models.errors import PrivgameWarning
 from privgame.models.maxmin.results import Draw, Mixture
 from privgame.models.observer.clock import HOUR, NO_READING, WEEK_HOURS, Clock, Steps
-from privgame.models.observer.observers import Habits, Observers, counted_moves, folded
+from privgame.models.observer.observers import Habits, Observers, folded
 from privgame.models.observer.promise import Promise
 from privgame.models.observer.results import HeldOut
 from privgame.models.observer.routine import routine_hours, silent_hours
 from privgame.models.wording import counted
-from privgame.solvers.observer.filtering import Record, beliefs
-from privgame.solvers.observer.guard import Guard, offered_contexts, warn_if_silent
+from privgame.solvers.observer.guard import Guard, offered_contexts, upper_bound, warn_if_silent
+from privgame.solvers.observer.records import Moves, Sight, beliefs, revealing
 from privgame.solvers.observer.rule import Rule
-from privgame.solvers.observer.shares import upper_bound
 
 MAX_TIMED_CONTEXTS = 100
 _MOST_HELD_OUT = 700
@@ -42,24 +39,6 @@ _MORE_VISITS, _LONGER_VISITS = 0.02, 0.1
 _QUIET = 0.05
 
 
-@dataclass(frozen=True)
-class _Sample:
-    """The steps of a trace, numbered as the guard's `contexts` are."""
-
-    clock: Clock
-    contexts: tuple[str, ...]
-    slots: Integers
-    steps: Integers
-
-    def counts(self, until: int | None) -> Floats:
-        return counted_moves(self.slots[:until], self.steps[:until], self.clock, len(self.contexts))
-
-    def observers(self, habits: Sequence[Habits]) -> Observers:
-        """These, after the chain that knows no time, which is fitted to the first one's counts."""
-        plain = Habits("", 0, folded(habits[0].counts, 1))
-        return Observers(Chain(plain.matrices()[0], self.contexts), self.clock, habits)
-
-
 def guard_for_trace(
     steps: Steps,
     clock: Clock,
@@ -71,43 +50,35 @@ def guard_for_trace(
     kept_silent: frozenset[int],
 ) -> Guard:
     """`plays` has what each context may release. The hours `kept_silent` are an older guard's."""
-    sample = _sample(steps, clock, sensitive)
-    withheld = ((Draw(1.0, np.zeros(len(sensors))),),)
-    own: Plays = tuple(
+    sample, withheld = _Sample(steps, clock, sensitive), ((Draw(1.0, np.zeros(len(sensors))),),)
+    own = tuple(
         withheld if name in (*sensitive, NO_READING) else plays.get(name, withheld)
         for name in sample.contexts
     )
-    offered = offered_contexts(own)
     is_visit = np.isin(steps.labels, sensitive)[steps.visited[:, 1]]
-    read = sample.slots[sample.steps < len(sample.contexts) - 1]
-    routine = routine_hours(clock, steps.visited[is_visit, 0], sample.slots)
+    routine = routine_hours(clock, steps.visited[is_visit, 0], steps.slots)
 
     def rule_until(end: int | None, hours: frozenset[int]) -> Rule:
         counts = sample.counts(end)
         daily, columns = folded(counts, 24), [*map(sample.contexts.index, sensitive)]
         usual = _usual_hours(daily[:, :, columns].sum(axis=(1, 2)))
-        habits = [*_habits(counts, _OBSERVERS), _suspicious(daily, columns, usual, clock)]
-        promise = Promise(sample.observers(habits), sensitive, delta, observer)
+        suspicious = _suspicious(daily, columns, usual, clock)
         floors = tuple(np.interp(usual, (0, 1), _FLOORS).round(3).tolist())
-        return Rule(
-            promise, offered, _CAUTION._replace(floors=floors) if sensitive else Caution(), hours
-        )
+        caution = _CAUTION._replace(floors=floors) if sensitive else Caution()
+        observers = sample.observers(counts, _OBSERVERS, suspicious)
+        promise = Promise(observers, sensitive, delta, observer)
+        return Rule(promise, offered_contexts(own), caution, hours)
 
     rule = rule_until(None, routine | kept_silent)
     if not routine <= kept_silent:
-        hours = silent_hours(clock, routine, read, kept_silent, _quiet_hours(rule, sample))
-        rule = Rule(rule.promise, offered, rule.caution, hours)
+        read = steps.slots[sample.steps != sample.no_reading]
+        hours = silent_hours(clock, routine, read, kept_silent, sample.quiet_hours(rule))
+        rule = replace(rule, silent_hours=hours)
     warn_if_silent(rule)
-    cut = len(sample.slots) - min(len(sample.slots) // 4 + 1, _MOST_HELD_OUT)
-    released, held_out = _trial(rule_until(cut, rule.silent_hours), sample, cut)
-    bound, certificate = upper_bound(rule.promise, offered)
-    return Guard(
-        rule, sensors, own, released, bound, certificate, routine=routine, held_out=held_out
-    )
-
-
-def _habits(counts: Floats, kinds: Sequence[tuple[str, int, float]]) -> list[Habits]:
-    return [Habits(name, shrinkage, folded(counts, cycle)) for name, cycle, shrinkage in kinds]
+    cut = len(steps.slots) - min(len(steps.slots) // 4 + 1, _MOST_HELD_OUT)
+    released, held_out = sample.trial(rule_until(cut, rule.silent_hours), cut)
+    bound = upper_bound(rule.promise, rule.offered)
+    return Guard(rule, sensors, own, released, *bound, routine=routine, held_out=held_out)
 
 
 def _usual_hours(visits: Floats) -> Floats:
@@ -125,87 +96,80 @@ def _suspicious(daily: Floats, columns: list[int], usual: Floats, clock: Clock) 
     return Habits("suspicious", 8.0, counts.round(3))
 
 
-def _sample(steps: Steps, clock: Clock, sensitive: Sequence[str]) -> _Sample:
-    """A context that takes no slot, or is too rare to be kept, counts as no reading."""
-    visits = np.bincount(steps.contexts, minlength=len(steps.labels))[:-1]
-    others = [at for at in np.argsort(-visits, kind="stable") if visits[at]]
-    others = [at for at in others if steps.labels[at] not in (*sensitive, NO_READING)]
-    if rare := len(others[MAX_TIMED_CONTEXTS:]):
-        warnings.warn(
-            f"A guard with a clock keeps the {MAX_TIMED_CONTEXTS} most frequent contexts, so it "
-            f"never releases {counted(rare, 'rarer one')}. Group them into coarser ones.",
-            PrivgameWarning,
-            stacklevel=4,
+class _Sample:
+    """The `steps` of a trace, numbered as the guard's `contexts` are."""
+
+    def __init__(self, steps: Steps, clock: Clock, sensitive: Sequence[str]) -> None:
+        """A context that takes no slot, or is too rare to be kept, counts as no reading."""
+        visits = np.bincount(steps.contexts, minlength=len(steps.labels))
+        others = [
+            at
+            for at in np.argsort(-visits, kind="stable")
+            if visits[at] and steps.labels[at] not in (*sensitive, NO_READING)
+        ]
+        if rare := len(others[MAX_TIMED_CONTEXTS:]):
+            warnings.warn(
+                f"A guard with a clock keeps the {MAX_TIMED_CONTEXTS} most frequent contexts, so "
+                f"it never releases {counted(rare, 'rarer one')}. Group them into coarser ones.",
+                PrivgameWarning,
+                stacklevel=4,
+            )
+        kept = sorted([*others[:MAX_TIMED_CONTEXTS], *map(steps.labels.index, sensitive)])
+        self.contexts, self.no_reading = (*(steps.labels[at] for at in kept), NO_READING), len(kept)
+        numbering = np.full(len(steps.labels), self.no_reading)
+        numbering[kept] = np.arange(len(kept))
+        self.clock, self.slots, self.steps = clock, steps.slots, numbering[steps.contexts]
+
+    def counts(self, until: int | None) -> Floats:
+        """The moves between neighbouring slots, by the hour of the week."""
+        counts = np.zeros((WEEK_HOURS, len(self.contexts), len(self.contexts)))
+        at = np.flatnonzero(np.diff(self.slots[:until]) == 1) + 1
+        np.add.at(counts, (self.clock.hour(self.slots[at]), self.steps[at - 1], self.steps[at]), 1)
+        return counts
+
+    def observers(
+        self, counts: Floats, kinds: Sequence[tuple[str, int, float]], *others: Habits
+    ) -> Observers:
+        """The chain that knows no time, then one observer of each kind, and the others."""
+        plain = Chain(Habits("", 0, folded(counts, 1)).matrices()[0], self.contexts)
+        habits = [Habits(name, weight, folded(counts, cycle)) for name, cycle, weight in kinds]
+        return Observers(plain, self.clock, [*habits, *others])
+
+    def run(self, rule: Rule, cut: int) -> tuple[Integers, Integers, Floats, Flags]:
+        """From `cut` on: each slot, its context, its chances of release, and if it was released.
+
+        A gap is shortened by whole weeks, so that each slot keeps its hour.
+        """
+        first = int(self.slots[cut])
+        gaps = (np.diff(self.slots[cut:], prepend=first - 1) - 1) % self.clock.period + 1
+        contexts = np.full(gaps.sum(), self.no_reading)
+        contexts[gaps.cumsum() - 1] = self.steps[cut:]
+        steps = rule.run(contexts[:, None], first, np.random.default_rng(0))
+        _, chances, released = map(np.concatenate, zip(*steps, strict=True))
+        return first + np.arange(len(contexts)), contexts, chances, released
+
+    def quiet_hours(self, rule: Rule) -> set[int]:
+        """The hours of the week in which the latest readings had little chance of release."""
+        cut = max(len(self.slots) - 4 * self.clock.period, 0)
+        slots, contexts, chances, _ = self.run(rule, cut)
+        read = np.flatnonzero(contexts != self.no_reading)
+        hours = self.clock.hour(slots[read])
+        totals = np.bincount(hours, chances[read, contexts[read]])
+        return {*np.flatnonzero(totals < _QUIET * np.bincount(hours)).tolist()}
+
+    def trial(self, rule: Rule, cut: int) -> tuple[float, HeldOut]:
+        """Run a rule from `cut`, before offline observers who were fitted to all of the trace."""
+        slots, contexts, chances, released = self.run(rule, cut)
+        likelihoods = revealing(1 - chances, released, contexts)
+        judges, columns, rise = (
+            self.observers(self.counts(None), _JUDGES),
+            rule.promise.columns,
+            0.0,
         )
-    kept = sorted([*others[:MAX_TIMED_CONTEXTS], *map(steps.labels.index, sensitive)])
-    numbering = np.full(len(steps.labels), len(kept))
-    numbering[kept] = np.arange(len(kept))
-    contexts = (*(steps.labels[at] for at in kept), NO_READING)
-    return _Sample(clock, contexts, steps.slots, numbering[steps.contexts])
-
-
-class _Run(NamedTuple):
-    """For each slot: its context, its chances of release, and whether it was released."""
-
-    slots: Integers
-    contexts: Integers
-    chances: Floats
-    released: Flags
-
-
-def _run(rule: Rule, sample: _Sample, cut: int) -> _Run:
-    """Follow the steps from `cut`. A gap is shortened by whole weeks, so each keeps its hour."""
-    first = int(sample.slots[cut])
-    gaps = (np.diff(sample.slots[cut:], prepend=first - 1) - 1) % sample.clock.period + 1
-    contexts = np.full(gaps.sum(), len(sample.contexts) - 1)
-    contexts[gaps.cumsum() - 1] = sample.steps[cut:]
-    position, random = rule.position(None, first), np.random.default_rng(0)
-    chances, released = [], []
-    for context in contexts.tolist():
-        chances.append(position.chances)
-        released.append(random.random() < position.chances[context])
-        position = position.after_release(context) if released[-1] else position.after_silence()
-    return _Run(first + np.arange(len(contexts)), contexts, np.array(chances), np.array(released))
-
-
-def _quiet_hours(rule: Rule, sample: _Sample) -> set[int]:
-    """The hours of the week in which the trace's latest readings had little chance of release."""
-    run = _run(rule, sample, max(len(sample.slots) - 4 * sample.clock.period, 0))
-    read = np.flatnonzero(run.contexts < len(sample.contexts) - 1)
-    hours = sample.clock.hour(run.slots[read])
-    chances = np.bincount(hours, run.chances[read, run.contexts[read]])
-    return {*np.flatnonzero(chances < _QUIET * np.bincount(hours)).tolist()}
-
-
-def _trial(rule: Rule, sample: _Sample, cut: int) -> tuple[float, HeldOut]:
-    """Run a rule on the steps from `cut`, before observers who were fitted to all of the trace."""
-    run, columns = _run(rule, sample, cut), rule.promise.columns
-    judges = sample.observers(_habits(sample.counts(None), _JUDGES))
-    found = beliefs(_Judged(judges, run), columns, offline=True)
-    rise = float((found - judges.priors[run.slots % judges.period][:, :, columns]).max(initial=0))
-    readings, released = np.sum(run.contexts < len(sample.contexts) - 1), run.released.sum()
-    held_out = HeldOut(int(readings), float(released / max(readings, 1)), rise)
-    return float(released / len(sample.slots[cut:])), held_out
-
-
-class _Judged(Record):
-    """One record, with an observer in place of each path."""
-
-    def __init__(self, judges: Observers, run: _Run) -> None:
-        super().__init__(judges.chain, np.tile(~run.released[:, None], len(judges.names)))
-        self._judges, self._first, self._run = judges, int(run.slots[0]), run
-
-    def likelihood(self, step: int) -> Floats:
-        _, context, chances, is_released = (each[step] for each in self._run)
-        return np.asarray(np.eye(len(chances))[context] if is_released else 1 - chances)
-
-    def start(self) -> Floats:
-        return np.asarray(self._judges.priors[self._first % self._judges.period])
-
-    def forward(self, law: Floats, step: int) -> Floats:
-        return self._judges.move(law[:, None], self._first + step + 1)[:, 0]
-
-    def backward(self, values: Floats, step: int) -> Floats:
-        return np.asarray(
-            (self._judges.moves(self._first + step + 1) @ values[:, :, None])[:, :, 0]
-        )
+        for judge, priors in enumerate(judges.priors[slots % judges.period].swapaxes(0, 1)):
+            moves = (Moves(judges.moves(slot + 1)[judge]) for slot in slots.tolist())
+            sights = map(Sight, ~released[:, None], likelihoods, moves)
+            found, _ = beliefs(priors[:1], sights, len(slots), columns, offline=True)
+            rise = float((found[:, 0] - priors[:, columns]).max(initial=rise))
+        readings, count = int(np.sum(contexts != self.no_reading)), int(released.sum())
+        return count / len(self.slots[cut:]), HeldOut(readings, count / max(readings, 1), rise)

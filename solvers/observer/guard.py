@@ -1,30 +1,28 @@
-"""A δ-private guard, and making one for a bare chain."""
+"""A δ-private guard, making one for a bare chain, and the share of steps that it releases."""
 
+import math
 import warnings
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
-from privgame.formulations.observer.step import Caution
+from privgame.formulations.observer.step import Caution, step_program
 from privgame.models.checks import Flags, Floats, whole
 from privgame.models.context.places import Place
 from privgame.models.context.policy import Plays
 from privgame.models.errors import InputError, PrivgameWarning, SolverError
 from privgame.models.observer.clock import Clock
+from privgame.models.observer.observers import Observers, long_run_laws
 from privgame.models.observer.promise import Promise
 from privgame.models.observer.results import HeldOut
 from privgame.models.observer.signals import releases_something
-from privgame.solvers.observer.rule import Position, Rule
-from privgame.solvers.observer.shares import (
-    LONGEST_FOLLOWED,
-    Multiplier,
-    released_share,
-    upper_bound,
-)
+from privgame.solvers.observer.rule import Position, Rule, multipliers
 
 MAX_RECOUNTED_SILENCE = 1_000_000
+LONGEST_FOLLOWED = 2_000
 # No one of these suits every chain, so each is tried, and the one that releases most is kept.
 _OFFLINE_CAUTIONS = tuple(
     Caution(ahead, behind, patience, cover=0.3)
@@ -44,6 +42,14 @@ _EXTRAPOLATED = (
     f"Some silences last over {LONGEST_FOLLOWED:,} steps, so the share released is an estimate. "
     "The promise about beliefs still holds. Longer steps would make the share exact."
 )
+
+
+class Multiplier(NamedTuple):
+    """The dual of the row about a sensitive `context`, `lag` steps ahead."""
+
+    context: str
+    lag: int
+    value: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -133,19 +139,81 @@ def guard_for_chain(promise: Promise, sensors: tuple[str, ...], plays: Plays) ->
         rule = Rule(promise, offered, Caution())
     else:
         rules = (Rule(promise, offered, caution) for caution in _OFFLINE_CAUTIONS)
-        rule = max(rules, key=lambda each: released_share(each, _NEGLECTED_IN_TUNING).value)
+        rule = max(rules, key=lambda each: _released_share(each, _NEGLECTED_IN_TUNING)[0])
     warn_if_silent(rule)
-    share = released_share(rule)
-    if share.is_extrapolated:
+    share, is_extrapolated = _released_share(rule)
+    if is_extrapolated:
         warnings.warn(_EXTRAPOLATED, PrivgameWarning, stacklevel=3)
     bound, certificate = upper_bound(promise, offered)
     # The share leaves out very long silences, so where the bound is attained it may just pass it.
-    if share.value > bound + _LEFT_OUT and not share.is_extrapolated:
+    if share > bound + _LEFT_OUT and not is_extrapolated:
         raise SolverError(
-            f"The guard releases the share {share.value:.9g}, and none that keeps its promise "
+            f"The guard releases the share {share:.9g}, and none that keeps its promise "
             f"releases more than {bound:.9g}. One of the two was computed wrongly."
         )
-    return Guard(rule, sensors, plays, min(share.value, bound), bound, certificate)
+    return Guard(rule, sensors, plays, min(share, bound), bound, certificate)
+
+
+def _released_share(rule: Rule, neglect: float = 1e-7) -> tuple[float, bool]:
+    """The long-run share of steps released with no clock, and whether it is extrapolated.
+
+    Releases form a Markov chain of their own, and the share is 1 / the mean time between them.
+    Each silence is followed until fewer than the share `neglect` of all steps begin one as long.
+    """
+    if not rule.share_after_endless_silence(0):
+        return 0.0, False
+    long_run = rule.promise.observers.priors[0, 0]
+    size = len(long_run)
+    moves, lengths, is_cut = np.eye(size), np.ones(size), np.zeros(size, dtype=np.bool_)
+    for last in np.flatnonzero(rule.offered & rule.promise.harmless[0]).tolist():
+        unlikely = neglect / max(long_run[last], 10 * neglect)
+        moves[last], lengths[last], is_cut[last] = _stretch(rule, last, unlikely)
+    first, *_ = _stretch(rule, None, neglect)
+    return float(first @ (1 / (long_run_laws(moves) @ lengths))), bool(is_cut.any())
+
+
+def _stretch(rule: Rule, last: int | None, neglect: float) -> tuple[Floats, float, bool]:
+    """The law of the next context released, the mean steps until then, and if that is estimated."""
+    following = np.zeros(len(rule.offered))
+    survivals = [1.0]
+    for position in rule.position(last).silence():
+        belief, chances = position.known.belief[0], position.chances
+        following += survivals[-1] * belief * chances
+        survivals.append(survivals[-1] * float(belief @ (1 - chances)))
+        if survivals[-1] <= neglect or len(survivals) > LONGEST_FOLLOWED:
+            break
+    left, half = survivals.pop(), len(survivals) // 2
+    if not left:
+        return following / following.sum(), math.fsum(survivals), False
+    # The rest is taken to end at the pace of the later half, or as after an endless silence.
+    pace = 1 - (left / survivals[half]) ** (1 / (len(survivals) - half))
+    if pace < 1e-12:
+        known = rule.promise.after_endless_silence(0)
+        following += left * known.belief[0] * rule.decide(known, 0)
+        pace = rule.share_after_endless_silence(0)
+    # A negligible rest is counted twice, so that the share errs on the low side.
+    rest = left / pace * (2 if left <= neglect else 1)
+    return following / following.sum(), math.fsum(survivals) + rest, left > neglect
+
+
+def upper_bound(promise: Promise, offered: Flags) -> tuple[float, tuple[Multiplier, ...]]:
+    """The most that any δ-private guard releases, with the multipliers that prove it.
+
+    Averaged over all records, a guard's steps satisfy the rows of one step whose belief is the
+    long-run law. The bound is that program's Lagrangian, so it does not rest on the solver.
+    """
+    if promise.clock:  # The first observer alone gives a bound, and its steps are all alike.
+        promise = Promise(Observers(promise.chain), promise.sensitive, promise.delta, "online")
+    known = promise.knowing(promise.observers.priors[0])
+    step = step_program(promise, offered, Caution(), 0.0, known, 0)
+    law, events, duals = step.belief, step.events, multipliers(step)
+    prices = duals @ (events.chances[0] - events.ceilings[0, :, None])
+    bound = float(law @ (np.maximum(1 + prices, 0) * ~step.barred - prices))
+    rounding = 1e-13 + 2e-15 * float(duals.sum())
+    return min(bound + rounding, 1.0), tuple(
+        Multiplier(promise.sensitive[events.about[row]], int(events.lags[row]), float(duals[row]))
+        for row in np.flatnonzero(duals)
+    )
 
 
 def offered_contexts(plays: Plays) -> Flags:

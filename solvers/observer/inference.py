@@ -5,7 +5,6 @@ Steps are correlated, so the standard error comes from the totals of long blocks
 
 import math
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +14,8 @@ from privgame.models.errors import InputError
 from privgame.models.observer.clock import Steps
 from privgame.models.observer.results import Excerpt, Learned
 from privgame.models.progress import Progress
-from privgame.solvers.observer.filtering import beliefs
-from privgame.solvers.observer.records import UNKNOWN, GuardPlayer, PolicyPlayer
+from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer, beliefs
+from privgame.solvers.observer.rule import UNKNOWN
 from privgame.solvers.sampling import Sampler
 
 DEFAULT_STEPS, DEFAULT_SLOTS = 200_000, 10_000
@@ -30,13 +29,8 @@ _MOST_REPLAYS = 20
 _BLOCKS = 40
 _EXCERPT_STEPS = 2_000
 
-
-class _Paths(NamedTuple):
-    """Contexts by step and then path, the block in which each is counted, and the first step."""
-
-    contexts: Integers
-    blocks: Integers
-    first: int = 0
+_Paths = Iterator[tuple[Integers, Integers, int]]
+"""Groups of paths: contexts by step and path, the block that counts each, and the first step."""
 
 
 def observe(
@@ -51,11 +45,11 @@ def observe(
     """The number of steps observed, what was learned of each context, and the first steps."""
     chain, random = player.chain, np.random.default_rng(seed)
     columns = np.array([chain.index(name) for name in sensitive], dtype=np.intp)
-    held = player.hidden_states if offline or isinstance(player, GuardPlayer) else len(columns)
-    if trace is None:
-        count, paths = _drawn(chain, steps, player.hidden_states, random)
-    else:
-        count, paths = _replayed(chain, trace, steps, player.hidden_states)
+    states = len(player.prior)
+    held = states if offline or isinstance(player, GuardPlayer) else len(columns)
+    count, paths = (
+        _replayed(chain, trace, steps, states) if trace else _drawn(chain, steps, states, random)
+    )
     totals, visits = np.zeros((2, _BLOCKS, len(columns)))
     worst, done = np.zeros(len(columns)), 0
     excerpts: list[Excerpt] = []
@@ -65,15 +59,15 @@ def observe(
                 f"A run of {len(contexts):,} steps over {held:,} hidden states is past the limit "
                 f"of {MAX_HELD:,} beliefs. Use fewer contexts, or a shorter record."
             )
-        record = player.play(contexts, first, random)
-        found, there = beliefs(record, columns, offline), contexts[:, :, None] == columns
+        prior = np.tile(player.prior, (contexts.shape[1], 1))
+        sights, there = player.play(contexts, first, random), contexts[:, :, None] == columns
+        found, silent = beliefs(prior, sights, len(contexts), columns, offline)
         step, path, column = np.nonzero(there)
         np.add.at(totals, (blocks[step, path], column), found[there])
         np.add.at(visits, (blocks[step, path], column), 1)
         worst = np.maximum(worst, found.max(axis=(0, 1)))
         if room := _EXCERPT_STEPS - sum(len(each.silent) for each in excerpts):
-            parts = (found[:room, 0], there[:room, 0], record.silent[:room, 0])
-            excerpts.append(Excerpt._make(each.copy() for each in parts))
+            excerpts.append(Excerpt._make(each[:room, 0].copy() for each in (found, there, silent)))
         done += contexts.size
         if progress:
             progress(done, count)
@@ -102,7 +96,7 @@ def _mean_and_error(totals: Floats, visits: Floats) -> tuple[float | None, float
 
 def _drawn(
     chain: Chain, steps: int, states: int, random: np.random.Generator
-) -> tuple[int, Iterator[_Paths]]:
+) -> tuple[int, _Paths]:
     """Paths from the prior, many side by side, of at least `steps` steps in all."""
     count = max(steps // _PATH_STEPS, 1)
     length = math.ceil(steps / count)
@@ -110,18 +104,18 @@ def _drawn(
     starts, ends, chances = map(np.array, zip(*sorted(chain.transitions()), strict=True))
     pick_move = Sampler(starts, chances)
 
-    def group(paths: Integers) -> _Paths:
+    def group(paths: Integers) -> tuple[Integers, Integers, int]:
         contexts = np.empty((length, len(paths)), dtype=np.intp)
         contexts[0] = random.choice(len(chain), len(paths), p=chain.prior)
         for step in range(1, length):
             contexts[step] = ends[pick_move(contexts[step - 1], random)]
         places = paths * length + np.arange(length)[:, None]
-        return _Paths(contexts, places * _BLOCKS // (count * length))
+        return contexts, places * _BLOCKS // (count * length), 0
 
     return count * length, map(group, np.array_split(np.arange(count), math.ceil(count / width)))
 
 
-def _replayed(chain: Chain, trace: Steps, steps: int, states: int) -> tuple[int, Iterator[_Paths]]:
+def _replayed(chain: Chain, trace: Steps, steps: int, states: int) -> tuple[int, _Paths]:
     """Each run of a trace. A short trace is replayed with fresh coins, up to `steps` in all."""
     positions = {name: position for position, name in enumerate(chain.contexts)}
     numbering = np.array([positions.get(name, UNKNOWN) for name in trace.labels], dtype=np.intp)
@@ -140,7 +134,7 @@ def _replayed(chain: Chain, trace: Steps, steps: int, states: int) -> tuple[int,
     breaks = np.flatnonzero(np.diff(present) > 1) + 1
     runs = zip(*(np.split(each, breaks) for each in (contexts, blocks, present)), strict=True)
     paths = (
-        _Paths(np.tile(run[:, None], replays), np.tile(block[:, None], replays), int(slots[0]))
+        (np.tile(run[:, None], replays), np.tile(block[:, None], replays), int(slots[0]))
         for run, block, slots in runs
     )
     return replays * len(present), paths

@@ -1,96 +1,157 @@
-"""Playing a policy or a guard along paths of contexts, and recording what an observer sees."""
+"""Playing a policy or a guard along paths of contexts, and Bayes' rule on what an observer sees.
 
-from collections.abc import Iterator
+Many paths are played side by side. A law has a row for each path, over the states that are hidden
+from the observer: the contexts, unless a player says otherwise.
+"""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers
-from privgame.models.context.chain import Chain
-from privgame.models.context.game import Game
-from privgame.models.context.policy import Plays
+from privgame.models.context.policy import Policy
+from privgame.models.markov import Matrix
 from privgame.models.observer.signals import SILENCE, Signals
-from privgame.solvers.observer.filtering import Record
-from privgame.solvers.observer.rule import Position, Rule
+from privgame.solvers.observer.rule import UNKNOWN, Position, Rule
 
-UNKNOWN = -1
-"""A context of a real trace that the chain lacks. Nothing is released there."""
+_SMALLEST = 1e-300
+
+
+@dataclass
+class Moves:
+    """From one step's hidden states to the next step's. `backward` is the transpose."""
+
+    matrix: Matrix
+
+    def forward(self, law: Floats) -> Floats:
+        return np.asarray(law @ self.matrix)
+
+    def backward(self, values: Floats) -> Floats:
+        return np.asarray(values @ self.matrix.T)
+
+    def marginal(self, law: Floats, columns: Integers) -> Floats:
+        """The chance of each of these contexts."""
+        return law[:, columns]
+
+
+class Sight(NamedTuple):
+    """One step of each path: whether it was silent, the likelihood of all seen, and what follows.
+
+    Where the observer's belief rules the sight out, it takes the first of the `explanations` that
+    is possible. If none is, it ignores the sight.
+    """
+
+    silent: Flags
+    likelihood: Floats
+    moves: Moves
+    explanations: tuple[Floats, ...] = ()
+
+
+def beliefs(
+    prior: Floats, sights: Iterable[Sight], steps: int, columns: Integers, offline: bool
+) -> tuple[Floats, Flags]:
+    """By step and path: the belief in each context of `columns`, and whether all was silent."""
+    found = np.empty((steps, len(prior), len(columns)))
+    silent = np.empty(found.shape[:2], dtype=np.bool_)
+    filtered, predicted = [], prior
+    for step, sight in enumerate(sights):
+        law = _first_possible(predicted * sight.likelihood, *sight.explanations, predicted)
+        found[step], silent[step] = sight.moves.marginal(law, columns), sight.silent
+        predicted = sight.moves.forward(law)
+        if offline:
+            filtered.append((law, sight.moves))
+    for step in reversed(range(len(filtered) - 1)):
+        earlier, moves = filtered[step]
+        ratios = law / np.maximum(moves.forward(earlier), _SMALLEST)
+        # Nothing passes back across a move that the chain rules out.
+        law = _first_possible(earlier * moves.backward(ratios), earlier)
+        found[step] = moves.marginal(law, columns)
+    return found, silent
+
+
+def _first_possible(weights: Floats, *others: Floats) -> Floats:
+    """Path by path, the first of these weights that are not all 0, as a law."""
+    if (totals := weights.sum(axis=1, keepdims=True)).all() or not others:
+        return np.asarray(weights / totals)
+    return _first_possible(np.where(totals > 0, weights, others[0]), *others[1:])
+
+
+def revealing(likelihood: Floats, revealed: Flags, contexts: Integers) -> Floats:
+    """The likelihood, with certainty on the rows whose context is `revealed`."""
+    likelihood[revealed] = 0
+    likelihood[revealed, contexts[revealed]] = 1
+    return likelihood
 
 
 class PolicyPlayer:
     """A policy against its adversary, whose successes show the context."""
 
-    def __init__(self, game: Game, plays: Plays, attacks: Floats, sees: str) -> None:
-        self.chain, self.signals = game.chain, Signals.of(plays, sees)
-        self.hidden_states = len(game.chain)
-        self.leaks = np.zeros_like(self.signals.chances)
-        for context, row in enumerate(plays):
-            stage = game.stages[context]
+    def __init__(self, policy: Policy, sees: str) -> None:
+        self.chain, self.prior = policy.game.chain, policy.game.chain.prior
+        self._chances, self._shown = Signals.of(policy.plays, sees)
+        self._leaks = np.zeros_like(self._chances)
+        for context, (row, stage) in enumerate(zip(policy.plays, policy.game.stages, strict=True)):
             for column, draws in enumerate(row):
-                attack = attacks[context, column]
+                attack = policy.attacks[context, column]
                 leaks = [stage.leak_against(draw.release, attack) for draw in draws]
-                self.leaks[context, column, : len(draws)] = np.clip(leaks, 0, 1)
+                self._leaks[context, column, : len(draws)] = np.clip(leaks, 0, 1)
 
-    def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Record:
-        return _PolicyRecord(self, contexts, random)
-
-
-class _PolicyRecord(Record):
-    def __init__(
-        self, player: PolicyPlayer, contexts: Integers, random: np.random.Generator
-    ) -> None:
-        chances, shown = player.signals
-        thresholds = chances.cumsum(axis=2)
+    def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Iterator[Sight]:
+        thresholds, moves = self._chances.cumsum(axis=2), Moves(self.chain.matrix)
         thresholds /= thresholds[:, :, -1:]
-        self._contexts, self._shown = contexts, np.empty_like(contexts)
-        self._breached = np.zeros(contexts.shape, dtype=np.bool_)
+        signals = self._shown.swapaxes(0, 1)
+        unbreached = (self._chances * (1 - self._leaks)).swapaxes(0, 1)
         # The observer sees each breach, so it knows which of a context's states the user is in.
-        self._columns = np.zeros((len(contexts) + 1, contexts.shape[1]), dtype=np.intp)
-        for step, now in enumerate(contexts):
-            column, known, coins = self._columns[step], now != UNKNOWN, random.random((2, len(now)))
+        column = np.zeros(contexts.shape[1], dtype=np.intp)
+        for now in contexts:
+            known, coins = now != UNKNOWN, random.random((2, len(now)))
             draw = now, column, (thresholds[now, column] <= coins[0, :, None]).sum(axis=1)
-            self._shown[step] = np.where(known, shown[draw], SILENCE)
-            self._breached[step] = known & (coins[1] < player.leaks[draw])
-            self._columns[step + 1] = self._breached[step] * (chances.shape[1] - 1)
-        self._signals = shown.swapaxes(0, 1)
-        self._unbreached = (chances * (1 - player.leaks)).swapaxes(0, 1)
-        super().__init__(player.chain, self._shown == SILENCE)
-
-    def likelihood(self, step: int) -> Floats:
-        column = self._columns[step]
-        alike = self._signals[column] == self._shown[step, :, None, None]
-        likelihood = (self._unbreached[column] * alike).sum(axis=2)
-        return _revealing(likelihood, self._breached[step], self._contexts[step])
-
-    def explanations(self, likelihood: Floats) -> list[Floats]:
-        return [self.chain.prior * likelihood, likelihood]
+            shown = np.where(known, self._shown[draw], SILENCE)
+            breached = known & (coins[1] < self._leaks[draw])
+            alike = signals[column] == shown[:, None, None]
+            likelihood = revealing((unbreached[column] * alike).sum(axis=2), breached, now)
+            yield Sight(shown == SILENCE, likelihood, moves, (self.prior * likelihood, likelihood))
+            column = breached * (len(signals) - 1)
 
 
 class GuardPlayer:
-    """A guard, whose releases show the context unless the observer `sees` only silence."""
+    """A guard, whose releases show the context."""
 
-    def __init__(self, rule: Rule, sees: str) -> None:
-        self.chain, self._rule, self._sees = rule.promise.chain, rule, sees
-        self.matrix: Floats = rule.promise.observers.moves(0)[0]
-        self.hidden_states = len(self.chain) * (1 if sees == "release" else len(self.chain) + 1)
+    def __init__(self, rule: Rule) -> None:
+        self.chain, self.prior, self._rule = rule.promise.chain, rule.promise.chain.prior, rule
+
+    def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Iterator[Sight]:
+        """Each path of `contexts` begins at the step `first`."""
+        moves = Moves(self.chain.matrix)
+        for now, chances, released in self._rule.run(contexts, first, random):
+            yield Sight(~released, revealing(1 - chances, released, now), moves)
+
+
+class SilencesPlayer(GuardPlayer):
+    """A guard whose observer counts the silent steps, and sees no release's context.
+
+    A hidden state is a pair: the last context released, or one more for none, and the context now.
+    """
+
+    def __init__(self, rule: Rule) -> None:
+        super().__init__(rule)
+        self.prior = np.r_[np.zeros(len(self.chain) ** 2), self.chain.prior]
         self._silences: dict[int, tuple[list[Floats], Iterator[tuple[Position, ...]]]] = {}
 
-    def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Record:
-        """Each path of `contexts` begins at the step `first`."""
-        silent, chances = np.ones(contexts.shape, dtype=np.bool_), np.empty(contexts.shape, object)
-        for path, coins in enumerate(random.random(contexts.T.shape).tolist()):
-            position = self._rule.position(None, first)
-            for step, context in enumerate(contexts[:, path].tolist()):
-                chances[step, path] = position.chances
-                if context != UNKNOWN and coins[step] < position.chances[context]:
-                    silent[step, path], position = False, position.after_release(context)
-                else:
-                    position = position.after_silence()
-        if self._sees == "silence":
-            return _SilencesRecord(self, silent, first)
-        return _ReleasesRecord(self.chain, silent, contexts, chances)
+    def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Iterator[Sight]:
+        matrix = self._rule.promise.observers.moves(0)[0]
+        waited = np.zeros(contexts.shape[1], dtype=np.intp)
+        for step, (*_, released) in enumerate(self._rule.run(contexts, first, random), first):
+            waits, which = np.unique(waited, return_inverse=True)
+            tables = np.array([self._chances(step, each) for each in waits.tolist()])[which]
+            likelihood = np.where(released[:, None], tables, 1 - tables)
+            yield Sight(~released, likelihood, _PairMoves(matrix, released))
+            waited = np.where(released, 0, waited + 1)
 
-    def chances_by_last(self, step: int, waited: int) -> Floats:
-        """A row of chances for each context that was last released, and then one for none."""
+    def _chances(self, step: int, waited: int) -> Floats:
+        """The chance of release in each hidden state, after `waited` silent steps."""
         rule, size = self._rule, len(self.chain)
         phase = (step - waited) % rule.promise.period
         lasts = np.flatnonzero(rule.offered & rule.promise.harmless[phase - 1]).tolist()
@@ -101,60 +162,28 @@ class GuardPlayer:
         while len(tables) <= waited:
             tables.append(np.zeros((size + 1, size)))
             tables[-1][[*lasts, size]] = [each.chances for each in next(following)]
-        return tables[waited]
+        return tables[waited].ravel()
 
 
-class _ReleasesRecord(Record):
-    def __init__(self, chain: Chain, silent: Flags, contexts: Integers, chances: Floats) -> None:
-        super().__init__(chain, silent)
-        self._contexts, self._chances = contexts, chances
+@dataclass
+class _PairMoves(Moves):
+    """On the paths that `released`, the context now becomes the last one released."""
 
-    def likelihood(self, step: int) -> Floats:
-        silences = 1 - np.array(self._chances[step].tolist())
-        return _revealing(silences, ~self.silent[step], self._contexts[step])
+    matrix: Floats
+    released: Flags
 
+    def forward(self, law: Floats) -> Floats:
+        pairs = law.reshape(len(law), -1, len(self.matrix))
+        moved = pairs @ self.matrix
+        moved[self.released, :-1] = pairs[self.released].sum(axis=1)[:, :, None] * self.matrix
+        moved[self.released, -1] = 0
+        return moved.reshape(law.shape)
 
-class _SilencesRecord(Record):
-    """The observer counts the silent steps, but the last context released is hidden too.
+    def backward(self, values: Floats) -> Floats:
+        pairs = values.reshape(len(values), -1, len(self.matrix))
+        moved = pairs @ self.matrix.T
+        moved[self.released] = (pairs[self.released, :-1] * self.matrix).sum(axis=2)[:, None]
+        return moved.reshape(values.shape)
 
-    A state is a pair: that context, with one more value for none, and then the context now.
-    """
-
-    def __init__(self, player: GuardPlayer, silent: Flags, first: int) -> None:
-        super().__init__(player.chain, silent)
-        self._player, self._first, self._matrix = player, first, player.matrix
-        self._shape = (silent.shape[1], len(self.chain) + 1, len(self.chain))
-        self._waited = np.zeros(silent.shape, dtype=np.intp)
-        for step in range(1, len(silent)):
-            self._waited[step] = (self._waited[step - 1] + 1) * silent[step - 1]
-
-    def start(self) -> Floats:
-        law = np.zeros(self._shape)
-        law[:, -1] = self.chain.prior
-        return law.reshape(len(law), -1)
-
-    def likelihood(self, step: int) -> Floats:
-        waits, which = np.unique(self._waited[step], return_inverse=True)
-        tables = [self._player.chances_by_last(self._first + step, each) for each in waits.tolist()]
-        chances = np.array(tables)[which].reshape(self._shape[0], -1)
-        return np.asarray(np.where(self.silent[step, :, None], 1 - chances, chances))
-
-    def forward(self, law: Floats, step: int) -> Floats:
-        pairs, released = law.reshape(self._shape), ~self.silent[step]
-        moved = pairs @ self._matrix
-        moved[released, :-1] = pairs[released].sum(axis=1)[:, :, None] * self._matrix
-        moved[released, -1] = 0
-        return np.asarray(moved.reshape(law.shape))
-
-    def backward(self, values: Floats, step: int) -> Floats:
-        pairs, released = values.reshape(self._shape), ~self.silent[step]
-        moved = pairs @ self._matrix.T
-        moved[released] = (pairs[released, :-1] * self._matrix).sum(axis=2)[:, None]
-        return np.asarray(moved.reshape(values.shape))
-
-
-def _revealing(likelihood: Floats, revealed: Flags, contexts: Integers) -> Floats:
-    """The likelihood, with certainty on the paths whose context is `revealed`."""
-    likelihood[revealed] = 0
-    likelihood[revealed, contexts[revealed]] = 1
-    return likelihood
+    def marginal(self, law: Floats, columns: Integers) -> Floats:
+        return np.asarray(law.reshape(len(law), -1, len(self.matrix))[:, :, columns].sum(axis=1))

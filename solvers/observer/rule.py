@@ -2,16 +2,19 @@
 
 import threading
 from collections.abc import Iterator
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cache, cached_property
 
 import highspy
 import numpy as np
 
-from privgame.formulations.observer.step import Caution, HighsStep, Programs, Step
-from privgame.models.checks import Flags, Floats, frozen
+from privgame.formulations.observer.step import Caution, HighsStep, Step, step_program
+from privgame.models.checks import Flags, Floats, Integers, frozen
 from privgame.models.observer.promise import Knowledge, Promise
 from privgame.solvers.backends.highs import HIGHS_OPTIONS
 
+UNKNOWN = -1
+"""A context of a real trace that the chain lacks. Nothing is released there."""
 RECALLED_STEPS = 200
 """How many of a silence's latest steps a position can recount, for a guard that takes over."""
 _CACHED_NUMBERS = 8_000_000
@@ -23,82 +26,86 @@ _WIDE = 100  # contexts, from which a sort is several times faster than the simp
 _threads = threading.local()
 
 
+@dataclass(eq=False)
 class Rule:
     """The chances of release in each state of knowledge.
 
     Only `offered` contexts are released, and nothing in the `silent_hours` of the week.
     """
 
-    def __init__(
-        self,
-        promise: Promise,
-        offered: Flags,
-        caution: Caution,
-        silent_hours: frozenset[int] = frozenset(),
-    ) -> None:
-        self.promise, self.offered = promise, offered
-        self.caution, self.silent_hours = caution, silent_hours
-        self.silence: Floats = frozen(np.zeros(len(offered)))
-        self.spare = 0 if promise.clock else _CACHED_NUMBERS
+    promise: Promise
+    offered: Flags
+    caution: Caution
+    silent_hours: frozenset[int] = frozenset()
+
+    def __post_init__(self) -> None:
+        self.silence: Floats = frozen(np.zeros(len(self.offered)))
+        self.spare = _CACHED_NUMBERS
         """The room left for positions. With a clock, too few of them recur to be worth keeping."""
-        self._released: dict[int, Position] = {}
-        self._rested: dict[int, float] = {}
+        self.share_after_endless_silence = cache(self._share_after_endless_silence)
+        self._released: dict[int | None, Position] = {}
         self._latest: Position | None = None
 
     def __reduce__(self) -> tuple[type, tuple[Promise, Flags, Caution, frozenset[int]]]:
         return Rule, (self.promise, self.offered, self.caution, self.silent_hours)
 
-    @cached_property
-    def programs(self) -> Programs:
+    def program(self, known: Knowledge, step: int) -> Step:
         offline = self.promise.observer == "offline"
         margin = _OFFLINE_MARGIN * self.promise.delta if offline else _ONLINE_MARGIN
-        return Programs(self.promise, self.offered, self.caution, margin)
+        return step_program(self.promise, self.offered, self.caution, margin, known, step)
 
-    def share_after_endless_silence(self, step: int = 0) -> float:
-        if (phase := step % self.promise.period) not in self._rested:
-            program = self.programs.at(self.promise.after_endless_silence(phase), phase)
-            self._rested[phase] = float(program.belief @ best_chances(program))
-        return self._rested[phase]
+    def _share_after_endless_silence(self, phase: int) -> float:
+        program = self.program(self.promise.after_endless_silence(phase), phase)
+        return float(program.belief @ best_chances(program))
 
     def decide(self, known: Knowledge, step: int) -> Floats:
-        promise, rested = self.promise, self.share_after_endless_silence(step)
-        if promise.clock.hour(step) in self.silent_hours if promise.clock else not rested:
+        promise, rested = self.promise, self.share_after_endless_silence(step % self.promise.period)
+        if promise.observers.hour(step) in self.silent_hours or not (promise.clock or rested):
             return self.silence
         # Total silence lets the chains mix, which closes events in the past.
         usual = len(promise.after_endless_silence(step).past.about)
         if len(known.past.about) > 2 * usual + _SPARE_PAST_EVENTS * len(promise.columns):
             return self.silence
-        program, least = self.programs.at(known, step), self.caution.patience * rested
+        program, least = self.program(known, step), self.caution.patience * rested
         if program.belief @ ~program.barred * (1 - program.floor) < least:
             return self.silence
         chances = best_chances(program)
         return frozen(chances) if program.belief @ chances >= least else self.silence
 
-    def position(self, last: int | None, step: int = 0) -> "Position":
+    def position(self, last: int | None, step: int = 0, pause: int = 0) -> "Position":
         """Before `step`, just after a release of `last`. None stands for the very start."""
-        key = -1 if last is None else last
-        if found := self._released.get(key):
+        if not pause and (found := self._released.get(last)):
             return found
         promise = self.promise
         known = promise.at_start(step) if last is None else promise.after_release(last, step)
-        found = Position(self, step if promise.clock else 0, last, 0, known)
-        if not promise.clock:
-            self._released[key], found.is_cached = found, True
+        found = Position(self, step if promise.clock else 0, last, 0, known, pause)
+        if not (promise.clock or pause):
+            self._released[last], found.is_cached = found, True
         return found
 
     def follow(self, last: int | None, silent: int, step: int) -> "Position":
         """Before `step`, with `silent` steps since `last`. Callers often ask for them in order."""
-        position = self._latest
-        is_alike = position and (position.last, position.step - position.silent) == (
-            last,
-            step - silent,
-        )
-        if position is None or not is_alike or position.silent > silent:
-            position = self.position(last, step - silent)
-        while position.silent < silent:
-            position = position.after_silence()
-        self._latest = position
-        return position
+        at, start = self._latest, step - silent
+        if not at or (at.last, at.step - at.silent) != (last, start) or at.silent > silent:
+            at = self.position(last, start)
+        while at.silent < silent:
+            at = at.after_silence()
+        self._latest = at
+        return at
+
+    def run(
+        self, paths: Integers, first: int, random: np.random.Generator
+    ) -> Iterator[tuple[Integers, Floats, Flags]]:
+        """Each step of some paths, from `first`: its contexts, its chances, and which released."""
+        positions = [self.position(None, first)] * paths.shape[1]
+        for now, coins in zip(paths, random.random(paths.T.shape).T, strict=True):
+            chances = np.array([each.chances for each in positions])
+            released = (now != UNKNOWN) & (coins < chances[np.arange(len(now)), now])
+            yield now, chances, released
+            positions = [
+                each.after_release(context) if passed else each.after_silence()
+                for each, context, passed in zip(positions, now.tolist(), released, strict=True)
+            ]
 
 
 class Position:

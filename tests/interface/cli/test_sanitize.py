@@ -10,7 +10,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Draw
 
 HEADER = "context,gps,wifi\n"
@@ -157,7 +156,7 @@ def test_a_networks_name_drives_no_spreadsheet_or_terminal(run):
     ],
 )
 def test_a_file_that_cannot_be_sanitized_is_an_error(run, text, options, message):
-    with pytest.raises(InputError, match=message) as caught:
+    with pytest.raises(pg.InputError, match=message) as caught:
         run(text, **options)
     assert "secret" not in str(caught.value)
 

@@ -1,6 +1,6 @@
 import json
 from collections import Counter
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 import privgame as pg
 from privgame import Chain, Game, InputError, Policy, Status
-from privgame.middleware.coarsening import coarsen
 from privgame.models.maxmin.results import Draw
 
 Sanitizer = partial(pg.Sanitizer, unguarded=True)
@@ -25,6 +24,15 @@ def policy(calm, breached=None):
     plays = [[[Draw(p, np.array(x)) for x, p in each.items()] for each in row] for row in states]
     zeros = np.zeros((2, 2))
     return Policy.of(game, plays, np.zeros((2, 2, 3)), zeros, zeros, None, Status.FEASIBLE, "test")
+
+
+@cache
+def sanitizer_at(granularity, kind):
+    return Sanitizer(policy((granularity,) * 3), kinds={"noise": kind})
+
+
+def coarsen(reading, kind, granularity):
+    return sanitizer_at(granularity, kind).sanitize("home", {"noise": reading})["noise"]
 
 
 def test_one_passes_a_reading_through_and_zero_withholds_it():

@@ -177,6 +177,26 @@ def test_a_position_at_a_sensitive_place_is_not_released_whatever_its_label(
     assert "released nothing" not in sanitize.said
 
 
+def test_each_json_line_is_read_by_its_own_keys(data, sanitize, tmp_path):
+    guard = json.loads((data / "guard-v2.json").read_text())
+    guard["users"][0]["sensors"].append("wifi")
+    for context in guard["users"][0]["contexts"]:
+        context["states"][0][0]["release"] *= 2
+    (tmp_path / "guard.json").write_text(json.dumps(guard))
+    at_the_clinic = {"context": "place1", "lat": 10.09, "lon": 20.07, "wifi": ["ward"]}
+    at_home = {"gps": [10.01, 20.01], "wifi": ["kitchen"]}
+    rows = [
+        at_the_clinic | {"time": str(time)} if at % 5 == 0 else at_home | {"ts": str(time)}
+        for at, time in enumerate(TIMES[:50])
+    ]
+    for name, ordered in (("a", rows[:-1]), ("b", [*rows[:-1], rows[0]])):
+        text = "\n".join(map(json.dumps, ordered))
+        released = sanitize(tmp_path / "guard.json", text, state=tmp_path / name, seed=0)
+        assert "kitchen" in released
+        assert "ward" not in released
+        assert "released nothing" not in sanitize.said
+
+
 def test_a_position_is_labelled_in_python_too(data):
     sanitizer = pg.Sanitizer(pg.load_guard(data / "guard-v2.json"), seed=0)
     home = {"latitude": 10.01, "longitude": 20.01}

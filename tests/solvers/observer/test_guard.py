@@ -11,7 +11,6 @@ import stress_guards
 
 import privgame as pg
 from privgame.formulations.observer import pyomo_step
-from privgame.formulations.observer.step import HighsStep
 from privgame.solvers.observer import rule
 
 OBSERVERS = ["online", "offline"]
@@ -114,9 +113,9 @@ def test_a_sort_finds_the_optimum_that_the_simplex_method_does(monkeypatch):
     known = [
         guard.position(last, silent).known for last in guard.contexts[1:] for silent in range(4)
     ]
-    steps = [guard.rule.programs.at(each, 0) for each in known]
+    steps = [guard.rule.program(each, 0) for each in known]
     costs = [step.weights * step.belief @ rule.best_chances(step) for step in steps]
-    programs = [each for each in map(HighsStep, steps) if each.is_needed]
+    programs = [each for each in map(rule.HighsStep, steps) if each.is_needed]
     assert any(program.knapsack() is not None for program in programs)
     monkeypatch.setattr(rule, "_WIDE", 1)
     assert [s.weights * s.belief @ rule.best_chances(s) for s in steps] == pytest.approx(costs)
@@ -182,7 +181,7 @@ def test_a_solver_that_fails_or_lies_cannot_break_the_promise(
 def test_the_program_that_is_explained_has_the_optimum_that_is_run(four_places, observer):
     guard = pg.protect(four_places, 0.2, observer)
     for last, silent in ((None, 0), ("home", 0), ("home", 2), ("work", 3)):
-        step = guard.rule.programs.at(guard.position(last, silent).known, 0)
+        step = guard.rule.program(guard.position(last, silent).known, 0)
         model = pyomo_step.build(step, guard.contexts)
         pyo.SolverFactory("highs").solve(model)
         withheld = (step.weights * step.belief) @ (1 - rule.best_chances(step))

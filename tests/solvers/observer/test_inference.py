@@ -7,8 +7,6 @@ import pytest
 import privgame as pg
 from privgame.models.maxmin.results import Draw
 from privgame.models.observer.signals import exposures
-from privgame.solvers.observer.filtering import beliefs
-from privgame.solvers.observer.records import GuardPlayer, PolicyPlayer
 
 MOVES = np.array([[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.5, 0.0, 0.5]])
 GAME = pg.Game(pg.Chain(MOVES, ["home", "cafe", "clinic"]), "clinic", [1, 1], power=1)
@@ -30,7 +28,7 @@ def playing(game, table):
     return pg.Policy.of(game, plays, attacks, zeros, zeros, None, pg.Status.FEASIBLE, "test")
 
 
-def by_listing_paths(weight, steps, offline):
+def by_listing_paths(weight, steps, observer):
     """The belief in the clinic at each step, where `weight(path)` is the record's likelihood."""
 
     def posterior(length, time):
@@ -41,7 +39,7 @@ def by_listing_paths(weight, steps, offline):
         ]
         return np.average([path[time] == 2 for path in paths], weights=weights)
 
-    return [posterior(steps if offline else time + 1, time) for time in range(steps)]
+    return [posterior(steps if observer == "offline" else time + 1, time) for time in range(steps)]
 
 
 @pytest.mark.parametrize("sees", ["release", "silence"])
@@ -54,18 +52,27 @@ def test_the_beliefs_match_the_reference(four_places, data, observer, sees):
     assert found.belief == pytest.approx(reference["belief"][sees][observer], abs=0.008)
 
 
+def followed(subject, path, observer, sees, seed):
+    trace = [GAME.contexts[each] for each in path]
+    return pg.infer(subject, observer, sees, trace=trace, steps=1, seed=seed).excerpt
+
+
 @pytest.mark.parametrize("sees", ["release", "silence"])
-@pytest.mark.parametrize("offline", [False, True])
-def test_the_filter_is_bayes_rule_for_a_mixed_policy_with_breaches(offline, sees):
-    policy, random = playing(GAME, MIXED), np.random.default_rng(1)
-    player = PolicyPlayer(GAME, policy.plays, policy.attacks, sees)
-    paths = np.array([[0, 1, 2, 2, 0], [1, 1, 1, 2, 0], [0, 0, 1, 0, 2]] * 3).T
-    record = player.play(paths, 0, random)
-    found = beliefs(record, np.array([2]), offline)[:, :, 0]
-    assert 0 < record._breached.mean() < 1
-    sights = [(0, 0), (1, 1), (0.5, 0)]  # numbered as they first occur
-    for at, real in enumerate(paths.T):
-        shown, breached = record._shown[:, at], [False, *record._breached[:, at].tolist()]
+@pytest.mark.parametrize("observer", ["online", "offline"])
+def test_the_filter_is_bayes_rule_for_a_mixed_policy_with_breaches(observer, sees):
+    def sight(release):
+        return any(release) if sees == "silence" else (round(release[0], 2), release[1])
+
+    policy, breaches = playing(GAME, MIXED), []
+    for seed, real in enumerate([[0, 1, 2, 2, 0], [1, 1, 1, 2, 0], [0, 0, 1, 0, 2]] * 3):
+        # Each step takes two coins: one for the release, and one for the attack.
+        shown, breached = [], [False]
+        for context, coins in zip(real, np.random.default_rng(seed).random((5, 2)), strict=True):
+            releases, chances = zip(*MIXED[context][breached[-1]].items(), strict=True)
+            release = releases[np.searchsorted(np.cumsum(chances), coins[0])]
+            shown.append(sight(release))
+            breached.append(bool(coins[1] < sum(release) / 4))
+        breaches += breached[1:]
 
         def weight(path, real=real, shown=shown, breached=breached):
             total = 1.0
@@ -75,25 +82,24 @@ def test_the_filter_is_bayes_rule_for_a_mixed_policy_with_breaches(offline, sees
                     if breached[time + 1]
                     else chance * (1 - sum(x) / 4)
                     for x, chance in MIXED[context][breached[time]].items()
-                    if shown[time]
-                    == (any(x) if sees == "silence" else sights.index((round(x[0], 2), x[1])))
+                    if shown[time] == sight(x)
                 )
             return total
 
-        assert found[:, at] == pytest.approx(by_listing_paths(weight, 5, offline), abs=1e-12)
+        found = followed(policy, real, observer, sees, seed).beliefs[:, 0]
+        assert found == pytest.approx(by_listing_paths(weight, 5, observer), abs=1e-12)
+    assert 0 < np.mean(breaches) < 1
 
 
 @pytest.mark.parametrize("sees", ["release", "silence"])
-@pytest.mark.parametrize("offline", [False, True])
-def test_the_filter_is_bayes_rule_for_a_guard(offline, sees):
-    guard = pg.protect(GAME, 0.2, "online")
-    paths = np.array([[0, 1, 2, 0, 0], [1, 1, 0, 0, 1], [0, 0, 1, 0, 2]] * 2).T
-    record = GuardPlayer(guard.rule, sees).play(paths, 0, np.random.default_rng(0))
-    found = beliefs(record, np.array([2]), offline)[:, :, 0]
-    assert 0 < record.silent.mean() < 1
-    for at, real in enumerate(paths.T):
+@pytest.mark.parametrize("observer", ["online", "offline"])
+def test_the_filter_is_bayes_rule_for_a_guard(observer, sees):
+    guard, every_step = pg.protect(GAME, 0.2, "online"), []
+    for seed, real in enumerate([[0, 1, 2, 0, 0], [1, 1, 0, 0, 1], [0, 0, 1, 0, 2]] * 2):
+        found, _, silences = followed(guard, real, observer, sees, seed)
+        every_step += silences.tolist()
 
-        def weight(path, real=real, silences=record.silent[:, at]):
+        def weight(path, real=real, silences=silences):
             total, last, silent = 1.0, None, 0
             for time, context in enumerate(path):
                 chance = guard.chances(last, silent)[context]
@@ -104,7 +110,8 @@ def test_the_filter_is_bayes_rule_for_a_guard(offline, sees):
                     last, silent = GAME.contexts[context], 0
             return total
 
-        assert found[:, at] == pytest.approx(by_listing_paths(weight, 5, offline), abs=1e-12)
+        assert found[:, 0] == pytest.approx(by_listing_paths(weight, 5, observer), abs=1e-12)
+    assert 0 < np.mean(every_step) < 1
 
 
 def test_the_standard_error_allows_for_correlated_steps():

@@ -1,6 +1,6 @@
 """One user's stream of steps through a guard: late, repeated, missing and wild times too."""
 
-from bisect import bisect
+from bisect import bisect, insort
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -32,25 +32,24 @@ class Walk:
 
     def __init__(self, rule: Rule, pause: int = 0) -> None:
         self.rule, self._pause, self._clock = rule, pause, rule.promise.clock
-        self.spans = [] if self._clock else [Span(0, self._start(0))]
+        self.spans = [] if self._clock else [Span(0, rule.position(None, 0, pause))]
         self.doubted: int | None = None
+        self.has_moved = False
         self._far = max(WEEK // self._clock.seconds, _LEAST_FAR) if self._clock else 0
         self._looked_ahead: tuple[Position, Position] | None = None
 
     def chances(self, slot: int) -> Floats:
         """The chances that `step` would use. This decides nothing."""
-        if self._clock is None:
-            return self.spans[0].position.chances
         span = self._span(slot)
-        return self._reached(span, slot).chances if isinstance(span, Span) else self.rule.silence
+        return self.rule.silence if isinstance(span, str) else self._reached(span, slot).chances
 
-    def step(self, context: int | None, coin: Callable[[], float], slot: int = 0) -> bool | str:
+    def step(self, context: int | None, coin: Callable[[], float], slot: int) -> bool | str:
         """Whether to release, or why the slot is no step. `coin` draws from [0, 1)."""
-        span = self._span(slot) if self._clock else self.spans[0]
+        if (span := self._span(slot)) is FAR:
+            self.doubted, self.has_moved = slot, True
         if isinstance(span, str):
-            self.doubted = slot if span is FAR else self.doubted
             return span
-        position = self._reached(span, slot) if self._clock else span.position
+        position = self._reached(span, slot)
         chance = 0.0 if context is None else position.chances.item(context)
         if context is not None and (chance == 1 or (chance and coin() < chance)):
             self._move(span, position.after_release(context))
@@ -60,21 +59,23 @@ class Walk:
 
     def skip(self) -> None:
         """With no clock: a step that is silent whatever the context, and so tells nothing."""
-        if self._clock is None:
+        if not self._clock:
             self._move(self.spans[0], self.spans[0].position.after_silence(self.rule.silence))
 
     def _move(self, span: Span, position: Position) -> None:
-        span.position, self.doubted = position, None
-        if self._clock and span not in self.spans:
-            self.spans.insert(bisect(self.spans, span.first, key=lambda each: each.first), span)
+        span.position, self.doubted, self.has_moved = position, None, True
+        if span not in self.spans:
+            insort(self.spans, span, key=lambda each: each.first)
             if len(self.spans) > MAX_SPANS:
                 self.spans[1].first = self.spans[0].first
                 del self.spans[0]
 
     def _span(self, slot: int) -> Span | str:
         """The span that a slot continues or begins, or why there is none."""
+        if not self._clock:
+            return self.spans[0]
         if not self.spans:
-            return Span(slot, self._start(slot))
+            return Span(slot, self.rule.position(None, slot, self._pause))
         at = bisect(self.spans, slot, key=lambda each: each.first)
         before = self.spans[at - 1] if at else None
         if before and slot < before.position.step:
@@ -98,7 +99,8 @@ class Walk:
 
     def _reached(self, span: Span, slot: int) -> Position:
         """Observers cannot tell a missing reading from a withheld one, so each is a full step."""
-        assert self._clock
+        if not self._clock:
+            return span.position
         position, (source, furthest) = span.position, self._looked_ahead or (None, span.position)
         if source is position and furthest.step <= slot:
             position = furthest
@@ -109,8 +111,3 @@ class Walk:
                 self._looked_ahead = span.position, position
                 return position
             position = position.after_silence()
-
-    def _start(self, slot: int) -> Position:
-        if not self._pause:
-            return self.rule.position(None, slot)
-        return Position(self.rule, slot, None, 0, self.rule.promise.at_start(slot), self._pause)
