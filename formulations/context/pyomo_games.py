@@ -5,7 +5,7 @@
 and `leak` is what the best attack takes. The variable is the signal z = κ∘x and not the release x:
 that keeps the weights out of the matrix, where a tiny one would be lost below the tolerances.
 
-The models here leave q free; `pyomo_quality` ties it to σ(g), exactly or by lines. Each `doc` reads
+The models here leave q free; `pyomo_program` ties it to σ(g), exactly or by lines. Each `doc` reads
 "symbol: meaning" or "[equation] meaning", and `privgame explain` prints them.
 """
 
@@ -14,7 +14,6 @@ import math
 import pyomo.environ as pyo
 
 from privgame.formulations.context.forms import Form, budget
-from privgame.formulations.context.pyomo_restrictions import restricted
 from privgame.formulations.maxmin.pyomo_model import Expression, Model
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
@@ -36,7 +35,7 @@ def limited(stage: Stage, form: Form) -> Model:
     def payoff(model: Model) -> Expression:
         return model.quality - model.price * model.leak
 
-    return restricted(model, stage)
+    return _restricted(model, stage)
 
 
 def unlimited(stage: Stage) -> Model:
@@ -51,7 +50,7 @@ def unlimited(stage: Stage) -> Model:
     def payoff(model: Model) -> Expression:
         return model.quality - model.price * model.leak
 
-    return restricted(model, stage)
+    return _restricted(model, stage)
 
 
 def offline(stage: Stage, form: Form) -> Model:
@@ -68,7 +67,7 @@ def offline(stage: Stage, form: Form) -> Model:
     def payoff(model: Model) -> Expression:
         return model.quality - model.privacy_loss
 
-    return restricted(model, stage)
+    return _restricted(model, stage)
 
 
 def as_printed(stage: Stage) -> Model:
@@ -236,3 +235,40 @@ def _leak_by_duality(model: Model, stage: Stage) -> None:
 
 def _by_sensor(stage: Stage, values: Floats) -> dict[str, float]:
     return dict(zip(stage.sensors, values.tolist(), strict=True))
+
+
+def _restricted(model: Model, stage: Stage) -> Model:
+    """With the stage's own settings. A user's constraints are added apart."""
+    if stage.choices:
+        _levels(model, stage)
+    if stage.min_accuracy is not None:
+        model.min_accuracy = pyo.Constraint(
+            expr=model.accuracy >= stage.min_accuracy, doc="the floor on accuracy"
+        )
+    if stage.max_leak is not None:
+        model.max_leak = pyo.Constraint(
+            expr=model.leak <= stage.max_leak, doc="the cap on the leak"
+        )
+    return model
+
+
+def _levels(model: Model, stage: Stage) -> None:
+    levels = {stage.sensors[sensor]: choices.tolist() for sensor, choices in stage.choices.items()}
+    model.stepped = pyo.Set(initialize=list(levels), doc="D: the sensors that have levels")
+    model.options = pyo.Set(
+        initialize=[(i, level) for i in levels for level in levels[i]],
+        dimen=2,
+        doc="O: each such sensor's levels",
+    )
+    model.picked = pyo.Var(
+        model.options, domain=pyo.Binary, doc="p: 1 for the level that is picked"
+    )
+
+    @model.Constraint(model.stepped, doc="each such sensor picks one level")
+    def one_level(model: Model, i: str) -> Expression:
+        return sum(model.picked[i, level] for level in levels[i]) == 1
+
+    @model.Constraint(model.stepped, doc="and releases it")
+    def signal_of_level(model: Model, i: str) -> Expression:
+        release = sum(level * model.picked[i, level] for level in levels[i])
+        return model.signal[i] == model.weight[i] * release

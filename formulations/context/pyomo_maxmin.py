@@ -8,7 +8,7 @@ stage that the paper's programs cannot hold.
 
 import pyomo.environ as pyo
 
-from privgame.formulations.context.pyomo_quality import sigmoid_parameters
+from privgame.formulations.context.pyomo_program import sigmoid_parameters
 from privgame.formulations.maxmin.pyomo_dual import Dual, add_compact, readable_compact
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.formulations.maxmin.pyomo_players import Players
@@ -95,9 +95,8 @@ def dual(compiled: Compiled) -> Dual:
 def _with_releases(stage: Stage, title: str, name: str) -> tuple[Model, Component]:
     model: Model = pyo.ConcreteModel(title)
     model.sensors = pyo.Set(initialize=stage.sensors, doc="S: the sensors")
-    limits = dict(
-        zip(stage.sensors, zip(*(b.tolist() for b in stage.box), strict=True), strict=True)
-    )
+    least, most = (bound.tolist() for bound in stage.box)
+    limits = dict(zip(stage.sensors, zip(least, most, strict=True), strict=True))
     releases = pyo.Var(model.sensors, bounds=limits, doc="x: the granularity released")
     model.add_component(name, releases)
     return model, releases

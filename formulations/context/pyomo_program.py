@@ -1,4 +1,7 @@
-"""A hand-written Pyomo model as a program that the search can run."""
+"""Completing a model from `pyomo_games`: the user's constraints, and the quality q ≤ σ(g), [6].
+
+The curve is under an envelope for our search, exact for reading, or in pieces for linear formats.
+"""
 
 from collections.abc import Sequence
 
@@ -6,13 +9,24 @@ import numpy as np
 import pyomo.environ as pyo
 
 from privgame.formulations.context.forms import LINES, point_of
-from privgame.formulations.context.pyomo_restrictions import with_own_rows
+from privgame.formulations.context.own_rows import apply_in_pyomo
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.formulations.maxmin.linear import Box, Program
-from privgame.formulations.maxmin.pyomo_model import Expression, Model
+from privgame.formulations.maxmin.pyomo_model import (
+    Component,
+    Expression,
+    Model,
+    as_bound,
+    relation,
+)
+from privgame.formulations.maxmin.pyomo_pieces import add_pieces, close_knots
 from privgame.models.checks import Floats
 from privgame.models.context.compiler import Compiled
+from privgame.models.context.restrictions import Constraint
+from privgame.models.context.stage import Stage
+from privgame.models.errors import InputError
 from privgame.models.maxmin.form import Bilinear
+from privgame.models.maxmin.polytope import Polytope
 
 
 class PyomoProgram(Program):
@@ -22,7 +36,7 @@ class PyomoProgram(Program):
 
     def __init__(self, model: Model, compiled: Compiled) -> None:
         self._compiled = compiled
-        self._own = [] if compiled.own is None else with_own_rows(model, compiled.own)
+        self._own = [] if compiled.own is None else _with_own_rows(model, compiled.own)
         model.lines = pyo.RangeSet(LINES, doc="J: the lines above the quality curve")
         model.slope = pyo.Param(model.lines, initialize=0.0, mutable=True, doc="m: their slopes")
         model.intercept = pyo.Param(
@@ -63,3 +77,66 @@ class PyomoProgram(Program):
             for variables in (self.model.signal.values(), self._own)
         )
         return point_of(self._compiled, signal, own)
+
+
+def exact(model: Model, stage: Stage) -> Model:
+    """The sigmoid itself, for reading and for nonlinear solvers."""
+    sigmoid_parameters(model, stage)
+
+    @model.Constraint(doc="[6] quality is the sigmoid of accuracy; the maximum makes this tight")
+    def sigmoid(model: Model) -> Expression:
+        exponent = -model.steepness * (model.accuracy - model.threshold)
+        return model.quality <= 1 / (1 + pyo.exp(exponent))
+
+    return model
+
+
+def piecewise(model: Model, stage: Stage) -> Model:
+    """The curve as linear pieces, for the formats that hold nothing else."""
+    knots = close_knots(stage.quality, 0.0, 1.0)
+    add_pieces(model, stage.quality, model.accuracy, model.quality, knots)
+    return model
+
+
+def sigmoid_parameters(model: Model, stage: Stage) -> None:
+    if "quality" in stage.extensions:
+        raise InputError("A quality curve given as Python code has no algebraic form.")
+    model.steepness = pyo.Param(
+        initialize=stage.steepness, mutable=True, doc="θ: the steepness of the sigmoid"
+    )
+    model.threshold = pyo.Param(
+        initialize=stage.threshold, mutable=True, doc="η: the accuracy that half satisfies"
+    )
+
+
+def with_constraints(model: Model, compiled: Compiled) -> Model:
+    """For a model that people will read: the user's constraints as written, where they can be."""
+    given = compiled.stage.constraints
+    written = [each for each in given if isinstance(each, Constraint) and each.pyomo]
+    if compiled.own is not None and len(written) < len(given):
+        _with_own_rows(model, compiled.own)
+        return model
+    for constraint in written:
+        before = {id(each) for each in model.component_objects(pyo.Constraint)}
+        apply_in_pyomo(model, constraint)
+        for component in model.component_objects(pyo.Constraint):
+            if id(component) not in before:
+                component.doc = component.doc or constraint.name
+    return model
+
+
+def _with_own_rows(model: Model, own: Polytope) -> list[Component]:
+    """Add the user's constraints as they were read, and return the user's own variables."""
+    variables = [*model.release.values(), model.accuracy, model.leak]
+    first = len(variables)
+    if len(own) > first:
+        model.own = pyo.Var(range(1, len(own) - first + 1), doc="v: your own variables")
+        variables += model.own.values()
+    for variable, read in zip(variables[first:], own.variables[first:], strict=True):
+        variable.domain = pyo.Integers if read.integer else pyo.Reals
+        variable.bounds = (as_bound(read.lower), as_bound(read.upper))
+    model.own_rows = pyo.ConstraintList(doc="your own constraints")
+    for _, terms, floor, ceiling in own.rows:
+        body = sum(factor * variables[at] for at, factor in (terms or {first - 1: 0.0}).items())
+        model.own_rows.add(relation(as_bound(floor), body, as_bound(ceiling)))
+    return variables[first:]

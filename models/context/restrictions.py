@@ -57,7 +57,7 @@ def checked(setting: Setting, given: Any, sensors: tuple[str, ...], weights: Flo
         fill = weights if setting.fill is None else np.full(len(weights), setting.fill)
         return _per_sensor(name, in_order(name, given, sensors, fill), len(sensors), setting.most)
     if setting.kind is Kind.LEVELS:
-        return sensor_levels(given, sensors)
+        return _levels(given, sensors)
     if name == "constraints":
         return tuple(_instance(name, each, Constraint, OwnRows) for each in given)
     return _instance(name, given, Curve) if name == "quality" else given
@@ -78,7 +78,7 @@ def _per_sensor(name: str, given: object, count: int, most: float) -> Floats:
     return values
 
 
-def sensor_levels(given: Any, sensors: tuple[str, ...]) -> tuple[Floats | None, ...]:
+def _levels(given: Any, sensors: tuple[str, ...]) -> tuple[Floats | None, ...]:
     """Each sensor's levels in rising order, or None where it is continuous."""
     listed = in_order("levels", given, sensors, [None] * len(sensors))
     if not isinstance(listed, Iterable) or isinstance(listed, str):
@@ -95,17 +95,36 @@ def sensor_levels(given: Any, sensors: tuple[str, ...]) -> tuple[Floats | None, 
     )
 
 
-def open_levels(levels: Floats, least: float, most: float, sensor: str) -> Floats:
-    """The levels that a sensor's own limits leave."""
-    if not levels.size:
-        raise InputError(f"levels is empty for the sensor {sensor!r}.")
-    left = levels[(levels >= least) & (levels <= most)]
-    if not left.size:
-        raise InfeasibleError(
-            f"These cannot all hold for the sensor {sensor!r}: levels {levels.tolist()}, "
-            f"at_least {least:g} and at_most {most:g}."
+def limits(
+    sensors: tuple[str, ...],
+    at_least: Floats | None,
+    at_most: Floats | None,
+    levels: tuple[Floats | None, ...] | None,
+) -> tuple[tuple[Floats, Floats], dict[int, Floats]]:
+    """Each sensor's least and most release, and by position the levels that its limits leave.
+
+    This catches the conflicts within one sensor. Those across sensors take a solver to find.
+    """
+    least = np.zeros(len(sensors)) if at_least is None else at_least.copy()
+    most = np.ones(len(sensors)) if at_most is None else at_most.copy()
+
+    def conflict(at: int, every: str, also: str = "") -> InfeasibleError:
+        return InfeasibleError(
+            f"These cannot {every} hold for the sensor {sensors[at]!r}: {also}"
+            f"at_least {least[at]:g} and at_most {most[at]:g}."
         )
-    return left
+
+    if (least > most).any():
+        raise conflict(int(np.argmax(least > most)), "both")
+    choices = {at: each for at, each in enumerate(levels or ()) if each is not None}
+    for at, given in choices.items():
+        if not given.size:
+            raise InputError(f"levels is empty for the sensor {sensors[at]!r}.")
+        choices[at] = left = given[(given >= least[at]) & (given <= most[at])]
+        if not left.size:
+            raise conflict(at, "all", f"levels {given.tolist()}, ")
+        least[at], most[at] = left[0], left[-1]
+    return (frozen(least), frozen(most)), choices
 
 
 def by_name(given: Any) -> dict[Any, Any] | None:
@@ -113,9 +132,8 @@ def by_name(given: Any) -> dict[Any, Any] | None:
     if not hasattr(given, "items"):
         return None
     table = dict(given.items())
-    return (
-        table if isinstance(given, Mapping) or all(isinstance(key, str) for key in table) else None
-    )
+    named = isinstance(given, Mapping) or all(isinstance(key, str) for key in table)
+    return table if named else None
 
 
 def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[object]) -> Any:
@@ -128,15 +146,12 @@ def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[obj
     return [named.get(sensor, absent) for sensor, absent in zip(sensors, fill, strict=True)]
 
 
-def scaled_weights(weights: object) -> Floats:
+def scaled_weights(weights: Any) -> Floats:
     """Checking a short list takes a fifth of a solve, and a loop gives the same one again."""
     if type(weights) is np.ndarray and weights.size <= 64:
         weights = weights.tolist()
-    if (
-        isinstance(weights, list | tuple)
-        and len(weights) <= 64
-        and set(map(type, weights)) <= {int, float}
-    ):
+    short = isinstance(weights, list | tuple) and len(weights) <= 64
+    if short and set(map(type, weights)) <= {int, float}:
         return _scaled_again(tuple(weights))
     return _scaled(weights)
 

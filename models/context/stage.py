@@ -20,9 +20,9 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, frozen, labels, number, positive, refuse_overrides
 from privgame.models.context import restrictions
-from privgame.models.context.restrictions import Constraint, OwnRows
+from privgame.models.context.restrictions import Constraint, OwnRows, hashable, numbered
 from privgame.models.context.settings import FURTHER, STAGE_KEYWORDS
-from privgame.models.errors import InfeasibleError, InputError
+from privgame.models.errors import InputError
 from privgame.models.interception import Intercepted
 from privgame.models.maxmin import knapsack
 from privgame.models.maxmin.curves import Quality, Sigmoid
@@ -110,17 +110,14 @@ class Stage(Intercepted, BaseStage):
             hint = nearest(unknown, STAGE_KEYWORDS)
             raise InputError(f"A stage has no setting {unknown!r}.{hint}")
         if further or mixed:
-            further |= {
-                "mixed": bool(mixed) or None,
-                "constraints": further.get("constraints") or None,
-            }
+            further.update(
+                mixed=bool(mixed) or None, constraints=further.get("constraints") or None
+            )
         if named := restrictions.by_name(weights):
             sensors, weights = list(named), list(named.values())
         scaled = restrictions.scaled_weights(weights)
         count = len(scaled)
-        names = (
-            restrictions.numbered(count) if sensors is None else labels("sensors", sensors, count)
-        )
+        names = numbered(count) if sensors is None else labels("sensors", sensors, count)
         if adversary not in ("online", "offline"):
             raise InputError(f"adversary must be 'online' or 'offline', not {adversary!r}.")
         if mixed and adversary == "offline":
@@ -151,14 +148,10 @@ class Stage(Intercepted, BaseStage):
             adversary=adversary,
             mixed=bool(mixed),
             extensions=tuple(extra),
-            key=(
-                shape,
-                None if sensors is None else names,
-                restrictions.hashable(extra) if extra else None,
-            ),
+            key=(shape, None if sensors is None else names, hashable(extra) if extra else None),
         )
         if extra:
-            self._check_ranges()
+            self._check_limits()
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A stage cannot be changed; use stage.replace({name}=...).")
@@ -172,7 +165,7 @@ class Stage(Intercepted, BaseStage):
     def settings(self) -> dict[str, Any]:
         """The keywords that make this stage, as plain data where they hold no code."""
         settings: dict[str, Any] = {"weights": self.weights.tolist()}
-        if self.sensors != restrictions.numbered(len(self.weights)):
+        if self.sensors != numbered(len(self.weights)):
             settings["sensors"] = list(self.sensors)
         # As asked, and not as capped: with more sensors, an unlimited adversary stays unlimited.
         settings["power"] = self._asked_power
@@ -215,9 +208,8 @@ class Stage(Intercepted, BaseStage):
     @cached_property
     def costs(self) -> Floats:
         """The power that each sensor takes to attack, which in the paper is 1."""
-        return (
-            frozen(np.ones_like(self.weights)) if self.attack_costs is None else self.attack_costs
-        )
+        given = self.attack_costs
+        return frozen(np.ones_like(self.weights)) if given is None else given
 
     @property
     def unlimited(self) -> bool:
@@ -228,27 +220,17 @@ class Stage(Intercepted, BaseStage):
     def self_contained(self) -> bool:
         """Whether plain data describes this game, with none of the user's code."""
         as_data = all(isinstance(each, OwnRows) for each in self.constraints)
-        return as_data and isinstance(self.quality, Sigmoid)
+        return as_data and "quality" not in self.extensions
 
-    @cached_property
+    @property
     def choices(self) -> dict[int, Floats]:
         """The levels that each discrete sensor may take within its limits, by position."""
-        least, most = self._limits()
-        return {
-            sensor: restrictions.open_levels(
-                levels, least[sensor], most[sensor], self.sensors[sensor]
-            )
-            for sensor, levels in enumerate(self.levels or ())
-            if levels is not None
-        }
+        return self._limits[1]
 
-    @cached_property
+    @property
     def box(self) -> tuple[Floats, Floats]:
         """The least and the most that each sensor may release."""
-        least, most = self._limits()
-        for sensor, levels in self.choices.items():
-            least[sensor], most[sensor] = levels[0], levels[-1]
-        return frozen(least), frozen(most)
+        return self._limits[0]
 
     @property
     def exposures(self) -> Floats:
@@ -315,41 +297,26 @@ class Stage(Intercepted, BaseStage):
         least, most = self.box
         inside = (release >= least - FEASIBILITY) & (release <= most + FEASIBILITY)
         if not inside.all():
-            sensor = int(np.argmin(inside))
-            given = "NaN" if np.isnan(release[sensor]) else f"{release[sensor]:.10g}"
-            return (
-                f"{self.sensors[sensor]} is {given}, outside [{least[sensor]:g}, {most[sensor]:g}]"
-            )
+            at = int(np.argmin(inside))
+            given = "NaN" if np.isnan(release[at]) else f"{release[at]:.10g}"
+            return f"{self.sensors[at]} is {given}, outside [{least[at]:g}, {most[at]:g}]"
         for sensor, levels in self.choices.items():
             if np.abs(levels - release[sensor]).min() > FEASIBILITY:
                 name = self.sensors[sensor]
                 return f"{name} is {release[sensor]:.10g}, not in the levels {levels.tolist()}"
-        if (
-            self.min_accuracy
-            and (accuracy := self.accuracy(release)) < self.min_accuracy - FEASIBILITY
-        ):
-            return f"its accuracy is {accuracy:.10g}, below min_accuracy {self.min_accuracy:g}"
-        if (
-            self.max_leak is not None
-            and (leak := self.most_leak(release)) > self.max_leak + FEASIBILITY
-        ):
-            return f"its leak is {leak:.10g}, above max_leak {self.max_leak:g}"
+        floor, cap = self.min_accuracy, self.max_leak
+        if floor and (accuracy := self.accuracy(release)) < floor - FEASIBILITY:
+            return f"its accuracy is {accuracy:.10g}, below min_accuracy {floor:g}"
+        if cap is not None and (leak := self.most_leak(release)) > cap + FEASIBILITY:
+            return f"its leak is {leak:.10g}, above max_leak {cap:g}"
         return None
 
-    def _limits(self) -> tuple[Floats, Floats]:
-        least = np.zeros_like(self.weights) if self.at_least is None else self.at_least.copy()
-        most = np.ones_like(self.weights) if self.at_most is None else self.at_most.copy()
-        return least, most
+    @cached_property
+    def _limits(self) -> tuple[tuple[Floats, Floats], dict[int, Floats]]:
+        return restrictions.limits(self.sensors, self.at_least, self.at_most, self.levels)
 
-    def _check_ranges(self) -> None:
-        """Catch the conflicts within one sensor. Those across sensors take a solver to find."""
-        least, most = self._limits()
-        for sensor in np.flatnonzero(least > most):
-            raise InfeasibleError(
-                f"These cannot both hold for the sensor {self.sensors[sensor]!r}: "
-                f"at_least {least[sensor]:g} and at_most {most[sensor]:g}."
-            )
-        most = self.box[1]
+    def _check_limits(self) -> None:
+        _, most = self.box
         if self.leak_weights is not None and (leak := self.most_leak(most)) > 1 + FEASIBILITY:
             raise InputError(
                 f"With these leak_weights an attack could take {leak:.6g}, and a leak is a "

@@ -14,15 +14,16 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers, frozen
+from privgame.models.maxmin.curves import Quality
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.profile import Profile, profile
 from privgame.models.maxmin.sparse import Sparse
-from privgame.models.maxmin.terms.function import Curvature, Function
+from privgame.models.maxmin.terms.function import Curvature, Function, Univariate
 from privgame.models.maxmin.terms.function import Range as Range
 
 
@@ -57,11 +58,8 @@ class Bilinear:
         first, factor = parts[0], factors[0]
         constant, x, y = factor * first.constant, factor * first.x, factor * first.y
         for part, factor in zip(parts[1:], factors[1:], strict=True):
-            constant, x, y = (
-                constant + factor * part.constant,
-                x + factor * part.x,
-                y + factor * part.y,
-            )
+            constant += factor * part.constant
+            x, y = x + factor * part.x, y + factor * part.y
         products = [(part.xy, f) for part, f in zip(parts, factors, strict=True) if len(part.xy)]
         if len(products) > 1:
             return cls(constant, x, y, Sparse.total(*zip(*products, strict=True)))
@@ -88,6 +86,12 @@ class Term(NamedTuple):
     curve: Function
 
 
+class SigmoidTerm(NamedTuple):
+    name: str
+    weight: float
+    curve: Quality
+
+
 class RobustRow(NamedTuple):
     """A restriction of the user: `slack` is at least 0 whatever the attack, as for a cap on it."""
 
@@ -96,11 +100,10 @@ class RobustRow(NamedTuple):
 
 
 class Structure(enum.StrEnum):
-    """What a game may have, beyond one sigmoid less a priced bilinear term on two polytopes."""
+    """What a game may have, beyond sigmoids less a priced bilinear term on two polytopes."""
 
     MIXING = "mixed strategies"
     INTEGERS = "integer variables, such as those of levels"
-    OTHER_CURVE_COUNTS = "a payoff with several sigmoids or none"
     OWN_CURVE = "a quality curve in Python code"
     CURVED_TERMS = "curved terms other than sigmoids of the user's variables"
     UNPRICED_TERMS = "terms that no price multiplies, such as release_costs or attack_fees"
@@ -154,9 +157,9 @@ class StandardForm:
             values += self.attack_arguments @ attack
         return values if self._floors is None else np.maximum(values, self._floors)
 
-    def arguments_at(self, point: Floats, attack: Floats | None = None) -> list[float]:
+    def arguments_at(self, point: Floats) -> list[float]:
         """`argument_values` as a list."""
-        return list(self.argument_values(point, attack).tolist())
+        return list(self.argument_values(point).tolist())
 
     def curves_at(self, point: Floats, attack: Floats | None = None) -> float:
         """The sum of the terms."""
@@ -247,6 +250,15 @@ class StandardForm:
         pairs = enumerate(self.curvatures)
         return tuple(term for term, (ours, _) in pairs if Curvature.CONCAVE not in ours)
 
+    @property
+    def sigmoids(self) -> Sequence[SigmoidTerm]:
+        """The terms of a form that is not `curved`."""
+        return cast(Sequence[SigmoidTerm], self.terms)
+
+    def users_curve(self, term: int) -> Univariate | None:
+        """A term's curve, if its argument is the user's."""
+        return None if self.attacked[self.places[term][0]] else self.terms[term].curve.curve
+
     @cached_property
     def profiles(self) -> tuple[Profile | None, ...]:
         """Each term's curve, signed as its weight is, if that is a curve of the user's variables.
@@ -273,7 +285,6 @@ class StandardForm:
         base, kinds = self.base, {each.curve.kind for each in self.terms}
         present = {
             Structure.INTEGERS: self.user.integer.any(),
-            Structure.OTHER_CURVE_COUNTS: len(self.terms) != 1,
             Structure.OWN_CURVE: "" in kinds,
             Structure.CURVED_TERMS: self.curved,
             Structure.UNPRICED_TERMS: base.x.any() or base.y.any() or len(base.xy),

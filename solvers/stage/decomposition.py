@@ -19,7 +19,6 @@ import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.maxmin.certificate import Multipliers, Split
-from privgame.models.maxmin.lagrangian import lagrangian, sigmoids
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.mixtures import MixtureProgram
 from privgame.solvers.stage.nodes import Node
@@ -39,8 +38,8 @@ class Decomposition:
         form, ranges, (lower, upper) = problem.form, node.ranges, node.bounds
         assert given.attack is not None
         self.attack, slopes = given.attack, given.slopes
-        rest, gains = lagrangian(form, problem.payoff, given, lower, upper)
-        matrix, self._curve = form.arguments, sigmoids(form)[0].curve
+        rest, gains = node.lagrangian(problem.payoff, given)
+        matrix, self._curve = form.arguments, form.sigmoids[0].curve
         self._low, self._high = np.array(ranges).T
         copies = np.bincount(matrix.columns, minlength=len(gains))
         rates = (gains / np.maximum(copies, 1))[matrix.columns] / matrix.values
@@ -54,7 +53,7 @@ class Decomposition:
         starts = (np.add.reduceat(least, self._first) + form.offsets)[terms] + self._before(widths)
         losses = np.add.reduceat(np.maximum(rates, 0.0) * widths, self._first)[terms]
         losses -= self._before(rates * widths)
-        self._weights = np.array([each.weight for each in sigmoids(form)])[terms]
+        self._weights = np.array([each.weight for each in form.sigmoids])[terms]
         self._costs, self._bases = slopes[terms] - rates, -losses - rates * starts
 
         low, high = self._low[terms], self._high[terms]
@@ -147,7 +146,7 @@ def sharpened(
     chances = program.chances()
     arguments = np.array([each.arguments for each in tried[: len(chances)]])
     means, form = chances @ arguments, problem.form
-    curve, weights = sigmoids(form)[0].curve, [each.weight for each in sigmoids(form)]
+    curve, weights = form.sigmoids[0].curve, [each.weight for each in form.sigmoids]
     gains = weights * (chances @ curve.values(arguments) - curve.values(means))
     spreads = weights * (chances @ np.abs(arguments - means)) * (np.abs(gains) > 1e-12)
     spreads *= arguments[chances > 0].min(axis=0) < curve.inflection

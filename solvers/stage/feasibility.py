@@ -7,8 +7,8 @@ from privgame.models.errors import InfeasibleError, SolverError
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.context_problem import ContextProblem
-from privgame.solvers.stage.problem import problem_of
+from privgame.solvers.stage.leak_curve import accuracy_range
+from privgame.solvers.stage.problem import ContextProblem, problem_of
 from privgame.solvers.stage.relaxation import Route, started
 from privgame.solvers.stage.responder import any_point
 
@@ -20,14 +20,11 @@ def feasible_point(stage: BaseStage) -> Floats:
     return frozen(point)
 
 
+__all__ = ["accuracy_range", "feasible_point", "witness"]
+
+
 def witness(stage: Stage, release: Floats) -> Floats | None:
     return ContextProblem(stage).witness(release)
-
-
-def accuracy_range(stage: Stage) -> tuple[float, float]:
-    """Accuracies that no feasible release lies outside."""
-    low, high = (min(stage.accuracy(bound), 1.0) for bound in stage.box)
-    return min(max(low, stage.min_accuracy or 0.0), high), high
 
 
 def _find(stage: BaseStage) -> Floats | None:

@@ -10,7 +10,6 @@ import numpy as np
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.curves import Quality
-from privgame.solvers.stage.feasibility import accuracy_range
 
 _DIRECT_WORK = 4096  # pairs of a price and a piece that are simply all tried
 _THINNING = 32
@@ -120,6 +119,12 @@ class LeakCurve:
     @cached_property
     def _qualities(self) -> Floats:
         return self.quality.values(self.accuracies)
+
+
+def accuracy_range(stage: Stage) -> tuple[float, float]:
+    """Accuracies that no feasible release lies outside."""
+    low, high = (min(stage.accuracy(bound), 1.0) for bound in stage.box)
+    return min(max(low, stage.min_accuracy or 0.0), high), high
 
 
 def _lines_of(stage: Stage, attack: Floats) -> list[tuple[float, float]]:

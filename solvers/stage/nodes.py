@@ -16,12 +16,12 @@ from privgame.formulations.maxmin.envelope import Envelope
 from privgame.formulations.maxmin.linear import Box
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split
-from privgame.models.maxmin.form import Range, StandardForm
-from privgame.models.maxmin.lagrangian import sigmoids
+from privgame.models.maxmin.form import Bilinear, Range, StandardForm
 
 MOST_REFINEMENTS = 60  # of one node, after which only noise is left
 _MOST_HALVED = 3
 _WHOLE = 1e-9
+_ROUNDING = 2e-15
 _WORTH_NARROWING = 0.7
 
 
@@ -55,7 +55,7 @@ class Node:
 
     @classmethod
     def root(cls, form: StandardForm, lines: int, branching: bool) -> "Node":
-        pairs, user = zip(sigmoids(form), form.ranges, strict=True), form.user
+        pairs, user = zip(form.sigmoids, form.ranges, strict=True), form.user
         envelopes = tuple(Envelope.over(term.curve, *ends, lines) for term, ends in pairs)
         box = (user.lower[user.integer], user.upper[user.integer]) if branching else None
         return cls(form, lines, envelopes, box if box and len(box[0]) else None)
@@ -74,9 +74,42 @@ class Node:
         lower[user.integer], upper[user.integer] = self.box
         return lower, upper
 
+    def lagrangian(self, payoff: Bilinear, given: Multipliers) -> tuple[float, Floats]:
+        """The bound that `certificate` describes, less the curves' part; and each variable's gain.
+
+        It is computed from the form itself. So it holds whatever a back end's tolerances were, and
+        even if its program was built wrongly. The attacks must be feasible, and the rows `usable`.
+        """
+        form, user, (lower, upper) = self.form, self.form.user, self.bounds
+        parts, gains = (given.slopes * form.offsets).tolist(), form.arguments.left(given.slopes)
+        if len(given.rows):
+            sides, used = np.where(given.rows > 0, user.row_upper, user.row_lower), given.rows != 0
+            parts += (given.rows[used] * sides[used]).tolist()
+            gains -= user.matrix.left(given.rows)
+        assert given.attack is not None  # A ray shows infeasibility, and bounds no payoff.
+        constant, against = payoff.against(given.attack)
+        parts.append(constant)
+        gains += against
+        for row, (weight, attack) in zip(form.robust_rows, given.robust, strict=True):
+            constant, against = row.slack.against(attack)
+            parts.append(weight * constant)
+            gains += weight * against
+        parts += np.maximum(gains * lower, gains * upper).tolist()
+        return sum(parts) + _ROUNDING * sum(map(abs, parts)), gains
+
+    def most_of_curves(self, slopes: Floats) -> float:
+        """That part: the sum of the maxima of w·σ(u) − λ·u, each at an end or at the one peak."""
+        total, terms = 0.0, zip(self.form.sigmoids, slopes.tolist(), self.ranges, strict=True)
+        for (_, weight, curve), slope, (low, high) in terms:
+            rate = slope / weight
+            peak = min(max(curve.peak(rate), low), high)
+            most = max(curve.at(u) - rate * u for u in (low, peak, high))
+            total += weight * most + _ROUNDING * abs(slope) * max(-low, high)
+        return total
+
     def add_tangents(self, point: Floats, slopes: Floats | None, shortfall: float) -> Excess:
         """Around the relaxation's `point`, wherever they take a part of the `shortfall` away."""
-        terms, envelopes = sigmoids(self.form), list(self.envelopes)
+        terms, envelopes = self.form.sigmoids, list(self.envelopes)
         under_tangents, widest, chord = 0.0, 0.0, None
         for at, found in enumerate(self.form.arguments_at(point)):
             (_, weight, curve), envelope = terms[at], envelopes[at]
@@ -127,14 +160,14 @@ class Node:
             if old.low < curve.inflection and high - low < _WORTH_NARROWING * (old.high - old.low)
             else old
             for (_, _, curve), old, low, high in zip(
-                sigmoids(self.form), before, lows.tolist(), highs.tolist(), strict=True
+                self.form.sigmoids, before, lows.tolist(), highs.tolist(), strict=True
             )
         )
         return before != self.envelopes
 
     def near(self, arguments: Floats) -> list[Envelope]:
         """Lines along the curves at these arguments, for finding an incumbent and no bound."""
-        curve = sigmoids(self.form)[0].curve
+        curve = self.form.sigmoids[0].curve
         return [
             Envelope.over(curve, max(low, curve.inflection), high, self.lines)
             if at > curve.inflection
@@ -147,7 +180,7 @@ class Node:
 
         Without that, a range that is already narrow can be sliced for ever.
         """
-        (_, weight, curve), envelope = sigmoids(self.form)[split.which], self.envelopes[split.which]
+        (_, weight, curve), envelope = self.form.sigmoids[split.which], self.envelopes[split.which]
         margin = 0.01 * (envelope.high - envelope.low)
         if not envelope.low + margin < split.at < envelope.high - margin:
             return False
@@ -162,12 +195,8 @@ class Node:
             below, above = np.where(chosen, split.at, upper), np.where(chosen, split.at + 1, lower)
             self.children = (replace(fresh, box=(lower, below)), replace(fresh, box=(above, upper)))
         else:
-            curve, before, after = (
-                sigmoids(self.form)[at].curve,
-                self.envelopes[:at],
-                self.envelopes[at + 1 :],
-            )
-            old = self.envelopes[at]
+            curve, old = self.form.sigmoids[at].curve, self.envelopes[at]
+            before, after = self.envelopes[:at], self.envelopes[at + 1 :]
             self.children = tuple(
                 replace(fresh, envelopes=(*before, Envelope.over(curve, *ends, self.lines), *after))
                 for ends in ((old.low, split.at), (split.at, old.high))

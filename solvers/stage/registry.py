@@ -9,14 +9,14 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import DeclinedError, InputError, MissingDependencyError, no_such
 from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.backends.listing import backend_in
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm
 from privgame.solvers.stage.curved import Batching, InteriorPoint
 from privgame.solvers.stage.frontier import Frontier
-from privgame.solvers.stage.nonlinear import Local, Scip
 from privgame.solvers.stage.plugins import PlugIn
 from privgame.solvers.stage.problem import problem_of
-from privgame.solvers.stage.programs import ProgramSolver
+from privgame.solvers.stage.programs import Local, ProgramSolver, Scip
 from privgame.solvers.stage.solver import Solver
 from privgame.solvers.stage.subsets import Subsets
 
@@ -45,6 +45,7 @@ class _General(Batching, ProgramSolver):
 
 
 _GENERAL = _General("highs")
+_check_backend = cache(backend_in)
 
 
 class Auto(Solver):
@@ -131,11 +132,8 @@ def _fastest(stage: BaseStage, backend: str | None, prices: int) -> Solver:
     if backend is not None:
         return _on_backend(stage, backend)
     # Beside a huge penalty an LP's tolerances can hide the rest, and Newton's method has none.
-    if (
-        stage.size.lopsided
-        and len((form := problem_of(stage).form).terms) < 3
-        and not form.user.integer.any()
-    ):
+    form = problem_of(stage).form if stage.size.lopsided else None
+    if form and len(form.terms) < 3 and not form.user.integer.any():
         return BUILT_IN["interior-point"]
     traced = 1 < prices >= len(stage.names[0]) / _SENSORS_TRACED_PER_PRICE
     for each in (BUILT_IN["closed-form"], *[BUILT_IN["frontier"]] * traced, _GENERAL):
@@ -155,15 +153,3 @@ def _on_backend(stage: BaseStage, backend: str) -> Solver:
         except InputError as error:
             complaints.append(str(error))
     raise MissingDependencyError(" ".join(dict.fromkeys(complaints)))
-
-
-@cache
-def _check_backend(library: str, backend: str) -> None:
-    if library == "pyomo":
-        from privgame.solvers.backends.pyomo import PyomoBackend
-
-        PyomoBackend(backend)
-    else:
-        from privgame.solvers.backends.cvxpy import CvxpyBackend
-
-        CvxpyBackend(backend)

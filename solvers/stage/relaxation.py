@@ -14,6 +14,7 @@ from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers
 from privgame.models.maxmin.scaling import Scaling
 from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.backends.listing import backend_in
 from privgame.solvers.backends.run import Backend, Run, Stop
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import exclusively, per_stage
@@ -117,10 +118,9 @@ def compact_program(route: Route, problem: Problem) -> Built:
     )
     if library == "pyomo":
         from privgame.formulations.maxmin.pyomo_model import PyomoModel
-        from privgame.solvers.backends.pyomo import PyomoBackend
 
         compact.hold(PyomoModel)
-        return compact, PyomoBackend(backend)
+        return compact, backend_in(library, backend)
     if library == "cvxpy":
         from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
         from privgame.solvers.backends.cvxpy import CvxpyBackend

@@ -73,7 +73,10 @@ class SaddleSearch:
         self._closed, self.nodes = np.full(count, -np.inf), count
         each = np.arange(count)
         self._open = _Nodes(each, each, root.lower, root.upper, np.full(count, np.inf))
-        self._reasons: dict[int, Multipliers | tuple[Split, int]] | None = None
+        # Kept only for a certificate, by node: its multipliers, and its split and first child.
+        self._certifies = False
+        self._reasons: dict[int, Multipliers] = {}
+        self._branches: dict[int, tuple[Split, int]] = {}
 
     @property
     def bounds(self) -> Floats:
@@ -95,13 +98,15 @@ class SaddleSearch:
 
     def tree(self, most_leaves: int) -> Iterator[Split | Multipliers | None]:
         """Search one stage, and list its tree as a certificate does."""
-        self._reasons, waiting = {}, [0]
+        self._certifies = True
         self.run(2 * most_leaves)
+        waiting: list[tuple[int, Multipliers | None]] = [(0, None)]
         while waiting:
-            reason = self._reasons.get(waiting.pop())
-            if isinstance(reason, tuple):
-                waiting += [reason[1] + 1, reason[1]]
-            yield reason[0] if isinstance(reason, tuple) else reason
+            number, inherited = waiting.pop()  # Multipliers that bound a node bound its parts too.
+            reason = self._reasons.get(number, inherited)
+            split, first = self._branches.get(number, (None, 0))
+            waiting += [(first + 1, reason), (first, reason)] if split else []
+            yield split or reason
 
     def _visit(self, nodes: _Nodes, improve: Improve | None) -> None:
         exact, layout = self._root.take(nodes.owners), self._layout
@@ -111,7 +116,7 @@ class SaddleSearch:
         above = _tangents(relaxed, found, layout.users, aims)
         self._keep_best(nodes, found, above, _tangents(exact, found, ~layout.users, aims))
         empty = relaxed.most_gain(found.inner, 0 * found.inner, found.multipliers, layout.users) < 0
-        if self._reasons is not None:
+        if self._certifies:
             slopes, rows = self._slopes(found, above.slopes, empty), found.multipliers
             for at in np.flatnonzero(empty | (above.bounds < nodes.bounds)).tolist():
                 attack = None if empty[at] else above.z[at, layout.y]
@@ -130,7 +135,7 @@ class SaddleSearch:
         np.maximum.at(self._closed, nodes.owners[~split], nodes.bounds[~split])
         children = self._children(nodes.take(split), variables[split], cuts[split])
         waiting = self._open.joined(children)
-        pruned = self._pruned(waiting) & (self._reasons is None)
+        pruned = self._pruned(waiting) & (not self._certifies)
         np.maximum.at(self._closed, waiting.owners[pruned], waiting.bounds[pruned])
         self._open = waiting.take(~pruned)
 
@@ -181,14 +186,10 @@ class SaddleSearch:
         children.upper[below, variables], children.lower[below + 1, variables] = cuts, cuts + whole
         children.numbers[:] = self.nodes + np.arange(2 * count)
         self.nodes += 2 * count
-        for at in range(count if self._reasons is not None else 0):
-            assert self._reasons is not None
+        for at in range(count if self._certifies else 0):
             which = variables[at] if whole[at] else (layout.holders == variables[at]).argmax()
             split = Split(bool(whole[at]), int(which), float(cuts[at]))
-            number, first = int(nodes.numbers[at]), int(children.numbers[2 * at])
-            if number in self._reasons:  # Multipliers that bound a node bound its parts too.
-                self._reasons[first] = self._reasons[first + 1] = self._reasons[number]
-            self._reasons[number] = (split, first)
+            self._branches[int(nodes.numbers[at])] = split, int(children.numbers[2 * at])
         return children
 
     def _slopes(self, found: Solution, slopes: Floats, empty: Flags | None = None) -> Floats:

@@ -15,7 +15,6 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.certificate import Multipliers
-from privgame.models.maxmin.lagrangian import lagrangian, most_of_curves, sigmoids
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_point
@@ -80,12 +79,9 @@ class Search:
             attack = problem.answer_to(feasible_point(problem.stage))
         constant, gains = problem.payoff.against(attack)
         ends = np.where(gains > 0, form.user.upper, form.user.lower)[gains != 0]
-        tops = zip(sigmoids(form), form.ranges, strict=True)
-        parts = [
-            constant,
-            *gains[gains != 0] * ends,
-            *(t.weight * t.curve.at(r[1]) for t, r in tops),
-        ]
+        parts = [constant, *gains[gains != 0] * ends]
+        for (_, weight, curve), (_, high) in zip(form.sigmoids, form.ranges, strict=True):
+            parts.append(weight * curve.at(high))
         return float(sum(parts) + _MARGIN * sum(map(abs, parts)))
 
     def maximise(
@@ -129,8 +125,8 @@ class Search:
         form, bound = self.problem.form, relaxed.bound
         given = relaxed.multipliers if form.user.bounded else None
         if given is not None:
-            rest, _ = lagrangian(form, self.problem.payoff, given, *node.bounds)
-            bound = rest + most_of_curves(form, given.slopes, node.ranges)
+            rest, _ = node.lagrangian(self.problem.payoff, given)
+            bound = rest + node.most_of_curves(given.slopes)
         if (bound := bound + _MARGIN * built.program.unit) < node.bound:
             node.bound, node.multipliers = bound, relaxed.multipliers
         # No point of this node earns more than its bound, so one that cannot win is not valued.
@@ -157,7 +153,7 @@ class Search:
         """Bound, narrow and split a node by its decomposition. None leaves it to the relaxation."""
         from privgame.solvers.stage.decomposition import sharpened
 
-        inflection, margin = sigmoids(node.form)[0].curve.inflection, _MARGIN * built.program.unit
+        inflection, margin = node.form.sigmoids[0].curve.inflection, _MARGIN * built.program.unit
         if not any(low < min(high, inflection) for low, high in node.ranges):
             return None
         best, split = sharpened(self.problem, node, given, self.value + self.gap / 2)

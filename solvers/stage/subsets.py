@@ -15,13 +15,14 @@ from privgame.models.context.stage import Stage
 from privgame.models.limits import MAX_SUBSETS
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.backends.listing import LIBRARY_NAMES, backend_in
 from privgame.solvers.backends.run import BRANCHED_FOR
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.solvers.stage.mixed import Found
 from privgame.solvers.stage.problem import Problem, compiled
-from privgame.solvers.stage.programs import LIBRARY_NAMES, ProgramSolver
+from privgame.solvers.stage.programs import ProgramSolver
 from privgame.solvers.stage.relaxation import Built, Relaxation, Route, scaling_of, started
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import beyond_settings, context_stage
@@ -60,10 +61,11 @@ class Subsets(ProgramSolver):
             return super().maximise(problem, gap, deadline)
         search = Search(problem, gap, deadline)
         with started(problem, Route(self.library, self.backend), by_hand) as built:
-            if takes_all(stage):
-                bound = search.maximise(built)
-            else:
-                bound = self._enumerate(stage, search, built)
+            bound = (
+                search.maximise(built)
+                if takes_all(stage)
+                else self._enumerate(stage, search, built)
+            )
         return Found(search.best_point(), bound)
 
     def _by_hand(self, given: BaseStage) -> Stage | None:
@@ -113,18 +115,15 @@ def takes_all(stage: Stage) -> bool:
 
 def by_hand(route: Route, problem: Problem) -> Built:
     """The paper's program for one attacked set."""
-    stage, backend = cast(Stage, problem.stage), route.backend
+    stage, backend = cast(Stage, problem.stage), backend_in(route.library, route.backend)
     if route.library == "pyomo":
-        from privgame.formulations.context import pyomo_games
-        from privgame.formulations.context.pyomo_program import PyomoProgram
-        from privgame.solvers.backends.pyomo import PyomoBackend
+        from privgame.formulations.context import pyomo_games, pyomo_program
 
         model = pyomo_games.build(stage, Form.SUBSETS)
-        return PyomoProgram(model, compiled(stage)), PyomoBackend(backend)
+        return pyomo_program.PyomoProgram(model, compiled(stage)), backend
     from privgame.formulations.context import cvxpy_games
-    from privgame.solvers.backends.cvxpy import CvxpyBackend
 
-    return cvxpy_games.CvxpyProgram(compiled(stage), Form.SUBSETS), CvxpyBackend(backend)
+    return cvxpy_games.CvxpyProgram(compiled(stage), Form.SUBSETS), backend
 
 
 @per_stage
