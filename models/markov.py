@@ -21,10 +21,8 @@ def stationary_law(matrix: Matrix) -> Floats:
     """The stationary law of an irreducible chain."""
     if isinstance(matrix, np.ndarray):
         return _eliminate(matrix)
-    law = _mix(matrix)
-    if law is None:
-        law = _factorise(matrix)
-    law = np.maximum(law, 0.0)
+    if (law := _mix(matrix)) is None:
+        law = np.maximum(_factorise(matrix), 0.0)
     return np.asarray(law / law.sum())
 
 
@@ -47,6 +45,20 @@ def discounted_sum(matrix: Matrix, discount: float, rewards: Floats) -> Floats:
             return values
         values = values + linalg.gmres(system, residual, rtol=1e-9, restart=50, maxiter=20)[0]
     return np.asarray(linalg.spsolve(system.tocsc(), rewards), np.float64)
+
+
+def roughly_discounted_sum(matrix: Matrix, discount: float, rewards: Floats) -> Floats:
+    """The same to a few digits, which short Krylov steps find cheaply."""
+    if len(rewards) > DENSE_UP_TO and not isinstance(matrix, np.ndarray):
+        from scipy.sparse import eye_array, linalg
+
+        system = eye_array(len(rewards), format="csr") - discount * matrix
+        scaled = rewards / (unit := np.abs(rewards).max())
+        with np.errstate(all="ignore"):
+            total, _ = linalg.bicgstab(system, scaled, scaled, rtol=1e-8, maxiter=300)
+            if np.abs(system @ total - scaled).max() <= 1e-3:
+                return np.asarray(unit * total)
+    return discounted_sum(matrix, discount, rewards)
 
 
 def rounding_divisors(laws: Matrix, where: Callable[[int], str], may_end: bool | None) -> Floats:

@@ -1,19 +1,23 @@
 """Work in a child process, so that a crash or a hang costs one call and can be stopped."""
 
 import multiprocessing
+import operator
 import os
 import signal
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import suppress
+from functools import partial
+from queue import SimpleQueue
 from typing import Any, Generic, TypeVar, cast
 
 import cloudpickle
 from pebble import ProcessExpired, ProcessPool
 
+from privgame.models.errors import SolverError
 from privgame.solvers.shared import exclusively
 
 Result = TypeVar("Result")
@@ -21,6 +25,7 @@ Result = TypeVar("Result")
 # A fork is quick, and takes any object. Only Linux's is safe.
 _FORK_IF_SAFE = "fork" if sys.platform == "linux" else "spawn"
 _SECONDS_TO_START = 120.0
+_ATTEMPTS = 3
 _work: Callable[..., object]
 
 
@@ -78,6 +83,42 @@ class Worker(Generic[Result]):
         return self._pool
 
 
+class SpawnedPool(ThreadPoolExecutor):
+    """Each thread hands its task to a spawned process, and again to a new one if that dies."""
+
+    def __init__(self, jobs: int) -> None:
+        super().__init__(jobs)
+        self._workers: list[Worker[Any]] = [Worker(operator.call, "spawn") for _ in range(jobs)]
+        self._idle: SimpleQueue[Worker[Any]] = SimpleQueue()
+        for worker in self._workers:
+            self._idle.put(worker)
+
+    def submit(self, fn: Callable[..., Result], /, *args: Any, **kwargs: Any) -> Future[Result]:
+        return super().submit(self._run, partial(fn, *args, **kwargs))
+
+    def __exit__(self, *_: object) -> None:
+        """Tasks that are still running, as after Ctrl-C, are stopped."""
+        self.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.cancel()
+        self.shutdown()
+        for worker in self._workers:
+            worker.stop()
+
+    def _run(self, task: Callable[[], Any]) -> Any:
+        worker = self._idle.get()
+        try:
+            for _ in range(_ATTEMPTS):
+                with suppress(ChildProcessError):
+                    return worker(task)
+        finally:
+            self._idle.put(worker)
+        raise SolverError(
+            f"The worker process died in each of {_ATTEMPTS} attempts. A solver may have crashed, "
+            "or run out of memory."
+        )
+
+
 def _detach(work: Callable[..., object] | bytes) -> None:
     """Leave standard output to the parent, and never outlive it."""
     global _work
@@ -99,10 +140,8 @@ def _end_with_the_parent() -> None:
 
 
 def _kill_group(leader: int) -> None:
-    if not leader:
-        return
     with suppress(OSError):
-        if sys.platform == "win32":
+        if leader and sys.platform == "win32":
             os.kill(leader, signal.SIGTERM)
-        else:
+        elif leader:
             os.killpg(leader, signal.SIGKILL)

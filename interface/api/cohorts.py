@@ -8,29 +8,28 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from privgame.api.runner import grouped, run_each
-from privgame.api.solving import SolverChoice, solve
+from privgame.api.solving import Solvable, SolverChoice, solve
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import positive
 from privgame.models.errors import InputError, PrivgameError, PrivgameWarning
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
-from privgame.models.maxmin.stage import BaseStage, StageResult
-from privgame.models.progress import Progress
+from privgame.models.maxmin.stage import StageResult
+from privgame.models.progress import Progress, silent
 from privgame.models.wording import listing
-from privgame.solvers.game.bellman import AllAtOnce, bellman_of
-from privgame.solvers.game.loop import Loop
+from privgame.solvers.game.bellman import bellman_of
 from privgame.solvers.game.once import as_game, as_policy
+from privgame.solvers.game.outer_loop import Loop
 from privgame.solvers.stage.feasibility import feasible_point
-from privgame.solvers.stage.registry import find
+from privgame.validation.checks.plugged_games import found, has_own_loop
 
 if TYPE_CHECKING:
     import pandas as pd
 
 Key = TypeVar("Key")
-Solvable = MarkovGame | BaseStage
 Answer = Solution[MarkovPolicy] | StageResult
-# The paper's words, for the answers and games that have them.
-_FURTHER_COLUMNS = ("accuracy", "leak", "omega")
+# The last three are the paper's words, for the answers and games that have them.
+_FIGURES = ("value", "solver", "lower_bound", "upper_bound", "accuracy", "leak", "omega")
 
 
 class Solutions(dict[Key, Answer]):
@@ -51,12 +50,7 @@ class Solutions(dict[Key, Answer]):
         import pandas as pd
 
         keys = [key for key in self._order if key in self.failures or key in self]
-        rows = [
-            _row(self[key])
-            if key in self
-            else {"status": "failed", "error": str(self.failures[key])}
-            for key in keys
-        ]
+        rows = list(map(self._row, keys))
         lengths = {len(key) if isinstance(key, tuple) else 0 for key in keys}
         index = pd.Index(keys, tupleize_cols=len(lengths) == 1)
         if isinstance(index, pd.MultiIndex):
@@ -65,22 +59,17 @@ class Solutions(dict[Key, Answer]):
         frame = pd.DataFrame(rows, index, list(dict.fromkeys(columns)))
         return frame.astype({"value": float, "error_bound": float})
 
-
-def _row(answer: Answer) -> dict[str, object]:
-    policy = as_policy(answer)
-    return {
-        "value": answer.value,
-        "error_bound": policy.error_bound,
-        "status": str(answer.status),
-        "solver": answer.solver,
-        "lower_bound": answer.lower_bound,
-        "upper_bound": answer.upper_bound,
-    } | {
-        name: getattr(owner, name)
-        for owner in (answer, policy.game)
-        for name in _FURTHER_COLUMNS
-        if hasattr(owner, name)
-    }
+    def _row(self, key: Key) -> dict[str, object]:
+        if key not in self:
+            return {"status": "failed", "error": str(self.failures[key])}
+        answer, policy = self[key], as_policy(self[key])
+        row: dict[str, object] = {"error_bound": policy.error_bound, "status": str(answer.status)}
+        return row | {
+            name: getattr(owner, name)
+            for owner in (answer, policy.game)
+            for name in _FIGURES
+            if hasattr(owner, name)
+        }
 
 
 def solve_many(
@@ -110,23 +99,17 @@ def solve_many(
         raise InputError(f"executor must be a concurrent.futures executor, not {executor!r:.60}.")
     if hasattr(executor, "get_executor"):  # A Dask client's own futures are of another kind.
         executor = executor.get_executor(pure=False)  # type: ignore[union-attr]
-    options: dict[str, Any] = {"backend": backend, "tolerance": tolerance, "gap": gap}
-    options |= {"time_limit": time_limit, "loop": loop}
-    check_ahead(games.values(), solver, **options)
-
-    pieces = {
-        key: partial(_solve, game, portable(solver), **options) for key, game in games.items()
-    }
+    limits = {"tolerance": tolerance, "gap": gap, "time_limit": time_limit}
+    options = checked_ahead(games.values(), solver, backend=backend, loop=loop, **limits)
+    pieces = {key: partial(_solve, game, **options) for key, game in games.items()}
     finished = {}
     for key, outcome in run_each(pieces, executor):
         finished[key] = outcome
-        if progress:
-            progress(len(finished), len(games))
-    outcomes = {key: finished[key] for key in games}
-    solutions = Solutions({key: each.result for key, each in outcomes.items() if each.result})
-    solutions.failures = {key: each.error for key, each in outcomes.items() if each.error}
+        (progress or silent)(len(finished), len(games))
+    solutions = Solutions({key: result for key in games if (result := finished[key].result)})
+    solutions.failures = {key: error for key in games if (error := finished[key].error)}
     solutions._order = list(games)
-    messages = grouped({key: each.warnings for key, each in outcomes.items()}, "Game")
+    messages = grouped({key: finished[key].warnings for key in games}, "Game")
     if solutions.failures:
         messages.append(
             f"These games failed, and .failures says why: {listing(solutions.failures)}."
@@ -141,39 +124,27 @@ def _solve(game: Solvable, solver: SolverChoice, *, loop: str, **options: Any) -
     return solve(game, solver, loop=loop if isinstance(game, MarkovGame) else "auto", **options)
 
 
-def check_ahead(
-    games: Collection[Solvable],
-    solver: SolverChoice = "auto",
-    backend: str | None = None,
-    loop: str = "auto",
-    **limits: float | None,
-) -> None:
-    """Raise now, once, what would fail every game. `limits` must be positive or None."""
+def checked_ahead(
+    games: Collection[Solvable], solver: SolverChoice = "auto", **options: Any
+) -> dict[str, Any]:
+    """These keywords of `solve`, fit for a worker. What would fail every game is raised now."""
     looping = (isinstance(each, MarkovGame) for each in games)
-    if Loop(loop) is not Loop.AUTO and games and not any(looping):
+    if Loop(options.get("loop", "auto")) is not Loop.AUTO and games and not any(looping):
         raise InputError("loop is for games over time, and these are all single stages.")
-    for name, limit in limits.items():
-        if limit is not None:
-            positive(name, limit)
-    wanted, refusals = resolve(solver), []
-    chooses = isinstance(wanted, str) and wanted in ("auto", AllAtOnce.name)
-    if not chooses and getattr(find(wanted, backend), "takes_games", False):
-        return  # It brings its own loop, and may solve no stage.
-    for game in map(as_game, games):
+    for name in ("tolerance", "gap", "time_limit"):
+        if options.get(name) is not None:
+            positive(name, options[name])
+    wanted, refusals = found(resolve(solver), backend := options.get("backend")), []
+    for game in () if has_own_loop(wanted) else map(as_game, games):
         try:
             bellman_of(game, wanted, backend)
             feasible_point(game.dynamics.stage(0))
+            break
         except InputError as error:
             refusals.append(error)
-        else:
-            return
-    if refusals:
+    if refusals and len(refusals) == len(games):
         raise refusals[0]
-
-
-def portable(solver: SolverChoice) -> SolverChoice:
-    """`FILE.py:NAME` with its full path, since a worker may be in another folder."""
-    if not isinstance(solver, str) or ":" not in solver:
-        return solver
-    file, _, name = solver.rpartition(":")
-    return f"{os.path.abspath(os.path.expanduser(file))}:{name}"
+    if isinstance(solver, str) and ":" in solver:  # A worker may be in another folder.
+        file, _, name = solver.rpartition(":")
+        solver = f"{os.path.abspath(os.path.expanduser(file))}:{name}"
+    return {"solver": solver, **options}

@@ -6,49 +6,49 @@ costs no other piece, and the outcome is the same wherever it ran.
 
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError, Executor, Future
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
-from typing import Generic, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from privgame.models.errors import InputError, PrivgameError, SolverError
 from privgame.models.wording import listing
 
 Key = TypeVar("Key")
-Result = TypeVar("Result")
 
 _MOST_IN_FLIGHT = 1024  # Enough to feed a large cluster, and few enough to hold in memory.
+# For each thread that is running a piece, the warnings of the innermost one.
+_heard: dict[int, list[str]] = {}
+_lock, _recording = threading.Lock(), ExitStack()
 
 
-@dataclass(frozen=True)
-class Outcome(Generic[Result]):
-    result: Result | None = None
+class Outcome(NamedTuple):
+    result: Any = None
     error: PrivgameError | None = None
-    warnings: tuple[str, ...] = ()
+    warnings: Sequence[str] = ()
 
 
 def run_each(
-    pieces: Mapping[Key, Callable[[], Result]], executor: Executor | None = None
-) -> Iterator[tuple[Key, Outcome[Result]]]:
+    pieces: Mapping[Key, Callable[[], object]], executor: Executor | None = None
+) -> Iterator[tuple[Key, Outcome]]:
     """Each key with its outcome, as they finish."""
     if executor is None:
         yield from ((key, _attempt(piece)) for key, piece in pieces.items())
         return
-    waiting = iter(pieces.items())
-    running: dict[Future[Outcome[Result]], Key] = {}
-    finished: SimpleQueue[Future[Outcome[Result]]] = SimpleQueue()
+    waiting, running = iter(pieces.items()), dict[Future[Outcome], Key]()
+    finished: SimpleQueue[Future[Outcome]] = SimpleQueue()
     try:
-        while True:
+        for _ in pieces:
             for key, piece in islice(waiting, _MOST_IN_FLIGHT - len(running)):
-                future = _submit(executor, piece)
+                try:  # With no arguments, Dask has no lists to mistake for graphs of its own.
+                    future = executor.submit(partial(_attempt, piece))
+                except Exception as error:
+                    (future := Future()).set_exception(error)
                 running[future] = key
                 future.add_done_callback(finished.put)
-            if not running:
-                return
             future = finished.get()
             yield running.pop(future), _collect(future)
     finally:
@@ -56,7 +56,7 @@ def run_each(
             future.cancel()
 
 
-def grouped(messages: Mapping[Key, tuple[str, ...]], noun: str) -> list[str]:
+def grouped(messages: Mapping[Key, Iterable[str]], noun: str) -> list[str]:
     """Each distinct message once, with the keys that it concerns. The key None is nameless."""
     keys: dict[str, list[Key]] = {}
     for key, texts in messages.items():
@@ -68,17 +68,7 @@ def grouped(messages: Mapping[Key, tuple[str, ...]], noun: str) -> list[str]:
     ]
 
 
-def _submit(executor: Executor, piece: Callable[[], Result]) -> Future[Outcome[Result]]:
-    try:
-        # With no arguments, Dask has no lists or tuples to mistake for graphs of its own.
-        return executor.submit(partial(_attempt, piece))
-    except Exception as error:
-        refused: Future[Outcome[Result]] = Future()
-        refused.set_exception(error)
-        return refused
-
-
-def _collect(future: Future[Outcome[Result]]) -> Outcome[Result]:
+def _collect(future: Future[Outcome]) -> Outcome:
     try:
         return future.result()
     except CancelledError:
@@ -87,8 +77,8 @@ def _collect(future: Future[Outcome[Result]]) -> Outcome[Result]:
         return Outcome(error=_plain(error, "The workers could not run this:"))
 
 
-def _attempt(piece: Callable[[], Result]) -> Outcome[Result]:
-    with _LISTENER.listening() as heard:
+def _attempt(piece: Callable[[], object]) -> Outcome:
+    with _listening() as heard:
         try:
             result, error = piece(), None
         except Exception as raised:
@@ -103,39 +93,28 @@ def _plain(error: BaseException, lead: str) -> PrivgameError:
     return SolverError(f"{lead} {type(error).__name__}: {error}".rstrip(": "))
 
 
-class _Listener:
-    """Records warnings for each thread apart, which `warnings.catch_warnings` alone cannot."""
-
-    def __init__(self) -> None:
-        self._lock, self._installed = threading.Lock(), ExitStack()
-        self._heard: dict[int, list[list[str]]] = {}
-
-    @contextmanager
-    def listening(self) -> Iterator[list[str]]:
-        thread = threading.get_ident()
-        heard: list[str] = []
-        with self._lock:
-            if not self._heard:
-                self._installed.enter_context(warnings.catch_warnings())
-                warnings.simplefilter("always", UserWarning)
-                warnings.showwarning = partial(self._show, warnings.showwarning)
-            self._heard.setdefault(thread, []).append(heard)
-        try:
-            yield heard
-        finally:
-            with self._lock:
-                self._heard[thread].pop()
-                if not self._heard[thread]:
-                    del self._heard[thread]
-                if not self._heard:
-                    self._installed.close()
-
-    def _show(self, usual: Callable[..., None], message: Warning | str, *details: object) -> None:
-        nested = self._heard.get(threading.get_ident())
-        if nested and isinstance(message, UserWarning):
-            nested[-1].append(str(message))
-        else:
-            usual(message, *details)
+@contextmanager
+def _listening() -> Iterator[list[str]]:
+    """Record warnings for each thread apart, which `warnings.catch_warnings` alone cannot."""
+    thread = threading.get_ident()
+    with _lock:
+        if not _heard:
+            _recording.enter_context(warnings.catch_warnings(action="always", category=UserWarning))
+            warnings.showwarning = partial(_show, warnings.showwarning)
+        outer, _heard[thread] = _heard.get(thread), []
+    try:
+        yield _heard[thread]
+    finally:
+        with _lock:
+            del _heard[thread]
+            if outer is not None:
+                _heard[thread] = outer
+            if not _heard:
+                _recording.close()
 
 
-_LISTENER = _Listener()
+def _show(usual: Callable[..., None], message: Warning | str, *details: object) -> None:
+    if threading.get_ident() in _heard and isinstance(message, UserWarning):
+        _heard[threading.get_ident()].append(str(message))
+    else:
+        usual(message, *details)

@@ -5,7 +5,7 @@ A `solver` is a name from `privgame solvers`, "FILE.py:NAME", a solver object or
 
 import math
 from collections.abc import Callable
-from typing import Any, Protocol, TypedDict, Unpack, overload
+from typing import Any, Protocol, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,12 +19,16 @@ from privgame.models.errors import InputError
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.stage import BaseStage, StageResult
-from privgame.models.progress import Progress
+from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.bellman import BellmanStep, bellman_of
-from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop
 from privgame.solvers.game.once import as_game
-from privgame.solvers.game.outer_loop import aimed_at, mark_unproved
+from privgame.solvers.game.outer_loop import (
+    DEFAULT_TOLERANCE,
+    Loop,
+    aimed_at,
+    mark_unproved,
+)
 from privgame.solvers.stage.registry import choose
 from privgame.solvers.stage.solver import DEFAULT_GAP
 from privgame.validation.checks.plugged_games import solve_with
@@ -38,28 +42,18 @@ class SolverObject(Protocol):
 
 
 SolverChoice = str | Callable[..., object] | SolverObject
-
-
-class _Options(TypedDict, total=False):
-    backend: str | None
-    tolerance: float | None
-    gap: float | None
-    time_limit: float | None
-    loop: str
-    progress: Progress | None
+Solvable = MarkovGame | BaseStage
 
 
 @overload
-def solve(game: Game, solver: SolverChoice = ..., **_: Unpack[_Options]) -> Solution[Policy]: ...
+def solve(game: Game, solver: SolverChoice = ..., **_: Any) -> Solution[Policy]: ...
 @overload
-def solve(
-    game: MarkovGame, solver: SolverChoice = ..., **_: Unpack[_Options]
-) -> Solution[MarkovPolicy]: ...
+def solve(game: MarkovGame, solver: SolverChoice = ..., **_: Any) -> Solution[MarkovPolicy]: ...
 @overload
-def solve(game: Stage, solver: SolverChoice = ..., **_: Unpack[_Options]) -> ContextResult: ...
+def solve(game: Stage, solver: SolverChoice = ..., **_: Any) -> ContextResult: ...
 @overload
-def solve(game: BaseStage, solver: SolverChoice = ..., **_: Unpack[_Options]) -> StageResult: ...
-def solve(
+def solve(game: BaseStage, solver: SolverChoice = ..., **_: Any) -> StageResult: ...
+def solve(  # type: ignore[misc]
     game: MarkovGame | BaseStage,
     solver: SolverChoice = "auto",
     *,
@@ -86,16 +80,9 @@ def solve(
             raise InputError("A single stage has no loop to choose.")
         least = min(given.values(), default=DEFAULT_GAP)
         return solve_stage(game, solver, backend=backend, gap=least, time_limit=time_limit)
-    return solve_with(
-        as_game(game),
-        resolve(solver),
-        given.get("tolerance", DEFAULT_TOLERANCE),
-        backend=backend,
-        loop=Loop(loop),
-        gap=given.get("gap", math.inf),
-        deadline=Deadline.of(time_limit),
-        progress=progress,
-    )
+    tolerance, deadline = given.pop("tolerance", DEFAULT_TOLERANCE), Deadline.of(time_limit)
+    options = {"backend": backend, "loop": Loop(loop), "progress": progress or silent, **given}
+    return solve_with(as_game(game), resolve(solver), tolerance, deadline, **options)
 
 
 @overload

@@ -22,7 +22,7 @@ from privgame.models.maxmin.moves import Stages, explore, linked
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.progress import Progress, silent
 from privgame.solvers.game.chances import check_chances, without_rounding
-from privgame.solvers.game.lengths import longest_lengths, prolonging_arrays, prolonging_stages
+from privgame.solvers.game.lengths import longest_lengths, prolong_arrays, prolong_stages
 
 # Whom a build reports to, if it is given no one. The command sets it while a user's file runs.
 building: ContextVar[Progress] = ContextVar("building", default=silent)
@@ -101,11 +101,11 @@ class StochasticGame(MarkovGame, Intercepted):
         self, states: Sequence[State], dynamics: Dynamics, discount: float, horizon: int | None
     ) -> None:
         if isinstance(dynamics, Arrays):
-            excess, doubt, prolong = dynamics.excess, None, prolonging_arrays(dynamics)
+            excess, doubt, prolong = dynamics.excess, None, partial(prolong_arrays, dynamics)
         else:
             assert isinstance(dynamics, Stages)
-            excess, doubt = check_chances(dict(zip(states, dynamics.stages, strict=True)))
-            prolong = prolonging_stages(dynamics)
+            excess, doubt = check_chances(zip(states, dynamics.stages, strict=True))
+            prolong = partial(prolong_stages, dynamics)
             dynamics.condensed  # noqa: B018  (once, here, and not within each solve's time limit)
         lengths = longest_lengths(states, prolong) if (discount, horizon) == (1, None) else None
         super().__init__(states, dynamics, discount, horizon, excess, doubt, lengths)

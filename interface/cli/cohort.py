@@ -1,24 +1,25 @@
 """How a command works through its users: where, what it keeps on the way, and what it reports."""
 
+import logging
 import sys
-from collections.abc import Callable, Collection, Mapping
-from contextlib import AbstractContextManager, nullcontext, redirect_stdout
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, redirect_stdout
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Annotated, Any, Generic, NamedTuple, TypeVar
 
 import typer
 
 from privgame.cli import output
-from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameError
+from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameError, require
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-    from privgame.api.runner import Outcome
     from privgame.saved.checkpoints import Checkpoint
 
+_SECONDS_TO_CONNECT = 10
 User = str | None
 Result = TypeVar("Result")
 _option = partial(typer.Option, rich_help_panel="Many users")
@@ -44,15 +45,14 @@ class Workers:
             raise InputError("Give --jobs or --scheduler, not both.")
 
     def executor(self) -> "AbstractContextManager[Executor | None]":
-        from privgame.api.executors import SpawnedPool, on_cluster
+        from privgame.solvers.processes import SpawnedPool
 
         if self.scheduler is not None:
-            return on_cluster(self.scheduler, output.note)
+            return _on_cluster(self.scheduler)
         return nullcontext() if self.jobs is None else SpawnedPool(self.jobs)
 
 
-@dataclass(frozen=True)
-class Keeping:
+class Keeping(NamedTuple):
     """How finished users are kept beside the file `output`, each under `key(user)`.
 
     `encode` and `decode` turn a result into plain data and back.
@@ -90,7 +90,7 @@ class Cohort(Generic[Result]):
 
         if not self.failures:
             if self._checkpoint:
-                self._checkpoint.remove()
+                self._checkpoint.path.unlink(missing_ok=True)
             return
         for line in grouped({user: (str(each),) for user, each in self.failures.items()}, "User"):
             output.note(line, kind="error")
@@ -113,15 +113,22 @@ def run_cohort(
 
     `description` labels the count of users. Give None if the pieces show their own progress.
     """
-    from privgame.api.runner import grouped, run_each
+    from privgame.api.runner import Outcome, grouped, run_each
     from privgame.saved.checkpoints import Checkpoint
 
+    checkpoint, outcomes = None, {}
     # A lone user leaves nothing to resume, and a pipe has no folder to keep it in.
-    if keeping and (len(pieces) == 1 or (keeping.output.exists() and not keeping.output.is_file())):
-        keeping = None
-    checkpoint = Checkpoint(Path(f"{keeping.output}.checkpoint")) if keeping else None
-    keys = {user: keeping.key(user) for user in pieces} if keeping else {}
-    outcomes = _resumed(checkpoint, keeping, keys) if checkpoint and keeping else {}
+    if keeping and len(pieces) != 1 and (keeping.output.is_file() or not keeping.output.exists()):
+        checkpoint = Checkpoint(Path(f"{keeping.output}.checkpoint"))
+        keys, kept = {user: keeping.key(user) for user in pieces}, checkpoint.read()
+        for user in pieces:
+            if old := kept.get(keys[user]):
+                outcomes[user] = Outcome(keeping.decode(user, old["result"]), None, old["warnings"])
+        if kept:
+            changed = "" if outcomes else " The input or the settings have changed."
+            output.note(
+                f"Reused {len(outcomes):,} of {len(keys):,} users from {checkpoint.path}.{changed}"
+            )
 
     left = {user: piece for user, piece in pieces.items() if user not in outcomes}
     # What a plug-in prints must not land among the results.
@@ -137,41 +144,37 @@ def run_cohort(
                 checkpoint.add(keys[user], record)
             advance(len(outcomes), len(pieces))
 
-    outcomes = {user: outcomes[user] for user in pieces}
-    heard = {
-        user: tuple(
-            text
-            for text in outcome.warnings
-            if not (user in never_sensitive and text == NOTHING_CAN_LEAK)
-        )
-        for user, outcome in outcomes.items()
-    }
+    heard = {user: outcomes[user].warnings for user in pieces}
+    for user in never_sensitive:
+        heard[user] = [text for text in heard[user] if text != NOTHING_CAN_LEAK]
     for line in grouped(heard, "User"):
         output.note(line, kind="warning")
-    cohort = Cohort(
-        {user: cast("Result", each.result) for user, each in outcomes.items() if not each.error},
-        {user: each.error for user, each in outcomes.items() if each.error is not None},
-        checkpoint,
-    )
-    if not cohort.results:
+    failures = {user: error for user in pieces if (error := outcomes[user].error)}
+    results = {user: outcomes[user].result for user in pieces if user not in failures}
+    cohort = Cohort(results, failures, checkpoint)
+    if not results:
         cohort.finish()
     return cohort
 
 
-def _resumed(
-    checkpoint: "Checkpoint", keeping: Keeping, keys: dict[User, str]
-) -> "dict[User, Outcome[Any]]":
-    from privgame.api.runner import Outcome
-
-    kept = checkpoint.read()
-    outcomes = {
-        user: Outcome(keeping.decode(user, kept[key]["result"]), None, (*kept[key]["warnings"],))
-        for user, key in keys.items()
-        if key in kept
-    }
-    if kept:
-        changed = "" if outcomes else " The input or the settings have changed."
-        output.note(
-            f"Reused {len(outcomes):,} of {len(keys):,} users from {checkpoint.path}.{changed}"
-        )
-    return outcomes
+@contextmanager
+def _on_cluster(address: str) -> "Iterator[Executor]":
+    """An executor on a Dask scheduler, which itself moves a dead worker's tasks to another."""
+    distributed = require("distributed", "cluster")
+    try:
+        # A client that is given a malformed address hangs as it closes.
+        distributed.comm.get_address_host(address)
+    except (ValueError, RuntimeError):
+        raise InputError(
+            f"--scheduler takes an address such as tcp://127.0.0.1:8786, not {address!r:.60}."
+        ) from None
+    for logger in ("distributed", "distributed.client"):  # We report its failures, by user.
+        logging.getLogger(logger).setLevel(logging.CRITICAL)
+    try:
+        client = distributed.Client(address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+    except (OSError, ValueError, RuntimeError) as error:
+        raise InputError(f"Cannot reach a Dask scheduler at {address!r}: {error}") from error
+    with closing(client):
+        if not client.nthreads():
+            output.note(f"The scheduler has no worker yet. Waiting for `dask worker {address}`.")
+        yield client.get_executor(pure=False)

@@ -1,5 +1,6 @@
 """`privgame learn`."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -8,13 +9,22 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.options import GameOptions, Json, Seed, SolverOptions
-from privgame.cli.python_sources import file_of
-from privgame.cli.trace_options import Sources, TraceOptions
+from privgame.cli.options import (
+    GameOptions,
+    Json,
+    Seed,
+    SolverOptions,
+    Sources,
+    TraceOptions,
+    file_of,
+)
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
+
+_OF_THE_RUN = ("steps", "settled", "last_step", "last_update", "unvisited")
+_OF_THE_RESULT = ("value_error", "regret", "relative_error")
 
 
 def learn(
@@ -47,10 +57,10 @@ def learn(
     as_json: Json = False,
 ) -> None:
     """Learn each user's policy by play, and measure it against the solved one."""
-    from privgame.api.cohorts import check_ahead, portable
+    from privgame.api.cohorts import checked_ahead
     from privgame.api.learning import checked_settings
     from privgame.cli.problems import problem_from
-    from privgame.saved.checkpoints import fingerprint, solver_identity
+    from privgame.saved.checkpoints import fingerprint, solving_identity
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     if out:
@@ -59,19 +69,15 @@ def learn(
     settings |= {"schedule": schedule, "seed": seed}
     checked_settings(**settings)
     problem = problem_from(source, game, trace, user)
-    options = {"solver": "auto", **problem.solving, **solving.given()}
+    options, games = problem.solving | solving.given(), problem.games
     options.pop("tolerance", None)  # A scenario's is the error bound of `solve`.
-    check_ahead(problem.games.values(), **options)
-    options["solver"] = portable(options["solver"])
+    options = checked_ahead(games.values(), **options)
 
-    pieces = {
-        name: partial(_learn_user, name, each, settings, options)
-        for name, each in problem.games.items()
-    }
+    pieces = {name: partial(_learn_user, name, games[name], settings, options) for name in games}
     keeping = None
     if out:
-        how = [settings, sorted({**options, "solver": solver_identity(options["solver"])}.items())]
-        keeping = Keeping(out, lambda name: fingerprint("learn", how, name, problem.games[name]))
+        how = [settings, solving_identity(options)]
+        keeping = Keeping(out, lambda name: fingerprint("learn", how, name, games[name]))
     cohort = run_cohort("learning", pieces, workers, keeping, problem.never_sensitive)
 
     entries = [each["entry"] for each in cohort.results.values()]
@@ -87,27 +93,13 @@ def learn(
 def _learn_user(
     user: User, game: "Game", settings: dict[str, Any], options: dict[str, Any]
 ) -> dict[str, Any]:
-    from dataclasses import replace
-
     from privgame.api import learning
     from privgame.saved.policy_stream import entry_text
 
     learned = learning.learn(game, **settings, **options)
-    measures = (
-        "steps",
-        "settled",
-        "last_step",
-        "last_update",
-        "unvisited",
-        "value_error",
-        "regret",
-    )
-    summary = {
-        **{name: value for name, value in settings.items() if name != "steps"},
-        **{name: getattr(learned, name) for name in measures},
-        "relative_error": learned.relative_error,
-        "optimal_value": learned.optimum.value,
-    }
+    summary = {name: value for name, value in settings.items() if name != "steps"}
+    summary |= {name: getattr(learned, name) for name in (*_OF_THE_RUN, *_OF_THE_RESULT)}
+    summary["optimal_value"] = learned.optimum.value
     details = {
         "values": learned.values.tolist(),
         "solved_values": learned.solved_values.tolist(),
@@ -122,22 +114,13 @@ def _learn_user(
 
 def _show(summaries: dict[User, dict[str, Any]], settings: dict[str, Any]) -> None:
     output.say("{learner}, with steps of {schedule} and seed {seed}\n".format(**settings))
-    named = list(summaries) != [None]
-    output.print_table(
-        [*["user"] * named, "steps", "settled", "last step", "value error", "relative", "regret"],
-        [
-            (
-                *[user] * named,
-                each["steps"],
-                "yes" if each["settled"] else "no",
-                f"{each['last_step']:.1e}",
-                each["value_error"],
-                None if each["relative_error"] is None else f"{each['relative_error']:.1%}",
-                f"{each['regret']:.1e}",
-            )
-            for user, each in summaries.items()
-        ],
-    )
+    named, rows = list(summaries) != [None], []
+    for user, each in summaries.items():
+        relative = None if each["relative_error"] is None else f"{each['relative_error']:.1%}"
+        run = each["steps"], "yes" if each["settled"] else "no", f"{each['last_step']:.1e}"
+        rows.append((*[user] * named, *run, each["value_error"], relative, f"{each['regret']:.1e}"))
+    columns = ["steps", "settled", "last step", "value error", "relative", "regret"]
+    output.print_table(["user"] * named + columns, rows)
     output.say(
         f"\nsettled: the last update of each value was below {settings['tolerance']:g}.\n"
         "value error: the largest distance of a learned value from the solved one.\n"

@@ -3,10 +3,11 @@
 import dataclasses
 import functools
 import inspect
+import re
 from collections.abc import Callable, Iterable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, get_type_hints
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer.core import TyperCommand
@@ -19,6 +20,58 @@ from privgame.models.errors import InputError
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document instead of tables.")]
 Seed = Annotated[int, typer.Option(min=0, help="The seed of every random choice.")]
 Price = Annotated[float, typer.Option(help="What a leak costs, C.")]
+Sources = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="SCENARIO|TRACE...", help="A scenario file, or a trace: files, or a folder of them."
+    ),
+]
+IN_PYTHON = "a game that is declared in Python"
+
+
+def names_python(source: str) -> bool:
+    """Whether a source is `FILE.py:NAME`. The file then says what the game is, and no flag may."""
+    return re.search(r"\.py(:[^:/\\]*)?$", source) is not None
+
+
+def file_of(source: str) -> str:
+    """The file behind any source, which an output must not overwrite."""
+    return source.rpartition(":")[0] if names_python(source) and ":" in source else source
+
+
+def number_list(name: str, text: str) -> list[float]:
+    flag = "--" + name.replace("_", "-")
+    try:
+        return [float(each) for each in text.strip("[] ").removesuffix(",").split(",")]
+    except ValueError:
+        raise InputError(
+            f"{flag} takes numbers between commas, such as .5,.3,.2, not {text!r:.60}."
+        ) from None
+
+
+def _per_sensor(name: str, text: str) -> list[float] | dict[str, float]:
+    if "=" not in text:
+        return number_list(name, text)
+    pairs = [each.rpartition("=") for each in text.split(",")]
+    sensors = [sensor.strip() for sensor, _, _ in pairs]
+    if "" in sensors or len(set(sensors)) < len(sensors):
+        raise InputError(f"Name each sensor once, as in gps=.5,wifi=.5, not {text!r:.60}.")
+    values = number_list(name, ",".join(value for _, _, value in pairs))
+    return dict(zip(sensors, values, strict=True))
+
+
+def _levels(name: str, texts: list[str]) -> list[float] | list[list[float] | None] | None:
+    rows = [row.strip() for text in texts for row in text.split(";")]
+    parsed = [None if row == "any" else number_list(name, row) for row in rows]
+    return parsed[0] if len(parsed) == 1 else parsed
+
+
+def _power(name: str, text: str) -> float | str:
+    if text.strip().lower() == "unlimited":
+        return "unlimited"
+    from privgame.models.checks import number
+
+    return number("--power, unless it is 'unlimited',", text, 0)
 
 
 # What each kind of setting is on the command line, and how the help shows it.
@@ -34,6 +87,8 @@ _KINDS: dict[Kind, tuple[Any, str | None]] = {
     Kind.DURATION: (str, "DURATION"),
     Kind.NAME: (str, "NAME"),
 }
+_BY_KIND: dict[Kind, Any] = {Kind.PER_SENSOR: _per_sensor, Kind.LEVELS: _levels, Kind.POWER: _power}
+_PARSERS = {each.name: _BY_KIND[each.kind] for each in table.OF_GAME if each.kind in _BY_KIND}
 _HEADING_OF = {each: heading for heading, listed in table.HEADINGS.items() for each in listed}
 
 
@@ -90,6 +145,10 @@ class LoopOptions(SolverOptions, settings=table.OF_LOOP):
     """The keywords of `solve`."""
 
 
+class TraceOptions(Flags, settings=table.OF_TRACE):
+    """The keywords of `read_traces`."""
+
+
 class GroupedHelp(TyperCommand):
     """Plain help, with each flag under its heading. Typer groups only in its slower, boxed help."""
 
@@ -108,25 +167,19 @@ class GroupedHelp(TyperCommand):
 
 def with_groups(command: Callable[..., None]) -> Callable[..., None]:
     """Turn each parameter that is annotated with a dataclass into that dataclass's flags."""
-    hints = get_type_hints(command, include_extras=True)
+    own = inspect.signature(command, eval_str=True).parameters
     groups = {
-        name: hint
-        for name, hint in hints.items()
-        if isinstance(hint, type) and dataclasses.is_dataclass(hint)
+        name: inspect.signature(each.annotation).parameters
+        for name, each in own.items()
+        if isinstance(each.annotation, type) and dataclasses.is_dataclass(each.annotation)
     }
-    parameters = []
-    for name, parameter in inspect.signature(command).parameters.items():
-        members = (
-            inspect.signature(groups[name]).parameters.values() if name in groups else [parameter]
-        )
-        parameters += [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in members]
+    members = (each for name in own for each in groups.get(name, {name: own[name]}).values())
+    parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in members]
 
     @functools.wraps(command)
     def expanded(**flags: Any) -> None:
         for name, group in groups.items():
-            flags[name] = group(
-                **{field.name: flags.pop(field.name) for field in dataclasses.fields(group)}
-            )
+            flags[name] = own[name].annotation(**{each: flags.pop(each) for each in group})
         with document_only() if flags.get("as_json") else nullcontext():
             command(**flags)
 
@@ -146,47 +199,3 @@ def refuse_others(context: typer.Context, applying: set[str], subject: str) -> N
     if given:
         verb = "does" if len(given) == 1 else "do"
         raise InputError(f"{', '.join(given)} {verb} not apply to {subject}.")
-
-
-def number_list(name: str, text: str) -> list[float]:
-    flag = "--" + name.replace("_", "-")
-    try:
-        return [float(each) for each in text.strip("[] ").removesuffix(",").split(",")]
-    except ValueError:
-        raise InputError(
-            f"{flag} takes numbers between commas, such as .5,.3,.2, not {text!r:.60}."
-        ) from None
-
-
-def _per_sensor(name: str, text: str) -> list[float] | dict[str, float]:
-    if "=" not in text:
-        return number_list(name, text)
-    pairs = [each.rpartition("=") for each in text.split(",")]
-    sensors = [sensor.strip() for sensor, _, _ in pairs]
-    if "" in sensors or len(set(sensors)) < len(sensors):
-        raise InputError(f"Name each sensor once, as in gps=.5,wifi=.5, not {text!r:.60}.")
-    return dict(
-        zip(sensors, number_list(name, ",".join(value for _, _, value in pairs)), strict=True)
-    )
-
-
-def _levels(name: str, texts: list[str]) -> list[float] | list[list[float] | None] | None:
-    rows = [row.strip() for text in texts for row in text.split(";")]
-    parsed = [None if row == "any" else number_list(name, row) for row in rows]
-    return parsed[0] if len(parsed) == 1 else parsed
-
-
-def _power(name: str, text: str) -> float | str:
-    if text.strip().lower() == "unlimited":
-        return "unlimited"
-    from privgame.models.checks import number
-
-    return number("--power, unless it is 'unlimited',", text, 0)
-
-
-_BY_KIND: dict[Kind, Callable[[str, Any], object]] = {
-    Kind.PER_SENSOR: _per_sensor,
-    Kind.LEVELS: _levels,
-    Kind.POWER: _power,
-}
-_PARSERS = {each.name: _BY_KIND[each.kind] for each in table.OF_GAME if each.kind in _BY_KIND}

@@ -2,19 +2,21 @@
 
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, TypeVar
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from privgame.cli.options import GameOptions, StageOptions
-from privgame.cli.output import note
-from privgame.cli.python_sources import IN_PYTHON, loaded, names_python
-from privgame.cli.trace_options import TraceOptions
+from privgame.cli.options import IN_PYTHON, GameOptions, StageOptions, TraceOptions, names_python
+from privgame.cli.output import note, progress
 from privgame.models.checks import label
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, no_such
+from privgame.models.errors import InputError, PrivgameError, no_such
 from privgame.models.wording import listing, nearest
+
+if TYPE_CHECKING:
+    from privgame.api.solving import Solvable
 
 Value = TypeVar("Value")
 
@@ -24,8 +26,8 @@ class UserGames:
     """A game for each user, a scenario's keywords of `solve`, and those of `read_traces`."""
 
     games: dict[str | None, Game]
-    solving: dict[str, Any]
-    reading: dict[str, Any]
+    solving: dict[str, Any] = field(default_factory=dict)
+    reading: dict[str, Any] = field(default_factory=dict)
 
     @property
     def never_sensitive(self) -> set[str | None]:
@@ -47,13 +49,13 @@ def problem_from(
 ) -> UserGames:
     """Read a scenario, a trace or FILE.py:NAME. Flags override a scenario."""
     from privgame.inputs.scenarios import read_source
+    from privgame.solvers.game.once import papers_game
 
     flags, sources = options.given(), [source] if isinstance(source, str) else source
     if any(map(names_python, sources)):
-        given = [*flags, *trace.given()]
-        for name in given + ["user"] * bool(users):
+        for name in [*flags, *trace.given(), *["user"] * bool(users)]:
             raise InputError(f"--{name.replace('_', '-')} does not apply to {IN_PYTHON}.")
-        return UserGames({None: _game_in_python(sources)}, {}, {})
+        return UserGames({None: papers_game(loaded(sources), f"{sources[0]}: this command")[0]})
     scenario = read_source(sources, trace.given())
     settings = {**scenario.settings, **flags}
     # A scenario's sensor names stay only with as many new weights.
@@ -76,10 +78,31 @@ def problem_from(
     return UserGames(games, scenario.solving, scenario.reading)
 
 
-def _game_in_python(sources: Sequence[str]) -> Game:
-    if not isinstance(game := loaded(sources), Game):
-        raise InputError(f"This command takes a privgame.Game, and {sources[0]} is {game!r:.100}.")
-    return game
+def loaded(sources: Sequence[str]) -> "Solvable":
+    """The stage or game that `FILE.py:NAME` stands for, or that it returns."""
+    from privgame.api.solving import Solvable
+    from privgame.api.stochastic import building
+    from privgame.inputs.python_files import load
+
+    if len(sources) > 1:
+        raise InputError("Give FILE.py:NAME by itself, with no other file.")
+    with progress("building states") as advance, ExitStack() as stack:
+        stack.callback(building.reset, building.set(advance))
+        named = load(reference := sources[0])
+        try:
+            found = named() if callable(named) else named
+        except PrivgameError:
+            raise
+        except (Exception, SystemExit) as error:
+            raise InputError(
+                f"Calling {reference} with no arguments raised {type(error).__name__}: {error}"
+            ) from error
+    if not isinstance(found, Solvable):
+        raise InputError(
+            f"{reference} {'returned something' if callable(named) else 'is'} of the type "
+            f"{type(found).__name__}. Name a stage or a game, or a function that returns it."
+        )
+    return found
 
 
 def _sensitive(
@@ -141,7 +164,6 @@ def _note_scaling(settings: dict[str, Any], stage: Stage) -> None:
     given = settings.get("weights", [1.0])
     total = sum(given.values() if isinstance(given, dict) else given)
     if abs(total - 1) > 1e-9:
-        shown = ", ".join(f"{each:.4g}" for each in stage.weights[:8]) + ", ..." * (
-            len(stage.weights) > 8
-        )
+        shown = ", ".join(f"{each:.4g}" for each in stage.weights[:8])
+        shown += ", ..." * (len(stage.weights) > 8)
         note(f"The weights sum to {total:g}, and were scaled to sum to 1: {shown}.")

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
@@ -10,20 +11,24 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.options import GameOptions, Json, LoopOptions, refuse_others
-from privgame.cli.python_sources import IN_PYTHON, file_of, loaded, names_python
-from privgame.cli.trace_options import TraceOptions
+from privgame.cli.options import (
+    IN_PYTHON,
+    GameOptions,
+    Json,
+    LoopOptions,
+    TraceOptions,
+    file_of,
+    names_python,
+    refuse_others,
+)
 from privgame.models.errors import NOTHING_CAN_LEAK
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
-    from privgame.api.cohorts import Solvable
-    from privgame.models.maxmin.policy import MarkovPolicy
-    from privgame.models.maxmin.stage import StageResult
-    from privgame.validation.checks.agreement import Agreement
+    from privgame.api.solving import Solvable
+    from privgame.cli.agreement import Agreement
 
 _MOST_USERS_IN_FULL = 3
-_MOST_DIFFERENCES = 5
 _FOR_PYTHON = ("source", "against", "out", "report", "as_json")
 _Source = Annotated[
     list[str],
@@ -37,7 +42,7 @@ _Source = Annotated[
 class _Solved(NamedTuple):
     """One user's answer, its entry in the saved file, and what another solver made of it."""
 
-    answer: "MarkovPolicy | StageResult"
+    answer: Any
     entry: str
     agreement: "Agreement | None"
 
@@ -61,12 +66,13 @@ def solve(
     as_json: Json = False,
 ) -> None:
     """Find a policy for every user of a scenario or a trace, or solve a game of your own."""
-    from privgame.api.cohorts import check_ahead, portable
+    from privgame.api.cohorts import checked_ahead
+    from privgame.cli.agreement import disagreement, show_agreement
+    from privgame.cli.display import show, show_summary
     from privgame.cli.documents import document
     from privgame.cli.exposure import exposure_notes
-    from privgame.cli.problems import UserGames, problem_from
+    from privgame.cli.problems import UserGames, loaded, problem_from
     from privgame.models.context.game import Game
-    from privgame.models.context.policy import Policy
     from privgame.saved.policy_stream import printable_parts, write_entries
 
     inputs = [file_of(each) for each in (*source, solving.solver, against) if each]
@@ -77,17 +83,16 @@ def solve(
     games: Mapping[User, Solvable]
     if any(map(names_python, source)):
         refuse_others(context, {*vars(solving), *_FOR_PYTHON}, IN_PYTHON)
-        problem, games = UserGames({}, {}, {}), {None: loaded(source)}
+        problem, games = UserGames({}), {None: loaded(source)}
     else:
         problem = problem_from(source, game, trace, user)
         games = problem.games
-    passes = [{"solver": "auto", **problem.solving, **solving.given()}]
+    passes = [checked_ahead(games.values(), **problem.solving | solving.given())]
     if against:
-        passes.append({**passes[0], "solver": against, "backend": None, "loop": "auto"})
-    for options in passes:
-        check_ahead(games.values(), **options)
-        options["solver"] = portable(options["solver"])
-    prints_its_file = as_json and isinstance(next(iter(games.values())), Game)
+        second = {"solver": against, "backend": None, "loop": "auto"}
+        passes.append(checked_ahead(games.values(), **passes[0] | second))
+    has_contexts = isinstance(next(iter(games.values())), Game)
+    prints_its_file = as_json and has_contexts
     # One user gives the count of users nothing to show, so the stages are counted instead.
     users_bar, stages_bar = (None, "stages") if len(games) == 1 else ("solving", None)
     pieces = {
@@ -120,14 +125,17 @@ def solve(
         output.print_document(printable_parts(entries, more))
     elif as_json:
         output.print_json(document(answers[0]) | more)
+    elif len(answers) > _MOST_USERS_IN_FULL:
+        show_summary(answers)
     else:
-        _show(answers)
-        if against:
-            _show_agreement(answers[0].solver, against, compared)
-    for text in exposure_notes([each for each in answers if isinstance(each, Policy)]):
+        for answer in answers:
+            show(answer)
+    if against and not as_json:
+        show_agreement(answers[0].solver, against, compared)
+    for text in exposure_notes(answers) if has_contexts else ():
         output.note(text)
     if not agree:
-        output.note(_disagreement(compared, saving=bool(out or report)), kind="error")
+        output.note(disagreement(compared, saving=bool(out or report)), kind="error")
     cohort.finish()
     if not agree:
         raise typer.Exit(1)
@@ -136,74 +144,27 @@ def solve(
 def _solve_user(
     user: User, game: "Solvable", passes: list[dict[str, Any]], bar: str | None, with_entry: bool
 ) -> _Solved:
-    from dataclasses import replace
-
     from privgame.api import solving as api
-    from privgame.models.maxmin.policy import Solution
+    from privgame.cli.agreement import agreement
     from privgame.saved.policy_stream import entry_text
     from privgame.solvers.game.once import as_policy
-    from privgame.validation.checks.agreement import agreement
 
     with output.progress(bar) as advance:
         first, *others = (api.solve(game, **each, progress=advance) for each in passes)
-    answer = replace(first.policy, user=user) if isinstance(first, Solution) else first
-    compared = agreement(as_policy(first), as_policy(others[0])) if others else None
+    policy = as_policy(first)
+    answer = first if policy.game.single_stage else replace(policy, user=user)
+    compared = agreement(policy, as_policy(others[0])) if others else None
     return _Solved(answer, entry_text(answer) if with_entry else "", compared)
 
 
 def _keeping(out: Path, games: Mapping[User, Any], passes: list[dict[str, Any]]) -> Keeping:
-    from privgame.saved.checkpoints import fingerprint, solver_identity
+    from privgame.saved.checkpoints import fingerprint, solving_identity
     from privgame.saved.policy_stream import policy_in
 
-    how = [sorted({**each, "solver": solver_identity(each["solver"])}.items()) for each in passes]
+    how = list(map(solving_identity, passes))
     return Keeping(
         out,
         key=lambda user: fingerprint("solve", how, user, games[user]),
         encode=lambda solved: [solved.entry, solved.agreement],
         decode=lambda user, data: _Solved(policy_in(data[0], games[user]), data[0], data[1]),
     )
-
-
-def _show(answers: list[Any]) -> None:
-    from privgame.cli.display import show, show_summary
-
-    if len(answers) > _MOST_USERS_IN_FULL:
-        show_summary(answers)
-    else:
-        for answer in answers:
-            show(answer)
-
-
-def _show_agreement(first: str, second: str, compared: "dict[User, Agreement]") -> None:
-    ranked = sorted(compared.items(), key=lambda each: (each[1]["agree"], -each[1]["difference"]))
-    measure = " or ".join(sorted({each["measure"] for each in compared.values()}))
-    output.say(f"The largest {measure} in value, {first} against {second}:\n")
-    output.print_table(
-        ["user", "state", measure, "allowed", "agree"],
-        [
-            (
-                user,
-                each["state"],
-                f"{each['difference']:.2e}",
-                f"{each['allowed']:.2e}",
-                "yes" if each["agree"] else "NO",
-            )
-            for user, each in ranked[:_MOST_DIFFERENCES]
-        ],
-    )
-    failed = sum(not each["agree"] for each in compared.values())
-    verdict = (
-        f"disagree for {failed} of {len(ranked)} users" if failed else "agree within their bounds"
-    )
-    output.say(f"\nThe two solvers {verdict}.")
-
-
-def _disagreement(compared: "dict[User, Agreement]", *, saving: bool) -> str:
-    text = "The two solvers disagree" + (", so nothing was saved." if saving else ".")
-    worst = max(compared.values(), key=lambda each: (not each["agree"], each["difference"]))
-    if worst["measure"] == "regret":
-        text += (
-            " One gives no bound, so its policy was valued exactly: it has a regret of "
-            f"{worst['difference']:.2e} in {worst['state']}."
-        )
-    return text

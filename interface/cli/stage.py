@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 from privgame.cli import output
-from privgame.cli.options import Json, Price, SolverOptions, StageOptions
-from privgame.cli.python_sources import file_of
+from privgame.cli.options import Json, Price, SolverOptions, StageOptions, file_of
 
 
 def stage(

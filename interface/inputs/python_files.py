@@ -3,12 +3,14 @@
 import hashlib
 import importlib
 import importlib.util
+import os
 import sys
 import threading
 import types
-from collections.abc import Iterator
+from collections.abc import Container
 from contextlib import suppress
 from dataclasses import dataclass, field
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -29,8 +31,8 @@ class _Folder:
     stamps: Stamps
     older_modules: frozenset[str]
     """What had been imported before, and so is not ours to forget."""
+    was_on_path: bool
     runs: dict[Path, tuple[bytes, types.ModuleType]] = field(default_factory=dict)
-    is_on_path_for_us: bool = False
 
 
 # A Dask worker or a notebook outlives many versions of a plug-in, and of the modules beside it.
@@ -63,17 +65,22 @@ def load(reference: str) -> Any:
     return getattr(module, name)
 
 
-def neighbours(folder: Path) -> dict[str, Path]:
-    """The modules that have been imported from a folder, packages included, with their files."""
-    names = {file.relative_to(folder).parts[0].removesuffix(".py") for file in _sources(folder)}
+def imported_files(packages: Container[str]) -> dict[str, Path]:
+    """The modules that have been imported from these top-level ones, with their files."""
     found = {}
     for name, module in list(sys.modules.items()):
-        if (top := name.partition(".")[0]) in names and top not in ("privgame", "__main__"):
+        if name.partition(".")[0] in packages:
             held = getattr(module, "__dict__", {})
-            file = held.get("__file__") or next(iter(held.get("__path__", ())), None)
-            if file and Path(file).absolute().is_relative_to(folder):
+            if file := held.get("__file__") or next(iter(held.get("__path__", ())), None):
                 found[name] = Path(file)
     return found
+
+
+def neighbours(folder: Path) -> dict[str, Path]:
+    """Those that have been imported from a folder."""
+    names = {file.relative_to(folder).parts[0].removesuffix(".py") for file in _stamps(folder)}
+    files = imported_files(names - {"privgame", "__main__"})
+    return {name: file for name, file in files.items() if file.absolute().is_relative_to(folder)}
 
 
 def _current(path: Path, source: bytes) -> types.ModuleType:
@@ -89,12 +96,11 @@ def _current(path: Path, source: bytes) -> types.ModuleType:
             _forget(other, stamps if other == folder else known.stamps)
     if folder not in _folders:
         importlib.invalidate_caches()
-        _folders[folder] = _Folder(stamps, frozenset(sys.modules))
+        _folders[folder] = _Folder(stamps, frozenset(sys.modules), str(folder) in sys.path)
     known = _folders[folder]
     known.stamps = stamps
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
-        known.is_on_path_for_us = True
     if path not in known.runs or known.runs[path][0] != source:
         known.runs[path] = source, _run(path, source)
     return known.runs[path][1]
@@ -108,28 +114,22 @@ def _forget(folder: Path, stamps: Stamps) -> None:
     for file in (each for each, stamp in known.stamps.items() if stamps.get(each) != stamp):
         with suppress(OSError):
             Path(importlib.util.cache_from_source(str(file))).unlink()
-    if known.is_on_path_for_us and str(folder) in sys.path:
+    if not known.was_on_path and str(folder) in sys.path:
         sys.path.remove(str(folder))
 
 
-def _stamps(folder: Path) -> Stamps:
-    stamps = {}
-    for file in _sources(folder):
-        with suppress(OSError):
-            status = file.stat()
-            stamps[file] = status.st_mtime_ns, status.st_ctime_ns, status.st_size
-    return stamps
-
-
-def _sources(folder: Path, depth: int = 0) -> Iterator[Path]:
+def _stamps(folder: Path, depth: int = 0) -> Stamps:
     """The Python files in a folder, and in the packages within it."""
+    stamps, names = {}, list[str]()
     with suppress(OSError):
-        entries = list(folder.iterdir())
-        files = [each for each in entries if each.suffix == ".py"]
-        yield from files
-        for each in entries if files and depth < 8 else ():
-            if each.name.isidentifier() and each.name != "__pycache__" and each.is_dir():
-                yield from _sources(each, depth + 1)
+        names = os.listdir(folder)
+    for file in (folder / name for name in names if name.endswith(".py")):
+        with suppress(OSError):
+            stamps[file] = attrgetter("st_mtime_ns", "st_ctime_ns", "st_size")(file.stat())
+    for name in names if stamps and depth < 8 else ():
+        if name.isidentifier() and name != "__pycache__":
+            stamps |= _stamps(folder / name, depth + 1)
+    return stamps
 
 
 def _run(path: Path, source: bytes) -> types.ModuleType:

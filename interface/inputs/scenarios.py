@@ -2,22 +2,22 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, ConfigDict, create_model
 
 from privgame.inputs.decoding import opening_text, suffix_of
 from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.files import TABLE_SUFFIXES
-from privgame.inputs.game_keys import GameKeys, Name, SolverKeys, TraceKeys, game_settings
 from privgame.inputs.paths import PathLike, as_path
 from privgame.inputs.places.kinds import pointing_to_places
 from privgame.inputs.table import Report, to_standard_error
-from privgame.models.checks import labels
+from privgame.models.checks import label, labels
+from privgame.models.context import settings as table
 from privgame.models.context.chain import Chain
+from privgame.models.context.settings import Kind, Setting
 from privgame.models.errors import InputError, located
 from privgame.models.wording import listing, nearest
 
@@ -26,33 +26,58 @@ _FORMAT, _VERSION = "privgame-scenario", 1
 _BACKENDS = ("highs", "scip", "clarabel", "glpk", "cbc", "gurobi", "cplex", "xpress", "mosek")
 _NAMES_A_CHAIN = re.compile(r'^[ \t]*(\[chain\]|chain(\.\w+)?\s*=)|"chain"\s*:', re.MULTILINE)
 _JSON_LINES = re.compile(r"\s*+\{[^\n]*\}[ \t]*\n\s*\{")
+_OF_SOLVING = (*table.OF_SOLVER, *table.OF_LOOP)
+
+Keys = dict[str, Any]
+Name = str | int
+Numbers = Listed[float] | dict[str, float]
+Levels = Listed[float] | Literal["any"]
+_TYPES: dict[Kind, Any] = {
+    Kind.NUMBER: float | None,
+    Kind.PER_SENSOR: Numbers | None,
+    Kind.LEVELS: Listed[float] | Listed[Levels | None] | dict[str, Levels] | None,
+    Kind.POWER: float | Literal["unlimited"],  # Not null, which could mean 2 or unlimited.
+    Kind.SWITCH: bool | None,
+    Kind.ADVERSARY: Literal["online", "offline"] | None,
+    Kind.SENSORS: dict[str, float] | Listed[str] | None,
+    Kind.SENSITIVE: Listed[Name] | Name | dict[str, float] | None,
+    Kind.COLUMN: Name | None,
+    Kind.DURATION: str | None,
+    Kind.NAME: str | None,
+}
 
 
-@dataclass(frozen=True)
-class Scenario:
-    """`settings` holds keywords of `Game`, and `solving` of `solve`: only those that were given.
+def _schema(settings: Iterable[Setting], **others: Any) -> type[BaseModel]:
+    keys: Keys = {each.name: (_TYPES[each.kind], None) for each in settings if each.kind in _TYPES}
+    return create_model(
+        "Keys", __config__=ConfigDict(extra="forbid", strict=True), **keys, **others
+    )
 
-    `reading` has those with which a trace was read.
-    """
 
-    settings: dict[str, Any]
-    solving: dict[str, Any]
+_CHAIN = _schema(
+    table.OF_TRACE,
+    contexts=(Listed[Name] | None, None),
+    transitions=(Listed[Listed[float]] | dict[str, dict[str, float]] | None, None),
+    matrix=(str | None, None),
+    trace=(str | Listed[str] | None, None),
+    prior=(Numbers | None, None),
+)
+_FILE = _schema(
+    (*table.OF_GAME, *_OF_SOLVING),
+    by_context=(dict[str, _schema(table.OF_CONTEXT)] | None, None),  # type: ignore[misc]
+    format=(str, None),
+    version=(float, None),
+    chain=(_CHAIN, ...),
+)
+
+
+class Scenario(NamedTuple):
+    """The keywords that were given: of `Game`, of `solve`, and of `read_traces` for the chains."""
+
+    settings: Keys
+    solving: Keys
     chains: dict[str | None, Chain]
-    reading: dict[str, Any]
-
-
-class _ChainKeys(TraceKeys):
-    contexts: Listed[Name] | None = None
-    transitions: Listed[Listed[float]] | dict[str, dict[str, float]] | None = None
-    matrix: str | None = None
-    trace: str | Listed[str] | None = None
-    prior: Listed[float] | dict[str, float] | None = None
-
-
-class _File(GameKeys, SolverKeys):
-    format: str = _FORMAT
-    version: float = _VERSION
-    chain: _ChainKeys
+    reading: Keys
 
 
 def is_scenario(path: PathLike) -> bool:
@@ -66,69 +91,75 @@ def is_scenario(path: PathLike) -> bool:
     return bool(_NAMES_A_CHAIN.search(start)) and not _JSON_LINES.match(start)
 
 
-def read_source(paths: Sequence[PathLike], trace_options: Mapping[str, Any]) -> Scenario:
+def read_source(paths: Sequence[PathLike], options: Keys) -> Scenario:
     """What a command was given: one scenario, or the files and folders of a trace."""
     for path in filter(is_scenario, paths):
-        scenario = read_scenario(path, trace_options=trace_options)
+        scenario = read_scenario(path, trace_options=options)
         if len(paths) > 1:
             raise InputError(f"{path} is a scenario, which names its own files. Give it alone.")
         return scenario
-    options = _set(trace_options)
     return Scenario({}, {}, _fitted([*map(as_path, paths)], options, None), options)
 
 
 def read_scenario(
-    path: PathLike, *, trace_options: Mapping[str, Any] | None = None, report: Report | None = None
+    path: PathLike, *, trace_options: Keys | None = None, report: Report | None = None
 ) -> Scenario:
     """Read a scenario and the files that it names. `trace_options` override its own."""
     with pointing_to_places(path):
         document = read_document(path)
         if isinstance(document, dict):
-            stated = {"format": _FORMAT, "version": _VERSION} | document
-            check_format(stated, _FORMAT, _VERSION, path)
-            _check_placement(document, path)
-            _match_key_to_value(document.get("chain"))
-        file = validated(_File, document, path)
+            check_format(
+                {"format": _FORMAT, "version": _VERSION} | document, _FORMAT, _VERSION, path
+            )
+            _place_keys(document, path)
+        file = validated(_FILE, document, path).model_dump(exclude_none=True)
+    chain = file["chain"]
+    options = _among(chain, table.OF_TRACE) | (trace_options or {})
     with located(path):
-        settings, solving = game_settings(file), _solving(file)
-        options = _given(file.chain, TraceKeys) | _set(trace_options or {})
-        _check_source(file.chain, options)
-    return Scenario(settings, solving, _chains(file.chain, path, options, report), options)
+        settings, solving = _game_settings(_among(file, table.OF_GAME)), _among(file, _OF_SOLVING)
+        _refuse_code(**solving)
+        _check_source(chain, options)
+    return Scenario(settings, solving, _chains(chain, path, options, report), options)
 
 
-def _given(model: BaseModel, keys: type[BaseModel]) -> dict[str, Any]:
-    return model.model_dump(include=set(keys.model_fields), exclude_none=True)
+def _among(keys: Keys, settings: Iterable[Setting]) -> Keys:
+    return {each.name: keys[each.name] for each in settings if each.name in keys}
 
 
-def _set(options: Mapping[str, Any]) -> dict[str, Any]:
-    return {
-        name: value for name, value in options.items() if value is not None and value is not False
-    }
-
-
-def _check_placement(document: Mapping[str, object], path: PathLike) -> None:
+def _place_keys(document: Keys, path: PathLike) -> None:
     """In TOML a key belongs to the table above it, so a setting added at the end goes astray."""
-    for key in (key for key in document if key in _ChainKeys.model_fields):
+    for key in (key for key in document if key in _CHAIN.model_fields):
         raise InputError(f"{path}: {key} belongs in the table [chain].")
     for name in ("chain", "sensors", "weights"):
-        table = found if isinstance(found := document.get(name), dict) else {}
-        for key in (key for key in table if key in _File.model_fields):
+        keys = found if isinstance(found := document.get(name), dict) else {}
+        for key in (key for key in keys if key in _FILE.model_fields):
             otherwise = "" if name == "chain" else " If it is a sensor, list sensors and weights."
             raise InputError(
                 f"{path}: {key} stands inside [{name}]. Move it above the first table.{otherwise}"
             )
+        # These two are easily swapped, and the value shows which was meant.
+        if name == "chain" and len(given := keys.keys() & {"matrix", "transitions"}) == 1:
+            value = keys.pop(given.pop())
+            keys["matrix" if isinstance(value, str) else "transitions"] = value
 
 
-def _match_key_to_value(chain: object) -> None:
-    """`matrix` and `transitions` are easily swapped, and the value shows which was meant."""
-    if isinstance(chain, dict) and len(given := chain.keys() & {"matrix", "transitions"}) == 1:
-        value = chain.pop(given.pop())
-        chain["matrix" if isinstance(value, str) else "transitions"] = value
+def _game_settings(settings: Keys) -> Keys:
+    if isinstance(named := settings.get("sensitive"), str | int | list):
+        settings["sensitive"] = [*map(label, named if isinstance(named, list) else [named])]
+    for key in ("sensitive", "by_context"):
+        if isinstance(keyed := settings.get(key), dict):
+            settings[key] = dict(zip(labels(key, keyed, len(keyed)), keyed.values(), strict=True))
+    for key, other in (("sensors", "weights"), ("weights", "sensors")):
+        if isinstance(keyed := settings.get(key), dict):
+            if other in settings:
+                raise InputError(f"the table [{key}] gives names and weights; leave {other} out.")
+            settings |= {"sensors": list(keyed), "weights": list(keyed.values())}
+    if "sensors" in settings:
+        settings.setdefault("weights", [1 / len(settings["sensors"]) for _ in settings["sensors"]])
+    return settings
 
 
-def _solving(file: _File) -> dict[str, Any]:
-    solving = _given(file, SolverKeys)
-    solver, backend = solving.get("solver", "auto"), solving.get("backend", "highs")
+def _refuse_code(solver: str = "auto", backend: str = "highs", **_: object) -> None:
     if not re.fullmatch(r"[\w-]+", solver):
         raise InputError(
             f"solver must be a plain name, not {solver!r:.60}. A scenario is data and runs "
@@ -139,63 +170,58 @@ def _solving(file: _File) -> dict[str, Any]:
             f"backend cannot be {backend!r:.60}.{nearest(backend[:60], _BACKENDS)} A "
             "scenario is data and starts no other program, so give any other with --backend."
         )
-    return solving
 
 
-def _check_source(chain: _ChainKeys, options: Mapping[str, Any]) -> None:
-    sources = [key for key in ("transitions", "matrix", "trace") if getattr(chain, key) is not None]
+def _check_source(chain: Keys, options: Keys) -> None:
+    sources = [key for key in ("transitions", "matrix", "trace") if key in chain]
     if len(sources) != 1:
         has = f"; it has {' and '.join(sources)}" if sources else ""
         raise InputError(f"[chain] needs exactly one of transitions, matrix and trace{has}.")
-    if options and chain.trace is None:
+    if options and "trace" not in chain:
         raise InputError(f"{listing(options)} can only describe a trace, and [chain] names none.")
-    if chain.contexts is not None and chain.trace is not None:
+    if "contexts" in chain and "trace" in chain:
         raise InputError("the trace names its own contexts; leave contexts out.")
-    if chain.prior is not None and chain.trace is not None:
+    if "prior" in chain and "trace" in chain:
         raise InputError("the prior of a trace is its visit frequency; leave prior out.")
 
 
 def _chains(
-    chain: _ChainKeys, path: PathLike, options: Mapping[str, Any], report: Report | None
+    chain: Keys, path: PathLike, options: Keys, report: Report | None
 ) -> dict[str | None, Chain]:
-    if chain.trace is not None:
-        names = [chain.trace] if isinstance(chain.trace, str) else chain.trace
+    if "trace" in chain:
+        names = [chain["trace"]] if isinstance(chain["trace"], str) else chain["trace"]
         return _fitted([_beside(path, name) for name in names], options, report)
-    if chain.matrix is not None:
+    rows, contexts = chain.get("transitions", []), chain.get("contexts")
+    if "matrix" in chain:
         from privgame.inputs.matrices import read_matrix
 
-        matrix, contexts, lines = read_matrix(_beside(path, chain.matrix), chain.contexts)
+        rows, contexts, lines = read_matrix(path := _beside(path, chain["matrix"]), contexts)
         for line in lines:
             (report or to_standard_error)(line)
-        with located(_beside(path, chain.matrix)):
-            return {None: Chain(matrix, contexts, chain.prior)}
     with located(path):
-        if isinstance(chain.transitions, dict):
-            return {None: _by_name(chain.transitions, chain)}
-        rows = chain.transitions or []
-        for number, row in enumerate(rows, start=1):
+        if isinstance(rows, dict):
+            rows, contexts = _by_name(rows, contexts)
+        for number, row in enumerate(rows if isinstance(rows, list) else (), start=1):
             if len(row) != len(rows):
                 raise InputError(
                     f"row {number} of transitions has {len(row)} entries, and there are "
                     f"{len(rows)} rows."
                 )
-        return {None: Chain(rows, chain.contexts, chain.prior)}
+        return {None: Chain(rows, contexts, chain.get("prior"))}
 
 
-def _fitted(
-    paths: list[Path], options: Mapping[str, Any], report: Report | None
-) -> dict[str | None, Chain]:
+def _fitted(paths: list[Path], options: Keys, report: Report | None) -> dict[str | None, Chain]:
     from privgame.inputs.traces import read_traces
 
     return {trace.user: Chain.fit(trace) for trace in read_traces(paths, **options, report=report)}
 
 
-def _by_name(transitions: Mapping[str, Mapping[str, float]], chain: _ChainKeys) -> Chain:
+def _by_name(transitions: Keys, named: list[Name] | None) -> tuple[Any, tuple[str, ...]]:
     """Transitions as {from: {to: probability}}, in which what is left out is 0."""
     from scipy import sparse
 
     rows = labels("transitions", transitions, len(transitions))
-    contexts = rows if chain.contexts is None else labels("contexts", chain.contexts, len(rows))
+    contexts = rows if named is None else labels("contexts", named, len(rows))
     index = {name: position for position, name in enumerate(contexts)}
     matrix = sparse.dok_array((len(rows), len(rows)))
     for start, row in zip(rows, transitions.values(), strict=True):
@@ -204,7 +230,7 @@ def _by_name(transitions: Mapping[str, Mapping[str, float]], chain: _ChainKeys) 
             raise InputError(f"transitions has no row for {name!r}.{nearest(name, contexts)}")
         for end, chance in zip(ends, row.values(), strict=True):
             matrix[index[start], index[end]] = chance
-    return Chain(matrix, contexts, chain.prior)
+    return matrix, contexts
 
 
 def _beside(scenario: PathLike, name: str) -> Path:

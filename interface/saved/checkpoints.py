@@ -8,10 +8,9 @@ is passed over and its work is done again.
 import hashlib
 import json
 import os
-import sys
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
-from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -19,12 +18,13 @@ from typing import Any
 import numpy as np
 
 from privgame.inputs.documents import check_format
-from privgame.inputs.python_files import neighbours, resolve
+from privgame.inputs.python_files import imported_files, neighbours, resolve
 from privgame.models.context.game import Game
 from privgame.models.errors import InputError
 from privgame.solvers.stage.registry import BUILT_IN, plug_ins
 
 FORMAT, VERSION = "privgame-checkpoint", 1
+_RELEASE = metadata.version("privgame")
 _HEADER = json.dumps({"format": FORMAT, "version": VERSION}).encode()
 
 
@@ -58,31 +58,29 @@ class Checkpoint:
         except OSError as error:
             raise InputError(f"Cannot write {self.path}: {error.strerror or error}.") from error
 
-    def remove(self) -> None:
-        self.path.unlink(missing_ok=True)
-
 
 def fingerprint(*parts: Any) -> str:
     """A hash of plain data, arrays and games, and of this release of privgame."""
-    text = json.dumps([_release(), *parts], default=_as_data)
+    text = json.dumps([_RELEASE, *parts], default=_as_data)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
-def solver_identity(solver: str) -> list[str]:
-    """A solver's name and, for a plug-in, the text of its file and of the neighbours it imports."""
+def solving_identity(options: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    """Keywords of `solve`, with a plug-in's text and that of the neighbours that it imports."""
+    solver, version = options["solver"], ""
     if solver == "auto" or solver in BUILT_IN:
-        return [solver]
+        return sorted({**options, "solver": [solver]}.items())
     if ":" in solver:
         resolve(solver)
-        file, version = Path(solver.rpartition(":")[0]).expanduser().resolve(), ""
+        file = Path(solver.rpartition(":")[0]).expanduser().resolve()
         files = {file, *neighbours(file.parent).values()}
     else:
-        offer = plug_ins()[solver]
-        offer.load()
+        (offer := plug_ins()[solver]).load()
         version = offer.dist.version if offer.dist else ""
-        files = set(_loaded_files(offer.module.partition(".")[0]))
+        files = set(imported_files({offer.module.partition(".")[0]}).values())
     texts = (each.read_bytes() for each in sorted(files) if each.is_file())
-    return [solver, version, *(hashlib.sha256(text).hexdigest() for text in texts)]
+    hashes = (hashlib.sha256(text).hexdigest() for text in texts)
+    return sorted({**options, "solver": [solver, version, *hashes]}.items())
 
 
 def _open_privately(path: str, flags: int) -> int:
@@ -91,20 +89,6 @@ def _open_privately(path: str, flags: int) -> int:
     with suppress(OSError):  # One that an earlier run left may be more open.
         os.chmod(path, 0o600)
     return descriptor
-
-
-def _loaded_files(package: str) -> list[Path]:
-    return [
-        Path(file)
-        for name, module in list(sys.modules.items())
-        if package == name.partition(".")[0]
-        and isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
-    ]
-
-
-@cache
-def _release() -> str:
-    return metadata.version("privgame")
 
 
 def _as_data(part: Any) -> Any:

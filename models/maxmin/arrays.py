@@ -83,7 +83,7 @@ class Arrays(Dynamics):
             base=Bilinear.of(shape, xy=Sparse.from_dense(rewards)),
             priced=tuple(Bilinear.of(shape, xy=each) for each in chances),
         )
-        return DeclaredStage(form, moves=moves, prices=(0.0,) * len(moves))
+        return DeclaredStage(form, moves=moves)
 
     def names(self, state: int) -> tuple[tuple[str, ...], tuple[str, ...]]:
         return self._players[0].names, self._players[1].names

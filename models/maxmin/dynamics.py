@@ -10,6 +10,7 @@ Bellman equation only through the prices of its stage, and through a constant:
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,9 +19,6 @@ from privgame.models.checks import Floats, Integers
 from privgame.models.markov import Matrix
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage
-
-# The index of a state that lies past the horizon, and so was never built.
-BEYOND = -1
 
 # One vector for each of some states. It is a matrix where they all have the same variables.
 Vectors = Sequence[Floats] | Floats
@@ -85,6 +83,8 @@ class Dynamics(ABC):
     sense = 1
     starts: Integers
     """State s has the prices from `starts[s]` up to `starts[s + 1]`."""
+    scale: float
+    """The typical size of one step's payoff. It moves in step with the units."""
     most_moves = 0
     """The most states that one step can lead to, which bounds the rounding of a sum over them."""
     least_price = -np.inf
@@ -94,11 +94,6 @@ class Dynamics(ABC):
 
     def __len__(self) -> int:
         return len(self.starts) - 1
-
-    @property
-    @abstractmethod
-    def scale(self) -> float:
-        """The typical size of one step's payoff. It moves in step with the units."""
 
     @abstractmethod
     def stage(self, state: int) -> BaseStage:
@@ -130,9 +125,9 @@ class Dynamics(ABC):
         """Every state's matrix game, if all stages are matrix games of one shape."""
         return None
 
-    def schedule(self, horizon: int) -> Iterator[Integers] | None:
-        """The states in play at each step, unless every state has a future at every step."""
-        return None
+    def schedule(self, horizon: int) -> Iterator[Integers]:
+        """The states in play at each step."""
+        return repeat(np.arange(len(self)), horizon)
 
     @property
     def condensed(self) -> "Dynamics":

@@ -11,7 +11,6 @@ With a horizon of T steps, V at step k has V at step k + 1 on its right, and V a
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
 from typing import Any, Self
 
 import numpy as np
@@ -114,8 +113,8 @@ class MarkovGame(Displayed):
     @cached_property
     def schedule(self) -> tuple[Integers, ...]:
         """The indices of the states in play at each step. Without a horizon there is one step."""
-        steps, schedule, decisions = self.horizon or 1, [], 0
-        for states in self.dynamics.schedule(steps) or repeat(np.arange(len(self.dynamics)), steps):
+        schedule, decisions = [], 0
+        for states in self.dynamics.schedule(self.horizon or 1):
             schedule.append(frozen(states))
             if (decisions := decisions + len(states)) > MAX_DECISIONS:
                 raise InputError(

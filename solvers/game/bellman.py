@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Floats, Integers, naming
-from privgame.models.errors import DeclinedError
+from privgame.models.checks import Floats, Integers
+from privgame.models.errors import DeclinedError, located
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.results import Mixture, mean_release
@@ -197,4 +197,4 @@ class StageByStage(Bellman):
                 self._mixtures[state] = result.draws
 
     def _naming(self, state: int) -> AbstractContextManager[None]:
-        return naming(lambda: f"In {self.game.where(state)}")
+        return located(lambda: f"In {self.game.where(state)}")

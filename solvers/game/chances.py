@@ -11,7 +11,7 @@ such a function is hard in general. So cheap arguments come first:
    Adams' reformulation-linearisation), after a local search for actions that break the rule.
 """
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, lru_cache
 from typing import NamedTuple
@@ -21,9 +21,9 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.errors import InputError
 from privgame.models.markov import CHANCE_TOLERANCE, rounding_divisors
-from privgame.models.maxmin.condensed import fingerprint
 from privgame.models.maxmin.declared import DeclaredStage, State
 from privgame.models.maxmin.form import Bilinear, StandardForm
+from privgame.models.maxmin.moves import fingerprint
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.sparse import Sparse
 from privgame.solvers.stage.registry import BUILT_IN
@@ -36,6 +36,7 @@ _SEARCH_STARTS, _SEARCH_ROUNDS = 8, 10
 _MOST_NAMED = 12
 # Bounds are brought this close to 0, so that many of them together stay within the tolerance.
 _CLEAR = -1e-13
+_responder = lru_cache(maxsize=2)(Responder)
 
 
 class Least(NamedTuple):
@@ -43,7 +44,7 @@ class Least(NamedTuple):
 
     bound: float
     value: float = np.inf
-    actions: tuple[Floats, Floats] | None = None
+    actions: tuple[Floats, ...] = ()
 
     @property
     def decided(self) -> bool:
@@ -57,14 +58,12 @@ class Minimiser:
         self._known: dict[Hashable, Least] = {}
 
     def __call__(self, function: Bilinear, form: StandardForm) -> Least:
-        least = Least(_on_boxes(function, form.user, form.adversary))
-        if least.decided:
+        pair = _Pair(function, form.user, form.adversary)
+        if (least := pair.by_boxes()).decided:
             return least
-        key = tuple(map(fingerprint, (function, form.user, form.adversary)))
-        if key not in self._known:
-            for found in _Pair(function, form.user, form.adversary).arguments():
-                lowest = min(least, found, key=lambda each: each.value)
-                least = lowest._replace(bound=max(least.bound, found.bound))
+        if (key := tuple(map(fingerprint, pair))) not in self._known:
+            for found in pair.arguments():
+                least = _lowest([least, found], max(least.bound, found.bound))
                 if least.decided:
                     break
             self._known[key] = least
@@ -78,23 +77,31 @@ def remainder(form: StandardForm, whole: float, weights: Floats | Sequence[float
     return replace(total, xy=total.xy.merged())
 
 
-def check_chances(stages: Mapping[State, DeclaredStage]) -> tuple[float, str | None]:
+def check_chances(stages: Iterable[tuple[State, DeclaredStage]]) -> tuple[float, str | None]:
     """A game's `excess` and `doubt`. Actions that break the rule are an error."""
     minimum, excess, doubt = Minimiser(), 0.0, None
-    for state, stage in stages.items():
+    for state, stage in stages:
         form, shortfall = stage.form, 0.0
         ending = remainder(form, 1.0, [1.0] * len(form.priced))
-        for move, function in [*enumerate(form.priced), (None, ending)]:
+        for move, function in [*zip(stage.moves, form.priced, strict=True), (None, ending)]:
             least = minimum(function, form)
-            if least.actions and least.value < -CHANCE_TOLERANCE:
-                raise InputError(_broken(state, stage, move, least.value, least.actions))
-            if least.bound >= -CHANCE_TOLERANCE:
+            if least.bound >= -CHANCE_TOLERANCE and least.value >= -CHANCE_TOLERANCE:
                 shortfall -= min(least.bound, 0.0)
-            elif doubt is None:
-                doubt = (
-                    f"In state {state!r:.100} it could not be decided whether, for all feasible "
-                    f"actions, {_rule(stage, move)}. None were found that break this."
+                continue
+            what = f"the chance of moving to {move!r:.100} is"
+            rule, fault = f"{what} at least 0", f"{what} {least.value:.6g}"
+            if move is None:
+                what = "the chances of the moves sum to"
+                rule, fault = f"{what} at most 1", f"{what} {1 - least.value:.12g}"
+            if least.value < -CHANCE_TOLERANCE:
+                raise InputError(
+                    f"In state {state!r:.100}, {fault}{_when(form, *least.actions)}. For all "
+                    "feasible actions, each chance must be at least 0 and their sum at most 1."
                 )
+            doubt = doubt or (
+                f"In state {state!r:.100} it could not be decided whether, for all feasible "
+                f"actions, {rule}. None were found that break this."
+            )
         excess = max(excess, 2 * shortfall)
     return excess, doubt
 
@@ -112,9 +119,10 @@ def without_rounding(
         return minimum(remainder(form, -1.0, [-1.0] * len(form.priced)), form)
 
     for form in (stage.form for stage in stages.values()):
-        least = surplus(form)
-        actions = least.actions if least.value < -CHANCE_TOLERANCE else None
-        actions = actions or (any_point(form.user), any_point(form.adversary))
+        if (least := surplus(form)).value < -CHANCE_TOLERANCE:
+            actions = least.actions
+        else:
+            actions = any_point(form.user), any_point(form.adversary)
         laws.append([law for chance in form.priced if (law := chance(*actions))])
     ends = np.cumsum([0, *map(len, laws)])
     matrix = csr_array((np.concatenate(laws), np.zeros(ends[-1], np.intp), ends), (len(laws), 1))
@@ -136,93 +144,99 @@ def without_rounding(
     return scaled
 
 
-class _Pair:
-    """A function on two sets. `swapped` says that the first is the adversary's."""
+class _Pair(NamedTuple):
+    """A function f on two sets. `swapped` says that the first is the adversary's."""
 
-    def __init__(
-        self, function: Bilinear, first: Polytope, second: Polytope, swapped: bool = False
-    ) -> None:
-        self._function, self._first, self._second, self._swapped = function, first, second, swapped
+    f: Bilinear
+    first: Polytope
+    second: Polytope
+    swapped: bool = False
 
     def arguments(self) -> Iterator[Least]:
-        f = self._function
-        other = _Pair(Bilinear(f.constant, f.y, f.x, f.xy.T), self._second, self._first, True)
-        yield self._by_intervals(exact=False)
-        yield other._by_intervals(exact=False)
-        for side in sorted((self, other), key=lambda each: len(each._second)):
-            if (exact := side._by_vertices()) is not None:
-                yield exact
+        f = self.f
+        other = _Pair(Bilinear(f.constant, f.y, f.x, f.xy.T), self.second, self.first, True)
+        yield from (side.by_intervals(exact=False) for side in (self, other))
+        for side in sorted((self, other), key=lambda each: len(each.second)):
+            # The adversary has no integers. A user's vertex that has fractions proves nothing.
+            vertices = side.second.vertices(_MOST_VERTICES)
+            if vertices is not None and not any(map(side.second.violation, vertices)):
+                replies = list(map(side.reply_to, vertices))
+                yield _lowest(replies, min(each.bound for each in replies))
                 return
-        yield self._by_intervals(exact=True)
-        yield other._by_intervals(exact=True)
-        yield self._by_search()
-        yield self._by_products()
+        yield from (side.by_intervals(exact=True) for side in (self, other))
+        yield _lowest([Least(-np.inf), *self.searched()], -np.inf)
+        yield self.by_products()
 
-    def _by_intervals(self, exact: bool) -> Least:
+    def by_intervals(self, exact: bool) -> Least:
         """From its lower bounds the second's point is positive, so the least slopes win."""
-        constant, linear, slopes = _from_corner(self._function, self._first, self._second)
-        if exact and len(self._first) * len(self._second) <= _MOST_DENSE_ENTRIES:
-            columns = self._function.xy.dense().T
-            slopes = self._function.y + [_minimum(self._first, each)[0] for each in columns]
-        bound, point = _minimum(self._second, slopes)
-        bound += constant + _minimum(self._first, linear)[0] - float(slopes @ self._second.lower)
-        return self._reply_to(point)._replace(bound=bound)
+        f, first, second, _ = self
+        constant, linear, slopes = self.from_corner()
+        if exact and len(first) * len(second) <= _MOST_DENSE_ENTRIES:
+            slopes = f.y + [_minimum(first, column)[0] for column in f.xy.dense().T]
+        bound, point = _minimum(second, slopes)
+        bound += constant + _minimum(first, linear)[0] - float(slopes @ second.lower)
+        return self.reply_to(point)._replace(bound=bound)
 
-    def _by_vertices(self) -> Least | None:
-        """The adversary has no integers. A user's vertex that has fractions proves nothing."""
-        vertices = self._second.vertices(_MOST_VERTICES)
-        if vertices is None or any(map(self._second.violation, vertices)):
-            return None
-        replies = [self._reply_to(vertex) for vertex in vertices]
-        lowest = min(replies, key=lambda each: each.value)
-        return lowest._replace(bound=min(each.bound for each in replies))
+    def by_boxes(self) -> Least:
+        _, first, second, _ = self
+        constant, linear, slopes = self.from_corner()
+        own = np.minimum(linear * first.lower, linear * first.upper).sum()
+        return Least(
+            float(constant + own + np.minimum(slopes, 0.0) @ (second.upper - second.lower))
+        )
 
-    def _by_search(self) -> Least:
-        random, lowest = np.random.default_rng(0), Least(-np.inf)
+    def from_corner(self) -> tuple[float, Floats, Floats]:
+        """The function at the second's lower bounds, and the least slope in its variables."""
+        f, first, second, _ = self
+        ends = np.where(f.xy.values > 0, first.lower[f.xy.rows], first.upper[f.xy.rows])
+        return *f.against(second.lower), f.y + f.xy.T.row_sums(f.xy.values * ends)
+
+    def searched(self) -> Iterator[Least]:
+        """Each player replies to the other in turn, from random starts."""
+        random = np.random.default_rng(0)
         for _ in range(_SEARCH_STARTS):
-            costs, last = random.normal(size=len(self._second)), np.inf
+            costs, last = random.normal(size=len(self.second)), np.inf
             for _ in range(_SEARCH_ROUNDS):
-                found = self._reply_to(_minimum(self._second, costs)[1])
-                if found.value >= last or found.actions is None:
+                yield (found := self.reply_to(_minimum(self.second, costs)[1]))
+                if found.value >= last:
                     break
-                costs, last = self._function.y_coefficients(found.actions[0]), found.value
-                lowest = min(lowest, found, key=lambda each: each.value)
-        return lowest._replace(bound=-np.inf)
+                costs, last = self.f.y_coefficients(found.actions[0]), found.value
 
-    def _by_products(self) -> Least:
+    def by_products(self) -> Least:
         """The variables are the entries of (1, x)ᵀ(1, y), with x and y scaled to [0, 1]."""
-        first, second, f = self._first, self._second, self._function
+        from scipy.sparse import coo_array, kron
+
+        f, first, second, _ = self
         sizes = [4 * len(each) + 2 * len(each.matrix) + 1 for each in (first, second)]
         if sizes[0] * sizes[1] > _MOST_PRODUCT_ENTRIES:
             return Least(-np.inf)
         (left, to_x), (right, to_y) = _inequalities(first), _inequalities(second)
         costs = to_x.T @ np.block([[f.constant, f.y], [f.x[:, None], f.xy.dense()]]) @ to_y
-        rows, columns = left.shape[0] * right.shape[0], costs.size
-        products = Sparse(
-            (rows, columns),
-            np.add.outer(left.rows * right.shape[0], right.rows).ravel(),
-            np.add.outer(left.columns * right.shape[1], right.columns).ravel(),
-            np.multiply.outer(left.values, right.values).ravel(),
-        )
+        products = kron(coo_array(left), coo_array(right), "coo")
+        rows, columns = products.shape
         lifted = Polytope(
             names=("",) * columns,
             lower=np.eye(1, columns)[0],
             upper=np.ones(columns),
             integer=np.zeros(columns, bool),
             row_names=("",) * rows,
-            matrix=products,
+            matrix=Sparse.of((rows, columns), products.row, products.col, products.data),
             row_lower=np.zeros(rows),
             row_upper=np.full(rows, np.inf),
         )
         _, point = Responder(lifted).run(costs.ravel())
         return Least(-np.inf if point is None else float(costs.ravel() @ point))
 
-    def _reply_to(self, second: Floats) -> Least:
+    def reply_to(self, second: Floats) -> Least:
         """The least over the first set, at one point of the second."""
-        constant, linear = self._function.against(second)
-        bound, first = _minimum(self._first, linear)
-        actions = (second, first) if self._swapped else (first, second)
+        constant, linear = self.f.against(second)
+        bound, first = _minimum(self.first, linear)
+        actions = (second, first) if self.swapped else (first, second)
         return Least(constant + bound, constant + float(linear @ first), actions)
+
+
+def _lowest(found: list[Least], bound: float) -> Least:
+    return min(found, key=lambda each: each.value)._replace(bound=bound)
 
 
 def _minimum(polytope: Polytope, costs: Floats) -> tuple[float, Floats]:
@@ -237,25 +251,7 @@ def _minimum(polytope: Polytope, costs: Floats) -> tuple[float, Floats]:
     return -np.inf if result.bound is None else -result.bound, result.draws[0].release
 
 
-@lru_cache(maxsize=2)
-def _responder(polytope: Polytope) -> Responder:
-    return Responder(polytope)
-
-
-def _from_corner(f: Bilinear, first: Polytope, second: Polytope) -> tuple[float, Floats, Floats]:
-    """The function at the second's lower bounds, and the least slope in its variables."""
-    products = f.xy.values
-    ends = np.where(products > 0, first.lower[f.xy.rows], first.upper[f.xy.rows])
-    return *f.against(second.lower), f.y + f.xy.T.row_sums(products * ends)
-
-
-def _on_boxes(function: Bilinear, first: Polytope, second: Polytope) -> float:
-    constant, linear, slopes = _from_corner(function, first, second)
-    own = np.minimum(linear * first.lower, linear * first.upper).sum()
-    return float(constant + own + np.minimum(slopes, 0.0) @ (second.upper - second.lower))
-
-
-def _inequalities(polytope: Polytope) -> tuple[Sparse, Floats]:
+def _inequalities(polytope: Polytope) -> tuple[Floats, Floats]:
     """With v scaled to z in [0, 1]: the G for which G·(1, z) ≥ 0, and the map to (1, v)."""
     count, matrix = len(polytope), polytope.matrix.dense()
     unscale = np.diag([1.0, *(polytope.upper - polytope.lower)])
@@ -265,33 +261,12 @@ def _inequalities(polytope: Polytope) -> tuple[Sparse, Floats]:
     )
     box = np.block([[np.zeros((count, 1)), np.eye(count)], [np.ones((count, 1)), -np.eye(count)]])
     rows = sides[np.isfinite(sides[:, 0])] @ unscale
-    return Sparse.from_dense(np.vstack([np.eye(1, count + 1), box, rows])), unscale
+    return np.vstack([np.eye(1, count + 1), box, rows]), unscale
 
 
-def _rule(stage: DeclaredStage, move: int | None) -> str:
-    if move is None:
-        return "the chances of the moves sum to at most 1"
-    return f"the chance of moving to {stage.moves[move]!r:.100} is at least 0"
-
-
-def _broken(
-    state: State,
-    stage: DeclaredStage,
-    move: int | None,
-    value: float,
-    actions: tuple[Floats, Floats],
-) -> str:
-    named = stage.form.user.named(actions[0]) | stage.form.adversary.named(actions[1])
-    if len(named) > _MOST_NAMED:
-        named = {name: level for name, level in named.items() if level}
-    shown = [f"{name} = {level:.6g}" for name, level in named.items()]
-    rest = len(stage.form.user) + len(stage.form.adversary) > len(shown)
-    when = ", ".join([*shown, *["every other variable is 0"] * rest])
-    if move is None:
-        fault = f"the chances of the moves sum to {1 - value:.12g}"
-    else:
-        fault = f"the chance of moving to {stage.moves[move]!r:.100} is {value:.6g}"
-    return (
-        f"In state {state!r:.100}, {fault}{f' when {when}' * bool(when)}. For all feasible "
-        "actions, each chance must be at least 0 and their sum at most 1."
-    )
+def _when(form: StandardForm, point: Floats, attack: Floats) -> str:
+    named = form.user.named(point) | form.adversary.named(attack)
+    few = len(named) <= _MOST_NAMED
+    shown = [f"{name} = {level:.6g}" for name, level in named.items() if level or few]
+    shown += ["every other variable is 0"] * (len(point) + len(attack) > len(shown))
+    return f" when {', '.join(shown)}" if shown else ""

@@ -14,29 +14,31 @@ A run takes very many small steps. So each learner is one tight loop, which hand
 
 import enum
 import math
+import re
 from bisect import bisect
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
-from itertools import accumulate, chain, count
+from functools import partial
+from itertools import accumulate, chain, count, repeat
 from typing import NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen
+from privgame.models.checks import Floats, frozen, number, positive
 from privgame.models.context.game import Game
-from privgame.models.context.stage import Stage
-from privgame.models.maxmin.results import Draw
-from privgame.models.progress import Progress
+from privgame.models.context.policy import Policy
+from privgame.models.errors import InputError
+from privgame.models.maxmin.policy import Solution
+from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.game.price_grid import Digest, PriceGrid
-from privgame.solvers.game.schedules import PAPERS, Schedule
+from privgame.solvers.game.price_grid import Means, PriceGrid
 from privgame.solvers.stage.solver import DEFAULT_GAP, Solver
 
 DEFAULT_STEPS = 100_000
 _RECORDS_PER_DECADE = 20
-_DECADES = tuple(10.0**-digits for digits in range(1, 10))
 _MOST_STEPS_UNTIMED = 1024
+_DECAYING = re.compile(r"1/([tn])(?:(?:\^|\*\*)(.+))?")
 
+Schedule = str | float | Callable[[int], float]
 # After each step at which a learner pauses: the step, and the size of its largest update.
 _Pauses = Iterator[tuple[int, float]]
 
@@ -49,95 +51,29 @@ class Learner(enum.StrEnum):
 
 
 class Record(NamedTuple):
-    """The values after a step: Ṽ(r) for Algorithm 1, and V(c, r) for the traditional learner.
-
-    `last_update` is the largest of the values' latest updates, or None while one has had none.
-    """
+    """The values after a step: Ṽ(r) for Algorithm 1, and V(c, r) for the traditional learner."""
 
     step: int
     values: Floats
     last_update: float | None
 
 
-@dataclass(frozen=True, eq=False)
 class Run:
-    """`history` holds the first ten steps, twenty in each later decade, and the last.
+    """A learner's values, the latest update of each, and its `history`.
 
-    `reached` gives the first step at which `last_update` was below the tolerance, and below each
-    power of ten that it passed. `last_step` is the size of the very last update.
+    `reached` gives the first step at which all of those updates were below the tolerance, and below
+    each larger power of ten. They cannot all be below the present `level` until the `watched` one,
+    the largest, is. So a learner need only pause when that one is, or at the step `pause`.
     """
 
-    history: tuple[Record, ...] = field(repr=False)
-    reached: dict[float, int]
-    last_step: float
-    unvisited: int
-
-
-def run(
-    game: Game,
-    solver: Solver,
-    learner: Learner = Learner.ALGORITHM_1,
-    *,
-    steps: int = DEFAULT_STEPS,
-    tolerance: float = 0.0,
-    schedule: Schedule = PAPERS,
-    seed: int | Sequence[int] = 0,
-    gap: float = DEFAULT_GAP,
-    deadline: Deadline | None = None,
-    progress: Progress | None = None,
-) -> Run:
-    """Learn for `steps`, or until the last update of each value is below `tolerance`."""
-    deadline, draws = deadline or Deadline(), _uniforms(seed)
-    shape = game.shape if learner is Learner.TRADITIONAL else game.shape[1:]
-    table = _Table(math.prod(shape), tolerance, deadline)
-    if learner is Learner.TRADITIONAL:
-        grids = {
-            stage.key: PriceGrid(
-                [(stage, np.arange(1))], np.zeros(1), _pairs, solver, gap, deadline
-            )
-            for stage, _ in game.stage_groups
-        }
-        by_context = [grids[stage.key] for stage in game.stages]
-        pauses = _along_a_path(game, table, by_context, schedule, draws)
-    else:
-        groups, digest = game.stage_groups, _averaging(game)
-        means = PriceGrid(groups, game.leak_prices, digest, solver, gap, deadline)
-        both = learner is Learner.UPDATE_BOTH and game.online
-        pauses = (_updating_both if both else _over_contexts)(game, table, means, schedule, draws)
-
-    history, marks = [], _marks()
-    mark = next(marks)
-    while True:
-        step, last_step = next(pauses)
-        finished = table.converged(step) or step >= steps or deadline.passed
-        if finished or step == mark:
-            history.append(Record(step, frozen(np.reshape(table.values, shape)), table.largest))
-            mark = next(marks)
-            if progress:
-                progress(step, steps)
-        if finished:
-            return Run(tuple(history), table.reached, last_step, table.latest.count(math.inf))
-        table.pause = min(mark, steps, step + _MOST_STEPS_UNTIMED)
-
-
-class _Table:
-    """The values, the latest update of each, and when all of those first fell below each level.
-
-    They cannot all be below the present `level` until the `watched` one, the largest, is. So a
-    learner need only pause when that one falls below it, or at the step `pause`.
-    """
-
-    def __init__(self, size: int, tolerance: float, deadline: Deadline) -> None:
+    def __init__(self, size: int, tolerance: float, schedule: Schedule, deadline: Deadline) -> None:
         self.values, self.latest = [1.0] * size, [math.inf] * size
+        self.sizes, self._deadline = step_sizes(schedule, size), deadline
+        self.history: list[Record] = []
         self.reached: dict[float, int] = {}
-        self._levels = [tolerance, *(each for each in _DECADES[::-1] if each > tolerance)]
-        self.pause, self.watched, self.level = 1, 0, self._levels[-1]
-        self.deadline = deadline
-
-    @property
-    def largest(self) -> float | None:
-        largest = max(map(abs, self.latest))
-        return None if largest == math.inf else largest
+        decades = (10.0**power for power in range(-9, 0))
+        self._levels = [tolerance, *(each for each in decades if each > tolerance)]
+        self.pause, self.watched, self.level, self.last_step = 1, 0, self._levels[-1], math.inf
 
     def converged(self, step: int) -> bool:
         """Whether the tolerance has been reached."""
@@ -150,23 +86,92 @@ class _Table:
         self.watched, self.level = sizes.index(largest), self._levels[-1]
         return False
 
-    def step_sizes(self, schedule: Schedule) -> list[Iterator[float]]:
-        """Each value's step sizes, for a learner that updates one value at each step."""
-        shared = schedule.sizes()
-        return [schedule.sizes() if schedule.counts_visits else shared for _ in self.values]
+    def priced(self, grid: PriceGrid, shift: float) -> tuple[float, float, Means]:
+        """Solving stages is what can take long, so the time is checked after it."""
+        answer = grid.around(shift)
+        if self._deadline.passed:
+            self.pause = 0
+        return answer
 
 
-def _over_contexts(
+def run(
     game: Game,
-    table: _Table,
-    grid: PriceGrid[list[list[float]]],
-    schedule: Schedule,
-    draws: Iterator[float],
-) -> _Pauses:
-    values, latest, sizes = table.values, table.latest, table.step_sizes(schedule)
-    discount, last = game.discount, len(values) - 1
-    low, high, means = math.inf, -math.inf, _uniform_means(game)
-    state = 0
+    solver: Solver,
+    learner: Learner = Learner.ALGORITHM_1,
+    *,
+    steps: int = DEFAULT_STEPS,
+    tolerance: float = 0.0,
+    schedule: Schedule = "1/t",
+    seed: int | Sequence[int] = 0,
+    gap: float = DEFAULT_GAP,
+    deadline: Deadline | None = None,
+    progress: Progress = silent,
+) -> Run:
+    """Learn for `steps`, or until the last update of each value is below `tolerance`."""
+    deadline, random = deadline or Deadline(), np.random.default_rng(seed)
+    draws = chain.from_iterable(random.random(1024).tolist() for _ in count())
+    shape = game.shape if learner is Learner.TRADITIONAL else game.shape[1:]
+    played = Run(math.prod(shape), tolerance, schedule, deadline)
+    grid_of = partial(PriceGrid, solver, gap, deadline)
+    if learner is Learner.TRADITIONAL:
+        pauses = _along_a_path(game, played, grid_of, draws)
+    else:
+        grid = grid_of(game.stage_groups, game.chain.prior, game.leak_prices, game.breach_charges)
+        both = learner is Learner.UPDATE_BOTH and game.online
+        pauses = (_updating_both if both else _over_contexts)(game.discount, played, grid, draws)
+
+    # The steps to record, which include every power of ten.
+    later = (round(10 ** (each / _RECORDS_PER_DECADE)) for each in count(_RECORDS_PER_DECADE + 1))
+    marks, mark = chain(range(2, 11), later), 1
+    while True:
+        step, played.last_step = next(pauses)
+        finished = played.converged(step) or step >= steps or deadline.passed
+        if finished or step == mark:
+            values, largest = frozen(np.reshape(played.values, shape)), max(map(abs, played.latest))
+            played.history.append(Record(step, values, None if largest == math.inf else largest))
+            mark = next(marks)
+            progress(step, steps)
+        if finished:
+            return played
+        played.pause = min(mark, steps, step + _MOST_STEPS_UNTIMED)
+
+
+def solved_like(learned: Floats, optimum: Solution[Policy]) -> Floats:
+    """The solved V(c, r), or for a learner of two values their means over contexts."""
+    prior = optimum.policy.game.chain.prior
+    return optimum.values if learned.ndim == 2 else frozen(prior @ optimum.values)
+
+
+def step_sizes(schedule: Schedule, values: int) -> list[Iterator[float]]:
+    """The sizes of each value's updates. All share one count, unless each counts its own visits."""
+    if callable(schedule):
+        return [map(partial(_asked, schedule), count(1))] * values
+    if decaying := _DECAYING.fullmatch(str(schedule).replace(" ", "")):
+        # count ** -exponent, without the cost of a Python call at every step.
+        size = (-positive("The schedule's exponent", decaying[2] or 1)).__rpow__
+        own = [map(size, count(1)) for _ in range(values)]
+        return [*own] if decaying[1] == "n" else [own[0]] * values
+    try:
+        return [repeat(positive("schedule", number("schedule", schedule, 0, 1)))] * values
+    except InputError:
+        raise InputError(
+            "The schedule must be 1/t, 1/t^POWER, 1/n, 1/n^POWER or a constant in (0, 1], "
+            f"not {schedule!r:.60}."
+        ) from None
+
+
+def _asked(schedule: Callable[[int], float], step: int) -> float:
+    try:
+        size = schedule(step)
+    except Exception as error:
+        raise InputError(f"At step {step}, the schedule raised {error!r}.") from error
+    return number(f"The schedule's size at step {step}", size, 0, 1)
+
+
+def _over_contexts(discount: float, run: Run, grid: PriceGrid, draws: Iterator[float]) -> _Pauses:
+    values, latest, sizes = run.values, run.latest, run.sizes
+    low, high, means = math.inf, -math.inf, grid.uniform()
+    state, last = 0, len(values) - 1
     for step, chance in enumerate(draws, 1):
         # The leak's mean is the chance that the attack succeeds in a context drawn from the prior.
         reward, leak = means[state]
@@ -174,48 +179,40 @@ def _over_contexts(
         change = next(sizes[state]) * (reward + discount * values[following] - values[state])
         values[state] += change
         latest[state] = change
-        if step >= table.pause or (state == table.watched and abs(change) < table.level):
+        if step >= run.pause or (state == run.watched and abs(change) < run.level):
             yield step, abs(change)
         state, shift = following, discount * (values[0] - values[last])
         if not low <= shift <= high:
-            low, high, means = _priced(grid, shift, table)
+            low, high, means = run.priced(grid, shift)
 
 
-def _updating_both(
-    game: Game,
-    table: _Table,
-    grid: PriceGrid[list[list[float]]],
-    schedule: Schedule,
-    draws: Iterator[float],
-) -> _Pauses:
-    discount, (safe, breached) = game.discount, table.values
-    low, high = math.inf, -math.inf
-    (safe_reward, safe_leak), (reward, leak) = _uniform_means(game)
-    for step, chance, size in zip(count(1), draws, schedule.sizes()):
+def _updating_both(discount: float, run: Run, grid: PriceGrid, draws: Iterator[float]) -> _Pauses:
+    (safe, breached), low, high = run.values, math.inf, -math.inf
+    (safe_reward, safe_leak), (reward, leak) = grid.uniform()
+    for step, chance, size in zip(count(1), draws, run.sizes[0]):
         first = size * (safe_reward + discount * (breached if chance < safe_leak else safe) - safe)
         second = size * (reward + discount * (breached if chance < leak else safe) - breached)
         safe += first
         breached += second
-        if step >= table.pause or (abs(first) < table.level and abs(second) < table.level):
-            table.values, table.latest = [safe, breached], [first, second]
+        if step >= run.pause or (abs(first) < run.level and abs(second) < run.level):
+            run.values, run.latest = [safe, breached], [first, second]
             yield step, max(abs(first), abs(second))
         shift = discount * (safe - breached)
         if not low <= shift <= high:
-            low, high, means = _priced(grid, shift, table)
-            (safe_reward, safe_leak), (reward, leak) = means
+            low, high, ((safe_reward, safe_leak), (reward, leak)) = run.priced(grid, shift)
 
 
 def _along_a_path(
-    game: Game,
-    table: _Table,
-    grids: list[PriceGrid[list[float]]],
-    schedule: Schedule,
-    draws: Iterator[float],
+    game: Game, run: Run, grid_of: Callable[..., PriceGrid], draws: Iterator[float]
 ) -> _Pauses:
-    values, latest, sizes = table.values, table.latest, table.step_sizes(schedule)
+    values, latest, sizes = run.values, run.latest, run.sizes
     (contexts, columns), discount = game.shape, game.discount
     last = columns - 1
     prices, charges = game.leak_prices.ravel().tolist(), game.breach_charges.ravel().tolist()
+    grids: dict[int, PriceGrid] = {}
+    for stage, own in game.stage_groups:
+        grid = grid_of([(stage, np.arange(1))], np.ones(1), np.zeros((1, 1)))
+        grids |= dict.fromkeys(own.tolist(), grid)
     # For each context, the moves out of it: (where to, chance), and their running totals.
     moves: list[list[tuple[int, float]]] = [[] for _ in range(contexts)]
     for origin, target, chance in game.chain.transitions():
@@ -223,82 +220,31 @@ def _along_a_path(
     cuts = [_cuts([chance for _, chance in row]) for row in moves]
     drops = [0.0] * contexts  # V(c, 0) − V(c, 1)
     # For each state, the range of prices in which its last stage answer still serves.
-    answers = [(math.inf, -math.inf, [0.0, 0.0])] * len(values)
+    answers = [(math.inf, -math.inf, Means())] * len(values)
 
     context = bisect(_cuts(game.chain.prior.tolist()), next(draws))
-    state, (gross, leak) = context * columns, _uniform_play(game.stages[context])
+    state, means = context * columns, grids[context].uniform()
     for step, move, attack in zip(count(1), draws, draws):
+        gross, leak = means[0]
         following = moves[context][bisect(cuts[context], move)][0]
         next_state = following * columns + last if attack < leak else following * columns
         reward = gross - prices[state] * leak - charges[state]
         change = next(sizes[state]) * (reward + discount * values[next_state] - values[state])
         values[state] += change
         latest[state] = change
-        if step >= table.pause or (state == table.watched and abs(change) < table.level):
+        if step >= run.pause or (state == run.watched and abs(change) < run.level):
             yield step, abs(change)
         drops[context] = values[context * columns] - values[context * columns + last]
         context, state, drop = following, next_state, 0.0
         for target, chance in moves[context]:
             drop += chance * drops[target]
         price = prices[state] + discount * drop
-        low, high, outcome = answers[state]
+        low, high, means = answers[state]
         if not low <= price <= high:
-            _, _, outcome = answers[state] = _priced(grids[context], price, table)
-        gross, leak = outcome
-
-
-def _priced(grid: PriceGrid[Digest], shift: float, table: _Table) -> tuple[float, float, Digest]:
-    """Solving stages is what can take long, so the time is checked after it."""
-    answer = grid.around(shift)
-    if table.deadline.passed:
-        table.pause = 0
-    return answer
-
-
-def _uniform_means(game: Game) -> list[list[float]]:
-    gross, leaks = np.empty((2, 1, *game.shape))
-    for stage, contexts in game.stage_groups:
-        gross[:, contexts], leaks[:, contexts] = _uniform_play(stage)
-    return _averaging(game)(gross, leaks)[0]
-
-
-def _averaging(game: Game) -> Callable[[Floats, Floats], list[list[list[float]]]]:
-    """For each r, the reward and the leak averaged over contexts."""
-
-    def digest(gross: Floats, leaks: Floats) -> list[list[list[float]]]:
-        rewards = gross - game.leak_prices * leaks - game.breach_charges
-        means = np.stack([game.chain.prior @ rewards, game.chain.prior @ leaks], axis=-1)
-        return list(means.tolist())
-
-    return digest
-
-
-def _pairs(gross: Floats, leaks: Floats) -> list[list[float]]:
-    return list(np.column_stack([gross, leaks]).tolist())
-
-
-def _uniform_play(stage: Stage) -> tuple[float, float]:
-    """The outcome when 1/K of each sensor meets an attack that is spread evenly."""
-    count = len(stage.weights)
-    share = 1.0 if stage.unlimited else stage.power / float(stage.costs.sum())
-    return stage.outcome((Draw(1.0, np.full(count, 1 / count)),), np.full(count, share))
+            _, _, means = answers[state] = run.priced(grids[context], price)
 
 
 def _cuts(chances: list[float]) -> list[float]:
     """The points that cut [0, 1] into pieces with these lengths."""
     *totals, whole = accumulate(chances)
     return [each / whole for each in totals]
-
-
-def _uniforms(seed: int | Sequence[int]) -> Iterator[float]:
-    random = np.random.default_rng(seed)
-    return chain.from_iterable(random.random(1024).tolist() for _ in count())
-
-
-def _marks() -> Iterator[int]:
-    """The steps to record, which include every power of ten."""
-    yield from range(1, 11)
-    exponent = _RECORDS_PER_DECADE
-    while True:
-        exponent += 1
-        yield round(10 ** (exponent / _RECORDS_PER_DECADE))

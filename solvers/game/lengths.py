@@ -25,15 +25,24 @@ from privgame.solvers.game.chances import Minimiser, remainder
 # Each step counts this much more than 1, so that the inequalities hold with room to spare.
 _MARGIN = 0.01
 _LONGEST, _MOST_ROUNDS = 1e10, 10_000
-_ADVICE = "Give a discount below 1 or a horizon, or let the chances there sum to less than 1."
-
-# Given lengths: a bound on each state's Σ_t chance·L(t), and the moves of actions that come near.
-Prolonging = Callable[[Floats], tuple[Floats, Matrix]]
 
 
-def longest_lengths(states: Sequence[Any], prolong: Prolonging) -> Floats:
-    """The lengths L, or an error that says why there are none."""
+def longest_lengths(
+    states: Sequence[Any], prolong: Callable[[Floats], tuple[Floats, Matrix]]
+) -> Floats:
+    """The lengths L, or an error that says why there are none.
+
+    `prolong(L)` bounds each state's Σ_t chance·L(t), and gives the moves of actions that come near.
+    """
     from scipy.sparse import csr_array, diags_array
+
+    def refuse(indices: Integers, why: str) -> None:
+        if len(indices):
+            raise InputError(
+                f"With a discount of 1 and no horizon, the game must end whatever is played, but "
+                f"{why} the states {listing(states[each] for each in indices)}. Give a discount "
+                "below 1 or a horizon, or let the chances there sum to less than 1."
+            )
 
     count = len(states)
     moves, lengths = csr_array((count, count)), np.ones(count)
@@ -43,46 +52,31 @@ def longest_lengths(states: Sequence[Any], prolong: Prolonging) -> Floats:
         if not longer.any():
             break
         moves = diags_array(1.0 * longer) @ rivals + diags_array(1.0 * ~longer) @ moves
-        if len(endless := _endless(moves)):
-            raise InputError(
-                "With a discount of 1 and no horizon, the game must end whatever is played, but "
-                f"play can stay for ever among the states {_listed(states, endless)}. {_ADVICE}"
-            )
+        refuse(_endless(moves), "play can stay for ever among")
         lengths = discounted_sum(moves, 1.0, np.full(count, 1 + _MARGIN))
     spare = lengths - most
-    if len(unsure := np.flatnonzero(~((spare > _MARGIN) & (lengths > 0) & (lengths < _LONGEST)))):
-        raise InputError(
-            "With a discount of 1 and no horizon, the game must end whatever is played. It could "
-            f"not be shown to from the states {_listed(states, unsure)}. {_ADVICE}"
-        )
+    shown = (spare > _MARGIN) & (lengths > 0) & (lengths < _LONGEST)
+    refuse(np.flatnonzero(~shown), "it could not be shown to from")
     return frozen(lengths * (1 + _MARGIN) / spare.min())
 
 
-def prolonging_arrays(arrays: Arrays) -> Prolonging:
-    def prolong(lengths: Floats) -> tuple[Floats, Matrix]:
-        sums = (arrays.transitions @ lengths).reshape(len(arrays), -1)
-        rows = np.arange(len(arrays)) * sums.shape[1] + sums.argmax(axis=1)
-        return sums.max(axis=1), arrays.transitions[rows]
-
-    return prolong
+def prolong_arrays(arrays: Arrays, lengths: Floats) -> tuple[Floats, Matrix]:
+    sums = (arrays.transitions @ lengths).reshape(len(arrays), -1)
+    rows = np.arange(len(arrays)) * sums.shape[1] + sums.argmax(axis=1)
+    return sums.max(axis=1), arrays.transitions[rows]
 
 
-def prolonging_stages(dynamics: Stages) -> Prolonging:
+def prolong_stages(dynamics: Stages, lengths: Floats) -> tuple[Floats, Matrix]:
     from scipy.sparse import csr_array
 
-    def prolong(lengths: Floats) -> tuple[Floats, Matrix]:
-        most, laws, least = np.zeros(len(dynamics)), [], Minimiser()
-        for state, (stage, targets) in enumerate(
-            zip(dynamics.stages, dynamics.successors, strict=True)
-        ):
-            form, room = stage.form, lengths[state] - 1 + _MARGIN / 2
-            found = least(remainder(form, room, lengths[targets]), form)
-            most[state] = room - found.bound
-            laws += [chance(*found.actions) if found.actions else 0.0 for chance in form.priced]
-        parts = (np.array(laws), np.concatenate(dynamics.successors), dynamics.starts)
-        return most, csr_array(parts, shape=(len(dynamics),) * 2)
-
-    return prolong
+    most, laws, least = np.zeros(len(dynamics)), [], Minimiser()
+    for state, targets in enumerate(dynamics.successors):
+        form, room = dynamics.stages[state].form, lengths[state] - 1 + _MARGIN / 2
+        found = least(remainder(form, room, lengths[targets]), form)
+        most[state] = room - found.bound
+        laws += [chance(*found.actions) if found.actions else 0.0 for chance in form.priced]
+    parts = (np.array(laws), np.concatenate(dynamics.successors), dynamics.starts)
+    return most, csr_array(parts, shape=(len(dynamics),) * 2)
 
 
 def _endless(moves: Matrix) -> Integers:
@@ -96,7 +90,3 @@ def _endless(moves: Matrix) -> Integers:
     backwards.coords = tuple(each.astype(np.int32) for each in backwards.coords)
     distances = dijkstra(backwards.tocsr(), indices=ending, unweighted=True, min_only=True)
     return np.flatnonzero(np.isinf(distances))
-
-
-def _listed(states: Sequence[Any], indices: Integers) -> str:
-    return listing([states[index] for index in indices])

@@ -1,43 +1,63 @@
-"""Solving a whole game: by the Bellman loop, backwards from its horizon, or in closed form."""
+"""Solving a whole game: by the Bellman loop, backwards from its horizon, or in closed form.
 
+Let N be the game's longest expected length, which under a discount γ is 1 / (1 − γ). If V is one
+step from W, with stage gaps of at most ε, then the optimal values and those of the step's own
+policy both lie within
+
+    N·(ε + γ·max|V − W|)
+
+of V. That holds for any W, so between two steps the loop may extrapolate. If both players kept
+their last strategies, whose moves have the matrix P, a step's change d would go on to add γP·d,
+(γP)²·d and so on. Adding all of that at once is Newton's method (Pollatschek and Avi-Itzhak), which
+is very fast near the solution and may cycle far from it. So the sum looks only so many steps ahead:
+more after a step that shrank the change, and fewer after one that did not. If that stops helping,
+value iteration takes over. If that stops too, only noise is left.
+"""
+
+import enum
 import math
+import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, overload
+from typing import Any, NoReturn
 
 import numpy as np
 
 from privgame.models.checks import Floats, frozen, refuse_overrides
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Policy, policy_of
-from privgame.models.errors import InputError, PrivgameWarning
-from privgame.models.markov import discounted_sum
+from privgame.models.context.policy import policy_of
+from privgame.models.errors import InputError, PrivgameWarning, no_such
+from privgame.models.markov import discounted_sum, roughly_discounted_sum
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import Iteration, MarkovPolicy, Solution
 from privgame.models.maxmin.results import Status, status_of
 from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.game.bellman import bellman_of
+from privgame.solvers.game.bellman import Bellman, Step, bellman_of
 from privgame.solvers.game.fixed_play import worst_case
-from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop, backwards, error_bound, iterate
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling
 from privgame.solvers.stage.solver import absolute_gap
 
+DEFAULT_TOLERANCE = 1e-6
+_PATIENCE = 5  # steps without a smaller change, after which a method is given up
 
-@overload
+
+class Loop(enum.StrEnum):
+    AUTO = "auto"
+    VALUE_ITERATION = "value-iteration"
+    POLICY_ITERATION = "policy-iteration"
+
+    @classmethod
+    def _missing_(cls, value: object) -> NoReturn:
+        raise no_such("loop", value, map(str, cls))
+
+
+# The steps to keep, their bound, and the loop's history.
+_Found = tuple[list[Step], float | None, list[Iteration]]
+
+
 def solve_game(
-    game: Game, solver: object = ..., tolerance: float = ..., **options: Any
-) -> Solution[Policy]: ...
-
-
-@overload
-def solve_game(
-    game: MarkovGame, solver: object = ..., tolerance: float = ..., **options: Any
-) -> Solution[MarkovPolicy]: ...
-
-
-def solve_game(  # type: ignore[misc]
     game: MarkovGame,
     solver: object = "auto",
     tolerance: float = DEFAULT_TOLERANCE,
@@ -46,24 +66,23 @@ def solve_game(  # type: ignore[misc]
     loop: Loop = Loop.AUTO,
     gap: float = math.inf,
     deadline: Deadline | None = None,
-    progress: Progress | None = None,
-) -> Solution[MarkovPolicy]:
+    progress: Progress = silent,
+) -> Solution[Any]:
     """`tolerance` and `gap` are relative to the scale of the payoff."""
     if game.horizon is not None and loop is not Loop.AUTO:
         raise InputError("A game with a horizon is solved backwards, so it has no loop to choose.")
     if isinstance(game, Game):
         refuse_overrides(game, Game)
-        if loop is Loop.AUTO and backend is None and _has_closed_form(game, solver):
+        named = isinstance(solver, str) and solver in ("auto", ClosedForm.name)
+        wanted = (named or isinstance(solver, ClosedForm)) and loop is Loop.AUTO and backend is None
+        if wanted and not (game.escalation or game.by_context or game.extensions):
             return _by_closed_form(game, tolerance)
-    bellman, progress = bellman_of(game, solver, backend, deadline), progress or silent
+    bellman = bellman_of(game, solver, backend, deadline)
     aim, gap = aimed_at(tolerance, game), gap * min(game.dynamics.scale, 1.0)
-    history: list[Iteration] = []
     if game.horizon is None:
-        accelerated = loop is not Loop.VALUE_ITERATION
-        last, bound, history = iterate(bellman, aim, gap, accelerated, progress)
-        steps = [last]
+        steps, bound, history = _iterate(bellman, aim, gap, loop != Loop.VALUE_ITERATION, progress)
     else:
-        steps, bound = backwards(bellman, aim, gap, progress)
+        steps, bound, history = _backwards(bellman, aim, gap, progress)
     profiles, values = [each.profile for each in steps], [each.values for each in steps]
     if bound is None:  # With no bound to stand behind the iterate, state what the actions earn.
         values = worst_case(game, profiles)[1]
@@ -107,10 +126,75 @@ def mark_unproved(solver: str, bound: float | None, status: Status) -> None:
         warnings.warn(message, PrivgameWarning, stacklevel=4)
 
 
-def _has_closed_form(game: Game, solver: object) -> bool:
-    named = isinstance(solver, str) and solver in ("auto", ClosedForm.name)
-    plain = not (game.escalation or game.by_context or game.extensions)
-    return plain and (named or isinstance(solver, ClosedForm))
+def error_bound(game: MarkovGame, values: Floats, residual: float) -> float:
+    """From a bound on how far one exact step would move the values."""
+    return (residual + _rounding(game, values)) * game.length
+
+
+def _iterate(
+    bellman: Bellman, tolerance: float, gap: float, accelerated: bool, progress: Progress
+) -> _Found:
+    game, deadline = bellman.game, bellman.deadline
+    # The stage gaps get a third of the tolerance, as they also feed the change between steps.
+    enough, factor = tolerance / game.length / 3, game.discount * (1 + game.excess)
+    values, history = game.worth(0.0), []
+    best: tuple[float, Step, float | None] | None = None
+    smallest, stalled, last_norm, ahead = math.inf, 0, math.inf, game.length
+    while True:
+        taken = bellman.step(game.worth(values), min(gap, enough), progress=progress)
+        changes = taken.values - values
+        change = float(np.abs(changes).max())
+        distance = (taken.gap or 0.0) + factor * change
+        bound = None if taken.gap is None else error_bound(game, taken.values, distance)
+        history.append(Iteration(change, bound))
+        # Past the deadline a solver with no bound may answer anything, so its step cannot win.
+        if best is None or (distance < best[0] and not (bound is None and deadline.passed)):
+            best = distance, taken, bound
+        if factor * change <= enough or deadline.passed:
+            break
+        # With no discount, a step is sure to shrink the change only beside each state's length.
+        size = change if game.lengths is None else float(np.abs(changes / game.lengths).max())
+        stalled, smallest = 0 if size < smallest else stalled + 1, min(smallest, size)
+        # Acceleration gets as many steps as value iteration would need to halve the change.
+        noisy = taken.gap is None or change <= 4 * error_bound(game, taken.values, taken.gap)
+        if stalled >= _PATIENCE + math.log(2) * game.length * (accelerated and not noisy):
+            if not accelerated:
+                break
+            accelerated, smallest, stalled = False, math.inf, 0
+        if not accelerated:
+            values = taken.values
+            continue
+        norm = float(np.linalg.norm(changes))
+        ahead = min(max(ahead * (2 if norm < last_norm else 1 / 4), 1.0), game.length)
+        discount = game.discount if ahead == game.length else 1 - 1 / ahead
+        _, moves = game.dynamics.outcomes(taken.profile).expected()
+        values, last_norm = values + roughly_discounted_sum(moves, discount, changes), norm
+    return [best[1]], best[2], history
+
+
+def _backwards(bellman: Bellman, tolerance: float, gap: float, progress: Progress) -> _Found:
+    """A step's error is its own gap, and the discounted error of the step after it."""
+    game, steps = bellman.game, list[Step]()
+    gap, worth = min(gap, tolerance / 2 / game.length), game.worth(0.0)
+    error, bound, before, total = 0.0, 0.0, 0, sum(map(len, game.schedule))
+
+    def advance(done: int, of: int) -> None:
+        progress(before + len(states) * done // of, total)
+
+    for states in reversed(game.schedule):
+        steps.append(taken := bellman.step(worth, gap, states, advance))
+        own = math.inf if taken.gap is None else taken.gap
+        rounding = max(_rounding(game, taken.values), _rounding(game, worth))
+        error = own + rounding + (game.discount and game.discount * (1 + game.excess) * error)
+        worth, bound = game.worth(taken.values, states), max(bound, error)
+        before += len(states)
+    return steps[::-1], bound if bound < math.inf else None, []
+
+
+def _rounding(game: MarkovGame, values: Floats) -> float:
+    terms, largest = 32 + game.dynamics.most_moves / 2, float(np.abs(values).max(initial=0.0))
+    largest = max(largest, 4 * game.dynamics.scale)  # A small value may be a difference.
+    return terms * sys.float_info.epsilon * largest + game.dynamics.reward_error
 
 
 def _by_closed_form(game: Game, tolerance: float) -> Solution[MarkovPolicy]:

@@ -13,49 +13,61 @@ therefore answered from the nearest grid point, which is good to half the spacin
 """
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from collections.abc import Sequence
 
 import numpy as np
 
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.results import Draw
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.solver import Solver
 
-Digest = TypeVar("Digest")
+# For each column of states, the mean reward and the mean leak.
+Means = list[list[float]]
 
 _PRICES_PER_SWEEP = 512  # An array solver answers this many in about the time of one.
 _MOST_KEPT_LEAKS = 500_000
 
 
-class PriceGrid(Generic[Digest]):
+class PriceGrid:
     """Solves stages at the prices `base + shift`, for any shift, to within `gap`.
 
-    `groups` pairs each stage with the rows of `base` in which it is played. `digest(gross, leaks)`
-    gets the two parts of `Stage.outcome` at each of some shifts, and sums up each.
+    `groups` pairs each stage with the rows of `base` in which it is played, and means over rows are
+    under the `prior`. A reward has the leak at the price `base` alone, and is less the `charges`.
     """
 
     def __init__(
         self,
-        groups: Sequence[tuple[Stage, Integers]],
-        base: Floats,
-        digest: Callable[[Floats, Floats], list[Digest]],
         solver: Solver,
         gap: float,
         deadline: Deadline,
+        groups: Sequence[tuple[Stage, Integers]],
+        prior: Floats,
+        base: Floats,
+        charges: Floats | float = 0.0,
     ) -> None:
-        self._groups, self._base, self._digest = groups, base, digest
-        self._feeless = [row for stage, rows in groups if stage.attack_fees is None for row in rows]
         self._solver, self._gap, self._deadline = solver, gap / 2, deadline
+        self._groups, self._prior, self._base, self._charges = groups, prior, base, charges
+        self._feeless = [row for stage, rows in groups if stage.attack_fees is None for row in rows]
         self._spacing = math.sqrt(2 * gap)
         in_arrays = type(solver).sweep is not Solver.sweep
         self._page = max(_PRICES_PER_SWEEP // base.size, 1) if in_arrays else 1
-        self._points: dict[float, tuple[Digest, Floats]] = {}
+        self._points: dict[float, tuple[Means, Floats]] = {}
         self._falls: dict[tuple[float, float], float] = {}
 
-    def around(self, shift: float) -> tuple[float, float, Digest]:
-        """A range of shifts that holds this one, and the digest that serves all through it."""
+    def uniform(self) -> Means:
+        """The means when 1/K of each sensor meets an attack that is spread evenly."""
+        gross, leaks = np.empty((2, 1, *self._base.shape))
+        for stage, rows in self._groups:
+            count = len(stage.weights)
+            share = 1.0 if stage.unlimited else stage.power / float(stage.costs.sum())
+            draws = (Draw(1.0, np.full(count, 1 / count)),)
+            gross[:, rows], leaks[:, rows] = stage.outcome(draws, np.full(count, share))
+        return self._means(gross, leaks)[0]
+
+    def around(self, shift: float) -> tuple[float, float, Means]:
+        """A range of shifts that holds this one, and the means that serve all through it."""
         position = shift / self._spacing
         left, width = float(math.floor(position)), 1.0  # The cell, in units of the spacing.
         while True:
@@ -84,7 +96,7 @@ class PriceGrid(Generic[Digest]):
             self._falls[left, width] = float(np.abs(fall[self._feeless]).max())
         return self._falls[left, width]
 
-    def _point(self, position: float) -> tuple[Digest, Floats]:
+    def _point(self, position: float) -> tuple[Means, Floats]:
         if position not in self._points:
             if len(self._points) * self._base.size > _MOST_KEPT_LEAKS:
                 self._points.clear()
@@ -95,7 +107,7 @@ class PriceGrid(Generic[Digest]):
             self._points.update(zip(positions.tolist(), solved, strict=True))
         return self._points[position]
 
-    def _solve(self, shifts: Floats) -> list[tuple[Digest, Floats]]:
+    def _solve(self, shifts: Floats) -> list[tuple[Means, Floats]]:
         prices = np.maximum(np.add.outer(shifts, self._base), 0.0)
         values, leaks = np.empty((2, *prices.shape))
         for stage, rows in self._groups:
@@ -103,4 +115,9 @@ class PriceGrid(Generic[Digest]):
             swept = self._solver.sweep(stage, own.ravel(), self._gap, self._deadline)
             values[:, rows] = swept.values.reshape(own.shape)
             leaks[:, rows] = swept.leaks.reshape(own.shape)
-        return list(zip(self._digest(values + prices * leaks, leaks), leaks, strict=True))
+        return list(zip(self._means(values + prices * leaks, leaks), leaks, strict=True))
+
+    def _means(self, gross: Floats, leaks: Floats) -> list[Means]:
+        """From the two parts of `Stage.outcome`, at each of some shifts."""
+        rewards = gross - self._base * leaks - self._charges
+        return list(np.stack([self._prior @ rewards, self._prior @ leaks], axis=-1).tolist())

@@ -7,7 +7,7 @@ is the game's longest expected length.
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -15,30 +15,37 @@ from privgame.models.errors import DeclinedError, InputError
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.game.bellman import bellman_of
+from privgame.solvers.game.bellman import AllAtOnce, bellman_of
 from privgame.solvers.game.fixed_play import worst_case
-from privgame.solvers.game.loop import DEFAULT_TOLERANCE, Loop, error_bound
-from privgame.solvers.game.outer_loop import aimed_at, judged, solve_game
+from privgame.solvers.game.outer_loop import Loop, aimed_at, error_bound, judged, solve_game
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.registry import BUILT_IN, find
 
 
+def found(solver: object, backend: str | None) -> object:
+    """A plug-in, made once. One of our own names stays a name, to be chosen for each stage."""
+    ours = isinstance(solver, str) and solver in ("auto", AllAtOnce.name, *BUILT_IN)
+    return solver if ours else find(solver, backend)
+
+
+def has_own_loop(solver: object) -> TypeGuard[PlugIn]:
+    return isinstance(solver, PlugIn) and solver.takes_games
+
+
 def solve_with(
-    game: MarkovGame, solver: object, tolerance: float = DEFAULT_TOLERANCE, **options: Any
+    game: MarkovGame, solver: object, tolerance: float, deadline: Deadline, **options: Any
 ) -> Solution[MarkovPolicy]:
     """`solve_game`, unless the solver is a plug-in that takes this game whole."""
-    if isinstance(solver, str) and solver in ("auto", "matrix-simplex", *BUILT_IN):
-        return solve_game(game, solver, tolerance, **options)
-    found = find(solver, options.pop("backend", None))
-    if not (isinstance(found, PlugIn) and found.takes_games):
-        return solve_game(game, found, tolerance, **options)
-    if (reason := found.declines_game(game)) is not None:
-        if found.takes_stages:
-            return solve_game(game, found, tolerance, **options)
-        raise DeclinedError(f"The solver {found.name!r} declines this game: {reason}.")
-    if options.get("loop", Loop.AUTO) is not Loop.AUTO or options.get("gap", math.inf) < math.inf:
-        raise InputError(f"The solver {found.name!r} has its own loop, so takes no loop or gap.")
-    return _checked(game, found, tolerance, options.get("deadline") or Deadline())
+    if has_own_loop(solver := found(solver, options.get("backend"))):
+        if (reason := solver.declines_game(game)) is None:
+            if options.get("loop", Loop.AUTO) is not Loop.AUTO or "gap" in options:
+                raise InputError(
+                    f"The solver {solver.name!r} has its own loop, so takes no loop or gap."
+                )
+            return _checked(game, solver, tolerance, deadline)
+        if not solver.takes_stages:
+            raise DeclinedError(f"The solver {solver.name!r} declines this game: {reason}.")
+    return solve_game(game, solver, tolerance, deadline=deadline, **options)
 
 
 def _checked(

@@ -1,21 +1,15 @@
-import os
 import warnings
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
 from threading import Barrier
 
 import pytest
 
 import privgame as pg
-from privgame.api.executors import SpawnedPool
-from privgame.api.runner import run_each
-from privgame.inputs.scenarios import read_scenario
 
 
 @pytest.fixture(scope="module")
-def game(data):
-    scenario = read_scenario(data / "four-places.toml")
-    return pg.Game(scenario.chains[None], **scenario.settings)
+def game(four_places):
+    return four_places
 
 
 @pytest.mark.parametrize("make", [lambda: None, lambda: ThreadPoolExecutor(3)])
@@ -67,24 +61,33 @@ def test_a_warning_is_given_once_with_its_games(game):
 def test_threads_keep_their_warnings_apart():
     together, usual = Barrier(4, timeout=60), warnings.showwarning
 
-    def warn(name):
+    def warn(stage):
         together.wait()
-        warnings.warn(name, pg.PrivgameWarning, stacklevel=1)
+        warnings.warn(f"at {stage.price:g}", pg.PrivgameWarning, stacklevel=1)
         together.wait()
+        return [1, 1, 1]
 
-    with ThreadPoolExecutor(4) as threads:
-        outcomes = dict(run_each({name: partial(warn, name) for name in "abcd"}, threads))
-    assert {name: each.warnings for name, each in outcomes.items()} == {n: (n,) for n in "abcd"}
+    with ThreadPoolExecutor(4) as threads, pytest.warns(pg.PrivgameWarning) as heard:
+        pg.solve_many({n: pg.Stage(price=n) for n in range(4)}, warn, executor=threads)
+    assert [str(each.message) for each in heard] == [f"Game '{n}': at {n}" for n in range(4)]
     assert warnings.showwarning is usual
 
 
-def test_more_pieces_than_are_kept_in_flight_all_finish():
-    with ThreadPoolExecutor(2) as threads:
-        outcomes = dict(run_each({n: partial(divmod, 1, n) for n in range(2500)}, threads))
-    assert "ZeroDivisionError" in str(outcomes.pop(0).error)
-    assert {n: each.result for n, each in outcomes.items()} == {
-        n: divmod(1, n) for n in range(1, 2500)
-    }
+def test_more_games_than_are_kept_in_flight_all_finish():
+    stages = {n: pg.Stage(price=n / 1000, mixed=n == 0) for n in range(1100)}
+    with ThreadPoolExecutor(2) as threads, pytest.warns(pg.PrivgameWarning, match="failed"):
+        solved = pg.solve_many(stages, "closed-form", executor=threads)
+    assert list(solved.failures) == [0]
+    assert {n: each.stage for n, each in solved.items()} == {n: stages[n] for n in range(1, 1100)}
+
+
+def test_an_error_that_is_not_ours_fails_one_game_by_name(game):
+    class Broken(pg.Game):
+        _sensitivity = property(lambda _: 1 / 0)
+
+    with pytest.warns(pg.PrivgameWarning, match="failed"):
+        solved = pg.solve_many({"good": game, "bad": Broken(game.chain, ["clinic"])})
+    assert "ZeroDivisionError" in str(solved.failures["bad"])
 
 
 def test_an_executor_that_is_shut_down_fails_by_name(game):
@@ -92,11 +95,3 @@ def test_an_executor_that_is_shut_down_fails_by_name(game):
     threads.shutdown()
     with pytest.warns(pg.PrivgameWarning):
         assert "shutdown" in str(pg.solve_many({"a": game}, executor=threads).failures["a"])
-
-
-def test_a_piece_that_always_kills_its_worker_fails_alone():
-    pieces = {"before": partial(abs, -1), "fatal": partial(os._exit, 1), "after": partial(abs, -2)}
-    with SpawnedPool(1) as pool:
-        outcomes = dict(run_each(pieces, pool))
-    assert (outcomes["before"].result, outcomes["after"].result) == (1, 2)
-    assert "died" in str(outcomes["fatal"].error)

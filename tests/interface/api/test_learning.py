@@ -4,15 +4,13 @@ import numpy as np
 import pytest
 
 import privgame as pg
-from privgame.inputs.scenarios import read_scenario
 
 FOUR_PLACES_VALUE = 2.1352543447
 
 
 @pytest.fixture(scope="module")
-def game(data):
-    scenario = read_scenario(data / "four-places.toml")
-    return pg.Game(scenario.chains[None], **scenario.settings)
+def game(four_places):
+    return four_places
 
 
 def test_a_tiny_last_step_hides_a_large_error(game):

@@ -13,7 +13,7 @@ import pytest
 import typer
 
 import privgame as pg
-from privgame.cli.cohort import Workers, run_cohort
+from privgame.cli import cohort
 
 # Only u2's game has a price in this band. What happens there is up to the files in the folder.
 PLUG_IN = """
@@ -29,6 +29,8 @@ def rule(stage):
             raise RuntimeError("not today")
         if (HERE / "die-once").exists():
             (HERE / "die-once").unlink()
+            os._exit(1)
+        if (HERE / "die").exists():
             os._exit(1)
         if (HERE / "hang").exists():
             (HERE / "pid.tmp").write_text(str(os.getpid()))
@@ -109,7 +111,7 @@ def test_the_exit_status_is_2_only_if_every_failure_is_bad_input(other, status):
 
     pieces = {"a": partial(fail, pg.InputError), "b": partial(fail, other), "c": list}
     with pytest.raises(typer.Exit) as stopped:
-        run_cohort("working", pieces, Workers(), None).finish()
+        cohort.run_cohort("working", pieces, cohort.Workers(), None).finish()
     assert stopped.value.exit_code == status
 
 
@@ -150,6 +152,13 @@ def test_a_killed_worker_loses_nothing(cli, plugged, tmp_path):
     (tmp_path / "die-once").touch()
     assert len(cli(*plugged, "--jobs", 2, "--json").json["users"]) == 3
     assert not (tmp_path / "die-once").exists()
+
+
+def test_a_user_who_always_kills_the_worker_fails_alone(cli, plugged, tmp_path):
+    (tmp_path / "die").touch()
+    done = cli(*plugged, "--jobs", 1, "--json", status=3).json
+    assert [each["user"] for each in done["users"]] == ["u1", "u3"]
+    assert "died" in done["failures"][0]["error"]
 
 
 def wait_until(condition):
@@ -204,14 +213,12 @@ def test_a_cluster_gives_the_same_bytes_though_a_worker_dies(cli, plugged, tmp_p
 
 def test_an_absent_scheduler_is_an_input_error(monkeypatch):
     pytest.importorskip("distributed")
-    from privgame.api import executors
-
-    monkeypatch.setattr(executors, "_SECONDS_TO_CONNECT", 0.3)
+    monkeypatch.setattr(cohort, "_SECONDS_TO_CONNECT", 0.3)
     with socket.socket() as unheard:
         unheard.bind(("127.0.0.1", 0))
         address = f"tcp://127.0.0.1:{unheard.getsockname()[1]}"
         with (
             pytest.raises(pg.InputError, match="Cannot reach"),
-            executors.on_cluster(address, print),
+            cohort.Workers(scheduler=address).executor(),
         ):
             pass

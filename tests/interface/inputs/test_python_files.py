@@ -5,7 +5,12 @@ import sys
 
 import pytest
 
-from privgame.inputs.python_files import load
+import privgame as pg
+
+
+def level(file):
+    """What the file's rule releases."""
+    return pg.solve_stage(pg.Stage([1]), f"{file}:rule").release.item()
 
 
 @pytest.fixture(autouse=True)
@@ -28,23 +33,23 @@ def write(path, text):
 @pytest.mark.parametrize("module", ["beside", "beside_package.inner"])
 @pytest.mark.parametrize(
     "body",
-    ["from {} import N\ndef f(): return N", "def f():\n from {} import N\n return N"],
+    ["from {} import N\ndef rule(_): return [N]", "def rule(_):\n from {} import N\n return [N]"],
     ids=["at the top", "when called"],
 )
 def test_a_changed_neighbour_is_imported_again(tmp_path, module, body):
     write(tmp_path / "mine.py", body.format(module))
-    for version in (1, 2, 3):
+    for version in (0.1, 0.2, 0.3):
         write(tmp_path / f"{module.replace('.', '/')}.py", f"N = {version}")
-        assert load(f"{tmp_path}/mine.py:f")() == version
+        assert level(tmp_path / "mine.py") == version
 
 
 def test_an_unchanged_file_runs_once(tmp_path):
-    write(tmp_path / "mine.py", "token = object()")
-    assert load(f"{tmp_path}/mine.py:token") is load(f"{tmp_path}/mine.py:token")
+    write(tmp_path / "mine.py", "import random\nN = random.random()\nrule = lambda _: [N]")
+    assert level(tmp_path / "mine.py") == level(tmp_path / "mine.py")
 
 
 def test_two_folders_keep_their_own_neighbours(tmp_path):
-    for name in "ab":
-        write(tmp_path / name / "mine.py", "from beside import N")
-        write(tmp_path / name / "beside.py", f"N = {name!r}")
-    assert [load(f"{tmp_path}/{name}/mine.py:N") for name in "aba"] == [*"aba"]
+    for name in "01":
+        write(tmp_path / name / "mine.py", "from beside import N\nrule = lambda _: [N]")
+        write(tmp_path / name / "beside.py", f"N = {name}")
+    assert [level(tmp_path / name / "mine.py") for name in "010"] == [0, 1, 0]

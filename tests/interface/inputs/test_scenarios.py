@@ -10,9 +10,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from privgame import Game, InputError, PrivgameWarning
 from privgame.inputs.scenarios import is_scenario, read_scenario
-from privgame.models.context.game import Game
-from privgame.models.errors import InputError, PrivgameWarning
 
 INLINE = '[chain]\ncontexts = ["a", "b"]\ntransitions = [[0.75, 0.25], [1, 0]]\n'
 MATRIX = [[0.75, 0.25], [1, 0]]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import privgame as pg
-from privgame.saved.checkpoints import Checkpoint, fingerprint, solver_identity
+from privgame.saved.checkpoints import Checkpoint, fingerprint, solving_identity
 
 
 def test_a_saved_file_of_version_1_opens(data):
@@ -59,7 +59,7 @@ def test_a_plug_ins_identity_follows_its_text_and_its_neighbours(tmp_path):
     for level, comment in ((1, ""), (0, ""), (0, "# changed")):
         neighbour.write_text(f"LEVEL = {level}")
         main.write_text(f"import checkpoint_neighbour\nrule = len {comment}")
-        seen.add(tuple(solver_identity(f"{main}:rule")))
+        seen.add(fingerprint(solving_identity({"solver": f"{main}:rule"})))
     assert len(seen) == 3
 
 

@@ -7,21 +7,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.inputs.scenarios import read_scenario
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.game.baselines import solve_reduced
-from privgame.solvers.game.learners import Learner, run
 from privgame.solvers.game.price_grid import PriceGrid
-from privgame.solvers.game.schedules import Schedule
-from privgame.solvers.stage.registry import choose, choose_for_all, find
-
-CLOSED_FORM = find("closed-form")
+from privgame.solvers.stage.registry import choose
 
 
 @pytest.fixture(scope="module")
-def game(data):
-    scenario = read_scenario(data / "four-places.toml")
-    return pg.Game(scenario.chains[None], **scenario.settings)
+def game(four_places):
+    return four_places
 
 
 @pytest.fixture(scope="module", params=["the paper's", "varied"])
@@ -54,14 +47,16 @@ def play(stage, price):
     return gross, (release * attack) @ given.get("leak_weights", given["weights"])
 
 
-def grid_of(stage, gap, note=lambda leaks: None):
-    def pairs(gross, leaks):
-        note(leaks)
-        return list(np.column_stack([gross, leaks]))
+def grid_of(stage, gap):
+    """From a price to the range in which its answer serves, and the gross payoff and the leak."""
+    only = [(stage, np.arange(1))], np.ones(1), np.zeros((1, 1))
+    grid = PriceGrid(choose("auto", stage), gap, Deadline(), *only)
 
-    return PriceGrid(
-        [(stage, np.arange(1))], np.zeros(1), pairs, choose("auto", stage), gap, Deadline()
-    )
+    def around(price):
+        low, high, (outcome,) = grid.around(price)
+        return low, high, outcome
+
+    return around
 
 
 def algorithm_1_by_the_book(game, steps, seed, both):
@@ -80,15 +75,13 @@ def algorithm_1_by_the_book(game, steps, seed, both):
     return values, updates
 
 
-@pytest.mark.parametrize("learner", [Learner.ALGORITHM_1, Learner.UPDATE_BOTH])
+@pytest.mark.parametrize("learner", ["algorithm-1", "update-both"])
 def test_algorithm_1_matches_the_printed_recursion(lasting, learner):
     game, steps = lasting
-    expected, updates = algorithm_1_by_the_book(game, steps, 5, learner is Learner.UPDATE_BOTH)
+    expected, updates = algorithm_1_by_the_book(game, steps, 5, learner == "update-both")
     gap = 1e-7 if game.extensions else 1e-16
-    played = run(
-        game, choose_for_all("auto", game.stages, None, 1000), learner, steps=steps, seed=5, gap=gap
-    )
-    assert played.history[-1].values == pytest.approx(expected, abs=1e-7)
+    played = pg.learn(game, learner=learner, steps=steps, tolerance=0, seed=5, gap=gap)
+    assert played.values == pytest.approx(expected, abs=1e-7)
     if game.extensions:
         return
 
@@ -96,10 +89,10 @@ def test_algorithm_1_matches_the_printed_recursion(lasting, learner):
     for step, state, size in updates:
         latest[state] = size
         largest[step] = max(latest)
-    assert played.history[-1].last_update == pytest.approx(largest[150], abs=1e-8)
-    assert played.reached[0.01] == min(step for step, size in largest.items() if size < 0.01)
-    stopped = run(game, CLOSED_FORM, learner, tolerance=0.02, seed=5, gap=1e-16)
-    assert stopped.history[-1].step == min(step for step, size in largest.items() if size < 0.02)
+    assert played.last_update == pytest.approx(largest[150], abs=1e-8)
+    for tolerance in (0.01, 0.02):
+        stopped = pg.learn(game, learner=learner, tolerance=tolerance, seed=5, gap=1e-16)
+        assert stopped.steps == min(step for step, size in largest.items() if size < tolerance)
 
 
 def test_the_traditional_learner_matches_the_printed_recursion(lasting):
@@ -116,17 +109,14 @@ def test_the_traditional_learner_matches_the_printed_recursion(lasting):
         target = reward + 0.8 * values[following, leaked]
         values[context, breached] += (target - values[context, breached]) / step
         context, breached = following, leaked
-    solver, gap = (
-        choose_for_all("auto", game.stages, None, 1000),
-        1e-7 if game.extensions else 1e-16,
-    )
-    played = run(game, solver, Learner.TRADITIONAL, steps=2 * steps, seed=2, gap=gap)
-    assert played.history[-1].values == pytest.approx(values, abs=1e-7)
+    options = {"steps": 2 * steps, "tolerance": 0, "gap": 1e-7 if game.extensions else 1e-16}
+    played = pg.learn(game, learner="traditional", seed=2, **options)
+    assert played.values == pytest.approx(values, abs=1e-7)
 
 
 def test_with_both_values_updated_the_error_shrinks_by_a_known_product(game):
     solved = pg.solve(game).value
-    first, *_, last = run(game, CLOSED_FORM, Learner.UPDATE_BOTH, steps=10_000).history
+    first, *_, last = pg.learn(game, learner="update-both", steps=10_000, tolerance=0).history
     shrinking = np.prod(1 - 0.2 / np.arange(2, 10_001))
     assert last.values - solved == pytest.approx((first.values - solved) * shrinking, abs=1e-7)
 
@@ -135,25 +125,27 @@ def test_with_both_values_updated_the_error_shrinks_by_a_known_product(game):
 def test_with_larger_steps_the_traditional_learner_reaches_the_reference(game, data, case):
     known = json.loads((data / "four-places-values.json").read_text())[case]
     game = game.replace(carryover=known["carryover"], escalation=known["escalation"])
-    played = run(game, CLOSED_FORM, Learner.TRADITIONAL, schedule=Schedule.of("1/n^0.75"))
-    assert played.history[-1].values == pytest.approx(np.array(known["values"]), abs=0.12)
+    played = pg.learn(game, learner="traditional", schedule="1/n^0.75", tolerance=0)
+    assert played.values == pytest.approx(np.array(known["values"]), abs=0.12)
 
 
 def test_with_carryover_algorithm_1_reaches_the_reduced_values(game):
-    game = game.replace(carryover=0.5)
-    played = run(game, CLOSED_FORM, schedule=Schedule.of("1/n^0.75"))
-    assert played.history[-1].values == pytest.approx(solve_reduced(game, CLOSED_FORM)[0], abs=0.03)
+    game, reduced = game.replace(carryover=0.5), np.zeros(2)
+    for _ in range(100):
+        reduced = game.chain.prior @ pg.bellman_step(game, np.tile(reduced, (4, 1))).values
+    played = pg.learn(game, schedule="1/n^0.75", tolerance=0)
+    assert played.values == pytest.approx(reduced, abs=0.03)
 
 
 def test_history_holds_each_power_of_ten_and_the_last_step(game):
-    steps = [record.step for record in run(game, CLOSED_FORM, steps=1234).history]
+    steps = [record.step for record in pg.learn(game, steps=1234, tolerance=0).history]
     assert steps == sorted(set(steps))
     assert {1, 10, 100, 1000, 1234} <= set(steps)
 
 
 def test_a_state_that_is_never_visited_never_settles(game):
-    played = run(game.replace(power=0), CLOSED_FORM, steps=500, tolerance=0.1)
-    assert (played.unvisited, played.reached, played.history[-1].last_update) == (1, {}, None)
+    played = pg.learn(game.replace(power=0), steps=500, tolerance=0.1)
+    assert (played.unvisited, played.settled, played.last_update) == (1, False, None)
 
 
 @given(
@@ -167,7 +159,7 @@ def test_a_state_that_is_never_visited_never_settles(game):
 def test_every_answer_from_the_grid_is_within_the_gap(weights, power, threshold, gap):
     stage, prices = pg.Stage(weights, power, threshold=threshold), np.linspace(-0.1, 4, 400)
     grid = grid_of(stage, gap)
-    lows, highs, outcomes = zip(*map(grid.around, prices), strict=True)
+    lows, highs, outcomes = zip(*map(grid, prices), strict=True)
     assert (np.clip(prices, lows, highs) == prices).all()
     qualities, leaks = np.transpose(outcomes)
     for served in (prices, lows, highs):
@@ -183,7 +175,7 @@ def test_every_answer_from_the_grid_is_within_the_gap(weights, power, threshold,
 def test_costs_keep_the_gap_and_fees_its_root(setting, allowed, mixed):
     stage, prices = pg.Stage([0.5, 0.3, 0.2], 1, mixed=mixed, **setting), np.linspace(-0.1, 2.5, 12)
     grid = grid_of(stage, 1e-4)
-    gross, leaks = np.transpose([grid.around(price)[2] for price in prices])
+    gross, leaks = np.transpose([grid(price)[2] for price in prices])
     assert gross - prices * leaks == pytest.approx(pg.sweep(stage, prices).values, abs=allowed)
 
 
@@ -192,7 +184,7 @@ def test_with_fees_the_leak_can_rise_with_the_price():
     assert pg.sweep(stage, [0.1, 0.3]).leaks.tolist() == [0, 1]
 
 
-def test_prices_that_hover_at_a_jump_share_their_answers():
+def test_prices_that_hover_at_a_jump_share_their_answers(monkeypatch):
     stage, solved = pg.Stage([0.5, 0.3, 0.2], power=2), []
     low, high = 1.0, 2.0
     while high - low > 1e-9:
@@ -200,29 +192,43 @@ def test_prices_that_hover_at_a_jump_share_their_answers():
         releases = pg.solve_stage(stage.at_price(middle)).accuracy > 0
         low, high = (middle, high) if releases else (low, middle)
 
-    grid = grid_of(stage, 1e-6, solved.append)
+    grid, solve = grid_of(stage, 1e-6), PriceGrid._solve
+    monkeypatch.setattr(PriceGrid, "_solve", lambda *each: solved.append(each) or solve(*each))
     prices = low + np.random.default_rng(0).normal(0, 2e-5, 2000)
-    qualities, leaks = np.transpose([grid.around(price)[2] for price in prices])
+    qualities, leaks = np.transpose([grid(price)[2] for price in prices])
     assert qualities - prices * leaks == pytest.approx(pg.sweep(stage, prices).values, abs=1e-6)
     assert leaks.min() == 0 < 0.5 < leaks.max()
     assert len(solved) < 30
 
 
 @pytest.mark.parametrize(
-    ("given", "size", "counts_visits"),
+    ("given", "size"),
     [
-        ("1/t", 1 / 16, False),
-        ("1 / n^0.5", 0.25, True),
-        ("1/t**2", 1 / 256, False),
-        (0.1, 0.1, False),
+        ("1/t", lambda t: 1 / t),
+        ("1 / t^0.5", lambda t: t**-0.5),
+        ("1/t**2", lambda t: t**-2),
+        (0.1, lambda _: 0.1),
     ],
 )
-def test_schedules(given, size, counts_visits):
-    schedule = Schedule.of(given)
-    assert (schedule.size(16), schedule.counts_visits) == (size, counts_visits)
+def test_a_schedule_in_words_is_its_function(game, given, size):
+    named, spelt = (pg.learn(game, schedule=each, steps=16).values for each in (given, size))
+    assert named == pytest.approx(spelt, abs=1e-12)
+
+
+def test_a_schedule_in_n_takes_a_whole_step_at_each_values_first_visit(game):
+    game = game.replace(
+        discount=0, power=0
+    )  # Each state then has one target, whatever came before.
+    by_visits, by_steps = (
+        pg.learn(game, learner="traditional", schedule=each, steps=200, tolerance=0).values[:, 0]
+        for each in ("1/n", "1/t")
+    )
+    optimal = pg.solve(game).values[:, 0]
+    assert np.isclose(by_visits, optimal, atol=1e-6).sum() == 3  # The very first play is uniform.
+    assert not np.isclose(by_steps, optimal, atol=1e-6).any()
 
 
 @pytest.mark.parametrize("given", ["fast", "0", 2, "1/t^-1", "1/t^x", "nan", None])
-def test_bad_schedules_are_refused(given):
+def test_bad_schedules_are_refused(game, given):
     with pytest.raises(pg.InputError, match="schedule"):
-        Schedule.of(given)
+        pg.learn(game, schedule=given)

@@ -1,4 +1,4 @@
-"""Do two solvers' answers to a stage or a game agree, within their bounds?
+"""`solve --against`: do two solvers' answers to a stage or a game agree, within their bounds?
 
 An answer with no bound states what its actions really earn, so it may fall short of the other by
 the tolerance and no more. Two that both lack a bound could share a mistake, so each is held against
@@ -9,10 +9,12 @@ from typing import TypedDict
 
 import numpy as np
 
+from privgame.cli import output
 from privgame.models.maxmin.policy import MarkovPolicy
 from privgame.solvers.game.outer_loop import solve_game
 
 _ROUNDING = 1e-12
+_MOST_DIFFERENCES = 5
 
 
 class Agreement(TypedDict):
@@ -43,3 +45,29 @@ def agreement(first: MarkovPolicy, second: MarkovPolicy) -> Agreement:
         measure="regret" if unbounded else "difference",
         agree=bool(differences[worst] <= allowed),
     )
+
+
+def show_agreement(first: str, second: str, compared: dict[str | None, Agreement]) -> None:
+    ranked = sorted(compared.items(), key=lambda each: (each[1]["agree"], -each[1]["difference"]))
+    measure = " or ".join(sorted({each["measure"] for each in compared.values()}))
+    output.say(f"The largest {measure} in value, {first} against {second}:\n")
+    rows = []
+    for user, each in ranked[:_MOST_DIFFERENCES]:
+        figures = f"{each['difference']:.2e}", f"{each['allowed']:.2e}"
+        rows.append((user, each["state"], *figures, "yes" if each["agree"] else "NO"))
+    output.print_table(["user", "state", measure, "allowed", "agree"], rows)
+    if failed := sum(not each["agree"] for each in compared.values()):
+        output.say(f"\nThe two solvers disagree for {failed} of {len(ranked)} users.")
+    else:
+        output.say("\nThe two solvers agree within their bounds.")
+
+
+def disagreement(compared: dict[str | None, Agreement], *, saving: bool) -> str:
+    text = "The two solvers disagree" + (", so nothing was saved." if saving else ".")
+    worst = max(compared.values(), key=lambda each: (not each["agree"], each["difference"]))
+    if worst["measure"] == "regret":
+        text += (
+            " One gives no bound, so its policy was valued exactly: it has a regret of "
+            f"{worst['difference']:.2e} in {worst['state']}."
+        )
+    return text
