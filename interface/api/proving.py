@@ -22,7 +22,7 @@ def prove(
     The proof is true only if all that is claimed is proved. A file of many users needs a name.
     A guard is checked by Bayes' rule instead, over every silence of up to `length` steps.
     """
-    from privgame.saved.policies import Solved, load_statement
+    from privgame.saved.policies import POLICIES, Solved, statement_in
     from privgame.validation.proof import prover
 
     if guard := _guard(policy, user):
@@ -32,7 +32,7 @@ def prove(
     if length is not None:
         raise InputError("length is for a guard: a policy's proof covers every step.")
     if isinstance(policy, str | os.PathLike):
-        return prover.prove(load_statement(policy, user))
+        return prover.prove(statement_in(POLICIES.entry(policy, user), policy))
     if not isinstance(policy, Solved):
         kind = type(policy).__name__
         raise InputError(

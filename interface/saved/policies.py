@@ -1,31 +1,34 @@
-"""Solved games as JSON: the format `privgame-policy`, which docs/formats.md describes."""
+"""Solved games as JSON: the format `privgame-policy`, which docs/formats.md describes.
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+A cohort keeps its users' entries as text, which takes little memory.
+"""
 
-import numpy as np
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from operator import methodcaller
+from typing import Any, cast
 
 from privgame.inputs.documents import validated
 from privgame.inputs.paths import PathLike
+from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError, located, no_such
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.stage import StageResult
 from privgame.models.maxmin.statements import Statement
-from privgame.saved.context_schema import ContextEntry, context_entry
-from privgame.saved.form_schema import Json
+from privgame.saved.context_schema import ContextEntry, ContextStageEntry
+from privgame.saved.declared_schema import GameEntry, StageEntry
+from privgame.saved.form_schema import Entry, Json
 from privgame.saved.formats import POLICY
-from privgame.saved.game_schema import GameEntry, game_entry
-from privgame.saved.migration import migrated
-from privgame.saved.play_schema import Entry
-from privgame.saved.result_schema import ContextStageEntry, StageEntry, result_entry
 from privgame.saved.users import UsersFormat, source
-from privgame.saved.writing import write_json
+from privgame.saved.writing import text_stream
 
 POLICIES = UsersFormat(POLICY, 3, "policy", "policies", "solve")
 Solved = StageResult | MarkovPolicy | Solution  # type: ignore[type-arg]  # It is also for isinstance.
+_UNMARKED = "context_game"
 _KINDS: dict[str, type[Entry]] = {
-    "context_game": ContextEntry,
+    _UNMARKED: ContextEntry,
     "context_stage": ContextStageEntry,
     "stage": StageEntry,
     "stochastic_game": GameEntry,
@@ -37,52 +40,74 @@ def save_policy(policies: Solved | Iterable[Solved] | Mapping[Any, Solved], path
 
     A mapping saves one for each user. The file is written whole or not at all.
     """
-    entries = [user_entry(each, user) for user, each in POLICIES.by_user(policies, Solved).items()]
-    write_json(path, POLICIES.document(entries, POLICIES.newest))
+    named = POLICIES.by_user(policies, Solved)
+    write_entries(path, [entry_text(each, user) for user, each in named.items()], {})
 
 
-def user_entry(solved: Solved, user: str | None) -> Json:
+def entry_text(solved: Solved, user: str | None = None, **more: object) -> str:
     from privgame.solvers.game.certificates import certified
 
     statement = certified(solved, user)
-    if statement.result is not None:
-        return result_entry(statement, statement.result)
-    if isinstance(statement.policy, Policy):
-        return context_entry(statement, statement.policy)
-    return game_entry(statement)
+    policy = statement.policy
+    entry = {"user": policy.user, "value": statement.value}
+    entry |= {"status": policy.status, "solver": policy.solver}
+    if policy.tolerance is not None:
+        entry["tolerance"] = policy.tolerance
+    if statement.kind != _UNMARKED:
+        entry["kind"] = statement.kind
+    entry |= _KINDS[statement.kind].written(statement) | more
+    return json.dumps(entry, allow_nan=False, ensure_ascii=False, default=methodcaller("tolist"))
 
 
-def load_statements(path: PathLike, users: Iterable[str] = ()) -> list[Statement]:
-    """All that a file says, checked for form alone, so that a proof can name what is wrong."""
-    return [_statement_in(entry, path) for entry in POLICIES.entries(path, users).values()]
+def write_entries(path: PathLike, entries: Iterable[str], more: Json) -> None:
+    with text_stream(path) as stream:
+        stream.writelines(_document_parts(entries, more))
 
 
-def load_statement(path: PathLike, user: str | None) -> Statement:
-    return _statement_in(POLICIES.entry(path, user), path)
+def printable_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
+    """In ASCII, which survives any terminal's encoding."""
+    escaped = (each if each.isascii() else json.dumps(json.loads(each)) for each in entries)
+    return _document_parts(escaped, more)
+
+
+def _document_parts(entries: Iterable[str], more: Json) -> Iterator[str]:
+    """The document's text in pieces, with the keys of `more` after its users."""
+    before, after = json.dumps(POLICIES.document([]) | more, allow_nan=False).split("[]", 1)
+    yield before + "["
+    for position, entry in enumerate(entries):
+        yield ", " * bool(position) + entry
+    yield "]" + after + "\n"
+
+
+@contextmanager
+def opened(given: Json, path: PathLike) -> Iterator[Entry]:
+    """One user's entry, checked against its schema. An error in using it says whose it is."""
+    where, kind = source(path, given["user"]), str(given.get("kind", _UNMARKED))
+    if kind not in _KINDS:
+        raise InputError(f"{where}: {no_such('kind of entry', kind, _KINDS)}")
+    entry = validated(_KINDS[kind], given, where)
+    with located(where):
+        yield entry
+
+
+def statement_in(given: Json, path: PathLike) -> Statement:
+    with opened(given, path) as entry:
+        return entry.read()
 
 
 def load_context_policies(path: PathLike, users: Iterable[str]) -> list[Policy]:
-    return [context_policy(statement, path) for statement in load_statements(path, users)]
+    policies = []
+    for given in POLICIES.entries(path, users).values():
+        with opened(given, path) as entry:
+            if not isinstance(entry, ContextEntry):
+                raise InputError(
+                    "it holds a single stage or a game declared in Python, which has no contexts "
+                    "or sensors to follow. This takes a policy of the context game."
+                )
+            policies.append(cast(Policy, entry.load()))
+    return policies
 
 
-def context_policy(statement: Statement, path: PathLike) -> Policy:
-    """Releases are checked to be feasible; `prove` checks the rest."""
-    if not isinstance(policy := statement.policy, Policy):
-        raise InputError(
-            f"{path} holds a {'single stage' if statement.result else 'game declared in Python'}, "
-            "which has no contexts or sensors to follow. This takes a policy of the context game."
-        )
-    for index, (context, column) in enumerate(np.ndindex(policy.game.shape)):
-        if fault := policy.fault(context, column):
-            raise InputError(f"{source(path, policy.user)}: {policy.game.where(index)}: {fault}.")
-    return policy
-
-
-def _statement_in(given: Json, path: PathLike) -> Statement:
-    where, kind = source(path, given["user"]), str(given.get("kind", "context_game"))
-    with located(where):
-        if kind not in _KINDS:
-            raise no_such("kind of entry", kind, _KINDS)
-    entry = validated(_KINDS[kind], migrated(given), where)
-    with located(where):
-        return entry.read()
+def policy_in(text: str, game: Game) -> Policy:
+    """The policy in an entry that we ourselves made from this game."""
+    return validated(ContextEntry, json.loads(text), "The checkpoint").policy(game)

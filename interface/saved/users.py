@@ -5,21 +5,20 @@ from dataclasses import dataclass
 from types import UnionType
 from typing import Any
 
-from pydantic import ConfigDict, Field
+from pydantic import Field
 
 from privgame.inputs.documents import Listed, check_format, read_document, validated
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import label
 from privgame.models.errors import InputError, no_such
-from privgame.saved.form_schema import Closed, Json, Open
+from privgame.saved.form_schema import Closed, Json
 
 User = str | None
 
 
-class _Named(Open):
+class _Named(Closed, extra="allow"):
     """An entry of which only the name has been checked, as a file may hold thousands."""
 
-    model_config = ConfigDict(extra="allow")
     user: User
 
 
@@ -43,8 +42,8 @@ class UsersFormat:
     plural: str
     verb: str
 
-    def document(self, entries: Iterable[Json], version: int) -> Json:
-        return {"format": self.name, "version": version, "users": list(entries)}
+    def document(self, entries: Iterable[Json], _: int = 0) -> Json:
+        return {"format": self.name, "version": self.newest, "users": list(entries)}
 
     def by_user(self, given: object, kind: type | UnionType) -> dict[User, Any]:
         """One thing to save, several, or a mapping that names their users."""
@@ -70,7 +69,7 @@ class UsersFormat:
         document = read_document(path)
         check_format(document, self.name, self.newest, path)
         listed = validated(_Document, document, path).users
-        entries = {each.user: {"user": each.user, **(each.model_extra or {})} for each in listed}
+        entries = {each.user: dict(each) for each in listed}
         if len(entries) < len(listed):
             raise InputError(f"{path} has two {self.plural} for one user.")
         chosen: dict[User, Json] = {}

@@ -8,30 +8,28 @@ from flint import arb, arb_mat
 
 from privgame.models.context.game import NEGLIGIBLE_SENSITIVITY
 from privgame.models.context.policy import Policy
-from privgame.validation.proof.context_stage import ExactStage, refuse_unknown
+from privgame.validation.proof.context_stage import ExactStage
 from privgame.validation.proof.findings import AGREEMENT, OPTIMALITY, FileClaim, Findings
-from privgame.validation.proof.games import ExactGame
+from privgame.validation.proof.games import ExactGame, Judged
 from privgame.validation.proof.intervals import ONE, ZERO, above, dot, exact, largest, normalised
-from privgame.validation.proof.plays import Judged
 from privgame.validation.proof.sensitivity import sensitivity
 
 
 class ContextGame(ExactGame):
     """The prior and each row of the chain are scaled to sum to exactly 1."""
 
-    claims = frozenset({FileClaim.PRICES})
     policy: Policy
 
-    def judged(self, step: int) -> Iterator[Judged]:
+    def judged(self) -> Iterator[Judged]:
         policy, game = self.policy, self.policy.game
-        refuse_unknown({*game.extensions, *policy.custom_code})
-        made = {stage.key: ExactStage(stage) for stage, _ in game.stage_groups}
+        made = {stage.key: ExactStage(stage, *policy.custom_code) for stage, _ in game.stage_groups}
         stages = [made[stage.key] for stage in game.stages]
-        self._prices, decay = [], 1 - arb(game.discount)
         self.sizes.append(np.ones((1, 2)))  # The unit is the quality of a perfect service.
-        stated, lacks_code = policy.prices.ravel().tolist(), policy.lacks_code
+        self._prices, decay, lacks_code = [], 1 - arb(game.discount), policy.lacks_code
         for state, (price, rest) in enumerate(self._look_ahead(stages)):
-            found = stages[state // game.shape[1]].judge(self.play(0, state), price, stated[state])
+            exactly = stages[state // game.shape[1]]
+            play = self.play(0, state, exactly.stage.mixed)
+            found = exactly.judge(play, price, policy.prices.item(state))
             self._prices.append(price)
             yield (found._replace(most=None) if lacks_code else found).shifted(rest, rest, decay)
 

@@ -42,7 +42,12 @@ class FileClaim(enum.StrEnum):
         return repr(self.value)
 
 
-_OF_SOME_FILES = {FileClaim.TERMS, FileClaim.CHANCES, FileClaim.ENDS, FileClaim.PRICES}
+class DisprovedError(Exception):
+    """A claim is false, and the bounds, which rest on it, mean nothing."""
+
+    def __init__(self, claim: FileClaim, fault: str) -> None:
+        super().__init__(fault)
+        self.claim = claim
 
 
 @dataclass(frozen=True)
@@ -85,52 +90,20 @@ class Proof:
 
 
 class Findings:
-    """A claim counts as proved only once it has been checked, and if nothing was left open."""
+    """What stands against the claims. `open` tells, of each one not proved, whether it is made."""
 
-    def __init__(self, further: Iterable[FileClaim], user: str | None, bound: float | None) -> None:
-        self._claims = (set(FileClaim) - _OF_SOME_FILES).union(further)
-        self._user, self._bound = user, bound
-        self._checked: set[FileClaim] = set()
-        self._open: set[FileClaim] = set()
-        self._unsupported: set[FileClaim] = set()
-        self._failures: list[str] = []
-        self._caveats: list[str] = []
-        self.shortfall: float | None = None
-        self.excess: float | None = None
+    def __init__(self) -> None:
+        self.open: dict[FileClaim, bool] = {}
+        self.failures: list[str] = []
+        self.caveats: list[str] = []
 
     def check(self, claim: FileClaim, faults: Iterable[str]) -> bool:
-        named = list(islice(faults, _MOST_NAMED))
-        self._failures += named
-        self._checked.add(claim)
-        if named:
-            self._claims.add(claim)
+        if named := list(islice(faults, _MOST_NAMED)):
+            self.failures += named
             self.leave(claim)
         return not named
 
-    def leave(self, claim: FileClaim, reason: str | None = None, *, claimed: bool = True) -> None:
+    def leave(self, claim: FileClaim, *reasons: str, claimed: bool = True) -> None:
         """With no reason, it is that of another claim, on which this one rests."""
-        self._open.add(claim)
-        if claimed:
-            self._unsupported.add(claim)
-        if reason is not None:
-            self.remark(reason)
-
-    def remark(self, caveat: str) -> None:
-        self._caveats.append(caveat)
-
-    def holds(self, claim: FileClaim) -> bool:
-        return claim in self._checked - self._open
-
-    def proof(self) -> Proof:
-        claims = [each for each in FileClaim if each in self._claims]
-        return Proof(
-            self._user,
-            self._bound,
-            self.shortfall,
-            self.excess,
-            tuple(self._failures),
-            tuple(self._caveats),
-            tuple(each for each in claims if self.holds(each)),
-            tuple(each for each in claims if not self.holds(each)),
-            tuple(each for each in claims if each in self._unsupported),
-        )
+        self.open[claim] = claimed or self.open.get(claim, False)
+        self.caveats += reasons

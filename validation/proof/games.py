@@ -1,47 +1,75 @@
-"""The front door: each kind of game, rebuilt in balls behind one small interface."""
+"""What the prover asks of a game of any kind, and how it judges the moves of a stochastic one.
 
+Inside the prover, the user always maximises.
+"""
+
+import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
+from typing import NamedTuple, Protocol, Self
 
-import numpy as np
 from flint import arb
 
 from privgame.models.checks import Floats
-from privgame.models.context.stage import Stage
-from privgame.models.maxmin.arrays import Arrays
 from privgame.models.maxmin.certificate import Evidence
-from privgame.models.maxmin.declared import DeclaredStage
-from privgame.models.maxmin.moves import Stages
 from privgame.models.maxmin.statements import Statement
-from privgame.validation.proof.context_stage import ExactStage
-from privgame.validation.proof.declared_stage import ExactDeclared
-from privgame.validation.proof.findings import AGREEMENT, FileClaim, Findings
-from privgame.validation.proof.intervals import ZERO, above, exact, largest
-from privgame.validation.proof.matrix_game import ExactMatrix
-from privgame.validation.proof.plays import DisprovedError, Judged, Play
+from privgame.validation.proof.findings import AGREEMENT, DisprovedError, FileClaim, Findings
+from privgame.validation.proof.intervals import ONE, ZERO, Vector, above, exact, largest, normalised
+
+_ENDLESS = "the game is not shown to end: the stated lengths do not fall from here"
+
+
+class Play(NamedTuple):
+    """What a file states of one state at one step."""
+
+    chances: Vector
+    actions: list[list[float]]
+    attack: Floats
+    evidence: Evidence
+
+
+class Judged(NamedTuple):
+    """The play earns at least `earned`, and no play more than `most`. None is for no certificate.
+
+    The stated attack is within `missed` of a best answer. That is None where the attack is judged
+    by the bound that it gives, as beside a mixture.
+    """
+
+    earned: arb | None
+    most: arb | None
+    missed: arb | None
+    loosened: bool = False
+    """Whether an action is in its set only once the rows are loosened by their rounding."""
+    decay: arb = ONE
+    """The least share of an error in the values that this step removes, such as 1 − discount."""
+
+    def shifted(self, down: arb, up: arb, decay: arb) -> Self:
+        """With something added to each bound, as a state of a game."""
+        earned = None if self.earned is None else self.earned + down
+        most = None if self.most is None else self.most + up
+        return self._replace(earned=earned, most=most, decay=decay)
+
+
+def distribution(chances: list[float], claim: FileClaim) -> Vector:
+    if not (chances and min(chances) >= 0 and abs(math.fsum(chances) - 1) <= AGREEMENT):
+        raise DisprovedError(claim, f"the probabilities {chances!r:.200} are no distribution")
+    return normalised(chances)
 
 
 class ExactGame(ABC):
-    """A game with a stated policy. `values` are by step and entry, for a user who maximises."""
+    """A game with a stated policy, whose `values` are by step and entry."""
 
-    claims: frozenset[FileClaim] = frozenset()
-    """What its file claims, beyond what every file does."""
-
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: Statement, *claims: FileClaim) -> None:
         self.statement, self.policy = statement, statement.policy
         self.values = [(self.policy.game.sense * v).tolist() for v in self.policy.step_values]
+        self.claims = set(claims)
+        """What its file claims, beyond what every file does."""
         self.sizes: list[Floats] = []
         """A row for each part of the payoff: its size near the stated play, and at it."""
 
-    def play(self, step: int, entry: int) -> Play:
-        profile, evidence = self.policy.profiles[step], self.statement.certificate
-        return Play(
-            profile.draws(entry), profile.attacks[entry], evidence.get((step, entry), Evidence())
-        )
-
     @abstractmethod
-    def judged(self, step: int) -> Iterator[Judged]:
-        """The Bellman equation of each state in play, with the stated values on its right."""
+    def judged(self) -> Iterator[Judged]:
+        """Each step's Bellman equations, with the stated values on their right."""
 
     def check_figures(self, findings: Findings) -> None:
         """Whatever else the file states, once every state has been judged."""
@@ -49,27 +77,35 @@ class ExactGame(ABC):
             fault = f"value is stated as {stated!r}, and the start's is {self.policy.value!r}"
             findings.check(FileClaim.FIGURES, [fault])
 
+    def play(self, step: int, entry: int, mixed: bool) -> Play:
+        profile = self.policy.profiles[step]
+        if len(draws := profile.draws(entry)) > 1 and not mixed:
+            fault = "the action is drawn, and the stage is not mixed"
+            raise DisprovedError(FileClaim.ACTIONS, fault)
+        return Play(
+            distribution([chance for chance, _ in draws], FileClaim.ACTIONS),
+            [action.tolist() for _, action in draws],
+            profile.attacks[entry],
+            self.statement.certificate.get((step, entry), Evidence()),
+        )
 
-class SingleStage(ExactGame):
-    """A stage at its own prices, after which the game ends."""
 
-    def __init__(self, statement: Statement) -> None:
-        super().__init__(statement)
-        self._stage = self.policy.game.dynamics.stage(0)
-        self.claims = _of_terms(self._stage)
+class State(Protocol):
+    """A state's stage. Its chances are those of the actions that the last `judge` rested on."""
 
-    def judged(self, step: int) -> Iterator[Judged]:
-        stage, play = self._stage, self.play(0, 0)
-        if isinstance(stage, Stage):
-            yield ExactStage(stage).judge(play, arb(stage.price), stage.price)
-            self.sizes.append(np.ones((1, 2)))
-        else:
-            assert isinstance(stage, DeclaredStage)
-            declared, prices = ExactDeclared(stage), exact(stage.prices or [0.0] * len(stage.moves))
-            yield declared.judge(play, prices)
-            self.sizes.append(
-                np.reshape([*declared.sizes(play, declared.form.at(prices))], (-1, 2))
-            )
+    mixed: bool
+    successors: list[int]
+    """Where each move leads."""
+
+    def judge(self, play: Play, prices: Vector) -> Judged: ...
+
+    def sizes(self, play: Play) -> Floats: ...
+
+    def chance_errors(self) -> tuple[arb, arb]:
+        """How far the negative chances sum below 0, and all the chances above 1."""
+
+    def most_expected(self, numbers: Vector) -> arb:
+        """The most that the chances, times these numbers, sum to."""
 
 
 class StochasticGame(ExactGame):
@@ -80,70 +116,45 @@ class StochasticGame(ExactGame):
     could change is taken off the bounds.
     """
 
-    def __init__(self, statement: Statement) -> None:
-        super().__init__(statement)
-        self._game = game = self.policy.game
-        self._stages: dict[int, ExactDeclared] = {}
-        declared = game.dynamics.stages if isinstance(game.dynamics, Stages) else ()
-        self.claims = frozenset({FileClaim.CHANCES}).union(*map(_of_terms, declared))
-        self._lengths: list[arb] | None = None
-        if game.discount == 1 and game.horizon is None:
-            self.claims |= {FileClaim.ENDS}
-            stated = np.zeros(len(game.states)) if game.lengths is None else game.lengths
-            self._lengths, self._longest = exact(stated), arb(float(stated.max()))
-        if isinstance(game.dynamics, Arrays):
-            rewards, first = np.abs(game.dynamics.rewards), self.policy.profiles[0]
-            used = np.einsum("sab,sa,sb->sab", rewards, first.points, first.attacks)
-            self.sizes.append(np.column_stack([rewards.ravel(), used.ravel()]))
+    def __init__(
+        self, statement: Statement, rebuild: Callable[[int], State], *claims: FileClaim
+    ) -> None:
+        super().__init__(statement, FileClaim.CHANCES, *claims)
+        self._game, self._rebuild = self.policy.game, rebuild
+        if self._game.discount == 1 and self._game.horizon is None:
+            self.claims.add(FileClaim.ENDS)
 
-    def judged(self, step: int) -> Iterator[Judged]:
-        worth = self._worth(step)
-        for entry, state in enumerate(self.policy.profiles[step].states.tolist()):
-            play = self.play(step, entry)
-            stage, successors = self._stage(state, play)
-            prices = [ZERO if worth is None else worth[each] for each in successors]
-            found = stage.judge(play, prices)
-            negative, over = stage.chance_errors(found)
-            if not negative <= 2 * AGREEMENT:
-                fault = f"a chance may be as low as {-above(negative):.6g}"
-                raise DisprovedError(FileClaim.CHANCES, fault)
-            if not over <= 2 * AGREEMENT:
-                fault = f"the chances may sum to {1 + above(over):.12g}"
-                raise DisprovedError(FileClaim.CHANCES, fault)
-            decay = 1 - self._game.discount * (1 + over + negative)
-            if (lengths := self._lengths) is not None:
-                onward = stage.most_expected(found, [lengths[each] for each in successors])
-                decay = (lengths[state] - onward) / self._longest - negative
-                if not (lengths[state] > 0 and decay > 0):
-                    fault = "the game is not shown to end: the stated lengths do not fall from here"
-                    raise DisprovedError(FileClaim.ENDS, fault)
-            doubt = ZERO if negative.is_zero() else negative * largest(map(abs, prices))
-            yield found.shifted(-doubt, doubt, decay)
+    def judged(self) -> Iterator[Judged]:
+        game = self._game
+        lengths = exact([0] * len(game.states) if game.lengths is None else game.lengths)
+        longest = max(lengths)
+        for step, profile in enumerate(self.policy.profiles):
+            worth = self._worth(step if game.horizon is None else step + 1)
+            for entry, state in enumerate(profile.states.tolist()):
+                stage = self._rebuild(state)
+                prices = [ZERO if worth is None else worth[each] for each in stage.successors]
+                found = stage.judge(play := self.play(step, entry, stage.mixed), prices)
+                if step == game.first_steps[state]:
+                    self.sizes.append(stage.sizes(play))
+                negative, over = stage.chance_errors()
+                if not negative <= 2 * AGREEMENT:
+                    fault = f"a chance may be as low as {-above(negative):.6g}"
+                    raise DisprovedError(FileClaim.CHANCES, fault)
+                if not over <= 2 * AGREEMENT:
+                    fault = f"the chances may sum to {1 + above(over):.12g}"
+                    raise DisprovedError(FileClaim.CHANCES, fault)
+                decay = 1 - game.discount * (1 + over + negative)
+                if FileClaim.ENDS in self.claims:
+                    onward = stage.most_expected([lengths[each] for each in stage.successors])
+                    decay = (lengths[state] - onward) / longest - negative
+                    if not (lengths[state] > 0 and decay > 0):
+                        raise DisprovedError(FileClaim.ENDS, _ENDLESS)
+                doubt = ZERO if negative.is_zero() else negative * largest(map(abs, prices))
+                yield found.shifted(-doubt, doubt, decay)
 
-    def _worth(self, step: int) -> Mapping[int, arb] | None:
-        """What arriving in each state is worth, discounted. Past the horizon, nothing is."""
-        following = step if self._game.horizon is None else step + 1
-        if following == self._game.horizon:
+    def _worth(self, step: int) -> dict[int, arb] | None:
+        """What arriving in each state at a step is worth before it. Past the horizon, nothing."""
+        if step == self._game.horizon:
             return None
-        pairs = zip(
-            self.policy.profiles[following].states.tolist(), self.values[following], strict=True
-        )
+        pairs = zip(self.policy.profiles[step].states.tolist(), self.values[step], strict=True)
         return {state: arb(value) * self._game.discount for state, value in pairs}
-
-    def _stage(self, state: int, play: Play) -> tuple[ExactDeclared | ExactMatrix, list[int]]:
-        """A state's stage, and where its moves lead."""
-        if isinstance(dynamics := self._game.dynamics, Arrays):
-            matrix = ExactMatrix(dynamics, state)
-            return matrix, matrix.successors.tolist()
-        assert isinstance(dynamics, Stages)
-        if state not in self._stages:
-            stage = self._stages[state] = ExactDeclared(dynamics.stages[state])
-            constant = [abs(float(stage.form.base.constant))] * 2
-            self.sizes.append(np.array([constant, *stage.sizes(play, stage.form.base)]))
-        return self._stages[state], dynamics.successors[state].tolist()
-
-
-def _of_terms(stage: object) -> frozenset[FileClaim]:
-    """A sigmoid is defined everywhere, so a file of sigmoids claims nothing about its terms."""
-    terms = stage.form.terms if isinstance(stage, DeclaredStage) else ()
-    return frozenset({FileClaim.TERMS for each in terms if each.curve.kind != "sigmoid"})

@@ -9,13 +9,14 @@ import math
 from collections.abc import Iterable
 from functools import reduce
 
-from flint import arb, fmpq
+from flint import arb
 
 BITS = 128
 ZERO, ONE = arb(0), arb(1)
 UNBOUNDED = arb(math.inf)
 
 Vector = list[arb]
+Range = tuple[float, float]
 
 
 def exact(numbers: Iterable[float]) -> Vector:
@@ -46,11 +47,3 @@ def above(ball: arb) -> float:
         return math.inf
     near = float(ball.upper())
     return near if ball <= near else math.nextafter(near, math.inf)
-
-
-def rational(number: float | arb) -> fmpq:
-    """A float exactly, or a ball's midpoint."""
-    if isinstance(number, arb):
-        mantissa, exponent = number.mid().man_exp()
-        return fmpq(mantissa) * fmpq(2) ** int(exponent)
-    return fmpq(*number.as_integer_ratio())

@@ -1,7 +1,7 @@
 """A player's set, exactly: points that lie in it, and bounds on a linear function over it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -9,15 +9,9 @@ from typing import NamedTuple, Self
 from flint import arb, fmpq
 
 from privgame.models.maxmin.polytope import Polytope
-from privgame.validation.proof.intervals import (
-    UNBOUNDED,
-    ZERO,
-    Vector,
-    exact,
-    rational,
-    total,
-)
-from privgame.validation.proof.simplex import Span, Tableau
+from privgame.validation.proof.findings import DisprovedError, FileClaim
+from privgame.validation.proof.intervals import UNBOUNDED, ZERO, Range, Vector, exact, total
+from privgame.validation.proof.simplex import Tableau, clipped
 
 # How far a stated action may lie from an allowed one, as a share of each variable's own size.
 NEARNESS = 1e-7
@@ -25,133 +19,136 @@ NEARNESS = 1e-7
 _REACHES = [NEARNESS / 10**digits for digits in range(8, -1, -1)]
 _ROUNDING, _MOST_LOOSENING = 2.0**-48, 1e-9
 _VAST = 1e300
+ANYWHERE = (-math.inf, math.inf)
 
 Terms = list[tuple[int, arb]]
 
 
-class ExactRow(NamedTuple):
-    name: str
+def value_of(terms: Terms, point: Vector) -> arb:
+    return total(a * point[at] for at, a in terms)
+
+
+class Row(NamedTuple):
     terms: Terms
     lower: float = -math.inf
     upper: float = math.inf
-
-    def at(self, point: Vector) -> arb:
-        return total(a * point[at] for at, a in self.terms)
-
-    def on_box(self, lower: Sequence[float], upper: Sequence[float]) -> tuple[arb, arb]:
-        """The least and the most of the sum, from the variables' bounds alone."""
-        ends = [(a * lower[at], a * upper[at]) for at, a in self.terms]
-        return total(arb.min(*each) for each in ends), total(arb.max(*each) for each in ends)
+    name: str = ""
 
     def holds(self, point: Vector) -> bool:
-        value = self.at(point)
-        return value >= self.lower and value <= self.upper
+        return self.lower <= value_of(self.terms, point) <= self.upper
 
 
 @dataclass(frozen=True)
 class ExactSet:
     """Points are moved only into a set whose coefficients are exact, as a file's numbers are."""
 
-    names: Sequence[str]
-    lower: Sequence[float]
-    upper: Sequence[float]
-    integer: Sequence[bool]
-    rows: Sequence[ExactRow]
+    box: list[Range]
+    rows: list[Row]
+    integers: Collection[int] = ()
+    names: Sequence[str] = ()
 
     @classmethod
-    def of(cls, polytope: Polytope) -> Self:
-        terms = [[(at, arb(a)) for at, a in row] for row in polytope.matrix.by_row()]
-        sides = (polytope.row_lower.tolist(), polytope.row_upper.tolist())
-        bounds = (polytope.lower.tolist(), polytope.upper.tolist(), polytope.integer.tolist())
-        return cls(polytope.names, *bounds, list(map(ExactRow, polytope.row_names, terms, *sides)))
+    def of(cls, given: Polytope) -> Self:
+        terms = [[(at, arb(a)) for at, a in row] for row in given.matrix.by_row()]
+        rows = map(Row, terms, given.row_lower.tolist(), given.row_upper.tolist(), given.row_names)
+        box = zip(given.lower.tolist(), given.upper.tolist(), strict=True)
+        return cls(list(box), list(rows), {*given.integer.nonzero()[0].tolist()}, given.names)
 
-    def inside(self, point: Sequence[float]) -> Vector | None:
+    def __len__(self) -> int:
+        return len(self.box)
+
+    def inside(self, point: list[float]) -> Vector | None:
         """Some point of the set, close to this one if it can be. None if the set is empty."""
         close = self.near(point)
-        return self._repaired(point, self.lower, self.upper) if close is None else close
+        return self._repaired(point, self.box) if close is None else close
 
-    def near(self, point: Sequence[float], stated: float = math.inf) -> Vector | None:
+    def near(self, point: list[float], stated: int | None = None) -> Vector | None:
         """A point of the set that differs from this one by `NEARNESS` at most, if there is one.
 
         Continuous variables after the first `stated` may take any values.
         """
-        if not any(self.integer) and _clipped(point, self.lower, self.upper) == point:
-            balls = exact(point)
-            if all(row.holds(balls) for row in self.rows):
-                return balls
-        sizes = self.sizes(point)
+        whole = {at: round(point[at]) for at in self.integers}
+        if any(abs(value - point[at]) > NEARNESS for at, value in whole.items()):
+            return None
         for reach in _REACHES:
-            lower, upper = list(self.lower), list(self.upper)
-            for at, (value, size) in enumerate(zip(point, sizes, strict=True)):
-                if self.integer[at]:
-                    least = most = float(round(value))
-                    if abs(least - value) > NEARNESS:
-                        return None
-                elif at < stated:
-                    least, most = value - reach * size, value + reach * size
-                else:
-                    continue
-                lower[at], upper[at] = max(lower[at], least), min(upper[at], most)
-            if (found := self._repaired(point, lower, upper)) is not None:
+            box = list(self.box)
+            for at, size in enumerate(self._sizes(point)[:stated]):
+                box[at] = meet(box[at], (point[at] - reach * size, point[at] + reach * size))
+            for at, value in whole.items():
+                box[at] = meet(self.box[at], (value, value))
+            if (found := self._repaired(point, box)) is not None:
                 return found
         return None
 
-    def sizes(self, point: Sequence[float]) -> list[float]:
-        """Each variable's size at a point. A wide range does not add to it."""
-        ends = zip(point, self.lower, self.upper, strict=True)
-        return [max(abs(value), min(high - low, 1.0)) for value, low, high in ends]
+    def admit(
+        self, point: list[float], claim: FileClaim, fault: str, stated: int | None = None
+    ) -> tuple[Vector, Self]:
+        """A point `near` this one, and its set: this one, or else one that rounding has widened."""
+        if (moved := self.near(point, stated)) is not None:
+            return moved, self
+        widened = self.widened(point)
+        if (moved := widened.near(point, stated)) is None:
+            raise DisprovedError(claim, f"{fault}: {self._worst_miss(point)}")
+        return moved, widened
 
-    def widened(self, point: Sequence[float]) -> Self:
+    def widened(self, point: list[float]) -> Self:
         """With each row loosened by the rounding of its terms, so that 0.1 + 0.2 ≤ 0.3 holds.
 
         Huge terms that cancel must not hide a small one. So a row gives no more than the variable
         in use with the least effect on it could make up, by moving `_MOST_LOOSENING` of its size.
         """
-        rows, sizes = [], [min(each, 1.0) for each in self.sizes(point)]
+        rows, sizes = [], self._sizes(point)
         for row in self.rows:
             used = [(abs(float(a)), at) for at, a in row.terms if point[at]]
             rounding = _ROUNDING * math.fsum(a * abs(point[at]) for a, at in used)
-            least = min((a * sizes[at] for a, at in used), default=0.0)
+            least = min((a * min(sizes[at], 1) for a, at in used), default=0.0)
             slack = min(rounding, _MOST_LOOSENING * least)
             rows.append(row._replace(lower=row.lower - slack, upper=row.upper + slack))
         return replace(self, rows=rows)
 
-    def complaint(self, point: Sequence[float]) -> str:
-        """What a point that is not near the set misses by most."""
-        misses = [
-            (max(low - value, value - high), f"{name} is {value:.10g}, outside [{low:g}, {high:g}]")
-            for name, value, low, high in zip(
-                self.names, point, self.lower, self.upper, strict=True
-            )
-        ]
-        misses += [
-            (abs(value - round(value)), f"{name} is {value:.10g}, and must be a whole number")
-            for name, value, whole in zip(self.names, point, self.integer, strict=True)
-            if whole
-        ]
-        balls = exact(point)
-        for row in self.rows:
-            miss = max(row.lower - float(row.at(balls)), float(row.at(balls)) - row.upper)
-            misses.append((miss, f"it misses the row {row.name} by {miss:.3g}"))
-        return max(misses)[1]
-
-    def most(self, gains: Vector, start: Sequence[float] | None = None) -> arb:
-        """An upper bound on gains·v over the set, with integers relaxed. `start` is a guess."""
+    def most(self, gains: Vector, guess: Sequence[float] = ()) -> arb:
+        """An upper bound on gains·v over a bounded set, with integers relaxed."""
         if len(self.rows) < 2:
-            return self.most_by(gains, [self._margin(gains, row) for row in self.rows])
+            return self._dual(gains, [self._knapsack(gains, row) for row in self.rows], self.box)
         if not all(abs(each) < _VAST for each in gains):
             return UNBOUNDED
         # The goal only picks the multipliers. A gain such as exp(−1e12) is too long a fraction.
-        goal = {at: rational(a) for at, a in enumerate(gains) if abs(a.mid()) > 1 / _VAST}
-        spans = [*map(_span, self.lower, self.upper), *self._sides, (None, None)]
-        begin = _clipped(start or [0.0] * len(gains), self.lower, self.upper)
-        tableau = Tableau(list(map(rational, begin)), [*self._fractions, goal], spans)
-        if not tableau.repair():
+        goal = {at: a.mid().fmpq() for at, a in enumerate(gains) if abs(a.mid()) > 1 / _VAST}
+        spans = [*self.box, *self._sides, ANYWHERE]
+        tableau = Tableau(guess or [0.0] * len(self), [*self._fractions, goal], spans)
+        if tableau.repair() is None:
             return UNBOUNDED
-        return self.most_by(gains, list(map(arb, tableau.multipliers(len(self.rows))[:-1])))
+        return self._dual(gains, tableau.multipliers(), self.box)
 
-    def most_by(self, gains: Vector, multipliers: Iterable[arb]) -> arb:
-        """Weak duality: whatever the multipliers, this is an upper bound on gains·v."""
+    def most_by(self, gains: Vector, multipliers: list[float], box: list[Range]) -> arb:
+        """An upper bound on gains·v in a part of the set, whatever the multipliers.
+
+        A variable that gains nothing, and has exact rows, may lack a bound. The least rounding in
+        its reduced gain would make the result infinite. So the multipliers are first moved until
+        that gain has the right sign exactly, and the open end plays no part.
+        """
+        open_ended = {at: span for at, span in enumerate(box) if math.inf in map(abs, span)}
+        if not open_ended:
+            return self._dual(gains, exact(multipliers), box)
+        inexact = (at for row in self.rows for at, a in row.terms if not a.is_exact())
+        if open_ended.keys() & inexact or not all(gains[at].is_zero() for at in open_ended):
+            return UNBOUNDED
+        reduced: dict[int, dict[int, fmpq]] = {at: {} for at in open_ended}
+        for place, terms in enumerate(self._fractions):
+            for at in terms.keys() & reduced.keys():
+                reduced[at][place] = -terms[at]
+        signs = [
+            (0 if low == -math.inf else -math.inf, 0 if high == math.inf else math.inf)
+            for low, high in (*self._sides, *open_ended.values())
+        ]
+        moved, closed = Tableau(multipliers, list(reduced.values()), signs).repair(), list(box)
+        for at, span in open_ended.items():
+            end = next(filter(math.isfinite, span), 0)
+            closed[at] = end, end
+        return UNBOUNDED if moved is None else self._dual(gains, moved, closed)
+
+    def _dual(self, gains: Vector, multipliers: Vector, box: list[Range]) -> arb:
+        """Weak duality. A multiplier for a side that is absent counts as 0."""
         reduced, bound = list(gains), ZERO
         for row, multiplier in zip(self.rows, multipliers, strict=True):
             side = row.upper if multiplier > 0 else row.lower if multiplier < 0 else math.inf
@@ -159,55 +156,15 @@ class ExactSet:
                 bound += multiplier * side
                 for at, a in row.terms:
                     reduced[at] -= multiplier * a
-        for gain, low, high in zip(reduced, self.lower, self.upper, strict=True):
-            if gain > 0:
-                bound += gain * high
-            elif gain < 0:
-                bound += gain * low
-            elif not gain.is_zero():
-                bound += (gain * low).max(gain * high)
-        return bound
+        return bound + most_on(enumerate(reduced), box)
 
-    def most_with_free_variables(self, gains: Vector, multipliers: list[float]) -> arb:
-        """As `most_by`, where a variable that gains nothing, and has exact rows, may lack a bound.
-
-        The least rounding in its reduced gain would make the bound infinite. So the multipliers are
-        first moved until that gain has the right sign exactly, and the open end plays no part.
-        """
-        ends = list(zip(self.lower, self.upper, strict=True))
-        columns: dict[int, dict[int, fmpq]] = {
-            at: {} for at, (low, high) in enumerate(ends) if not -math.inf < low <= high < math.inf
-        }
-        if not columns:
-            return self.most_by(gains, exact(multipliers))
-        entries = (a for row in self.rows for at, a in row.terms if at in columns)
-        if not all(a.is_exact() for a in entries):
-            return UNBOUNDED
-        for place, terms in enumerate(self._fractions):
-            for at in terms.keys() & columns.keys():
-                columns[at][place] = terms[at]
-        least = [0.0 if row.lower == -math.inf else -math.inf for row in self.rows]
-        most = [0.0 if row.upper == math.inf else math.inf for row in self.rows]
-        spans, lower, upper = list(map(_span, least, most)), list(self.lower), list(self.upper)
-        for at in columns:
-            low, high = ends[at]
-            spans.append(
-                (fmpq() if high == math.inf else None, fmpq() if low == -math.inf else None)
-            )
-            lower[at] = upper[at] = low if low > -math.inf else high if high < math.inf else 0.0
-        start = list(map(rational, _clipped(multipliers, least, most)))
-        tableau = Tableau(start, list(columns.values()), spans)
-        if not (all(gains[at].is_zero() for at in columns) and tableau.repair()):
-            return UNBOUNDED
-        return replace(self, lower=lower, upper=upper).most_by(gains, map(arb, tableau.point))
-
-    def _margin(self, gains: Vector, row: ExactRow) -> arb:
-        """The best multiplier of a lone row: as in a knapsack, the rate at which it binds."""
+    def _knapsack(self, gains: Vector, row: Row) -> arb:
+        """The best multiplier of a lone row, which is the rate of gain at which it binds."""
         for sign, side in ((1, row.upper), (-1, -row.lower)):
             used, rates = ZERO, []
             for at, a in row.terms if math.isfinite(side) else ():
-                ends = (sign * a * self.lower[at], sign * a * self.upper[at])
-                rate = gains[at] / (sign * a)
+                (low, high), cost = self.box[at], sign * a
+                ends, rate = (cost * low, cost * high), gains[at] / cost
                 used += arb.max(*ends) if rate > 0 else arb.min(*ends)
                 if rate > 0:
                     rates.append((rate.mid(), abs(ends[1] - ends[0])))
@@ -218,40 +175,49 @@ class ExactSet:
                 return sign * rates[-1][0]
         return ZERO
 
-    def _repaired(
-        self, point: Sequence[float], lower: Sequence[float], upper: Sequence[float]
-    ) -> Vector | None:
-        if not all(low <= high for low, high in zip(lower, upper, strict=True)):
+    def _repaired(self, point: list[float], box: list[Range]) -> Vector | None:
+        if any(low > high for low, high in box + self._sides):
             return None
-        start = _clipped(point, lower, upper)
-        balls = exact(start)
+        balls = exact(clipped(point, box))
         if all(row.holds(balls) for row in self.rows):
             return balls
-        if not all(row.lower <= row.upper for row in self.rows):
-            return None
-        spans = [*map(_span, lower, upper), *self._sides]
-        tableau = Tableau(list(map(rational, start)), self._fractions, spans)
-        return list(map(arb, tableau.point)) if tableau.repair() else None
+        return Tableau(point, self._fractions, box + self._sides).repair()
+
+    def _sizes(self, point: list[float]) -> list[float]:
+        """Each variable's size at a point. A wide range does not add to it."""
+        pairs = zip(point, self.box, strict=True)
+        return [max(abs(value), min(high - low, 1.0)) for value, (low, high) in pairs]
+
+    def _worst_miss(self, point: list[float]) -> str:
+        misses, balls = [], exact(point)
+        for at, (low, high) in enumerate(self.box):
+            value, named = point[at], f"{self.names[at]} is {point[at]:.10g}"
+            misses.append((max(low - value, value - high), f"{named}, outside [{low:g}, {high:g}]"))
+            if at in self.integers:
+                misses.append((abs(value - round(value)), f"{named}, and must be a whole number"))
+        for terms, low, high, name in self.rows:
+            value = float(value_of(terms, balls))
+            miss = max(low - value, value - high)
+            misses.append((miss, f"it misses the row {name} by {miss:.3g}"))
+        return max(misses)[1]
 
     @cached_property
     def _fractions(self) -> list[dict[int, fmpq]]:
         merged: list[dict[int, fmpq]] = [{} for _ in self.rows]
         for terms, row in zip(merged, self.rows, strict=True):
             for at, a in row.terms:
-                terms[at] = terms.get(at, 0) + rational(a)
+                terms[at] = terms.get(at, 0) + a.mid().fmpq()
         return [{at: a for at, a in terms.items() if a} for terms in merged]
 
     @cached_property
-    def _sides(self) -> list[Span]:
-        return [_span(row.lower, row.upper) for row in self.rows]
+    def _sides(self) -> list[Range]:
+        return [(row.lower, row.upper) for row in self.rows]
 
 
-def _span(lower: float, upper: float) -> Span:
-    return (
-        None if lower == -math.inf else rational(lower),
-        None if upper == math.inf else rational(upper),
-    )
+def most_on(terms: Iterable[tuple[int, arb]], box: list[Range]) -> arb:
+    """The most of a linear function on a box."""
+    return total((a * box[at][0]).max(a * box[at][1]) for at, a in terms)
 
 
-def _clipped(point: Sequence[float], lower: Sequence[float], upper: Sequence[float]) -> list[float]:
-    return [min(max(v, low), high) for v, low, high in zip(point, lower, upper, strict=True)]
+def meet(first: Range, second: Range) -> Range:
+    return max(first[0], second[0]), min(first[1], second[1])

@@ -5,26 +5,32 @@ This is the general simplex method of Dutertre and de Moura, "A Fast Linear-Arit
 DPLL(T)" (2006). It starts from any point within the bounds, so a good one needs few pivots.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from flint import fmpq
+from flint import arb, fmpq
 
 from privgame.models.errors import InputError
+from privgame.validation.proof.intervals import Range, Vector
 
-# A bound that is absent is None.
-Span = tuple[fmpq | None, fmpq | None]
 _MOST_WORK = 200_000_000  # bits of the fractions that pivots have written
 _GREEDY_PIVOTS_PER_ROW = 2
+
+
+def clipped(point: Sequence[float], box: Sequence[Range]) -> list[float]:
+    return [min(max(value, low), high) for value, (low, high) in zip(point, box, strict=False)]
 
 
 class Tableau:
     """The variables come first, and then one more for each row, which equals that row's sum."""
 
     def __init__(
-        self, start: Sequence[fmpq], rows: Sequence[Mapping[int, fmpq]], spans: Sequence[Span]
+        self, guess: Sequence[float], rows: Sequence[Mapping[int, fmpq]], spans: Sequence[Range]
     ) -> None:
-        self._count, self._spans, self._work = len(start), spans, 0
+        start = list(map(_fraction, clipped(guess, spans)))
+        self._spans = [[None if math.isinf(v) else _fraction(v) for v in span] for span in spans]
+        self._count, self._work = len(start), 0
         sums = (sum((a * start[at] for at, a in row.items()), fmpq()) for row in rows)
         self._values = [*start, *sums]
         # Each basic variable in terms of the others, and for each other the rows that it is in.
@@ -35,37 +41,30 @@ class Tableau:
                 self._uses[at].add(basic)
         self._greedy = _GREEDY_PIVOTS_PER_ROW * len(rows)
 
-    @property
-    def point(self) -> list[fmpq]:
-        return self._values[: self._count]
-
-    def repair(self) -> bool:
-        """Bring every variable within its span. False shows that no point is feasible."""
+    def repair(self) -> Vector | None:
+        """Bring every variable within its span. None shows that no point is feasible."""
         suspects = set(self._rows)
         while suspects:
             suspects.remove(basic := min(suspects))
             if basic not in self._rows or not (miss := self._miss(basic)):
                 continue
-            entering = self._entering(basic, rising=miss > 0)
-            if entering is None:
-                return False
+            if (entering := self._entering(basic, rising=miss > 0)) is None:
+                return None
             suspects |= {entering, *self._uses[entering]}
             self._move(entering, miss / self._rows[basic][entering])
             self._pivot(basic, entering)
-        return True
+        return list(map(arb, self._values[: self._count]))
 
-    def multipliers(self, objective: int) -> list[fmpq]:
-        """From a feasible point, maximise the sum of one row, and give every row's multiplier."""
-        goal = self._count + objective
+    def multipliers(self) -> Vector:
+        """From a feasible point in a box, maximise the last row, and give the others' multipliers."""
+        goal = len(self._values) - 1
         while (entering := self._entering(goal, rising=True)) is not None:
             sign = 1 if self._rows[goal][entering] > 0 else -1
-            limit = min(self._limits(entering, sign), default=None)
-            if limit is None:
-                break
-            self._move(entering, sign * limit[0])
-            if limit[1] != entering:
-                self._pivot(limit[1], entering)
-        return [self._rows[goal].get(at, fmpq()) for at in range(self._count, len(self._values))]
+            step, leaving = min(self._limits(entering, sign))
+            self._move(entering, sign * step)
+            if leaving != entering:
+                self._pivot(leaving, entering)
+        return [arb(self._rows[goal].get(at, 0)) for at in range(self._count, goal)]
 
     def _miss(self, at: int) -> fmpq:
         (lower, upper), value = self._spans[at], self._values[at]
@@ -85,9 +84,9 @@ class Tableau:
             if room is None or room:
                 effects[at] = fmpq() if room is None else abs(factor) * room
         self._greedy -= 1
-        return (max if self._greedy >= 0 else min)(
-            effects, key=effects.__getitem__ if self._greedy >= 0 else None, default=None
-        )
+        if self._greedy < 0:
+            return min(effects, default=None)
+        return max(effects, key=effects.__getitem__, default=None)
 
     def _limits(self, entering: int, sign: int) -> Iterator[tuple[fmpq, int]]:
         """How far each variable lets the entering one go."""
@@ -125,3 +124,7 @@ class Tableau:
                 "A player's rows are too many and too dense for a proof, which meets them in exact "
                 "fractions. Compare two solvers instead."
             )
+
+
+def _fraction(number: float) -> fmpq:
+    return fmpq(*number.as_integer_ratio())

@@ -10,13 +10,11 @@ from hypothesis import strategies as st
 from scipy import optimize, sparse
 
 import privgame as pg
-from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.terms import kinds
-from privgame.validation.proof.curves import Free
 from privgame.validation.proof.intervals import above, exact, normalised
 from privgame.validation.proof.sensitivity import sensitivity
-from privgame.validation.proof.sets import ExactSet
-from privgame.validation.proof.terms import rule_of
+from privgame.validation.proof.sets import ExactSet, Row, value_of
+from privgame.validation.proof.terms import Free, rule_of
 
 seeds = st.integers(0, 100_000)
 
@@ -27,8 +25,12 @@ def _precision():
         yield
 
 
+def row(coefficients, *sides, **named):
+    return Row([(at, arb(a)) for at, a in enumerate(coefficients) if a], *sides, **named)
+
+
 def box_with(rows, count, upper=1.0):
-    return ExactSet.of(Polytope.of([Variable(f"v{at}", 0.0, upper) for at in range(count)], rows))
+    return ExactSet([(0.0, upper)] * count, rows)
 
 
 @settings(max_examples=150)
@@ -40,7 +42,7 @@ def test_a_linear_bound_and_a_repaired_point_agree_with_scipy(seed):
     centre = matrix @ (random.integers(0, 5, count) / 4) + (random.random(height) < 0.1)
     lower, upper = (centre + s * random.choice([0, 0.5, np.inf], height) for s in (-1, 1))
     sides = zip(matrix.tolist(), lower.tolist(), upper.tolist(), strict=True)
-    region = box_with([Row("", dict(enumerate(a)), *ends) for a, *ends in sides], count)
+    region = box_with([row(*each) for each in sides], count)
     gains = random.normal(size=count).round(1)
     peer = optimize.milp(-gains, constraints=(matrix, lower, upper), bounds=(0, 1))
     point = region.inside(random.random(count).tolist())
@@ -48,14 +50,16 @@ def test_a_linear_bound_and_a_repaired_point_agree_with_scipy(seed):
     if peer.success:
         assert above(region.most(exact(gains))) == pytest.approx(-peer.fun, abs=1e-9)
         assert not any(each < 0 or each > 1 for each in point)
-        assert not any(r.at(point) < r.lower or r.at(point) > r.upper for r in region.rows)
+        assert not any(
+            value_of(a, point) < low or value_of(a, point) > high for a, low, high, _ in region.rows
+        )
 
 
 def test_a_wide_range_buys_no_tolerance():
-    region = box_with([Row("cap", {0: 1.0}, upper=1.0)], 1, upper=1e30)
+    region = box_with([row([1], upper=1.0)], 1, upper=1e30)
     assert region.near([1 + 1e-8]) == [1]
     assert region.near([1.001]) is None
-    pair = box_with([Row("order", {0: 1.0, 1: -1.0}, upper=0.0)], 2, upper=1e30)
+    pair = box_with([row([1, -1], upper=0.0)], 2, upper=1e30)
     assert pair.widened([1e20, 1e20]).rows[0].upper <= 1e-7
 
 
@@ -77,10 +81,10 @@ def test_every_kind_of_term_has_its_rule_tried():
 @pytest.mark.parametrize("function", CURVES + PAIRS, ids=str)
 def test_the_most_of_a_term_above_a_line_is_true_and_tight(function):
     """With either sign, in each argument, and from the end of the domain."""
-    rule, random = rule_of(function), np.random.default_rng(0)
+    rule, random = rule_of(**function), np.random.default_rng(0)
     for _ in range(60):
         ranges = [
-            np.sort(random.uniform(max(low + 0.05, -3), 3, 2))
+            np.sort(random.uniform(max(float(low) + 0.05, -3), 3, 2))
             * [strict or random.random() < 0.6, 1]
             for low, strict in rule.floors
         ]
@@ -96,19 +100,19 @@ def test_the_most_of_a_term_above_a_line_is_true_and_tight(function):
         )
         heights = weight * saved_truth.applied(function, *point)
         given[free], most = Free(*exact([slope, low, high])), (heights - slope * grid).max()
-        assert most - 1e-12 <= above(rule.most(arb(weight), given)) <= most + 1e-4
+        assert most - 1e-12 <= above(rule.most(arb(weight), *given)) <= most + 1e-4
 
 
 def test_a_ball_at_the_end_of_a_domain_is_enclosed():
-    root, entropy = rule_of({"kind": "power", "exponent": 0.5}), rule_of({"kind": "xlogx"})
+    root, entropy = rule_of("power", exponent=0.5), rule_of("xlogx")
     assert root.at(arb(0, 1e-30)).contains(arb(1e-31).sqrt())
     assert abs(root.at(arb(0, 1e-30))) < 1e-14
     assert abs(entropy.at(arb(0, 1e-30))) < 1e-27
-    assert rule_of({"kind": "relative_entropy"}).at(arb(0), arb(0)).is_zero()
+    assert rule_of("relative_entropy").at(arb(0), arb(0)).is_zero()
 
 
 def test_a_far_tail_keeps_its_digits():
-    tail = rule_of({"kind": "sigmoid", "steepness": 1.0, "inflection": 0.0}).at(arb(-500))
+    tail = rule_of("sigmoid", steepness=1.0, inflection=0.0).at(arb(-500))
     assert abs(tail * arb(500).exp() - 1) < 1e-30
 
 

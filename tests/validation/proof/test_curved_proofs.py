@@ -129,11 +129,12 @@ def test_a_term_that_is_not_understood_is_refused(prove_altered, function, messa
 
 
 def test_a_fault_in_the_solvers_own_term_is_caught(monkeypatch):
-    from privgame.models.maxmin.terms.capacity import Capacity
+    from privgame.models.maxmin.terms import kinds
 
+    capacity = kinds()["capacity"]
     for name in ("values", "gradient", "hessian"):
-        right = getattr(Capacity, name)
-        monkeypatch.setattr(Capacity, name, lambda *given, f=right: 0.999 * np.array(f(*given)))
+        right = getattr(capacity, name)
+        monkeypatch.setattr(capacity, name, lambda *given, f=right: 0.999 * np.array(f(*given)))
     result = pg.solve_stage(declared(JAMMING + " + 1e-3 * z"))
     assert result.status == "optimal"
     assert "upper_bound" in pg.prove(result).unsupported

@@ -364,10 +364,9 @@ def test_a_curve_in_code_cannot_be_proved(four_places, tmp_path):
 
 def test_a_proof_loads_no_solver_and_not_the_compiler(data):
     script = (
-        "import sys; from privgame.saved.policies import load_statements;"
-        "from privgame.validation.proof.prover import prove;"
-        f"statements = load_statements({str(data / 'policy-v2.json')!r});"
-        "assert not any(prove(each).not_proved for each in statements);"
+        f"import json, sys, privgame as pg; path = {str(data / 'policy-v2.json')!r};"
+        "users = [each['user'] for each in json.load(open(path))['users']];"
+        "assert not any(pg.prove(path, user).not_proved for user in users);"
         "solving = ('privgame.solvers', 'privgame.formulations', 'highspy', 'pyomo', 'cvxpy');"
         "solving += ('privgame.models.context.compiler', 'scipy.optimize');"
         "print([each for each in sys.modules if each.startswith(solving)])"
