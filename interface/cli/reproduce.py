@@ -12,11 +12,12 @@ from privgame.cli.cohort import Keeping, Workers, run_cohort
 from privgame.cli.options import Json, Seed
 from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import InputError
-from privgame.models.wording import inert, listing
+from privgame.models.wording import counted, inert, listing
 
 if TYPE_CHECKING:
     from privgame.models.context.trace import Trace
-    from privgame.validation.papers.verdicts import FigureVerdict
+
+_LONGEST_NAME = 60
 
 
 def reproduce(
@@ -38,12 +39,11 @@ def reproduce(
     as_json: Json = False,
 ) -> None:
     """Run the context-sensing paper's experiments on a cohort, and judge its statements."""
-    from privgame.reports.reproduction import Origin, write_reproduction
+    from privgame.reports.reproduction import write_reproduction
     from privgame.saved.checkpoints import fingerprint
     from privgame.validation.papers.experiments import FULL, QUICK, can_be_studied, measure
-    from privgame.validation.papers.statements import statements
+    from privgame.validation.papers.statements import judged
     from privgame.validation.papers.summaries import Study
-    from privgame.validation.papers.verdicts import figure_verdicts
 
     everyone = _cohort(source, trace, seed)
     traces = {each.user: each for each in everyone if can_be_studied(each)}
@@ -62,24 +62,20 @@ def reproduce(
     pieces = {user: partial(measure, each, plan, seed) for user, each in traces.items()}
     cohort = run_cohort("measuring", pieces, workers, keeping)
 
-    study = Study(cohort.results, plan)
-    judged = statements(study)
-    figures = figure_verdicts(judged)
-    name = None if source is None else inert(", ".join(Path(each).name for each in source))
-    origin = Origin(name, seed, quick, left_out, list(cohort.failures))
+    study, synthetic = Study(cohort.results, plan), source is None
+    figures, users = judged(study), len(study.measured)
+    name = inert(", ".join(Path(each).name for each in source or ()))[:_LONGEST_NAME]
+    about = f"{name or 'a synthetic cohort'}: {counted(users, 'user')}, seed {seed}"
     folder = cohort.destination(out.resolve()) if (out / "index.html").exists() else out
     output.make_folder(folder)
-    page = write_reproduction(folder, study, judged, origin)
+    told = {"figures": figures, "quick": quick, "left_out": left_out, "failed": [*cohort.failures]}
+    write_reproduction(page := folder / "index.html", study, about, synthetic, **told)
     steps, unseen, _ = study.unseen
     if as_json:
-        entries = [
-            each._asdict() | {"findings": [finding._asdict() for finding in each.findings]}
-            for each in judged
-        ]
         output.print_json(
             {
-                "synthetic": source is None,
-                "users": len(study.measured),
+                "synthetic": synthetic,
+                "users": users,
                 "left_out": left_out,
                 "replayed_steps": steps,
                 "unseen_steps": unseen,
@@ -87,17 +83,22 @@ def reproduce(
                     {"figure": each.figure, "printed": each.printed, "carryover": each.carryover}
                     for each in figures
                 ],
-                "statements": entries,
+                "statements": [
+                    {"figure": each.figure, "text": text, "findings": [f._asdict() for f in found]}
+                    for each in figures
+                    for text, found, _ in each.statements
+                ],
                 **cohort.failure_entries(),
             }
         )
     else:
-        output.say(f"The paper's figures on {origin.cohort(len(study.measured))}\n")
-        _show(figures)
+        output.say(f"The paper's figures on {about}\n")
+        rows = [(each.figure, each.subject, each.printed, each.carryover) for each in figures]
+        output.print_table(["figure", "subject", "as printed", "with carryover"], rows)
         output.say(
-            f"\nOf {steps:,} steps replayed, {unseen:,} were in contexts unseen in training."
+            f"\nOf {steps:,} steps replayed, {unseen:,} were in contexts unseen in training.\n"
+            f"The figures and the evidence for each statement are in {page}."
         )
-        output.say(f"The figures and the evidence for each statement are in {page}.")
     cohort.finish()
 
 
@@ -118,8 +119,3 @@ def _cohort(source: list[str] | None, options: TraceOptions, seed: int) -> "list
                 f"{path} is a scenario. The experiments need a trace, to split in two."
             )
     return read_traces([*map(Path, source)], **options.given())
-
-
-def _show(figures: "list[FigureVerdict]") -> None:
-    rows = [(each.figure, each.subject, each.printed, each.carryover) for each in figures]
-    output.print_table(["figure", "subject", "as printed", "with carryover"], rows)

@@ -1,6 +1,7 @@
 """The paper's figures 3 to 10, and the replay, drawn from the tables of a study."""
 
-from typing import Any, Literal
+import math
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -32,40 +33,21 @@ _AXES = {"share": "share of contexts that are sensitive", "threshold": "satisfac
 _PAYOFF = "sum of discounted payoffs"
 
 
-def draw(name: str, table: pd.DataFrame, cohort: str) -> Figure:
-    """One panel for each game in the table. `cohort` names the data, above the panels."""
+def draw(name: str, table: pd.DataFrame, cohort: str) -> tuple[Figure, dict[str, Figure]]:
+    """A panel for each game under the cohort's name, and each panel alone, to fit a phone."""
     games = list(table["game"].unique())
-    figure = _panels(name, table, games, 9.6 if len(games) > 1 else 7.8, "constrained")
-    handles, labels = figure.axes[0].get_legend_handles_labels()
-    figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False, fontsize=9)
-    figure.suptitle(plain(cohort), fontsize=9, color=GREY)
-    return figure
-
-
-def apart(name: str, table: pd.DataFrame, whole: Figure) -> dict[str, Figure]:
-    """Each game's panel alone, narrow enough for a phone, on the scales of the `whole` figure."""
-    figures = {}
-    for game in table["game"].unique():
-        figure = figures[game] = _panels(name, table, [game], NARROW[0], None)
-        figure.axes[0].set(xlim=whole.axes[0].get_xlim(), ylim=whole.axes[0].get_ylim())
-        handles, labels = figure.axes[0].get_legend_handles_labels()
-        figure.legend(handles, labels, loc="lower center", frameon=False)
-        height = figure.get_figheight()
-        # The margins are known, in inches, and searching for them would double the time to draw.
-        below = 0.7 + 0.22 * len(labels)
-        figure.subplots_adjust(0.2, below / height, 0.97, 1 - 0.3 / height, hspace=0.08)
-    return figures
+    whole = _panels(name, table, games, 9.6 if len(games) > 1 else 7.8, cohort)
+    apart = {game: _panels(name, table, [game], NARROW[0]) for game in games}
+    for each in apart.values():
+        each.axes[0].set(xlim=whole.axes[0].get_xlim(), ylim=whole.axes[0].get_ylim())
+    return whole, apart
 
 
 def _panels(
-    name: str,
-    table: pd.DataFrame,
-    games: list[str],
-    width: float,
-    layout: Literal["constrained"] | None,
+    name: str, table: pd.DataFrame, games: list[str], width: float, title: str = ""
 ) -> Figure:
     rows = len(MAIN_RULES) if name == "fig3" else 1
-    figure = Figure(figsize=(width, 2.1 + 2.2 * rows), layout=layout)
+    figure = Figure(figsize=(width, height := 2.1 + 2.2 * rows))
     grid = figure.subplots(rows, len(games), sharex=True, sharey=True, squeeze=False)
     for panels, game in zip(grid.T, games, strict=True):
         part = table[table["game"] == game]
@@ -86,6 +68,13 @@ def _panels(
         each.grid(axis="y", color="0.92")
         each.set_axisbelow(True)
         each.label_outer()
+    handles, labels = figure.axes[0].get_legend_handles_labels()
+    columns, size, above = (3, 9, 0.55) if title else (1, 10, 0.3)
+    figure.legend(handles, labels, loc="lower center", ncols=columns, frameon=False, fontsize=size)
+    figure.suptitle(plain(title), fontsize=9, color=GREY)
+    # The margins are known, in inches, and searching for them would double the time to draw.
+    below = 0.7 + 0.22 * math.ceil(len(labels) / columns)
+    figure.subplots_adjust(0.88 / width, below / height, 0.97, 1 - above / height, 0.05, 0.08)
     return figure
 
 
@@ -94,15 +83,8 @@ def _convergence(ax: Axes, rows: pd.DataFrame, rule: str) -> None:
     for learner, (label, colour, line) in _LEARNERS.items():
         steps = rows.loc[rows["learner"] == learner, "steps"]
         reached = np.sort(steps.dropna().to_numpy(np.float64))
-        shares = np.arange(len(reached) + 1) / len(steps)
-        ax.step(
-            [1, *reached, limit],
-            [*shares, shares[-1]],
-            line,
-            where="post",
-            color=colour,
-            label=label,
-        )
+        shares = np.r_[: len(reached) + 1, len(reached)] / len(steps)
+        ax.step([1, *reached, limit], shares, line, where="post", color=colour, label=label)
     ax.set(xscale="log", xlabel="steps", ylabel=f"share of users with\n{rule}", ylim=(-0.04, 1.04))
 
 
@@ -133,10 +115,8 @@ def _curves(ax: Axes, rows: pd.DataFrame, varied: str) -> None:
         width = 4.0 if policy == "proposed" else 1.6
         _band(ax, own, varied, color=colour, linewidth=width, label=f"{policy}, {OWN_WORST}")
         if policy != "proposed":
-            dashes = {"linestyle": "--", "marker": "o", "markersize": 4}
-            _band(
-                ax, other, varied, color=colour, label=f"{policy}, proposed's adversary", **dashes
-            )
+            label = f"{policy}, proposed's adversary"
+            _band(ax, other, varied, color=colour, label=label, linestyle="--", marker="o", ms=4)
     if len(held := _series(rows, "omega held", OWN_WORST)):
         _band(ax, held, varied, color=GREY, linestyle=":", label="proposed, ω held as at 0.5")
     ax.set(xlabel=_AXES[varied], ylabel=_PAYOFF)
@@ -147,7 +127,7 @@ def _responses(ax: Axes, rows: pd.DataFrame, every_game: pd.DataFrame) -> None:
         series = rows[rows["measure"] == measure]
         _band(ax, series, "sensitivity", color=colour, label=f"{measure}, mean")
         ax.plot(
-            series["sensitivity"], series["median"], "--", color=colour, label=f"{measure}, median"
+            "sensitivity", "median", "--", data=series, color=colour, label=f"{measure}, median"
         )
     ax.axvspan(0.25, 0.87, color=GREY, alpha=0.12, linewidth=0, label="the paper's 0.25 to 0.87")
     visible = every_game.loc[every_game["mean"] > 0.005, "sensitivity"]

@@ -38,6 +38,7 @@ SHARE, THRESHOLD, POWER, SENSORS = 0.5, 0.7, 2, 3
 UPDATE_RULES = {f"updates below {each:g}": each for each in (1e-2, 1e-3, 1e-4)}
 SMALL_REGRET, SMALL_ERROR = 0.01, 0.1
 REGRET_RULE, ERROR_RULE = f"regret below {SMALL_REGRET}", f"value error below {SMALL_ERROR}"
+RULES = (*UPDATE_RULES, REGRET_RULE, ERROR_RULE)
 MAIN_RULES = ("updates below 0.001", REGRET_RULE, ERROR_RULE)
 
 COLUMNS = {

@@ -8,12 +8,12 @@ import enum
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from privgame.models.checks import Floats
-from privgame.validation.papers.experiments import MAIN_RULES, THRESHOLD
+from privgame.validation.papers.experiments import THRESHOLD
 from privgame.validation.papers.summaries import Estimate, Study
 
 _NOISE = 1e-5  # ten times the error bound of a solved game
@@ -35,28 +35,33 @@ class Verdict(enum.StrEnum):
     """Only for a whole figure: some of its statements hold, and some fail."""
 
 
-class Finding(NamedTuple):
-    scope: str
-    verdict: Verdict
-    evidence: str
-
-
 Judged = tuple[Verdict, str]
 
 
 @dataclass(frozen=True)
-class Payoffs:
+class Case:
+    """One game of a study. Its `variant` is the adversary of a payoff, or a rule for stopping."""
+
     study: Study
     game: str
-    adversary: str
+    variant: str
     varied: str
 
+    def rows(self, table: str, **wanted: str) -> pd.DataFrame:
+        return self.study.select(table, game=self.game, **wanted)
+
     def __getitem__(self, policy: str) -> Floats:
-        """A row for each setting, rising, and a column for each user."""
-        rows = self.study.select(
-            "payoffs", game=self.game, adversary=self.adversary, varied=self.varied, policy=policy
-        )
+        """A policy's payoffs, with a row for each setting, rising, and a column for each user."""
+        rows = self.rows("payoffs", adversary=self.variant, varied=self.varied, policy=policy)
         return np.array([group["value"] for _, group in rows.groupby("setting")])
+
+    def steps(self, learner: str) -> Floats:
+        """Each user's steps; infinity where the run ended first."""
+        rows = self.rows("convergence", learner=learner, rule=self.variant)
+        return np.nan_to_num(rows["steps"].to_numpy(np.float64), nan=np.inf)
+
+    def count(self, steps: float) -> str:
+        return f"over {self.study.plan.steps:,}" if math.isinf(steps) else f"{steps:,.0f}"
 
 
 def _positive(differences: Floats) -> Verdict:
@@ -66,7 +71,7 @@ def _positive(differences: Floats) -> Verdict:
     return Verdict.FAILS if high <= _NOISE else Verdict.UNDECIDED
 
 
-def _every(verdicts: Iterable[Verdict]) -> Verdict:
+def every(verdicts: Iterable[Verdict]) -> Verdict:
     found = set(verdicts)
     return next(each for each in (Verdict.FAILS, Verdict.UNDECIDED, Verdict.HOLDS) if each in found)
 
@@ -80,26 +85,26 @@ def _by_power(leads: Floats) -> str:
     return f"{one} at power 1, by {two} at power 2, and by {unlimited} at unlimited power"
 
 
-def beat_fixed(values: Payoffs) -> Judged:
+def beat_fixed(values: Case) -> Judged:
     leads = np.minimum(values["proposed"], values["myopic"]) - values["fixed"]
     evidence = f"The worse of the two leads the fixed policy by {_by_power(leads)}."
-    return _every(map(_positive, leads)), evidence
+    return every(map(_positive, leads)), evidence
 
 
-def beats_myopic(values: Payoffs) -> Judged:
+def beats_myopic(values: Case) -> Judged:
     leads = values["proposed"] - values["myopic"]
-    verdict = _every(map(_positive, leads))
+    verdict = every(map(_positive, leads))
     if np.abs(leads).max() <= _NOISE:
         return verdict, "The two policies earn the same, for every user and at every power."
     return verdict, f"The proposed policy leads by {_by_power(leads)}."
 
 
-def equals_myopic(values: Payoffs) -> Judged:
+def equals_myopic(values: Case) -> Judged:
     largest = np.abs(values["proposed"] - values["myopic"]).max()
     return _whether(largest <= _NOISE), f"For no user do they differ by more than {largest:.1g}."
 
 
-def fall(values: Payoffs, policies: tuple[str, ...] = ("proposed",)) -> Judged:
+def fall(values: Case, policies: tuple[str, ...] = ("proposed",)) -> Judged:
     """Lower at the end than at the start, with no clear rise on the way."""
     verdicts, changes = [], []
     for policy in policies:
@@ -108,18 +113,15 @@ def fall(values: Payoffs, policies: tuple[str, ...] = ("proposed",)) -> Judged:
         verdicts.append(Verdict.FAILS if rises else _positive(curve[0] - curve[-1]))
         change = f"by {Estimate.of(curve[-1] - curve[0])} for the {policy} policy"
         changes.append(change + " (but it rises on the way)" * rises)
-    return _every(verdicts), f"{_SPANS[values.varied]}, the payoff changes {_listed(changes)}."
-
-
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
+    listed = " and ".join(filter(None, [", ".join(changes[:-1]), changes[-1]]))
+    return every(verdicts), f"{_SPANS[values.varied]}, the payoff changes {listed}."
 
 
 def _small(allowed: float) -> str:
     return f"We count up to {allowed:.3f}, a tenth of the proposed policy's payoff, as small."
 
 
-def fixed_is_flat(values: Payoffs) -> Judged:
+def fixed_is_flat(values: Case) -> Judged:
     means = (fixed := values["fixed"]).mean(axis=1)
     spans = fixed[means.argmax()] - fixed[means.argmin()]
     allowed = _SMALL * abs(values["proposed"].mean())
@@ -127,7 +129,7 @@ def fixed_is_flat(values: Payoffs) -> Judged:
     return _positive(allowed - spans), evidence
 
 
-def lead_shrinks(values: Payoffs) -> Judged:
+def lead_shrinks(values: Case) -> Judged:
     fewest, *_, most = values["proposed"] - values["myopic"]
     evidence = (
         f"The lead is {Estimate.of(fewest)} at the smallest sensitive share, "
@@ -136,7 +138,7 @@ def lead_shrinks(values: Payoffs) -> Judged:
     return _positive(most - fewest), evidence
 
 
-def alike_at_first(values: Payoffs) -> Judged:
+def alike_at_first(values: Case) -> Judged:
     spread = np.ptp([values[policy][0] for policy in POLICIES], axis=0)
     allowed = _SMALL * np.abs(values["proposed"][0])
     evidence = (
@@ -145,7 +147,7 @@ def alike_at_first(values: Payoffs) -> Judged:
     return _positive(allowed - spread), evidence
 
 
-def fixed_loses_most(values: Payoffs) -> Judged:
+def fixed_loses_most(values: Case) -> Judged:
     fixed, proposed = (values[policy][0] - values[policy][-1] for policy in ("fixed", "proposed"))
     evidence = (
         f"{_SPANS['threshold']}, the fixed policy loses {Estimate.of(fixed)} "
@@ -154,28 +156,18 @@ def fixed_loses_most(values: Payoffs) -> Judged:
     return _positive(fixed - proposed), evidence
 
 
-def _steps(study: Study, game: str, learner: str, rule: str = MAIN_RULES[0]) -> Floats:
-    """Each user's steps; infinity where the run ended first."""
-    rows = study.select("convergence", game=game, learner=learner, rule=rule)
-    return np.nan_to_num(rows["steps"].to_numpy(np.float64), nan=np.inf)
-
-
-def _count(study: Study, steps: float) -> str:
-    return f"over {study.plan.steps:,}" if math.isinf(steps) else f"{steps:,.0f}"
-
-
-def quick(study: Study, game: str) -> Judged:
-    steps = _steps(study, game, "algorithm-1")
+def quick(case: Case) -> Judged:
+    steps = case.steps("algorithm-1")
     evidence = (
         f"It stops within 220 steps for {(steps < 220).sum()} of {len(steps)} users. "
-        f"The slowest needs {_count(study, steps.max())} steps."
+        f"The slowest needs {case.count(steps.max())} steps."
     )
     return _whether(steps.max() < 220), evidence
 
 
-def slow(study: Study, game: str) -> Judged:
-    steps, limit = _steps(study, game, "traditional"), min(study.plan.steps, 100_000)
-    rows = study.select("convergence", game=game, learner="traditional", rule=MAIN_RULES[0])
+def slow(case: Case) -> Judged:
+    steps, limit = case.steps("traditional"), min(case.study.plan.steps, 100_000)
+    rows = case.rows("convergence", learner="traditional", rule=case.variant)
     slow = int((steps > limit).sum())
     verdict = _whether(slow > len(steps) / 2)
     evidence = f"It is still running after {limit:,} steps for {slow} of {len(steps)} users."
@@ -184,15 +176,15 @@ def slow(study: Study, game: str) -> Judged:
     return Verdict.UNDECIDED if verdict is Verdict.HOLDS and limit < 100_000 else verdict, evidence
 
 
-def thousandfold(study: Study, game: str, rule: str) -> Judged:
+def thousandfold(case: Case) -> Judged:
     """The ratio of the median steps. A run that ended first gives only a bound."""
     reduced, traditional = (
-        float(np.quantile(_steps(study, game, learner, rule), 0.5, method="lower"))
+        float(np.quantile(case.steps(learner), 0.5, method="lower"))
         for learner in ("algorithm-1", "traditional")
     )
     evidence = (
-        f"For the median user, Algorithm 1 needs {_count(study, reduced)} steps "
-        f"and the traditional learner {_count(study, traditional)}."
+        f"For the median user, Algorithm 1 needs {case.count(reduced)} steps "
+        f"and the traditional learner {case.count(traditional)}."
     )
     if math.isinf(reduced):
         return Verdict.UNDECIDED if math.isinf(traditional) else Verdict.FAILS, evidence
@@ -200,19 +192,19 @@ def thousandfold(study: Study, game: str, rule: str) -> Judged:
         gain = traditional / reduced
         digits = 0 if gain >= 10 else 2
         return _whether(gain >= 1000), f"{evidence} The ratio is {gain:,.{digits}f}."
-    least = math.floor(study.plan.steps / reduced)
+    least = math.floor(case.study.plan.steps / reduced)
     verdict = Verdict.HOLDS if least >= 1000 else Verdict.UNDECIDED
     return verdict, f"{evidence} The ratio is over {least:,}."
 
 
-def switches(study: Study, game: str) -> Judged:
-    rows = study.select("switches", game=game)
+def switches(case: Case) -> Judged:
+    rows = case.rows("switches")
     full, nothing = Estimate.of(rows["full_up_to"]), Estimate.of(rows["nothing_from"])
     evidence = (
         f"All is released up to a sensitivity of {full}, and nothing from {nothing}. We count an "
         f"interval within {_CLOSE} of the paper's figure as a match."
     )
-    return _every([_matches(full, 0.25), _matches(nothing, 0.87)]), evidence
+    return every([_matches(full, 0.25), _matches(nothing, 0.87)]), evidence
 
 
 def _matches(found: Estimate, figure: float) -> Verdict:
@@ -222,13 +214,13 @@ def _matches(found: Estimate, figure: float) -> Verdict:
     return Verdict.FAILS if clear else Verdict.UNDECIDED
 
 
-def never_rises(study: Study, game: str) -> Judged:
-    rises = study.select("switches", game=game)["largest_rise"] > 1e-9
+def never_rises(case: Case) -> Judged:
+    rises = case.rows("switches")["largest_rise"] > 1e-9
     evidence = f"Neither ever rises, for {(~rises).sum()} of {len(rises)} users."
     return _whether(not rises.any()), evidence
 
 
-def above_threshold(study: Study, game: str) -> Judged:
-    least = study.select("switches", game=game)["least_accuracy"].min()
+def is_accurate(case: Case) -> Judged:
+    least = case.rows("switches")["least_accuracy"].min()
     evidence = f"The least such accuracy is {least:.3f}, and the threshold is {THRESHOLD}."
     return _whether(least > THRESHOLD), evidence

@@ -1,142 +1,124 @@
-"""What section V of the paper says, in our words, each with its findings in several cases."""
+"""What section V of the paper says, in our words, and one verdict for each of its figures."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
 from typing import NamedTuple
 
-from privgame.validation.papers import findings
-from privgame.validation.papers.experiments import (
-    ERROR_RULE,
-    MAIN_RULES,
-    OFFLINE,
-    ONLINE,
-    OPTIMUMS,
-    OWN_WORST,
-    REGRET_RULE,
-    UPDATE_RULES,
-)
-from privgame.validation.papers.findings import POLICIES, Finding, Judged, Payoffs, Verdict
+from privgame.validation.papers import experiments, findings
+from privgame.validation.papers.experiments import MAIN_RULES, OFFLINE, ONLINE, OPTIMUMS, OWN_WORST
+from privgame.validation.papers.findings import POLICIES, Case, Judged, Verdict
 from privgame.validation.papers.summaries import PAYOFF_FIGURES, Study
 
-_ADAPTIVE = ("proposed", "myopic")
+_Test = Callable[[Case], Judged]
+_ADAPTIVE_FALL = partial(findings.fall, policies=("proposed", "myopic"))
+_ALL_FALL = partial(findings.fall, policies=POLICIES)
+_STATEMENTS: dict[tuple[str, str], dict[str, _Test]] = {
+    ("fig3", "How many steps learning takes"): {
+        "Algorithm 1 needs under 220 steps for every user.": findings.quick,
+        "The traditional learner needs over 100,000 steps for most users.": findings.slow,
+        "Algorithm 1 finishes a thousand times sooner than the traditional learner.": (
+            findings.thousandfold
+        ),
+    },
+    ("fig4", "Payoff as the adversary grows stronger"): {
+        "The proposed and myopic policies both earn more than the fixed one.": findings.beat_fixed,
+        "The proposed policy earns more than the myopic one.": findings.beats_myopic,
+        "The proposed policy earns less as the adversary's power grows.": findings.fall,
+    },
+    ("fig5", "Payoff as more contexts are sensitive"): {
+        "The proposed and myopic policies earn less as more contexts are sensitive.": (
+            _ADAPTIVE_FALL
+        ),
+        "The fixed policy earns about the same, however many contexts are sensitive.": (
+            findings.fixed_is_flat
+        ),
+        "The proposed policy leads the myopic one by less when fewer contexts are sensitive.": (
+            findings.lead_shrinks
+        ),
+    },
+    ("fig6", "Payoff as the app needs more accuracy"): {
+        "Every policy earns less as the threshold rises.": _ALL_FALL,
+        "At a threshold of 0.2 the policies differ little.": findings.alike_at_first,
+    },
+    ("fig7", "The best release as a context grows more sensitive"): {
+        "All is released below a sensitivity of 0.25, and nothing above 0.87.": findings.switches,
+        "The best accuracy, and its leak, fall as the sensitivity rises.": findings.never_rises,
+        "Whenever anything is released, its accuracy is above the threshold.": findings.is_accurate,
+    },
+    ("fig8", "Offline payoff as the adversary grows stronger"): {
+        "Offline, the proposed and myopic policies earn the same.": findings.equals_myopic,
+        "Offline, the proposed and myopic policies both earn more than the fixed one.": (
+            findings.beat_fixed
+        ),
+        "Offline, every policy earns less as the adversary's power grows.": _ALL_FALL,
+    },
+    ("fig9", "Offline payoff as more contexts are sensitive"): {
+        "Offline, the proposed and myopic policies earn less as more contexts are sensitive.": (
+            _ADAPTIVE_FALL
+        ),
+    },
+    ("fig10", "Offline payoff as the app needs more accuracy"): {
+        "As the threshold rises, the fixed policy loses the most.": findings.fixed_loses_most,
+    },
+}
+
+
+class Finding(NamedTuple):
+    scope: str
+    verdict: Verdict
+    evidence: str
 
 
 class Statement(NamedTuple):
-    figure: str
+    """`main` has the finding that counts as printed, and then with carryover if that applies.
+
+    It is for each policy's own worst case, or for the usual stopping rule.
+    """
+
     text: str
     findings: list[Finding]
+    main: list[Finding]
 
 
-def statements(study: Study) -> list[Statement]:
-    def finding(scope: str, judged: Judged) -> Finding:
-        if len(study.measured) > 1:
-            return Finding(scope, *judged)
-        return Finding(scope, Verdict.UNDECIDED, f"{judged[1]} One user cannot decide it.")
+class Figure(NamedTuple):
+    figure: str
+    subject: str
+    statements: list[Statement]
+    printed: Verdict
+    carryover: Verdict | None = None
 
-    def online(check: Callable[[Study, str], Judged], note: str = "") -> list[Finding]:
-        return [finding(game + note, check(study, game)) for game in ONLINE]
 
-    def payoffs(figure: str, text: str, check: Callable[[Payoffs], Judged]) -> Statement:
-        varied, offline = PAYOFF_FIGURES[figure]
-        cases = [
-            finding(f"{game}, {adversary}", check(Payoffs(study, game, adversary, varied)))
-            for game in ([OFFLINE] if offline else ONLINE)
-            for adversary in (OWN_WORST, OPTIMUMS)
-        ]
-        return Statement(figure, text, cases)
+def judged(study: Study) -> list[Figure]:
+    figures = []
+    for (figure, subject), tests in _STATEMENTS.items():
+        statements = [_statement(study, figure, *each) for each in tests.items()]
+        by_game = zip(*(each.main for each in statements), strict=True)
+        figures.append(Figure(figure, subject, statements, *map(_combined, by_game)))
+    return figures
 
-    usual = f", {MAIN_RULES[0]}"
-    gains = [
-        each
-        for rule in (*UPDATE_RULES, REGRET_RULE, ERROR_RULE)
-        for each in online(partial(findings.thousandfold, rule=rule), f", {rule}")
-    ]
-    adaptive_fall, all_fall = (
-        partial(findings.fall, policies=_ADAPTIVE),
-        partial(findings.fall, policies=POLICIES),
+
+def _statement(study: Study, figure: str, text: str, test: _Test) -> Statement:
+    varied, offline = PAYOFF_FIGURES.get(figure, ("", False))
+    games, usual = [OFFLINE] if offline else ONLINE, MAIN_RULES[0] if figure == "fig3" else ""
+    if varied:
+        cases = [(game, adversary) for game in games for adversary in (OWN_WORST, OPTIMUMS)]
+    else:
+        rules = experiments.RULES if test is findings.thousandfold else [usual]
+        cases = [(game, rule) for rule in rules for game in games]
+    statement = Statement(text, [], [])
+    for game, variant in cases:
+        verdict, evidence = test(Case(study, game, variant, varied))
+        if len(study.measured) < 2:
+            verdict, evidence = Verdict.UNDECIDED, f"{evidence} One user cannot decide it."
+        statement.findings.append(Finding(f"{game}, {variant}".rstrip(", "), verdict, evidence))
+        if variant in (OWN_WORST, usual):
+            statement.main.append(statement.findings[-1])
+    return statement
+
+
+def _combined(main: Iterable[Finding]) -> Verdict:
+    """A figure holds only if all of its statements do, and one that fails is never overlooked."""
+    verdicts = {each.verdict for each in main}
+    return (
+        Verdict.PARTLY if {Verdict.FAILS, Verdict.HOLDS} <= verdicts else findings.every(verdicts)
     )
-    return [
-        Statement(
-            "fig3",
-            "Algorithm 1 needs under 220 steps for every user.",
-            online(findings.quick, usual),
-        ),
-        Statement(
-            "fig3",
-            "The traditional learner needs over 100,000 steps for most users.",
-            online(findings.slow, usual),
-        ),
-        Statement(
-            "fig3",
-            "Algorithm 1 finishes a thousand times sooner than the traditional learner.",
-            gains,
-        ),
-        payoffs(
-            "fig4",
-            "The proposed and myopic policies both earn more than the fixed one.",
-            findings.beat_fixed,
-        ),
-        payoffs(
-            "fig4", "The proposed policy earns more than the myopic one.", findings.beats_myopic
-        ),
-        payoffs(
-            "fig4", "The proposed policy earns less as the adversary's power grows.", findings.fall
-        ),
-        payoffs(
-            "fig5",
-            "The proposed and myopic policies earn less as more contexts are sensitive.",
-            adaptive_fall,
-        ),
-        payoffs(
-            "fig5",
-            "The fixed policy earns about the same, however many contexts are sensitive.",
-            findings.fixed_is_flat,
-        ),
-        payoffs(
-            "fig5",
-            "The proposed policy leads the myopic one by less when fewer contexts are sensitive.",
-            findings.lead_shrinks,
-        ),
-        payoffs("fig6", "Every policy earns less as the threshold rises.", all_fall),
-        payoffs(
-            "fig6", "At a threshold of 0.2 the policies differ little.", findings.alike_at_first
-        ),
-        Statement(
-            "fig7",
-            "All is released below a sensitivity of 0.25, and nothing above 0.87.",
-            online(findings.switches),
-        ),
-        Statement(
-            "fig7",
-            "The best accuracy, and its leak, fall as the sensitivity rises.",
-            online(findings.never_rises),
-        ),
-        Statement(
-            "fig7",
-            "Whenever anything is released, its accuracy is above the threshold.",
-            online(findings.above_threshold),
-        ),
-        payoffs(
-            "fig8",
-            "Offline, the proposed and myopic policies earn the same.",
-            findings.equals_myopic,
-        ),
-        payoffs(
-            "fig8",
-            "Offline, the proposed and myopic policies both earn more than the fixed one.",
-            findings.beat_fixed,
-        ),
-        payoffs(
-            "fig8", "Offline, every policy earns less as the adversary's power grows.", all_fall
-        ),
-        payoffs(
-            "fig9",
-            "Offline, the proposed and myopic policies earn less as more contexts are sensitive.",
-            adaptive_fall,
-        ),
-        payoffs(
-            "fig10",
-            "As the threshold rises, the fixed policy loses the most.",
-            findings.fixed_loses_most,
-        ),
-    ]

@@ -59,7 +59,6 @@ class Study:
             frame = frame[frame[column] == entry]
         return frame
 
-    @cached_property
     def tables(self) -> dict[str, pd.DataFrame]:
         """The numbers behind each figure."""
         convergence = self.select("convergence").astype({"steps": "Int64"})

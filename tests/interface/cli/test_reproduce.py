@@ -3,11 +3,9 @@ import os
 
 import pandas as pd
 import pytest
-import typer
 
-from privgame.cli.cohort import Workers
-from privgame.cli.reproduce import _cohort, reproduce
-from privgame.cli.trace_options import TraceOptions
+import privgame as pg
+from privgame.cli import app
 from privgame.validation.papers import experiments
 
 FIGURES = [*(f"fig{number}" for number in range(3, 11)), "replay"]
@@ -65,19 +63,22 @@ def test_a_failed_user_spares_an_older_folder_and_is_retried_alone(tmp_path, mon
         return measure(trace, *rest)
 
     monkeypatch.setattr(experiments, "measure", failing_once)
-    arguments = TraceOptions(), Workers(), [str(tmp_path / "t.csv")], page.parent, True
-    with pytest.raises(typer.Exit):
-        reproduce(*arguments)
+    arguments = ["reproduce", str(tmp_path / "t.csv"), "--quick", "-o", str(page.parent)]
+    assert app(arguments, standalone_mode=False)
     assert page.read_text() == "older"
     assert "work failed: a." in (tmp_path / "out.partial/index.html").read_text()
-    reproduce(*arguments)
+    assert not app(arguments, standalone_mode=False)
     assert asked == ["a", "b", "a"]
     assert "Reused 1 of 2" in capsys.readouterr().err
     assert "2 users" in page.read_text()
 
 
-def test_with_no_trace_the_cohort_is_synthetic_and_says_so(capsys):
-    assert len(_cohort(None, TraceOptions(), 0)) == 94
+def test_with_no_trace_the_cohort_is_synthetic_and_says_so(tmp_path, monkeypatch, capsys):
+    asked = []
+    monkeypatch.setattr(experiments, "can_be_studied", asked.append)
+    with pytest.raises(pg.InputError, match="No user"):
+        app(["reproduce", "-o", str(tmp_path)], standalone_mode=False)
+    assert len(asked) == 94
     assert "synthetic" in capsys.readouterr().err
 
 

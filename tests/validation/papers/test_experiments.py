@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import privgame as pg
-from privgame.models.context.trace import Trace
+from privgame import Trace
 from privgame.validation.papers.experiments import (
     CARRYOVER,
     OPTIMUMS,
@@ -16,10 +16,9 @@ from privgame.validation.papers.experiments import (
     halves,
     measure,
 )
-from privgame.validation.papers.statements import statements
+from privgame.validation.papers.statements import judged
 from privgame.validation.papers.summaries import Estimate, Study
 from privgame.validation.papers.synthetic import synthetic_cohort
-from privgame.validation.papers.verdicts import combined, figure_verdicts
 
 SHORT = Plan(300, (0.1, 0.5, 0.9), (0.2, 0.7, 0.9))
 
@@ -35,9 +34,8 @@ def training():
 
 
 def verdicts(measured, start, plan=SHORT):
-    (statement,) = [
-        each for each in statements(Study(measured, plan)) if each.text.startswith(start)
-    ]
+    statements = [each for figure in judged(Study(measured, plan)) for each in figure.statements]
+    (statement,) = [each for each in statements if each.text.startswith(start)]
     return {finding.scope: finding.verdict for finding in statement.findings}
 
 
@@ -104,26 +102,39 @@ def test_proposed_beats_myopic_only_with_carryover(measured):
     assert set(
         verdicts(measured, "Offline, the proposed and myopic policies earn the").values()
     ) == {"holds"}
-    table = Study(measured, SHORT).tables["fig4"]
+    table = Study(measured, SHORT).tables()["fig4"]
     own = table[(table["game"] == CARRYOVER) & (table["adversary"] == OWN_WORST)]
     means = own.pivot_table("mean", "power", "policy")
     assert (means["proposed"] > means["myopic"] + 0.01).all()
 
 
 def test_a_figure_has_one_verdict_as_printed_and_one_with_carryover(measured):
-    figures = {each.figure: each for each in figure_verdicts(statements(Study(measured, SHORT)))}
+    figures = {each.figure: each for each in judged(Study(measured, SHORT))}
     assert (figures["fig4"].printed, figures["fig8"].printed) == ("partly holds", "holds")
     assert figures["fig8"].carryover is None
-    assert {row.carryover.scope for row in figures["fig4"].rows} == {f"{CARRYOVER}, {OWN_WORST}"}
-    assert {row.printed.scope for row in figures["fig3"].rows} == {
+    assert {each.main[1].scope for each in figures["fig4"].statements} == {
+        f"{CARRYOVER}, {OWN_WORST}"
+    }
+    assert {each.main[0].scope for each in figures["fig3"].statements} == {
         "as printed, updates below 0.001"
     }
-    assert combined({"undecided", "holds"}) == "undecided"
-    assert combined({"undecided", "fails"}) == "fails"
+
+
+@pytest.mark.parametrize(("rise", "least", "verdict"), [(0, 1, "undecided"), (1, 0, "fails")])
+def test_an_undecided_statement_hides_no_failure(measured, rise, least, verdict):
+    changed = {
+        user: tables
+        | {"switches": [(r[0], place % 2 / 2, 0.87, least, rise) for r in tables["switches"]]}
+        for place, (user, tables) in enumerate(measured.items())
+    }
+    (figure,) = (each for each in judged(Study(changed, SHORT)) if each.figure == "fig7")
+    assert figure.statements[0].main[0].verdict == "undecided"
+    assert figure.printed == verdict
 
 
 def test_one_user_decides_nothing(measured):
-    found = statements(Study(dict([*measured.items()][:1]), SHORT))
+    figures = judged(Study(dict([*measured.items()][:1]), SHORT))
+    found = [statement for each in figures for statement in each.statements]
     assert {each.verdict for statement in found for each in statement.findings} == {"undecided"}
 
 
