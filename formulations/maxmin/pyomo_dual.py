@@ -12,7 +12,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
-from typing import Self
 
 import numpy as np
 import pyomo.environ as pyo
@@ -93,11 +92,11 @@ class Dual:
         payoff = sum(sense * gain * each for gain, each in gains if gain) + sense * compact.offset
         model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize if sense > 0 else pyo.minimize)
 
-    def exact(self) -> Self:
+    def exact(self) -> Model:
         """The terms themselves, for a nonlinear solver."""
         form, labels = self._form, _labels(self._form)
         if not form.terms:
-            return self
+            return self.model
         touched = [at for j in self._heights for at in form.places[j] if form.attacked[at]]
         listed = [Variable(f"tangent_at[{labels[at]}]", *form.ranges[at]) for at in touched]
         made = add_variables(self.model, listed, {}, "t: where each tangent touches its curve")
@@ -117,9 +116,9 @@ class Dual:
             else:
                 continue
             rows.add(held <= limit if weight > 0 else held >= limit)
-        return self
+        return self.model
 
-    def piecewise(self) -> Self:
+    def piecewise(self) -> Model:
         """Linear pieces, which are exact for a curve with a kink, and close for a quality curve."""
         form = self._form
         for name, _, function in form.terms if form.curved else ():
@@ -135,7 +134,7 @@ class Dual:
             knots = kink if form.curved else close_knots(curve, low, high)
             block, signed = add(self.model, f"curve_{name}", pyo.Block()), np.sign(weight) * height
             add_pieces(block, curve, self._arguments[j][0], signed, knots)
-        return self
+        return self.model
 
     def _tied_by_rows(self, term: int) -> bool:
         """Whether a term is its slope times its argument. At a kink, rows then bound that slope."""

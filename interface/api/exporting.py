@@ -3,25 +3,17 @@
 import io
 import re
 import unicodedata
+from collections.abc import Callable
 from pathlib import Path
 
 import pyomo.environ as pyo
 
-from privgame.api.programs import (
-    FORMS,
-    checked_form,
-    derived_dual,
-    in_the_papers,
-    readable,
-)
+from privgame.api.programs import FORMS, programs_of
 from privgame.api.states import Subject, stage_of
-from privgame.formulations.context import pyomo_games, pyomo_quality
-from privgame.formulations.context.forms import Form
 from privgame.formulations.maxmin.pyomo_model import Component, Model
 from privgame.inputs.paths import PathLike, as_path
 from privgame.models.checks import one_of
 from privgame.models.errors import InputError
-from privgame.models.maxmin.stage import BaseStage
 from privgame.saved.writing import check_destination, replacing, write_text
 from privgame.solvers.shared import exclusively
 
@@ -53,16 +45,15 @@ def export(
     written, at the prices that solving the game gives.
     """
     kind = check_request(path, form)
-    stage = stage_of(stage, state)
-    chosen = checked_form(stage, form)
+    programs = programs_of(stage_of(stage, state))
     with exclusively():
-        model = _model(stage, chosen, exact=kind == "nl")
+        model = programs.for_a_file(programs.checked(form), exact=kind == "nl")
         if minimize and not model.payoff.is_minimizing():
             model.payoff.expr, model.payoff.sense = -model.payoff.expr, pyo.minimize
         if kind == "nl":
             _write_nl(model, as_path(path))
             return
-        options: dict[str, object] = {"labeler": _Names()}
+        options: dict[str, object] = {"labeler": _labeler()}
         if kind == "mps":
             # Minimising is the format's default. The section that states a sense is an extension.
             options["skip_objective_sense"] = model.payoff.is_minimizing()
@@ -84,15 +75,6 @@ def check_request(path: PathLike, form: str) -> str:
     return kind
 
 
-def _model(stage: BaseStage, form: Form, exact: bool) -> Model:
-    if (papers := in_the_papers(stage)) is None:
-        dual = derived_dual(stage)
-        return (dual.exact() if exact else dual.piecewise()).model
-    model = readable(papers, Form.ANY_SUBSET if form is Form.SUBSETS else form)
-    pyomo_games.with_release_variables(model, papers)
-    return (pyomo_quality.exact if exact else pyomo_quality.piecewise)(model, papers)
-
-
 def _write_nl(model: Model, path: Path) -> None:
     from pyomo.repn.plugins.nl_writer import NLWriter
 
@@ -109,22 +91,20 @@ def _write_nl(model: Model, path: Path) -> None:
     write_text(path, program.getvalue(), private=False)
 
 
-class _Names:
+def _labeler() -> Callable[[Component], str]:
     """Readable, distinct names in the few characters that every reader of LP and MPS accepts."""
+    given: dict[int, str] = {}
+    taken: set[str] = set()
 
-    def __init__(self) -> None:
-        self._given: dict[int, str] = {}
-        self._taken: set[str] = set()
-
-    def __call__(self, component: Component) -> str:
-        if id(component) not in self._given:
-            ascii_name = (
-                unicodedata.normalize("NFKD", component.name).encode("ascii", "ignore").decode()
-            )
-            stem = re.sub(r"[^A-Za-z0-9]+", "_", ascii_name).strip("_")[:_LONGEST_NAME] or "unnamed"
+    def label(component: Component) -> str:
+        if id(component) not in given:
+            plain = unicodedata.normalize("NFKD", component.name).encode("ascii", "ignore").decode()
+            stem = re.sub(r"[^A-Za-z0-9]+", "_", plain).strip("_")[:_LONGEST_NAME] or "unnamed"
             name = f"v_{stem}" if _MISREAD.fullmatch(stem) else stem
-            while name in self._taken:
-                name = f"{name}_{len(self._taken)}"
-            self._given[id(component)] = name
-            self._taken.add(name)
-        return self._given[id(component)]
+            while name in taken:
+                name = f"{name}_{len(taken)}"
+            given[id(component)] = name
+            taken.add(name)
+        return given[id(component)]
+
+    return label

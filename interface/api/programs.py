@@ -10,6 +10,8 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.stage.problem import compiled, problem_of
+from privgame.solvers.stage.solver import context_stage
+from privgame.solvers.stage.subsets import attacked_sets
 
 if TYPE_CHECKING:
     import cvxpy as cp
@@ -37,121 +39,133 @@ def program(
 
     Of a game, it is the stage of one `state`, at the prices that solving the game gives.
     """
-    if library not in ("pyomo", "cvxpy"):
-        raise InputError(f"library must be 'pyomo' or 'cvxpy', not {library!r}.")
+    one_of("library", library, ("pyomo", "cvxpy"))
     one_of("form", form, FORMS)
-    stage = stage_of(stage, state)
-    if form == "maxmin":
-        if library != "pyomo":
-            raise InputError("The maxmin form multiplies variables, which only Pyomo allows.")
-        return players(stage).model
-    chosen = checked_form(stage, form)
-    if (papers := in_the_papers(stage)) is None:
-        return derived_dual(stage).exact().model if library == "pyomo" else _relaxed_dual(stage)
-    return (_in_pyomo if library == "pyomo" else _in_cvxpy)(papers, chosen)
+    programs = programs_of(stage_of(stage, state))
+    if form != "maxmin":
+        build = programs.in_pyomo if library == "pyomo" else programs.in_cvxpy
+        return build(programs.checked(form))
+    if library != "pyomo":
+        raise InputError("The maxmin form multiplies variables, which only Pyomo allows.")
+    return programs.players().model
 
 
-def in_the_papers(stage: BaseStage) -> Stage | None:
-    """The stage, if the paper's programs can hold it."""
-    return stage if isinstance(stage, Stage) and {*stage.extensions} <= _IN_THE_PAPERS else None
+def programs_of(stage: BaseStage) -> "Programs":
+    if not isinstance(stage, Stage):
+        return Programs(stage)
+    return (_WithSensors if stage.beyond(_IN_THE_PAPERS) else _ByHand)(stage)
 
 
-def readable(stage: Stage, form: Form) -> "Model":
-    """The hand-written Pyomo model, with the user's own constraints."""
-    from privgame.formulations.context import pyomo_games, pyomo_restrictions
+class Programs:
+    """The programs of any stage, which are derived from its standard form."""
 
-    return pyomo_restrictions.with_constraints(pyomo_games.build(stage, form), _compiled(stage))
+    def __init__(self, stage: BaseStage) -> None:
+        self.stage, self.form = stage, problem_of(stage).form
+        self.papers = context_stage(stage, _IN_THE_PAPERS)
+        """The stage, if the paper's own programs hold it."""
+        self.single = not (stage.mixed and (self.form.nonconcave or self.form.user.integer.any()))
+        """Whether one program holds it. If all is concave, no mixture earns more than its mean."""
 
+    def checked(self, form: str) -> Form:
+        """For a program with no adversary left in it."""
+        if not self.single:
+            raise InputError(
+                "A mixed game is solved by column generation, and has no single program. explain "
+                "shows it in the maxmin form."
+            )
+        if form == "subsets" and (beyond := self.stage.beyond(_IN_THE_PAPERS - {"attack_costs"})):
+            what = beyond.replace("_", " ")
+            raise InputError(f"The subsets form does not take {what}; the dual form does.")
+        return Form(form)
 
-def players(stage: BaseStage) -> "Players":
-    from privgame.formulations.context import pyomo_maxmin
-    from privgame.formulations.maxmin import pyomo_players
+    def players(self) -> "Players":
+        from privgame.formulations.maxmin.pyomo_players import both_players
 
-    if isinstance(stage, Stage):
-        return pyomo_maxmin.both_players(_compiled(stage))
-    return pyomo_players.both_players(problem_of(stage).form, stage.prices, stage.sense)
+        return both_players(self.form, self.stage.prices, self.stage.sense)
 
+    def dual(self) -> "Dual":
+        from pyomo.environ import ConcreteModel
 
-def derived_dual(stage: BaseStage) -> "Dual":
-    import pyomo.environ as pyo
+        from privgame.formulations.maxmin.pyomo_dual import Dual
 
-    from privgame.formulations.context import pyomo_maxmin
-    from privgame.formulations.maxmin.pyomo_dual import Dual
+        return Dual(ConcreteModel("dual"), self.form, self.stage.prices, self.stage.sense)
 
-    if isinstance(stage, Stage):
-        return pyomo_maxmin.dual(_compiled(stage))
-    problem = problem_of(stage)
-    return Dual(pyo.ConcreteModel("dual"), problem.form, problem.prices, stage.sense)
+    def in_pyomo(self, form: Form, exact: bool = True) -> "Model":
+        """Unless it is `exact`, nothing ties the height of a curve to its argument."""
+        return self.dual().exact() if exact else self.dual().model
 
+    def for_a_file(self, form: Form, exact: bool) -> "Model":
+        """Unless it is `exact`, each curve is in linear pieces."""
+        return self.dual().exact() if exact else self.dual().piecewise()
 
-def has_one_program(stage: BaseStage) -> bool:
-    """With a concave payoff and no integers, a mixture earns no more than its mean does."""
-    form = problem_of(stage).form
-    return not (stage.mixed and (form.nonconcave or form.user.integer.any()))
+    def in_cvxpy(self, form: Form) -> "cp.Problem":
+        """The first linear program of the branch and bound. v starts with the user's variables."""
+        import cvxpy as cp
 
+        from privgame.formulations.maxmin.compact import CompactProgram
+        from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
+        from privgame.formulations.maxmin.envelope import Envelope
+        from privgame.formulations.maxmin.pyomo_dual import readable_compact
 
-def checked_form(stage: BaseStage, form: str) -> Form:
-    """For a program with no adversary left in it."""
-    if not has_one_program(stage):
-        raise InputError(
-            "A mixed game is solved by column generation, and has no single program. explain "
-            "shows it in the maxmin form."
-        )
-    if form == "subsets" and (beyond := {*stage.extensions} - (_IN_THE_PAPERS - {"attack_costs"})):
-        what = "a declared stage" if "declared" in beyond else " or ".join(sorted(beyond))
-        raise InputError(
-            f"The subsets form does not take {what.replace('_', ' ')}; the dual form does."
-        )
-    return Form(form)
-
-
-def _compiled(stage: Stage) -> Compiled:
-    """The one that is kept serves every price, and so may hold another."""
-    return Compiled(stage, compiled(stage).own)
-
-
-def _in_pyomo(stage: Stage, form: Form) -> "Model":
-    from privgame.formulations.context import pyomo_quality
-    from privgame.solvers.stage.subsets import attacked_sets
-
-    model = pyomo_quality.exact(readable(stage, form), stage)
-    if model.component("attacked") is not None:
-        model.attacked.store_values(
-            dict(zip(stage.sensors, next(attacked_sets(stage)).tolist(), strict=True))
-        )
-    return model
-
-
-def _in_cvxpy(stage: Stage, form: Form) -> "cp.Problem":
-    from privgame.formulations.context.cvxpy_games import CvxpyProgram
-    from privgame.solvers.stage.subsets import attacked_sets
-
-    built = CvxpyProgram(_compiled(stage), form)
-    if form is Form.SUBSETS:
-        built.attack.value = next(attacked_sets(stage))
-    return built.model
+        if self.form.curved:
+            raise InputError(
+                "The dual of a payoff with curved terms need not pass CVXPY's curvature rules. Ask "
+                "for it in Pyomo."
+            )
+        problem = problem_of(self.stage)
+        compact = readable_compact(self.form, problem.prices, LINES)
+        built = CompactProgram(compact, CvxpyModel(compact.linear))
+        built.pose(problem.prices, problem.payoff, None)
+        spans = zip(self.form.terms, self.form.ranges, strict=True)
+        built.relax([Envelope.over(term.curve, *span, LINES) for term, span in spans], None)
+        payoff = built.model.objective.expr + built.offset
+        aim = cp.Maximize(payoff) if self.stage.sense > 0 else cp.Minimize(-payoff)
+        return cp.Problem(aim, built.model.constraints)
 
 
-def _relaxed_dual(stage: BaseStage) -> "cp.Problem":
-    """The first linear program of the branch and bound. The user's variables come first in v."""
-    import cvxpy as cp
+class _WithSensors(Programs):
+    """A `Stage`'s keep the paper's symbols."""
 
-    from privgame.formulations.maxmin.compact import CompactProgram
-    from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
-    from privgame.formulations.maxmin.envelope import Envelope
-    from privgame.formulations.maxmin.pyomo_dual import readable_compact
+    stage: Stage
 
-    problem = problem_of(stage)
-    if problem.form.curved:
-        raise InputError(
-            "The dual of a payoff with curved terms need not pass CVXPY's curvature rules. Ask "
-            "for it in Pyomo."
-        )
-    compact = readable_compact(problem.form, problem.prices, LINES)
-    built = CompactProgram(compact, CvxpyModel(compact.linear))
-    built.pose(problem.prices, problem.payoff, None)
-    spans = zip(problem.form.terms, problem.form.ranges, strict=True)
-    built.relax([Envelope.over(term.curve, *span, LINES) for term, span in spans], None)
-    payoff = built.model.objective.expr + built.offset
-    aim = cp.Maximize(payoff) if stage.sense > 0 else cp.Minimize(-payoff)
-    return cp.Problem(aim, built.model.constraints)
+    @property
+    def compiled(self) -> Compiled:
+        """The one that is kept serves every price, and so may hold another."""
+        return Compiled(self.stage, compiled(self.stage).own)
+
+    def players(self) -> "Players":
+        from privgame.formulations.context import pyomo_maxmin
+
+        return pyomo_maxmin.both_players(self.compiled)
+
+    def dual(self) -> "Dual":
+        from privgame.formulations.context import pyomo_maxmin
+
+        return pyomo_maxmin.dual(self.compiled)
+
+
+class _ByHand(_WithSensors):
+    def in_pyomo(self, form: Form, exact: bool = True) -> "Model":
+        from privgame.formulations.context import pyomo_games, pyomo_quality, pyomo_restrictions
+
+        model = pyomo_games.build(self.stage, form)
+        pyomo_restrictions.with_constraints(model, self.compiled)
+        if form is Form.SUBSETS and model.component("attacked") is not None:
+            heaviest = next(attacked_sets(self.stage)).tolist()
+            model.attacked.store_values(dict(zip(self.stage.sensors, heaviest, strict=True)))
+        return pyomo_quality.exact(model, self.stage) if exact else model
+
+    def for_a_file(self, form: Form, exact: bool) -> "Model":
+        from privgame.formulations.context import pyomo_games, pyomo_quality
+
+        model = self.in_pyomo(Form.ANY_SUBSET if form is Form.SUBSETS else form, exact=False)
+        pyomo_games.with_release_variables(model, self.stage)
+        return (pyomo_quality.exact if exact else pyomo_quality.piecewise)(model, self.stage)
+
+    def in_cvxpy(self, form: Form) -> "cp.Problem":
+        from privgame.formulations.context.cvxpy_games import CvxpyProgram
+
+        built = CvxpyProgram(self.compiled, form)
+        if form is Form.SUBSETS:
+            built.attack.value = next(attacked_sets(self.stage))
+        return built.model

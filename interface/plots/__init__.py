@@ -4,8 +4,7 @@ Save one with `ax.figure.savefig(path)`. In Jupyter or marimo, the axes show the
 """
 
 from privgame.plots.active import belief_path
-from privgame.plots.chains import chain
-from privgame.plots.games import convergence, policy_map
+from privgame.plots.games import chain, convergence, policy_map
 from privgame.plots.observer import observer_path
 from privgame.plots.profiles import performance_profile
 from privgame.plots.region_map import regions

@@ -1,7 +1,6 @@
 """Plots of one stage game."""
 
 from collections.abc import Sequence
-from functools import singledispatch
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,12 +11,12 @@ from privgame.api.solving import solve_stage
 from privgame.api.states import Subject, stage_of
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, number, numbers, positive
-from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import mean_release
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing
+from privgame.plots.states import states_of
 from privgame.plots.style import (
     BLUE,
     GREEN,
@@ -31,6 +30,7 @@ from privgame.plots.style import (
     legend_below,
     new_axes,
 )
+from privgame.solvers.game.once import unwrap
 from privgame.solvers.stage import closed_form, landscape
 from privgame.solvers.stage.registry import choose
 
@@ -138,10 +138,9 @@ def water_filling(
 
 def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
     """The best payoff of a single release at each accuracy, with every local optimum marked."""
-    curve, ax = landscape.payoffs(_with_sensors("payoff_curve", stage)), new_axes(ax, NARROW)
-    accuracies, values = curve.accuracies, curve.values
-    ax.plot(accuracies, values, "." if curve.sampled else "-", color=BLUE, lw=2, label="payoff")
-    peaks = curve.peaks
+    accuracies, values, sampled = landscape.payoffs(_with_sensors("payoff_curve", stage))
+    peaks, ax = landscape.peaks(values), new_axes(ax, NARROW)
+    ax.plot(accuracies, values, "." if sampled else "-", color=BLUE, lw=2, label="payoff")
     best = peaks[values[peaks].argmax()]
     if len(others := peaks[peaks != best]):
         (marks,) = ax.plot(accuracies[others], values[others], "o", label="local optimum")
@@ -178,14 +177,18 @@ def price_path(
     either side of its present worth. Up to six variables have a line; a mixture's are means.
     """
     top = None if up_to is None else positive("up_to", up_to)
-    game = getattr(getattr(stage, "policy", stage), "game", stage)
-    if isinstance(game, Game) and state is None and len(game.stage_groups) == 1:
-        stage = game.stage
-    return _path(stage_of(stage, state), top, move, ax)
+    game, policy = unwrap(stage, "price_path")
+    if state is None and not (policy and policy.lacks_code):
+        stage = states_of(game).shared_stage or stage
+    stage = stage_of(stage, state)
+    if not isinstance(stage, Stage):
+        return _along_a_worth(stage, top, move, ax)
+    if move is not None:
+        raise InputError("move is for a declared stage: a privgame.Stage has only one price.")
+    return _along_the_price(stage, top, ax)
 
 
-@singledispatch
-def _path(stage: BaseStage, reach: float | None, move: object, ax: Axes | None) -> Axes:
+def _along_a_worth(stage: BaseStage, reach: float | None, move: object, ax: Axes | None) -> Axes:
     if not (moves := list(getattr(stage, "moves", ()))):
         raise InputError(
             "price_path varies what a move is worth, and this stage has no moves, so no price. To "
@@ -197,10 +200,8 @@ def _path(stage: BaseStage, reach: float | None, move: object, ax: Axes | None) 
     now = stage.sense * stage.prices[at]
     reach = reach or 2 * max(float(np.ptp(stage.prices)), stage.scale())
     worths = np.linspace(now - reach, now + reach, _DECLARED_PRICES)
-    priced = [
-        (*stage.prices[:at], stage.sense * w, *stage.prices[at + 1 :]) for w in worths.tolist()
-    ]
-    stages = list(map(stage.at_prices, priced))
+    before, after = stage.prices[:at], stage.prices[at + 1 :]
+    stages = [stage.at_prices((*before, stage.sense * w, *after)) for w in worths.tolist()]
     points = np.array([mean_release(r.draws) for r in choose("auto", stages[0]).solve_many(stages)])
     shown = np.sort(np.argsort(-np.ptp(points, axis=0), kind="stable")[:_MOST_LINES])
     ax = new_axes(ax, (NARROW[0], 4.2))
@@ -226,25 +227,20 @@ def _lines(
     return entries
 
 
-@_path.register
-def _(stage: Stage, top: float | None, move: object, ax: Axes | None) -> Axes:
-    if move is not None:
-        raise InputError("move is for a declared stage: a privgame.Stage has only one price.")
+def _along_the_price(stage: Stage, top: float | None, ax: Axes | None) -> Axes:
     results, switches = landscape.price_path(stage, top)
     ax, prices = new_axes(ax, (NARROW[0], 4.2)), [each.stage.price for each in results]
     releases = np.array([mean_release(each.draws) for each in results])
     entries = _lines(ax, prices, releases, stage.sensors * (len(stage.sensors) <= _MOST_LINES))
     leak = "leak", ":", [each.leak for each in results]
     if stage.attack_fees is not None:
-        leak = "leak if attacked", ":", [stage.most_leak(mean_release(r.draws)) for r in results]
+        leak = "leak if attacked", ":", [*map(stage.most_leak, releases)]
     for name, dashes, heights in (("accuracy", "-", [each.accuracy for each in results]), leak):
         (line,) = ax.plot(prices, heights, dashes, color="k", lw=1.3)
         entries.append((line, name))
-    for place, price in enumerate(switches):
-        line = ax.axvline(price, color=GREY, lw=1, linestyle="--", zorder=0)
-        if not place:
-            shown = ", ".join(f"{each:.3g}" for each in switches[:2])
-            entries.append((line, f"jump at {shown}" + ", …" * (len(switches) > 2)))
+    if jumps := [ax.axvline(each, color=GREY, lw=1, linestyle="--", zorder=0) for each in switches]:
+        shown = ", ".join(f"{each:.3g}" for each in switches[:2])
+        entries.append((jumps[0], f"jump at {shown}" + ", …" * (len(switches) > 2)))
     ax.set(xlabel="Price of a leak C", ylabel="Release, accuracy and leak")
     ax.set(xlim=(0, prices[-1]), ylim=(-0.06, 1.06))
     legend_below(ax, entries)

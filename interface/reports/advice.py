@@ -2,19 +2,20 @@
 
 import shlex
 from collections.abc import Hashable
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from privgame.api.solving import solve_stage
 from privgame.models.checks import Floats
+from privgame.models.context.game import Game
 from privgame.models.context.policy import Policy
 from privgame.models.context.stage import Stage
 from privgame.models.errors import PrivgameError
 from privgame.models.markov import discounted_sum
-from privgame.models.maxmin.results import Mixture, mean_release
 from privgame.models.observer.signals import exposures
-from privgame.plots.heat import context_grades
+from privgame.plots.states import states_of
 from privgame.reports.closing import closing
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.problem import problem_of
@@ -28,41 +29,55 @@ _MOST_SENSOR_COLUMNS = 8
 _KINDS = ("nothing", "little", "random", "much", "everything")
 
 
-class State(NamedTuple):
-    """A context, or a context after a leak where that changes anything. `kind` is in `_KINDS`.
+class State:
+    """A context, or a context after a leak where that changes anything."""
 
-    `visits` counts its steps in the trace, if the chain was fitted to one. It is `expected` if
-    the user is there so often that it is the adversary's first guess without any data.
-    `reason` says why it has its price, or that it would be silent at any price.
-    """
+    def __init__(self, policy: Policy, at: int, breached: bool, outlook: "_Outlook") -> None:
+        chain, stage, column = policy.game.chain, policy.game.stages[at], int(breached)
+        self.context, self.breached, self.share = chain.contexts[at], breached, chain.prior[at]
+        self.sensitive, self.next_is_sensitive = outlook.sensitive[at], outlook.upcoming[at]
+        self.visits = None if chain.visits is None else int(chain.visits[at])
+        self.expected = outlook.expected[at]
+        self.price, self.draws = policy.prices[at, column], policy.plays[at][column]
+        self.release = policy.releases[at, column]
+        self.accuracies = [stage.accuracy(each.release) for each in self.draws]
+        self.leak = stage.leak_against(self.release, policy.attacks[at, column])
+        self.kind = "random" if len(self.draws) > 1 else _kind(stage, self.release)
+        # The reason says why it has its price, or that it would be silent at any price.
+        silent = stage.accuracy(self.release) < _NEGLIGIBLE
+        if silent and stage.extensions and not policy.lacks_code and _is_mute(stage):
+            self.reason = "mute"
+        elif self.price <= _ROUNDING:
+            self.reason = "unpriced" if self.sensitive else "free"
+        elif self.sensitive:
+            self.reason = "sensitive"
+        else:
+            self.reason = "leads" if outlook.leads[at] else "rules out"
 
-    context: str
-    breached: bool
-    sensitive: bool
-    share: float
-    visits: int | None
-    expected: bool
-    next_is_sensitive: float
-    reason: str
-    price: float
-    draws: Mixture
-    accuracies: list[float]
-    leak: float
-    kind: str
+
+class _Outlook:
+    """How each context stands to the sensitive ones."""
+
+    def __init__(self, game: Game) -> None:
+        chain, grades = game.chain, states_of(game).grades
+        self.sensitive = grades > 0
+        self.upcoming = chain.matrix @ self.sensitive.astype(np.float64)
+        graded = chain.matrix @ grades / max(game.grades, default=1.0)
+        visits = discounted_sum(chain.matrix, game.discount, graded)
+        self.leads = visits > chain.prior @ visits + _ROUNDING
+        self.expected = chain.prior >= np.clip(chain.prior.max(), _LEADING, _EXPECTED)
+        """Where the user is so often that it is the adversary's first guess without any data."""
 
 
-class Group(NamedTuple):
+class Group:
     """The states that get the same kind of advice, with each sensor's least and most release."""
 
-    kind: str
-    states: list[State]
-    least: Floats
-    most: Floats
-
-    @property
-    def share(self) -> float:
+    def __init__(self, kind: str, states: list[State]) -> None:
+        self.kind, self.states = kind, states
+        releases = np.array([each.release for each in states])
+        self.least, self.most = releases.min(axis=0), releases.max(axis=0)
+        self.share = sum(each.share for each in states if not each.breached)
         """Of the user's time, when the last attack has failed."""
-        return sum(each.share for each in self.states if not each.breached)
 
 
 class Baseline(NamedTuple):
@@ -81,10 +96,16 @@ class Advice:
     """A policy of the context game, in the paper's words."""
 
     def __init__(self, policy: Policy) -> None:
-        game = policy.game
-        self.policy, self.states, self.closing = policy, states(policy), closing(policy)
-        self.groups, self.baselines = groups(self.states), baselines(policy)
-        self.rows = sorted(self.states, key=lambda s: (not s.sensitive, -s.share))[:_MOST_ROWS]
+        game, outlook = policy.game, _Outlook(policy.game)
+        self.policy, self.closing, self.baselines = policy, closing(policy), _baselines(policy)
+        # Only escalation makes the price, and so the release, depend on the last leak.
+        self.breaches = [False, True] if game.escalation else [False]
+        states = product(range(len(game.contexts)), self.breaches)
+        self.states = [State(policy, *each, outlook) for each in states]
+        ranked = sorted(self.states, key=lambda each: (not each.sensitive, -each.share))
+        by_kind = {kind: [each for each in ranked if each.kind == kind] for kind in _KINDS}
+        self.groups = [Group(kind, states) for kind, states in by_kind.items() if states]
+        self.rows = ranked[:_MOST_ROWS]
         self.flag = "" if policy.user is None else f"--user {shlex.quote(policy.user)} "
         self.sensors = policy.sensors if len(policy.sensors) <= _MOST_SENSOR_COLUMNS else ()
         """Those that have a column in the table. If they are too many, a heat map shows them."""
@@ -99,52 +120,11 @@ class Advice:
         """Equal for users whose stages one description serves."""
 
 
-def states(policy: Policy) -> list[State]:
-    game, chain = policy.game, policy.game.chain
-    grades = context_grades(game)
-    sensitive = grades > 0
-    upcoming = chain.matrix @ sensitive.astype(np.float64)
-    graded = chain.matrix @ grades / max(game.grades, default=1.0)
-    visits = discounted_sum(chain.matrix, game.discount, graded)
-    usual = float(chain.prior @ visits)
-    frequent = min(_EXPECTED, max(_LEADING, float(chain.prior.max())))
-
-    def state(context: int, column: int) -> State:
-        stage, draws = game.stages[context], policy.plays[context][column]
-        release = mean_release(draws)
-        accuracy = stage.accuracy(release)
-        ends = {"nothing": accuracy, "everything": 1 - accuracy}
-        part = "little" if accuracy < (stage.quality.inflection or 0.5) else "much"
-        kind = next((name for name, distance in ends.items() if distance < _NEGLIGIBLE), part)
-        price = float(policy.prices[context, column])
-        if kind == "nothing" and stage.extensions and not policy.lacks_code and _is_mute(stage):
-            reason = "mute"
-        elif sensitive[context]:
-            reason = "sensitive" if price > _ROUNDING else "unpriced"
-        elif price > _ROUNDING:
-            reason = "leads" if visits[context] > usual + _ROUNDING else "rules out"
-        else:
-            reason = "free"
-        return State(
-            chain.contexts[context],
-            bool(column),
-            bool(sensitive[context]),
-            float(chain.prior[context]),
-            None if chain.visits is None else int(chain.visits[context]),
-            bool(chain.prior[context] >= frequent),
-            float(upcoming[context]),
-            reason,
-            price,
-            draws,
-            [stage.accuracy(each.release) for each in draws],
-            stage.leak_against(release, policy.attacks[context, column]),
-            "random" if len(draws) > 1 else kind,
-        )
-
-    # Only escalation makes the price, and so the release, depend on the last leak.
-    return [
-        state(c, column) for c, column in np.ndindex(game.shape) if game.escalation or not column
-    ]
+def _kind(stage: Stage, release: Floats) -> str:
+    accuracy = stage.accuracy(release)
+    if not _NEGLIGIBLE <= accuracy <= 1 - _NEGLIGIBLE:
+        return "nothing" if accuracy < _NEGLIGIBLE else "everything"
+    return "little" if accuracy < (stage.quality.inflection or 0.5) else "much"
 
 
 @per_stage
@@ -153,17 +133,7 @@ def _is_mute(stage: Stage) -> bool:
     return solve_stage(stage.at_price(0.0)).accuracy < _NEGLIGIBLE
 
 
-def groups(listed: list[State]) -> list[Group]:
-    found = []
-    for kind in _KINDS:
-        if members := [each for each in listed if each.kind == kind]:
-            members.sort(key=lambda each: (not each.sensitive, -each.share))
-            releases = np.array([mean_release(each.draws) for each in members])
-            found.append(Group(kind, members, releases.min(axis=0), releases.max(axis=0)))
-    return found
-
-
-def baselines(policy: Policy) -> list[Baseline]:
+def _baselines(policy: Policy) -> list[Baseline]:
     """Each is evaluated exactly, against its own worst-case adversary."""
     game, count = policy.game, len(policy.sensors)
     if policy.lacks_code:

@@ -1,30 +1,33 @@
 """A Pyomo model's components as mathematics, in the symbols that its `doc` strings give.
 
-Pyomo's own `latex_printer` has no plain text, and puts index names into LaTeX unescaped.
+Pyomo's own `latex_printer` has no plain text, and puts index names into LaTeX unescaped. SymPy's
+printers merge and reorder terms, and take longer to load than the rest of `explain` takes to run.
 """
 
 import math
 import random
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from numbers import Real
 
 import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
 from pyomo.core import expr as nodes
-from pyomo.core.expr.template_expr import (
-    resolve_template,
-    templatize_constraint,
-    templatize_rule,
-)
+from pyomo.core.expr import template_expr as templates
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
-from privgame.reports.formulas import written
-from privgame.reports.typesetting import SYMBOLS, Math, filled, joined, number
+from privgame.reports.typesetting import SYMBOLS, Math, formula, joined, number
 
 _SIMPLE_NAME = re.compile(r"[A-Za-z0-9_.]{1,30}")
 _SYMBOL_AND_MEANING = re.compile(rf"([A-Za-z]{{1,4}}|[{''.join(SYMBOLS)}]): (.*)", re.DOTALL)
 _INDEX_LETTERS = "ijklmn"
-_AT_MOST, _AT_LEAST, _EQUALS = Math(" ≤ ", r" \le "), Math(" ≥ ", r" \ge "), Math(" = ", " = ")
+_MOST_TERMS = 60
+_BRACKETS = r"\left(%s\right)"
+_FUNCTIONS = {"abs": r"\left|%s\right|", "sqrt": r"\sqrt{%s}"}
+_PRODUCTS = (nodes.ProductExpression, nodes.DivisionExpression, nodes.NegationExpression)
+# Whether a term is negative, and its factors above and below a fraction bar.
+_Term = tuple[bool, list[Expression], list[Expression]]
 
 
 class Algebra:
@@ -36,8 +39,8 @@ class Algebra:
         """The number that stands for each name that cannot be set inside a formula."""
         self.used: set[str] = set()
         """The names of the components in the formulas so far."""
+        self.meanings: dict[str, str] = {}
         self._symbols: dict[str, Math] = {}
-        self._meanings: dict[str, str] = {}
         self._letters: dict[int, Math] = {}
         for component in self.components:
             self._name(component)
@@ -48,17 +51,13 @@ class Algebra:
 
     def symbol(self, component: Component) -> Math:
         """A component's symbol, with a letter for each of its indices."""
-        dimensions = component.dim() if component.is_indexed() else 0
-        letters = [Math(each, each) for each in _INDEX_LETTERS[: dimensions or 0]]
-        return _subscripted(self._symbols[component.name], letters)
-
-    def meaning(self, component: Component) -> str:
-        return self._meanings[component.name]
+        letters = _INDEX_LETTERS[: component.is_indexed() and (component.dim() or 0)]
+        return self._entry(component, [*map(formula, letters)])
 
     def member(self, value: object) -> Math:
         """An element of a set."""
         if isinstance(value, tuple):
-            return filled("(%s)", "(%s)", joined(Math(", ", ", "), map(self.member, value)))
+            return formula("(%s)", joined(", ", map(self.member, value)))
         if isinstance(value, int | float):
             return number(value)
         name = str(value)
@@ -73,142 +72,183 @@ class Algebra:
         try:
             with LoggingIntercept(module="pyomo"):
                 expression, indices = _template(component)
-                if not _matches_every_row(component, expression, indices):
-                    return None
-            formula = self._defining(component, [*map(self._letter, indices)], expression)
+            row = self._defining(component, [*map(self._letter, indices)], expression)
             ranges = self._ranges(indices)
         except Exception:  # a user's rule may raise anything when its index is a symbol
             return None
         return (
-            filled("%s  for %s", r"%s \quad \forall\, %s", formula, ranges) if indices else formula
+            formula("%s  for %s", row, ranges, latex=r"%s \quad \forall\, %s") if indices else row
         )
 
     def row(self, component: Component, index: object) -> Math:
         return self._defining(component, self._members(index), component[index].expr)
 
     def _name(self, component: Component) -> None:
-        doc = str(component.doc or "")
-        found = _SYMBOL_AND_MEANING.fullmatch(doc)
+        name, doc = component.name, str(component.doc or "")
         if component.ctype in (pyo.Constraint, pyo.Objective):
-            self._meanings[component.name] = doc or component.name
-        elif found and all(found[1] != each.text for each in self._symbols.values()):
-            name = found[1]
-            latex = SYMBOLS.get(name, name) if len(name) == 1 else rf"\mathrm{{{name}}}"
-            self._symbols[component.name] = Math(name, latex)
-            self._meanings[component.name] = found[2]
+            self.meanings[name] = doc or name
+            return
+        found, taken = _SYMBOL_AND_MEANING.fullmatch(doc), {s.text for s in self._symbols.values()}
+        self.meanings[name] = found[2] if found else doc
+        if found and found[1] not in taken:
+            self._symbols[name] = self.member(found[1]) if found[1][1:] else formula(found[1])
+        elif name in taken:
+            self._symbols[name] = formula("%s'", self.member(name), latex="{%s'}")
         else:
-            taken = any(component.name == each.text for each in self._symbols.values())
-            symbol = self.member(component.name)
-            self._symbols[component.name] = filled("%s'", "{%s'}", symbol) if taken else symbol
-            self._meanings[component.name] = found[2] if found else doc
+            self._symbols[name] = self.member(name)
 
-    def _defining(
-        self, component: Component, index: Sequence[Math], expression: Expression
-    ) -> Math:
+    def _defining(self, component: Component, index: Sequence[Math], node: Expression) -> Math:
         if component.ctype is pyo.Expression:
-            symbol = _subscripted(self._symbols[component.name], index)
-            return joined(_EQUALS, [symbol, self._written(expression)])
+            return joined(" = ", [self._entry(component, index), self._sum(node)])
         if component.ctype is pyo.Objective:
-            return self._written(expression)
-        sides = [self._written(side) for side in expression.args]
-        if isinstance(expression, nodes.EqualityExpression):
-            return joined(_EQUALS, sides)
+            return self._sum(node)
+        sides = [*map(self._sum, node.args)]
+        if isinstance(node, nodes.EqualityExpression):
+            return joined(" = ", sides)
         # Pyomo stores a ≥ b as b ≤ a.
-        if len(sides) == 2 and not pyo.is_potentially_variable(expression.args[0]):
-            return joined(_AT_LEAST, sides[::-1])
-        return joined(_AT_MOST, sides)
+        if len(sides) == 2 and not pyo.is_potentially_variable(node.args[0]):
+            return joined(" ≥ ", sides[::-1])
+        return joined(" ≤ ", sides)
 
-    def _written(self, node: Expression) -> Math:
-        return written(node, self._leaf)
+    def _sum(self, node: Expression) -> Math:
+        """Any expression, as a sum of products."""
+        terms = list(_terms(node))
+        shown = [self._product(*each) for each in terms[:_MOST_TERMS]] or [number(0)]
+        total = joined(" + ", shown + ellipsis(len(terms) - _MOST_TERMS, " terms"))
+        return Math(*(each.replace("+ -", "- ") for each in total))
 
-    def _leaf(self, node: Expression) -> Math | None:
-        """What only this model can name: its components, free indices, and sums over sets."""
+    def _product(self, negative: bool, above: list[Expression], below: list[Expression]) -> Math:
+        factors = [self._factor(each, alone=not (above[1:] or below)) for each in above]
+        product = top = joined("·", factors or [number(1)])
+        if below:
+            bottom = joined("·", map(self._factor, below))
+            # A fraction bar needs no brackets.
+            bare = bottom if below[1:] else self._sum(below[0])
+            text = f"{top.text}/({bottom.text})" if below[1:] else f"{top.text}/{bottom.text}"
+            product = Math(text, rf"\dfrac{{{top.latex}}}{{{bare.latex}}}")
+        return formula("-%s", product) if negative else product
+
+    def _factor(self, node: Expression, alone: bool = False) -> Math:
+        """In brackets if a neighbour could bind more tightly. A Σ that is `alone` has none."""
+        if isinstance(node, Real) and not node < 0:
+            return number(node)
+        if isinstance(node, (Real, nodes.SumExpression, *_PRODUCTS)):
+            return formula("(%s)", self._sum(node), latex=_BRACKETS)
         if node.is_component_type():
+            self.used.add(node.parent_component().name)
             return self._entry(node.parent_component(), self._members(node.index()))
+        if isinstance(node, nodes.GetItemExpression):
+            self.used.add(node.args[0].name)
+            return self._entry(node.args[0], [*map(self._sum, node.args[1:])])
         if isinstance(node, nodes.IndexTemplate):
             return self._letter(node)
-        if isinstance(node, nodes.GetItemExpression):
-            return self._entry(node.args[0], [*map(self._written, node.args[1:])])
         if isinstance(node, nodes.TemplateSumExpression):
             ranges = self._ranges([each for group in node.template_iters() for each in group])
-            term = written(node.template_args()[0], self._leaf, as_factor=True)
-            return filled("Σ(%s) %s", r"\sum_{%s} %s", ranges, term)
-        return None
+            term = self._sum(summand := node.template_args()[0])
+            if [negative for negative, *_ in _terms(summand)] != [False]:
+                term = formula("(%s)", term)
+            total = formula("Σ(%s) %s", ranges, term, latex=r"\sum_{%s} %s")
+            return total if alone else formula("(%s)", total, latex=_BRACKETS)
+        if isinstance(node, nodes.PowExpression):
+            base, power = map(self._factor, node.args)
+            base = formula("(%s)", base) if isinstance(node.args[0], nodes.PowExpression) else base
+            return formula("%s^%s", base, power, latex="{%s}^{%s}")
+        if not node.is_expression_type():
+            return self._factor(pyo.value(node))
+        name, arguments = self.member(node.getname()), joined(", ", map(self._sum, node.args))
+        latex = _FUNCTIONS.get(name.text, name.latex + _BRACKETS)
+        return formula(f"{name.text}(%s)", arguments, latex=latex)
 
     def _entry(self, component: Component, index: Sequence[Math]) -> Math:
-        self.used.add(component.name)
-        return _subscripted(self._symbols[component.name], index)
+        symbol, text = self._symbols[component.name], "%s_(%s)" if index[1:] else "%s_%s"
+        return formula(text, symbol, joined(",", index), latex="%s_{%s}") if index else symbol
 
     def _members(self, index: object) -> list[Math]:
-        return [self.member(each) for each in _as_tuple(index)]
+        return [*map(self.member, _as_tuple(index))]
 
     def _letter(self, template: Expression) -> Math:
-        place = len(self._letters)
-        letter = _INDEX_LETTERS[place % len(_INDEX_LETTERS)] + "'" * (place // len(_INDEX_LETTERS))
-        return self._letters.setdefault(id(template), Math(letter, letter))
+        primes, place = divmod(len(self._letters), len(_INDEX_LETTERS))
+        return self._letters.setdefault(id(template), formula(_INDEX_LETTERS[place] + "'" * primes))
 
-    def _ranges(self, templates: Sequence[Expression]) -> Math:
+    def _ranges(self, indices: Sequence[Expression]) -> Math:
         """As in "i ∈ S". The letters of a set of tuples share one range."""
-        by_set: dict[tuple[int, int], list[Expression]] = {}
-        for each in templates:
-            by_set.setdefault((each._group, id(each._set)), []).append(each)
         ranges = []
-        for group in by_set.values():
-            letters = joined(Math(", ", ", "), map(self._letter, group))
-            if len(group) > 1:
-                letters = filled("(%s)", "(%s)", letters)
-            ranges.append(filled("%s ∈ %s", r"%s \in %s", letters, self._set(group[0]._set)))
-        return joined(Math(", ", r",\ "), ranges)
+        for _, (first, *rest) in groupby(indices, lambda each: (each._group, id(each._set))):
+            letters = joined(", ", map(self._letter, [first, *rest]))
+            ranges.append(
+                formula("(%s) ∈ %s" if rest else "%s ∈ %s", letters, self._set(first._set))
+            )
+        return joined(", ", ranges)
 
     def _set(self, members: Component) -> Math:
         if members.parent_block() is not None and members.name in self._symbols:
             return self._symbols[members.name]
         if isinstance(members, pyo.SetOf) or len(factors := list(members.subsets())) == 1:
-            return filled("{%s}", r"\{%s\}", joined(Math(", ", ", "), map(self.member, members)))
-        return joined(Math(" × ", r" \times "), map(self._set, factors))
+            return formula("{%s}", joined(", ", map(self.member, members)))
+        return joined(" × ", map(self._set, factors))
+
+
+def ellipsis(count: int, noun: str = "") -> list[Math]:
+    """What stands for the rest of a list, if there is any."""
+    rest = f" ({count} more{noun})"
+    return [Math(f"…{rest}", rf"\dots \text{{{rest}}}")] * (count > 0)
+
+
+def _terms(node: Expression, negative: bool = False) -> Iterator[_Term]:
+    """Without terms of 0, factors of 1, or brackets that only a sign stands before."""
+    above, below = list[Expression](), list[Expression]()
+    for factor, divides in _factors(node):
+        if isinstance(factor, Real):
+            negative, factor = negative ^ (factor < 0), abs(factor)
+            if factor == 0:
+                return
+            if factor == 1:
+                continue
+        (below if divides else above).append(factor)
+    if len(above) == 1 and not below and isinstance(above[0], nodes.SumExpression):
+        for each in above[0].args:
+            yield from _terms(each, negative)
+    else:
+        yield negative, above, below
+
+
+def _factors(node: Expression, divides: bool = False) -> Iterator[tuple[Expression, bool]]:
+    if not isinstance(node, _PRODUCTS):
+        yield node, divides
+        return
+    first, second = (-1, *node.args)[-2:]  # A negation has one argument.
+    yield from _factors(first, divides)
+    yield from _factors(second, divides ^ isinstance(node, nodes.DivisionExpression))
 
 
 def _symbolic(component: Component) -> Component:
     """Pyomo turns a fixed scalar into its number, so rules are run again on a mutable twin."""
     if component.ctype is not pyo.Param or component.is_indexed() or component.mutable:
         return component
-    block, name, value = component.parent_block(), component.local_name, component(exception=False)
-    block.del_component(component)
-    block.add_component(
-        name, pyo.Param(initialize=value, mutable=True, within=pyo.Any, doc=component.doc)
+    twin = pyo.Param(
+        initialize=component(exception=False), mutable=True, within=pyo.Any, doc=component.doc
     )
-    return block.component(name)
+    block, name = component.parent_block(), component.local_name
+    block.del_component(component)
+    block.add_component(name, twin)
+    return twin
 
 
 def _template(component: Component) -> tuple[Expression, Sequence[Expression]]:
-    """A rule's expression, and the free indices in it."""
+    """A rule's expression, and the free indices in it. It must give every row that was built."""
+    block, members = component.parent_block(), component.index_set()
     if component.ctype is pyo.Constraint:
-        expression, indices = templatize_constraint(component)
+        expression, indices = templates.templatize_constraint(component)
     else:
-        block, members = component.parent_block(), component.index_set()
-        expression, indices = templatize_rule(block, component._rule, members)
-    return expression, indices
-
-
-def _matches_every_row(
-    component: Component, expression: Expression, indices: Sequence[Expression]
-) -> bool:
-    """A rule may skip rows, or give something else now than it did when the model was built."""
-    for index in component.index_set():
-        if index not in component or not getattr(component[index], "active", True):
-            return False
+        expression, indices = templates.templatize_rule(block, component._rule, members)
+    for index in members:
         for template, value in zip(indices, _as_tuple(index), strict=True):
             template.set_value(value)
-        if not _same(resolve_template(expression), component[index].expr):
-            return False
-    return True
-
-
-def _subscripted(symbol: Math, index: Sequence[Math]) -> Math:
-    if not index:
-        return symbol
-    text = "%s_%s" if len(index) == 1 else "%s_(%s)"
-    return filled(text, "%s_{%s}", symbol, joined(Math(",", ","), index))
+        # A rule may skip rows, or give something else now than it did when the model was built.
+        built = index in component and getattr(component[index], "active", True)
+        if not (built and _same(templates.resolve_template(expression), component[index].expr)):
+            raise LookupError(index)
+    return expression, indices
 
 
 def _as_tuple(index: object) -> tuple[object, ...]:
@@ -218,7 +258,5 @@ def _as_tuple(index: object) -> tuple[object, ...]:
 def _same(first: Expression, second: Expression) -> bool:
     """Whether two expressions, or each side of two relations, agree at the present point."""
     if isinstance(second, nodes.RelationalExpression):
-        return type(first) is type(second) and all(
-            _same(*sides) for sides in zip(first.args, second.args, strict=True)
-        )
+        return type(first) is type(second) and all(map(_same, first.args, second.args))
     return math.isclose(pyo.value(first), pyo.value(second), rel_tol=1e-9, abs_tol=1e-12)

@@ -4,9 +4,8 @@ A higher ω raises every price. Silence earns the same at every price, and no re
 a higher one. So each context has one rate from which it is closed, and bisection finds it.
 """
 
-import math
 from collections.abc import Callable
-from functools import partial
+from decimal import ROUND_CEILING, Context
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.problem import problem_of
 
 _NOTHING = 1e-6
-_HIGHEST_PRICE = 1e6
+_TRIAL_PRICES = [10.0**power for power in range(7)]
 _PRECISION = 1e-3
 _TRICKLE = 1e-4
 
@@ -51,14 +50,12 @@ def closing(policy: Policy) -> Closing | None:
         omega = max(filter(None, rates.values()), default=None)
         if omega is None:
             return Closing(rates, trickling)
-        closed = solve(game.replace(omega=omega)).policy
+        closed = _solved_at(game, omega)
     except PrivgameError:
         return None
     if any(rates.get(name) for name in closed.exposed()):
         return None
-    accuracies = [
-        stage.accuracy(row[0]) for stage, row in zip(game.stages, closed.releases, strict=True)
-    ]
+    accuracies = map(Stage.accuracy, game.stages, closed.releases[:, 0])
     silent = game.chain.prior @ [each <= _NOTHING for each in accuracies]
     return Closing(rates, trickling, omega, float(silent))
 
@@ -85,12 +82,13 @@ def _rate(game: Game, name: str) -> float | None:
         return None
     rate = price / unit_price
     if game.escalation:  # It only raises prices, so a lower rate may do.
-        rate = _least(partial(_closes, game, name), rate)
-    return _rounded_up(rate * (1 + _PRECISION))
+        rate = _least(lambda omega: name not in _solved_at(game, omega).exposed(), rate)
+    # Rounded up to three digits, the rate as it is printed still closes.
+    return float(Context(3, ROUND_CEILING).create_decimal(rate * (1 + _PRECISION)))
 
 
-def _closes(game: Game, name: str, omega: float) -> bool:
-    return name not in solve(game.replace(omega=omega)).policy.exposed()
+def _solved_at(game: Game, omega: float) -> Policy:
+    return solve(game.replace(omega=omega)).policy
 
 
 @per_stage
@@ -98,12 +96,8 @@ def _closing_price(stage: Stage) -> float | None:
     def closes(price: float) -> bool:
         return solve_stage(stage.at_price(price)).accuracy <= _NOTHING
 
-    price = 1.0
-    while not closes(price):
-        price *= 10
-        if price > _HIGHEST_PRICE:
-            return None
-    return _least(closes, price)
+    high = next(filter(closes, _TRIAL_PRICES), None)
+    return high and _least(closes, high)
 
 
 def _least(closes: Callable[[float], bool], high: float) -> float:
@@ -112,9 +106,3 @@ def _least(closes: Callable[[float], bool], high: float) -> float:
         middle = (low + high) / 2
         low, high = (low, middle) if closes(middle) else (middle, high)
     return high
-
-
-def _rounded_up(value: float) -> float:
-    """To three significant digits, so that the rate as it is printed still closes."""
-    unit = 10.0 ** (math.floor(math.log10(value)) - 2)
-    return float(f"{math.ceil(value / unit) * unit:.3g}")

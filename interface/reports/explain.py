@@ -1,46 +1,34 @@
 """A stage's program in words and symbols, read from the Pyomo model that `program` hands over."""
 
 import math
-from dataclasses import replace
-from functools import singledispatch
+from collections.abc import Iterator
 
-from pyomo.core.expr import UnaryFunctionExpression
-
-from privgame.api import programs
-from privgame.api.states import OverTime, Subject, stage_of
+from privgame.api.programs import FORMS, Programs, programs_of
+from privgame.api.states import Subject, game_and_policy, stage_of
 from privgame.formulations.maxmin.pyomo_dual import row_units
-from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.models.checks import one_of
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
-from privgame.models.maxmin.curves import Sigmoid
+from privgame.models.maxmin.policy import MarkovPolicy
 from privgame.models.maxmin.stage import BaseStage
-from privgame.reports.algebra import Algebra
-from privgame.reports.bellman import game_sections
+from privgame.reports import steps as solving
+from privgame.reports.game_views import game_view
 from privgame.reports.guard_step import guard_step
 from privgame.reports.model_tables import program_sections
-from privgame.reports.steps import search_sections, solve_sections
-from privgame.reports.typesetting import FORMATS, Section, figures
+from privgame.reports.stage_views import SOURCE, UNATTACKED, stage_view
+from privgame.reports.typesetting import FORMATS, Section, figures, fixed
+from privgame.solvers.game.once import unwrap
+from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.observer.guard import Guard
 from privgame.solvers.shared import exclusively
-from privgame.solvers.stage.problem import problem_of
 
+_MOST_STAGES = 10
 _TITLES = {
     "limited": "The online game against an adversary of limited power",
     "unlimited": "The online game against an adversary of unlimited power",
     "offline": "The offline game",
 }
-_SOURCE = (
-    "Numbers in brackets are the equations of Wang and Zhang, Privacy Preservation for Context "
-    "Sensing on Smartphone."
-)
-_UNATTACKED = " At this price the adversary does not attack, so C is 0."
 _OWN_CURVE = ", at most your own curve at g, which is code and has no formula here"
-_AS_DECLARED = (
-    "This is the model as it was read. Parameters and fixed variables have become numbers, like "
-    "terms are collected, and bounds that the rows imply are filled in. Each curved term is in "
-    "its standard spelling; for example, a sigmoid that works against the user is 1 − σ(−a)."
-)
 _DUALITY = (
     "Once the user has chosen, the adversary solves a linear program, with each of its variables "
     "counted from its lower bound. The dual of that program has a multiplier for each of the "
@@ -83,64 +71,79 @@ def explain(
     Of a guard, it is the program that is solved `silent` steps after a release of `last`, with
     its answer.
     """
-    one_of("format", format, FORMATS)
-    one_of("form", form, programs.FORMS)
+    medium = FORMATS[one_of("format", format, FORMATS)]
+    one_of("form", form, FORMS)
     if isinstance(stage, Guard):
         if form != "subsets" or state is not None:
             raise InputError("A guard's program has one form and no state: use last and silent.")
         with exclusively():
             opening, model, closing = guard_step(stage, last, silent)
-            return FORMATS[format]([opening, *program_sections(Algebra(model)), *closing])
+            return medium.document([opening, *program_sections(model), *closing])
     if last is not None or silent:
         raise InputError("last and silent are for a guard: a stage has no history.")
-    if not isinstance(stage, OverTime):
-        return FORMATS[format](_stage_sections(stage_of(stage, state), form, steps))
-    sections = []
-    for part in game_sections(stage, state, solving=steps):
-        if isinstance(part, Section):
-            sections.append(part)
-        else:
-            sections += _stage_sections(stage_of(part), _fitting(part, form), steps)
-    return FORMATS[format](sections)
+    if unwrap(stage, "explain")[0].single_stage:
+        return medium.document(_one_stage(stage_of(stage, state), form, steps))
+    return medium.document([*_over_time(stage, state, form, steps)])
 
 
-def _fitting(stage: BaseStage, form: str) -> str:
-    """A game's stages may differ, so each gets the nearest form that holds it."""
-    if not programs.has_one_program(stage):
-        return "maxmin"
-    return "dual" if form == "subsets" and "attack_costs" in stage.extensions else form
+def _over_time(subject: Subject, state: object, form: str, steps: bool) -> Iterator[Section]:
+    game, policy = game_and_policy(subject)
+    view = game_view(game)
+    # A wrong name need not wait for a solve.
+    shown = view.examples() if state is None else {game.index(state): ""}
+    policy = policy or (solve_game(game).policy if steps else None)
+    title, blocks = view.bellman(policy)
+    yield Section(title, [*blocks, _standing(policy)])
+    for index in list(shown)[:_MOST_STAGES]:
+        where = game.where(index, int(game.first_steps[index]))
+        yield Section("One state's stage", [f"This is the stage of the {where}.{shown[index]}"])
+        yield from _in_the_nearest_form((policy or game).stage_at(index), form, steps)
+    if (rest := len(shown) - _MOST_STAGES) > 0:
+        yield Section("Other stages", [f"There are {rest:,} more stages, shown by state."])
 
 
-def _stage_sections(stage: BaseStage, form: str, steps: bool) -> list[Section]:
-    papers = programs.in_the_papers(stage)
+def _standing(policy: MarkovPolicy | None) -> str:
+    if policy is None:
+        return (
+            "The game is not solved here, so what follows takes every later value V to be 0. "
+            "With steps, it is solved first."
+        )
+    error = policy.error_bound
+    bound = "no error bound" if error is None else f"an error bound of {error:.1e}"
+    return (
+        f"The value is {fixed(policy.value, 7)}, with {bound}, and its status is {policy.status}. "
+        "What follows uses the values of that solution."
+    )
+
+
+def _in_the_nearest_form(stage: BaseStage, form: str, steps: bool) -> list[Section]:
+    """A game's stages may differ, so none is refused for its form."""
+    if not programs_of(stage_of(stage)).single:
+        form = "maxmin"
+    elif form == "subsets" and "attack_costs" in stage.extensions:
+        form = "dual"
+    return _one_stage(stage, form, steps)
+
+
+def _one_stage(stage: BaseStage, form: str, steps: bool) -> list[Section]:
+    programs, own_curve = programs_of(stage), "quality" in stage.extensions
     # To read a rule with a free index, Pyomo patches how every set in the process iterates.
     with exclusively():
-        if papers is not None and form != "maxmin":
-            model = _model(papers, form)
+        if programs.papers and form != "maxmin":
+            model = programs.in_pyomo(programs.checked(form), exact=not own_curve)
+            model.quality.doc += _OWN_CURVE * own_curve
             by_sets = model.component("attacked") is not None
-            sections = [_opening(papers, model.name, by_sets), *program_sections(Algebra(model))]
-            return sections + (solve_sections(papers, by_sets) if steps else [])
-        sections = _both_players(stage)
-        if not programs.has_one_program(stage):
+            sections = [_opening(programs.papers, model.name, by_sets), *program_sections(model)]
+            return sections + (solving.by_hand(programs.papers, by_sets) if steps else [])
+        opening, players = stage_view(stage).players()
+        sections = [opening, *program_sections(*players)]
+        if moves := [(k, repr(move)) for k, move in enumerate(getattr(stage, "moves", ()), 1)]:
+            sections.append(Section("Moves", [figures(["move", "next state"], moves)]))
+        if not programs.single:
             sections.append(Section("Mixed strategies", [_MIXING]))
         elif form != "maxmin":
-            sections += _derived_dual(stage)
-    return sections + (search_sections(stage) if steps else [])
-
-
-def _has_own_curve(stage: BaseStage) -> bool:
-    return isinstance(stage, Stage) and not isinstance(stage.quality, Sigmoid)
-
-
-def _model(stage: Stage, form: str) -> Model:
-    if not _has_own_curve(stage):
-        model: Model = programs.program(stage, form)
-        return model
-    model = _model(stage.replace(quality=None), form)
-    for name in ("sigmoid", "steepness", "threshold"):
-        model.del_component(name)
-    model.quality.doc += _OWN_CURVE
-    return model
+            sections += _derived_dual(programs, own_curve)
+    return sections + (solving.in_general(programs) if steps else [])
 
 
 def _opening(stage: Stage, name: str, by_sets: bool) -> Section:
@@ -158,53 +161,22 @@ def _opening(stage: Stage, name: str, by_sets: bool) -> Section:
             "For a fixed release the adversary solves a linear program. Its dual is a minimum that "
             "the user wants small too, so one program holds both players."
         )
-    return Section(_TITLES[name], [method + _UNATTACKED * (stage.price < 0), _SOURCE])
+    return Section(_TITLES[name], [method + UNATTACKED * (stage.price < 0), SOURCE])
 
 
-@singledispatch
-def _both_players(stage: BaseStage) -> list[Section]:
-    model, adversary = programs.players(stage)
-    tables = program_sections(Algebra(model), adversary)
-    if moves := [(k, repr(move)) for k, move in enumerate(getattr(stage, "moves", ()), 1)]:
-        tables.append(Section("Moves", [figures(["move", "next state"], moves)]))
-    return [Section("The stage as declared", [_AS_DECLARED]), *tables]
-
-
-@_both_players.register
-def _(stage: Stage) -> list[Section]:
-    model, adversary = programs.players(stage.replace(quality=None))
-    if _has_own_curve(stage):
-        for name in ("steepness", "threshold"):
-            model.del_component(name)
-        model.quality.expr = UnaryFunctionExpression((model.accuracy,), "curve", float)
-        model.quality.doc = "q: the quality of service, from your own curve, which is code"
-    about = f"The user chooses a release, and an {stage.adversary} adversary answers it."
-    about += _UNATTACKED * (stage.price < 0)
-    opening = Section("The stage game, with both players", [about, _SOURCE])
-    return [opening, *program_sections(Algebra(model), adversary)]
-
-
-def _derived_dual(stage: BaseStage) -> list[Section]:
-    dual, form = programs.derived_dual(stage), problem_of(stage).form
-    about = [_DUALITY if len(form.adversary) else "There is no adversary to remove."]
-    if form.attack_arguments is not None:
-        about.insert(0, _TANGENTS)
+def _derived_dual(programs: Programs, own_curve: bool) -> list[Section]:
+    form = programs.form
+    about = [_TANGENTS] * (form.attack_arguments is not None)
+    about.append(_DUALITY if len(form.adversary) else "There is no adversary to remove.")
     if any((row_units(player) != 1).any() for player in (form.user, form.adversary)):
         about.append("Rows with very large or small numbers were first divided by a power of ten.")
-    if stage.sense < 0:
+    if programs.stage.sense < 0:
         about.append(
             "This user minimises. The dual is derived from the negative of the objective, which "
             "the user maximises, and its own objective is then negated again."
         )
-    model = dual.model if _has_own_curve(stage) else dual.exact().model
-    if _has_own_curve(stage):
+    if own_curve:
         about.append("Each height q is at most your own curve at a, which has no formula here.")
-    tables = program_sections(Algebra(model))
-    return [
-        Section("The dual", about),
-        *(
-            replace(each, title=f"{each.title} of the dual")
-            for each in tables
-            if each.title != "Sets"
-        ),
-    ]
+    parts = program_sections(programs.in_pyomo(programs.checked("dual"), exact=not own_curve))
+    tables = [Section(f"{title} of the dual", own) for title, own in parts if title != "Sets"]
+    return [Section("The dual", about), *tables]

@@ -8,13 +8,10 @@ import warnings
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 from matplotlib import rc_context
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from privgame.models.wording import one_line
-from privgame.plots.style import figure_of
-from privgame.reports.digits import fixed
-from privgame.reports.previews import summary
+from privgame.reports.typesetting import TEXT, fixed
 
 
 def render(template_name: str, **values: object) -> str:
@@ -34,10 +31,6 @@ def embedded(figure: Figure) -> str:
     return f"data:image/svg+xml;base64,{base64.b64encode(picture.getvalue()).decode('ascii')}"
 
 
-def picture(ax: Axes) -> str:
-    return embedded(figure_of(ax))
-
-
 def _finished(value: object) -> object:
     return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
@@ -52,5 +45,5 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(fixed=fixed, summary=summary)
+    environment.filters.update(fixed=fixed, cell=TEXT.line)
     return environment

@@ -1,25 +1,23 @@
 """A Pyomo model's sets, parameters, variables, objective and rows, as tables with meanings."""
 
-import itertools
-import math
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice
 
 import pyomo.environ as pyo
 
-from privgame.formulations.maxmin.pyomo_model import Component
-from privgame.reports.algebra import Algebra
-from privgame.reports.typesetting import Line, Math, Section, Table, filled, joined, number, prose
+from privgame.formulations.maxmin.pyomo_model import Component, Model
+from privgame.reports.algebra import Algebra, ellipsis
+from privgame.reports.typesetting import Line, Math, Section, Table, formula, joined, number, prose
 
 _MOST_VALUES = 12
 _MOST_ROWS = 40
-_COMMA = Math(", ", r",\allowbreak\ ")
 _EQUATION_AND_MEANING = re.compile(r"((?:\[\d+[a-z]?\],? )*)(.*)", re.DOTALL)
 
 
-def program_sections(algebra: Algebra, adversary: Sequence[Component] = ()) -> list[Section]:
+def program_sections(model: Model, adversary: Sequence[Component] = ()) -> list[Section]:
     """`adversary` lists that player's variables and rows, in a model that holds both players."""
-    theirs = {id(each) for each in adversary}
+    algebra, theirs = Algebra(model), {id(each) for each in adversary}
 
     def of(kind: type, adversarys: bool = False) -> list[Component]:
         kept = (each for each in algebra.components if (id(each) in theirs) == adversarys)
@@ -34,18 +32,16 @@ def program_sections(algebra: Algebra, adversary: Sequence[Component] = ()) -> l
     def stated(components: list[Component], heading: str) -> Table:
         return _table([heading], [row for each in components for row in _rows(algebra, each)])
 
-    aims = ["maximise", "minimise"]
-    if any(each.is_minimizing() for each in of(pyo.Objective)):
-        aims.reverse()
-    aim = f"the user {aims[0]}s, and then the adversary {aims[1]}s" if theirs else aims[0]
+    aim, reply = ("maximise", "minimise")[:: -1 if of(pyo.Objective)[0].is_minimizing() else 1]
     variables, rows = ("Variables", "Constraints")
     if theirs:
+        aim = f"the user {aim}s, and then the adversary {reply}s"
         variables, rows = ("The user's variables", "The user's constraints")
     sections = {
         "Sets": described(of(pyo.Set) + of(pyo.RangeSet), "members", _members),
         "Parameters": described(of(pyo.Param), "value", _values),
-        variables: described(of(pyo.Var), "range", _range),
-        "The adversary's variables": described(of(pyo.Var, True), "range", _range),
+        variables: described(of(pyo.Var), "range", _ranges),
+        "The adversary's variables": described(of(pyo.Var, True), "range", _ranges),
         "Objective": stated(of(pyo.Objective), aim),
         rows: stated(of(pyo.Constraint), "subject to"),
         "The adversary's constraints": stated(of(pyo.Constraint, True), "subject to"),
@@ -56,8 +52,7 @@ def program_sections(algebra: Algebra, adversary: Sequence[Component] = ()) -> l
         if each.name in algebra.used or not each.doc:
             defined[:0] = _rows(algebra, each)
     sections["Definitions"] = _table(["where"], defined)
-    names: list[list[Line]] = [[symbol, name] for name, symbol in algebra.aliases.items()]
-    sections["Names"] = Table(["symbol", "stands for"], names)
+    sections["Names"] = Table(["symbol", "stands for"], [n[::-1] for n in algebra.aliases.items()])
     return [Section(title, [table]) for title, table in sections.items() if table.rows]
 
 
@@ -69,8 +64,8 @@ def _table(headings: list[str], rows: list[list[Line]]) -> Table:
 
 
 def _gloss(algebra: Algebra, component: Component) -> list[Line]:
-    parts = _EQUATION_AND_MEANING.findall(algebra.meaning(component))[0]
-    return [parts[0].strip(), prose(parts[1]) if parts[1] else ""]
+    equations, meaning = _EQUATION_AND_MEANING.findall(algebra.meanings[component.name])[0]
+    return [equations.strip(), meaning and prose(meaning)]
 
 
 def _rows(algebra: Algebra, component: Component) -> Iterator[list[Line]]:
@@ -88,7 +83,7 @@ def _rows(algebra: Algebra, component: Component) -> Iterator[list[Line]]:
 def _members(algebra: Algebra, members: Component) -> Line:
     if members.is_indexed() or not members.isfinite():
         return "a family of sets" if members.is_indexed() else "infinitely many"
-    return filled("{%s}", r"\{%s\}", _listed(map(algebra.member, members), len(members)))
+    return formula("{%s}", _listed(map(algebra.member, members), len(members)))
 
 
 def _values(algebra: Algebra, parameter: Component) -> Line:
@@ -96,24 +91,21 @@ def _values(algebra: Algebra, parameter: Component) -> Line:
     return _listed(values, len(parameter))
 
 
-def _range(_: Algebra, variable: Component) -> Line:
-    def of(entry: Component) -> Math:
-        if entry.fixed:
-            return number(entry.value)
-        if entry.is_binary():
-            return Math("{0, 1}", r"\{0, 1\}")
-        low = -math.inf if entry.lb is None else entry.lb
-        high = math.inf if entry.ub is None else entry.ub
-        span = "[("[entry.lb is None] + "%s, %s" + "])"[entry.ub is None]
-        whole = [Math("integer", r"\text{integer}")] * entry.is_integer()
-        return joined(Math(", ", ", "), [filled(span, span, number(low), number(high)), *whole])
-
-    ranges = [of(entry) for entry in variable.values()]
+def _ranges(_: Algebra, variable: Component) -> Line:
+    ranges = [*map(_range, variable.values())]
     return ranges[0] if len(set(ranges)) == 1 else _listed(ranges, len(ranges))
 
 
+def _range(entry: Component) -> Math:
+    if entry.fixed:
+        return number(entry.value)
+    if entry.is_binary():
+        return formula("{0, 1}")
+    low = formula("(-∞") if entry.lb is None else formula("[%s", number(entry.lb))
+    high = formula("∞)") if entry.ub is None else formula("%s]", number(entry.ub))
+    return joined(", ", [low, high, *[Math("integer", r"\text{integer}")] * entry.is_integer()])
+
+
 def _listed(items: Iterable[Math], count: int) -> Math:
-    shown = list(itertools.islice(items, _MOST_VALUES))
-    if rest := count - len(shown):
-        shown.append(Math(f"… ({rest} more)", rf"\dots \text{{ ({rest} more)}}"))
-    return joined(_COMMA, shown)
+    shown = [*islice(items, _MOST_VALUES), *ellipsis(count - _MOST_VALUES)]
+    return joined(", ", shown, latex=r",\allowbreak\ ")

@@ -1,17 +1,27 @@
 """The steps of a solve, written out for `explain`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 
 import numpy as np
 
-from privgame.api.programs import has_one_program
+from privgame.api.programs import Programs
 from privgame.api.solving import solve_stage
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.stage import BaseStage, StageResult
-from privgame.reports.digits import bound, fixed
-from privgame.reports.previews import action_tables
-from privgame.reports.typesetting import Line, Math, Section, Table, figures, joined, number, prose
+from privgame.reports.stage_views import action_tables
+from privgame.reports.typesetting import (
+    Block,
+    Section,
+    Table,
+    bound,
+    figures,
+    fixed,
+    formula,
+    joined,
+    number,
+    prose,
+)
 from privgame.solvers.stage import walkthrough
 from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.solver import DEFAULT_GAP
@@ -19,46 +29,33 @@ from privgame.solvers.stage.solver import DEFAULT_GAP
 _MOST_STEPS = 100
 
 
-def solve_sections(stage: Stage, by_sets: bool) -> list[Section]:
+def by_hand(stage: Stage, by_sets: bool) -> list[Section]:
     """For the paper's programs."""
     search, result = _sets(stage) if by_sets else _ranges(stage)
     return [search, _answer(result, _from_the_duals(stage, result.draws[0].release))]
 
 
-def search_sections(stage: BaseStage) -> list[Section]:
+def in_general(programs: Programs) -> list[Section]:
     """For any stage. A mixture takes a search for each reply, so only its answer is shown."""
-    if not has_one_program(stage):
-        return [_actions(solve_stage(stage))]
-    method = _saddle_point if problem_of(stage).form.curved else _ranges
-    search, result = method(stage.replace(mixed=False))
-    return [search, _actions(result)]
-
-
-def _actions(result: StageResult) -> Section:
-    return _answer(result, [figures(*each) for each in action_tables(result)])
+    if programs.single:
+        method = _saddle_point if programs.form.curved else _ranges
+        *search, result = method(programs.stage.replace(mixed=False))
+    else:
+        search, result = [], solve_stage(programs.stage)
+    return [*search, _answer(result, action_tables(result.stage, result.draws, result.attack))]
 
 
 def _sets(stage: Stage) -> tuple[Section, StageResult]:
     steps, result = walkthrough.by_sets(stage)
-    winner = max(steps, key=lambda step: step.value)
-
-    def verdict(step: walkthrough.SetStep) -> str:
-        if step is winner:
-            return "wins"
-        return "ties" if step.value >= winner.value - DEFAULT_GAP else "loses"
-
-    rows = [
-        [_names(stage, step.attacked), "", "", "", "infeasible"]
-        if step.release is None
-        else [
-            _names(stage, step.attacked),
-            f"{stage.accuracy(step.release):.4f}",
-            f"{step.value:.7f}",
-            bound(step.bound),
-            verdict(step),
-        ]
-        for step in steps
-    ]
+    winner, rows = max(steps, key=lambda step: step.value), []
+    for step in steps:
+        row = ["", "", "", "infeasible"]
+        if step.release is not None:
+            verdict = "ties" if step.value >= winner.value - DEFAULT_GAP else "loses"
+            row = [f"{stage.accuracy(step.release):.4f}", f"{step.value:.7f}", bound(step.bound)]
+            row.append("wins" if step is winner else verdict)
+        names = [stage.sensors[at] for at in np.flatnonzero(step.attacked)]
+        rows.append([f"{{{_few(names, 40, ', ')}}}", *row])
     about = (
         "Each set's program is solved to the end, with none pruned. Its value is what its best "
         "release earns, and no release that this set answers can earn more than its bound."
@@ -102,11 +99,11 @@ def _saddle_point(stage: BaseStage) -> tuple[Section, StageResult]:
     values = (stage.sense * form.term_values(arguments)).tolist()
     rest = stage.sense * form.at(stage.prices)(point, result.attack)
     named = [
-        Math(f"a_{k} = {a:.6g}", f"a_{{{k}}} = {number(a).latex}")
+        formula(f"a_{k} = %s", number(a), latex=f"a_{{{k}}} = %s")
         for k, a in enumerate(arguments, 1)
     ]
     rows = [
-        [joined(Math("; ", r";\ "), named[places.start : places.stop]), fixed(value, 7)]
+        [joined("; ", named[places.start : places.stop], r";\ "), fixed(value, 7)]
         for places, value in zip(form.places, values, strict=True)
     ]
     about = (
@@ -119,7 +116,7 @@ def _saddle_point(stage: BaseStage) -> tuple[Section, StageResult]:
     return Section("Solving: the saddle point", [about, table]), result
 
 
-def _answer(result: StageResult, actions: Sequence[Line | Table]) -> Section:
+def _answer(result: StageResult, actions: Iterable[Block]) -> Section:
     sense = result.stage.sense
     about = (
         f"The user's best play gives {fixed(result.value, 7)}, and none gives "
@@ -129,12 +126,12 @@ def _answer(result: StageResult, actions: Sequence[Line | Table]) -> Section:
     return Section("The answer, and the adversary's reply", [about, *actions])
 
 
-def _from_the_duals(stage: Stage, release: Floats) -> list[Line | Table]:
+def _from_the_duals(stage: Stage, release: Floats) -> list[Block]:
     attack, leak = walkthrough.reply_from_duals(stage, release)
     signal = stage.weights * release
     columns = zip(stage.sensors, stage.weights, release, signal, attack, strict=True)
     rows = [[name, *(f"{each:.4f}" for each in rest)] for name, *rest in columns]
-    blocks: list[Line | Table] = [
+    return [
         figures(["sensor", "weight κ", "release x", "signal z", "attack y"], rows),
         prose(
             "The attack is read from the duals: with this signal fixed, y_i is the multiplier of "
@@ -143,14 +140,9 @@ def _from_the_duals(stage: Stage, release: Floats) -> list[Line | Table]:
             "No attack takes more than the minimum, so this is a best reply; where signals tie, "
             "it is one of several."
         ),
+        "At this price a leak costs the user nothing, so the attack is not made."
+        * (stage.price <= 0),
     ]
-    if stage.price <= 0:
-        blocks.append("At this price a leak costs the user nothing, so the attack is not made.")
-    return blocks
-
-
-def _names(stage: Stage, attacked: Floats) -> str:
-    return "{" + _few([stage.sensors[at] for at in np.flatnonzero(attacked)], 40, ", ") + "}"
 
 
 def _few(cells: list[str], most: int = 3, separator: str = "; ") -> str:

@@ -3,27 +3,24 @@
 In an outline a `str` is always text, and is escaped. Only a `Math` carries markup.
 """
 
+import math
 import re
 import textwrap
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from privgame.models.wording import printable
 from privgame.reports import markup
-from privgame.reports.digits import fixed
 
 _WIDTH = 100
 _WIDEST_PADDED = 64
 _LATEX_PAGE_CHARACTERS = 100
 
-_GREEK = {
+SYMBOLS = {
     letter: "\\" + unicodedata.name(letter).split()[-1].lower().replace("lamda", "lambda")
     for letter in "αβγδεζηθικλμνξπρστυφχψω"
-}
-SYMBOLS = {
-    **_GREEK,
+} | {
     "Σ": r"\Sigma",
     "·": r"\cdot",
     "∘": r"\circ",
@@ -34,7 +31,10 @@ SYMBOLS = {
     "⌋": r"\rfloor",
     "∈": r"\in",
     "∞": r"\infty",
+    "×": r"\times",
+    "…": r"\dots",
 }
+_LATEX_MATH = str.maketrans(SYMBOLS | {"·": r" \cdot ", "{": r"\{", "}": r"\}"})
 _LATEX_TEXT = {
     **{each: "\\" + each for each in "&%$#_{}"},
     # Braces keep these out of the options of a preceding \\.
@@ -46,7 +46,6 @@ _LATEX_TEXT = {
     ">": r"\textgreater{}",
     "|": r"\textbar{}",
     "`": r"\textasciigrave{}",
-    "…": r"\dots{}",
     **{symbol: f"${command}$" for symbol, command in SYMBOLS.items()},
 }
 _LATEX_LETTER = re.compile(r"[ -~]|(?![ĦħĸĿŀŉŦŧ])[À-ž]")  # what the T1 fonts hold
@@ -75,115 +74,84 @@ class Math(NamedTuple):
 Line = str | Math | list[str | Math]
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
+    """A cell is a line, a number or a label. `left_out` counts what had no room."""
+
     headings: Sequence[str]
-    rows: Sequence[Sequence[Line]]
+    rows: Sequence[Sequence[object]]
+    left_out: str = ""
 
 
-@dataclass(frozen=True)
-class Section:
+Block = Line | Table
+
+
+class Section(NamedTuple):
     title: str
-    blocks: Sequence[Line | Table]
+    blocks: Sequence[Block]
 
 
-class _Markdown(str):
-    """A string that a notebook renders, mathematics and all."""
-
-    def _repr_markdown_(self) -> str:
-        return str(self)
-
-
-def filled(text: str, latex: str, *parts: Math) -> Math:
-    """Put parts into a pair of templates, at each %s."""
-    return Math(text % tuple(each.text for each in parts), latex % tuple(p.latex for p in parts))
+def formula(template: str, *parts: Math, latex: str = "") -> Math:
+    """Put the parts into a template, at each %s. By default its LaTeX follows from its symbols."""
+    latex = latex or template.translate(_LATEX_MATH)
+    return Math(template % tuple(p.text for p in parts), latex % tuple(p.latex for p in parts))
 
 
-def joined(separator: Math, parts: Iterable[Math]) -> Math:
-    listed = list(parts)
-    return Math(
-        *(between.join(each[at] for each in listed) for at, between in enumerate(separator))
-    )
+def joined(separator: str, parts: Iterable[Math], latex: str = "") -> Math:
+    listed, latex = list(parts), latex or formula(separator).latex
+    return Math(separator.join(p.text for p in listed), latex.join(p.latex for p in listed))
+
+
+def equation(text: str) -> Math:
+    """In its LaTeX, words stand upright, and the letter after Σ, max or min is a subscript."""
+    words = re.sub(r"(?<![\\\w])[a-z]{4,}", r"\\mathrm{\g<0>}", formula(text).latex)
+    return Math(text, re.sub(r"(sum|max|min)\((.)\)", r"\\\1_\2", words.replace(r"\Sigma", "sum")))
 
 
 def number(value: float) -> Math:
     text = f"{value + 0:.6g}"
-    latex = re.sub(r"(.*)e\+?(-?)0*(\d+)", r"{\1 \\cdot 10^{\2\3}}", text)
+    latex = re.sub(r"(-?)(.*)e\+?(-?)0*(\d+)", r"\1{\2 \\cdot 10^{\3\4}}", text)
     return Math(text.replace("inf", "∞"), latex.replace("inf", r"\infty"))
 
 
+def fixed(value: float, decimals: int = 4) -> str:
+    """With so many decimals, unless they would hide a value that is in small or large units."""
+    return f"{value + 0.0:.{decimals}{'f' if _is_plain(value, decimals) else 'g'}}"
+
+
+def bound(value: float | None, sense: int = 1) -> str:
+    """An upper bound, or with a `sense` of −1 a lower one, rounded so that it still is one."""
+    if value is None or not math.isfinite(value):
+        return "unknown"
+    unit = 1e-7 if _is_plain(value, 7) else 10.0 ** (math.floor(math.log10(abs(value))) - 6)
+    return fixed(sense * math.ceil(sense * value / unit) * unit, 7)
+
+
+def _is_plain(value: float, decimals: int) -> bool:
+    return value == 0 or 10.0 ** (3 - decimals) <= abs(value) < 1e9
+
+
+def more(count: int, noun: str) -> str:
+    return f"{count:,} more {noun}" if count > 0 else ""
+
+
 def figures(headings: Sequence[str], rows: Sequence[Sequence[object]], most: int = 40) -> Table:
-    """A table of labels and numbers, cut short if it is long."""
-    cells = [[*map(_cell, row)] for row in rows[:most]]
-    if (rest := len(rows) - most) > 0:
-        cells.append([f"… and {rest:,} more rows", *[""] * (len(headings) - 1)])
-    return Table(headings, cells)
+    """A table that is cut short if it is long."""
+    return Table(headings, rows[:most], more(len(rows) - most, "rows"))
 
 
-def _cell(entry: object) -> Line:
-    if isinstance(entry, Math):
-        return entry
-    return fixed(entry) if isinstance(entry, float) else "" if entry is None else str(entry)
+def columns(named: Iterable[tuple[str, Iterable[object] | None]], most: int = 40) -> Table:
+    """The same from each heading and its column. One that is None is passed over."""
+    headings, cells = zip(*(each for each in named if each[1] is not None), strict=True)
+    return figures(headings, list(zip(*cells, strict=True)), most)
 
 
 def prose(sentence: str) -> Line:
     """Our own words, in which x_i is a subscript."""
     pieces = re.split(r"(?<!\w)([^\W_]_[ij])\b", sentence)
     return [
-        Math(piece, SYMBOLS.get(piece[0], piece[0]) + piece[1:])
-        if place % 2 and (piece.isascii() or piece[0] in SYMBOLS)
-        else piece
+        formula(piece) if place % 2 and (piece.isascii() or piece[0] in SYMBOLS) else piece
         for place, piece in enumerate(pieces)
     ]
-
-
-def as_text(sections: Sequence[Section]) -> str:
-    parts = []
-    for place, section in enumerate(sections):
-        parts.append(f"{section.title}\n{('-' if place else '=') * len(section.title)}")
-        parts += [
-            _text_table(block)
-            if isinstance(block, Table)
-            else textwrap.fill(_text(block), _WIDTH, break_on_hyphens=False)
-            for block in section.blocks
-        ]
-    return "\n\n".join(parts) + "\n"
-
-
-def as_latex(sections: Sequence[Section]) -> str:
-    parts = [_PREAMBLE]
-    for place, section in enumerate(sections):
-        parts.append(rf"\{'heading' if place else 'section*'}{{{_latex(section.title)}}}")
-        parts += [
-            _latex_table(block) if isinstance(block, Table) else _latex(block)
-            for block in section.blocks
-        ]
-    return "\n\n".join([*parts, "\\end{document}\n"])
-
-
-def as_markdown(sections: Sequence[Section]) -> str:
-    parts = []
-    for place, section in enumerate(sections):
-        parts.append(f"{'####' if place else '###'} {_markdown(section.title)}")
-        parts += [
-            markup.table(block.headings, ([*map(_markdown, row)] for row in block.rows))
-            if isinstance(block, Table)
-            else _markdown(block)
-            for block in section.blocks
-        ]
-    return _Markdown("\n\n".join(parts) + "\n")
-
-
-FORMATS = {"text": as_text, "latex": as_latex, "markdown": as_markdown}
-
-
-def _set(line: Line, text: Callable[[str], str], math: Callable[[Math], str]) -> str:
-    parts = line if isinstance(line, list) else [line]
-    return "".join(math(part) if isinstance(part, Math) else text(part) for part in parts)
-
-
-def _text(line: Line) -> str:
-    return _set(line, printable, lambda math: math.text)
 
 
 def latex_text(text: str) -> str:
@@ -195,40 +163,111 @@ def latex_text(text: str) -> str:
     return re.sub(r"([-,'])(?=\1)", r"\1{}", "".join(map(character, text)))
 
 
-def _latex(line: Line) -> str:
-    return _set(line, latex_text, lambda math: f"${math.latex}$")
+class _Text:
+    """Plain text. The other formats replace its pieces."""
 
+    escaped = staticmethod(printable)
 
-def _markdown(line: Line) -> str:
-    return _set(line, markup.escaped, lambda math: f"${math.latex}$")
+    def document(self, sections: Sequence[Section]) -> str:
+        parts = []
+        for place, (title, blocks) in enumerate(sections):
+            parts += [self.heading(self.escaped(title), not place), *map(self.block, blocks)]
+        return "\n\n".join(filter(None, parts)) + "\n"
 
+    def block(self, block: Block) -> str:
+        if not isinstance(block, Table):
+            return self.paragraph(block)
+        rest = block.left_out and "\n\n" + self.line(f"… and {block.left_out}.")
+        return self.table(block) + rest
 
-def _text_table(table: Table) -> str:
-    rows = [list(table.headings), *([*map(_text, row)] for row in table.rows)]
-    widths = [
-        max(len(cell) for cell in column if len(cell) <= _WIDEST_PADDED)
-        for column in zip(*rows, strict=True)
-    ]
-    return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+    def line(self, line: object) -> str:
+        match line:
+            case list():
+                return "".join(map(self.line, line))
+            case Math():
+                return self.math(line)
+            case float():
+                return fixed(line)
+        return "" if line is None else self.escaped(str(line))
 
+    def cells(self, table: Table) -> list[list[str]]:
+        return [[*map(self.line, row)] for row in (table.headings, *table.rows)]
 
-def _latex_table(table: Table) -> str:
-    """Short columns keep their natural width, and long ones share the rest of the page."""
-    columns = zip(table.headings, *table.rows, strict=True)
-    lengths = [min(max(len(_text(cell)) for cell in column), 60) for column in columns]
-    short = [length for length in lengths if length <= 16]
-    room = 1 - (sum(short) + 3 * len(lengths)) / _LATEX_PAGE_CHARACTERS
-    layout = "".join(
-        "l" if length in short else rf">{{\raggedright\arraybackslash}}p{{{share:.2f}\linewidth}}"
-        for length in lengths
-        for share in [room * length / max(sum(lengths) - sum(short), 1)]
-    )
-    return "\n".join(
-        [
-            rf"\begin{{longtable}}{{@{{}}{layout}@{{}}}}",
-            " & ".join(rf"\emph{{{_latex(each)}}}" for each in table.headings),
-            r"\\ \hline \endhead",
-            *(" & ".join(map(_latex, row)) + r" \\" for row in table.rows),
-            r"\end{longtable}",
+    def heading(self, title: str, first: bool) -> str:
+        return f"{title}\n{('=' if first else '-') * len(title)}"
+
+    def paragraph(self, line: Line) -> str:
+        return textwrap.fill(self.line(line), _WIDTH, break_on_hyphens=False)
+
+    def math(self, math: Math) -> str:
+        return math.text
+
+    def table(self, table: Table) -> str:
+        rows = self.cells(table)
+        widths = [
+            max(len(cell) for cell in column if len(cell) <= _WIDEST_PADDED)
+            for column in zip(*rows, strict=True)
         ]
-    )
+        return "\n".join("  " + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+
+class _Typeset(_Text):
+    def paragraph(self, line: Line) -> str:
+        return self.line(line)
+
+    def math(self, math: Math) -> str:
+        return f"${math.latex}$"
+
+
+class _Markdown(_Typeset):
+    escaped = staticmethod(markup.escaped)
+
+    def document(self, sections: Sequence[Section]) -> str:
+        return _Rendered(super().document(sections))
+
+    def heading(self, title: str, first: bool) -> str:
+        return f"{'###' if first else '####'} {title}"
+
+    def table(self, table: Table) -> str:
+        headings, *rows = self.cells(table)
+        return markup.table(headings, rows)
+
+
+class _Rendered(str):
+    """A string that a notebook renders, mathematics and all."""
+
+    def _repr_markdown_(self) -> str:
+        return str(self)
+
+
+class _Latex(_Typeset):
+    escaped = staticmethod(latex_text)
+
+    def document(self, sections: Sequence[Section]) -> str:
+        return f"{_PREAMBLE}\n\n{super().document(sections)}\n\\end{{document}}\n"
+
+    def heading(self, title: str, first: bool) -> str:
+        return rf"\{'section*' if first else 'heading'}{{{title}}}"
+
+    def table(self, table: Table) -> str:
+        """Short columns keep their natural width, and long ones share the rest of the page."""
+        lengths = [min(max(map(len, each)), 60) for each in zip(*TEXT.cells(table), strict=True)]
+        short = [length for length in lengths if length <= 16]
+        room = 1 - (sum(short) + 3 * len(lengths)) / _LATEX_PAGE_CHARACTERS
+        share = room / max(sum(lengths) - sum(short), 1)
+        wide = r">{\raggedright\arraybackslash}p{%.2f\linewidth}"
+        layout = "".join("l" if each in short else wide % (share * each) for each in lengths)
+        headings, *rows = self.cells(table)
+        return "\n".join(
+            [
+                rf"\begin{{longtable}}{{@{{}}{layout}@{{}}}}",
+                " & ".join(rf"\emph{{{each}}}" for each in headings),
+                r"\\ \hline \endhead",
+                *(" & ".join(row) + r" \\" for row in rows),
+                r"\end{longtable}",
+            ]
+        )
+
+
+TEXT, MARKDOWN = _Text(), _Markdown()
+FORMATS = {"text": TEXT, "latex": _Latex(), "markdown": MARKDOWN}

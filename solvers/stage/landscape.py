@@ -1,15 +1,13 @@
 """A stage seen whole, for plots: its payoff along the accuracy, and its answer along the price."""
 
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.stage import ContextResult, Stage
-from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling
@@ -28,41 +26,27 @@ _FIRST_PRICES = 33
 _HIGHEST_PRICE = 1024.0
 
 
-@dataclass(frozen=True, eq=False)
-class Payoffs:
-    """The best payoff at rising accuracies, and the leak of the release that earns it.
-
-    With integer variables the points are samples: some accuracies between them cannot be reached.
-    """
-
-    accuracies: Floats
-    leaks: Floats
-    values: Floats
-    sampled: bool
-
-    @property
-    def peaks(self) -> Integers:
-        """The places of the local optima, which include an end that the payoff falls away from."""
-        # Only steps above rounding count, so that a flat stretch is one level.
-        steps = np.diff(self.values, prepend=-np.inf, append=-np.inf)
-        moves = np.flatnonzero(np.abs(steps) > 1e-13)
-        rising = steps[moves] > 0
-        return moves[:-1][rising[:-1] & ~rising[1:]]
+def peaks(values: Floats) -> Integers:
+    """The places of the local optima, which include an end that the values fall away from."""
+    # Only steps above rounding count, so that a flat stretch is one level.
+    steps = np.diff(values, prepend=-np.inf, append=-np.inf)
+    moves = np.flatnonzero(np.abs(steps) > 1e-13)
+    rising = steps[moves] > 0
+    return moves[:-1][rising[:-1] & ~rising[1:]]
 
 
-def payoffs(stage: Stage) -> Payoffs:
+def payoffs(stage: Stage) -> tuple[Floats, Floats, bool]:
+    """Rising accuracies, the best payoff at each, and whether there are gaps between them."""
     stage, price = stage.replace(mixed=False), max(stage.price, 0.0)
-    curve = _least_leak(stage)
-    if curve is None:
+    if (curve := _least_leak(stage)) is None:
         return _solved_payoffs(stage)
     # Every local optimum is a knot or the one peak of a piece, so all of them are points.
     knots = curve.accuracies
-    peaks = np.clip(stage.quality.where_slope_is(price * curve.slopes), knots[:-1], knots[1:])
+    tops = np.clip(stage.quality.where_slope_is(price * curve.slopes), knots[:-1], knots[1:])
     grid = np.linspace(knots[0], knots[-1], _CURVE_POINTS)
-    accuracies = np.unique(np.concatenate([grid, knots, peaks]).round(12))
+    accuracies = np.unique(np.concatenate([grid, knots, tops]).round(12))
     leaks = np.interp(accuracies, knots, curve.leaks)
-    values = stage.quality.values(accuracies) - price * leaks
-    return Payoffs(accuracies, leaks, values, sampled=False)
+    return accuracies, stage.quality.values(accuracies) - price * leaks, False
 
 
 def only_leaks_cost(stage: Stage) -> bool:
@@ -70,16 +54,10 @@ def only_leaks_cost(stage: Stage) -> bool:
     return stage.release_costs is None and stage.attack_fees is None
 
 
-class PricePath(NamedTuple):
-    """Answers at rising prices, and the prices at which 0.01 or more of the signal jumps."""
+def price_path(stage: Stage, up_to: float | None) -> tuple[list[ContextResult], list[float]]:
+    """Answers at rising prices, and the prices at which 0.01 or more of the signal jumps.
 
-    results: list[ContextResult]
-    switches: list[float]
-
-
-def price_path(stage: Stage, up_to: float | None = None) -> PricePath:
-    """By default, up to a little past the price from which the answer stays the same.
-
+    By default they run to a little past the price from which the answer stays the same.
     Halving a range whose ends differ either smooths a change out or pins a jump down. If only leaks
     cost, the best accuracy never rises with the price, so a range whose ends agree hides nothing.
     With release costs or fees it may rise, and signal may move between sensors while it stays.
@@ -113,7 +91,7 @@ def price_path(stage: Stage, up_to: float | None = None) -> PricePath:
             continue
         switches += [(low + high) / 2] * jumps
         results.append(ahead.pop())
-    return PricePath(results, switches)
+    return results, switches
 
 
 def _least_leak(stage: Stage) -> LeakCurve | None:
@@ -123,7 +101,7 @@ def _least_leak(stage: Stage) -> LeakCurve | None:
     return least_leak(stage, Deadline()) if Frontier().declines(stage) is None else None
 
 
-def _solved_payoffs(stage: Stage) -> Payoffs:
+def _solved_payoffs(stage: Stage) -> tuple[Floats, Floats, bool]:
     """The optimum, and the release that costs least in each narrow range of accuracies."""
     releases = [choose("auto", stage).solve(stage).release]
     edges = np.linspace(*accuracy_range(stage), _SAMPLED_POINTS).tolist()
@@ -136,5 +114,5 @@ def _solved_payoffs(stage: Stage) -> Payoffs:
                 releases.append(problem.action(point))
     found = [each for each in releases if each is not None]
     accuracies, first = np.unique(np.round([*map(stage.accuracy, found)], 9), return_index=True)
-    leaks, values = np.array([(stage.leak(each), stage.payoff(each)) for each in found])[first].T
-    return Payoffs(accuracies, leaks, values, Structure.INTEGERS in problem.form.structure)
+    values = np.array([stage.payoff(found[at]) for at in first])
+    return accuracies, values, bool(problem.form.user.integer.any())

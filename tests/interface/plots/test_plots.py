@@ -81,6 +81,13 @@ def test_the_jump_is_named():
     assert "jump at 1.26" in drawn_text(plots.price_path(pg.Stage([0.5, 0.3, 0.2])))
 
 
+def test_a_saved_policy_is_not_drawn_with_a_sigmoid_for_its_own_curve(tmp_path):
+    curved = pg.solve(game_of(4, quality=pg.Curve(lambda g: g, lambda g: 1.0)))
+    pg.save_policy(curved.policy, tmp_path / "policy.json")
+    with pytest.raises(pg.InputError, match="lacks its game's code"):
+        plots.price_path(pg.load_policy(tmp_path / "policy.json"))
+
+
 def test_the_map_holds_the_policy_in_the_order_of_its_labels():
     policy = pg.solve(game_of(8, escalation=3)).policy
     for breached in (False, True):

@@ -99,6 +99,17 @@ def test_users_own_rows_are_all_there():
     assert "x_gps ≤ 0.9" not in text
 
 
+def test_a_sum_over_a_set_is_bracketed_beside_another_factor():
+    def halved(model):
+        model.share = pyo.Param(initialize=0.5, doc="h: a share")
+        model.row = pyo.Constraint(
+            rule=lambda m: sum(m.signal[i] - m.weight[i] for i in m.sensors) * m.share <= 1
+        )
+
+    text = pg.explain(pg.Stage(constraints=[pg.Constraint("halved", pyomo=halved)]))
+    assert "(Σ(i ∈ S) (z_i - κ_i))·h ≤ 1" in text
+
+
 def test_a_rule_that_would_now_give_another_row_is_shown_as_it_was_built():
     def caps(model):
         cap = 0.25

@@ -152,7 +152,7 @@ def test_a_notebook_shows_the_new_payoff_and_each_contexts_stage(four_places):
     game = four_places.replace(sensitive={"clinic": 1, "cafe": 0.3}, by_context=own, omega=0)
     assert all(each in game._repr_markdown_() for each in ("In **work**", "g - 0.5", "| 0.3000"))
     row = next(each for each in pg.solve(game)._repr_markdown_().split("\n") if "work" in each)
-    assert row.split("|")[-3].strip() == "0.2500"
+    assert row.split("|")[-4].strip() == "0.2500"
 
 
 def test_a_notebook_shows_a_declared_stage_and_its_result():
@@ -162,14 +162,11 @@ def test_a_notebook_shows_a_declared_stage_and_its_result():
     assert "| x | 1.0000 |" in shown
 
 
-def test_a_terminal_shows_the_leak_that_the_leak_weights_give(four_places, capsys):
-    from privgame.cli.display import show
-
-    game = four_places.replace(omega=0.01, power=3, leak_weights=[0.1, 0.02, 0.003])
-    show(pg.solve(game).policy)
-    assert capsys.readouterr().out.count("0.1230") == 4
-    show(pg.solve_stage(pg.Stage(THREE, 1, 0, release_costs=[0.001, 0.002, 0.004])))
-    assert "costs        0.0070" in capsys.readouterr().out
+def test_a_terminal_shows_the_leak_that_the_leak_weights_give(cli, data):
+    flags = ["--omega", 0.01, "--power", 3, "--leak-weights", ".1,.02,.003"]
+    assert cli("solve", data / "four-places.toml", *flags).stdout.count("0.1230") == 4
+    flags = ["--weights", ".5,.3,.2", "--price", 0, "--release-costs", ".001,.002,.004"]
+    assert "costs        0.0070" in cli("stage", *flags).stdout
 
 
 def test_the_command(cli, root, data):

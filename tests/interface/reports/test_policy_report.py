@@ -8,8 +8,7 @@ import pytest
 
 import privgame as pg
 from privgame.examples.gallery import battery, jamming
-from privgame.reports import advice, policy
-from privgame.reports.closing import closing
+from privgame.reports import policy
 
 CHAIN = pg.Chain(
     [
@@ -36,6 +35,21 @@ def words(tmp_path):
     return read
 
 
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Pictures are most of a report's time."""
+    monkeypatch.setattr(policy, "_MOST_USERS_DRAWN", 0)
+    monkeypatch.setattr(policy, "_MOST_STAGES_DRAWN", 0)
+
+
+def baseline(text, name):
+    """Its value, and how much better the policy is."""
+    value, gain = re.search(
+        rf"{name}[^.]*? (-?[\d.]{{6,}}) (?:better by (\S+)|the same)", text
+    ).groups()
+    return float(value), float(gain or 0)
+
+
 def test_it_says_what_to_release_and_why(words):
     text = words(pg.solve(GAME))
     assert (
@@ -47,7 +61,7 @@ def test_it_says_what_to_release_and_why(words):
     assert "later steps 2.1353 the same, within its error bound" in text
 
 
-def test_it_says_what_one_look_tells_an_observer(words):
+def test_it_says_what_one_look_tells_an_observer(words, undrawn):
     text = words(pg.solve(GAME))
     assert (
         "goes from 0.082 to 0.467. That is a rise of 0.385, to 5.7 times the prior, and above"
@@ -77,7 +91,7 @@ def test_users_who_are_identified_come_first(words):
     assert text.index("shown 0.031 → certain") < text.index("plain 0.082 → 0.467")
 
 
-def test_it_records_its_inputs(words):
+def test_it_records_its_inputs(words, undrawn):
     game = pg.Game(pg.Chain.fit(["home", "work", "clinic", "home"]), ["clinic"])
     text = words(game, inputs={"slot": "1h", "max_silence": "6h", "wide": None})
     assert "Sensitive contexts clinic ◆ Slot 1h Longest silence 6h Discount 0.8" in text
@@ -97,12 +111,10 @@ def test_any_stage_or_game_is_reported(words):
     assert text.count("What to release, and why") == 1
 
 
-def test_the_gains_are_the_known_ones():
-    solved = pg.solve(GAME.replace(power=2, carryover=1)).policy
-    gains = {each.name: each for each in advice.baselines(solved)}
-    assert gains["reduced"].value == pytest.approx(0.0046, abs=5e-5)
-    assert gains["reduced"].gain == pytest.approx(0.4434 - 0.0046, abs=1e-4)
-    assert gains["nothing"].value == pytest.approx(GAME.stage.quality.at(0) / (1 - 0.8))
+def test_the_gains_are_the_known_ones(words, undrawn):
+    text = words(GAME.replace(power=2, carryover=1))
+    assert baseline(text, "Reduced") == (0.0046, pytest.approx(0.4434 - 0.0046, abs=1e-4))
+    assert baseline(text, "Never release")[0] == round(GAME.stage.quality.at(0) / (1 - 0.8), 4)
 
 
 def test_baselines_that_break_the_limits_say_so(words):
@@ -126,9 +138,11 @@ def test_baselines_that_break_the_limits_say_so(words):
         {"release_costs": [0.02] * 3, "attack_fees": [0.01, 0, 0], "carryover": 0.3},
     ],
 )
-def test_the_advised_rate_closes_the_context_and_a_lower_one_does_not(changes):
+def test_the_advised_rate_closes_the_context_and_a_lower_one_does_not(changes, words, undrawn):
     game = GAME.replace(sensitive=["clinic", "home"], power=1, **changes)
-    rates = closing(pg.solve(game).policy).rates
+    advised = re.findall(r"releases nothing in (\w+) ◆ from ω = (\S+)\.", words(game))
+    rates = {name: float(rate) for name, rate in advised}
+    assert list(rates) == pg.solve(game).policy.exposed()
     assert rates
     for name, rate in rates.items():
         assert name not in pg.solve(game.replace(omega=rate)).policy.exposed()
@@ -147,11 +161,10 @@ def test_the_new_settings_are_told_and_counted(words, varied):
         "graded: cafe (0.3), clinic (1).",
     ):
         assert said in text
-    gains = {each.name: each for each in advice.baselines(solved.policy)}
-    assert min(each.gain for each in gains.values()) >= 0
-    assert gains["myopic"].gain > gains["reduced"].gain > 0
+    assert "worse by" not in text
+    assert baseline(text, "Myopic")[1] > baseline(text, "Reduced")[1] > 0
     low, high = pg.simulate(game, [1, 1, 1], episodes=2000).interval
-    assert low <= gains["everything"].value <= high
+    assert low <= baseline(text, "Always release")[0] <= high
 
 
 def test_a_contexts_own_settings_are_not_passed_over(words):
@@ -186,7 +199,7 @@ def test_the_advice_is_for_one_user_and_works_as_printed(cli, tmp_path):
     assert page.count("the adversary expects it") == 1
 
 
-def test_it_says_what_the_figures_rest_on(words):
+def test_it_says_what_the_figures_rest_on(words, undrawn):
     fitted = pg.Game(pg.Chain.fit([*["home", "work"] * 20, "clinic"]), ["clinic"])
     text = words(pg.solve(fitted))
     assert "rest on 41 visits, where a visit is one step of the trace, with 1 to clinic" in text
