@@ -6,26 +6,23 @@ plain data, whose columns `COLUMNS` names.
 """
 
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
-from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.checks import Flags, Floats
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
-from privgame.models.context.policy import Policy
 from privgame.models.context.trace import BREAK, Trace
 from privgame.models.maxmin.dynamics import Profile
-from privgame.models.maxmin.policy import Solution
-from privgame.solvers.deadline import Deadline
 from privgame.solvers.game import baselines
 from privgame.solvers.game.fixed_play import pair_values
-from privgame.solvers.game.learners import Learner, run
+from privgame.solvers.game.learners import Learner, Run, run
 from privgame.solvers.game.loop import Loop
 from privgame.solvers.game.outer_loop import solve_game
-from privgame.solvers.stage.closed_form import ClosedForm
-from privgame.solvers.stage.solver import DEFAULT_GAP
+from privgame.solvers.stage.closed_form import ClosedForm, water_filling
 from privgame.validation.checks.learned import solved_like
 
 Row = tuple[str | float | None, ...]
@@ -112,20 +109,23 @@ def measure(trace: Trace, plan: Plan, seed: int) -> dict[str, list[Row]]:
 
     rows: dict[str, list[Row]] = {table: [] for table in COLUMNS}
     for name, changes in _GAMES.items():
-        usual = Contest.of(base.replace(**changes), usual_rivals)
+        usual = Contest(base.replace(**changes), usual_rivals)
         for (varied, setting), game in settings.items():
             theirs = rivals.get((varied, setting))
-            contest = Contest.of(game.replace(**changes), theirs) if theirs else usual
+            contest = Contest(game.replace(**changes), theirs) if theirs else usual
             rows["payoffs"] += [(name, varied, setting, *each) for each in contest.payoffs]
             if varied == "share":
                 held = solve_game(contest.game.replace(omega=base.omega), _SOLVER).value
                 rows["payoffs"].append((name, varied, setting, "omega held", OWN_WORST, held))
-        found = {"replays": usual.replays(testing)}
+        rows["replays"] += [(name, *each) for each in usual.replays(testing)]
         if name in ONLINE:
-            found |= _responses(usual.game, usual.optimum)
-            found["convergence"] = list(_convergence(usual.game, usual.optimum, plan, [*seeds, 1]))
-        for table, listed in found.items():
-            rows[table] += [(name, *each) for each in listed]
+            curve, switches = usual.responses()
+            rows["responses"] += [(name, *each) for each in curve]
+            rows["switches"].append((name, *switches))
+            for learner in Learner:
+                played = run(usual.game, _SOLVER, learner, steps=plan.steps, seed=[*seeds, 1])
+                needed = zip(RULES, usual.steps_needed(played), strict=True)
+                rows["convergence"] += [(name, str(learner), *e, played.unvisited) for e in needed]
     return rows
 
 
@@ -153,7 +153,6 @@ def _worst_values(game: Game, accuracies: Floats, leaks: Floats) -> tuple[Floats
     return values, attacked & (prices > 0)
 
 
-@dataclass(frozen=True, eq=False)
 class Contest:
     """The proposed, myopic and fixed policies in one game.
 
@@ -161,105 +160,94 @@ class Contest:
     `payoffs` has a (policy, adversary, value) for both adversaries.
     """
 
-    game: Game
-    optimum: Solution[Policy]
-    outcomes: dict[str, tuple[Floats, Floats]]
-    payoffs: list[tuple[str, str, float]]
-
-    @classmethod
-    def of(cls, game: Game, rivals: dict[str, Profile] | None = None) -> "Contest":
+    def __init__(self, game: Game, rivals: dict[str, Profile] | None = None) -> None:
         # The game's own closed form would assume what is measured: that the myopic price is right.
-        optimum = solve_game(game, _SOLVER, loop=Loop.POLICY_ITERATION)
-        policies = {"proposed": optimum.policy.profiles[0], **(rivals or _rivals(game))}
-        results, payoffs, prior = {}, [], game.chain.prior
-        for policy, profile in policies.items():
+        self.game, self.optimum = game, solve_game(game, _SOLVER, loop=Loop.POLICY_ITERATION)
+        self.outcomes, self.payoffs, best, prior = {}, [], self.optimum.policy, game.chain.prior
+        for policy, profile in {"proposed": best.profiles[0], **(rivals or _rivals(game))}.items():
             releases = np.reshape(profile.points, (len(prior), -1, SENSORS))[:, : game.shape[1]]
             signals = releases * game.stage.weights
             accuracies = signals.sum(axis=-1)
             leaks = np.sort(signals)[..., -int(game.stage.power) :].sum(axis=-1)
             worst, attacked = _worst_values(game, accuracies, leaks)
-            played = _values(game, accuracies, (signals * optimum.policy.attacks).sum(axis=-1))
-            results[policy] = game.stage.quality.values(accuracies), leaks * attacked
-            payoffs.append((policy, OWN_WORST, float(prior @ worst[:, 0])))
-            payoffs.append((policy, OPTIMUMS, float(prior @ played[:, 0])))
-        return cls(game, optimum, results, payoffs)
+            played = _values(game, accuracies, (signals * best.attacks).sum(axis=-1))
+            self.outcomes[policy] = game.stage.quality.values(accuracies), leaks * attacked
+            for adversary, values in ((OWN_WORST, worst), (OPTIMUMS, played)):
+                self.payoffs.append((policy, adversary, float(prior @ values[:, 0])))
 
     def replays(self, testing: Trace) -> list[Row]:
         known = {name: position for position, name in enumerate(self.game.contexts)}
         # BREAK is −1, so it picks the last entry.
-        path = np.array([*(known.get(name, _UNSEEN) for name in testing.contexts), BREAK])
-        path = path[testing.steps]
-        counts = int((path != BREAK).sum()), int((path == _UNSEEN).sum())
+        places = [*(known.get(name, _UNSEEN) for name in testing.contexts), BREAK]
+        path = [places[each] for each in testing.steps.tolist()]
+        steps, unseen = len(path) - path.count(BREAK), path.count(_UNSEEN)
+        # Divided by 1 − γ, the mean reward of a step stands beside a value.
         return [
-            (policy, value, _replay(self.game, *self.outcomes[policy], path), *counts)
+            (
+                policy,
+                value,
+                self._total(policy, path) / steps / (1 - self.game.discount),
+                steps,
+                unseen,
+            )
             for policy, adversary, value in self.payoffs
             if adversary == OWN_WORST
         ]
 
+    def responses(self) -> tuple[list[Row], list[float]]:
+        """The optimal play in a context of each sensitivity, with the future at its mean."""
+        game, (safe, breached) = self.game, self.optimum.values.T
+        drop = game.chain.prior @ (safe - breached)
+        accuracies, leaks = self._best_at(game.omega * _SENSITIVITIES + game.discount * drop)
+        switches = [
+            _SENSITIVITIES[accuracies == 1].max(initial=0.0),
+            _SENSITIVITIES[accuracies == 0].min(initial=_SENSITIVITIES[-1]),
+            accuracies[accuracies > 0].min(initial=1.0),
+            np.diff([accuracies, leaks]).max(),
+        ]
+        curve = np.column_stack([_SENSITIVITIES, accuracies, leaks])[_KEPT_SENSITIVITIES]
+        return curve.tolist(), [*map(float, switches)]
 
-def _replay(game: Game, qualities: Floats, leaks: Floats, path: Integers) -> float:
-    """The mean reward along a real path, divided by 1 − γ to stand beside a value.
+    def steps_needed(self, played: Run) -> list[int | None]:
+        """A learner's steps under each of the `RULES`, or None if its run ended first."""
 
-    The chance of a breach is carried along exactly. An unseen context releases nothing, and has no
-    known sensitivity for a breach to expose.
-    """
-    rewards = (qualities - game.leak_prices * leaks - game.breach_charges).tolist()
-    chances, silent = leaks.tolist(), game.stage.quality.at(0.0)
-    total, breached = 0.0, 0.0
-    for context in path.tolist():
-        if context < 0:
-            total, breached = total + silent * (context == _UNSEEN), 0.0
-            continue
-        total += (1 - breached) * rewards[context][0] + breached * rewards[context][-1]
-        breached = (1 - breached) * chances[context][0] + breached * chances[context][-1]
-    return total / int((path != BREAK).sum()) / (1 - game.discount)
+        def staying(is_small: Callable[[Floats], bool]) -> int | None:
+            latest = takewhile(lambda record: is_small(record.values), reversed(played.history))
+            return min((record.step for record in latest), default=None)
 
+        solved = solved_like(played.history[-1].values, self.optimum)
+        return [
+            *map(played.reached.get, UPDATE_RULES.values()),
+            staying(lambda values: self._regret(values) < SMALL_REGRET),
+            staying(lambda values: np.abs(values - solved).max() < SMALL_ERROR),
+        ]
 
-def _responses(game: Game, optimum: Solution[Policy]) -> dict[str, list[Row]]:
-    """The optimal play in a context of each sensitivity, with the future at its mean."""
-    drop = game.chain.prior @ (optimum.values[:, 0] - optimum.values[:, 1])
-    prices = game.omega * _SENSITIVITIES + game.discount * drop
-    # At a price of exactly 0 the adversary abstains, which would show as a spike in the leak.
-    swept = _SOLVER.sweep(game.stage, np.maximum(prices, 1e-12), DEFAULT_GAP, Deadline())
-    accuracies, releasing = swept.accuracies, swept.accuracies > 0
-    switches = (
-        float(_SENSITIVITIES[accuracies == 1].max(initial=0.0)),
-        float(_SENSITIVITIES[~releasing].min(initial=_SENSITIVITIES[-1])),
-        float(accuracies[releasing].min(initial=1.0)),
-        float(np.diff([accuracies, swept.leaks]).max()),
-    )
-    curve = np.column_stack([_SENSITIVITIES, accuracies, swept.leaks])[_KEPT_SENSITIVITIES]
-    return {"responses": curve.tolist(), "switches": [switches]}
+    def _total(self, policy: str, path: list[int]) -> float:
+        """The rewards along a real path, with the chance of a breach carried along exactly.
 
+        An unseen context releases nothing, and has no known sensitivity for a breach to expose.
+        """
+        game, (qualities, leaks) = self.game, self.outcomes[policy]
+        rewards = (qualities - game.leak_prices * leaks - game.breach_charges).tolist()
+        chances, silent = leaks.tolist(), game.stage.quality.at(0.0)
+        total, breached = 0.0, 0.0
+        for context in path:
+            if context < 0:
+                total, breached = total + silent * (context == _UNSEEN), 0.0
+                continue
+            total += (1 - breached) * rewards[context][0] + breached * rewards[context][-1]
+            breached = (1 - breached) * chances[context][0] + breached * chances[context][-1]
+        return total
 
-def _convergence(
-    game: Game, optimum: Solution[Policy], plan: Plan, seeds: list[int]
-) -> Iterator[Row]:
-    """Each learner's steps under each stopping rule, or None if the run ends first."""
-    for learner in Learner:
-        played = run(game, _SOLVER, learner, steps=plan.steps, seed=seeds)
-        solved = solved_like(played.history[-1].values, optimum)
-        needed = {rule: played.reached.get(level) for rule, level in UPDATE_RULES.items()}
-        needed |= {REGRET_RULE: None, ERROR_RULE: None}
-        # A distance counts from the recorded step after which it stays small.
-        for step, values, _ in reversed(played.history):
-            if _regret(game, optimum, values) >= SMALL_REGRET:
-                break
-            needed[REGRET_RULE] = step
-        for step, values, _ in reversed(played.history):
-            if np.abs(values - solved).max() >= SMALL_ERROR:
-                break
-            needed[ERROR_RULE] = step
-        yield from ((str(learner), rule, steps, played.unvisited) for rule, steps in needed.items())
+    def _regret(self, learned: Floats) -> float:
+        """What the policy that these values recommend loses to the optimum, from the start."""
+        prices = self.game.prices(np.broadcast_to(learned, self.game.shape))
+        earned, _ = _worst_values(self.game, *self._best_at(prices))
+        return self.optimum.value - float(self.game.chain.prior @ earned[:, 0])
 
-
-def _regret(game: Game, optimum: Solution[Policy], learned: Floats) -> float:
-    """What the policy that these values recommend loses to the optimum, from the game's start."""
-    # The tiny floor keeps the leak that a release allows, where the price would deter the attack.
-    prices = np.maximum(game.prices(np.broadcast_to(learned, game.shape)), 1e-12)
-    swept = _SOLVER.sweep(game.stage, prices, DEFAULT_GAP, Deadline())
-    earned, _ = _worst_values(game, swept.accuracies, swept.leaks)
-    return optimum.value - float(game.chain.prior @ earned[:, 0])
+    def _best_at(self, prices: Floats) -> tuple[Floats, Floats]:
+        """The accuracies, and the leaks that they allow even where the price deters the attack."""
+        return water_filling(self.game.stage).best(np.maximum(prices, 0.0))[:2]
 
 
 def _first(ranked: list[str], share: float) -> list[str]:

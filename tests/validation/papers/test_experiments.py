@@ -55,7 +55,7 @@ def test_halves_do_not_count_breaks():
 @pytest.mark.parametrize("changes", [{"power": 1}, {"carryover": 0.5}, {"adversary": "offline"}])
 def test_payoffs_are_those_that_evaluate_gives(training, changes):
     game = pg.Game(pg.Chain.fit(training), ["k"], [0.5, 0.3, 0.2], **changes)
-    contest = Contest.of(game)
+    contest = Contest(game)
     assert len(contest.payoffs) == 6
     for name, adversary, value in contest.payoffs:
         policy = pg.solve(game) if name == "proposed" else name
@@ -65,7 +65,7 @@ def test_payoffs_are_those_that_evaluate_gives(training, changes):
 
 def test_a_replay_by_hand(training):
     game = pg.Game(pg.Chain.fit(training), ["k"], carryover=0.5)
-    rows = Contest.of(game).replays(Trace.from_labels(["h", "k", "new", "w", None, "h"]))
+    rows = Contest(game).replays(Trace.from_labels(["h", "k", "new", "w", None, "h"]))
     ((_, _, replayed, steps, unseen),) = [row for row in rows if row[0] == "fixed"]
     loss, leak = dict(zip(game.contexts, game.loss, strict=True)), 2 / 9
     qualities = 4 / (1 + math.exp(10 * (0.7 - 1 / 3))) + 1 / (1 + math.exp(7))
@@ -76,7 +76,7 @@ def test_a_replay_by_hand(training):
 
 
 def test_replaying_the_training_trace_earns_the_predicted_value(training):
-    for _, predicted, replayed, *_ in Contest.of(pg.Game(pg.Chain.fit(training), ["k"])).replays(
+    for _, predicted, replayed, *_ in Contest(pg.Game(pg.Chain.fit(training), ["k"])).replays(
         training
     ):
         assert replayed == pytest.approx(predicted)
@@ -193,6 +193,6 @@ def test_ninety_foursquare_users_meet_a_venue_that_training_lacks(real_data):
     surprised = 0
     for training, testing in map(halves, traces):
         chain = pg.Chain.fit(training)
-        *_, unseen = Contest.of(pg.Game(chain, chain.contexts[:1])).replays(testing)[0]
+        *_, unseen = Contest(pg.Game(chain, chain.contexts[:1])).replays(testing)[0]
         surprised += unseen > 0
     assert surprised == 90
