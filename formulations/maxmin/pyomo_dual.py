@@ -17,7 +17,6 @@ import numpy as np
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.compact import Compact, Removal
-from privgame.formulations.maxmin.linear import LinearProgram
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.formulations.maxmin.pyomo_names import Meanings, add, add_rows, add_variables
 from privgame.formulations.maxmin.pyomo_pieces import add_pieces, close_knots
@@ -55,9 +54,11 @@ def add_compact(
     model: Model, compact: Compact, made: Sequence[Component], meanings: Meanings
 ) -> list[Component]:
     """Add the rows, and the columns after those `made` already. Return all of the columns."""
-    columns, meanings = _columns(compact.linear), {**_meanings(compact.form), **meanings}
-    variables = [*made, *add_variables(model, columns[len(made) :], meanings, "the user's")]
-    add_rows(model, _rows(compact), variables, meanings)
+    linear, meanings = compact.linear, {**_meanings(compact.form), **meanings}
+    columns, rows, terms = linear.columns, linear.rows, map(dict, linear.matrix.merged().by_row())
+    listed = [*map(Variable, columns.names, columns.lower, columns.upper, linear.is_integer)]
+    variables = [*made, *add_variables(model, listed[len(made) :], meanings, "the user's")]
+    add_rows(model, [*map(Row, rows.names, terms, rows.lower, rows.upper)], variables, meanings)
     return variables
 
 
@@ -83,12 +84,8 @@ class Dual:
         heights = [Variable(f"{stem}[{form.terms[j].name}]", -np.inf, np.inf) for j in terms]
         made = add_variables(model, heights, {}, "q: the height of each curve")
         self._heights = dict(zip(terms, made, strict=True))
-        gains = [
-            *((form.terms[j].weight, height) for j, height in self._heights.items()),
-            *zip(
-                compact.costs.tolist(), (columns[at] for at in compact.linear.costed), strict=True
-            ),
-        ]
+        gains = [(form.terms[j].weight, height) for j, height in self._heights.items()]
+        gains += zip(compact.linear.costs.tolist(), columns, strict=True)
         payoff = sum(sense * gain * each for gain, each in gains if gain) + sense * compact.offset
         model.payoff = pyo.Objective(expr=payoff, sense=pyo.maximize if sense > 0 else pyo.minimize)
 
@@ -111,8 +108,8 @@ class Dual:
                 for i in (i for i, at in enumerate(places) if at in points):
                     rows.add(own[i] == _derivative(function, i)(*at_points))
                     limit -= own[i] * at_points[i]
-            elif form.profiles[j] and function.curve:
-                held, limit = own[1], function.curve.expression(pyo, own[0])
+            elif curve := form.users_curve(j):
+                held, limit = own[1], curve.expression(pyo, own[0])
             else:
                 continue
             rows.add(held <= limit if weight > 0 else held >= limit)
@@ -128,19 +125,20 @@ class Dual:
                     f"term {name}. End the file's name in .nl, which holds every term exactly."
                 )
         for j, height in self._heights.items():
-            (name, weight, _), curve, (low, high) = form.terms[j], form.profiles[j], form.ranges[j]
+            (name, weight, _), curve, span = form.terms[j], form.users_curve(j), form.ranges[j]
             assert curve is not None  # The adversary's kinks are tied by rows.
-            kink = np.unique([low, np.clip(0.0, low, high), high])
-            knots = kink if form.curved else close_knots(curve, low, high)
-            block, signed = add(self.model, f"curve_{name}", pyo.Block()), np.sign(weight) * height
-            add_pieces(block, curve, self._arguments[j][0], signed, knots)
+            knots = (
+                np.union1d(span, np.clip(0, *span)) if form.curved else close_knots(curve, *span)
+            )
+            block = add(self.model, f"curve_{name}", pyo.Block())
+            add_pieces(block, curve, self._arguments[j][0], height, knots, wanted=weight > 0)
         return self.model
 
     def _tied_by_rows(self, term: int) -> bool:
         """Whether a term is its slope times its argument. At a kink, rows then bound that slope."""
         form, curve = self._form, self._form.terms[term].curve.curve
         slope, *weight = self._arguments[term]
-        if curve is None or form.profiles[term]:
+        if curve is None or form.users_curve(term):
             return bool(curve and weight)
         if pieces := curve.linear_pieces:
             rows = add(self.model, f"kink_{form.terms[term].name}", pyo.ConstraintList())
@@ -216,18 +214,6 @@ def row_units(polytope: Polytope) -> Floats:
 def _legible(polytope: Polytope) -> Polytope:
     origin, units = np.zeros(len(polytope)), np.ones(len(polytope))
     return Scaled.of(polytope, origin, units, row_units(polytope)).polytope
-
-
-def _columns(linear: LinearProgram) -> list[Variable]:
-    parts = (linear.columns.lower, linear.columns.upper, linear.is_integer)
-    return list(map(Variable, linear.columns.names, *(each.tolist() for each in parts)))
-
-
-def _rows(compact: Compact) -> list[Row]:
-    linear, floors = compact.linear, compact.linear.rows.lower
-    floors[linear.floored] = compact.floors
-    terms = map(dict, linear.matrix.merged().by_row())
-    return list(map(Row, linear.rows.names, terms, floors.tolist(), linear.rows.upper.tolist()))
 
 
 def _meanings(form: StandardForm) -> dict[str, str]:

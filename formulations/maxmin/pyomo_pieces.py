@@ -5,25 +5,31 @@ import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
 from privgame.models.checks import Floats
-from privgame.models.maxmin.profile import Profile
+from privgame.models.maxmin.terms.function import Univariate
 
 PIECEWISE_ERROR = 2e-5
 
 
 def add_pieces(
-    block: Model, curve: Profile, argument: Component, height: Expression, knots: Floats
+    block: Model,
+    curve: Univariate,
+    argument: Component,
+    height: Expression,
+    knots: Floats,
+    wanted: bool = True,
 ) -> None:
     """Tie `height` to the curve's chords between the knots, at `argument`.
 
     The pieces are filled from the left. Above the inflection the steeper ones come first, so a
-    maximiser keeps the order unasked. Only the pieces below it need a binary each.
+    maximiser keeps the order unasked. Only the pieces below it need a binary each, and none do
+    if the height of a convex curve is not `wanted`.
     """
     low = float(knots[0])
     # Readers warn of a coefficient under 1e-9, and what rounding drops is far below the error.
     heights = curve.values(knots)
     rises = np.diff(heights.round(8) if len(knots) > 3 else heights).tolist()
     widths = np.diff(knots).tolist()
-    convex = int(np.count_nonzero(knots[1:-1] <= curve.inflection))
+    convex = int(np.count_nonzero(knots[1:-1] <= curve.turn)) * wanted
     block.pieces = pyo.RangeSet(0, len(widths) - 1, doc="J: the pieces of the curve")
     block.convex_pieces = pyo.Set(initialize=range(convex), doc="B: those below the inflection")
     block.filled = pyo.Var(block.pieces, bounds=(0, 1), doc="δ: how much of each piece is used")
@@ -47,15 +53,15 @@ def add_pieces(
         return block.filled[j] <= block.full[before] if before >= 0 else pyo.Constraint.Skip
 
 
-def close_knots(curve: Profile, low: float, high: float) -> Floats:
+def close_knots(curve: Univariate, low: float, high: float) -> Floats:
     """Halve pieces until each chord is within `PIECEWISE_ERROR` of the curve.
 
     On a convex or concave piece the largest error is at most twice the error at the middle.
     """
     if high - low < 1e-9:
         return np.array([low])
-    inside = low + 1e-9 < curve.inflection < high - 1e-9
-    knots = np.array([low, *[curve.inflection] * inside, high])
+    inside = low + 1e-9 < curve.turn < high - 1e-9
+    knots = np.array([low, *[curve.turn] * inside, high])
     for _ in range(200):
         values, middles = curve.values(knots), (knots[:-1] + knots[1:]) / 2
         errors = np.abs(curve.values(middles) - (values[:-1] + values[1:]) / 2)

@@ -102,7 +102,6 @@ class Programs:
         """The first linear program of the branch and bound. v starts with the user's variables."""
         import cvxpy as cp
 
-        from privgame.formulations.maxmin.compact import CompactProgram
         from privgame.formulations.maxmin.cvxpy_model import CvxpyModel
         from privgame.formulations.maxmin.envelope import Envelope
         from privgame.formulations.maxmin.pyomo_dual import readable_compact
@@ -112,10 +111,8 @@ class Programs:
                 "The dual of a payoff with curved terms need not pass CVXPY's curvature rules. Ask "
                 "for it in Pyomo."
             )
-        problem = problem_of(self.stage)
-        compact = readable_compact(self.form, problem.prices, LINES)
-        built = CompactProgram(compact, CvxpyModel(compact.linear))
-        built.pose(problem.prices, problem.payoff, None)
+        built = readable_compact(self.form, problem_of(self.stage).prices, LINES)
+        built.hold(CvxpyModel)
         spans = zip(self.form.terms, self.form.ranges, strict=True)
         built.relax([Envelope.over(term.curve, *span, LINES) for term, span in spans], None)
         payoff = built.model.objective.expr + built.offset
@@ -146,21 +143,21 @@ class _WithSensors(Programs):
 
 class _ByHand(_WithSensors):
     def in_pyomo(self, form: Form, exact: bool = True) -> "Model":
-        from privgame.formulations.context import pyomo_games, pyomo_quality, pyomo_restrictions
+        from privgame.formulations.context import pyomo_games, pyomo_program
 
         model = pyomo_games.build(self.stage, form)
-        pyomo_restrictions.with_constraints(model, self.compiled)
+        pyomo_program.with_constraints(model, self.compiled)
         if form is Form.SUBSETS and model.component("attacked") is not None:
             heaviest = next(attacked_sets(self.stage)).tolist()
             model.attacked.store_values(dict(zip(self.stage.sensors, heaviest, strict=True)))
-        return pyomo_quality.exact(model, self.stage) if exact else model
+        return pyomo_program.exact(model, self.stage) if exact else model
 
     def for_a_file(self, form: Form, exact: bool) -> "Model":
-        from privgame.formulations.context import pyomo_games, pyomo_quality
+        from privgame.formulations.context import pyomo_games, pyomo_program
 
         model = self.in_pyomo(Form.ANY_SUBSET if form is Form.SUBSETS else form, exact=False)
         pyomo_games.with_release_variables(model, self.stage)
-        return (pyomo_quality.exact if exact else pyomo_quality.piecewise)(model, self.stage)
+        return (pyomo_program.exact if exact else pyomo_program.piecewise)(model, self.stage)
 
     def in_cvxpy(self, form: Form) -> "cp.Problem":
         from privgame.formulations.context.cvxpy_games import CvxpyProgram

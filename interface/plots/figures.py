@@ -126,9 +126,8 @@ def _responses(ax: Axes, rows: pd.DataFrame, every_game: pd.DataFrame) -> None:
     for measure, colour in (("accuracy", BLUE), ("leak", VERMILION)):
         series = rows[rows["measure"] == measure]
         _band(ax, series, "sensitivity", color=colour, label=f"{measure}, mean")
-        ax.plot(
-            "sensitivity", "median", "--", data=series, color=colour, label=f"{measure}, median"
-        )
+        medians = series["sensitivity"], series["median"]
+        ax.plot(*medians, "--", color=colour, label=f"{measure}, median")
     ax.axvspan(0.25, 0.87, color=GREY, alpha=0.12, linewidth=0, label="the paper's 0.25 to 0.87")
     visible = every_game.loc[every_game["mean"] > 0.005, "sensitivity"]
     end = 1.1 * np.max(visible.to_numpy(), initial=1.0)

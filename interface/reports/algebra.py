@@ -9,8 +9,9 @@ import random
 import re
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from numbers import Real
+from typing import Any
 
+import numpy as np
 import pyomo.environ as pyo
 from pyomo.common.log import LoggingIntercept
 from pyomo.core import expr as nodes
@@ -25,6 +26,7 @@ _INDEX_LETTERS = "ijklmn"
 _MOST_TERMS = 60
 _BRACKETS = r"\left(%s\right)"
 _FUNCTIONS = {"abs": r"\left|%s\right|", "sqrt": r"\sqrt{%s}"}
+_NUMBERS: Any = (int, float, np.number)
 _PRODUCTS = (nodes.ProductExpression, nodes.DivisionExpression, nodes.NegationExpression)
 # Whether a term is negative, and its factors above and below a fraction bar.
 _Term = tuple[bool, list[Expression], list[Expression]]
@@ -130,9 +132,9 @@ class Algebra:
 
     def _factor(self, node: Expression, alone: bool = False) -> Math:
         """In brackets if a neighbour could bind more tightly. A Σ that is `alone` has none."""
-        if isinstance(node, Real) and not node < 0:
+        if isinstance(node, _NUMBERS) and node >= 0:
             return number(node)
-        if isinstance(node, (Real, nodes.SumExpression, *_PRODUCTS)):
+        if isinstance(node, (*_NUMBERS, nodes.SumExpression, *_PRODUCTS)):
             return formula("(%s)", self._sum(node), latex=_BRACKETS)
         if node.is_component_type():
             self.used.add(node.parent_component().name)
@@ -198,7 +200,7 @@ def _terms(node: Expression, negative: bool = False) -> Iterator[_Term]:
     """Without terms of 0, factors of 1, or brackets that only a sign stands before."""
     above, below = list[Expression](), list[Expression]()
     for factor, divides in _factors(node):
-        if isinstance(factor, Real):
+        if isinstance(factor, _NUMBERS):
             negative, factor = negative ^ (factor < 0), abs(factor)
             if factor == 0:
                 return

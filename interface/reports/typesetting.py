@@ -8,7 +8,7 @@ import re
 import textwrap
 import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from privgame.models.wording import printable
 from privgame.reports import markup
@@ -139,7 +139,7 @@ def figures(headings: Sequence[str], rows: Sequence[Sequence[object]], most: int
     return Table(headings, rows[:most], more(len(rows) - most, "rows"))
 
 
-def columns(named: Iterable[tuple[str, Iterable[object] | None]], most: int = 40) -> Table:
+def columns(named: Iterable[tuple[str, Any]], most: int = 40) -> Table:
     """The same from each heading and its column. One that is None is passed over."""
     headings, cells = zip(*(each for each in named if each[1] is not None), strict=True)
     return figures(headings, list(zip(*cells, strict=True)), most)

@@ -11,12 +11,11 @@ from privgame.models.context.stage import ContextResult, Stage
 from privgame.models.maxmin.results import mean_release
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling
-from privgame.solvers.stage.feasibility import accuracy_range
 from privgame.solvers.stage.frontier import Frontier, least_leak
-from privgame.solvers.stage.leak_curve import LeakCurve
+from privgame.solvers.stage.leak_curve import LeakCurve, accuracy_range
 from privgame.solvers.stage.problem import problem_of
 from privgame.solvers.stage.registry import choose
-from privgame.solvers.stage.relaxation import Route, relaxation
+from privgame.solvers.stage.relaxation import Route, started
 
 _SMALLEST_JUMP = 0.01
 _FADED = 0.15
@@ -106,11 +105,9 @@ def _solved_payoffs(stage: Stage) -> tuple[Floats, Floats, bool]:
     releases = [choose("auto", stage).solve(stage).release]
     edges = np.linspace(*accuracy_range(stage), _SAMPLED_POINTS).tolist()
     problem = problem_of(stage.at_price(1.0) if only_leaks_cost(stage) else stage)
-    with relaxation(stage, Route()) as built:
-        built.start(problem)
+    with started(problem, Route()) as built:
         for low, high in pairwise([*edges, edges[-1]]):
-            point = built.solve([Envelope.line(low, high, 0.0)]).point
-            if point is not None and (point := problem.feasible_near(point)) is not None:
+            if (point := built.feasible(built.solve([Envelope.line(low, high, 0.0)]))) is not None:
                 releases.append(problem.action(point))
     found = [each for each in releases if each is not None]
     accuracies, first = np.unique(np.round([*map(stage.accuracy, found)], 9), return_index=True)
