@@ -6,10 +6,17 @@ from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from privgame.cli.options import GameOptions, Price, StageOptions, refuse_others
+from privgame.cli.options import (
+    IN_PYTHON,
+    GameOptions,
+    Price,
+    StageOptions,
+    TraceOptions,
+    file_of,
+    names_python,
+    refuse_others,
+)
 from privgame.cli.output import note, say
-from privgame.cli.python_sources import IN_PYTHON, file_of, loaded, names_python
-from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import InputError
 from privgame.models.wording import listing, nearest
 from privgame.saved.writing import check_destination, write_text
@@ -143,6 +150,7 @@ def _requested(
 
 def _subject(context: typer.Context, source: str, options: StageOptions) -> "Subject":
     from privgame.api.loading import load_policy
+    from privgame.cli.problems import loaded
     from privgame.saved import formats
 
     if source in _PAPERS:

@@ -9,8 +9,7 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, Workers, run_cohort
-from privgame.cli.options import Json, Seed
-from privgame.cli.trace_options import TraceOptions
+from privgame.cli.options import Json, Seed, TraceOptions
 from privgame.models.errors import InputError
 from privgame.models.wording import counted, inert, listing
 

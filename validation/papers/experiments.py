@@ -19,11 +19,9 @@ from privgame.models.context.trace import BREAK, Trace
 from privgame.models.maxmin.dynamics import Profile
 from privgame.solvers.game import baselines
 from privgame.solvers.game.fixed_play import pair_values
-from privgame.solvers.game.learners import Learner, Run, run
-from privgame.solvers.game.loop import Loop
-from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.game.learners import Learner, Run, run, solved_like
+from privgame.solvers.game.outer_loop import Loop, solve_game
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling
-from privgame.validation.checks.learned import solved_like
 
 Row = tuple[str | float | None, ...]
 

@@ -214,7 +214,8 @@ def test_a_context_has_its_own_stage_at_its_solved_price(tmp_path, four_places):
     game = four_places.replace(carryover=0.3, escalation=0.5, by_context={"work": {"power": 1}})
     solution = pg.solve(game)
     pg.export(solution, tmp_path / "work.lp", state=("work", True))
-    known = (solution.values - game.continuation(solution.values))[game.chain.index("work"), 1]
+    values = solution.values.ravel()
+    known = (values - game.dynamics.constants(game.worth(values)))[game.index(("work", True))]
     assert by_highs(tmp_path / "work.lp") == pytest.approx(known, abs=3e-5)
     with pytest.raises(pg.InputError, match="Name a context with state"):
         pg.export(game, tmp_path / "game.lp")
