@@ -5,7 +5,7 @@ import io
 import os
 import stat
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
@@ -16,10 +16,10 @@ from privgame.models.errors import InputError
 
 MEGABYTE = 2**20
 MAX_LINE = 16 * MEGABYTE
+DETECTED_MEGABYTES = 256  # The first accent may come late, but chardet holds two copies of this.
 
 _GZIP = b"\x1f\x8b"
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-_TELLING_BLOCKS = 16
 
 
 def suffix_of(path: PathLike) -> str:
@@ -48,14 +48,11 @@ def read_bytes(stream: io.BufferedReader, path: PathLike, most: int) -> bytes:
     return content.getvalue()
 
 
-def encoding_of(blocks: Iterable[bytes]) -> str:
-    """Blocks of plain ASCII tell nothing, and are left out, so a file need not fit in memory."""
+def encoding_of(content: bytes) -> str:
     import chardet
 
-    telling = (block for number, block in enumerate(blocks) if not number or not block.isascii())
-    text = b"".join(block for number, block in enumerate(telling) if number < _TELLING_BLOCKS)
     found = chardet.detect(
-        text, max_bytes=len(text) + 1, include_encodings=_ENCODINGS, compat_names=False
+        content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
     )
     return found["encoding"] or "utf-8"
 
@@ -63,7 +60,7 @@ def encoding_of(blocks: Iterable[bytes]) -> str:
 def read_text(path: PathLike, most: int) -> str:
     with open_bytes(path) as stream:
         content = read_bytes(stream, path, most)
-        return io.TextIOWrapper(io.BytesIO(content), encoding_of([content])).read()
+        return io.TextIOWrapper(io.BytesIO(content), encoding_of(content)).read()
 
 
 def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
@@ -74,10 +71,10 @@ def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
     """Text that is used as it arrives, and so must not stop at a stray byte."""
     if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
         start = stream.tell()
-        encoding = encoding_of(islice(blocks_of(stream), 256))
+        encoding = encoding_of(b"".join(islice(blocks_of(stream), DETECTED_MEGABYTES)))
         stream.seek(start)
     else:
-        encoding = encoding_of([stream.peek()])
+        encoding = encoding_of(stream.peek())
     return io.TextIOWrapper(stream, encoding, errors="replace")
 
 
@@ -87,7 +84,7 @@ def opening_text(path: PathLike) -> str:
         return ""
     with open_bytes(path) as stream:
         start = stream.read(2**16)
-    return start.decode(encoding_of([start]), errors="replace")
+    return start.decode(encoding_of(start), errors="replace")
 
 
 def read_line(text: io.TextIOWrapper, path: PathLike) -> str:

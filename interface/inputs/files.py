@@ -42,32 +42,35 @@ def user_names(files: Sequence[PathLike]) -> list[str]:
     return [cleaned(path.relative_to(common).as_posix()) for path in paths]
 
 
-class Origin:
-    """The tables of one source. Their lines are numbered on from each to the next."""
+class Origin(Notes):
+    """The tables of one source, and their notes. Lines are numbered on from each to the next."""
 
     def __init__(self) -> None:
+        super().__init__()
         self._tables: list[tuple[str, str]] = []
         self._offsets = [0]
-        self.notes = Notes(spell=self.line)
 
     def __str__(self) -> str:
         several = len(self._tables) > 1
         return counted(len(self._tables), "file") if several else self._tables[0][0]
 
-    def add(self, table: Table, last_line: int) -> int:
+    def append(self, table: Table, last_line: int) -> int:
         """Take in a table that has been read, and return what to add to its line numbers."""
         offset = self._offsets[-1]
+        self.remarks |= table.notes.remarks
+        for key, (line, times) in table.notes.tallies.items():
+            self.count(*key, offset + line, times)
+            last_line = max(last_line, line)
         self._tables.append((table.source, table.notes.unit))
-        self._offsets.append(offset + max(last_line, table.notes.last_line))
-        self.notes.absorb(table.notes, offset)
+        self._offsets.append(offset + last_line)
         return offset
 
-    def where(self, number: int) -> str:
-        at = bisect_left(self._offsets, number) - 1
-        return f"{', '.join(self._tables[at])} {number - self._offsets[at]}"
+    def where(self, line: int) -> str:
+        at = bisect_left(self._offsets, line) - 1
+        return f"{', '.join(self._tables[at])} {line - self._offsets[at]}"
 
-    def line(self, number: int) -> str:
-        return self.where(number) if len(self._tables) > 1 else f"{self._tables[0][1]} {number}"
+    def place(self, line: int) -> str:
+        return self.where(line) if len(self._tables) > 1 else f"{self._tables[0][1]} {line}"
 
 
 def _within(folder: PathLike, notes: Notes, suffixes: Collection[str]) -> list[Path]:

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import nullcontext
 
 import numpy as np
@@ -10,13 +10,11 @@ import pandas as pd
 from scipy import sparse
 
 from privgame.inputs.decoding import MEGABYTE, opening_text, read_text
-from privgame.inputs.formats import open_table
-from privgame.inputs.frames import frame_table
-from privgame.inputs.layout import Row, extent
+from privgame.inputs.formats import frame_table, open_table
+from privgame.inputs.layout import extent
 from privgame.inputs.paths import PathLike
 from privgame.inputs.table import (
     AS_NUMBER,
-    Chunk,
     Column,
     Table,
     Vocabulary,
@@ -50,28 +48,13 @@ def read_matrix(
     """The matrix, its contexts, and what was read. `contexts` are for a file that names none."""
     printed = _as_printed(path)
     with nullcontext(printed) if printed else open_table(path, several_columns=True) as table:
-        # Contexts may be numbers, so the first row is the header however it looks.
-        header, *body = [table.names, *table.sample] if table.has_header else table.sample
-        if extent(header) > MAX_CONTEXTS + 2:
+        headed = table.with_header()  # Contexts may be numbers, so its look tells nothing.
+        if extent(headed.names) > MAX_CONTEXTS + 2:
             raise _too_large(table)
-        given = None if contexts is None else labels("contexts", contexts, len(contexts))
-        if (
-            given is not None
-            and _are_numbered(header[not header[0] :])
-            and not _is_number(header[0])
-        ):
-            matrix, names = _square(table, header, body)
-            if len(names) != len(given) or not _are_numbered(names):
-                raise InputError(f"{path} is a matrix over {listing(names)}; leave contexts out.")
-            names = given
-        elif given is not None and all(map(_is_number, header[: extent(header)])):
-            matrix, names = _bare(table, given, extent(header))
-        elif given is not None:
-            raise InputError(f"{path} names its own contexts; leave contexts out.")
-        elif columns := _move_columns(table, header, body):
-            matrix, names = _from_moves(table, *columns)
+        if contexts is not None:
+            matrix, names = _unnamed(table, labels("contexts", contexts, len(contexts)))
         else:
-            matrix, names = _square(table, header, body)
+            matrix, names = _from_moves(table) or _square(headed)
     matrix, names = _as_chances(table, *_without_totals(table, matrix, names))
     warn_of_labels("contexts", names)
     summary = f"read {path}: a matrix over {counted(len(names), 'context')}"
@@ -106,21 +89,27 @@ def _are_numbered(names: Sequence[str]) -> bool:
     return numbers in ([str(at + first) for at in range(len(names))] for first in (0, 1))
 
 
-def _bare(table: Table, contexts: tuple[str, ...], width: int) -> Labelled:
-    if width == len(contexts):
-        _, _, matrix = _read_rows(table, [0, *range(width)], skip=0)
-        if matrix.shape[0] == width:
+def _unnamed(table: Table, contexts: tuple[str, ...]) -> Labelled:
+    """A matrix whose rows and columns have numbers, or no names at all."""
+    header, size = table.with_header().names, len(contexts)
+    if _are_numbered(header[not header[0] :]) and not _is_number(header[0]):
+        matrix, names = _square(table.with_header())
+        if len(names) == size and _are_numbered(names):
+            return matrix, contexts
+    elif extent(header) == size and all(map(_is_number, header[:size])):
+        _, _, matrix = _read_rows(table, [0, *range(size)])
+        if matrix.shape[0] == size:
             return matrix, contexts
     raise InputError(
-        f"{table.source} is not {len(contexts):,} rows of {len(contexts):,} numbers, as contexts "
-        "would have it. If the file names its own contexts, leave contexts out."
+        f"{table.source} is not {size:,} rows of {size:,} numbers, as contexts would have it. If "
+        "the file names its own contexts, leave contexts out."
     )
 
 
-def _square(table: Table, header: Row, body: Sequence[Row]) -> Labelled:
-    path, positions = table.source, _positions(table, header, body)
-    firsts, lines, rest = _read_rows(table, positions, skip=int(not table.has_header))
-    names = [header[at] for at in positions]
+def _square(table: Table) -> Labelled:
+    path, positions = table.source, _positions(table)
+    firsts, lines, rest = _read_rows(table, positions)
+    names = [table.names[at] for at in positions]
     if firsts and len(firsts) == len(names) - 1:
         # A corner that is a number may as well be the first chance of a matrix with no header.
         if _is_number(names[0]) and {*firsts} != {*names[1:]}:
@@ -128,7 +117,7 @@ def _square(table: Table, header: Row, body: Sequence[Row]) -> Labelled:
         contexts = labels(f"The header of {path}", names[1:], len(firsts))
         rows = labels(f"The column of row names in {path}", firsts, len(firsts))
         return _in_one_order(path, rows, contexts, rest)
-    if len(firsts) == len(names) and names[0] and not math.isnan(_probability(firsts[0])):
+    if len(firsts) == len(names) and names[0] and not _is_word(firsts[0]):
         column = sparse.csr_array(_numbers(table, [firsts], np.array(lines)))
         contexts = labels(f"The header of {path}", names, len(names))
         return sparse.hstack([column, rest], format="csr"), contexts
@@ -138,44 +127,43 @@ def _square(table: Table, header: Row, body: Sequence[Row]) -> Labelled:
     )
 
 
-def _move_columns(table: Table, header: Row, body: Sequence[Row]) -> tuple[list[int], int] | None:
-    """If each row is a move: the columns of from, to and any amount, and the rows to skip."""
-    keys = [name_key(name) for name in header]
+def _move_columns(table: Table) -> tuple[list[int], bool]:
+    """If each row is a move: the columns of from, to and any amount, and if the header is one."""
+    header, keys = table.names, [name_key(name) for name in table.names]
     starts, ends = ([at for at, key in enumerate(keys) if key in names] for names in (_FROM, _TO))
-    row_names = {cell for row in body for cell in row[:1]}
+    row_names = set(table.column(0))
     if len(starts) == len(ends) == 1 and header[ends[0]] not in row_names:
-        pair = starts + ends
-        others = [at for at, name in enumerate(header) if name and at not in pair]
+        others = [at for at, name in enumerate(header) if name and at not in starts + ends]
         amounts = [keys.index(name) for name in _AMOUNTS if name in keys][:1] or others
-        if len(amounts) < 2 and all(any(_is_number(row[at]) for row in body) for at in amounts):
-            return pair + amounts, int(not table.has_header)
-        return None
+        fits = len(amounts) < 2 and all(any(map(_is_number, table.column(at))) for at in amounts)
+        return starts + ends + amounts if fits else [], False
     columns = [at for at in range(extent(header)) if header[at] or at]  # R numbers its rows.
-    if len(columns) not in (2, 3) or not body:
-        return None
-    first, second = ({row[at] for row in body} for at in columns[:2])
-    is_named = len(row_names) == len(body) and not row_names.isdisjoint(header[1:])
-    is_square = (is_named or len(body) <= 3) and all(_is_number(each) for each in second if each)
+    if len(columns) not in (2, 3):
+        return [], False
+    first, second = (set(table.column(at)) for at in columns[:2])
+    is_named = len(row_names) == len(table.sample) and not row_names.isdisjoint(header[1:])
+    is_square = (is_named or len(table.sample) <= 3) and not any(map(_is_word, second))
     if is_square or first.isdisjoint(second):
-        return None
-    is_data = (
-        _is_number(header[columns[-1]]) if columns[2:] else header[columns[0]] in first | second
-    )
-    return columns, int(not table.has_header and not is_data)
+        return [], False
+    top = [header[at] for at in columns]
+    return columns, _is_number(top[2]) if top[2:] else top[0] in first | second
 
 
-def _from_moves(table: Table, positions: list[int], skip: int) -> Labelled:
+def _from_moves(table: Table) -> Labelled | None:
     """A move that is listed twice counts twice, and one with no amount counts once."""
+    positions, starts_with_move = _move_columns(table.with_header())
+    if not positions:
+        return None
     names = Vocabulary()
     matrix = sparse.csr_array((MAX_CONTEXTS, MAX_CONTEXTS))
-    for chunk in _chunks(table, positions, skip):
-        moves = names.encode(chunk.columns[0]), names.encode(chunk.columns[1])
+    for columns, lines in (table if starts_with_move else table.with_header()).chunks(positions):
+        moves = names.encode(columns[0]), names.encode(columns[1])
         if "" in names.labels:
-            line = chunk.lines[(np.array(moves) == names[""]).any(axis=0).argmax()]
+            line = lines[(np.array(moves) == names[""]).any(axis=0).argmax()]
             raise InputError(f"{table.where(line)}: a move needs a context at each end.")
         if len(names.labels) > MAX_CONTEXTS:
             raise _too_large(table)
-        amounts = _numbers(table, chunk.columns[2:], chunk.lines).prod(axis=1)
+        amounts = _numbers(table, columns[2:], lines).prod(axis=1)
         matrix = matrix + sparse.csr_array((amounts, moves), shape=matrix.shape)
     used = zip(("from", "to", "amount"), positions, strict=False)
     table.notes.add(f"each row is a move: {', '.join(f'{a} = column {b + 1}' for a, b in used)}")
@@ -210,45 +198,32 @@ def _as_chances(table: Table, matrix: sparse.csr_array, names: tuple[str, ...]) 
     return sparse.csr_array(matrix / sums[:, None]), names
 
 
-def _positions(table: Table, header: Row, body: Sequence[Row]) -> list[int]:
+def _positions(table: Table) -> list[int]:
     """The column that names the rows, or else the first; then the other columns of numbers."""
-    worded = [
-        at
-        for at in range(len(header))
-        if any(row[at] for row in body)
-        and all(not row[at] or math.isnan(_probability(row[at])) for row in body)
+    header = table.names
+    holding = [at for at, name in enumerate(header) if name or table.cells(at)]
+    worded = [at for at in holding if (cells := table.cells(at)) and all(map(_is_word, cells))]
+    keys = set(map(str.casefold, header))
+    naming = [at for at in worded if keys.intersection(map(str.casefold, table.cells(at)))]
+    first = (naming or worded or [0])[0]
+    sums = [
+        at for at in holding if _SUM.fullmatch(header[at]) and header[at] not in table.cells(first)
     ]
-    keys = {name.casefold() for name in header if name}
-    naming = (at for at in worded if any(row[at].casefold() in keys for row in body))
-    first = next(naming, worded[0] if worded else 0)
-    row_names = {row[first] for row in body}
-    sums = [at for at, name in enumerate(header) if _SUM.fullmatch(name) and name not in row_names]
-    unused = {at for at in (*worded, *sums) if at != first}
-    if unused:
-        table.notes.add(f"columns not used: {listing(header[at] for at in sorted(unused))}")
-    holding = (at for at, name in enumerate(header) if name or any(row[at] for row in body))
+    if unused := sorted({*worded, *sums} - {first}):
+        table.notes.add(f"columns not used: {listing(header[at] for at in unused)}")
     return [first, *(at for at in holding if at != first and at not in unused)]
 
 
-def _chunks(table: Table, positions: list[int], skip: int) -> Iterator[Chunk]:
-    for chunk in table.chunks(positions):
-        if len(chunk.lines) > skip:
-            yield Chunk([texts(column)[skip:] for column in chunk.columns], chunk.lines[skip:])
-        skip = max(skip - len(chunk.lines), 0)
-
-
-def _read_rows(
-    table: Table, positions: list[int], skip: int
-) -> tuple[list[str], list[int], sparse.csr_array]:
+def _read_rows(table: Table, positions: list[int]) -> tuple[list[str], list[int], sparse.csr_array]:
     """The first of the columns as text, the line of each row, and the other columns as numbers."""
     firsts: list[str] = []
     lines: list[int] = []
     width = len(positions)
     parts = [sparse.csr_array((0, width - 1))]
-    for chunk in _chunks(table, positions, skip):
-        parts.append(sparse.csr_array(_numbers(table, chunk.columns[1:], chunk.lines)))
-        firsts += map(cleaned, chunk.columns[0])
-        lines += chunk.lines.tolist()
+    for (first, *others), own in table.chunks(positions):
+        parts.append(sparse.csr_array(_numbers(table, others, own)))
+        firsts += map(cleaned, texts(first))
+        lines += own.tolist()
         if len(firsts) > width:
             raise InputError(
                 f"{table.where(lines[width])}: a matrix of {counted(width, 'column')} has no room "
@@ -292,7 +267,11 @@ def _too_large(table: Table) -> InputError:
 
 
 def _is_number(cell: str) -> bool:
-    return bool(cell) and not math.isnan(_probability(cell))
+    return bool(cell) and not _is_word(cell)
+
+
+def _is_word(cell: str) -> bool:
+    return math.isnan(_probability(cell))
 
 
 def _probability(cell: str) -> float:

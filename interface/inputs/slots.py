@@ -1,34 +1,18 @@
-"""From one user's rows in time order to steps: duplicates, silences, overlaps and slots."""
+"""From one user's rows in time order to steps: silences, overlaps and slots."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from privgame.models.checks import Flags, Floats, Integers
+from privgame.inputs.table import Codes
+from privgame.models.checks import Floats, Integers
 from privgame.models.context.trace import BREAK
 
-Codes = NDArray[np.int32]
 Longs = NDArray[np.int64]
 
 _PIECES_AT_ONCE = 2**18
-
-
-def duplicates(starts: Floats, ends: Floats | None, contexts: Codes) -> Integers:
-    """The rows, sorted by start, that repeat an earlier row in everything."""
-    same = starts[1:] == starts[:-1]
-    if not same.any():
-        return np.empty(0, dtype=np.intp)
-    tied = np.flatnonzero(np.append(same, False) | np.append(False, same))
-    keys: list[NDArray[Any]] = [contexts[tied], starts[tied]]
-    if ends is not None:
-        keys.append(np.nan_to_num(ends[tied], nan=np.inf))
-    order = np.lexsort(keys)
-    repeats = np.logical_and.reduce([key[order[1:]] == key[order[:-1]] for key in keys])
-    return np.sort(tied[order[1:][repeats]])
 
 
 def silences(starts: Floats, ends: Floats | None, longest: int) -> Integers:
@@ -46,27 +30,20 @@ def without_idle_breaks(steps: Codes) -> Codes:
     return kept[:-1] if len(kept) and kept[-1] == BREAK else kept
 
 
-@dataclass(frozen=True)
 class Stays:
-    """Spans of time that do not overlap, in order, to be cut into slots counted from 1970."""
+    """Spans of time that do not overlap, in order, to be cut into slots counted from 1970.
 
-    starts: Longs
-    ends: Longs
-    contexts: Codes
-    slot: int
-    resumed: Longs
-    """The slots in which a run starts again after a silence."""
+    A row without an end lasts until the next; the last of a run, to the end of its slot. The rows
+    at `resumed` start a run again after a silence.
+    """
 
-    @classmethod
-    def of_rows(
-        cls, starts: Floats, ends: Floats | None, contexts: Codes, slot: int, resumed: Integers
-    ) -> Self:
-        """A row without an end lasts until the next; the last of a run, to the end of its slot."""
+    def __init__(
+        self, starts: Floats, ends: Floats | None, contexts: Codes, slot: int, resumed: Integers
+    ) -> None:
         begin = starts.astype(np.int64)
-        end = np.roll(begin, -1)
-        end[resumed - 1] = np.minimum(end[resumed - 1], (begin[resumed - 1] // slot + 1) * slot)
-        end[-1] = (begin[-1] // slot + 1) * slot
-        after_silence = begin[resumed] // slot
+        end, last = np.append(begin[1:], begin[-1] + slot), np.append(resumed - 1, -1)
+        end[last] = np.minimum(end[last], (begin[last] // slot + 1) * slot)
+        self.slot, self.resumed = slot, begin[resumed] // slot
         if ends is not None:
             # An instant takes a slot that nothing else covers.
             given = ~np.isnan(ends)
@@ -74,9 +51,7 @@ class Stays:
             if (end[:-1] > begin[1:]).any():
                 begin, end, contexts = _latest_on_top(begin, end, contexts)
         lasting = end > begin
-        if not lasting.all():
-            begin, end, contexts = begin[lasting], end[lasting], contexts[lasting]
-        return cls(begin, end, contexts, slot, after_silence)
+        self.starts, self.ends, self.contexts = begin[lasting], end[lasting], contexts[lasting]
 
     def slot_count(self) -> int:
         first, last = self.starts // self.slot, (self.ends - 1) // self.slot
@@ -88,7 +63,7 @@ class Stays:
         for window in self._windows():
             slots, contexts = self._winners(*window)
             gaps = np.diff(slots, prepend=slots[0] if previous is None else previous) > 1
-            breaks: Flags = gaps | np.isin(slots, self.resumed)
+            breaks = gaps | np.isin(slots, self.resumed)
             parts.append(np.insert(contexts, np.flatnonzero(breaks), BREAK))
             previous = slots[-1]
         return np.concatenate(parts)

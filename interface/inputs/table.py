@@ -4,15 +4,15 @@ import datetime
 import re
 import sys
 import unicodedata
-from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from privgame.models.checks import Flags, Integers, label
+from privgame.models.checks import Integers, label
 from privgame.models.errors import InputError
 from privgame.models.limits import MAX_TRACE_ROWS
 from privgame.models.wording import counted, listing, nearest, printable
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 Column: TypeAlias = "Sequence[str] | pd.Series[Any]"
 """Cells of text, or of a source that has types: numbers, times or categories."""
 
+Codes = NDArray[np.int32]
 Report = Callable[[str], object]
 
 MAX_COLUMNS = 50_000
@@ -40,6 +41,10 @@ def cleaned(cell: str) -> str:
     return label(cell.strip().strip(_INVISIBLE))
 
 
+def filled(cells: Iterable[str]) -> list[str]:
+    return [cell for cell in cells if cell]
+
+
 def value_text(value: object) -> str:
     """A typed value as a label. Whole numbers turn to floats as soon as one of them is absent."""
     if isinstance(value, float | np.floating) and value.is_integer():
@@ -52,8 +57,9 @@ def value_text(value: object) -> str:
 def texts(column: Column) -> Sequence[str]:
     if isinstance(column, Sequence):
         return column
-    codes, distinct = column.factorize()
-    return list(np.array([*map(value_text, distinct.tolist()), ""], dtype=object)[codes])
+    distinct = Vocabulary(str)
+    codes = distinct.encode(column)
+    return list(np.array(distinct.labels, dtype=object)[codes])
 
 
 def name_key(name: str) -> str:
@@ -95,11 +101,15 @@ def check_columns(source: str, count: int) -> None:
 
 
 class Vocabulary(dict[str, int]):
-    """Numbers labels as they first appear. Cells that `clean` makes alike share a number."""
+    """Numbers labels as they first appear. Cells that `clean` makes alike share a number.
 
-    def __init__(self, clean: Callable[[str], str] = cleaned) -> None:
-        self._clean = clean
-        self._codes: dict[str, int] = {}
+    The `reserved` ones have negative numbers, and are no labels.
+    """
+
+    def __init__(
+        self, clean: Callable[[str], str] = cleaned, reserved: Mapping[str, int] = {}
+    ) -> None:
+        self._clean, self._codes = clean, dict(reserved)
         self.labels: list[str] = []
 
     def __missing__(self, cell: str) -> int:
@@ -109,7 +119,7 @@ class Vocabulary(dict[str, int]):
             self.labels.append(name)
         return code
 
-    def encode(self, cells: Column) -> NDArray[np.int32]:
+    def encode(self, cells: Column) -> Codes:
         if isinstance(cells, Sequence):
             return np.fromiter(map(self.__getitem__, cells), dtype=np.int32, count=len(cells))
         codes, distinct = cells.factorize()
@@ -120,45 +130,35 @@ class Vocabulary(dict[str, int]):
 class Notes:
     """What a reader passed over or assumed, so that none of it happens in silence."""
 
-    def __init__(self, unit: str = "line", spell: Callable[[int], str] | None = None) -> None:
-        self.unit, self._spell = unit, spell
-        self._remarks: dict[str, None] = {}
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._first: dict[tuple[str, str], int] = {}
+    def __init__(self, unit: str = "line") -> None:
+        self.unit = unit
+        self.remarks: dict[str, None] = {}
+        self.tallies: dict[tuple[str, str], list[int]] = {}
+        """For each template and noun, the first line and the number of rows."""
 
     def add(self, remark: str) -> None:
-        self._remarks[remark] = None
+        self.remarks[remark] = None
 
     def count(self, template: str, noun: str, line: int, times: int = 1) -> None:
         """Tally rows for one remark, whose `{}` becomes their number and the noun."""
-        self._counts[template, noun] += times
-        self._first.setdefault((template, noun), line)
+        self.tallies.setdefault((template, noun), [line, 0])[1] += times
 
-    def count_rows(self, template: str, noun: str, rows: Flags, lines: NDArray[Any]) -> None:
-        """Tally the rows that are flagged, if any are."""
-        if rows.any():
-            self.count(template, noun, int(lines[rows.argmax()]), int(rows.sum()))
+    def count_rows(self, template: str, noun: str, rows: NDArray[Any], lines: NDArray[Any]) -> None:
+        """Tally the rows that are flagged, or listed, if there are any."""
+        if len(chosen := lines[rows]):
+            self.count(template, noun, int(chosen[0]), len(chosen))
 
-    @property
-    def last_line(self) -> int:
-        return max(self._first.values(), default=0)
-
-    def absorb(self, other: "Notes", offset: int) -> None:
-        """Take over the notes on a file whose lines are counted on from `offset`."""
-        self._remarks |= other._remarks
-        for key, times in other._counts.items():
-            self.count(*key, other._first[key] + offset, times)
+    def place(self, line: int) -> str:
+        return f"{self.unit} {line}"
 
     def __iter__(self) -> Iterator[str]:
-        yield from self._remarks
-        for (template, noun), times in self._counts.items():
-            line = self._first[template, noun]
-            where = self._spell(line) if self._spell else f"{self.unit} {line}"
-            yield f"{template.format(counted(times, noun))} ({'first at ' * (times > 1)}{where})"
+        yield from self.remarks
+        for (template, noun), (line, times) in self.tallies.items():
+            first = "first at " if times > 1 else ""
+            yield f"{template.format(counted(times, noun))} ({first}{self.place(line)})"
 
 
-@dataclass(frozen=True)
-class Chunk:
+class Chunk(NamedTuple):
     """Some rows, column by column, and the line of the source on which each row starts."""
 
     columns: Sequence[Column]
@@ -169,23 +169,41 @@ class Chunk:
 class Table:
     """An open table, which can be read once. With no header, the names are "1", "2" and so on.
 
-    `chunks(positions)` yields the chosen columns as they are in the source; absent text is "".
     `sample` holds the first rows, cleaned. `notes` is complete once the table has been read.
     """
 
     source: str
     names: Sequence[str]
     sample: Sequence[Sequence[str]]
-    chunks: Callable[[Sequence[int]], Iterator[Chunk]]
-    notes: Notes = field(default_factory=Notes)
+    read: Callable[[Sequence[int]], Iterable[Chunk]]
+    notes: Notes
     has_header: bool = True
+    skip: int = 0
+
+    def chunks(self, positions: Sequence[int]) -> Iterator[Chunk]:
+        """The chosen columns as they are in the source. Absent text is ""."""
+        skip = self.skip
+        for columns, lines in self.read(positions):
+            if len(lines) > skip:
+                yield Chunk([each[skip:] for each in columns] if skip else columns, lines[skip:])
+            skip = max(skip - len(lines), 0)
+
+    def with_header(self) -> "Table":
+        """The table with a header: its own, or else its first row."""
+        if self.has_header:
+            return self
+        return replace(self, names=self.sample[0], sample=self.sample[1:], has_header=True, skip=1)
 
     def where(self, line: int) -> str:
-        return f"{self.source}, {self.notes.unit} {line}"
+        return f"{self.source}, {self.notes.place(line)}"
+
+    def column(self, position: int) -> list[str]:
+        """What one column holds in the sample."""
+        return [row[position] for row in self.sample]
 
     def cells(self, position: int) -> list[str]:
         """What one column holds in the sample, apart from empty cells."""
-        return [row[position] for row in self.sample if row[position]]
+        return filled(self.column(position))
 
     def position(self, name: str | int) -> int:
         """The index of the column that a user names, in any letter case, or counts from 1."""
@@ -204,13 +222,11 @@ class Table:
         if re.fullmatch("[0-9]{1,9}", wanted) and 1 <= int(wanted) <= len(self.names):
             return int(wanted) - 1
         if wanted.isdigit() or not self.has_header:
-            raise InputError(
-                f"{self.source} has no column {wanted!r}. Give a position from 1 to "
-                f"{len(self.names)}; {self.describe_columns()}."
-            )
+            raise self.lacks(f"column {wanted!r}", f"Give a position from 1 to {len(self.names)}.")
         raise InputError(f"{self.source} has no column {wanted!r}.{nearest(wanted, self.names)}")
 
-    def describe_columns(self) -> str:
-        if self.has_header:
-            return f"its columns are {listing((name[:40] for name in self.names), 12)}"
-        return f"its first row is {listing((cell[:40] for cell in self.sample[0]), 12)}"
+    def lacks(self, what: str, advice: str) -> InputError:
+        """A refusal that shows what the table does have."""
+        part = "columns are" if self.has_header else "first row is"
+        cells = (cell[:40] for cell in (self.names if self.has_header else self.sample[0]))
+        return InputError(f"{self.source} has no {what}; its {part} {listing(cells, 12)}. {advice}")

@@ -1,28 +1,19 @@
 """A column of times as microseconds since 1970, in every date order that fits all of it."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from datetime import datetime, timedelta
 from enum import StrEnum
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from privgame.inputs.moments import (
-    CLOCK,
-    DATE_ORDERS,
-    EPOCH,
-    ISO,
-    NO_DATE,
-    PLAUSIBLE,
-    UNIX_UNITS,
-    OpenOrderError,
-    read_time,
-    since_midnight,
-)
+from privgame.inputs import moments
+from privgame.inputs.moments import DATE_ORDERS, NO_DATE, PLAUSIBLE, UNIX_UNITS
 from privgame.inputs.table import SHEET_ERRORS, Column, Vocabulary, cleaned, texts
-from privgame.models.checks import Floats, Integers, one_of
+from privgame.models.checks import Floats, Integers
 from privgame.models.errors import InputError
 
 SECOND = 1_000_000
@@ -65,38 +56,31 @@ def duration(flag: str, value: str | timedelta) -> int:
     return round(seconds * SECOND)
 
 
-def check_date_order(order: str | None) -> None:
-    if order is not None:
-        one_of("date order", order, DATE_ORDERS)
-
-
-def common_orders(source: str, columns: Iterable[Mapping[str | None, object]]) -> list[str | None]:
-    """The date orders that fit each of several columns."""
-    orders = [each.keys() for each in columns if None not in each]
+def by_order(
+    source: str, combine: Callable[[Any], Any], parts: Sequence[Mapping[str | None, Any]]
+) -> dict[str | None, Any]:
+    """What `combine` makes of several parts, under each date order that fits them all."""
+    ordered = [part for part in parts if None not in part] or parts
+    orders = [order for order in ordered[0] if all(order in part for part in ordered)]
     if not orders:
-        return [None]
-    if common := [order for order in orders[0] if all(order in each for each in orders)]:
-        return common
-    raise InputError(f"{source} has dates in different orders. Write them all alike.")
+        raise InputError(f"{source} has dates in different orders. Write them all alike.")
+    return {order: combine([e.get(order, e.get(None)) for e in parts]) for order in orders}
 
 
 def sampled_times(cells: Sequence[str]) -> tuple[TimeKind | None, Floats]:
     """Whether some cells are times, and their values if they are times or numbers."""
     column = TimeColumn(str, None)
-    try:
-        column.add(cells or [""], np.arange(len(cells) or 1))
-        times = next(iter(column.finish().values()))
-    except InputError:
-        return None, np.full(len(cells), np.nan)
-    if "time of day" in column.kinds or not column.kinds:
-        return TimeKind.CLOCK if column.kinds else None, times
-    if "number" in column.kinds and not PLAUSIBLE[0] < np.nanmin(times) < PLAUSIBLE[1]:
-        return None, times
-    return TimeKind.DATES if are_dates(times) else TimeKind.MOMENTS, times
-
-
-def time_kind(cells: Sequence[str]) -> TimeKind | None:
-    return sampled_times(cells)[0]
+    with suppress(InputError):
+        if any(cells):
+            column.add(cells, np.arange(len(cells)))
+            times = next(iter(column.finish().values()))
+            if "time of day" in column.kinds:
+                return TimeKind.CLOCK, times
+            is_unix = "number" in column.kinds and PLAUSIBLE[0] < np.nanmin(times) < PLAUSIBLE[1]
+            if is_unix or column.kinds.keys() - {"number"}:
+                return TimeKind.DATES if are_dates(times) else TimeKind.MOMENTS, times
+            return None, times
+    return None, np.full(len(cells), np.nan)
 
 
 def is_absent(cell: str) -> bool:
@@ -112,10 +96,9 @@ class TimeColumn:
     """Takes cells a chunk at a time. An absent time is NaN."""
 
     def __init__(self, where: Callable[[int], str], date_order: str | None) -> None:
-        self.where = where
-        self._parts: dict[str | None, list[Floats]] = {date_order: []}
-        self._offsets: list[Integers] = []
-        self._refuted = ""
+        self.where, self._date_order = where, date_order
+        self._parts: list[TimesByOrder] = []
+        self._refuted: dict[str, str] = {}
         self.kinds: dict[str, tuple[int, str]] = {}
         """The first line and cell of each kind: number, time of day, local and zoned."""
         self.zone: str | None = None
@@ -123,27 +106,20 @@ class TimeColumn:
         self.description = ""
         self.may_be_serial = False
 
-    def add(self, column: Column, lines: Integers) -> None:
-        for order in list(self._parts):
-            try:
-                times, offsets = self._read(column, lines, order)
-            except OpenOrderError as error:
-                self._parts = {each: [*self._parts[None]] for each in error.orders}
-                return self.add(column, lines)
-            except InputError:
-                del self._parts[order]
-                if not self._parts:
-                    raise
-            else:
-                self._parts[order].append(times)
-        minutes = np.asarray(offsets / 60).astype(np.int16)
-        return self._offsets.append(np.broadcast_to(minutes, len(lines)))
+    @property
+    def is_dated(self) -> bool:
+        """Whether the times are moments in history, and not step numbers or times of day."""
+        is_count = self.description == "numbers" and not self.may_be_serial
+        return not is_count and "time of day" not in self.kinds
 
-    def offsets(self) -> Integers:
-        """How many minutes each time is ahead of UTC."""
-        if any(part.any() for part in self._offsets):
-            return np.concatenate(self._offsets)
-        return np.broadcast_to(np.int16(0), sum(map(len, self._offsets)))
+    def add(self, column: Column, lines: Integers) -> Integers:
+        """Take in more times, and return how many minutes each is ahead of UTC."""
+        if isinstance(column, pd.Series) and column.dtype.kind in "Miuf":
+            times, ahead = self._typed(column, lines)
+        else:
+            times, ahead = self._written(texts(column), lines)
+        self._parts.append(times)
+        return np.full(len(lines), ahead / (60 * SECOND)).astype(np.int16)
 
     def finish(self) -> TimesByOrder:
         kinds = {re.sub("local|zoned", "date", kind): at for kind, at in self.kinds.items()}
@@ -153,59 +129,60 @@ class TimeColumn:
                 f"{self.where(kinds[second][0])}: {kinds[second][1]!r} is a {second}, and "
                 f"{kinds[first][1]!r} above it is a {first}. Write all times alike."
             )
-        times = {order: np.concatenate(self._parts.pop(order)) for order in list(self._parts)}
-        return {None: self._from_numbers(times.popitem()[1])} if "number" in kinds else times
+        times = by_order("The column", np.concatenate, self._parts)
+        self._parts.clear()
+        return {None: self._from_numbers(times[None])} if "number" in kinds else times
 
-    def _read(
-        self, column: Column, lines: Integers, order: str | None
-    ) -> tuple[Floats, Floats | float]:
-        """The times, and their offsets in seconds. Numbers stay as they are."""
-        if isinstance(column, pd.Series) and column.dtype.kind in "Miuf":
-            for row in np.flatnonzero(column.notna())[:1]:
-                self._one(str(column.iloc[row]), lines[row], order)
-            if column.dtype.kind != "M":
-                return column.to_numpy(float, True, np.nan), 0
-            index = pd.DatetimeIndex(column)
-            self.zone = getattr(index.tz, "key", None)
-            times = _microseconds(index)
-            return times, np.nan_to_num(_microseconds(index.tz_localize(None)) - times) / SECOND
-        cells = texts(column)
-        self._one(cleaned(cells[0]), lines[0], order)
-        with suppress(ValueError):  # Most columns are of one kind, with no gaps.
-            if "number" in self.kinds:
-                if np.isfinite(numbers := np.array(cells, float)).all():
-                    return numbers, 0
-            elif "time of day" not in self.kinds:
-                return _at_once(cells, order)
+    def _typed(self, column: "pd.Series[Any]", lines: Integers) -> tuple[TimesByOrder, Any]:
+        for row in np.flatnonzero(column.notna())[:1]:
+            self._one(str(column.iloc[row]), lines[row])
+        if column.dtype.kind != "M":
+            return {None: column.to_numpy(float, True, np.nan)}, 0
+        index = pd.DatetimeIndex(column)
+        self.zone = getattr(index.tz, "key", None)
+        times = _microseconds(index)
+        return {None: times}, np.nan_to_num(_microseconds(index.tz_localize(None)) - times)
+
+    def _written(self, cells: Sequence[str], lines: Integers) -> tuple[TimesByOrder, Any]:
+        """The times, and their offsets. Numbers stay as they are."""
+        self._one(cells[0], lines[0])
+        with suppress(ValueError):  # Most columns are numbers or ISO 8601, with no gaps.
+            if "number" in self.kinds and np.isfinite(numbers := np.array(cells, float)).all():
+                return {None: numbers}, 0
+            if (iso := moments.ISO.fullmatch(cells[0])) and len({*map(len, cells)}) == 1:
+                times, cut = _from_iso(cells), iso.end(1)
+                local = _from_iso([cell[:cut] for cell in cells]) if iso[5] else times
+                return {None: times}, local - times
+        days, passed = _without_clocks(cells)
         distinct = Vocabulary()
-        codes = distinct.encode(cells)
-        firsts = lines[np.unique(codes, return_index=True)[1]].tolist()
-        read = (self._one(*each, order) for each in zip(distinct.labels, firsts, strict=True))
-        times, offsets = np.array([*read]).T
-        return times[codes], offsets[codes]
+        codes = distinct.encode(days)
+        firsts = np.unique(codes, return_index=True)[1].tolist()
+        read = [self._one(cells[row], lines[row], days[row]) for row in firsts]
+        midnights = by_order("The column", np.array, read)
+        ahead = next(iter(midnights.values()))[codes, 1]
+        return {order: each[codes, 0] + passed for order, each in midnights.items()}, ahead
 
-    def _one(self, cell: str, line: int, order: str | None) -> tuple[float, float]:
-        if cell.upper() in _ABSENT:
-            return np.nan, 0
-        try:
-            value = read_time(cell, order)
-        except OpenOrderError:
-            raise
-        except ValueError:
-            fault = f"{cell!r:.60} is not a time that we can read"
-            if order:
-                self._refuted += f" {cell!r:.60} (line {line}) is no {order} date."
-                fault = f"the dates fit no one order.{self._refuted[:-1]}"
-            raise InputError(
-                f"{self.where(line)}: {fault}. Write it as 2024-03-01 08:30:00, or name another "
-                "column with --time-column or --end-column (`none` for no column)."
-            ) from None
-        if isinstance(value, float):
-            self.kinds.setdefault("number", (line, cell))
-            return value, 0
-        kind = "zoned" if value.tzinfo else "local"
-        self.kinds.setdefault("time of day" if value.year == NO_DATE.year else kind, (line, cell))
-        return _since_1970(value)
+    def _one(self, cell: str, line: int, day: str = "") -> dict[str | None, tuple[float, float]]:
+        """A cell's time and offset under each order; those of its `day`, if that is given."""
+        if is_absent(cell := cleaned(cell)):
+            return {None: (np.nan, 0)}
+        readings = moments.read_time(cleaned(day) or cell, self._date_order)
+        if not readings:
+            in_order = f" as {self._date_order}" if self._date_order else ""
+            raise self._refusal(line, f"{cell!r:.60} is not a time that we can read{in_order}")
+        for order in () if None in readings else DATE_ORDERS.keys() - readings.keys():
+            self._refuted.setdefault(order, f"{cell!r:.60} (line {line}) is no {order} date")
+        if len(self._refuted) == len(DATE_ORDERS):
+            reasons = ". ".join(self._refuted[order] for order in DATE_ORDERS)
+            raise self._refusal(line, f"the dates fit no one order. {reasons}")
+        self.kinds.setdefault(_kind(next(iter(readings.values()))), (line, cell))
+        return {order: _since_1970(value) for order, value in readings.items()}
+
+    def _refusal(self, line: int, fault: str) -> InputError:
+        return InputError(
+            f"{self.where(line)}: {fault}. Write it as 2024-03-01 08:30:00, or name another "
+            "column with --time-column or --end-column (`none` for no column)."
+        )
 
     def _from_numbers(self, numbers: Floats) -> Floats:
         line, cell = self.kinds["number"]
@@ -234,36 +211,50 @@ class TimeColumn:
         return np.round(np.multiply(numbers, UNIX_UNITS[unit], out=numbers), out=numbers)
 
 
-def _at_once(cells: Sequence[str], order: str | None) -> tuple[Floats, Floats | float]:
-    """As `read_time` of each cell, or a ValueError if they are not all alike."""
-    if (iso := ISO.fullmatch(cells[0])) and len({*map(len, cells)}) == 1:
-        times, cut = _parsed(cells), iso.end(1)
-        if cut == len(cells[0]):
-            return times, 0
-        return times, (_parsed([cell[:cut] for cell in cells]) - times) / SECOND
-    parts = CLOCK.split("\n".join(cells).upper())
-    days = Vocabulary(str.strip)
-    codes = days.encode("00:00".join(parts[::5]).split("\n"))
-    hours, minutes = (np.array(parts[at::5], float) for at in (1, 2))
-    seconds = np.array([each or 0 for each in parts[3::5]], float)
-    passed = since_midnight(hours, minutes, seconds, np.array([e or "" for e in parts[4::5]]))
-    midnights = [read_time(day, order) for day in days.labels]
-    dated = [each for each in midnights if isinstance(each, datetime) and each.year != NO_DATE.year]
-    are_alike = len(dated) == len(midnights) and len({not each.tzinfo for each in dated}) == 1
-    if not (are_alike and len(cells) == len(codes) == len(passed)):
-        raise ValueError
-    times, offsets = np.array([*map(_since_1970, dated)]).T
-    return times[codes] + np.round(passed * SECOND), offsets[codes]
+def _without_clocks(cells: Sequence[str]) -> tuple[Sequence[str], Floats]:
+    """The cells with their times of day set to zero, and the microseconds that this took off.
+
+    Few cells then differ, and those are read one by one. pandas' strptime takes 3 µs for each.
+    """
+    seconds = np.zeros(len(cells))
+    if max(map(len, cells)) > moments.LONGEST:
+        return cells, seconds
+    text = np.array(cells)
+    characters = text.view(np.uint32).reshape(len(cells), -1)
+    digits = characters - ord("0")
+    zeroed = characters - digits * (digits <= 9)
+    shapes = Vocabulary(str.upper)
+    codes = shapes.encode(zeroed.view(text.dtype).ravel().tolist())
+    for code, shape in enumerate(shapes.labels):
+        if not (clock := moments.CLOCK.search(shape)) or moments.COMPACT.fullmatch(shape):
+            continue
+        rows = np.flatnonzero(codes == code)
+        parts = (digits[rows, slice(*clock.span(group))] for group in (1, 2, 3, 4))
+        hour, minute, second, fraction = (e @ 10.0 ** np.arange(e.shape[1])[::-1] for e in parts)
+        is_usual = (hour < (13 if clock[5] else 24)) & (minute < 60) & (second < 60)
+        hour %= 12 if clock[5] else 24
+        passed = 3600 * hour + 60 * minute + second + fraction / 10 ** len(clock[4] or "")
+        rows, span = rows[is_usual], slice(*clock.span())
+        seconds[rows], characters[rows, span] = passed[is_usual], zeroed[rows, span]
+    return text.tolist(), np.round(seconds * SECOND)
 
 
-def _since_1970(moment: datetime) -> tuple[float, float]:
-    """In microseconds, with the offset in seconds. A time of day is counted from its midnight."""
-    ahead = moment.utcoffset() or timedelta()
-    passed = moment.replace(tzinfo=None) - (NO_DATE if moment.year == NO_DATE.year else EPOCH)
-    return (passed - ahead) / timedelta(microseconds=1), ahead.total_seconds()
+def _kind(value: datetime | float) -> str:
+    if not isinstance(value, datetime):
+        return "number"
+    return "time of day" if value.year == NO_DATE.year else "zoned" if value.tzinfo else "local"
 
 
-def _parsed(cells: Sequence[str]) -> Floats:
+def _since_1970(value: datetime | float) -> tuple[float, float]:
+    """A time and its offset, in microseconds. A time of day is counted from its midnight."""
+    if not isinstance(value, datetime):
+        return value, 0
+    ahead = value.utcoffset() or timedelta()
+    passed = value.replace(tzinfo=None) - (NO_DATE if value.year == NO_DATE.year else moments.EPOCH)
+    return (passed - ahead) / timedelta(microseconds=1), ahead.total_seconds() * SECOND
+
+
+def _from_iso(cells: Sequence[str]) -> Floats:
     return _microseconds(pd.to_datetime([*cells], format="ISO8601", utc=True, cache=False))
 
 

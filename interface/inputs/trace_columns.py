@@ -2,15 +2,15 @@
 
 import datetime
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
+from typing import NamedTuple
 
 from privgame.inputs.coordinates import ACCURACIES, LATITUDES, LONGITUDES
-from privgame.inputs.layout import is_value, mostly
+from privgame.inputs.layout import mostly
 from privgame.inputs.moments import TIME_NAMES
 from privgame.inputs.table import Chunk, Column, Table, name_key, says_none, texts
-from privgame.inputs.times import TimeKind, is_absent, time_kind
+from privgame.inputs.times import TimeKind, is_absent, sampled_times
 from privgame.models.errors import InputError
 from privgame.models.wording import listing
 
@@ -56,8 +56,8 @@ _LIKELY = {
     ),
     "end": ("leaving datetime", "departure time", "check-out time"),
 }
-_DATES = {"time": (("start date",), ("date",)), "end": (("end date",), ("start date",), ("date",))}
-_HOURS, _MINUTES = (("hour", "hr", "hour of day", "time of day"),), (("minute", "min"),)
+_DATES = (("start date",), ("date",))
+_HOURS = ("hour", "hr", "hour of day", "time of day")
 _WORDS = re.compile(r"\D{5,}")
 _HOUR = re.compile(r"([01]?\d|2[0-4])(\.0+)?")
 
@@ -69,46 +69,183 @@ def usual_names(given: Given) -> list[str]:
     return [*names, *(str(name) for name in given.values() if name is not None)]
 
 
-@dataclass(frozen=True)
-class TraceColumns:
-    """Positions by role. A time has several where its date, hour and minute stand apart."""
+class Derived(NamedTuple):
+    """A role whose cells are worked out from other columns."""
 
-    roles: dict[str, tuple[int, ...]]
-    open_roles: frozenset[str]
-    """The roles that have no column, where the user has not said that there is none."""
-    clock_digits: int = 0
-    """2 if a bare number beside the date is an hour, and 4 if it is an hour and its minutes."""
-    may_count_days: bool = False
-    """Whether the date may be the number of a day, as in a study."""
-    is_user_guessed: bool = False
-    """Whether the user's column has only a likely name, such as `device_id`."""
+    positions: Sequence[int]
+    combine: Callable[[Chunk], Column]
+
+
+class Columns:
+    """The columns that the user named, and the others, found by their names and their cells.
+
+    `roles` gives the positions. A time has several where its date, hour and minute stand apart.
+    """
+
+    def __init__(self, table: Table, given: Given, derived: Mapping[str, Derived] = {}) -> None:
+        self.table, self.keys = table, [name_key(name) for name in table.names]
+        self.times = cache(lambda at: sampled_times(table.column(at)))
+        self._derived = derived
+        self.is_user_guessed = False
+        """Whether the user's column has at best a likely name, such as `device_id`."""
+        self.roles: dict[str, Sequence[int]] = {
+            role: [table.position(name)]
+            for role, name in given.items()
+            if name is not None and (not says_none(name) or "none" in self.keys)
+        }
+        if len(self.positions) < len(self.roles):
+            raise table.lacks("separate columns for two roles", "Give each role its own.")
+        roles = self.roles
+        roles |= {role: each.positions for role, each in derived.items()}
+        wanted = [role for role in _NAMES if given.get(role, "") is None and role not in roles]
+        for role in wanted:
+            if (role != "end" or "time" in roles) and (found := self._find(role)):
+                roles[role] = found
+        if not table.has_header and "context" in wanted:
+            self._take_times_and_labels(needs_time="time" in wanted)
+        self._counts_days = "date" in roles and "time" in roles
+        if "time" in roles and (self._counts_days or given.get("date") is None):
+            roles["time"] = self._time_parts(roles["time"][0], roles.pop("date", None))
+        elif "date" in roles:
+            roles["time"] = roles.pop("date")
+        if "end" in roles and "time" not in roles:
+            raise table.lacks("start for its end time", "Name it with --time-column.")
+        if "end" in roles and self._is_clock(roles["end"][0]):
+            dates = self._named(["end date"]) or roles["time"][:-1]
+            roles["end"] = [*dates[:1], *roles["end"]]
+        self.open_roles = set(wanted).difference(roles)
+        """The roles that have no column, where the user has not said that there is none."""
+        clocks = table.cells(roles["time"][1]) if len(roles.get("time", ())) == 2 else []
+        self._has_minutes = any(re.fullmatch("[0-9]{4}", cell) for cell in clocks)  # as 0830
+        self.has_only_hours = not self._has_minutes and mostly(_HOUR.fullmatch, clocks)
 
     @property
-    def positions(self) -> list[int]:
-        return sorted({at for each in self.roles.values() for at in each})
+    def positions(self) -> set[int]:
+        return {at for each in self.roles.values() for at in each}
 
     @property
-    def ends_on_start_date(self) -> bool:
-        end = self.roles.get("end", ())
-        return len(end) == 2 and end[0] == self.roles["time"][0]
+    def unused(self) -> list[int]:
+        return sorted(set(range(len(self.keys))) - self.positions)
 
-    def cells(self, chunk: Chunk, role: str) -> Column:
-        """One role's cells, from a chunk that starts with the columns at `positions`."""
-        parts = [chunk.columns[self.positions.index(at)] for at in self.roles[role]]
-        if len(parts) == 1:
-            return parts[0]
-        days, clocks, *minutes = map(texts, parts)
+    def kind(self, at: int) -> TimeKind | None:
+        return self.times(at)[0]
+
+    def chunks(self, others: Sequence[int]) -> Iterator[tuple[dict[str, Column], Chunk]]:
+        """Each role's cells, and with them those at `others`."""
+        positions = [*others, *self.positions]
+        for columns, lines in self.table.chunks(positions):
+            by_position, cells = dict(zip(positions, columns, strict=True)), {}
+            for role, own in self.roles.items():
+                parts = [by_position[at] for at in own]
+                if role in self._derived:
+                    cells[role] = self._derived[role].combine(Chunk(parts, lines))
+                else:
+                    cells[role] = self._joined(*map(texts, parts)) if parts[1:] else parts[0]
+            yield cells, Chunk(columns[: len(others)], lines)
+
+    def describe(self, time_detail: str) -> str:
+        names, used = self.table.names, []
+        for role in (role for role in _NAMES if role in self.roles):
+            shown = listing((names[at] for at in self.roles[role]), 3).replace("', '", "' + '")
+            detail = f" ({time_detail})" if time_detail and role == "time" else ""
+            used.append(f"{role} = {shown}{detail}")
+        unused = [names[at][:40] for at in self.unused if names[at]]
+        return (
+            f"columns{'' if self.table.has_header else ' (no header)'}: {', '.join(used)}"
+            + ("" if "time" in self.roles else "; no time, so rows stay in their order")
+            + (f"; not used: {listing(unused)}" if unused else "")
+        )
+
+    def _named(self, *groups: Sequence[str]) -> list[int]:
+        """The unused columns with the names of the first group that has any."""
+        unused = self.unused
+        for group in groups:
+            wanted = set(map(name_key, group))
+            if found := [at for at in unused if self.keys[at] in wanted]:
+                return found
+        return []
+
+    def _find(self, role: str) -> list[int]:
+        found = self._named(*_NAMES[role])
+        if role == "end":  # A `stop` may be a bus stop.
+            found = [at for at in found if not mostly(_WORDS.fullmatch, self.table.cells(at))]
+        if role == "user":
+            self.is_user_guessed = not found
+        likely = (at for name in _LIKELY.get(role, ()) for at in self._named([name])[:1])
+        found = found or [at for at in likely if self._fits(role, at)][:1]
+        if role == "time" and not found and "date" not in self.roles:
+            found = self._dates()
+        if len(found) > 1 and role not in ("accuracy", "device"):
+            raise InputError(
+                f"{self.table.source} has {len(found)} columns that could be the {role}: "
+                f"{listing(self.table.names[at] for at in found)}. Choose one with --{role}-column."
+            )
+        return found[:1]
+
+    def _fits(self, role: str, at: int) -> bool:
+        cells = self.table.cells(at)
+        if role == "user":
+            return len(set(cells)) < len(cells) > len(self.table.sample) / 2
+        # An index of large numbers is more often a key than a time.
+        is_index = re.match("$|index|unnamed", self.keys[at])
+        return self.kind(at) is not None and not (is_index and cells[0].isdigit())
+
+    def _take_times_and_labels(self, *, needs_time: bool) -> None:
+        """With no header, times and one column of anything else can be read in only one way."""
+        free = list(filter(self.table.cells, self.unused))
+        if len(free) == 1 and "time" in self.roles:
+            self.roles["context"] = free
+        elif needs_time and len(free) in (2, 3):
+            by_kind = {self.kind(at): at for at in free}
+            is_whole = len(free) == 2 or TimeKind.MOMENTS not in by_kind
+            if None in by_kind and len(by_kind) == len(free) and is_whole:
+                self.roles["context"] = [by_kind.pop(None)]
+                self.roles["time"] = [by_kind.get(TimeKind.CLOCK, min(by_kind.values()))]
+
+    def _time_parts(self, time: int, dates: Sequence[int] | None) -> list[int]:
+        """The time's column, with the column of its date or of its hour if that stands apart."""
+        clocks = [time]
+        if not dates and self._is_clock(time):
+            are_hours = all(map(_HOUR.fullmatch, self.table.cells(time)))
+            dates = self._dates() if are_hours or self.kind(time) else self._named(*_DATES)
+            if not dates and (self.kind(time) == TimeKind.CLOCK or self._is_hour(time)):
+                dates = self._only(TimeKind.DATES)
+        elif not dates and self.kind(time) == TimeKind.DATES:
+            hours = [at for at in self._named(_HOURS) if self._is_hour(at) or self.kind(at)]
+            dates, clocks = [time], hours if self.table.has_header else self._only(TimeKind.CLOCK)
+        if not (dates and clocks):
+            return [time]
+        minutes = self._named(["minute", "min"]) if self._is_hour(clocks[0]) else []
+        return [dates[0], clocks[0], *minutes[:1]]
+
+    def _dates(self) -> list[int]:
+        days = (at for at in self._named(["day"]) if self.kind(at) == TimeKind.DATES)
+        return self._named(*_DATES) or list(days)
+
+    def _only(self, kind: TimeKind) -> list[int]:
+        found = [at for at in self.unused[:100] if self.kind(at) == kind]
+        return found if len(found) == 1 else []
+
+    def _is_clock(self, at: int) -> bool:
+        """A short number beside a date, such as 0830, cannot be the whole time either."""
+        first = self.table.cells(at)[:1]
+        is_short = re.fullmatch(r"\d{1,6}", "".join(first))
+        return bool(is_short) or sampled_times(first)[0] == TimeKind.CLOCK
+
+    def _is_hour(self, at: int) -> bool:
+        is_named = self.keys[at].startswith(("hour", "hr"))
+        return is_named and mostly(_HOUR.fullmatch, self.table.cells(at))
+
+    def _joined(self, days: Sequence[str], *parts: Sequence[str]) -> list[str]:
         spell = cache(self._clock)
         clocks = (
-            list(map(spell, clocks, *minutes))
-            if minutes
-            else [clock if ":" in clock else spell(clock) for clock in clocks]
+            map(spell, *parts) if parts[1:] else [e if ":" in e else spell(e) for e in parts[0]]
         )
         pairs = zip(map(cache(self._date), days), clocks, strict=True)
         return [f"{day} {clock}" if day and clock else "" for day, clock in pairs]
 
     def _date(self, cell: str) -> str:
-        if self.may_count_days and re.fullmatch(r"[0-9]{1,5}", cell.strip()):
+        if self._counts_days and re.fullmatch(r"[0-9]{1,5}", cell.strip()):  # as in a study
             return str(datetime.date(1970, 1, 1) + datetime.timedelta(int(cell)))
         # A date from a sheet or a DataFrame comes with a midnight of its own.
         return "" if is_absent(cell) else cell.partition("00:00:00")[0].strip().removesuffix("T")
@@ -117,175 +254,6 @@ class TraceColumns:
         if any(map(is_absent, cells)):
             return ""
         hour, *minute = (re.sub(r"^(\d+)\.0+$", r"\1", cell.strip()) for cell in cells)
-        if minute or (hour.isdigit() and self.clock_digits == 2):
+        if minute or (hour.isdigit() and self.has_only_hours):
             return f"{hour}:{''.join(minute):0>2}"
-        if hour.isdigit() and self.clock_digits == 4:
-            return f"{hour[:-2]:0>2}:{hour[-2:]:0>2}"
-        return hour
-
-    def describe(self, table: Table, details: Mapping[str, str]) -> str:
-        used = [
-            f"{role} = {' + '.join(repr(table.names[at]) for at in positions)}"
-            + (f" ({details[role]})" if details.get(role) else "")
-            for role, positions in self.roles.items()
-        ]
-        taken = set(self.positions)
-        unused = [name[:40] for at, name in enumerate(table.names) if name and at not in taken]
-        return (
-            f"columns{'' if table.has_header else ' (no header)'}: {', '.join(used)}"
-            + ("" if "time" in self.roles else "; no time, so rows stay in their order")
-            + (f"; not used: {listing(unused)}" if unused else "")
-        )
-
-
-def choose_columns(table: Table, given: Given) -> TraceColumns:
-    """Take the columns that the user named, and find the others by their names and their cells."""
-    finder = _Finder(table)
-    chosen = finder.chosen
-    for role, name in given.items():
-        if name is not None and (not says_none(name) or "none" in finder.keys):
-            chosen[role] = table.position(name)
-    wanted = [role for role in _NAMES if role in given and given[role] is None]
-    for role in wanted:
-        if (role != "end" or "time" in chosen) and (found := finder.find(role)) is not None:
-            chosen[role] = found
-    if not table.has_header and "context" in wanted:
-        finder.take_times_and_labels(needs_time="time" in wanted)
-    if len(set(chosen.values())) < len(chosen):
-        raise InputError(
-            f"{table.source}: one column cannot have two roles; {table.describe_columns()}."
-        )
-    if "time" not in chosen and "date" in chosen:
-        chosen["time"] = chosen.pop("date")
-    if "end" in chosen and "time" not in chosen:
-        raise InputError(f"{table.source}: an end time needs a start. Name it with --time-column.")
-    roles: dict[str, tuple[int, ...]] = {role: (chosen[role],) for role in _NAMES if role in chosen}
-    if "time" in roles:
-        roles["time"] = finder.time_parts(may_join=given.get("date") is None)
-    if "end" in roles and finder.is_clock(chosen["end"]):
-        dates = finder.named(_DATES["end"][:1]) or roles["time"][:-1]
-        roles["end"] = (*dates[:1], chosen["end"])
-    clock = roles.get("time", ())[1:]
-    digits = _clock_digits(table.cells(clock[0])) if len(clock) == 1 else 0
-    unnamed = frozenset(role for role, name in given.items() if name is None)
-    user = finder.keys[chosen["user"]] if "user" in unnamed & chosen.keys() else None
-    is_guessed = user in {name_key(name) for name in _LIKELY["user"]}
-    return TraceColumns(roles, unnamed.difference(roles), digits, "date" in chosen, is_guessed)
-
-
-def only_column(table: Table) -> int | None:
-    """A bare list of labels, unless its first line could as well be a heading."""
-    if len(table.names) != 1 or not table.sample:
-        return None
-    first, *rest = (row[0] for row in table.sample)
-    if table.has_header:
-        others = usual_names(dict.fromkeys(("user", "time", "end")))
-        return None if name_key(table.names[0]) in map(name_key, others) else 0
-    if first in rest or is_value(first) or table.notes.unit == "row":
-        return 0
-    raise InputError(
-        f"{table.source} starts with {first!r:.60}, which may be a heading or a context. "
-        "Give --context-column with that name if it is a heading, or --context-column 1."
-    )
-
-
-class _Finder:
-    def __init__(self, table: Table) -> None:
-        self.table = table
-        self.keys = [name_key(name) for name in table.names]
-        self.chosen: dict[str, int] = {}
-        self.kind = cache(lambda at: time_kind(table.cells(at)))
-
-    def free(self) -> list[int]:
-        return [at for at in range(len(self.keys)) if at not in self.chosen.values()]
-
-    def named(self, groups: Sequence[Sequence[str]]) -> list[int]:
-        for group in groups:
-            wanted = set(map(name_key, group))
-            if found := [at for at in self.free() if self.keys[at] in wanted]:
-                return found
-        return []
-
-    def find(self, role: str) -> int | None:
-        found = self.named(_NAMES[role])
-        if role == "end":  # A `stop` may be a bus stop.
-            found = [at for at in found if not mostly(_WORDS.fullmatch, self.table.cells(at))]
-        likely = (at for name in _LIKELY.get(role, ()) for at in self.named([[name]])[:1])
-        found = found or [at for at in likely if self._fits(role, at)][:1]
-        if role == "time" and not found and "date" not in self.chosen:
-            found = self._dates()
-        if len(found) > 1 and role not in ("accuracy", "device"):
-            raise InputError(
-                f"{self.table.source} has {len(found)} columns that could be the {role}: "
-                f"{listing(self.table.names[at] for at in found)}. Choose one with --{role}-column."
-            )
-        return found[0] if found else None
-
-    def take_times_and_labels(self, *, needs_time: bool) -> None:
-        """With no header, times and one column of anything else can be read in only one way."""
-        free = [at for at in self.free() if self.table.cells(at)]
-        if len(free) == 1 and "time" in self.chosen:
-            self.chosen["context"] = free[0]
-        if not needs_time or len(free) not in (2, 3):
-            return
-        labels = [at for at in free if self.kind(at) is None]
-        times = {self.kind(at): at for at in free if at not in labels}
-        if len(labels) == 1 and (
-            len(free) == 2 or times.keys() == {TimeKind.DATES, TimeKind.CLOCK}
-        ):
-            self.chosen |= {
-                "context": labels[0],
-                "time": times.get(TimeKind.CLOCK, min(times.values())),
-            }
-
-    def is_clock(self, at: int) -> bool:
-        """A short number beside a date, such as 0830, cannot be the whole time either."""
-        first = next(iter(self.table.cells(at)), "")
-        return bool(re.fullmatch(r"\d{1,6}", first)) or time_kind([first]) == TimeKind.CLOCK
-
-    def time_parts(self, *, may_join: bool) -> tuple[int, ...]:
-        """The time's column, with the column of its date or of its hour if that stands apart."""
-        time = self.chosen["time"]
-        dates, clocks = [time], [time]
-        if "date" in self.chosen:
-            dates = [self.chosen["date"]]
-        elif not may_join:
-            return (time,)
-        elif self.is_clock(time):
-            are_hours = all(map(_HOUR.fullmatch, self.table.cells(time)))
-            dates = self._dates() if are_hours or self.kind(time) else self.named(_DATES["time"])
-            if not dates and (self.kind(time) == TimeKind.CLOCK or self._is_hour(time)):
-                dates = self._only(TimeKind.DATES)
-        elif self.kind(time) == TimeKind.DATES:
-            clocks = [at for at in self.named(_HOURS) if self._is_hour(at) or self.kind(at)]
-            clocks = clocks if self.table.has_header else self._only(TimeKind.CLOCK)
-        if not (dates and clocks) or dates[0] == clocks[0]:
-            return (time,)
-        minutes = self.named(_MINUTES) if self._is_hour(clocks[0]) else []
-        return (dates[0], clocks[0], *minutes[:1])
-
-    def _dates(self) -> list[int]:
-        days = (at for at in self.named([["day"]]) if self.kind(at) == TimeKind.DATES)
-        return self.named(_DATES["time"]) or list(days)
-
-    def _only(self, kind: TimeKind) -> list[int]:
-        found = [at for at in self.free()[:100] if self.kind(at) == kind]
-        return found if len(found) == 1 else []
-
-    def _is_hour(self, at: int) -> bool:
-        is_named = self.keys[at].startswith(("hour", "hr"))
-        return is_named and mostly(_HOUR.fullmatch, self.table.cells(at))
-
-    def _fits(self, role: str, at: int) -> bool:
-        if role == "user":
-            cells = self.table.cells(at)
-            return len(set(cells)) < len(cells) > len(self.table.sample) / 2
-        # An index of large numbers is more often a key than a time.
-        is_index = self.keys[at] == "" or self.keys[at].startswith(("index", "unnamed"))
-        return self.kind(at) is not None and not (is_index and self.table.cells(at)[0].isdigit())
-
-
-def _clock_digits(cells: Sequence[str]) -> int:
-    if any(re.fullmatch("[0-9]{4}", cell) for cell in cells):
-        return 4
-    return 2 if mostly(_HOUR.fullmatch, cells) else 0
+        return f"{hour[:-2]:0>2}:{hour[-2:]:0>2}" if hour.isdigit() and self._has_minutes else hour

@@ -3,7 +3,6 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -11,46 +10,103 @@ import pandas as pd
 
 from privgame.inputs.coordinates import coordinates
 from privgame.inputs.files import Origin
-from privgame.inputs.slots import Codes
-from privgame.inputs.table import SHEET_ERRORS, Table, Vocabulary, check_rows, lookalikes, name_key
-from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, common_orders
-from privgame.inputs.trace_columns import TraceColumns
+from privgame.inputs.moments import DATE_ORDERS
+from privgame.inputs.table import SHEET_ERRORS, Codes, Table, Vocabulary, check_rows, lookalikes
+from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, by_order
+from privgame.inputs.trace_columns import Columns
 from privgame.inputs.unused_columns import People
-from privgame.models.checks import Flags, Floats
+from privgame.models.checks import Flags, Floats, one_of
 from privgame.models.errors import InputError, PrivgameWarning
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.wording import counted, listing
 
-Times = tuple[Floats | None, Floats | None]
-
 _LABELS = ("context", "user", "device", "key", "name")
-_NUMBERS = ("latitude", "longitude", "accuracy", "level")
+_NO_LABEL = {"": -1, **dict.fromkeys(SHEET_ERRORS, -2)}
 _SPELLS_ABSENCE = {"NA", "<NA>", "N/A", "nan", "NaN", "NULL", "null", "None", "\\N"}
 
 
-@dataclass(frozen=True)
-class TraceRows:
-    """A code indexes the `labels` of its role, or is -1. A row whose user is -1 is left out."""
+class Rows:
+    """The tables of one source, which may differ in format and in columns. `add` each, and `join`.
 
-    origin: Origin
-    contexts: Codes
-    users: Codes
-    lines: Codes
-    others: dict[str, np.ndarray]
-    """By how many minutes each time is ahead of UTC, and the roles that only positions have."""
-    labels: dict[str, list[str]]
-    readings: dict[str | None, Times]
-    """The starts and ends under each date order that fits, or under None if no order matters."""
-    clocks: list[TimeColumn]
-    grain: int
-    """A day or an hour, if the times tell no more than that; otherwise 0."""
+    `arrays` holds each row's line and roles, and by how many minutes its time is ahead of UTC. A
+    label is a code into its role's vocabulary, or -1. A row whose user is -1 is left out.
+    """
 
-    @cached_property
-    def is_dated(self) -> bool:
-        """Whether the times are moments in history, and not step numbers or times of day."""
-        clock = self.clocks[0]
-        is_count = clock.description == "numbers" and not clock.may_be_serial
-        return not is_count and "time of day" not in clock.kinds
+    def __init__(self, date_order: str | None, most_rows: int | None = None) -> None:
+        if date_order is not None:
+            one_of("date order", date_order, DATE_ORDERS)
+        self._date_order, self._most_rows = date_order, most_rows
+        self.origin = Origin()
+        self.described: dict[str, None] = {}
+        self.vocabularies = {role: Vocabulary(reserved=_NO_LABEL) for role in _LABELS}
+        self.arrays: dict[str, np.ndarray] = {}
+        self.times: dict[str | None, Sequence[Floats]] = {None: []}
+        """The starts and any ends, under each date order that fits, or None if no order matters."""
+        self.clocks: list[TimeColumn] = []
+        self.grain = 0
+        """A day or an hour, if the times tell no more than that."""
+        self._parts: dict[str, list[np.ndarray]] = defaultdict(list)
+        self._starts: list[TimesByOrder] = []
+        self._ends: list[TimesByOrder] = []
+        self._untimed: list[str] = []
+        self._count = 0
+
+    def add(self, columns: Columns, user: str | None = None) -> None:
+        """Read a table. Where it has no user column, its rows are those of `user`."""
+        table, people = columns.table, People(columns)
+        timed = (role for role in ("time", "end") if role in columns.roles)
+        clocks = {role: TimeColumn(table.where, self._date_order) for role in timed}
+        if not (read := self._read(columns, clocks, people)):
+            table.notes.add(f"{table.source} has no rows below its header")
+            self.origin.append(table, 0)
+            return
+        lines, detail, starts = read["line"], "", None
+        if "user" not in read:
+            read["user"] = np.full_like(lines, self.vocabularies["user"][user] if user else 0)
+        users = read["user"]
+        _leave_out(table, "user", users < 0, lines)
+        if "context" not in read:  # A square of about a kilometre stands in for it.
+            squares = np.nan_to_num(1e5 * read["latitude"].round(2) + read["longitude"].round(2))
+            read["context"] = pd.factorize(squares)[0].astype(np.int32)
+        if clocks:
+            starts, detail = self._keep_times(columns, clocks, len(lines))
+        else:
+            self._untimed.append(table.source)
+        if people.watched and users[users >= 0].min() == users.max():
+            people.check(read["context"], starts)
+        if starts is not None:
+            _leave_out(table, "time", np.isnan(starts) & (users >= 0), lines)
+            users[np.isnan(starts)] = -1
+        self.described[columns.describe(detail)] = None
+        if user and "user" not in columns.roles:
+            self.described["each file is a user; --user-column none makes them one"] = None
+        lines += self.origin.append(table, int(lines[-1]))
+        for name, values in read.items():
+            self._parts[name].append(values)
+
+    def join(self) -> None:
+        if not self._parts:
+            raise InputError(f"{self.origin} has no rows below its header.")
+        self.arrays = {name: _joined(self._parts.pop(name)) for name in list(self._parts)}
+        if not self.clocks:
+            return
+        if self._untimed:
+            raise InputError(
+                f"{self._untimed[0]} has no time column, and other files have one. Name it with "
+                "--time-column, or keep the order of all rows with --time-column none."
+            )
+        local = [clock for clock in self.clocks if "local" in clock.kinds]
+        if local and any("zoned" in clock.kinds for clock in self.clocks):
+            line, cell = local[0].kinds["local"]
+            fault = "has no zone as other times do, and is read as UTC"
+            warn(f"{local[0].where(line)}: {cell!r} {fault}.")
+        source, has_ends = str(self.origin), len(self.clocks) > len(self._starts)
+        sides = (self._starts, self._ends) if has_ends else (self._starts,)
+        self.times = by_order(source, list, [by_order(source, _joined, each) for each in sides])
+        del self._starts, self._ends
+        (order, first), *others = self.times.items()
+        if not has_ends and all(np.array_equal(first[0], e[0], equal_nan=True) for _, e in others):
+            self.times = {order: first}
 
     @cached_property
     def is_zoned(self) -> bool:
@@ -62,155 +118,61 @@ class TraceRows:
         clock = max(self.clocks, key=lambda each: each.may_be_serial)
         if clock.may_be_serial:
             fault = "may count a spreadsheet's days, or seconds. Write dates, or Unix seconds"
-        elif len(self.readings) > 1:
-            flags = " or ".join(f"--date-order {order}" for order in self.readings)
+        elif len(self.times) > 1:
+            flags = " or ".join(f"--date-order {order}" for order in self.times)
             fault = f"does not show which number is the day, and that matters here. Give {flags}"
         else:
             return ""
         line, cell = min(clock.kinds.values())
         return f"{clock.where(line)}: the time {cell!r} {fault}."
 
-
-class RowReader:
-    """Reads the tables of one trace in turn. They may differ in format and in columns."""
-
-    def __init__(self, date_order: str | None, most_rows: int | None = None) -> None:
-        self._date_order, self._most_rows = date_order, most_rows
-        self.origin = Origin()
-        self.described: dict[str, None] = {}
-        self._labels = {role: Vocabulary() for role in _LABELS}
-        for vocabulary in self._labels.values():
-            vocabulary.encode([""])  # It takes the code 0, which becomes -1 below.
-        self._parts: dict[str, list[np.ndarray]] = defaultdict(list)
-        self._times: dict[str, list[TimesByOrder]] = {"time": [], "end": []}
-        self._clocks: list[TimeColumn] = []
-        self._untimed: list[str] = []
-        self._rows = self._grain = 0
-
-    def add(self, table: Table, columns: TraceColumns, user: str | None) -> None:
-        """Read a table. Where it has no user column, its rows are those of `user`."""
-        timed = (role for role in self._times if role in columns.roles)
-        clocks = {role: TimeColumn(table.where, self._date_order) for role in timed}
-        people = People(table, columns)
-        read = self._read(table, columns, clocks, people)
-        if not read:
-            table.notes.add(f"{table.source} has no rows below its header")
-            self.origin.add(table, 0)
-            return
-        lines, details, starts = read["line"], "", None
-        if "user" not in read:
-            read["user"] = np.full_like(lines, self._labels["user"][user] - 1 if user else 0)
-        users = read["user"]
-        _leave_out(table, "user", users < 0, lines)
-        if "context" not in read:  # A square of about a kilometre stands in for it.
-            squares = np.nan_to_num(1e5 * read["latitude"].round(2) + read["longitude"].round(2))
-            read["context"] = pd.factorize(squares)[0].astype(np.int32)
-        if clocks:
-            details = self._finish_times(table, columns, clocks, len(lines))
-            read["offset"] = clocks["time"].offsets()
-            starts = next(iter(self._times["time"][-1].values()))
-        else:
-            self._untimed.append(table.source)
-        if people.watched and users[users >= 0].min() == users.max():
-            people.check(read["context"], starts)
-        if starts is not None:
-            _leave_out(table, "time", np.isnan(starts) & (users >= 0), lines)
-            users[np.isnan(starts)] = -1
-        self.described[columns.describe(table, {"time": details})] = None
-        if user is not None and "user" not in columns.roles:
-            self.described["each file is a user; --user-column none makes them one"] = None
-        lines += self.origin.add(table, int(lines[-1]))
-        for name, values in read.items():
-            self._parts[name].append(values)
-
-    def finish(self) -> TraceRows:
-        if not self._parts:
-            raise InputError(f"{self.origin} has no rows below its header.")
-        if self._untimed and self._clocks:
-            raise InputError(
-                f"{self._untimed[0]} has no time column, and other files have one. Name it with "
-                "--time-column, or keep the order of all rows with --time-column none."
-            )
-        whole = {name: _joined(self._parts.pop(name)) for name in list(self._parts)}
-        contexts, users, lines = map(whole.pop, ("context", "user", "line"))
-        labels = {role: each.labels[1:] for role, each in self._labels.items()}
-        times = self._readings(), self._clocks, self._grain
-        return TraceRows(self.origin, contexts, users, lines, whole, labels, *times)
-
     def _read(
-        self, table: Table, columns: TraceColumns, clocks: dict[str, TimeColumn], people: People
+        self, columns: Columns, clocks: dict[str, TimeColumn], people: People
     ) -> dict[str, np.ndarray]:
+        table = columns.table
         parts: dict[str, list[np.ndarray]] = defaultdict(list)
-        for chunk in table.chunks([*columns.positions, *people.watched]):
-            if not len(chunk.lines):
-                continue
-            self._rows += len(chunk.lines)
-            check_rows(table.source, self._rows, self._most_rows)
-            parts["line"].append(chunk.lines.astype(np.int32))
-            for role in columns.roles:
-                cells = columns.cells(chunk, role)
-                if role in _LABELS:
-                    parts[role].append(self._labels[role].encode(cells) - 1)
-                elif role in _NUMBERS:
-                    parts[role].append(coordinates(cells))
+        for by_role, (watched, lines) in columns.chunks(people.watched):
+            self._count += len(lines)
+            check_rows(table.source, self._count, self._most_rows)
+            parts["line"].append(lines.astype(np.int32))
+            for role, cells in by_role.items():
+                if role in clocks:
+                    parts["offset" if role == "time" else "end offset"].append(
+                        clocks[role].add(cells, lines)
+                    )
+                elif role in _LABELS:
+                    codes = self.vocabularies[role].encode(cells)
+                    remark = f"read {{}} among the {role}s as empty"
+                    table.notes.count_rows(remark, "spreadsheet error", codes < -1, lines)
+                    parts[role].append(np.maximum(codes, -1))
                 else:
-                    clocks[role].add(cells, chunk.lines)
-            users = len(self._labels["user"].labels) - ("user" in columns.roles)
-            if len(self._labels["context"].labels) - 1 > MAX_CONTEXTS * max(users, 1):
+                    parts[role].append(coordinates(cells))
+            users = len(self.vocabularies["user"].labels) + ("user" not in by_role)
+            if len(self.vocabularies["context"].labels) > MAX_CONTEXTS * max(users, 1):
                 raise too_many_contexts(table.source, "a user")
-            people.add(chunk.columns[len(columns.positions) :])
-        read = {name: np.concatenate(parts.pop(name)) for name in list(parts)}
-        for role in (role for role in _LABELS if role in read):
-            vocabulary = self._labels[role]
-            errors = [vocabulary[name] - 1 for name in SHEET_ERRORS if name in vocabulary]
-            rows, remark = np.isin(read[role], errors), f"read {{}} among the {role}s as empty"
-            table.notes.count_rows(remark, "spreadsheet error", rows, read["line"])
-            read[role][rows] = -1
-        return read
+            people.add(watched)
+        return {name: np.concatenate(parts.pop(name)) for name in list(parts)}
 
-    def _finish_times(
-        self, table: Table, columns: TraceColumns, clocks: dict[str, TimeColumn], rows: int
-    ) -> str:
-        """Keep a table's starts and ends, and say how they were read."""
-        time, starts = clocks["time"], clocks["time"].finish()
-        absent: TimesByOrder = {None: np.broadcast_to(np.nan, rows)}
-        ends = clocks["end"].finish() if "end" in clocks else absent
-        orders = common_orders(table.source, [starts, ends])
-        starts, ends = ({at: _under(each, at) for at in orders} for each in (starts, ends))
-        if columns.ends_on_start_date:
-            ends = {at: end + DAY * (end < starts[at]) for at, end in ends.items()}
-        self._times["time"].append(starts)
-        self._times["end"].append(ends)
-        self._clocks += clocks.values()
-        is_number = time.description == "numbers"
-        if is_number and name_key(table.names[columns.roles["time"][0]]).endswith("date"):
-            self._grain = DAY  # A spreadsheet's days, or a study's.
-        elif not is_number and "time of day" not in time.kinds and are_dates(starts[orders[0]]):
-            self._grain = DAY
-        elif columns.clock_digits == 2:
-            self._grain = max(self._grain, DAY // 24)
-        return " or ".join(filter(None, [time.description, *orders]))
-
-    def _readings(self) -> dict[str | None, Times]:
-        if not self._clocks:
-            return {None: (None, None)}
-        local = [clock for clock in self._clocks if "local" in clock.kinds]
-        if local and any("zoned" in clock.kinds for clock in self._clocks):
-            line, cell = local[0].kinds["local"]
-            message = f"{cell!r} has no zone as other times do, and is read as UTC."
-            warnings.warn(f"{local[0].where(line)}: {message}", PrivgameWarning, stacklevel=4)
-        starts, ends = self._times.pop("time"), self._times.pop("end")
-        has_ends = len(self._clocks) > len(starts)
-        readings = {
-            order: (
-                _joined([_under(each, order) for each in starts]),
-                _joined([_under(each, order) for each in ends]) if has_ends else None,
-            )
-            for order in common_orders(str(self.origin), starts)
-        }
-        (order, first), *others = readings.items()
-        are_alike = all(np.array_equal(first[0], each[0], equal_nan=True) for _, each in others)
-        return {order: first} if are_alike and not has_ends else dict(readings)
+    def _keep_times(
+        self, columns: Columns, clocks: dict[str, TimeColumn], count: int
+    ) -> tuple[Floats, str]:
+        """Keep a table's starts and ends. Gives the starts, and how they were read."""
+        time, roles = clocks["time"], columns.roles
+        starts = time.finish()
+        ends = clocks["end"].finish() if "end" in clocks else {None: np.broadcast_to(np.nan, count)}
+        both = by_order(columns.table.source, list, [starts, ends])
+        if len(roles.get("end", ())) == 2 and roles["end"][0] == roles["time"][0]:
+            ends = {order: end + DAY * (end < start) for order, (start, end) in both.items()}
+        self._starts.append(starts)
+        self._ends.append(ends)
+        self.clocks += clocks.values()
+        first, _ = next(iter(both.values()))
+        if time.description == "numbers":  # They may count a spreadsheet's days, or a study's.
+            is_daily = columns.keys[roles["time"][0]].endswith("date")
+        else:
+            is_daily = "time of day" not in time.kinds and are_dates(first)
+        self.grain = max(self.grain, DAY if is_daily else DAY // 24 * columns.has_only_hours)
+        return first, " or ".join(filter(None, [time.description, *both]))
 
 
 def too_many_contexts(source: str, who: str) -> InputError:
@@ -223,20 +185,20 @@ def too_many_contexts(source: str, who: str) -> InputError:
 def warn_of_labels(noun: str, names: Sequence[str]) -> None:
     """Point out labels that are probably no label, or one label typed in two ways."""
     if absent := sorted(_SPELLS_ABSENCE.intersection(names)):
-        warnings.warn(
+        warn(
             f"The {noun} include {listing(absent)}, which is kept as a label. If it stands for a "
-            "missing value, leave those cells empty.",
-            PrivgameWarning,
-            stacklevel=4,
+            "missing value, leave those cells empty."
         )
     if twins := [listing(alike) for alike in lookalikes(names)]:
         rest = f", and {counted(len(twins) - 5, 'more group')}" if len(twins) > 5 else ""
-        warnings.warn(
+        warn(
             f"These {noun} differ only in letter case, width, spaces, or a final period or .0, and "
-            f"are kept apart: {'; '.join(twins[:5])}{rest}.",
-            PrivgameWarning,
-            stacklevel=4,
+            f"are kept apart: {'; '.join(twins[:5])}{rest}."
         )
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, PrivgameWarning, stacklevel=5)
 
 
 def _leave_out(table: Table, role: str, absent: Flags, lines: Codes) -> None:
@@ -247,10 +209,6 @@ def _leave_out(table: Table, role: str, absent: Flags, lines: Codes) -> None:
             f"more. Fill them in, or name another column with --{role}-column (`none` for none)."
         )
     table.notes.count_rows(f"skipped {{}} with no {role}", "row", absent, lines)
-
-
-def _under(readings: TimesByOrder, order: str | None) -> Floats:
-    return readings[order if order in readings else None]
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:

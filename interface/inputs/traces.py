@@ -2,8 +2,7 @@
 
 import datetime
 import os
-import warnings
-from collections.abc import Iterable, Mapping, Sequence, Sized
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Sized
 from contextlib import nullcontext
 
 import numpy as np
@@ -15,24 +14,16 @@ from privgame.inputs.formats import open_table
 from privgame.inputs.paths import PathLike
 from privgame.inputs.places.kinds import pointing_to_places
 from privgame.inputs.slots import without_idle_breaks
-from privgame.inputs.table import Report, Table, check_rows, says_none, to_standard_error
-from privgame.inputs.times import check_date_order, duration
-from privgame.inputs.trace_columns import (
-    Given,
-    TraceColumns,
-    only_column,
-    usual_names,
-)
-from privgame.inputs.trace_forms import from_one_hot, from_wide, no_context_column
-from privgame.inputs.trace_rows import RowReader, too_many_contexts, warn_of_labels
+from privgame.inputs.table import Report, check_rows, says_none, to_standard_error
+from privgame.inputs.times import duration
+from privgame.inputs.trace_columns import usual_names
+from privgame.inputs.trace_forms import long_columns, one_hot_columns, wide_columns
+from privgame.inputs.trace_rows import Rows, too_many_contexts, warn_of_labels
 from privgame.inputs.trace_steps import Slotting, build_traces
-from privgame.inputs.unused_columns import complete_columns
 from privgame.models.context.trace import BREAK, Trace
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.wording import counted
-
-_MANY_ROWS = 10
 
 
 def read_traces(
@@ -62,40 +53,40 @@ def read_traces(
     """
     given = {"context": context_column, "user": user_column, "time": time_column}
     given |= {"end": end_column, "date": date_column}
-    spans = {"--slot": slot, "--max-silence": max_silence}
     slotting = Slotting(
-        *(None if span is None else duration(flag, span) for flag, span in spans.items())
+        None if slot is None else duration("--slot", slot),
+        None if max_silence is None else duration("--max-silence", max_silence),
     )
-    check_date_order(date_order)
-    if wide and (one_hot or slotting.is_timed):
+    rows, is_timed = Rows(date_order), any(slotting)
+    if wide and (one_hot or is_timed):
         raise InputError("--wide has no times, and goes with neither --one-hot nor slots.")
-    if (
-        isinstance(source, Iterable)
-        and not isinstance(source, Sized)
-        and not hasattr(source, "read")
-    ):
+    if isinstance(source, Iterator) and not hasattr(source, "read"):
         source = list(source)
-    reader = RowReader(date_order)
-    if tables := _tables(source, reader, is_pooled=says_none(user_column)):
-        for each, user in tables:
-            guard = nullcontext() if isinstance(each, pd.DataFrame) else pointing_to_places(each)
-            with guard, open_table(each, usual_names(given), is_wide=wide) as table:
-                form = from_wide if wide else from_one_hot if one_hot else None
-                long, roles = form(table, given) if form else (table, given)
-                reader.add(long, _columns(long, roles, slotting), user)
-        traces, lines = _from_rows(reader, slotting)
-    elif slotting.is_timed or wide or one_hot or any(name is not None for name in given.values()):
+    for each, user in (tables := _tables(source, rows, is_pooled=says_none(user_column))):
+        guard = nullcontext() if isinstance(each, pd.DataFrame) else pointing_to_places(each)
+        with guard, open_table(each, usual_names(given), is_wide=wide) as table:
+            form = one_hot_columns if one_hot else long_columns
+            columns = (
+                wide_columns(table, given) if wide else form(table, given, ends_matter=is_timed)
+            )
+            if is_timed and "time" not in columns.roles:
+                advice = "--slot and --max-silence need times: name it with --time-column."
+                raise table.lacks("time column that we know", advice)
+            rows.add(columns, user)
+    if tables:
+        traces = _from_rows(rows, slotting)
+        what = f"{counted(len(rows.arrays['line']), 'row')} of {rows.origin}"
+    elif is_timed or wide or one_hot or any(name is not None for name in given.values()):
         raise InputError("A list of labels has no columns and no times. Pass a DataFrame.")
     else:
-        traces = [_from_labels(source)]
-        lines = [_summary("the labels", traces)]
-    for line in lines:
+        traces, what = [_from_labels(source)], "the labels"
+    for line in (_summary(what, traces), *rows.described, *rows.origin):
         (report or to_standard_error)(line)
     return traces
 
 
 def _tables(
-    source: object, reader: RowReader, *, is_pooled: bool
+    source: object, rows: Rows, *, is_pooled: bool
 ) -> Sequence[tuple[PathLike | pd.DataFrame, str | None]]:
     """Each table, with the user that it stands for if it names none. A list of labels has none."""
     if isinstance(source, pd.DataFrame):
@@ -106,7 +97,7 @@ def _tables(
         paths = list(source)
     else:
         return []
-    files = find_files(paths, reader.origin.notes)
+    files = find_files(paths, rows.origin)
     if is_pooled or (len(paths) == 1 and not os.path.isdir(paths[0])):
         return [(file, None) for file in files]
     return list(zip(files, user_names(files), strict=True))
@@ -118,32 +109,13 @@ def _is_file_name(item: object) -> bool:
     return isinstance(item, os.PathLike)
 
 
-def _columns(table: Table, given: Given, slotting: Slotting) -> TraceColumns:
-    columns = complete_columns(table, given, ends_matter=slotting.is_timed)
-    if "context" not in columns.roles:
-        if only_column(table) is None:
-            raise no_context_column(table)
-        columns = TraceColumns({"context": (0,)}, frozenset())
-    if slotting.is_timed and "time" not in columns.roles:
-        raise InputError(
-            f"--slot and --max-silence need times, and {table.source} has no time column that we "
-            f"know; {table.describe_columns()}. Name it with --time-column."
-        )
-    return columns
-
-
-def _from_rows(reader: RowReader, slotting: Slotting) -> tuple[list[Trace], list[str]]:
-    rows = reader.finish()
+def _from_rows(rows: Rows, slotting: Slotting) -> list[Trace]:
+    rows.join()
     for role in ("context", "user"):
-        warn_of_labels(f"{role}s", rows.labels[role])
-    if len(rows.labels["context"]) >= len(rows.lines) >= _MANY_ROWS:
-        message = "No context occurs twice. Check the separator, and --context-column."
-        warnings.warn(message, PrivgameWarning, stacklevel=3)
-    traces, notes = build_traces(rows, slotting)
-    if not traces:
-        raise InputError(f"{rows.origin} holds no context; {next(iter(reader.described))}.")
-    summary = _summary(f"{counted(len(rows.lines), 'row')} of {rows.origin}", traces)
-    return traces, [summary, *reader.described, *rows.origin.notes, *notes]
+        warn_of_labels(f"{role}s", rows.vocabularies[role].labels)
+    if not (traces := build_traces(rows, slotting)):
+        raise InputError(f"{rows.origin} holds no context; {next(iter(rows.described))}.")
+    return traces
 
 
 def _from_labels(source: object) -> Trace:

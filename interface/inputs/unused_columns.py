@@ -7,17 +7,16 @@ the run. One that merely might is left alone.
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from privgame.inputs.layout import mostly
-from privgame.inputs.slots import Codes
-from privgame.inputs.table import Column, Table, Vocabulary, name_key
-from privgame.inputs.times import DAY, SECOND, SERIAL_DAYS, TimeKind, are_dates, sampled_times
-from privgame.inputs.trace_columns import Given, TraceColumns, choose_columns
+from privgame.inputs.table import Codes, Column, Table, Vocabulary
+from privgame.inputs.times import DAY, SECOND, SERIAL_DAYS, TimeKind, are_dates
+from privgame.inputs.trace_columns import Columns, Derived, Given
 from privgame.models.checks import Floats, Integers
 from privgame.models.errors import InputError
 
@@ -34,27 +33,28 @@ _NO_PERSON = re.compile(
     rf"|trip|track(?!er)|segment|network|ssid|cell|sensor|type|mode|status|event|level)\w*|{_CALENDAR}"
 )
 _PERSON = re.compile(r"\w*(user|person|subj|particip|teilnehm|proband)\w{0,4}|(uu|\w)?id|who|name")
+_CODE_NAME = re.compile(r"(p|s|u|vp|tn|id|user|subj\w*?)[-_ ]?\d+|\d{9,}", re.IGNORECASE)
 _MEASUREMENT = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|true|false|yes|no", re.IGNORECASE)
 _HOLDS_A_TIME = re.compile(r"(?<![\w:])\d\d?:\d\d(?!:\w\w:)|\b\d{4}-\d\d-\d\d\b")
 
 
-def complete_columns(table: Table, given: Given, *, ends_matter: bool) -> TraceColumns:
-    """As `choose_columns`, with times under any name either used or refused."""
-    columns = choose_columns(table, given)
+def complete_columns(
+    table: Table, given: Given, derived: Mapping[str, Derived], *, ends_matter: bool
+) -> Columns:
+    """The table's columns, with times under any name either used or refused."""
+    columns = Columns(table, given, derived)
     if not columns.roles.keys() & {"context", "latitude"}:
         return columns
-    found = {at: _times_in(table, columns, at) for at in _unused(table, columns)}
-    kinds = {at: kind for at, (kind, _) in found.items() if kind}
+    unused = [at for at in columns.unused[:_MOST_COLUMNS] if _may_hold_times(columns, at)]
+    kinds = {at: kind for at in unused if (kind := _time_kind(columns, at))}
     dated = [at for at, kind in kinds.items() if kind != TimeKind.CLOCK]
     if "time" in columns.open_roles and len(dated) == 1:
-        changes = _changes(table, columns, found[dated[0]][1])
-        fewer, more = sorted([np.sum(changes < 0), np.sum(changes > 0)])
+        fewer, more = sorted(np.sum(sign * _changes(columns, dated[0]) > 0) for sign in (1, -1))
         if 5 * fewer < more:  # The file is sorted by it, one way or the other.
-            columns = choose_columns(table, {**given, "time": dated[0] + 1})
-            kinds = {at: kind for at, kind in kinds.items() if at not in columns.positions}
+            columns = Columns(table, {**given, "time": dated[0] + 1}, derived)
 
     def refuse(suspects: Sequence[int], holds: str, flag: str, otherwise: str) -> None:
-        for at in suspects:
+        for at in (at for at in suspects if at not in columns.positions):
             raise InputError(
                 f"{table.source}: the column {_name(table, at)} {holds}. To use it, give "
                 f"--{flag}-column {_name(table, at)}; if not, {otherwise}."
@@ -63,65 +63,63 @@ def complete_columns(table: Table, given: Given, *, ends_matter: bool) -> TraceC
     in_order = "keep the file's order with --time-column none"
     if "time" in columns.open_roles:
         refuse([*kinds], "holds times", "time", in_order)
-        falling = [at for at in found if _runs_backwards(table, columns, at, found[at][1])]
+        falling = [at for at in unused if _runs_backwards(columns, at)]
         refuse(falling, "seems to count time, and is out of order", "time", in_order)
     if len(time := columns.roles.get("time", ())) != 1:
         return columns
-    used, starts = sampled_times([row[time[0]] for row in table.sample])
+    used, starts = columns.times(time[0])
     if used == TimeKind.DATES and given.get("time") is None:
         finer = [at for at, kind in kinds.items() if kind != TimeKind.DATES]
         refuse(finer, "holds times of day", "time", f"--time-column {_name(table, time[0])}")
     if used == TimeKind.CLOCK or (not used and (np.diff(starts) < 0).any()):
-        days = [at for at in found if name_key(table.names[at]) in ("d", "day")]
-        days = [at for at in (*dated, *days) if len(set(table.cells(at))) > 1 and at != time[0]]
+        days = [at for at in columns.unused if columns.keys[at] in ("d", "day")]
+        days = [at for at in (*dated, *days) if len(set(table.cells(at))) > 1]
         refuse(days, "holds the dates that the times lack", "date", in_order)
     if ends_matter and "end" in columns.open_roles:
-        ends = [at for at in kinds if _are_ends(starts, found[at][1])]
+        ends = [at for at in kinds if _are_ends(starts, columns.times(at)[1])]
         refuse(ends, "seems to hold when each row ends", "end", "--end-column none")
     return columns
-
-
-def _unused(table: Table, columns: TraceColumns) -> list[int]:
-    taken = set(columns.positions)
-    return [at for at in range(len(table.names)) if at not in taken][:_MOST_COLUMNS]
 
 
 def _name(table: Table, at: int) -> str:
     return repr(table.names[at][:60]) if table.names[at] and table.has_header else str(at + 1)
 
 
-def _times_in(table: Table, columns: TraceColumns, at: int) -> tuple[TimeKind | None, Floats]:
-    """A sample's kind of times, and its values. Times that we cannot read are still times."""
-    cells = [row[at] for row in table.sample]
-    labels = (columns.roles[role][0] for role in ("user", "context") if role in columns.roles)
-    keys = [[""] * len(cells), *([row[each] for row in table.sample] for each in labels)]
-    # The day on which a user enrolled, or a venue opened, says nothing about a row.
+def _may_hold_times(columns: Columns, at: int) -> bool:
+    """The day on which a user enrolled, or a venue opened, says nothing about a row."""
+    cells = columns.table.column(at)
+    keys = [[""] * len(cells), _sampled(columns, "user"), _sampled(columns, "context")]
     describes = any(len({*zip(key, cells, strict=True)}) == len({*key}) < len(key) for key in keys)
-    if describes or not cells or _NO_TIME.fullmatch(name_key(table.names[at])):
-        return None, np.full(len(cells), np.nan)
-    kind, times = sampled_times(cells)
+    return not describes and not _NO_TIME.fullmatch(columns.keys[at])
+
+
+def _sampled(columns: Columns, role: str) -> list[str]:
+    return ["".join(row[at] for at in columns.roles.get(role, ())) for row in columns.table.sample]
+
+
+def _time_kind(columns: Columns, at: int) -> TimeKind | None:
+    """Times that we cannot read are still times."""
+    cells = columns.table.column(at)
     if mostly(lambda cell: len(cell) < 60 and _HOLDS_A_TIME.search(cell), cells):
-        return kind or TimeKind.MOMENTS, times
-    return kind if 2 * len(table.cells(at)) >= len(cells) else None, times
+        return columns.kind(at) or TimeKind.MOMENTS
+    return columns.kind(at) if 2 * cells.count("") <= len(cells) else None
 
 
-def _changes(table: Table, columns: TraceColumns, times: Floats) -> Floats:
-    """In the sample, from each row to the same user's next."""
-    users = ["".join(row[at] for at in columns.roles.get("user", ())) for row in table.sample]
-    changes = pd.Series(times[: len(users)]).groupby(np.array(users)).diff()
-    return np.asarray(changes.dropna(), np.float64)
+def _changes(columns: Columns, at: int) -> Floats:
+    """In the sample, the seconds from each row to the same user's next."""
+    seconds = pd.Series(columns.times(at)[1] / SECOND)
+    return np.asarray(seconds.groupby(np.array(_sampled(columns, "user"))).diff().dropna())
 
 
-def _runs_backwards(table: Table, columns: TraceColumns, at: int, times: Floats) -> bool:
+def _runs_backwards(columns: Columns, at: int) -> bool:
     """Numbers that count time fall only where a user or a day starts."""
-    numbers = times / SECOND
-    changes = _changes(table, columns, numbers)
-    key = name_key(table.names[at])
+    numbers, changes, key = columns.times(at)[1] / SECOND, _changes(columns, at), columns.keys[at]
+    falls, rises = int(np.sum(changes < 0)), int(np.sum(changes > 0))
     are_days = ((SERIAL_DAYS[0] < numbers) & (numbers < SERIAL_DAYS[1])).all()
     if _COUNTS_TIME.fullmatch(key) or (are_days and (numbers % 1).any()):
-        return bool(2 * np.sum(changes < 0) > np.sum(changes > 0))
+        return 2 * falls > rises
     if _CYCLES.fullmatch(key):
-        return bool(np.sum(changes < 0) > 2 * np.sum(changes > 0))
+        return falls > 2 * rises
     return len(changes) > 3 and bool((changes == -1).all()) and not _NO_PERSON.fullmatch(key)
 
 
@@ -138,11 +136,12 @@ def _are_ends(starts: Floats, others: Floats) -> bool:
 class People:
     """Looks for people in the unused columns. Read those at `watched` into `add`, then `check`."""
 
-    def __init__(self, table: Table, columns: TraceColumns) -> None:
-        self._table = table
-        is_open = "user" in columns.open_roles or columns.is_user_guessed
-        suspects = filter(self._may_name_people, _unused(table, columns) if is_open else ())
-        self.watched = sorted(suspects, key=lambda at: len(set(table.cells(at))))[:_MOST_WATCHED]
+    def __init__(self, columns: Columns) -> None:
+        self._columns, self._table = columns, columns.table
+        unused = columns.unused[:_MOST_COLUMNS] if columns.is_user_guessed else []
+        suspects = filter(self._may_name_people, unused)
+        by_variety = sorted(suspects, key=lambda at: len(set(self._table.cells(at))))
+        self.watched = by_variety[:_MOST_WATCHED]
         self._values = {at: Vocabulary() for at in self.watched}
         self._codes: dict[int, list[NDArray[np.int16]]] = {at: [] for at in self.watched}
 
@@ -156,17 +155,10 @@ class People:
     def check(self, contexts: Codes, starts: Floats | None) -> None:
         for at, parts in self._codes.items():
             values, name = self._values[at].labels, _name(self._table, at)
-            key, codes = name_key(self._table.names[at]), np.concatenate(parts)
+            key, codes = self._columns.keys[at], np.concatenate(parts)
             is_key = key.endswith("id") and _runs(codes) == len(values)
-            is_named = (
-                is_key
-                or bool(_PERSON.fullmatch(key))
-                or all(
-                    re.fullmatch(r"(p|s|u|vp|tn|id|user|subj\w*?)[-_ ]?\d+|\d{9,}", value, re.I)
-                    for value in values
-                )
-            )
-            if _like_people(codes, is_named, contexts, starts):
+            is_named = is_key or _PERSON.fullmatch(key) or all(map(_CODE_NAME.fullmatch, values))
+            if _like_people(codes, bool(is_named), contexts, starts):
                 raise InputError(
                     f"{self._table.source}: the column {name} has {len(values):,} values that "
                     f"behave like people. If they are, give --user-column {name}; if all rows are "
@@ -177,9 +169,9 @@ class People:
         cells = self._table.cells(at)
         return (
             2 * len(cells) > len(self._table.sample)
-            and (cells[0].isdigit() or not sampled_times(cells)[0])
+            and (cells[0].isdigit() or not self._columns.kind(at))
             and not any(map(_MEASUREMENT.fullmatch, cells))
-            and not _NO_PERSON.fullmatch(name_key(self._table.names[at]))
+            and not _NO_PERSON.fullmatch(self._columns.keys[at])
         )
 
 

@@ -3,9 +3,9 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
 from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -16,7 +16,7 @@ from privgame.inputs.places.naming import named_places
 from privgame.inputs.places.records import MAX_FIXES, Recording, recordings_in
 from privgame.inputs.places.stays import StayRule, find_stays, with_places
 from privgame.inputs.table import Notes, Report, check_rows, says_none
-from privgame.inputs.times import SECOND, check_date_order
+from privgame.inputs.times import SECOND
 from privgame.inputs.trace_columns import Given
 from privgame.models.context.places import Place
 from privgame.models.errors import InputError
@@ -24,8 +24,7 @@ from privgame.models.progress import Progress
 from privgame.models.wording import counted, listing, nearest
 
 
-@dataclass(frozen=True)
-class Whereabouts:
+class Whereabouts(NamedTuple):
     """The two tables of `named_places`, and whether the times are in UTC."""
 
     stays: pd.DataFrame
@@ -43,7 +42,6 @@ def read_recordings(
     progress: Progress,
 ) -> list[Recording]:
     """Read each file, and decide whose it is."""
-    check_date_order(date_order)
     files = find_files(
         paths, notes := Notes(), (*TABLE_SUFFIXES, ".gpx", ".rec", ".json", ".geojson")
     )
@@ -66,27 +64,28 @@ def read_recordings(
     if not recordings:
         raise InputError(f"There is no visit, and no position with a time, in {listing(paths)}.")
     if says_none(columns["user"]):
-        pooled = (replace(each, rows=each.rows.assign(device="")) for each in recordings)
-        return [replace(each, user="") for each in pooled]
-    # A copy of a Recorder's store keeps USER/DEVICE/, whatever the folder above is called.
-    stored = (each.source for each in recordings if each.source.endswith(".rec"))
-    owners = {source: Path(source).absolute().parent.parent.name for source in stored}
-    if len(set(owners.values())) > 1:
-        recordings = [replace(e, user=e.user or owners.get(e.source, "")) for e in recordings]
+        for each in recordings:
+            each.user, each.rows = "", each.rows.assign(device="")
+    else:
+        _name_users(recordings, user_per_file, report)
+    return recordings
+
+
+def _name_users(recordings: list[Recording], user_per_file: bool, report: Report) -> None:
     sources = list(dict.fromkeys(each.source for each in recordings))
+    # A copy of a Recorder's store keeps USER/DEVICE/, whatever the folder above is called.
+    owners = {e: Path(e).absolute().parent.parent.name for e in sources if e.endswith(".rec")}
+    for each in recordings if len(set(owners.values())) > 1 else ():
+        each.user = each.user or owners.get(each.source, "")
     nameless = [each for each in recordings if not each.user]
-    overlap = any(_overlap([e for e in nameless if e.has_visits == kind]) for kind in (True, False))
-    if not (user_per_file or overlap or len(nameless) < len(recordings)):
-        if len(sources) > 1:
-            report("the files do not overlap in time, and are one user's; see --user-per-file")
-        return recordings
-    if nameless:
-        report("a file that names no user is a user; --user-column none makes them all one")
-    names = dict(zip(sources, user_names(sources), strict=True))
-    return [
-        replace(each, user=names[each.source]) if user_per_file or not each.user else each
-        for each in recordings
-    ]
+    if user_per_file or len(nameless) < len(recordings) or _overlap(nameless):
+        names = dict(zip(sources, user_names(sources), strict=True))
+        for each in recordings if user_per_file else nameless:
+            each.user = names[each.source]
+        if nameless:
+            report("a file that names no user is a user; --user-column none makes them all one")
+    elif len(sources) > 1:
+        report("the files do not overlap in time, and are one user's; see --user-per-file")
 
 
 def find_places(
@@ -110,7 +109,7 @@ def find_places(
         found[user] = _stays_of(own, rule, devices, report).assign(user=user)
     idle = [user for user, rows in found.items() if rows.empty]
     if len(idle) == len(found):
-        as_fixes = " If the rows are fixes, give --end-column none." * recordings[0].has_visits
+        as_fixes = " If the rows are fixes, give --end-column none." * ("end" in recordings[0].rows)
         raise InputError(
             f"No one stayed within {rule.radius:g} m for {rule.min_stay / 60 / SECOND:g} minutes. "
             f"Give a larger --radius or a shorter --min-stay.{as_fixes}"
@@ -126,11 +125,12 @@ def find_places(
 
 
 def _overlap(recordings: list[Recording]) -> bool:
-    """Whether two files cover the same time, for more than half of the shorter."""
-    spans = sorted((each.rows["start"].min(), each.rows["start"].max()) for each in recordings)
+    """Whether two files of fixes, or two of visits, overlap for over half of the shorter."""
+    spans = sorted(("end" in e.rows, *e.rows["start"].agg(["min", "max"])) for e in recordings)
     return any(
-        2 * (min(end, next_end) - next_start) > min(end - start, next_end - next_start)
-        for (start, end), (next_start, next_end) in pairwise(spans)
+        kind == next_kind
+        and 2 * (min(end, next_end) - next_start) > min(end - start, next_end - next_start)
+        for (kind, start, end), (next_kind, next_start, next_end) in pairwise(spans)
     )
 
 
@@ -138,7 +138,7 @@ def _stays_of(
     recordings: list[Recording], rule: StayRule, devices: Collection[str], report: Report
 ) -> pd.DataFrame:
     """One user's stays, from their visits if they have any."""
-    visits = [each for each in recordings if each.has_visits]
+    visits = [each for each in recordings if "end" in each.rows]
     if 0 < len(visits) < len(recordings):
         report("used the visits, and not the fixes of the same user")
     rows = pd.concat(each.rows for each in visits or recordings)

@@ -3,34 +3,26 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from enum import Enum
 
 from privgame.inputs.decoding import opening_text
 from privgame.inputs.paths import PathLike
 from privgame.models.errors import InputError
 
-
-class PositionFormat(Enum):
-    GPX = "a GPX track"
-    GOOGLE = "a Google Timeline export"
-    OWNTRACKS = "an OwnTracks record"
-    GEOJSON = "GeoJSON"
-
+GPX, GOOGLE, GEOJSON = "a GPX track", "a Google Timeline export", "GeoJSON"
+OWNTRACKS = "an OwnTracks record"
 
 _SIGNS = {
-    PositionFormat.GPX: r"\A\s*(<[\s\S]*)?<(\w+:)?gpx[\s>]",
-    PositionFormat.GOOGLE: (
-        r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:'
-    ),
-    PositionFormat.GEOJSON: r'\A\s*\{[\s\S]*"type"\s*:\s*"Feature(Collection)?"',
-    PositionFormat.OWNTRACKS: (
+    GPX: r"\A\s*(<[\s\S]*)?<(\w+:)?gpx[\s>]",
+    GOOGLE: (r'"(semanticSegments|timelineObjects|topCandidate|timelinePath|latitudeE7)"\s*:'),
+    GEOJSON: r'\A\s*\{[\s\S]*"type"\s*:\s*"Feature(Collection)?"',
+    OWNTRACKS: (
         r'"_type"\s*:\s*"(location|transition|lwt|waypoint)"'
         r'|"(data|locations)"\s*:\s*\[\s*\{[^}]*"tst"'
     ),
 }
 
 
-def kind_of(path: PathLike) -> PositionFormat | None:
+def kind_of(path: PathLike) -> str | None:
     start = opening_text(path)
     return next((kind for kind, sign in _SIGNS.items() if re.search(sign, start)), None)
 
@@ -40,11 +32,11 @@ def pointing_to_places(path: PathLike) -> Iterator[None]:
     """If a file cannot be read as a trace or a scenario because it holds positions, say so."""
     kind = kind_of(path)
     advice = InputError(
-        f"{path} is {kind and kind.value}, and holds positions where a trace holds contexts. Run "
+        f"{path} is {kind}, and holds positions where a trace holds contexts. Run "
         f"`privgame places {path} -o trace.csv`, and then use trace.csv."
     )
     # Its lines would pass for labels. JSON may have contexts as well.
-    if kind is PositionFormat.GPX:
+    if kind == GPX:
         raise advice
     try:
         yield

@@ -12,7 +12,7 @@ import openpyxl
 import pandas as pd
 import pytest
 
-from privgame.inputs import files, formats
+from privgame.inputs import delimited, files
 from privgame.inputs.matrices import read_matrix
 from privgame.inputs.traces import read_traces
 from privgame.models.errors import InputError, PrivgameWarning
@@ -89,7 +89,7 @@ def test_teilnehmer_are_people():
 
 
 def test_a_second_person_is_seen_however_late(write, monkeypatch):
-    monkeypatch.setattr(formats, "BLOCK", 4096)
+    monkeypatch.setattr(delimited, "BLOCK", 4096)
     text = diary(3000, who=lambda row: "ab"[row > 2900]).to_csv(index=False)
     with pytest.raises(InputError, match="--user-column 'who'"):
         steps(write(text))

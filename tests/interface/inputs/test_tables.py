@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from privgame.inputs import formats
+from privgame.inputs import delimited
 from privgame.inputs import table as table_module
 from privgame.inputs.formats import open_table
 from privgame.inputs.table import cleaned, texts
@@ -190,7 +190,7 @@ rows = st.lists(cells, min_size=3, max_size=3) | st.just(["a", "1", "é"])
 
 @given(st.lists(rows | st.just(NAMES), min_size=40, max_size=80), st.integers(30, 90))
 def test_rows_and_lines_do_not_depend_on_where_blocks_end(read, monkeypatch, body, block):
-    monkeypatch.setattr(formats, "BLOCK", block)
+    monkeypatch.setattr(delimited, "BLOCK", block)
     body = [*[ROWS[0]] * 8, *body, ROWS[0]]
     line, expected = 2, []
     for row in body:
@@ -203,6 +203,6 @@ def test_rows_and_lines_do_not_depend_on_where_blocks_end(read, monkeypatch, bod
 @pytest.mark.parametrize("odd", ["", ",,", " , ,", "---", HEADER, "\ufeff" + HEADER])
 @pytest.mark.parametrize("separator", [",", "\t\t"])
 def test_what_is_no_row_is_skipped_deep_in_a_file(read, monkeypatch, odd, separator):
-    monkeypatch.setattr(formats, "BLOCK", 64)
+    monkeypatch.setattr(delimited, "BLOCK", 64)
     text = f"{HEADER}\n" + "a,1,x\n" * 50 + f"{odd}\n" + "a,1,x\n" * 50
     assert read(text.replace(",", separator))[0] == [["a", "1", "x"]] * 100
