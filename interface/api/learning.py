@@ -20,6 +20,7 @@ from privgame.solvers.game import learners
 from privgame.solvers.game.bellman import bellman_of
 from privgame.solvers.game.fixed_play import worst_case
 from privgame.solvers.game.learners import DEFAULT_STEPS, Learner, Schedule
+from privgame.solvers.game.once import papers_game
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.stage.registry import choose_for_all
 from privgame.solvers.stage.solver import DEFAULT_GAP
@@ -104,8 +105,8 @@ def learn(
     is reused wherever that loses less than `gap`. With `attack_fees` it can lose up to √(gap / 2).
     The learned policy, its value error and its regret are still computed to `gap` itself.
     """
-    if not isinstance(game, Game):
-        raise InputError(f"learn takes a privgame.Game, not {type(game).__name__}.")
+    if papers_game(game, "learn")[1]:
+        raise InputError(f"learn takes a privgame.Game, not a {type(game).__name__}.")
     settings = checked_settings(learner, steps, tolerance, schedule, seed)
     stages = [stage for stage, _ in game.stage_groups]
     chosen = choose_for_all(resolve(solver), stages, backend, settings["steps"])

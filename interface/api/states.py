@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from privgame.models.checks import refuse_overrides
-from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.wording import listing
-from privgame.solvers.game.once import as_game
+from privgame.solvers.game.once import unwrap
 from privgame.solvers.game.outer_loop import solve_game
 
 OverTime = MarkovGame | MarkovPolicy | Solution  # type: ignore[type-arg]  # for isinstance
@@ -19,12 +17,10 @@ Subject = BaseStage | StageResult | OverTime
 
 def game_and_policy(subject: object) -> tuple[MarkovGame, MarkovPolicy | None]:
     """A game, with its policy if it has been solved."""
-    subject = subject.policy if isinstance(subject, Solution) else subject
-    if not isinstance(subject, MarkovPolicy):
-        return as_game(subject), None
-    if subject.lacks_code:
+    game, policy = unwrap(subject)
+    if policy and policy.lacks_code:
         raise InputError("This policy's file lacks its game's code. Give the game itself.")
-    return subject.game, subject
+    return game, policy
 
 
 def index_of(game: MarkovGame, state: object) -> int:
@@ -41,13 +37,11 @@ def index_of(game: MarkovGame, state: object) -> int:
 
 def stage_of(subject: Subject, state: object = None) -> BaseStage:
     """A stage itself or its result's, or a state's at the prices that solving the game gives."""
-    subject = subject.stage if isinstance(subject, StageResult) else subject
-    if not isinstance(subject, BaseStage):
-        game, policy = game_and_policy(subject)
+    game, policy = game_and_policy(subject)
+    if (stage := game.single_stage) is None:
         index = index_of(game, state)  # A wrong name should not have to wait for the solve.
-        subject = (policy or solve_game(game).policy).stage_at(index)
+        stage = (policy or solve_game(game).policy).stage_at(index)
     elif state is not None:
         raise InputError("state is for a game: a single stage has no states.")
-    if isinstance(subject, Stage):
-        refuse_overrides(subject, Stage)
-    return subject
+    stage.refuse_overrides()
+    return stage

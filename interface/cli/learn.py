@@ -61,7 +61,7 @@ def learn(
     from privgame.api.learning import checked_settings
     from privgame.cli.problems import problem_from
     from privgame.saved.checkpoints import fingerprint, solving_identity
-    from privgame.saved.policy_stream import printable_parts, write_entries
+    from privgame.saved.policies import printable_parts, write_entries
 
     if out:
         check_destination(out, *map(file_of, source))
@@ -94,7 +94,7 @@ def _learn_user(
     user: User, game: "Game", settings: dict[str, Any], options: dict[str, Any]
 ) -> dict[str, Any]:
     from privgame.api import learning
-    from privgame.saved.policy_stream import entry_text
+    from privgame.saved.policies import entry_text
 
     learned = learning.learn(game, **settings, **options)
     summary = {name: value for name, value in settings.items() if name != "steps"}

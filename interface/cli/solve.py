@@ -73,7 +73,7 @@ def solve(
     from privgame.cli.exposure import exposure_notes
     from privgame.cli.problems import UserGames, loaded, problem_from
     from privgame.models.context.game import Game
-    from privgame.saved.policy_stream import printable_parts, write_entries
+    from privgame.saved.policies import printable_parts, write_entries
 
     inputs = [file_of(each) for each in (*source, solving.solver, against) if each]
     if out:
@@ -146,7 +146,7 @@ def _solve_user(
 ) -> _Solved:
     from privgame.api import solving as api
     from privgame.cli.agreement import agreement
-    from privgame.saved.policy_stream import entry_text
+    from privgame.saved.policies import entry_text
     from privgame.solvers.game.once import as_policy
 
     with output.progress(bar) as advance:
@@ -159,7 +159,7 @@ def _solve_user(
 
 def _keeping(out: Path, games: Mapping[User, Any], passes: list[dict[str, Any]]) -> Keeping:
     from privgame.saved.checkpoints import fingerprint, solving_identity
-    from privgame.saved.policy_stream import policy_in
+    from privgame.saved.policies import policy_in
 
     how = list(map(solving_identity, passes))
     return Keeping(

@@ -31,7 +31,10 @@ def graded(chain: Chain, sensitive: Iterable[object] | str) -> dict[str, float]:
     return {chain.contexts[each]: grades[each] for each in sorted(grades) if grades[each]}
 
 
-def changes_by_context(chain: Chain, given: object) -> dict[str, Mapping[str, Any]]:
+def own_stages(
+    chain: Chain, usual: Stage, given: object
+) -> dict[str, tuple[Stage, tuple[str, ...]]]:
+    """The stage of each context that `by_context` changes, with the names of those settings."""
     if given is None:
         return {}
     if not isinstance(given, Mapping) or not all(isinstance(v, Mapping) for v in given.values()):
@@ -42,10 +45,10 @@ def changes_by_context(chain: Chain, given: object) -> dict[str, Mapping[str, An
     changes = {chain.contexts[chain.index(name)]: own for name, own in given.items()}
     if len(changes) < len(given):
         raise InputError("by_context names a context twice.")
-    return {name: own for name, own in changes.items() if own}
+    return {name: (_changed(usual, name, own), (*own,)) for name, own in changes.items() if own}
 
 
-def changed(stage: Stage, context: str, changes: Mapping[str, Any]) -> Stage:
+def _changed(stage: Stage, context: str, changes: Mapping[str, Any]) -> Stage:
     allowed = [each.name for each in OF_CONTEXT]
     with located(f"by_context, in {context!r}"):
         for name in (name for name in changes if name not in allowed):

@@ -24,15 +24,10 @@ from typing import Any, Self
 import numpy as np
 
 from privgame.models.checks import Floats, Integers, frozen, number
-from privgame.models.context.by_context import LARGEST_FACTOR, changed, changes_by_context, graded
+from privgame.models.context.by_context import LARGEST_FACTOR, graded, own_stages
 from privgame.models.context.chain import Chain
 from privgame.models.context.sensitivity import sensitivity
-from privgame.models.context.settings import (
-    GAME_KEYWORDS,
-    OVER_TIME,
-    STAGE_KEYWORDS,
-    Kind,
-)
+from privgame.models.context.settings import GAME_KEYWORDS, OVER_TIME, STAGE_KEYWORDS, Kind
 from privgame.models.context.stage import PerSensor, Stage
 from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning
 from privgame.models.interception import Intercepted
@@ -74,8 +69,7 @@ class Game(MarkovGame, Intercepted):
     """ρ: how much more a leak costs straight after another."""
     given_omega: float | None
     """`omega` as it was given, or None for the paper's."""
-    _own_stages: dict[str, Stage]
-    _own_keywords: dict[str, tuple[str, ...]]
+    _own_stages: dict[str, tuple[Stage, tuple[str, ...]]]
     hides_draws = True
 
     def __init__(
@@ -100,15 +94,8 @@ class Game(MarkovGame, Intercepted):
         if number("discount", discount, 0, 1) == 1:
             raise InputError("discount must be below 1, or the values are not finite.")
         grades, usual = graded(chain, sensitive), Stage(weights, power, **stage)
-        changes = changes_by_context(chain, by_context)
-        vars(self).update(
-            chain=chain,
-            sensitive=tuple(grades),
-            grades=tuple(grades.values()),
-            stage=usual,
-            _own_stages={name: changed(usual, name, own) for name, own in changes.items()},
-            _own_keywords={name: tuple(own) for name, own in changes.items()},
-        )
+        vars(self).update(chain=chain, sensitive=tuple(grades), grades=tuple(grades.values()))
+        vars(self).update(stage=usual, _own_stages=own_stages(chain, usual, by_context))
         for name, attribute in _NUMBERS.items():
             unset = name == "omega" and omega is None
             vars(self)[attribute] = None if unset else number(name, given[name], 0, LARGEST_FACTOR)
@@ -137,8 +124,8 @@ class Game(MarkovGame, Intercepted):
     def by_context(self) -> dict[str, dict[str, Any]]:
         """The settings that are replaced in some contexts. None takes a setting away."""
         return {
-            name: {each: stage.settings().get(each) for each in self._own_keywords[name]}
-            for name, stage in self._own_stages.items()
+            name: {each: stage.settings().get(each) for each in keywords}
+            for name, (stage, keywords) in self._own_stages.items()
         }
 
     def replace(self, **changes: Any) -> Self:
@@ -158,7 +145,7 @@ class Game(MarkovGame, Intercepted):
     @cached_property
     def stages(self) -> tuple[Stage, ...]:
         """The stage that is played in each context."""
-        return tuple(self._own_stages.get(name, self.stage) for name in self.contexts)
+        return tuple(self._own_stages.get(name, [self.stage])[0] for name in self.contexts)
 
     @cached_property
     def stage_groups(self) -> list[tuple[Stage, Integers]]:
@@ -195,41 +182,15 @@ class Game(MarkovGame, Intercepted):
         """Equation [8], for each context."""
         return self._sensitivity[0]
 
-    @cached_property
+    @property
     def omega(self) -> float:
         """The exchange rate as given, or [7]: the mean of σ(1) − σ(0) over the mean of Sens."""
-        if self.sensitivity.max() < self._negligible:
-            warnings.warn(NOTHING_CAN_LEAK, PrivgameWarning, stacklevel=3)
-            return self.given_omega or 0.0
-        if self.given_omega is not None:
-            return self.given_omega
-        if self._mean_sensitivity < self._negligible:
-            raise InputError(
-                "The exchange rate is undefined: every context that could leak has a prior of 0, "
-                "as a transient one does. Give omega (--omega), or a prior that reaches them."
-            )
-        spans = [stage.quality.at(1.0) - stage.quality.at(0.0) for stage, _ in self.stage_groups]
-        shares = [self.chain.prior[contexts].sum() for _, contexts in self.stage_groups]
-        return float(np.average(spans, weights=shares) if shares[1:] else spans[0]) / (
-            self._mean_sensitivity
-        )
+        return self._losses[0]
 
-    @cached_property
+    @property
     def loss(self) -> Floats:
         """ℓ(c) = ω·Sens(c): what a leak in each context costs, in units of quality."""
-        leaks = self.sensitivity.max() >= self._negligible
-        return frozen(self.omega * self.sensitivity * leaks)
-
-    @cached_property
-    def loss_error(self) -> float:
-        """A bound on the error in any ℓ(c), which comes from the error in Sens."""
-        error = self._sensitivity[1]
-        if self.sensitivity.max() < self._negligible:
-            return self.omega * (self._negligible + error)
-        through_omega = (
-            self.sensitivity.max() / self._mean_sensitivity if self.given_omega is None else 0
-        )
-        return float(self.omega * error * (1 + through_omega))
+        return self._losses[1]
 
     @cached_property
     def leak_prices(self) -> Floats:
@@ -307,16 +268,27 @@ class Game(MarkovGame, Intercepted):
     @cached_property
     def _sensitivity(self) -> tuple[Floats, float]:
         columns = np.array([self.chain.index(name) for name in self.sensitive], dtype=np.intp)
-        values, error = sensitivity(self.chain, columns, np.array(self.grades), self.discount)
-        return frozen(values), error
+        return sensitivity(self.chain, columns, np.array(self.grades), self.discount)
 
-    @property
-    def _mean_sensitivity(self) -> float:
-        return float(self.chain.prior @ self.sensitivity)
-
-    @property
-    def _negligible(self) -> float:
-        return NEGLIGIBLE_SENSITIVITY * max(self.grades, default=1.0)
+    @cached_property
+    def _losses(self) -> tuple[float, Floats, float]:
+        """ω, ℓ, and a bound on the error in any ℓ(c), which comes from the error in Sens."""
+        (sens, error), omega, prior = self._sensitivity, self.given_omega, self.chain.prior
+        if sens.max() < (negligible := NEGLIGIBLE_SENSITIVITY * max(self.grades, default=1.0)):
+            warnings.warn(NOTHING_CAN_LEAK, PrivgameWarning, stacklevel=4)
+            sens, error, omega = np.zeros_like(sens), negligible + error, omega or 0.0
+        elif omega is None:
+            if (mean := float(prior @ sens)) < negligible:
+                raise InputError(
+                    "The exchange rate is undefined: every context that could leak has a prior "
+                    "of 0, as a transient one does. Give omega (--omega), or a prior that reaches "
+                    "them."
+                )
+            spans = [each.quality.at(1.0) - each.quality.at(0.0) for each, _ in self.stage_groups]
+            shares = [prior[contexts].sum() for _, contexts in self.stage_groups]
+            omega = float(np.average(spans, weights=shares) if shares[1:] else spans[0]) / mean
+            error *= 1 + float(sens.max()) / mean
+        return omega, frozen(omega * sens), omega * error
 
 
 class ContextDynamics(Dynamics):
@@ -335,7 +307,7 @@ class ContextDynamics(Dynamics):
     @property
     def reward_error(self) -> float:  # type: ignore[override]
         game = self._game
-        return game.loss_error * (1 + game.escalation + game.carryover) + 32 * float_info.epsilon
+        return game._losses[2] * (1 + game.escalation + game.carryover) + 32 * float_info.epsilon
 
     def stage(self, state: int) -> Stage:
         return self._game.stage_groups[self._groups.item(state)][0]

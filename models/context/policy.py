@@ -13,7 +13,7 @@ from privgame.models.errors import InputError
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy
-from privgame.models.maxmin.results import Mixture, Status, distribution_fault
+from privgame.models.maxmin.results import Mixture, Status
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -114,41 +114,31 @@ class Policy(MarkovPolicy):
             name for name in self.game.sensitive if accuracies[self.game.chain.index(name)] > 1e-6
         ]
 
-    def fault(self, context: int, column: int) -> str | None:
-        """Why the play in a state is not allowed, if it is not."""
-        draws = self.plays[context][column]
-        if fault := distribution_fault(draws):
-            return fault
-        violations = (self.game.stages[context].violation(draw.release) for draw in draws)
-        return next((f"the release is infeasible: {each}" for each in violations if each), None)
-
     def to_frame(self) -> "pd.DataFrame":
         """One row for each state, or for each draw where the policy is mixed."""
         import pandas as pd
 
-        game, sensitive = self.game, set(self.game.sensitive)
-        rows = [
-            {
-                "user": self.user,
-                "context": self.contexts[context],
-                "breached": game.breach_states[column],
-                "sensitive": self.contexts[context] in sensitive,
-                "prior": game.chain.prior[context],
-                "sensitivity": game.sensitivity[context],
-                "price": self.prices[context, column],
-                "value": self.values[context, column],
-                "probability": probability,
-                "accuracy": game.stages[context].accuracy(release),
-                "leak": game.stages[context].leak_against(release, self.attacks[context, column]),
-                **{f"release_{name}": x for name, x in zip(self.sensors, release, strict=True)},
-                **{
-                    f"attack_{name}": y
-                    for name, y in zip(self.sensors, self.attacks[context, column], strict=True)
-                },
-            }
-            for context, column in np.ndindex(game.shape)
-            for probability, release in self.plays[context][column]
-        ]
+        game, sensitive, rows = self.game, set(self.game.sensitive), []
+        columns = [f"{side}_{name}" for side in ("release", "attack") for name in self.sensors]
+        for context, column in np.ndindex(game.shape):
+            stage, attack = game.stages[context], self.attacks[context, column]
+            rows += [
+                {
+                    "user": self.user,
+                    "context": self.contexts[context],
+                    "breached": game.breach_states[column],
+                    "sensitive": self.contexts[context] in sensitive,
+                    "prior": game.chain.prior[context],
+                    "sensitivity": game.sensitivity[context],
+                    "price": self.prices[context, column],
+                    "value": self.values[context, column],
+                    "probability": probability,
+                    "accuracy": stage.accuracy(release),
+                    "leak": stage.leak_against(release, attack),
+                    **dict(zip(columns, [*release, *attack], strict=True)),
+                }
+                for probability, release in self.plays[context][column]
+            ]
         return pd.DataFrame(rows)
 
 

@@ -10,7 +10,7 @@ import sys
 
 import numpy as np
 
-from privgame.models.checks import Floats, Integers
+from privgame.models.checks import Floats, Integers, frozen
 from privgame.models.context.chain import Chain
 from privgame.models.errors import InputError
 
@@ -51,4 +51,4 @@ def sensitivity(
                 span = float(np.ptp(differences, axis=0).sum())
                 tail = weight * min(span, 2.0) / (1 - discount)
             differences = matrix @ differences
-    return top * total, top * (CUT + 8 * sys.float_info.epsilon * float(rounding.max()))
+    return frozen(top * total), top * (CUT + 8 * sys.float_info.epsilon * float(rounding.max()))

@@ -4,7 +4,6 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Hashable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise, starmap
@@ -56,7 +55,7 @@ class BellmanStep:
 class Bellman(ABC):
     """A game's Bellman operator, on some solver."""
 
-    name: str
+    name = ""
     proves = True
     solves = 0
 
@@ -77,13 +76,13 @@ def bellman_of(
     deadline: Deadline | None = None,
 ) -> Bellman:
     """`solver` and `backend` name a stage solver, which must take the stage of every state."""
-    name = solver if isinstance(solver, str) else None
-    fitting = name in ("auto", AllAtOnce.name) and backend is None
-    if fitting and game.dynamics.matrices(game.worth(0.0)) is not None:
-        return AllAtOnce(game, deadline)
-    if name == AllAtOnce.name:
-        raise DeclinedError(f"The solver {name!r} takes a game from arrays, and no back end.")
-    return StageByStage(game, solver, backend, deadline)
+    if isinstance(solver, str) and solver in ("auto", AllAtOnce.name):
+        if backend is None and game.dynamics.matrices(game.worth(0.0)) is not None:
+            return AllAtOnce(game, deadline)
+        if solver != "auto":
+            raise DeclinedError(f"The solver {solver!r} takes a game from arrays, and no back end.")
+        return StageByStage(game, solver, backend, deadline)
+    return StageByStage(game, find(solver, backend), None, deadline)
 
 
 class AllAtOnce(Bellman):
@@ -115,8 +114,6 @@ class StageByStage(Bellman):
         self, game: MarkovGame, wanted: object, backend: str | None, deadline: Deadline | None
     ) -> None:
         super().__init__(game, deadline)
-        if not (isinstance(wanted, str) and wanted == "auto"):
-            wanted, backend = find(wanted, backend), None
         # A plug-in is shown each stage as the user wrote it.
         theirs = isinstance(wanted, Solver) and not wanted.proves
         self._dynamics = dynamics = game.dynamics if theirs else game.dynamics.condensed
@@ -125,9 +122,8 @@ class StageByStage(Bellman):
         uses = Counter(self._stages)
         for state, stage in enumerate(self._stages):
             if stage not in self._solvers:
-                with self._naming(state):
+                with located(f"In {game.where(state)}"):
                     self._solvers[stage] = choose(wanted, stage, backend, uses[stage])
-        self.name = ""
         self.proves = all(each.proves for each in self._solvers.values())
 
         # Each state's last answer, and the prices at which it was found.
@@ -136,8 +132,7 @@ class StageByStage(Bellman):
         self._own = list(starmap(slice, pairwise(dynamics.starts.tolist())))
         self._solved_at = np.zeros(len(self._owners))
         self._values, self._gaps = np.full((2, count), np.nan)
-        self._points, self._attacks = np.empty((2, count), object)
-        self._mixtures: dict[int, Mixture] = {}
+        self._points, self._attacks, self._mixtures = np.empty((3, count), object)
 
     def step(
         self, worth: Floats, gap: float, states: Integers | None = None, progress: Progress = silent
@@ -148,15 +143,13 @@ class StageByStage(Bellman):
         new, stale = np.isnan(self._values[states]), self._drifts(prices)[states] > gap / 4
         self._solve([*states[new].tolist(), *states[stale & ~new].tolist()], prices, gap, progress)
         widest = float((self._gaps + self._drifts(prices))[states].max(initial=0.0))
-        mixtures = self._mixtures and {
-            entry: self._mixtures[state]
-            for entry, state in enumerate(states.tolist())
-            if state in self._mixtures
-        }
-        points, attacks = tuple(self._points[states]), tuple(self._attacks[states])
+        draws = self._mixtures[states]
+        mixtures = {entry: draws[entry] for entry in draws.nonzero()[0].tolist()}
+        profile = Profile(
+            states, tuple(self._points[states]), tuple(self._attacks[states]), mixtures
+        )
         values = (self._values + dynamics.constants(worth))[states]
-        known = widest if widest < math.inf else None
-        return Step(Profile(states, points, attacks, mixtures or {}), values, known)
+        return Step(profile, values, widest if widest < math.inf else None)
 
     def _drifts(self, prices: Floats) -> Floats:
         moved = np.bincount(self._owners, np.abs(prices - self._solved_at), len(self._stages))
@@ -178,7 +171,7 @@ class StageByStage(Bellman):
             for group in groups.values():
                 if self.deadline.passed and not np.isnan(self._values[group[0]]):
                     break
-                with self._naming(group[0]):
+                with located(f"In {self.game.where(group[0])}"):
                     self._keep(next(results), group)
                 self.solves += 1
                 progress(self.solves - before, total)
@@ -192,9 +185,4 @@ class StageByStage(Bellman):
             self._values[state] = stage.sense * result.value
             self._gaps[state] = math.inf if result.gap is None else result.gap
             self._points[state], self._attacks[state] = point, result.attack
-            self._mixtures.pop(state, None)
-            if len(result.draws) > 1:
-                self._mixtures[state] = result.draws
-
-    def _naming(self, state: int) -> AbstractContextManager[None]:
-        return located(lambda: f"In {self.game.where(state)}")
+            self._mixtures[state] = result.draws if len(result.draws) > 1 else None

@@ -15,12 +15,15 @@ from privgame.models.errors import SolverError
 from privgame.models.markov import discounted_sum
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
+from privgame.solvers.game.matrix_games import single_best
 from privgame.solvers.stage import replies
 from privgame.solvers.stage.problem import problem_of
 
 _MOST_ROUNDS = 10_000
 # One player's best actions for one step, and the most by which any can fall short of the best.
 _Reply = Callable[[MarkovGame, Profile, Floats], tuple[Profile, float]]
+# The profiles, their values, and the most that any other actions of that player gain over those.
+_Replies = tuple[list[Profile], list[Floats], float]
 
 
 def pair_values(game: MarkovGame, profiles: Sequence[Profile]) -> list[Floats]:
@@ -36,25 +39,20 @@ def worst_case(game: MarkovGame, profiles: Sequence[Profile]) -> tuple[list[Prof
     return _best(game, profiles, _adversary, -1)[:2]
 
 
-def best_reply(
-    game: MarkovGame, profiles: Sequence[Profile]
-) -> tuple[list[Profile], list[Floats], float]:
-    """The profiles with the user's best actions against their attacks, their values, and a bound.
-
-    No other actions earn more than the bound above those values.
-    """
+def best_reply(game: MarkovGame, profiles: Sequence[Profile]) -> _Replies:
+    """The profiles with the user's best actions against their attacks."""
     return _best(game, profiles, _user, 1)
 
 
-def _best(
-    game: MarkovGame, profiles: Sequence[Profile], reply: _Reply, sign: int
-) -> tuple[list[Profile], list[Floats], float]:
+def _best(game: MarkovGame, profiles: Sequence[Profile], reply: _Reply, sign: int) -> _Replies:
     """Against fixed play a player faces a Markov decision process: this is policy iteration."""
     if game.horizon is not None:
         return _backwards(game, profiles, reply)
     profile, shortfall = reply(game, profiles[0], game.worth(0.0))
     (values,) = pair_values(game, [profile])
-    for _ in range(_MOST_ROUNDS if game.discount else 0):
+    if not game.discount:
+        return [profile], [values], shortfall
+    for _ in range(_MOST_ROUNDS):
         rival, shortfall = reply(game, profile, worth := game.worth(values))
         gain = max(float((sign * (_once(game, rival, worth) - values)).max()), 0.0)
         # Switching only for a clear gain keeps rounding from causing a cycle.
@@ -62,14 +60,10 @@ def _best(
         if gain <= noise or sign * ((better := pair_values(game, [rival])[0]) - values).sum() <= 0:
             return [profile], [values], (gain + shortfall) * game.length
         profile, values = rival, better
-    if game.discount:
-        raise SolverError(f"A best reply had not converged in {_MOST_ROUNDS:,} rounds.")
-    return [profile], [values], shortfall
+    raise SolverError(f"A best reply had not converged in {_MOST_ROUNDS:,} rounds.")
 
 
-def _backwards(
-    game: MarkovGame, profiles: Sequence[Profile], reply: _Reply
-) -> tuple[list[Profile], list[Floats], float]:
+def _backwards(game: MarkovGame, profiles: Sequence[Profile], reply: _Reply) -> _Replies:
     played, values, worth, widest = [], [], game.worth(0.0), 0.0
     for given in reversed(profiles):
         profile, shortfall = reply(game, given, worth)
@@ -89,7 +83,7 @@ def _once(game: MarkovGame, profile: Profile, worth: Floats) -> Floats:
 def _adversary(game: MarkovGame, profile: Profile, worth: Floats) -> tuple[Profile, float]:
     if (matrices := game.dynamics.matrices(worth)) is not None:
         payoffs = np.einsum("sa,sab->sb", np.asarray(profile.points), matrices)
-        return replace(profile, attacks=_single_best(-payoffs)), 0.0
+        return replace(profile, attacks=single_best(-payoffs)), 0.0
     stages = game.dynamics.condensed.stages_at(profile.states.tolist(), worth)
     attacks = tuple(
         problem_of(stage).best_answer(profile.draws(entry)) for entry, stage in enumerate(stages)
@@ -100,7 +94,7 @@ def _adversary(game: MarkovGame, profile: Profile, worth: Floats) -> tuple[Profi
 def _user(game: MarkovGame, profile: Profile, worth: Floats) -> tuple[Profile, float]:
     if (matrices := game.dynamics.matrices(worth)) is not None:
         payoffs = np.einsum("sab,sb->sa", matrices, np.asarray(profile.attacks))
-        return Profile(profile.states, _single_best(payoffs), profile.attacks), 0.0
+        return Profile(profile.states, single_best(payoffs), profile.attacks), 0.0
     stages = game.dynamics.condensed.stages_at(profile.states.tolist(), worth)
     gap, points, shortfall = replies.REPLY_GAP * game.dynamics.scale, [], 0.0
     for stage, attack in zip(stages, profile.attacks, strict=True):
@@ -108,8 +102,3 @@ def _user(game: MarkovGame, profile: Profile, worth: Floats) -> tuple[Profile, f
         points.append(point)
         shortfall = max(shortfall, bound - problem_of(stage).against(attack).value(point))
     return Profile(profile.states, tuple(points), profile.attacks), shortfall
-
-
-def _single_best(payoffs: Floats) -> Floats:
-    """In each row, all the chance on one best action."""
-    return np.asarray(np.arange(payoffs.shape[1]) == payoffs.argmax(axis=1)[:, None], np.float64)

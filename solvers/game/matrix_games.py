@@ -12,8 +12,7 @@ once, as array operations. What that leaves open goes to HiGHS.
 """
 
 import sys
-from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,23 +23,13 @@ _BATCH = 100_000  # entries, so that a batch's tableaus stay in the processor's 
 _PIVOTS_PER_ACTION = 20
 
 
-@dataclass(eq=False)
-class Equilibria:
+class Equilibria(NamedTuple):
     """In game k, `user[k]` earns at least `lower[k]`; `adversary[k]` holds it to `upper[k]`."""
 
     user: Floats
     adversary: Floats
     lower: Floats
     upper: Floats
-
-    @classmethod
-    def pure(cls, games: Floats) -> Self:
-        """Each player's safest single action."""
-        floors, ceilings = games.min(axis=2), games.max(axis=1)
-        each, rows, columns = np.arange(len(games)), floors.argmax(axis=1), ceilings.argmin(axis=1)
-        user, adversary = np.zeros_like(floors), np.zeros_like(ceilings)
-        user[each, rows] = adversary[each, columns] = 1.0
-        return cls(user, adversary, floors[each, rows], ceilings[each, columns])
 
     def offer(self, which: Integers, games: Floats, user: Floats, adversary: Floats) -> None:
         """Take each of these strategies, which may be unscaled, if it has the better bound."""
@@ -55,7 +44,8 @@ class Equilibria:
 
 def solve_matrix_games(games: Floats, gap: float, deadline: Deadline) -> Equilibria:
     """Past the deadline the strategies are only safe ones, and their bounds still hold."""
-    found = Equilibria.pure(games)
+    least, most = games.min(axis=2), games.max(axis=1)
+    found = Equilibria(single_best(least), single_best(-most), least.max(axis=1), most.min(axis=1))
     floors, spans = found.lower.copy(), found.upper - found.lower
     # No method gets below the rounding of the value itself.
     reachable = np.maximum(gap, 1e-14 * max(games.shape[1:]) * (np.abs(floors) + spans))
@@ -80,6 +70,11 @@ def solve_matrix_games(games: Floats, gap: float, deadline: Deadline) -> Equilib
         if solved := _by_highs(shifted(which)[0], deadline):
             found.offer(which, games[which], *solved)
     return found
+
+
+def single_best(payoffs: Floats) -> Floats:
+    """In each row, all the chance on one best action."""
+    return np.asarray(np.arange(payoffs.shape[1]) == payoffs.argmax(axis=1)[:, None], np.float64)
 
 
 def _by_simplex(games: Floats, deadline: Deadline) -> tuple[Floats, Floats]:
@@ -113,11 +108,8 @@ def _by_simplex(games: Floats, deadline: Deadline) -> tuple[Floats, Floats]:
             if not len(live):
                 break
         _pivot(tableaus, column, leaving, entering)
-        each, entering = np.arange(len(live)), entering + rows
-        labels[each, leaving], labels[each, entering] = (
-            labels[each, entering],
-            labels[each, leaving],
-        )
+        each, swapped = np.arange(len(live)), np.array([leaving, entering + rows])
+        labels[each, swapped] = labels[each, swapped[::-1]]
     return strategies[:, :rows], strategies[:, rows:]
 
 

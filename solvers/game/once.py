@@ -60,10 +60,8 @@ def papers_game(subject: object, verb: str) -> tuple[Game, Policy | None]:
             return game, None
         case Policy() as policy:
             return policy.game, policy
-    raise InputError(
-        f"{verb} takes the context game, a privgame.Game, or its policy, not a "
-        f"{type(subject).__name__}."
-    )
+    name = type(subject).__name__
+    raise InputError(f"{verb} takes the context game, a privgame.Game, not a {name}.")
 
 
 class _OneStage(MarkovGame):
@@ -77,12 +75,12 @@ class _OneStage(MarkovGame):
 
 class Once(Dynamics):
     def __init__(self, stage: BaseStage) -> None:
-        self._stage, self._problem, self.sense = stage, problem_of(stage), stage.sense
+        self._stage, self.sense = stage, stage.sense
         self.starts = np.array([0, len(stage.prices)])
 
     @property
     def scale(self) -> float:
-        return self._problem.scale()
+        return problem_of(self._stage).scale()
 
     def stage(self, state: int) -> BaseStage:
         return self._stage
@@ -92,5 +90,6 @@ class Once(Dynamics):
 
     def outcomes(self, profile: Profile) -> Outcomes:
         entries, chances, points = profile.each_draw()
-        payoffs = np.array(list(map(self._problem.against(profile.attacks[0]).value, points)))
+        against = problem_of(self._stage).against(profile.attacks[0])
+        payoffs = np.array(list(map(against.value, points)))
         return Outcomes(entries, chances, payoffs, np.zeros((len(entries), 1)))

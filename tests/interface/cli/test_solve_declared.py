@@ -75,7 +75,7 @@ def test_a_stage_or_game_of_the_papers_is_solved_as_from_flags(cli, tmp_path):
 @pytest.mark.parametrize(
     ("words", "message"),
     [
-        ("own.py:game", "own.py:game: .* a privgame.Game, .*not a StochasticGame"),
+        ("own.py:game", "own.py:game: .* a privgame.Game, not a StochasticGame"),
         ("own.py:places --power 1", "--power does not apply"),
     ],
 )
