@@ -26,6 +26,7 @@ from privgame.solvers.stage.registry import BUILT_IN, plug_ins
 FORMAT, VERSION = "privgame-checkpoint", 1
 _RELEASE = metadata.version("privgame")
 _HEADER = json.dumps({"format": FORMAT, "version": VERSION}).encode()
+_UNSOUND = (ValueError, RecursionError, KeyError, TypeError)
 
 
 class Checkpoint:
@@ -34,17 +35,21 @@ class Checkpoint:
 
     def read(self) -> dict[str, Any]:
         """The data of each sound record, by its key."""
+        kept, header = {}, None
         try:
-            with self.path.open("rb") as lines:
-                header = lines.readline(1 << 16)
-                if not (_HEADER + b"\n").startswith(header):
-                    check_format(_parsed(header), FORMAT, VERSION, self.path)
-                records = map(_parsed, lines)
-                return {each["key"]: each["data"] for each in records if _is_sound(each)}
-        except FileNotFoundError:
-            return {}
+            with suppress(FileNotFoundError), self.path.open("rb") as lines:
+                if not (_HEADER + b"\n").startswith(first := lines.readline(1 << 16)):
+                    with suppress(*_UNSOUND):
+                        header = json.loads(first)
+                    check_format(header, FORMAT, VERSION, self.path)
+                for line in lines:
+                    with suppress(*_UNSOUND):
+                        record = json.loads(line)
+                        if record["crc"] == _crc(record["key"], record["data"]):
+                            kept[record["key"]] = record["data"]
         except OSError as error:
             raise InputError(f"Cannot read {self.path}: {error.strerror or error}.") from error
+        return kept
 
     def add(self, key: str, data: Any) -> None:
         record = json.dumps({"key": key, "crc": _crc(key, data), "data": data}, allow_nan=False)
@@ -101,19 +106,3 @@ def _as_data(part: Any) -> Any:
 
 def _crc(key: str, data: Any) -> int:
     return zlib.crc32(json.dumps([key, data]).encode())
-
-
-def _parsed(line: bytes) -> Any:
-    try:
-        return json.loads(line)
-    except (ValueError, RecursionError):
-        return None
-
-
-def _is_sound(record: Any) -> bool:
-    return (
-        isinstance(record, dict)
-        and record.keys() == {"key", "crc", "data"}
-        and isinstance(record["key"], str)
-        and record["crc"] == _crc(record["key"], record["data"])
-    )

@@ -287,7 +287,7 @@ class Game(MarkovGame, Intercepted):
             spans = [each.quality.at(1.0) - each.quality.at(0.0) for each, _ in self.stage_groups]
             shares = [prior[contexts].sum() for _, contexts in self.stage_groups]
             omega = float(np.average(spans, weights=shares) if shares[1:] else spans[0]) / mean
-            error *= 1 + float(sens.max()) / mean
+            return omega, frozen(omega * sens), omega * error * (1 + float(sens.max()) / mean)
         return omega, frozen(omega * sens), omega * error
 
 
