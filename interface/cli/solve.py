@@ -68,8 +68,7 @@ def solve(
     """Find a policy for every user of a scenario or a trace, or solve a game of your own."""
     from privgame.api.cohorts import checked_ahead
     from privgame.cli.agreement import disagreement, show_agreement
-    from privgame.cli.display import show, show_summary
-    from privgame.cli.documents import document
+    from privgame.cli.display import document, show, show_summary
     from privgame.cli.exposure import exposure_notes
     from privgame.cli.problems import UserGames, loaded, problem_from
     from privgame.models.context.game import Game

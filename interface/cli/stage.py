@@ -23,8 +23,7 @@ def stage(
 ) -> None:
     """Solve one stage game."""
     from privgame.api.solving import randomising_gain, solve_stage
-    from privgame.cli.display import show
-    from privgame.cli.documents import document
+    from privgame.cli.display import document, show
     from privgame.cli.problems import stage_from
     from privgame.saved.policies import save_policy
     from privgame.saved.writing import check_destination
