@@ -10,7 +10,6 @@ import numpy as np
 
 from privgame.inputs.paths import PathLike
 from privgame.models.checks import one_of, whole
-from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.places import Place
 from privgame.models.context.policy import Plays, Policy
@@ -70,7 +69,7 @@ def infer(
         user, sensitive = solved.user if solved else None, tuple(played.game.sensitive)
     usual = DEFAULT_SLOTS if guard and guard.clock else DEFAULT_STEPS
     steps = whole("steps", usual if steps is None else steps, 1, MAX_STEPS)
-    followed = None if trace is None else _followed(trace, player.chain, guard)
+    followed = None if trace is None else _followed(trace, guard)
     found = observe(player, sensitive, offline, steps, followed, whole("seed", seed), progress)
     return Inference(user, observer, sees, guard.delta if guard else None, *found)
 
@@ -202,18 +201,12 @@ def _full(game: Game) -> Plays:
     return tuple(plays)
 
 
-def _followed(given: Trace | Iterable[object], chain: Chain, guard: Guard | None) -> Steps:
+def _followed(given: Trace | Iterable[object], guard: Guard | None) -> Steps:
     """A trace's steps: the slots of a guard's clock, or else its rows."""
     trace = given if isinstance(given, Trace) else Trace.from_labels(given)
     if guard is None or guard.clock is None:
         rows = np.flatnonzero(trace.steps != BREAK)
-        steps = Steps(trace.contexts, rows, trace.steps[rows].astype(np.intp), rows[:0])
-    elif trace.timeline is None:
+        return Steps(trace.contexts, rows, trace.steps[rows].astype(np.intp), rows[:0])
+    if trace.timeline is None:
         raise InputError(f"The guard goes by {guard.clock}, and the trace has no times.")
-    else:
-        steps = steps_of(trace.timeline, guard.clock, has_journeys=bool(guard.places))
-    seen = {steps.labels[at] for at in np.unique(steps.contexts)}
-    if seen - {*chain.contexts} and seen & {*chain.contexts}:
-        message = "The trace has contexts that the chain lacks. Each such step is a silent one."
-        warnings.warn(message, PrivgameWarning, stacklevel=3)
-    return steps
+    return steps_of(trace.timeline, guard.clock, has_journeys=bool(guard.places))

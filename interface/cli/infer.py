@@ -9,9 +9,8 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import User, Users, Workers, run_cohort
-from privgame.cli.options import Json, Seed
+from privgame.cli.options import Json, Seed, TraceOptions
 from privgame.cli.protect import Observer
-from privgame.cli.trace_options import TraceOptions
 from privgame.models.errors import InputError
 from privgame.models.wording import listing
 

@@ -9,8 +9,7 @@ import typer
 
 from privgame.cli import output
 from privgame.cli.cohort import Keeping, User, Users, Workers, run_cohort
-from privgame.cli.options import GameOptions, Json
-from privgame.cli.trace_options import TraceOptions
+from privgame.cli.options import GameOptions, Json, TraceOptions
 from privgame.models.errors import InputError
 from privgame.saved.writing import check_destination, write_json
 
@@ -78,7 +77,7 @@ def protect(
 ) -> None:
     """Make a guard for every user, under which no sensitive belief rises by more than δ."""
     from privgame.api.observing import places_of
-    from privgame.saved.guards import guard_document
+    from privgame.saved.guards import GUARDS
     from privgame.saved.places import read_places
 
     if out:
@@ -101,7 +100,7 @@ def protect(
     cohort = run_cohort("protecting", pieces, workers, keeping)
 
     entries = list(cohort.results.values())
-    document = guard_document(entries) | cohort.failure_entries()
+    document = GUARDS.document(entries) | cohort.failure_entries()
     if out:
         write_json(cohort.destination(out), document)
     if as_json:

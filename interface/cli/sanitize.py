@@ -73,8 +73,9 @@ def sanitize(
     ] = False,
 ) -> None:
     """Pass sensor readings through a guard, or through a policy, which is guarded first."""
-    from privgame.middleware.readings import origin
-    from privgame.middleware.store import Store, state_beside
+    from privgame.middleware.columns import Columns
+    from privgame.middleware.readings import STANDARD_INPUT, Readings, origin
+    from privgame.middleware.state import Store, state_beside
     from privgame.middleware.streams import Stream
     from privgame.saved.guards import load_policies_or_guards
     from privgame.solvers.observer.guard import Guard
@@ -90,7 +91,7 @@ def sanitize(
             check_destination(written, policy, other)
             if written.is_file() and os.path.isfile(read) and os.path.samefile(written, read):
                 raise InputError(f"Writing {written} would overwrite the input. Name another file.")
-    options = {"kinds": _pairs("kind", kind), "scales": _pairs("scale", scale), "seed": seed}
+    kinds, scales = _pairs("kind", kind), _pairs("scale", scale)
     if state and not isinstance(chosen[0], Guard):
         output.note(
             "The policy is guarded at δ = 0.1, with each row as one step. To go by the "
@@ -98,14 +99,18 @@ def sanitize(
         )
     if state and not state.exists():
         output.note(f"The guard starts afresh, and keeps its state in {state}.")
+    name = "standard input" if readings == STANDARD_INPUT else str(readings)
+    columns = Columns(name, chosen, kinds, keep or [], time_column, unguarded)
+    if (time_column or date_order) and not columns.is_timed:
+        raise InputError("--time-column and --date-order are for a guard that has a clock.")
     stream = Stream(
-        chosen, readings, Store(state), keep or [], time_column, date_order, unguarded, **options
+        chosen, columns, Store(state), date_order, seed=seed, kinds=kinds, scales=scales
     )
     opened = text_stream(destination) if destination else nullcontext(sys.stdout)
     is_file = destination is not None and (destination.is_file() or not destination.exists())
-    stream.write(opened, _IS_JSON[suffix], appears_whole=is_file)
+    stream.write(Readings(readings, columns), opened, _IS_JSON[suffix], appears_whole=is_file)
     output.note(stream.summary())
-    for line in stream.notes:
+    for line in columns.notes:
         output.note(line, kind="warning")
 
 

@@ -18,8 +18,7 @@ import numpy as np
 
 from privgame.inputs.coordinates import LATITUDES, LONGITUDES, coordinate
 from privgame.inputs.table import name_key
-from privgame.middleware import names
-from privgame.middleware.names import MalformedError
+from privgame.middleware import DoubtError, names
 from privgame.middleware.positions import AXES, PLAIN_POSITION, axes, plain_position
 from privgame.models.checks import label, number, one_of
 from privgame.models.errors import no_such
@@ -76,8 +75,8 @@ class Sensors:
                     value = names.cut(reading, granularity, self._secrets)
                 else:
                     value = _rounded(reading, kind, granularity, self._scales.get(sensor))
-            except MalformedError as error:
-                raise MalformedError(f"the reading of {sensor!r} {error}") from None
+            except DoubtError as error:
+                raise DoubtError(f"the reading of {sensor!r} {error}") from None
             if value is not None:
                 released[sensor] = value
         self.kinds.update(kinds)
@@ -132,14 +131,14 @@ def _kind_by_form(reading: object) -> str:
         return COORDINATES if _is_position(values) else NUMBER
     if not isinstance(reading, str) or names.is_clearly_names(reading):
         return NAMES
-    raise MalformedError("has no clear kind")
+    raise DoubtError("has no clear kind")
 
 
 def _rounded(reading: object, kind: str, granularity: float, scale: float | None) -> object:
     """None at granularity 0, and the reading itself at 1. `scale` is the widest cell or bin."""
     reading = plain_position(reading) if kind == COORDINATES else reading
     if (values := _values(reading, kind)) is None:
-        raise MalformedError("is not a number" if kind == NUMBER else "is not a position")
+        raise DoubtError("is not a number" if kind == NUMBER else "is not a position")
     if granularity == 0:
         return None
     if granularity == 1:

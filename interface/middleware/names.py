@@ -8,8 +8,8 @@ from functools import lru_cache
 from numbers import Real
 from typing import Any
 
+from privgame.middleware import DoubtError
 from privgame.middleware.positions import axes, may_hide_more
-from privgame.models.errors import InputError
 
 _NAME = re.compile(
     r"""(?:"(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+')(?=\s*(?:[;,|]|$))|[^;,|\s][^;,|\t\n]*"""
@@ -30,10 +30,6 @@ _ACCENTS = re.compile("[\u0300-\u036f]")
 Listing = tuple[list[Any], Callable[[list[Any]], object]]
 
 
-class MalformedError(InputError):
-    """A reading is not of its sensor's kind. The message never quotes it."""
-
-
 def cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -> object:
     """The first names, less those that hold `secrets`, or None if none is left."""
     is_short = isinstance(reading, str) and len(reading) < 1_000
@@ -42,7 +38,7 @@ def cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) ->
 
 def _cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -> object:
     if (listing := _names_in(reading)) is None:
-        raise MalformedError("is not a list of names")
+        raise DoubtError("is not a list of names")
     names, rebuilt = listing
     kept = names[: share(len(names), granularity)]
     if secrets and mentions(secrets, reading):

@@ -40,7 +40,7 @@ class Readings:
     """The rows of a file or a pipe. CSV has one `header`, and each JSON line has its own."""
 
     def __init__(self, path: Path, columns: Columns) -> None:
-        self._source, self._columns, self._origin = columns.source, columns, origin(path)
+        self._source, self._columns, self._origin = columns.path, columns, origin(path)
         self.is_live = not os.path.isfile(self._origin)
         self.header: Header | None = None
         lines = dropwhile(lambda line: _DECORATION.fullmatch(line[1]), self._lines(path))
@@ -83,6 +83,8 @@ class Readings:
     def _csv_rows(self, lines: Iterator[Line]) -> Iterator[Row]:
         separator, names = self._find_header(lines)
         self.header = self._columns.header(names)
+        self._columns.accept(self.header)
+        self._columns.check_complete(self.header)
         width = max(place + 1 for place, name in enumerate(names) if name)
 
         def rows() -> Iterator[Row]:
@@ -112,6 +114,7 @@ class Readings:
             object_pairs_hook=unique_keys, parse_float=_finite, parse_constant=_finite
         )
         header_of = lru_cache(32)(lambda *keys: self._columns.header([*map(cleaned, keys)]))
+        latest = None
         for number, text in lines:
             if _DECORATION.fullmatch(text):
                 continue
@@ -119,6 +122,8 @@ class Readings:
             with suppress(ValueError, RecursionError):
                 if isinstance(record := decoder.decode(text.strip().removesuffix(",")), dict):
                     row = number, header_of(*record), list(record.values())
+            if row[1] and row[1] is not latest:
+                self._columns.accept(latest := row[1])
             yield row
 
 

@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from datetime import datetime
 from typing import Any
 
+from privgame.middleware import DoubtError
 from privgame.middleware.coarsening import Sensors, position_in
-from privgame.middleware.names import MalformedError
-from privgame.middleware.store import Store, state_beside
+from privgame.middleware.state import Store, state_beside
 from privgame.models.checks import label
 from privgame.models.context.places import locate
 from privgame.models.context.policy import Policy
@@ -57,9 +57,8 @@ class Sanitizer:
         if source is None:
             raise InputError("Sanitizer takes a policy, as in solve(game).policy, or a guard.")
         guard = guard_of(source, unguarded)
-        self._source, self._store = guard or source, _store(guard, state, seed)
-        self._gate = Gate(self._source, self._store, on_refusal or str, seed, kinds, scales)
-        self._sensors = self._gate.sensors
+        self._store, self._on_refusal = _store(guard, state, seed), on_refusal or str
+        self._gate = Gate(guard or source, self._store, seed, kinds, scales)
         if guard:
             with self._store.held():
                 self._store.walk(guard)  # A damaged state is refused before any reading.
@@ -67,12 +66,12 @@ class Sanitizer:
     @property
     def user(self) -> str | None:
         """Whose policy or guard it applies."""
-        return self._source.user
+        return self._gate.user
 
     @property
     def kinds(self) -> dict[str, str | None]:
         """Each sensor's kind, or None until a clear reading has shown it."""
-        return dict(self._sensors.kinds)
+        return dict(self._gate.sensors.kinds)
 
     def sanitize(
         self,
@@ -94,13 +93,15 @@ class Sanitizer:
         `breached` says whether the last attack was seen to succeed. Readings of other sensors are
         dropped. An unknown context or a malformed reading releases nothing from any sensor.
         """
-        name, pair = label("" if context is None else context), self._sensors.pair(readings)
-        slot, readings = self._slot(time), self._sensors.joined(readings, pair)
+        sensors, slot = self._gate.sensors, self._slot(time)
+        name, pair = label("" if context is None else context), sensors.pair(readings)
+        released, readings = dict.fromkeys(sensors.kinds), sensors.joined(readings, pair)
         with self._store.held():
-            released = self._gate.step(name, readings, _TRUTH.get(str(breached)), slot)
-            self._store.save()
-        released = dict.fromkeys(self._sensors.kinds) | released
-        return self._sensors.split(released) if pair and self._gate.places else released
+            try:
+                released |= self._gate.step(name, readings, _TRUTH.get(str(breached)), slot)
+            except DoubtError as doubt:
+                self._on_refusal(str(doubt))
+        return sensors.split(released) if pair and self._gate.places else released
 
     def chances(self, time: datetime | None = None) -> dict[str, float]:
         """Each context's chance of release at the next step, given the record so far.
@@ -121,7 +122,6 @@ class Sanitizer:
         if guard := self._gate.guard:
             with self._store.held():
                 self._store.walk(guard).skip()
-                self._store.save()
 
     def state(self) -> dict[str, Any]:
         """Where the guard stands, as plain data for the keyword `state`."""
@@ -149,12 +149,11 @@ class Gate:
         self,
         source: Policy | Guard,
         store: Store,
-        on_refusal: Callable[[str], object],
         seed: int | None,
         kinds: Mapping[str, str] | None,
         scales: Mapping[str, float] | None,
     ) -> None:
-        self._store, self._on_refusal = store, on_refusal
+        self.user, self._store = source.user, store
         self.guard = guard = source if isinstance(source, Guard) else None
         self.clock, self.places = (guard.clock, guard.places) if guard else (None, ())
         self.sensitive = (*(source if isinstance(source, Guard) else source.game).sensitive,)
@@ -176,26 +175,20 @@ class Gate:
         """The sensors that release something. `breached` is None if that is unclear."""
         context = self._label(context, readings) if self.places else context
         at = self._contexts.get(context)
-        if self.guard:
-            # The guard moves first, whatever becomes of the readings. A release that is withheld
-            # then only hides part of a safe record, but counted as silent it would mislead.
-            passes = self._store.walk(self.guard).step(at, self._random.random, slot)
-            if isinstance(passes, str):
-                return self._refuse(passes)
-            if (at is not None and not passes) or (self.places and context in self.sensitive):
-                return {}
-        if at is None and self.places and not context:
-            return self._refuse("it has no position")
+        # The guard moves first, whatever becomes of the readings. A release that is withheld then
+        # only hides part of a safe record, but counted as silent it would mislead.
+        passes = not self.guard or self._store.walk(self.guard).step(at, self._random.random, slot)
+        if (at is not None and not passes) or (self.places and context in self.sensitive):
+            return {}
+        if self.places and not context:
+            raise DoubtError("it has no position")
         if at is None:
-            return self._refuse("the context is not in the policy")
+            raise DoubtError("the context is not in the policy")
         if breached is None:
-            return self._refuse("breached is neither true nor false")
+            raise DoubtError("breached is neither true nor false")
         chances, draws = self._draws[at][-1 if breached else 0]
         draw = self._random.choices(draws, chances)[0] if len(draws) > 1 else draws[0]
-        try:
-            return self.sensors.coarsened(readings, draw)
-        except MalformedError as error:
-            return self._refuse(str(error))
+        return self.sensors.coarsened(readings, draw)
 
     def _label(self, given: str, readings: Mapping[str, Any]) -> str:
         """The context of a reading by its position. Any sign of a sensitive place prevails."""
@@ -207,10 +200,6 @@ class Gate:
             return given
         found = locate(self.places, *positions[0])
         return found.name if found else ELSEWHERE
-
-    def _refuse(self, reason: str) -> dict[str, Any]:
-        self._on_refusal(reason)
-        return {}
 
 
 def guard_of(source: Policy | Guard, unguarded: bool) -> Guard | None:

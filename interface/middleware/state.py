@@ -1,23 +1,33 @@
-"""Where each user's stream stands in a guard, as plain data: the format `privgame-guard-state`.
+"""Where each user's stream stands in a guard, in memory or in a file: `privgame-guard-state`.
 
 It holds the last release and the chances of each silent step since. Any guard can work out what its
 own observers believe from those, so a refitted guard takes the state over.
 """
 
-from dataclasses import replace
+import os
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict, replace
 from datetime import timedelta
+from pathlib import Path
+from threading import RLock
 from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
+from filelock import FileLock
 from pydantic import Field
 
-from privgame.inputs.documents import Listed, check_format, validated
+from privgame.inputs.decoding import explaining
+from privgame.inputs.documents import Listed, check_format, read_document, validated
+from privgame.inputs.paths import PathLike, as_path
 from privgame.middleware.walk import MAX_SPANS, Span, Walk
 from privgame.models.checks import Floats
 from privgame.models.errors import InputError
+from privgame.models.observer.clock import Clock
 from privgame.models.observer.promise import Events, Knowledge, Promise
 from privgame.saved.form_schema import Closed, Json
 from privgame.saved.guards import Hours, Probability, SavedClock
+from privgame.saved.writing import check_destination, write_json
 from privgame.solvers.observer.guard import Guard
 from privgame.solvers.observer.rule import RECALLED_STEPS, Position, Rule
 
@@ -90,28 +100,93 @@ class _FirstUser(Closed):
         return {"user": self.user, "guard": self.guard, "spans": [span]}
 
 
-def state_document(entries: list[Json]) -> Json:
-    return {"format": FORMAT, "version": VERSION, "users": entries}
+class Store:
+    """Walks are good only while the store is `held`, as another run may move them in between."""
+
+    def __init__(self, path: PathLike | None = None, document: object = None) -> None:
+        self.path = None if path is None else Path(os.path.realpath(as_path(path)))
+        self.entries = {} if document is None else _entries(document, "The state")
+        self._walks: dict[str | None, Walk] = {}
+        self._text: bytes | None = None
+        self._threads = RLock()
+        self._lock = self.path and FileLock(f"{self.path}.lock", mode=0o600)
+        if self.path:
+            check_destination(self.path)
+
+    def walk(self, guard: Guard) -> Walk:
+        if guard.user not in self._walks:
+            saved = self.entries.get(guard.user)
+            self._walks[guard.user] = _resumed(guard, saved) if saved else Walk(guard.rule)
+        return self._walks[guard.user]
+
+    def document(self) -> Json:
+        """Where every user stands now, with those who sent nothing."""
+        for user, walk in self._walks.items():
+            if walk.has_moved or user not in self.entries:
+                self.entries[user] = _entry(user, walk)
+        return {"format": FORMAT, "version": VERSION, "users": list(self.entries.values())}
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        """Wait for the lock and catch up. Then save what was done, or forget it after an error."""
+        with self._threads, ExitStack() as stack:
+            try:
+                if self._lock:
+                    stack.enter_context(self._lock)
+            except OSError as error:
+                raise InputError(
+                    f"Cannot keep the guard's state in {self.path}: {error.strerror}. Name another "
+                    "file with --state."
+                ) from None
+            if self.path and ((text := _read(self.path)) != self._text or self._has_moved()):
+                # A file that was deleted under a running guard must not make it forget.
+                if text is not None:
+                    self.entries = _entries(read_document(self.path), str(self.path))
+                self._walks, self._text = {}, text
+            yield
+            self.save()
+
+    def save(self) -> None:
+        """This must come before anyone can see the releases that the state accounts for."""
+        if self.path and self._has_moved():
+            write_json(self.path, self.document())
+            self._text = _read(self.path)
+            for walk in self._walks.values():
+                walk.has_moved = False
+
+    def _has_moved(self) -> bool:
+        return any(walk.has_moved for walk in self._walks.values())
 
 
-def state_entries(document: Any, source: str) -> dict[str | None, Json]:
+def state_beside(path: PathLike) -> Path:
+    """The state of `guard.json` is `guard.state.json`."""
+    own = Path(os.path.realpath(path))
+    return own.with_name(f"{own.name.removesuffix('.json')}.state.json")
+
+
+def _read(path: Path) -> bytes | None:
+    with explaining(path):
+        return path.read_bytes() if path.exists() else None
+
+
+def _entries(document: Any, source: str) -> dict[str | None, Json]:
     check_format(document, FORMAT, VERSION, source)
     if document["version"] == 1:
         first = validated(_Document[_FirstUser], document, source).users
-        document = state_document([each.migrated() for each in first])
+        document = document | {"users": [each.migrated() for each in first]}
     users = validated(_Document[_User], document, source).users
     if len(entries := {each.user: each.model_dump() for each in users}) < len(users):
         raise InputError(f"{source} has two states for one user.")
     return entries
 
 
-def state_entry(user: str | None, walk: Walk) -> Json:
+def _entry(user: str | None, walk: Walk) -> Json:
     promise = walk.rule.promise
     return {
         "user": user,
         "guard": promise.fingerprint,
         "contexts": list(promise.chain.contexts),
-        "clock": SavedClock.entry(promise.clock),
+        "clock": promise.clock and asdict(promise.clock),
         "silent_hours": sorted(walk.rule.silent_hours),
         "doubted": walk.doubted,
         "spans": [_span_entry(promise, each.first, each.position) for each in walk.spans],
@@ -143,10 +218,10 @@ def _origin_entry(promise: Promise, belief: Floats, past: Events) -> Json:
     return {"belief": belief.tolist(), "past": events}
 
 
-def resumed(guard: Guard, saved: Json) -> Walk:
+def _resumed(guard: Guard, saved: Json) -> Walk:
     """The walk that a state leaves, under its own guard or under one that takes over."""
     entry, rule = _User.model_validate(saved), guard.rule
-    clock = entry.clock and entry.clock.read()
+    clock = entry.clock and Clock(**dict(entry.clock))
     # Two draws of silent hours would share only the routine, so the first draw stands.
     if guard.clock and (hours := frozenset(entry.silent_hours)):
         hours |= frozenset() if hours >= guard.routine else guard.silent_hours
@@ -155,15 +230,16 @@ def resumed(guard: Guard, saved: Json) -> Walk:
         return Walk(rule, rule.promise.memory)
     walk, spans = Walk(rule), []
     for span in entry.spans:
-        first, step = span.first, span.step
+        first, step, position = span.first, span.step, None
         if clock and guard.clock and clock != guard.clock:
             end = clock.start(step) - timedelta(seconds=1)
             first, step = guard.clock.slot(clock.start(first)), guard.clock.slot(end) + 1
-        try:
-            position = _replayed(rule, entry, span) if clock == guard.clock else None
-        except ValueError:
-            whose = "The state" if entry.user is None else f"The state of {entry.user!r:.60}"
-            raise InputError(f"{whose} is damaged: no guard can have reached it.") from None
+        else:
+            try:
+                position = _replayed(rule, entry, span)
+            except ValueError:
+                whose = "The state" if entry.user is None else f"The state of {entry.user!r:.60}"
+                raise InputError(f"{whose} is damaged: no guard can have reached it.") from None
         # Where the silence cannot be recounted, a pause lets the observers forget it.
         spans.append(Span(first, position or rule.position(None, step, rule.promise.memory)))
     walk.spans = sorted(spans, key=lambda each: each.first) or walk.spans

@@ -4,6 +4,7 @@ from bisect import bisect, insort
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from privgame.middleware import DoubtError
 from privgame.models.checks import Floats
 from privgame.models.observer.clock import WEEK
 from privgame.solvers.observer.rule import Position, Rule
@@ -43,12 +44,12 @@ class Walk:
         span = self._span(slot)
         return self.rule.silence if isinstance(span, str) else self._reached(span, slot).chances
 
-    def step(self, context: int | None, coin: Callable[[], float], slot: int) -> bool | str:
-        """Whether to release, or why the slot is no step. `coin` draws from [0, 1)."""
+    def step(self, context: int | None, coin: Callable[[], float], slot: int) -> bool:
+        """Whether to release. `coin` draws from [0, 1)."""
         if (span := self._span(slot)) is FAR:
             self.doubted, self.has_moved = slot, True
         if isinstance(span, str):
-            return span
+            raise DoubtError(span)
         position = self._reached(span, slot)
         chance = 0.0 if context is None else position.chances.item(context)
         if context is not None and (chance == 1 or (chance and coin() < chance)):

@@ -1,7 +1,5 @@
 """A guard's step for `explain`: its program, and what to say before and after it."""
 
-from typing import NamedTuple
-
 from privgame.formulations.maxmin.pyomo_model import Model
 from privgame.formulations.observer import pyomo_step
 from privgame.formulations.observer.step import Step
@@ -15,13 +13,7 @@ MAX_EXPLAINED_ENTRIES = 200_000
 _MOST_ROWS = 40
 
 
-class GuardStep(NamedTuple):
-    opening: Section
-    model: Model
-    closing: list[Section]
-
-
-def guard_step(guard: Guard, last: object = None, silent: int = 0) -> GuardStep:
+def guard_step(guard: Guard, last: object, silent: int) -> tuple[Section, Model, list[Section]]:
     """The program of the present step, `silent` steps after a release of `last`, and its answer."""
     position = guard.position(last, silent)
     step, chances = guard.rule.program(position.known, position.step), position.chances
@@ -38,8 +30,7 @@ def guard_step(guard: Guard, last: object = None, silent: int = 0) -> GuardStep:
     if events := _events(guard, step, chances):
         headings = ["event", "observer", "context", "when", "belief now", "limit"]
         closing.append(Section("The events", _cut([*headings, "after a silence"], events)))
-    model = pyomo_step.build(step, guard.contexts)
-    return GuardStep(_opening(guard, last, silent), model, closing)
+    return _opening(guard, last, silent), pyomo_step.build(step, guard.contexts), closing
 
 
 def _events(guard: Guard, step: Step, chances: Floats) -> list[list[Line]]:

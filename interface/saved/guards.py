@@ -20,16 +20,16 @@ from privgame.models.context.places import Place
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError, located
 from privgame.models.maxmin.polytope import FEASIBILITY
-from privgame.models.maxmin.results import Mixture, distribution_fault
+from privgame.models.maxmin.results import Draw, Mixture, distribution_fault
 from privgame.models.observer.clock import WEEK_HOURS, Clock
 from privgame.models.observer.observers import Habits, Observers
 from privgame.models.observer.promise import Promise
 from privgame.models.observer.results import HeldOut
-from privgame.saved.form_schema import Closed, Json, SavedDraw, mixture_entry, read_mixture
+from privgame.saved.context_schema import read_chain
+from privgame.saved.form_schema import Closed, Json, vector
 from privgame.saved.formats import GUARD, declared_format
 from privgame.saved.places import PlaceRecord
 from privgame.saved.policies import load_context_policies
-from privgame.saved.settings_schema import read_chain
 from privgame.saved.users import UsersFormat, source
 from privgame.saved.writing import write_json
 from privgame.solvers.observer.guard import Guard, Multiplier, offered_contexts
@@ -43,7 +43,7 @@ _Count = Annotated[float, Field(ge=0, le=1e12)]
 _MOST_OBSERVED_MOVES = 100_000_000
 
 
-class _Draw(SavedDraw):
+class _Draw(Closed):
     probability: Probability
     release: Listed[Annotated[float, Field(ge=-FEASIBILITY, le=1 + FEASIBILITY)]]
 
@@ -71,13 +71,6 @@ class _Multiplier(Closed):
 class SavedClock(Closed):
     seconds: int
     zone: str | None
-
-    @staticmethod
-    def entry(clock: Clock | None) -> Json | None:
-        return asdict(clock) if clock else None
-
-    def read(self) -> Clock:
-        return Clock(self.seconds, self.zone)
 
 
 class _Observer(Closed):
@@ -118,7 +111,7 @@ class _Entry(Closed):
 def save_guard(guard: Guard | Iterable[Guard] | Mapping[Any, Guard], path: PathLike) -> None:
     """Save a guard, with the certificate of its bound. A mapping saves one for each user."""
     named = GUARDS.by_user(guard, Guard)
-    write_json(path, guard_document(guard_entry(each, user) for user, each in named.items()))
+    write_json(path, GUARDS.document(guard_entry(each, user) for user, each in named.items()))
 
 
 def load_guard(path: PathLike, user: str | None = None) -> Guard:
@@ -137,34 +130,34 @@ def load_policies_or_guards(path: PathLike, users: Sequence[str]) -> list[Policy
     return load_context_policies(path, users)
 
 
-def guard_document(entries: Iterable[Json]) -> Json:
-    return GUARDS.document(entries, GUARDS.newest)
-
-
 def guard_entry(guard: Guard, user: str | None) -> Json:
-    chain, caution = guard.rule.promise.chain, guard.rule.caution
+    chain = guard.rule.promise.chain
     return {
         "user": user,
         "delta": guard.delta,
         "observer": guard.observer,
         "released": guard.released,
         "upper_bound": guard.upper_bound,
-        "sensitive": list(guard.sensitive),
-        "sensors": list(guard.sensors),
+        "sensitive": guard.sensitive,
+        "sensors": guard.sensors,
         "contexts": [
-            {"name": name, "prior": float(prior), "states": list(map(mixture_entry, row))}
+            {"name": name, "prior": float(prior), "states": list(map(_mixture_entry, row))}
             for name, prior, row in zip(chain.contexts, chain.prior, guard.plays, strict=True)
         ],
         "transitions": chain.transitions(),
-        "caution": caution._asdict() | {"floors": list(caution.floors)},
+        "caution": guard.rule.caution._asdict(),
         "certificate": [each._asdict() for each in guard.certificate],
-        "clock": SavedClock.entry(guard.clock),
+        "clock": guard.clock and asdict(guard.clock),
         "observers": list(map(_observer_entry, guard.rule.promise.observers.habits)),
         "routine": sorted(guard.routine),
         "silent_hours": sorted(guard.silent_hours),
         "places": [each._asdict() for each in guard.places],
         "held_out": guard.held_out and guard.held_out._asdict(),
     }
+
+
+def _mixture_entry(draws: Mixture) -> list[Json]:
+    return [{"probability": float(chance), "release": x.tolist()} for chance, x in draws]
 
 
 def _observer_entry(habits: Habits) -> Json:
@@ -184,7 +177,7 @@ def _guard_in(given: Json, path: PathLike) -> Guard:
         )
         names, prior = zip(*((each.name, each.prior) for each in entry.contexts), strict=True)
         chain = read_chain(entry.transitions, names, prior)
-        clock = entry.clock and entry.clock.read()
+        clock = entry.clock and Clock(**dict(entry.clock))
         if clock is None and (entry.observers or entry.silent_hours or entry.routine):
             raise InputError("it goes by the hour, and has no clock.")
         moves = (1 + len(entry.observers)) * WEEK_HOURS * len(chain) ** 2
@@ -218,7 +211,10 @@ def _habits(saved: _Observer, size: int) -> Habits:
 
 def _mixture(saved: list[_Draw], context: str, sensors: int) -> Mixture:
     with located(f"in {context!r:.60}"):
-        draws = read_mixture(saved, sensors, "sensors")
+        draws = tuple(
+            Draw(each.probability, vector("a release", each.release, sensors, "sensors"))
+            for each in saved
+        )
         if fault := distribution_fault(draws):
             raise InputError(f"{fault}.")
     return draws

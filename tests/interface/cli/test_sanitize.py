@@ -4,13 +4,11 @@ import subprocess
 import sys
 from pathlib import Path
 
-import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.models.maxmin.results import Draw
 
 HEADER = "context,gps,wifi\n"
 
@@ -19,17 +17,12 @@ HEADER = "context,gps,wifi\n"
 def policies(tmp_path_factory):
     """At home u1 releases all, or half after a breach, and u2 only Wi-Fi. The clinic, nothing."""
     game = pg.Game(pg.Chain.fit(["home", "clinic"]), "clinic", {"gps": 1, "wifi": 1})
-    zeros, attacks = np.zeros((2, 2)), np.zeros((2, 2, 2))
 
-    def of(user, *home):
-        states = (home, [(0, 0)] * 2)
-        plays = tuple(tuple((Draw(1.0, np.array(x, float)),) for x in row) for row in states)
-        return pg.Policy.of(
-            game, plays, attacks, zeros, zeros, None, pg.Status.FEASIBLE, "test", user=user
-        )
+    def of(*home):
+        return pg.evaluate(game, [home, [(0, 0)] * 2]).policy
 
     path = tmp_path_factory.mktemp("policies") / "policies.json"
-    pg.save_policy([of("u1", (1, 1), (0.5, 0.5)), of("u2", (0, 1), (0, 1))], path)
+    pg.save_policy({"u1": of((1, 1), (0.5, 0.5)), "u2": of((0, 1), (0, 1))}, path)
     return path
 
 

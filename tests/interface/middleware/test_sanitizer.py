@@ -8,22 +8,25 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame import Chain, Game, InputError, Policy, Status
-from privgame.models.maxmin.results import Draw
+from privgame import Chain, Game, InputError
 
 Sanitizer = partial(pg.Sanitizer, unguarded=True)
 READINGS = {"gps": (43.7044, -72.2887), "wifi": ["a", "b", "c", "d"], "noise": 63.2}
 NOTHING = dict.fromkeys(READINGS)
 
 
+@cache
 def policy(calm, breached=None):
     """Releases `calm` at home, `breached` there after a breach, and nothing at the clinic."""
     game = Game(Chain.fit(["home", "clinic"]), "clinic", dict.fromkeys(READINGS, 1))
-    calm = calm if isinstance(calm, dict) else {calm: 1}
+    calm = dict(calm) if isinstance(calm, frozenset) else {calm: 1}
     states = [[calm, {breached: 1} if breached else calm], [{(0, 0, 0): 1}] * 2]
-    plays = [[[Draw(p, np.array(x)) for x, p in each.items()] for each in row] for row in states]
-    zeros = np.zeros((2, 2))
-    return Policy.of(game, plays, np.zeros((2, 2, 3)), zeros, zeros, None, Status.FEASIBLE, "test")
+    table = {
+        (context, is_breached): [(chance, release) for release, chance in each.items()]
+        for context, row in zip(game.contexts, states, strict=True)
+        for is_breached, each in zip((False, True), row, strict=True)
+    }
+    return pg.evaluate(game, table).policy
 
 
 @cache
@@ -141,7 +144,7 @@ def test_a_lone_word_is_a_name_only_if_the_kind_says_so():
 
 
 def test_a_mixed_policy_draws_whole_releases_at_their_probabilities():
-    mixed = policy({(1, 0, 0): 0.25, (0, 1, 1): 0.75})
+    mixed = policy(frozenset({((1, 0, 0), 0.25), ((0, 1, 1), 0.75)}))
 
     def draws(seed):
         sanitizer = Sanitizer(mixed, seed=seed)

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 import privgame as pg
-from privgame.models.maxmin.results import Draw
 from privgame.models.observer.signals import exposures
 
 MOVES = np.array([[0.6, 0.3, 0.1], [0.2, 0.5, 0.3], [0.5, 0.0, 0.5]])
@@ -19,13 +18,11 @@ MIXED = [
 
 
 def playing(game, table):
-    plays = tuple(
-        tuple(tuple(Draw(p, np.array(x, float)) for x, p in state.items()) for state in row)
-        for row in table
-    )
-    zeros = np.zeros((len(plays), 2))
-    attacks = np.full((*zeros.shape, 2), 0.5)
-    return pg.Policy.of(game, plays, attacks, zeros, zeros, None, pg.Status.FEASIBLE, "test")
+    def mixture(context, breached):
+        state = table[game.contexts.index(context)][breached]
+        return [(chance, release) for release, chance in state.items()]
+
+    return pg.evaluate(game, mixture, against=lambda *_: [0.5, 0.5]).policy
 
 
 def by_listing_paths(weight, steps, observer):
