@@ -12,12 +12,9 @@ from typing import NamedTuple, Self
 
 from privgame.models.errors import InputError
 from privgame.models.maxmin.terms import kinds
-from privgame.models.maxmin.terms.absolute import Absolute
-from privgame.models.maxmin.terms.exp import Exp
 from privgame.models.maxmin.terms.function import Univariate
-from privgame.models.maxmin.terms.log import Log
 from privgame.models.maxmin.terms.sigmoid import Sigmoid
-from privgame.models.maxmin.terms.softplus import Softplus
+from privgame.models.maxmin.terms.univariate import Absolute, Exp, Log, Softplus
 from privgame.models.wording import shortened
 
 ABS, EXP, LOG, SIGMOID, SOFTPLUS = Absolute(), Exp(), Log(), Sigmoid(), Softplus()

@@ -13,8 +13,8 @@ from privgame.models.limits import MAX_SIGMOIDS
 from privgame.models.maxmin.form import Bilinear, StandardForm, Term
 from privgame.models.maxmin.rules import LARGEST, check_terms, finite, leaves_domain
 from privgame.models.maxmin.sparse import Sparse
+from privgame.models.maxmin.terms.bivariate import RelativeEntropy
 from privgame.models.maxmin.terms.function import NONNEGATIVE, Curvature
-from privgame.models.maxmin.terms.relative_entropy import RelativeEntropy
 
 # A curve that stays this close to one of its limits is written as its distance from that limit.
 _FAR_TAIL = 1e-4

@@ -21,13 +21,9 @@ from privgame.formulations.reading.algebra import (
 from privgame.formulations.reading.players import ADVERSARY, USER, WHOSE, Players
 from privgame.formulations.reading.quadratics import MOST_COUPLED, Pair, as_squares, coupled
 from privgame.models.errors import InputError
-from privgame.models.maxmin.terms.capacity import Capacity
-from privgame.models.maxmin.terms.contest import Contest
+from privgame.models.maxmin.terms.bivariate import Capacity, Contest, RelativeEntropy, Weighted
 from privgame.models.maxmin.terms.function import Function, Univariate
-from privgame.models.maxmin.terms.power import Power
-from privgame.models.maxmin.terms.relative_entropy import RelativeEntropy
-from privgame.models.maxmin.terms.weighted import Weighted
-from privgame.models.maxmin.terms.xlogx import XLogX
+from privgame.models.maxmin.terms.univariate import Power, XLogX
 
 _SQUARE, _RECIPROCAL, _XLOGX = Power(2.0), Power(-1.0), XLogX()
 

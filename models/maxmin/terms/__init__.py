@@ -1,4 +1,4 @@
-"""The kinds of term that a payoff may hold. Each file here adds one, and nothing lists them."""
+"""The kinds of term that a payoff may hold. Any class in this folder with a `kind` is one."""
 
 import importlib
 import pkgutil

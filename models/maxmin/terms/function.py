@@ -1,6 +1,7 @@
 """What every kind of term knows. A kind is a frozen dataclass, whose fields are its parameters.
 
-The numerical methods take one array for each argument, with one entry for each term.
+The numerical methods take one array for each argument, with one entry for each term. Their
+signatures are left open here, so that each kind can name its own arguments.
 """
 
 import enum
@@ -55,19 +56,19 @@ class Function(ABC):
         """One for each argument."""
 
     @abstractmethod
-    def expression(self, library: Any, *arguments: Any) -> Any:
+    def expression(self, library: Any, /, *arguments: Any, **_: Any) -> Any:
         """The formula, in any library that has `exp` and `log`, such as Pyomo or SymPy."""
 
-    def values(self, *arguments: Any) -> Floats:
+    def values(self, *arguments: Any, **_: Any) -> Floats:
         """A kind overrides this where its formula overflows, or fails at an end of its domain."""
         return np.asarray(self.expression(np, *(np.asarray(u, np.float64) for u in arguments)))
 
     @abstractmethod
-    def gradient(self, *arguments: Any) -> Sequence[Floats]:
+    def gradient(self, *arguments: Any, **_: Any) -> Sequence[Floats]:
         """The derivative in each argument. At a kink, it is the slope of some supporting line."""
 
     @abstractmethod
-    def hessian(self, *arguments: Any) -> Sequence[Sequence[Floats]]:
+    def hessian(self, *arguments: Any, **_: Any) -> Sequence[Sequence[Floats]]:
         """The second derivative in each pair of arguments."""
 
     @abstractmethod
@@ -133,11 +134,11 @@ class Univariate(Function):
         with np.errstate(divide="ignore", over="ignore"):
             return float(self.slopes(u))
 
-    def gradient(self, *arguments: Any) -> Sequence[Floats]:
-        return (self.slopes(*arguments),)
+    def gradient(self, u: Any) -> Sequence[Floats]:
+        return (self.slopes(u),)
 
-    def hessian(self, *arguments: Any) -> Sequence[Sequence[Floats]]:
-        return ((self.second_derivatives(*arguments),),)
+    def hessian(self, u: Any) -> Sequence[Sequence[Floats]]:
+        return ((self.second_derivatives(u),),)
 
     def curvature(self, ranges: Sequence[Range], varying: Sequence[bool] = (True,)) -> Curvature:
         low, high = ranges[0]

@@ -9,9 +9,7 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
-from privgame.models.maxmin.terms.function import (
-    Univariate,
-)
+from privgame.models.maxmin.terms.function import Univariate
 
 
 @dataclass(frozen=True)
@@ -35,8 +33,7 @@ class Sigmoid(Univariate):
     def mirror(self) -> float | None:
         return None if self.inflection else 1.0
 
-    def expression(self, library: Any, *arguments: Any) -> Any:
-        (u,) = arguments
+    def expression(self, library: Any, u: Any) -> Any:
         if (self.steepness, self.inflection) != (1, 0):
             u = self.steepness * (u - self.inflection)
         return 1 / (1 + library.exp(-u))
@@ -50,8 +47,8 @@ class Sigmoid(Univariate):
         tail = math.exp(-abs(self.steepness * (u - self.inflection)))
         return self.steepness * tail / (1.0 + tail) ** 2
 
-    def values(self, *arguments: Any) -> Floats:
-        exponents = self._exponents(*arguments)
+    def values(self, u: Any) -> Floats:
+        exponents = self._exponents(u)
         return np.exp(np.minimum(exponents, 0.0)) / (1.0 + np.exp(-np.abs(exponents)))
 
     def slopes(self, u: ArrayLike, /) -> Floats:
