@@ -1,6 +1,7 @@
-"""Reading the linear parts of a user's Pyomo model into rows. The model is never changed."""
+"""The variables, rows and objective of a user's Pyomo model. The model is never changed."""
 
 import math
+from collections.abc import Iterable, Iterator
 
 import pyomo.environ as pyo
 from pyomo.repn import generate_standard_repn
@@ -9,6 +10,7 @@ from privgame.formulations.maxmin.pyomo_model import Component, Model
 from privgame.models.errors import InputError
 from privgame.models.maxmin.polytope import Variable
 from privgame.models.maxmin.rules import finite
+from privgame.models.wording import listing
 
 # Components that only hold data, or that reach us through the rows and the objective.
 _UNDERSTOOD = (
@@ -18,6 +20,19 @@ _UNDERSTOOD = (
 
 # Each variable with its coefficient, and the row's lower and upper sides.
 LinearRow = tuple[list[tuple[Component, float]], float, float]
+
+
+def objective_of(model: Model) -> Component:
+    if getattr(model, "ctype", None) is not pyo.Block or not model.is_constructed():
+        raise InputError(
+            "declare takes a Pyomo ConcreteModel or a CVXPY Problem, not "
+            f"{type(model).__name__}. For an AbstractModel, call create_instance() first."
+        )
+    objectives = list(model.component_data_objects(pyo.Objective, active=True))
+    if len(objectives) != 1:
+        found = listing(each.name for each in objectives) or "none"
+        raise InputError(f"The model needs exactly one active objective, and has {found}.")
+    return objectives[0]
 
 
 def constraints_of(model: Model) -> list[Component]:
@@ -68,3 +83,24 @@ def variable_of(variable: Component) -> Variable:
     lower = -math.inf if lower is None else finite(lower, variable)
     upper = math.inf if upper is None else finite(upper, variable)
     return Variable(name, lower, upper, integer)
+
+
+def variables_in(given: object) -> Iterator[Component]:
+    """The variables in a variable, indexed or not, in a block, or in any collection of those."""
+    component: Component = given
+    if getattr(given, "ctype", None) is pyo.Var:
+        yield from component.values() if component.is_indexed() else [component]
+    elif getattr(given, "ctype", None) is pyo.Block:
+        for block in component.values() if component.is_indexed() else [component]:
+            yield from block.component_data_objects(pyo.Var)
+    elif (
+        isinstance(given, Iterable)
+        and not isinstance(given, str)
+        and not hasattr(given, "parent_block")
+    ):
+        for each in given:
+            yield from variables_in(each)
+    else:
+        raise InputError(
+            f"adversary lists the model's variables, such as [model.y], not {str(given)!r:.60}."
+        )

@@ -42,16 +42,16 @@ def read(problem: cp.Problem, adversary: object, chances: Mapping[str, Any]) -> 
     if not isinstance(problem, cp.Problem):
         raise InputError(f"declare takes a CVXPY Problem, not {type(problem).__name__}.")
     moves = {name: _as_expression(name, chance) for name, chance in chances.items()}
-    variables = {each.id: each for part in (problem, *moves.values()) for each in part.variables()}
-    reader = _Reader(variables[key] for key in sorted(variables))
+    variables = variables_of([problem, *moves.values()])
+    reader, known = _Reader(variables), {each.id for each in variables}
     written = reader.written
     written.sense = 1 if isinstance(problem.objective, cp.Maximize) else -1
     written.payoff = reader.whole(problem.objective.expr, written.name).item() * written.sense
     written.chances = {name: reader.whole(each, name).item() for name, each in moves.items()}
     for at, constraint in enumerate(problem.constraints):
         reader.add_rows(constraint, constraint.label or f"constraints[{at}]")
-    for given in _listed(adversary):
-        for variable in (each for each in given.variables() if each.id not in variables):
+    for given in expressions_in(adversary):
+        for variable in (each for each in given.variables() if each.id not in known):
             raise InputError(f"The adversary's {variable.name()} is no part of this problem.")
         for entry in reader.whole(given, "adversary").flat:
             if entry.products or entry.constant or list(entry.linear.values()) != [1]:
@@ -87,7 +87,7 @@ class _Reader:
                 f"The row {name} is not linear, and a player's set must be a polytope."
             )
         entries, variables = self.whole(constraint.expr, f"The row {name}"), self.written.variables
-        for label, entry in zip(_names(name, entries.shape), entries.flat, strict=True):
+        for label, entry in zip(entry_names(name, entries.shape), entries.flat, strict=True):
             terms, constant = entry.affine
             for number in (*entry.linear.values(), 0.0 if math.isinf(constant) else constant):
                 if not abs(number) <= LARGEST:
@@ -276,21 +276,29 @@ def _matrix(node: cp.Expression, shape: tuple[int, int]) -> Any:
     return sparse.csr_array(np.reshape(_value(node), shape), dtype=float)
 
 
-def _names(stem: str, shape: tuple[int, ...]) -> list[str]:
+def entry_names(stem: str, shape: tuple[int, ...]) -> list[str]:
     return [f"{stem}[{','.join(map(str, at))}]" for at in np.ndindex(shape)] if shape else [stem]
 
 
-def _entries_of(variable: cp.Variable) -> Iterable[Variable]:
-    given = {
-        name
-        for name, value in variable.attributes.items()
-        if value is not None and value is not False
-    }
-    for name in sorted(given - _UNDERSTOOD):
+def variables_of(parts: Iterable[Any]) -> list[cp.Variable]:
+    """In the order in which they were made."""
+    found = {each.id: each for part in parts for each in part.variables()}
+    return [found[key] for key in sorted(found)]
+
+
+def attributes_of(variable: cp.Variable) -> dict[str, Any]:
+    """Those that are set."""
+    given = {k: v for k, v in variable.attributes.items() if v is not None and v is not False}
+    for name in sorted(given.keys() - _UNDERSTOOD):
         raise InputError(
             f"{variable.name()} has the attribute {name}, and only signs, bounds, integer and "
             "boolean are read. State it with linear constraints, if it can be."
         )
+    return given
+
+
+def _entries_of(variable: cp.Variable) -> Iterable[Variable]:
+    given = attributes_of(variable).keys()
     lower, upper = (
         np.full(variable.shape or 1, _dense(end) if isinstance(end, cp.Expression) else end, float)
         for end in variable.bounds or (-math.inf, math.inf)
@@ -305,7 +313,7 @@ def _entries_of(variable: cp.Variable) -> Iterable[Variable]:
     upper = np.where(boolean, np.minimum(upper, 1.0), upper)
     upper = np.minimum(upper, 0.0) if given & {"nonpos", "neg"} else upper
     columns = (each.ravel().tolist() for each in (lower, upper, integer | boolean))
-    return map(Variable, _names(variable.name(), variable.shape), *columns)
+    return map(Variable, entry_names(variable.name(), variable.shape), *columns)
 
 
 def _as_expression(name: str, chance: object) -> cp.Expression:
@@ -318,12 +326,12 @@ def _as_expression(name: str, chance: object) -> cp.Expression:
     return expression
 
 
-def _listed(given: object) -> Iterator[cp.Expression]:
+def expressions_in(given: object) -> Iterator[cp.Expression]:
     if isinstance(given, cp.Expression):
         yield given
     elif isinstance(given, Iterable) and not isinstance(given, str) and not hasattr(given, "ctype"):
         for each in given:
-            yield from _listed(each)
+            yield from expressions_in(each)
     else:
         raise _no_variable(given)
 

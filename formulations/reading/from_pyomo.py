@@ -1,7 +1,7 @@
 """Reading a Pyomo model that holds both players. The model is never changed."""
 
 import numbers
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 
 import pyomo.environ as pyo
@@ -14,13 +14,18 @@ from pyomo.core.expr.numeric_expr import MaxExpression, MinExpression
 from pyomo.core.expr.numvalue import NumericConstant
 
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
-from privgame.formulations.maxmin.pyomo_reading import constraints_of, linear_row, variable_of
+from privgame.formulations.maxmin.pyomo_reading import (
+    constraints_of,
+    linear_row,
+    objective_of,
+    variable_of,
+    variables_in,
+)
 from privgame.formulations.reading import algebra
 from privgame.formulations.reading.algebra import Outside, Source, Sum
 from privgame.formulations.reading.players import Written
 from privgame.models.errors import InputError
 from privgame.models.maxmin.polytope import Row
-from privgame.models.wording import listing
 
 _NUMBER, _VARIABLE, _NAMED = float, VarData, NamedExpressionData
 _SUM, _PRODUCT = nodes.SumExpression, nodes.ProductExpression
@@ -30,19 +35,11 @@ _CONSTANTS = (numbers.Number, ParamData, NumericConstant, NPV_Mixin)
 
 def read(model: Model, adversary: object, chances: Mapping[str, Expression]) -> Written:
     """Parameters and fixed variables count as their present values."""
-    if getattr(model, "ctype", None) is not pyo.Block or not model.is_constructed():
-        raise InputError(
-            "declare takes a Pyomo ConcreteModel or a CVXPY Problem, not "
-            f"{type(model).__name__}. For an AbstractModel, call create_instance() first."
-        )
-    objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    if len(objectives) != 1:
-        found = listing(each.name for each in objectives) or "none"
-        raise InputError(f"The model needs exactly one active objective, and has {found}.")
+    objective = objective_of(model)
     reader = _Reader(model.component_data_objects(pyo.Var, active=True))
     written = reader.written
-    written.name, written.sense = objectives[0].name, -1 if objectives[0].is_minimizing() else 1
-    written.payoff = reader.whole(objectives[0].expr, written.name, written.sense)
+    written.name, written.sense = objective.name, -1 if objective.is_minimizing() else 1
+    written.payoff = reader.whole(objective.expr, written.name, written.sense)
     written.chances = {name: reader.whole(chance, name) for name, chance in chances.items()}
     for constraint in constraints_of(model):
         if (row := linear_row(constraint)) is None:
@@ -51,7 +48,7 @@ def read(model: Model, adversary: object, chances: Mapping[str, Expression]) -> 
             )
         terms = {reader.number(variable): a for variable, a in row[0]}
         written.rows.append(Row(constraint.name, terms, *row[1:]))
-    for variable in _listed(adversary):
+    for variable in variables_in(adversary):
         if id(variable) in reader.numbers:
             written.theirs.add(reader.number(variable))
         elif variable.model() is not model.model():
@@ -155,24 +152,3 @@ def _role(kind: type) -> type | None:
 
 def _value(node: Expression) -> float:
     return float(node if type(node) in nodes.native_types else pyo.value(node))
-
-
-def _listed(given: object) -> Iterator[Component]:
-    """The variables in a variable, indexed or not, in a block, or in any collection of those."""
-    component: Component = given
-    if getattr(given, "ctype", None) is pyo.Var:
-        yield from component.values() if component.is_indexed() else [component]
-    elif getattr(given, "ctype", None) is pyo.Block:
-        for block in component.values() if component.is_indexed() else [component]:
-            yield from block.component_data_objects(pyo.Var)
-    elif (
-        isinstance(given, Iterable)
-        and not isinstance(given, str)
-        and not hasattr(given, "parent_block")
-    ):
-        for each in given:
-            yield from _listed(each)
-    else:
-        raise InputError(
-            f"adversary lists the model's variables, such as [model.y], not {str(given)!r:.60}."
-        )

@@ -4,7 +4,8 @@ import itertools
 import keyword
 import pickle
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import replace
+from contextlib import closing
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -21,14 +22,20 @@ from privgame.reports.propositions import Proposition
 from privgame.reports.python_source import module
 from privgame.saved.writing import check_destination, write_text
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.processes import Worker
 from privgame.solvers.symbolic.derivation import steps
 from privgame.solvers.symbolic.form import Case, Formulas, plain
 from privgame.solvers.symbolic.numerics import evaluated, is_true
 from privgame.solvers.symbolic.polynomials import exact
-from privgame.solvers.symbolic.prover import Obligation, Prover, as_smtlib, samples
+from privgame.solvers.symbolic.prover import (
+    Obligation,
+    Prover,
+    as_smtlib,
+    box_of,
+    in_child,
+    samples,
+)
 from privgame.solvers.symbolic.reading import read_game
-from privgame.solvers.symbolic.regions import Derived
+from privgame.solvers.symbolic.regions import OUT_OF_TIME
 from privgame.validation.checks.ranges import Ranges, written
 
 FILES = ("closed_form.txt", "closed_form.tex", "closed_form.py", "proof.smt2", "regions.png")
@@ -73,7 +80,7 @@ class ClosedForm(Formulas):
 
     def _proposition(self) -> Proposition:
         fixed = {name: values[0] for name, values in self.choices.items() if len(values) == 1}
-        closing = (
+        verdict = (
             "Proved: each formula holds on its region, and the regions cover the ranges."
             if self.proved
             else f"Not proved to cover the ranges. {self.why} The regions, each of which is "
@@ -84,7 +91,7 @@ class ClosedForm(Formulas):
         last = regions[-1].condition if self.proved and len(self.cases) == 1 else sympy.true
         if last.has(sympy.Or) and last.has(sympy.exp, sympy.E):
             regions[-1] = replace(regions[-1], condition=sympy.true)
-        return Proposition(self.ranges, fixed, regions, closing)
+        return Proposition(self.ranges, fixed, regions, verdict)
 
 
 def destinations(folder: PathLike, *keeping: PathLike) -> list[Path]:
@@ -126,62 +133,55 @@ def derive(
             raise InputError(f"{name!r:.60} cannot name a parameter in a formula.")
 
     cases: dict[int, Case] = {}
-    reasons = dict.fromkeys(range(len([*ranges.combinations()])), Derived().why)
-    obligations: list[Obligation] = []
-    worker = Worker(_Derivation(function, ranges, deadline.left))
+    reasons = dict.fromkeys(range(len([*ranges.combinations()])), OUT_OF_TIME)
+    proof: dict[Obligation, None] = {}
     try:
-        while step := worker(seconds=deadline.left):
-            place, cases[place], reasons[place], proof = step
-            obligations += proof
-            found = sum(len(each.regions) for each in cases.values())
-            (progress or silent)(found, found)
+        with closing(in_child(_Derivation(function, ranges, deadline.left), deadline)) as answers:
+            for place, case, reason, obligations in answers:
+                cases[place], reasons[place] = case, reason
+                proof |= dict.fromkeys(obligations)
+                found = sum(len(each.regions) for each in cases.values())
+                (progress or silent)(found, found)
     except TimeoutError:
         pass
     except (ChildProcessError, pickle.PicklingError) as error:
         raise SolverError(f"The derivation could not run: {error}.") from error
-    finally:
-        worker.stop()
 
     why = next(filter(None, reasons.values()), "")
     why = why and f"{why[0].upper()}{why[1:]}."
-    proof = tuple(dict.fromkeys(obligations))
-    form = ClosedForm(ranges.ranges, ranges.choices, tuple(cases.values()), why, proof)
+    form = ClosedForm(ranges.ranges, ranges.choices, tuple(cases.values()), why, tuple(proof))
     _check_in_numbers(form, function)
-    if not form.regions and Derived().why not in reasons.values():
+    if not form.regions and OUT_OF_TIME not in reasons.values():
         raise InputError(f"No closed form was found. {why}")
     return form
 
 
-_Step = tuple[int, Case, str, tuple[Obligation, ...]]
-
-
+@dataclass
 class _Derivation:
-    """Each call gives a better answer for one choice of the listed values, or None at the end."""
+    """Ever better answers for each choice of the listed values, with the new steps of the proof."""
 
-    def __init__(self, build: Callable[..., object], ranges: Ranges, seconds: float) -> None:
-        self._build, self._ranges, self._seconds = build, ranges, seconds
-        self._steps: Iterator[_Step] | None = None
+    build: Callable[..., object]
+    ranges: Ranges
+    seconds: float
 
-    def __call__(self) -> _Step | None:
-        self._steps = self._steps or self._run()
+    def __iter__(self) -> Iterator[tuple[int, Case, str, list[Obligation]]]:
+        prover = Prover(box_of(self.ranges.ranges), Deadline(self.seconds))
         try:
-            return next(self._steps, None)
+            for place, listed in enumerate(self.ranges.combinations()):
+                game = read_game(self.build, prover.box, listed)
+                for regions, why in steps(game, prover):
+                    why = f"with {written(listed)}, {why}" if why and listed else why
+                    yield (
+                        place,
+                        Case(listed, game, tuple(map(plain, regions))),
+                        why,
+                        prover.obligations,
+                    )
+                    prover.obligations.clear()
         except PrivgameError:
             raise
         except Exception as error:  # SymPy fails in many ways.
             raise SolverError(f"The algebra failed with {error!r:.200}.") from error
-
-    def _run(self) -> Iterator[_Step]:
-        ends = self._ranges.ranges.items()
-        box = {sympy.Symbol(n, real=True): (exact(low), exact(high)) for n, (low, high) in ends}
-        prover, sent = Prover(box, Deadline(self._seconds)), 0
-        for place, listed in enumerate(self._ranges.combinations()):
-            game = read_game(self._build, box, listed)
-            for regions, _, why in steps(game, prover):
-                why = f"with {written(listed)}, {why}" if why and listed else why
-                case = Case(listed, game, tuple(map(plain, regions)))
-                yield place, case, why, tuple(prover.obligations[sent:])
-                sent = len(prover.obligations)
 
 
 def _check_in_numbers(form: ClosedForm, build: Callable[..., object]) -> None:

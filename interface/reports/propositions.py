@@ -12,8 +12,9 @@ from sympy.printing.str import StrPrinter
 from privgame.models.wording import printable
 from privgame.reports.markup import escaped
 from privgame.reports.typesetting import latex_text
+from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.form import as_constant
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, exact, is_root
+from privgame.solvers.symbolic.polynomials import exact, is_root
 from privgame.solvers.symbolic.regions import Region
 from privgame.solvers.symbolic.simplifying import length
 

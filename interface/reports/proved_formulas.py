@@ -4,9 +4,11 @@ import sympy
 
 from privgame.reports import propositions
 from privgame.solvers.deadline import Deadline
+from privgame.solvers.symbolic import Boolean
 from privgame.solvers.symbolic.form import as_constant
-from privgame.solvers.symbolic.polynomials import Boolean, all_of, exact, relation, tidy
-from privgame.solvers.symbolic.prover import Prover, as_smtlib
+from privgame.solvers.symbolic.logic import all_of, relation
+from privgame.solvers.symbolic.polynomials import exact, tidy
+from privgame.solvers.symbolic.prover import Prover, as_smtlib, box_of
 from privgame.solvers.symbolic.regions import Region
 from privgame.solvers.symbolic.simplifying import cleared, simplified, union
 from privgame.validation.checks.proposition import Case, Proposition
@@ -16,8 +18,8 @@ _SECONDS_TO_SIMPLIFY = 10
 
 def files_of(proved: Proposition, formula: str, build: str) -> dict[str, str]:
     """The text of each file, by its name. Cases that state the same are written as one."""
-    box = {sympy.Symbol(n, real=True): (exact(a), exact(b)) for n, (a, b) in proved.ranges.items()}
-    prover, alike = Prover(box, Deadline(_SECONDS_TO_SIMPLIFY)), dict[str, list[Case]]()
+    prover = Prover(box_of(proved.ranges), Deadline(_SECONDS_TO_SIMPLIFY))
+    alike: dict[str, list[Case]] = {}
     for case in proved.cases:
         alike.setdefault(repr((case.fixed, _region(case, sympy.true))), []).append(case)
     listed = proved.cases[0].fixed

@@ -9,8 +9,8 @@ import sympy
 from sympy.printing.pycode import PythonCodePrinter
 
 from privgame.reports.propositions import PositiveFirst
+from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.form import Case, Formulas, in_floats
-from privgame.solvers.symbolic.polynomials import Boolean, Expr
 from privgame.solvers.symbolic.simplifying import length
 
 _MODULE = '''\

@@ -1,16 +1,24 @@
 """The closed form of a symbolic game, by whichever method takes it."""
 
-from collections import deque
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
+from typing import Any
 
 import sympy
 
-from privgame.solvers.symbolic.game import SymbolicGame, SymbolicStage, check_states
-from privgame.solvers.symbolic.polynomials import Boolean, Expr
+from privgame.solvers.symbolic import Boolean, Expr
+from privgame.solvers.symbolic.game import (
+    Obstacle,
+    Player,
+    Row,
+    SymbolicGame,
+    SymbolicStage,
+    check_states,
+    shown,
+)
+from privgame.solvers.symbolic.logic import all_of, relation
 from privgame.solvers.symbolic.prover import Prover
 from privgame.solvers.symbolic.regions import Derived, Region, cover
-from privgame.solvers.symbolic.rewriting import without_kinks
 from privgame.solvers.symbolic.sigmoid import sigmoid_in, with_sigmoid
 
 
@@ -20,7 +28,7 @@ def steps(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> It
     It raises `Obstacle` for a game that no method takes.
     """
     game = game if game.horizon is None else _unrolled(game, game.horizon)
-    smooth = {state: without_kinks(each, prover, given) for state, each in game.stages.items()}
+    smooth = {state: _without_kinks(each, prover, given) for state, each in game.stages.items()}
     start = smooth[game.start]
     if game.discount is None and (split := sigmoid_in(start)):
         found = with_sigmoid(start, split, prover, given)
@@ -53,6 +61,33 @@ def _unrolled(game: SymbolicGame, horizon: int) -> SymbolicGame:
     return replace(game, stages=stages)
 
 
-def derive_game(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> Derived:
-    """The last of `steps`."""
-    return deque(steps(game, prover, given), maxlen=1)[0]
+def _without_kinks(stage: SymbolicStage, prover: Prover, given: Boolean) -> SymbolicStage:
+    """Each abs, max or min of one player's variables becomes one more variable of that player's.
+
+    It is held above what a max is of, and its owner is proved never to gain by raising it.
+    """
+    kinks = stage.payoff.atoms(sympy.Abs, sympy.Max, sympy.Min)
+    for kink in sorted((each for each in kinks if each.has(*stage.symbols)), key=str):
+        side = "user" if kink.has(*stage.user.symbols) else "adversary"
+        player: Player = getattr(stage, side)
+        sign, top = -1 if kink.func is sympy.Min else 1, sympy.Dummy(shown(kink), real=True)
+        parts = [kink.args[0], -kink.args[0]] if kink.func is sympy.Abs else kink.args
+        rows = tuple(Row("", top - sign * each) for each in parts)
+        payoff = stage.payoff.xreplace({kink: sign * top})
+        gain = payoff.diff(top) * (1 if side == "user" else -1)
+        slopes = sympy.Tuple(*(part.diff(each) for part in parts for each in stage.symbols))
+        is_own = not kink.has(*(set(stage.symbols) - set(player.symbols)))
+        feasible = all_of([given, *(row.constraint for row in stage.rows + rows)])
+        if not (
+            is_own
+            and not slopes.has(*stage.symbols)
+            and prover.proves(relation(sympy.Le, gain), feasible, f"{top.name} is only a cost")
+        ):
+            raise Obstacle(
+                f"The payoff holds {top.name}. A kink must be in linear terms of one player's "
+                "variables, and never a gain to that player."
+            )
+        wider = replace(player, symbols=(*player.symbols, top), rows=player.rows + rows)
+        changes: dict[str, Any] = {side: wider, "payoff": payoff}
+        stage = replace(stage, **changes)
+    return stage

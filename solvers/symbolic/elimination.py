@@ -6,20 +6,16 @@ Nothing here is trusted, since each answer is put back into the conditions and p
 """
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
-from fractions import Fraction
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import sympy
 
-from privgame.solvers.symbolic.game import Obstacle
-from privgame.solvers.symbolic.numerics import evaluated, relative_size, sign_at
-from privgame.solvers.symbolic.optimality import shown
+from privgame.solvers.symbolic import Expr, Point, Symbol
+from privgame.solvers.symbolic.game import Obstacle, shown
+from privgame.solvers.symbolic.numerics import relative_size, rounded, sign_at
 from privgame.solvers.symbolic.polynomials import (
-    Expr,
-    Point,
-    Symbol,
-    exact,
+    as_whole_power,
     exponent_terms,
     factors,
     grouped,
@@ -81,12 +77,7 @@ class _Elimination:
     def solve(self, given: Iterable[Expr]) -> Point:
         wanted, solved = [*self._unknowns], []
         equations = self._essential(self._without_roots([*given]))
-        rules: list[Callable[[list[Expr]], Iterator[Step]]] = [
-            self._linear,
-            self._inverted,
-            self._radical,
-            self._remainder,
-        ]
+        rules = self._linear, self._inverted, self._radical, self._remainder
         for _ in range(_MOST_STEPS_PER_UNKNOWN * len(self._unknowns)):
             step = next((each for rule in rules for each in rule(equations)), None)
             if step is None:
@@ -104,9 +95,7 @@ class _Elimination:
         if equations:
             raise Obstacle(f"no closed form was found for the equation {shown(equations[0])} = 0")
         # A tie leaves some unknowns open, and a simple number near the solution will do.
-        solution = {
-            u: exact(Fraction(self._point[u]).limit_denominator(100)) for u in self._unknowns
-        }
+        solution = {u: self._point[u].limit_denominator(100) for u in self._unknowns}
         for unknown, formula in reversed(solved):
             solution[unknown] = canonical(formula.xreplace(solution), self._point)
         return {each: solution[each] for each in wanted}
@@ -116,13 +105,13 @@ class _Elimination:
         named: dict[Expr, Symbol] = {}
         for at, equation in enumerate(equations):
             for leaf in {each for each in leaves(equation) if is_root(each) and self._holds(each)}:
-                root = leaf.base ** sympy.Rational(1, leaf.exp.q)
+                root, power = as_whole_power(leaf)
                 if root not in named:
                     named[root] = sympy.Dummy("root", real=True)
                     self._unknowns.append(named[root])
-                    self._point[named[root]] = evaluated(root, self._point)
+                    self._point[named[root]] = rounded(root, self._point)
                     equations.append(named[root] ** leaf.exp.q - leaf.base)
-                equations[at] = equations[at].xreplace({leaf: named[root] ** leaf.exp.p})
+                equations[at] = equations[at].xreplace({leaf: named[root] ** power})
         return equations
 
     def _holds(self, expression: Expr) -> bool:

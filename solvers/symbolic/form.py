@@ -13,9 +13,11 @@ from privgame.models.checks import Integers, number
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Claim
 from privgame.models.wording import listing, nearest
+from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.game import SymbolicGame
+from privgame.solvers.symbolic.logic import all_of, put, relation
 from privgame.solvers.symbolic.numerics import evaluated, is_true
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, all_of, exact, put, relation
+from privgame.solvers.symbolic.polynomials import exact
 from privgame.solvers.symbolic.prover import Obligation
 from privgame.solvers.symbolic.regions import Region
 

@@ -1,6 +1,6 @@
 """A CVXPY problem that holds both players, read into SymPy."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
 from unittest import mock
@@ -10,15 +10,14 @@ import numpy as np
 import sympy
 from cvxpy.atoms.affine.affine_atom import AffAtom
 
-from privgame.solvers.symbolic.game import (
-    Obstacle,
-    Row,
-    SymbolicStage,
-    bounds,
-    players,
-    variable,
+from privgame.formulations.reading.from_cvxpy import (
+    attributes_of,
+    entry_names,
+    expressions_in,
+    variables_of,
 )
-from privgame.solvers.symbolic.polynomials import Expr
+from privgame.solvers.symbolic import Expr
+from privgame.solvers.symbolic.game import Obstacle, Row, SymbolicStage, between, players, variable
 from privgame.solvers.symbolic.quantities import Quantity, as_array
 
 _ELEMENTWISE: dict[str, Callable[..., Expr]] = {
@@ -42,7 +41,12 @@ _WHOLE: dict[str, Callable[..., Any]] = {
     "quad_over_lin": lambda x, y: np.sum(x * x) / y.item(),
     "norm1": lambda x: np.sum(abs(x)),
 }
-_BOUNDS = {"nonneg": (0, None), "pos": (0, None), "nonpos": (None, 0), "neg": (None, 0)}
+_BOUNDS = {
+    **dict.fromkeys(("nonneg", "pos"), (0, np.inf)),
+    **dict.fromkeys(("nonpos", "neg"), (-np.inf, 0)),
+    "boolean": (0, 1),
+    "integer": (-np.inf, np.inf),
+}
 
 
 class Parameter(Quantity, cp.Parameter):  # type: ignore[misc]
@@ -80,77 +84,54 @@ def taking_parameters() -> Iterator[None]:
 def read(problem: Any, adversary: Any, moves: Mapping[Hashable, Any]) -> SymbolicStage:
     sense = -1 if isinstance(problem.objective, cp.Minimize) else 1
     chances = {state: cp.Expression.cast(chance) for state, chance in moves.items()}
-    found = [each for part in (problem, *chances.values()) for each in part.variables()]
-    variables = [each for _, each in sorted({each.id: each for each in found}.items())]
-    listed = [adversary] if isinstance(adversary, cp.Expression) else adversary or ()
-    rows = [row for at, each in enumerate(problem.constraints) for row in _rows(at, each)]
-    rows += [row for each in variables for row in _bounds(each)]
-    integer = (
-        each for each in variables if each.attributes["integer"] or each.attributes["boolean"]
-    )
-    sides = players(_symbols(variables), {*_symbols(listed)}, {*_symbols(integer)}, rows)
-    payoff = sense * _read(problem.objective.expr).item()
-    moves = {state: _read(each).item() for state, each in chances.items()}
+    variables = variables_of([problem, *chances.values()])
     # CVXPY numbers a variable that has no name anew at each call, so claims go by position.
     unnamed = [each for each in variables if each.name() == f"var{each.id}"]
-    names = {
-        symbol: variable(symbol.name.replace(each.name(), f"var{place}"))
-        for place, each in enumerate(unnamed, 1)
-        for symbol in _read(each).flat
-    }
-    return SymbolicStage(*sides, payoff, sense, False, moves, bool(unnamed)).renamed(names)
+    names = {each.id: f"var{place}" for place, each in enumerate(unnamed, 1)}
 
-
-def _symbols(variables: Iterable[Any]) -> list[Expr]:
-    return [symbol for each in variables for symbol in _read(each).flat]
-
-
-def _indexed(name: str, index: tuple[int, ...]) -> str:
-    return f"{name}[{','.join(map(str, index))}]" if index else name
-
-
-def _rows(place: int, constraint: Any) -> Iterator[Row]:
-    kind, name = type(constraint).__name__, constraint.label or f"constraints[{place}]"
-    if kind not in ("Equality", "Zero", "Inequality", "NonPos", "NonNeg"):
-        raise Obstacle(f"The row {name} is not linear.")
-    for index, excess in np.ndenumerate(_read(constraint.expr)):
-        slack = excess if kind == "NonNeg" else -excess
-        yield Row(_indexed(name, index), slack, kind in ("Equality", "Zero"))
-
-
-def _bounds(leaf: Any) -> Iterator[Row]:
-    for name, given in leaf.attributes.items():
-        if given is None or given is False or name == "integer":
-            continue
-        ends = {**_BOUNDS, "boolean": (0, 1), "bounds": given}.get(name)
-        if ends is None:
-            raise Obstacle(f"The attribute {name} of {leaf.name()} is not read into symbols.")
-        arrays: list[Any] = [end if end is None else _read(cp.Expression.cast(end)) for end in ends]
-        for symbol, lower, upper in np.broadcast(_read(leaf), *arrays):
-            yield from bounds(symbol, lower, upper)
-
-
-def _read(node: Any) -> Any:
-    """An array of expressions, in the node's own shape."""
-    if isinstance(node, Quantity):
-        return np.array(node.expression, object)
-    if isinstance(node, cp.Variable):
-        entries = [variable(_indexed(node.name(), index)) for index in np.ndindex(node.shape)]
-        return np.array(entries, object).reshape(node.shape)
-    if isinstance(node, cp.Constant | cp.Parameter):
-        if node.value is None:
+    def entries(node: Any) -> Any:
+        """An array of expressions, in the node's own shape."""
+        if isinstance(node, Quantity):
+            found = node.expression
+        elif isinstance(node, cp.Variable):
+            found = [*map(variable, entry_names(names.get(node.id, node.name()), node.shape))]
+        elif not isinstance(node, cp.Constant | cp.Parameter):
+            found = _applied(node, entries)
+        elif node.value is None:
             raise Obstacle(f"The parameter {node.name()} has no value.")
-        value = node.value.toarray() if hasattr(node.value, "toarray") else node.value
-        return as_array(value).reshape(node.shape)
-    return np.array(_applied(node, [*map(_read, node.args)]), object).reshape(node.shape)
+        else:
+            found = as_array(node.value.toarray() if hasattr(node.value, "toarray") else node.value)
+        return np.array(found, object).reshape(node.shape)
+
+    rows = []
+    for place, constraint in enumerate(problem.constraints):
+        kind, name = type(constraint).__name__, constraint.label or f"constraints[{place}]"
+        if kind not in ("Equality", "Zero", "Inequality", "NonPos", "NonNeg"):
+            raise Obstacle(f"The row {name} is not linear.")
+        slacks = entries(constraint.expr).ravel() * (1 if kind == "NonNeg" else -1)
+        labelled = zip(entry_names(name, constraint.expr.shape), slacks, strict=True)
+        rows += [Row(*each, kind in ("Equality", "Zero")) for each in labelled]
+    for leaf in variables:
+        for name, given in attributes_of(leaf).items():
+            lower, upper = (entries(cp.Expression.cast(end)) for end in _BOUNDS.get(name, given))
+            rows += [
+                row for each in np.broadcast(lower, entries(leaf), upper) for row in between(*each)
+            ]
+    symbols = [symbol for each in variables for symbol in entries(each).flat]
+    theirs = {symbol for each in expressions_in(adversary) for symbol in entries(each).flat}
+    integer = any(attributes_of(each).keys() & {"integer", "boolean"} for each in variables)
+    payoff = sense * entries(problem.objective.expr).item()
+    moves = {state: entries(each).item() for state, each in chances.items()}
+    sides = players(symbols, theirs, rows)
+    return SymbolicStage(*sides, payoff, sense, False, moves, bool(unnamed), integer)
 
 
-def _applied(atom: Any, parts: list[Any]) -> Any:
-    name = type(atom).__name__
+def _applied(atom: Any, entries: Callable[[Any], Any]) -> Any:
+    name, parts = type(atom).__name__, [*map(entries, atom.args)]
     if name in _ELEMENTWISE:
         return np.frompyfunc(_ELEMENTWISE[name], len(parts), 1)(*parts)
     if name in ("Power", "PowerApprox", "power"):
-        return parts[0] ** _read(atom.p)
+        return parts[0] ** entries(atom.p)
     if name in _WHOLE and getattr(atom, "axis", None) is None:
         return _WHOLE[name](*parts)
     if not isinstance(atom, AffAtom) or name in ("conv", "convolve", "cumprod", "einsum"):

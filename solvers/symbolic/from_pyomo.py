@@ -1,8 +1,9 @@
 """A Pyomo model that holds both players, read into SymPy."""
 
 import logging
-from collections.abc import Hashable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+import operator
+from collections.abc import Hashable, Mapping
+from functools import partial
 from typing import Any, Self
 
 import pyomo.environ as pyo
@@ -12,23 +13,19 @@ from pyomo.core.base.range import NumericRange
 from pyomo.core.expr import numeric_expr
 from pyomo.core.expr.numvalue import NumericValue
 
-from privgame.solvers.symbolic.game import (
-    Obstacle,
-    SymbolicStage,
-    between,
-    bounds,
-    players,
-    variable,
-)
-from privgame.solvers.symbolic.polynomials import Expr, Symbol
+from privgame.formulations.maxmin.pyomo_reading import constraints_of, objective_of, variables_in
+from privgame.solvers.symbolic import Expr
+from privgame.solvers.symbolic.game import Obstacle, SymbolicStage, between, players, variable
 from privgame.solvers.symbolic.quantities import Quantity, as_expression
 
 _OPERATIONS = {
     numeric_expr.SumExpression: sympy.Add,
     numeric_expr.ProductExpression: sympy.Mul,
-    numeric_expr.DivisionExpression: lambda top, bottom: top / bottom,
+    numeric_expr.DivisionExpression: operator.truediv,
     numeric_expr.PowExpression: sympy.Pow,
-    numeric_expr.NegationExpression: lambda u: -u,
+    numeric_expr.NegationExpression: operator.neg,
+    numeric_expr.MinExpression: sympy.Min,
+    numeric_expr.MaxExpression: sympy.Max,
 }
 _FUNCTIONS = {
     "exp": sympy.exp,
@@ -64,37 +61,32 @@ class Parameter(Quantity, NumericValue):  # type: ignore[misc]
 NumericRange._types_comparable_to_int.add(Parameter)
 
 
-@contextmanager
-def taking_parameters() -> Iterator[None]:
-    """Pyomo logs each error before it raises it, and an attempt that fails is no news."""
-    with LoggingIntercept(None, "pyomo", logging.CRITICAL):
-        yield
+# Pyomo logs each error before it raises it, and an attempt that fails is no news.
+taking_parameters = partial(LoggingIntercept, None, "pyomo", logging.CRITICAL)
 
 
 def read(model: Any, adversary: object, moves: Mapping[Hashable, Any]) -> SymbolicStage:
-    objectives = list(model.component_data_objects(pyo.Objective, active=True))
-    if len(objectives) != 1:
-        raise Obstacle("The model needs exactly one active objective.")
-    reader, sense = Reader(), -1 if objectives[0].is_minimizing() else 1
-    payoff = sense * reader(objectives[0].expr)
+    reader, objective = Reader(), objective_of(model)
+    sense = -1 if objective.is_minimizing() else 1
+    payoff = sense * reader(objective.expr)
     chances = {state: reader(chance) for state, chance in moves.items()}
     rows = []
-    for each in model.component_data_objects(pyo.Constraint, active=True):
-        rows += between(each.name, *map(reader, each.to_bounded_expression()))
+    for each in constraints_of(model):
+        rows += between(*map(reader, each.to_bounded_expression()), each.name)
 
     declared = {id(each): each for each in model.component_data_objects(pyo.Var, active=True)}
-    symbols, integers = {}, set()
+    symbols, integer = {}, False
     for key, each in (declared | reader.used).items():
         if not (each.is_integer() or each.is_continuous()):
             raise Obstacle(f"The domain of {each.name} is no interval.")
-        ends = [reader(end) for end in ((each, each) if each.fixed else (each.lower, each.upper))]
-        if key in reader.used or None not in ends:
+        lower, upper = map(reader, (each, each) if each.fixed else (each.lower, each.upper))
+        if key in reader.used or None not in (lower, upper):
             symbols[key] = variable(each.name)
-            rows += bounds(symbols[key], *ends)
-            integers |= {symbols[key]} if each.is_integer() and not each.fixed else set()
-    theirs = {symbols[id(each)] for each in _listed(adversary) if id(each) in symbols}
-    sides = players(symbols.values(), theirs, integers, rows)
-    return SymbolicStage(*sides, payoff, sense, moves=chances)
+            rows += between(lower, symbols[key], upper)
+            integer |= each.is_integer() and not each.fixed
+    theirs = {symbols[id(each)] for each in variables_in(adversary) if id(each) in symbols}
+    sides = players(symbols.values(), theirs, rows)
+    return SymbolicStage(*sides, payoff, sense, moves=chances, integer=integer)
 
 
 class Reader:
@@ -109,7 +101,8 @@ class Reader:
         if isinstance(node, Quantity) or not hasattr(node, "is_expression_type"):
             return as_expression(node)
         if node.is_variable_type():
-            return self._variable(node)
+            self.used[id(node)] = node
+            return self(node.value) if node.fixed else variable(node.name)
         if not node.is_expression_type():
             return self(node())
         parts = [*map(self, node.args)]
@@ -118,24 +111,6 @@ class Reader:
         for kind, operation in _OPERATIONS.items():
             if isinstance(node, kind):
                 return operation(*parts)
-        if isinstance(node, numeric_expr.MinExpression | numeric_expr.MaxExpression):
-            return (sympy.Min if node.getname() == "min" else sympy.Max)(*parts)
         if isinstance(node, numeric_expr.UnaryFunctionExpression) and node.getname() in _FUNCTIONS:
             return _FUNCTIONS[node.getname()](*parts)
         raise Obstacle(f"The model holds {node.getname()}, which is not read into symbols.")
-
-    def _variable(self, node: Any) -> Symbol:
-        self.used[id(node)] = node
-        return self(node.value) if node.fixed else variable(node.name)
-
-
-def _listed(given: Any) -> Iterator[Any]:
-    """The variables in a variable, indexed or not, in a block, or in any collection of those."""
-    if getattr(given, "ctype", None) in (pyo.Var, pyo.Block):
-        for each in given.values() if given.is_indexed() else [given]:
-            yield from [each] if given.ctype is pyo.Var else each.component_data_objects(pyo.Var)
-    elif isinstance(given, Iterable) and not isinstance(given, str):
-        for each in given:
-            yield from _listed(each)
-    elif given is not None:
-        raise Obstacle(f"adversary lists the model's variables, not {given!r:.60}.")

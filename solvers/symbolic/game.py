@@ -7,7 +7,9 @@ from typing import NamedTuple, Self
 import sympy
 
 from privgame.models.errors import InputError
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, Symbol, relation
+from privgame.models.wording import shortened
+from privgame.solvers.symbolic import Boolean, Expr, Point, Symbol
+from privgame.solvers.symbolic.logic import relation
 
 MAX_STATES = 50
 
@@ -35,7 +37,6 @@ class Player:
 
     symbols: tuple[Symbol, ...]
     rows: tuple[Row, ...]
-    integer: bool = False
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -45,14 +46,15 @@ class Player:
     def constraints(self) -> tuple[Boolean, ...]:
         return tuple(row.constraint for row in self.rows)
 
-    def renamed(self, names: Mapping[Symbol, Symbol]) -> Self:
-        rows = []
-        for row in self.rows:
-            name = row.name
-            for old in row.slack.free_symbols & names.keys() if row.is_bound else ():
-                name = name.replace(old.name, names[old].name, 1)
-            rows.append(row._replace(name=name, slack=row.slack.xreplace(names)))
-        return replace(self, symbols=tuple(names.get(s, s) for s in self.symbols), rows=tuple(rows))
+    def at(self, values: Point) -> "Player":
+        new = (values.get(each, each) for each in self.symbols)
+        symbols = tuple(each for each in new if each.is_Dummy)
+        rows = (
+            row._replace(slack=slack, is_bound=row.is_bound and slack.has(*symbols))
+            for row in self.rows
+            for slack in [row.slack.xreplace(values)]
+        )
+        return Player(symbols, tuple(rows))
 
 
 @dataclass(frozen=True)
@@ -69,6 +71,7 @@ class SymbolicStage:
     mixed: bool = False
     moves: Mapping[Hashable, Expr] = field(default_factory=dict)
     by_position: bool = False
+    integer: bool = False
 
     @property
     def symbols(self) -> tuple[Symbol, ...]:
@@ -78,11 +81,10 @@ class SymbolicStage:
     def rows(self) -> tuple[Row, ...]:
         return self.user.rows + self.adversary.rows
 
-    def renamed(self, names: Mapping[Symbol, Symbol]) -> Self:
-        moves = {state: chance.xreplace(names) for state, chance in self.moves.items()}
-        user, adversary = self.user.renamed(names), self.adversary.renamed(names)
-        payoff = self.payoff.xreplace(names)
-        return replace(self, user=user, adversary=adversary, payoff=payoff, moves=moves)
+    def at(self, values: Point) -> Self:
+        """With new variables, or formulas in the parameters, in place of some symbols."""
+        user, adversary = self.user.at(values), self.adversary.at(values)
+        return replace(self, user=user, adversary=adversary, payoff=_limit(self.payoff, values))
 
     def replace(self, *, mixed: bool) -> Self:
         return replace(self, mixed=bool(mixed))
@@ -126,30 +128,21 @@ def variable(name: str) -> Symbol:
     return sympy.Dummy(name, dummy_index=0, real=True)
 
 
-def between(name: str, lower: Expr | None, body: Expr, upper: Expr | None) -> list[Row]:
-    """The rows that keep `body` within two ends, either of which may be absent or infinite."""
-    if lower is not None and lower == upper:
-        return [Row(name, body - lower, equality=True)]
-    ends = ((lower, 1), (upper, -1))
-    return [Row(name, sign * (body - end)) for end, sign in ends if _is_an_end(end)]
+def between(lower: Expr | None, body: Expr, upper: Expr | None, name: str = "") -> list[Row]:
+    """The rows that keep `body` within two ends, either of which may be absent or infinite.
 
-
-def bounds(symbol: Symbol, lower: Expr | None, upper: Expr | None) -> list[Row]:
-    if lower is not None and lower == upper:
-        return [Row(f"{symbol.name} = {lower}", symbol - lower, True, True)]
+    With no name, they are a variable's bounds.
+    """
+    ends = [(lower, 1, "=")] if lower == upper else [(lower, 1, "≥"), (upper, -1, "≤")]
     return [
-        Row(f"{symbol.name} {order} {end}", sign * (symbol - end), is_bound=True)
-        for end, sign, order in ((lower, 1, "≥"), (upper, -1, "≤"))
-        if _is_an_end(end)
+        Row(name or f"{body.name} {order} {end}", sign * (body - end), order == "=", not name)
+        for end, sign, order in ends
+        if end is not None and not end.is_infinite
     ]
 
 
-def _is_an_end(end: Expr | None) -> bool:
-    return end is not None and not end.is_infinite
-
-
 def players(
-    symbols: Iterable[Symbol], theirs: set[Symbol], integers: set[Symbol], rows: list[Row]
+    symbols: Iterable[Symbol], theirs: set[Symbol], rows: list[Row]
 ) -> tuple[Player, Player]:
     """Share out the variables and the rows. `theirs` are the adversary's variables."""
     everything = list(symbols)
@@ -163,9 +156,23 @@ def players(
         if any(row.slack.diff(each).free_symbols & known for each in held):
             raise Obstacle(f"The row {row.name} is not linear.")
         own[bool(held & theirs)].append(row)
-    user, adversary = (
-        Player(mine, tuple(own[side]), bool(integers.intersection(mine)))
-        for side in (False, True)
-        for mine in [tuple(each for each in everything if (each in theirs) == side)]
+    others, ours = sympy.sift(everything, theirs.__contains__, binary=True)
+    return Player(tuple(ours), tuple(own[False])), Player(tuple(others), tuple(own[True]))
+
+
+def shown(expression: Expr) -> str:
+    """An expression for a message, with its variables under their own names."""
+    named = {each: sympy.Symbol(each.name) for each in expression.atoms(sympy.Dummy)}
+    return shortened(expression.xreplace(named))
+
+
+def _limit(expression: Expr, values: Point) -> Expr:
+    """An expression with values put in, where 0·log 0 is 0."""
+    if not (expression.is_Add or expression.is_Mul):
+        return expression.xreplace(values)
+    parts = [_limit(each, values) for each in expression.args]
+    pairs = zip(expression.args, parts, strict=True)
+    others = [part for each, part in pairs if not isinstance(each, sympy.log)]
+    return (
+        sympy.S.Zero if expression.is_Mul and sympy.Mul(*others) == 0 else expression.func(*parts)
     )
-    return user, adversary

@@ -1,112 +1,81 @@
-"""Expressions in numbers. Many digits at a point guide a search; only `enclosure` is rigorous."""
+"""Expressions in numbers. Balls are rigorous, and many digits at a point only guide a search."""
 
 import functools
 import math
-from collections.abc import Mapping
 from fractions import Fraction
 from typing import Any
 
 import flint
-import mpmath
 import sympy
+from flint import arb
 
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, Symbol, is_root
+from privgame.solvers.symbolic import Boolean, Box, Expr, Point, Symbol
 
-DIGITS = 50
-
-
-def evaluated(expression: Expr, point: Mapping[Symbol, Any]) -> Any:
-    """A real number to `DIGITS` digits, or None where the expression is undefined."""
-    with mpmath.workdps(DIGITS):
-        try:
-            return _evaluated(expression, point)
-        except (ZeroDivisionError, ValueError):
-            return None
-
-
-def _evaluated(expression: Expr, point: Mapping[Symbol, Any]) -> Any:
-    if expression.is_Rational:
-        return mpmath.mpf(expression.p) / expression.q
-    if expression.is_Symbol:
-        return mpmath.mpmathify(point[expression])
-    if isinstance(expression, sympy.Piecewise):
-        chosen = (value for value, condition in expression.args if is_true(condition, point))
-        return _evaluated(next(chosen, sympy.nan), point)
-    parts = [_evaluated(each, point) for each in expression.args]
-    if expression.func in _OPERATIONS:
-        value = _OPERATIONS[expression.func](*parts)
-    else:
-        number = sympy.N(expression.func(*parts) if parts else expression, DIGITS)
-        value = mpmath.mpf(number) if number.is_Float or number.is_Rational else mpmath.nan
-    if not (isinstance(value, mpmath.mpf) and mpmath.isfinite(value)):
-        raise ValueError(expression)
-    return value
-
-
-def _sum(*terms: Any) -> Any:
-    """Terms that cancel to within rounding give 0, so that a border counts as reached."""
-    total = mpmath.fsum(terms)
-    return total if abs(total) > max(map(abs, terms)) * 10.0 ** (12 - DIGITS) else mpmath.mpf(0)
-
-
-_OPERATIONS: dict[Any, Any] = {
-    sympy.Add: _sum,
-    sympy.Mul: lambda *parts: mpmath.fprod(parts),
-    sympy.Pow: pow,
-    sympy.exp: mpmath.exp,
-    sympy.log: mpmath.log,
-    sympy.Abs: abs,
-    sympy.Min: min,
-    sympy.Max: max,
+DIGITS, _BITS = 50, 170
+UNKNOWN = arb("nan")
+_KINKS: dict[object, Any] = {
+    sympy.Abs: lambda parts: abs(parts[0]),
+    sympy.Min: functools.partial(functools.reduce, arb.min),
+    sympy.Max: functools.partial(functools.reduce, arb.max),
 }
 
 
-def is_true(condition: Boolean, point: Mapping[Symbol, Any]) -> bool:
-    if isinstance(condition, sympy.And | sympy.Or):
-        join = all if condition.func is sympy.And else any
-        return join(is_true(each, point) for each in condition.args)
-    if isinstance(condition, sympy.Not):
-        return not is_true(condition.args[0], point)
-    if not condition.is_Relational:
-        parts = [is_true(each, point) for each in condition.args]
-        return bool(condition.func(*parts) if parts else condition)
-    held = condition.free_symbols
-    return _compared(condition, frozenset((s, value) for s, value in point.items() if s in held))
+class Balls(dict[Expr, Any]):
+    """The ball or series of each expression, from those of the symbols.
+
+    If it `clips`, a root's ball holds only its values where it is defined.
+    """
+
+    def __init__(self, symbols: dict[Symbol, Any], clips: bool = False) -> None:
+        super().__init__(symbols)
+        self._clips = clips
+
+    def __missing__(self, node: Expr) -> Any:
+        self[node] = value = self._of(node)
+        return value
+
+    def _of(self, node: Expr) -> Any:
+        if node.is_Rational:
+            return arb(flint.fmpq(node.p, node.q))
+        if node is sympy.E:
+            return arb.const_e()
+        if node.is_Add or node.is_Mul:
+            return (sum if node.is_Add else math.prod)(self[each] for each in node.args)
+        if node.is_Pow and node.exp.is_Rational:
+            return self._power(self[node.base], node.exp)
+        if isinstance(node, sympy.exp):
+            return self[node.args[0]].exp()
+        if isinstance(node, sympy.log):
+            return _log(self[node.args[0]])
+        parts = [self[each] for each in node.args if node.func in _KINKS]
+        if parts and all(isinstance(each, arb) and each.is_finite() for each in parts):
+            return _KINKS[node.func](parts)
+        return UNKNOWN
+
+    def _power(self, base: Any, exponent: Expr) -> Any:
+        if exponent.q > 1 and self._clips and base.is_finite() and base.contains(0):
+            base = arb(0).union(base.upper().root(exponent.q))
+        elif exponent.q > 1:
+            base = (_log(base) / exponent.q).exp()
+        power = math.prod([base] * abs(exponent.p))  # `**` fails on a ball that holds 0.
+        return power if exponent.p > 0 else 1 / power
 
 
-@functools.lru_cache(maxsize=20_000)
-def _compared(relation: Boolean, point: frozenset[tuple[Symbol, Any]]) -> bool:
-    left, right = (evaluated(side, dict(point)) for side in relation.args)
-    if left is None or right is None:
-        return False
-    with mpmath.workdps(DIGITS):
-        sign = mpmath.sign(_sum(left, -right))
-    return bool(relation.func(int(sign), 0))
+def _log(value: Any) -> Any:
+    if isinstance(value, flint.arb_series) and not value[0] > 0:
+        raise ValueError
+    return value.log()
 
 
-def relative_size(expression: Expr, point: Mapping[Symbol, Any]) -> float:
-    """A sum's size beside that of its largest term: 0 where it cancels, and 1 if undefined."""
-    terms = [evaluated(each, point) for each in sympy.Add.make_args(expression)]
-    if None in terms:
-        return 1.0
-    with mpmath.workdps(DIGITS):
-        return float(abs(mpmath.fsum(terms)) / (max(map(abs, terms)) or 1))
+def balls_of(box: Box) -> dict[Symbol, arb]:
+    ends = Balls({})
+    return {each: ends[low].union(ends[high]) for each, (low, high) in box.items()}
 
 
-def sign_at(expression: Expr, point: Mapping[Symbol, Any]) -> int:
-    """0 also for what is undefined, or cancels to within the error of a numeric solution."""
-    if relative_size(expression, point) < 1e-20:
-        return 0
-    return int(mpmath.sign(evaluated(expression, point) or 0))
-
-
-def enclosure(
-    expression: Expr, box: Mapping[Symbol, tuple[Expr, Expr]]
-) -> tuple[Fraction, Fraction] | None:
+@flint.ctx.workprec(128)
+def enclosure(expression: Expr, box: Box) -> tuple[Fraction, Fraction] | None:
     """Bounds on an expression wherever it is defined in a box, if ball arithmetic finds any."""
-    with flint.ctx.workprec(128):
-        ball = _ball(expression, box)
-    if not ball.is_finite():
+    if not (ball := Balls(balls_of(box), clips=True)[expression]).is_finite():
         return None
     with flint.ctx.workprec(48):  # Z3 is slow on long numbers.
         ends = ball.lower().man_exp(), ball.upper().man_exp()
@@ -116,31 +85,83 @@ def enclosure(
     return low, high
 
 
-def _ball(expression: Expr, box: Mapping[Symbol, tuple[Expr, Expr]]) -> Any:
-    if expression.is_Rational:
-        return flint.arb(flint.fmpq(expression.p, expression.q))
-    if expression in box:
-        low, high = (_ball(end, {}) for end in box[expression])
-        return low.union(high)
-    if expression is sympy.E:
-        return flint.arb(1).exp()
-    if expression.func not in (sympy.Add, sympy.Mul, sympy.Pow, sympy.exp, sympy.log, sympy.Abs):
-        return flint.arb.nan()
-    first, *others = (_ball(each, box) for each in expression.args)
-    if expression.is_Add or expression.is_Mul:
-        return sum(others, first) if expression.is_Add else math.prod(others, start=first)
-    if expression.is_Pow and expression.exp.is_Integer:
-        return first ** int(expression.exp)
-    if expression.is_Pow and not (is_root(expression) and expression.exp > 0):
-        return first ** others[0]
-    if isinstance(expression, sympy.Abs):
-        return abs(first)
-    # What is left rises, and is bounded more tightly from the ends of its argument.
-    low, high = first.lower(), first.upper()
-    if expression.is_Pow:
-        low, high = (flint.arb(0) if end <= 0 else end ** others[0] for end in (low, high))
-    else:
-        low, high = (
-            end.exp() if expression.func is sympy.exp else end.log() for end in (low, high)
-        )
-    return low.union(high)
+class _Digits(Balls):
+    """Each expression at a point, as a ball with no radius. It is NaN where undefined."""
+
+    def __init__(self, point: Point) -> None:
+        super().__init__({})
+        self._point = point
+
+    def __missing__(self, node: Expr) -> Any:
+        ball = self._of(node)
+        self[node] = ball.mid() if ball.is_finite() else UNKNOWN
+        return self[node]
+
+    def _of(self, node: Expr) -> Any:
+        if node.is_Symbol:
+            return self[sympy.sympify(self._point[node], strict=True)]
+        if node.is_Add:
+            return _sum([self[each] for each in node.args])
+        if node.is_Pow:
+            return self[node.base] ** self[node.exp]
+        if isinstance(node, sympy.Piecewise):
+            chosen = (value for value, condition in node.args if is_true(condition, self._point))
+            return self[next(chosen, sympy.nan)]
+        if node.is_Rational or node.func in (sympy.Mul, sympy.exp, sympy.log, *_KINKS):
+            return super()._of(node)
+        number = node.evalf(DIGITS, subs=self._point)
+        return arb(str(number)) if number.is_Float or number.is_zero else UNKNOWN
+
+
+def _sum(terms: list[Any], noise: float = 10.0 ** (12 - DIGITS)) -> Any:
+    """Terms that cancel to within rounding give 0, so that a border counts as reached."""
+    total = sum(terms).mid()
+    return arb(0) if abs(total) <= noise * max(map(abs, terms)) else total
+
+
+@flint.ctx.workprec(_BITS)
+def evaluated(expression: Expr, point: Point) -> Any:
+    """A real number to `DIGITS` digits, or NaN where the expression is undefined."""
+    return _Digits(point)[expression]
+
+
+def rounded(expression: Expr, point: Point) -> Expr:
+    """A decimal with all but the last few of those digits, or NaN."""
+    near = evaluated(expression, point)
+    return sympy.Rational(near.str(DIGITS - 5, radius=False)) if near.is_finite() else sympy.nan
+
+
+def is_true(condition: Boolean, point: Point) -> bool:
+    if condition.is_Relational:
+        held = condition.free_symbols
+        return _compared(condition, frozenset(each for each in point.items() if each[0] in held))
+    parts = (is_true(each, point) for each in condition.args)
+    if isinstance(condition, sympy.And | sympy.Or):
+        return all(parts) if condition.func is sympy.And else any(parts)
+    return bool(condition.func(*parts))
+
+
+@functools.lru_cache(maxsize=20_000)
+@flint.ctx.workprec(_BITS)
+def _compared(relation: Boolean, point: frozenset[tuple[Symbol, Expr]]) -> bool:
+    digits = _Digits(dict(point))
+    difference = _sum([digits[relation.lhs], -digits[relation.rhs]])
+    return bool(difference.is_finite() and relation.func(_sign(difference), 0))
+
+
+@flint.ctx.workprec(_BITS)
+def relative_size(expression: Expr, point: Point) -> float:
+    """A sum's size beside that of its largest term: 0 where it cancels, and 1 if undefined."""
+    terms = [evaluated(each, point) for each in sympy.Add.make_args(expression)]
+    total = abs(sum(terms))
+    return 0.0 if total == 0 else min(1.0, float(total / max(map(abs, terms))))
+
+
+@flint.ctx.workprec(_BITS)
+def sign_at(expression: Expr, point: Point) -> int:
+    """0 also for what is undefined, or cancels to within the error of a numeric solution."""
+    return _sign(_sum([evaluated(each, point) for each in sympy.Add.make_args(expression)], 1e-20))
+
+
+def _sign(number: Any) -> int:
+    return int(number > 0) - int(number < 0)

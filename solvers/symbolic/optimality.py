@@ -1,29 +1,107 @@
-"""When the players' optimality conditions prove a saddle point, and Shapley's equation a value.
+"""Both players' optimality (KKT) conditions, in every state, as one complementarity problem.
 
-If the payoff is concave in the user's variables and convex in the adversary's, then a pair of
-actions from which neither gains to first order is a saddle point. The curvature is proved here for
-every parameter of the box and every feasible action.
+Each unknown u has a floor l and a slack F(u), with u ≥ l, F(u) ≥ 0, and one of the two tight. An
+unknown with no floor has F(u) = 0.
+
+    unknown                  slack
+    a player's variable      what a rise in it would lose, given the rows' multipliers
+    a row's multiplier       the row's own slack
+    a state's value          what it lacks of Shapley's equation
+
+If the payoff is concave in the user's variables and convex in the adversary's, then a solution is
+a saddle point. The curvature is proved for every parameter of the box and every feasible action.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from functools import cached_property
+from typing import NamedTuple
 
 import sympy
 
-from privgame.models.wording import shortened
-from privgame.solvers.symbolic.game import Obstacle, Player, SymbolicGame, SymbolicStage
-from privgame.solvers.symbolic.polynomials import (
-    Boolean,
-    Expr,
-    Symbol,
-    all_of,
-    any_of,
-    factors,
-    parts_of,
-    relation,
-    tidy,
-)
+from privgame.solvers.symbolic import Boolean, Expr, Point, Symbol
+from privgame.solvers.symbolic.game import Obstacle, Player, SymbolicGame, SymbolicStage, shown
+from privgame.solvers.symbolic.logic import all_of, any_of, inside_domains, parts_of, put, relation
+from privgame.solvers.symbolic.polynomials import factors, tidy
 from privgame.solvers.symbolic.prover import Answer, Prover, written
+
+
+class Pair(NamedTuple):
+    unknown: Symbol
+    floor: Expr | None
+    slack: Expr
+
+
+class Conditions:
+    """Whatever meets them is a saddle point in each state: making them proves as much.
+
+    `stages` hold the next states' values, and each has variables of its own.
+    """
+
+    def __init__(self, game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> None:
+        require_unique_values(game, prover, given)
+        over_time = game.discount is not None
+        self.values = {state: sympy.Dummy("value", real=True) for state in game.stages if over_time}
+        self.stages: dict[Hashable, SymbolicStage] = {}
+        self.pairs: list[Pair] = []
+        smooth = []
+        for state in game.stages:
+            own = {each: sympy.Dummy(each.name, real=True) for each in game.stages[state].symbols}
+            stage = game.stage_with(state, self.values) if over_time else game.stages[state]
+            stage = self.stages[state] = stage.at(own)
+            smooth.append(require_saddle(stage, prover, given))
+            self.pairs += _pairs(stage.user, stage.payoff)
+            self.pairs += _pairs(stage.adversary, -stage.payoff)
+        self.smooth = all_of(smooth)
+        for state, value in self.values.items():
+            stage = self.stages[state]
+            self.pairs.append(Pair(value, None, value - stage.sense * stage.payoff))
+        self.unknowns = [pair.unknown for pair in self.pairs]
+
+    @cached_property
+    def jacobian(self) -> list[list[Expr]]:
+        return [
+            [slack.diff(each) if each in held else sympy.S.Zero for each in self.unknowns]
+            for _, _, slack in self.pairs
+            for held in [slack.free_symbols]
+        ]
+
+    @cached_property
+    def curved(self) -> list[bool]:
+        """For each slack, whether it is other than linear in the unknowns."""
+        unknowns = set(self.unknowns)
+        return [any(each.free_symbols & unknowns for each in row) for row in self.jacobian]
+
+    def met_by(self, solution: Point) -> Boolean:
+        """The condition on the parameters under which some formulas are a solution."""
+        claims = [self.smooth]
+        for unknown, floor, slack in self.pairs:
+            tight = relation(sympy.Eq, slack)
+            if floor is None:
+                claims += [tight, relation(sympy.Eq, unknown, unknown)]
+            else:
+                claims += [relation(sympy.Ge, unknown, floor), relation(sympy.Ge, slack)]
+                claims.append(any_of([relation(sympy.Eq, unknown, floor), tight]))
+        return put(all_of(claims), solution)
+
+
+def _pairs(player: Player, gain: Expr) -> Iterator[Pair]:
+    """A variable's first lower bound is its floor, and needs no multiplier."""
+    floors: dict[Symbol, Expr] = {}
+    priced = []
+    for row in player.rows:
+        held = [each for each in player.symbols if row.slack.has(each)]
+        is_floor = row.is_bound and not row.equality and row.slack.diff(held[0]) == 1
+        if is_floor and held[0] not in floors:
+            floors[held[0]] = tidy(held[0] - row.slack)
+        else:
+            floor = None if row.equality else sympy.S.Zero
+            priced.append(Pair(sympy.Dummy("multiplier", real=True), floor, row.slack))
+    lagrangian = sympy.Add.make_args(gain) + tuple(each.unknown * each.slack for each in priced)
+    for symbol in player.symbols:
+        slope = sympy.Add(*(term.diff(symbol) for term in lagrangian if term.has(symbol)))
+        yield Pair(symbol, floors.get(symbol), -slope)
+    yield from priced
 
 
 def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.true) -> Boolean:
@@ -32,7 +110,7 @@ def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.
     The payoff is then smooth on each segment from such an action to another, up to the far end,
     where it is taken at its limit, as u·log u is at 0.
     """
-    if stage.user.integer or stage.adversary.integer:
+    if stage.integer:
         raise Obstacle("The game has integer variables, which optimality conditions do not cover.")
     for kink in stage.payoff.atoms(sympy.Abs, sympy.Min, sympy.Max, sympy.Piecewise):
         if kink.has(*stage.symbols):
@@ -40,8 +118,8 @@ def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.
                 f"The payoff holds {shown(kink)}, which has a kink. Give it a variable of its "
                 "own, with a row for each side."
             )
-    smooth = all_of(_inside_domains(stage.payoff))
-    edges = (factor for each in parts_of(smooth) if each.args for factor in _edges(each))
+    smooth = all_of(inside_domains(stage.payoff))
+    edges = (factor for each in parts_of(smooth) if each.args for factor, _ in factors(each.lhs)[1])
     for edge in dict.fromkeys(edge for edge in edges if edge.has(*stage.symbols)):
         _require_one_sign(edge, stage, prover, given)
     for player, sign, whose in ((stage.user, -1, "user"), (stage.adversary, 1, "adversary")):
@@ -97,28 +175,10 @@ def require_unique_values(game: SymbolicGame, prover: Prover, given: Boolean = s
             )
 
 
-def shown(expression: Expr) -> str:
-    """An expression for a message, with its variables under their own names."""
-    named = {each: sympy.Symbol(each.name) for each in expression.atoms(sympy.Dummy)}
-    return shortened(expression.xreplace(named))
-
-
 def _where(answer: Answer, prover: Prover) -> str:
     if answer.point is None:
         return f" ({answer.why})"
     return f", at {written({each: answer.point[each] for each in prover.box})}"
-
-
-def _inside_domains(expression: Expr) -> Iterator[Boolean]:
-    for logarithm in expression.atoms(sympy.log):
-        yield relation(sympy.Gt, logarithm.args[0])
-    for power in expression.atoms(sympy.Pow):
-        if not (power.exp.is_Integer and power.exp > 0):
-            yield relation(sympy.Ne if power.exp.is_Integer else sympy.Gt, power.base)
-
-
-def _edges(condition: Boolean) -> Iterator[Expr]:
-    return (factor for factor, _ in factors(condition.lhs)[1])
 
 
 def _require_one_sign(edge: Expr, stage: SymbolicStage, prover: Prover, given: Boolean) -> None:
@@ -163,7 +223,7 @@ def _convex(
     bend = tidy(sympy.Add(*(slopes[a].diff(b) * steps[a] * steps[b] for a, b in pairs)))
     if bend == 0:
         return Answer(True)
-    inside = all_of([_feasible(stage, given, term), *_inside_domains(term)])
+    inside = all_of([_feasible(stage, given, term), *inside_domains(term)])
     # A direction that leaves an equality row does not matter.
     others = set(player.symbols) - set(held)
     rows = (row.slack for row in player.rows if row.equality and not row.slack.has(*others))

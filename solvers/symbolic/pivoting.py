@@ -9,14 +9,14 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import flint
-import mpmath
 import numpy as np
 import sympy
 
-from privgame.solvers.symbolic.conditions import Conditions
+from privgame.solvers.symbolic import Expr, Point
 from privgame.solvers.symbolic.game import Obstacle
-from privgame.solvers.symbolic.numerics import DIGITS, evaluated
-from privgame.solvers.symbolic.polynomials import Expr, Point, leaves
+from privgame.solvers.symbolic.numerics import rounded
+from privgame.solvers.symbolic.optimality import Conditions
+from privgame.solvers.symbolic.polynomials import exact, leaves
 
 _MOST_PIVOTS = 20_000
 _NEWTON_STEPS, _INTERIOR_STEPS = 8, 150
@@ -75,9 +75,9 @@ class PointSolver:
                 flint.fmpq_mat(len(lack), 1, lack.tolist())
             )
             found = np.concatenate([found, now[values] - np.array(move.entries(), object)])
-        numbers = [sympy.Rational(int(each.p), int(each.q)) for each in found]
+        numbers = [*map(exact, found)]
         if any(conditions.curved):
-            numbers = [_rounded(each) if abs(each) > 1e-28 else sympy.S.Zero for each in numbers]
+            numbers = [rounded(each, {}) if abs(each) > 1e-28 else sympy.S.Zero for each in numbers]
         solution = dict(zip(conditions.unknowns, numbers, strict=True))
         return Basis((*tight, *[True] * len(conditions.values)), at | solution)
 
@@ -123,18 +123,11 @@ class PointSolver:
 
 def _fraction(expression: Expr, point: Point) -> Any:
     """Exact where arithmetic is all that it takes, and else rounded."""
-    if all(each.is_Symbol for each in leaves(expression)):
-        number = expression.xreplace(point)
-    else:
-        number = sympy.nan if (near := evaluated(expression, point)) is None else _rounded(near)
+    is_rational = all(each.is_Symbol for each in leaves(expression))
+    number = expression.xreplace(point) if is_rational else rounded(expression, point)
     if not number.is_Rational:
         raise Obstacle("the payoff has no slope at the solution, or the game is undefined")
     return flint.fmpq(number.p, number.q)
-
-
-def _rounded(number: Any) -> Expr:
-    with mpmath.workdps(DIGITS):
-        return sympy.Rational(mpmath.nstr(mpmath.mpmathify(number), DIGITS - 5))
 
 
 def _complementary(matrix: Any, offsets: Any, floors: list[Any]) -> tuple[list[bool], Any]:

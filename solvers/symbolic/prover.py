@@ -1,31 +1,23 @@
 """Deciding claims about real numbers with Z3, over a box of parameters."""
 
 import random
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import sympy
 import z3
 
 from privgame.models.wording import one_line, shortened
 from privgame.solvers.deadline import Deadline
+from privgame.solvers.processes import Worker
+from privgame.solvers.symbolic import Boolean, Box, Expr, Point, Symbol
+from privgame.solvers.symbolic.logic import all_of, parts_of, put, relation
 from privgame.solvers.symbolic.numerics import DIGITS, enclosure, is_true, sign_at
-from privgame.solvers.symbolic.polynomials import (
-    Boolean,
-    Expr,
-    Point,
-    Symbol,
-    all_of,
-    exact,
-    parts_of,
-    put,
-    relation,
-)
+from privgame.solvers.symbolic.polynomials import exact
 from privgame.solvers.symbolic.smtlib import Script, UntranslatableError
 
-Box = Mapping[Symbol, tuple[Expr, Expr]]
+Step = TypeVar("Step")
 _BOXES, _HALVINGS, _SAMPLES = 60, 16, 30
 _OUT_OF_TIME = "Z3 ran out of time"
 _FIRST_TURN, _LEAST_PATIENCE, _LONGEST_SECONDS = 0.1, 0.3, 1e6
@@ -46,21 +38,17 @@ def as_smtlib(obligations: Iterable[tuple[str, str]]) -> str:
 class Answer(NamedTuple):
     """`holds` is None where nothing was decided, and `why` then gives the reason.
 
-    Where it is false, `point` breaks the claim if it is `exact`, or else is near one that does.
+    Where it is false, `point` breaks the claim, or is near an irrational one that does.
     """
 
     holds: bool | None
     point: Point | None = None
-    exact: bool = False
     why: str = ""
 
 
 @dataclass
 class Prover:
-    """Symbols outside `box` range over all real numbers. Z3 is asked to stop at the deadline.
-
-    Only a process of its own can stop it for certain, or SymPy at all: see `Worker`.
-    """
+    """Symbols outside `box` range over all real numbers. Z3 is asked to stop at the deadline."""
 
     box: Box
     deadline: Deadline = field(default_factory=Deadline)
@@ -97,12 +85,11 @@ class Prover:
         if self.deadline.passed:
             return Answer(None, why=_OUT_OF_TIME)
         try:
-            given = sympy.sympify(given)
-            claim, given = (self._plain(sympy.sympify(each), given) for each in (claim, given))
+            claim, given = self._plain(claim, given), self._plain(given, given)
             scripts = [fine := self._script(claim, given, coarse=False)]
             if not fine.is_algebraic:
                 if point := self._sampled(claim, given):
-                    return Answer(False, point, True)
+                    return Answer(False, point)
                 scripts.insert(0 if fine.is_slow else 1, self._script(claim, given, coarse=True))
         except UntranslatableError as error:
             return Answer(None, why=shortened(error))
@@ -130,14 +117,12 @@ class Prover:
             verdict, model = _run(str(script), deadline)
             if verdict != z3.sat:
                 return Answer(True) if verdict == z3.unsat else Answer(None, why=_OUT_OF_TIME)
-            symbols = {each: name for each, name in script.names.items() if each.is_Symbol}
-            found = {each: _value(model, name) for each, name in symbols.items()}
-            point = {each: (low + high) / 2 for each, (low, high) in self.box.items()}
-            point |= {each: exact(value) for each, (value, _) in found.items()}
-            if script.is_algebraic:
-                return Answer(False, point, all(is_exact for _, is_exact in found.values()))
-            if is_true(given, point) and not is_true(claim, point):
-                return Answer(False, point, True)
+            point = centre(self.box)
+            point |= {
+                each: _value(model, name) for each, name in script.names.items() if each.is_Symbol
+            }
+            if script.is_algebraic or (is_true(given, point) and not is_true(claim, point)):
+                return Answer(False, point)
             if not self._add_boxes(script, model, point):
                 break
         return Answer(None, why="it rests on exp or log, which real arithmetic only approximates")
@@ -147,7 +132,7 @@ class Prover:
         added = False
         for factor, name in script.opaque.items():
             sign = sign_at(factor, point)
-            if sign * _value(model, name)[0] > 0:
+            if sign * _value(model, name) > 0:
                 continue
             for halvings in range(_HALVINGS * abs(sign)):
                 box = {
@@ -192,6 +177,16 @@ def _varying_powers(condition: Boolean) -> list[Expr]:
     return [each for each in condition.atoms(sympy.Pow) if not each.exp.is_Rational]
 
 
+def box_of(ranges: Mapping[str, tuple[float, float]], read: Callable[[float], Expr] = exact) -> Box:
+    return {
+        sympy.Symbol(n, real=True): (read(low), read(high)) for n, (low, high) in ranges.items()
+    }
+
+
+def centre(box: Box) -> Point:
+    return {each: (low + high) / 2 for each, (low, high) in box.items()}
+
+
 def samples(box: Box, count: int) -> Iterator[Point]:
     """Points drawn evenly from a box, the same each time."""
     chance = random.Random(0)
@@ -226,8 +221,30 @@ def _run(text: str, deadline: Deadline) -> tuple[Any, Any]:
     return z3.unknown, None
 
 
-def _value(model: Any, name: str) -> tuple[Fraction, bool]:
-    """A variable's value in a model, and whether that fraction is exact."""
+def _value(model: Any, name: str) -> Expr:
     value = model.eval(z3.Real(name), model_completion=True)
-    is_exact = not z3.is_algebraic_value(value)
-    return Fraction((value if is_exact else value.approx(DIGITS)).as_fraction()), is_exact
+    return exact((value.approx(DIGITS) if z3.is_algebraic_value(value) else value).as_fraction())
+
+
+def in_child(steps: Iterable[Step], deadline: Deadline) -> Generator[Step, None, None]:
+    """Iterate in a child process, which is the only sure way to stop SymPy and Z3.
+
+    It raises what a `Worker` does. Closing it ends the process.
+    """
+    worker = Worker(_Stepper(steps))
+    try:
+        while (step := worker(seconds=deadline.left)) is not None:
+            yield step
+    finally:
+        worker.stop()
+
+
+@dataclass
+class _Stepper:
+    """The iteration starts in the child, since a generator cannot be sent to one."""
+
+    steps: Iterable[Any]
+
+    def __call__(self) -> Any:
+        self.steps = iter(self.steps)
+        return next(self.steps, None)

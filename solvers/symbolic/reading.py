@@ -6,7 +6,6 @@ import random
 import sys
 import traceback
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from types import ModuleType
 from typing import Any, Self
@@ -18,58 +17,53 @@ from privgame.models import interception
 from privgame.models.context import restrictions
 from privgame.models.context.settings import STAGE_KEYWORDS
 from privgame.models.context.stage import Stage
-from privgame.models.wording import listing
+from privgame.models.wording import listing, shortened
+from privgame.solvers.symbolic import Boolean, Box, Expr, Point
 from privgame.solvers.symbolic.game import (
     Obstacle,
     Row,
     SymbolicGame,
     SymbolicStage,
-    bounds,
+    between,
     check_states,
     players,
     stage_only,
     variable,
 )
+from privgame.solvers.symbolic.logic import all_of
 from privgame.solvers.symbolic.numerics import evaluated
-from privgame.solvers.symbolic.polynomials import Expr, Point, all_of, exact
-from privgame.solvers.symbolic.prover import Box, Prover, written
-from privgame.solvers.symbolic.quantities import (
-    Record,
-    as_array,
-    as_expression,
-    record,
-    users_line,
-)
+from privgame.solvers.symbolic.polynomials import exact
+from privgame.solvers.symbolic.prover import Prover, written
+from privgame.solvers.symbolic.quantities import Run, as_array, as_expression, misused, users_line
 
 _LIST_INTEGERS = " A range gives floats: list the values of an integer, as in [2, 3] or 2,3."
 _NUMBERS = ("price", "steepness", "threshold")
 
 
-def read_game(build: Callable[..., object], box: Box, fixed: Mapping[str, object]) -> SymbolicGame:
+def read_game(build: Callable[..., object], box: Box, fixed: dict[str, Any]) -> SymbolicGame:
     """The game that `build` makes, for all the parameters of `box` at once.
 
     `build` is also called with numbers, first to learn which library it uses, and then to see that
     it treats them as it treats symbols.
     """
-    chance, numeric, failure = random.Random(0), [], None
+    chance, numeric, failures, library = random.Random(0), [], [], "pyomo"
     for share in (None, None, None, 0, 1):
         point = {
             symbol: low
             + (high - low) * exact(round(chance.random(), 4) if share is None else share)
             for symbol, (low, high) in box.items()
         }
-        numbers = {symbol.name: float(value) for symbol, value in point.items()}
+        reading, numbers = _Reading(box), {each.name: float(point[each]) for each in box}
         try:
-            reading = _Reading(box)
-            numeric.append((point, reading.of(build, {**fixed, **numbers}, f"at {written(point)}")))
+            numeric.append((point, reading.of(build, fixed | numbers, f"at {written(point)}")))
             library = reading.library
         except Obstacle as error:
-            failure = failure or error
-    if failure and not numeric:
-        raise failure
+            failures.append(error)
+    if not numeric:
+        raise failures[0]
     with (reader := _reader(library)).taking_parameters():
         stand_ins = {symbol.name: reader.Parameter(symbol) for symbol in box}
-        game = _Reading(box).of(build, {**fixed, **stand_ins}, "with symbols for its ranges")
+        game = _Reading(box).of(build, fixed | stand_ins, "with symbols for its ranges")
     for point, other in numeric:
         _check_alike(game, other, point)
     return game
@@ -79,30 +73,41 @@ def _reader(library: str) -> ModuleType:
     return importlib.import_module(f"privgame.solvers.symbolic.from_{library}")
 
 
-class _Reading:
-    """One call of `build`. Each public method stands in for the function or class of its name."""
+class _Reading(Run):
+    """One call of `build`. A comparison must have one answer all over the ranges."""
 
     def __init__(self, box: Box) -> None:
-        self.library, self._record = "pyomo", Record(Prover(box))
+        self.library, self._prover, self._needs = "pyomo", Prover(box), list[Boolean]()
 
-    def of(
-        self, build: Callable[..., object], arguments: Mapping[str, object], how: str
-    ) -> SymbolicGame:
-        with ExitStack() as stack:
-            stack.callback(record.reset, record.set(self._record))
-            stack.callback(interception.reader.reset, interception.reader.set(self._stand_in))
-            try:
-                game = _as_game(build(**arguments))
-            except (Exception, SystemExit) as error:
-                if self._record.misuse or isinstance(error, Obstacle):
-                    raise self._record.misuse or error from None
-                where = users_line(reversed([*traceback.walk_tb(error.__traceback__)]))
-                hint = _LIST_INTEGERS * ("interpreted as an integer" in str(error))
-                message = f"Building the game {how} raised {error!r:.300}{where}.{hint}"
-                raise Obstacle(message) from error
-        if self._record.misuse:
-            raise self._record.misuse
-        return replace(game, defined=all_of(self._record.needs))
+    def of(self, build: Callable[..., object], arguments: dict[str, Any], how: str) -> SymbolicGame:
+        def work() -> SymbolicGame:
+            interception.reader.set(self._stand_in)
+            built = build(**arguments)
+            return built if isinstance(built, SymbolicGame) else stage_only(_as_stage(built))
+
+        game: SymbolicGame = self.call(work)
+        if (error := self.error) is None:
+            return replace(game, defined=all_of(self._needs))
+        if isinstance(error, Obstacle):
+            raise error
+        where = users_line(reversed([*traceback.walk_tb(error.__traceback__)]))
+        hint = _LIST_INTEGERS * ("interpreted as an integer" in str(error))
+        raise Obstacle(f"Building the game {how} raised {error!r:.300}{where}.{hint}") from error
+
+    def exact(self, number: Any) -> Expr:
+        return exact(number)
+
+    def decide(self, condition: Boolean) -> bool:
+        holds = self._prover.proves(condition)
+        if not (holds or self._prover.proves(condition.negated)):
+            misused(
+                f"asks whether {shortened(condition)}",
+                "That changes within the ranges: split them there, and take one part at a time.",
+            )
+        return holds
+
+    def require(self, needs: Boolean, fault: str) -> None:
+        self._needs.append(needs)
 
     def _stand_in(self, name: str, *args: Any, **kwargs: Any) -> object:
         makers: dict[str, Callable[..., object]] = {
@@ -123,13 +128,10 @@ class _Reading:
     ) -> SymbolicStage:
         is_cvxpy = "cvxpy" in sys.modules and isinstance(model, sys.modules["cvxpy"].Problem)
         self.library = "cvxpy" if is_cvxpy else "pyomo"
+        adversary = () if adversary is None else adversary
         stage: SymbolicStage = _reader(self.library).read(model, adversary, moves or {})
         moves = {state: chance for state, chance in stage.moves.items() if chance != 0}
         return replace(stage, mixed=bool(mixed), moves=moves)
-
-
-def _as_game(built: object) -> SymbolicGame:
-    return built if isinstance(built, SymbolicGame) else stage_only(_as_stage(built))
 
 
 def _as_stage(built: object) -> SymbolicStage:
@@ -148,10 +150,7 @@ def _explored(
     start: Hashable,
     discount: object = 0.9,
     horizon: int | None = None,
-    *,
-    may_end: object = None,
-    max_states: object = None,
-    progress: object = None,
+    **_: object,
 ) -> SymbolicGame:
     stages, depths, waiting = {}, {start: 1}, [start]
     for state in waiting:
@@ -165,13 +164,7 @@ def _explored(
 
 
 def _from_arrays(
-    _: type,
-    rewards: Any,
-    transitions: Any,
-    discount: object = 0.9,
-    horizon: int | None = None,
-    *,
-    may_end: object = None,
+    cls: type, rewards: Any, transitions: Any, discount: object = 0.9, horizon: Any = None, **_: Any
 ) -> SymbolicGame:
     check_states(len(rewards))
     rewards = as_array(rewards)
@@ -181,8 +174,8 @@ def _from_arrays(
         for letter, count in zip("xy", rewards.shape[1:], strict=True)
     )
     rows = [Row("x_sum", x.sum() - 1, True), Row("y_sum", y.sum() - 1, True)]
-    rows += [row for each in (*x, *y) for row in bounds(each, sympy.S.Zero, None)]
-    sides, stages = players([*x, *y], {*y}, set(), rows), dict[Hashable, SymbolicStage]()
+    rows += [row for each in (*x, *y) for row in between(sympy.S.Zero, each, None)]
+    sides, stages = players([*x, *y], {*y}, rows), dict[Hashable, SymbolicStage]()
     for state, law in enumerate(laws.reshape(*rewards.shape, len(rewards))):
         chances = (x @ law[..., move] @ y for move in range(len(rewards)))
         moves: dict[Hashable, Expr] = {move: p for move, p in enumerate(chances) if p != 0}
@@ -226,9 +219,9 @@ class _PaperStage:
         payoff = 1 / (1 + sympy.exp(-steepness * (weights @ x - threshold)))
         payoff -= by_sensor("release_costs", zeros) @ x - by_sensor("attack_fees", zeros) @ y
         payoff -= price * (by_sensor("leak_weights", weights) * x) @ y
-        ends = zip(x, by_sensor("at_least", zeros), by_sensor("at_most", zeros + 1), strict=True)
-        rows = [row for each in ends for row in bounds(*each)]
-        rows += [row for each in y for row in bounds(each, sympy.S.Zero, sympy.S.One)]
+        lower, upper = by_sensor("at_least", zeros), by_sensor("at_most", zeros + 1)
+        ends = zip((*lower, *zeros), (*x, *y), (*upper, *(zeros + 1)), strict=True)
+        rows = [row for each in ends for row in between(*each)]
         if "min_accuracy" in given:
             rows.append(Row("min_accuracy", weights @ x - as_expression(given.pop("min_accuracy"))))
         power, costs = given.pop("power", "unlimited"), by_sensor("attack_costs", zeros + 1)
@@ -237,7 +230,7 @@ class _PaperStage:
         unread = {name for name, value in given.items() if not isinstance(value, tuple) or value}
         if unread := unread - {"adversary", "mixed"}:
             raise Obstacle(f"A Stage with {listing(sorted(unread))} is not read into symbols.")
-        sides = players([*x, *y], {*y}, set(), rows)
+        sides = players([*x, *y], {*y}, rows)
         return SymbolicStage(*sides, payoff, mixed=bool(given.get("mixed")), by_position=True)
 
 
@@ -246,7 +239,7 @@ def _parts(game: SymbolicGame) -> Iterator[tuple[tuple[object, ...], Expr]]:
     yield ("the discount",), game.discount or sympy.S.Zero
     yield ("the horizon",), exact(game.horizon or 0)
     for state, stage in game.stages.items():
-        yield ("the payoff", state, stage.sense, stage.mixed, stage.user.integer), stage.payoff
+        yield ("the payoff", state, stage.sense, stage.mixed, stage.integer), stage.payoff
         yield from ((("a move", state, move), chance) for move, chance in stage.moves.items())
         for side, player in enumerate((stage.user, stage.adversary)):
             # Sums of powers, since two bounds that meet at a point become one equality there.
@@ -265,7 +258,7 @@ def _check_alike(game: SymbolicGame, numeric: SymbolicGame, point: Point) -> Non
             ours, theirs = evaluated(parts[name], anywhere | point), evaluated(other, anywhere)
         except KeyError:
             ours, theirs = 0, 1
-        if None not in (ours, theirs) and abs(ours - theirs) > 1e-9 * max(abs(ours), abs(theirs)):
+        if abs(ours - theirs) > 1e-9 * max(abs(ours), abs(theirs)):
             raise Obstacle(
                 f"At {written(point)}, {name[0]} differs between numbers and symbols. The function "
                 "that builds the game must treat them alike, and give the same game each time."

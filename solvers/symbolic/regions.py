@@ -13,32 +13,18 @@ from typing import NamedTuple
 
 import sympy
 
-from privgame.solvers.symbolic import elimination
-from privgame.solvers.symbolic.conditions import Conditions
+from privgame.solvers.symbolic import Boolean, Box, Expr, Point, elimination
 from privgame.solvers.symbolic.game import Obstacle, SymbolicGame, SymbolicStage, stage_only
+from privgame.solvers.symbolic.logic import all_of, any_of, parts_of, relation
 from privgame.solvers.symbolic.numerics import is_true
+from privgame.solvers.symbolic.optimality import Conditions
 from privgame.solvers.symbolic.pivoting import Basis, PointSolver
-from privgame.solvers.symbolic.polynomials import (
-    Boolean,
-    Expr,
-    Point,
-    all_of,
-    any_of,
-    parts_of,
-    relation,
-    tidy,
-)
-from privgame.solvers.symbolic.prover import Box, Prover, samples, written
-from privgame.solvers.symbolic.rewriting import pinned, restricted
-from privgame.solvers.symbolic.simplifying import (
-    neat,
-    signs,
-    simplified,
-    union,
-    without_roots,
-)
+from privgame.solvers.symbolic.polynomials import tidy
+from privgame.solvers.symbolic.prover import Prover, samples, written
+from privgame.solvers.symbolic.simplifying import neat, signs, simplified, union, without_roots
 from privgame.solvers.symbolic.smtlib import is_transcendental
 
+OUT_OF_TIME = "the time ran out"
 _SAMPLES = 60
 
 
@@ -59,42 +45,40 @@ class Region:
 
 
 class Derived(NamedTuple):
-    """Each region is proved. Unless they are `proved` to cover the ranges, `why` says why not."""
+    """Each region is proved. Unless they are proved to cover the ranges, `why` says why not."""
 
-    regions: tuple[Region, ...] = ()
-    proved: bool = False
-    why: str = "the time ran out"
+    regions: tuple[Region, ...]
+    why: str
 
 
-def cover(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> Iterator[Derived]:
+def cover(game: SymbolicGame, prover: Prover, given: Boolean) -> Iterator[Derived]:
     """Ever better answers, for a game that is concave for the user and convex for the adversary."""
     finder, regions, why = _Finder(game, prover, given), list[Region](), ""
+
+    def extend(point: Point) -> str:
+        try:
+            if _held(regions, point):
+                raise Obstacle("or at an irrational point beside it, no region holds")
+            regions.append(finder.region_at(point))
+        except Obstacle as obstacle:
+            return why or f"at {written(point)}, {obstacle}"
+        return why
+
     for point in samples(prover.box, _SAMPLES):
         if is_true(given, point) and not _held(regions, point):
-            try:
-                regions.append(finder.region_at(point))
-            except Obstacle as obstacle:
-                why = why or f"at {written(point)}, {obstacle}"
-            yield Derived(tuple(regions), False, why or Derived().why)
+            why = extend(point)
+            yield Derived(tuple(regions), why or OUT_OF_TIME)
     while not why:
         # Some time is kept for tidying the regions, even if Z3 gives up.
         title, seconds = "the regions cover the ranges", 0.7 * prover.deadline.left
         answer = prover.check(any_of(each.condition for each in regions), given, title, seconds)
-        if answer.holds:
-            yield Derived(tuple(regions), True, "")
-            break
         if answer.point is None:
-            why = f"whether the regions cover the ranges was not decided: {answer.why}"
+            why = answer.why and f"whether {title} was not decided: {answer.why}"
             break
-        point = {each: answer.point[each] for each in prover.box}
-        try:
-            if _held(regions, point):
-                raise Obstacle("or at an irrational point beside it, no region holds")
-            regions.append(finder.region_at(_typical(point, regions, prover.box, given)))
-        except Obstacle as obstacle:
-            why = f"at {written(point)}, {obstacle}"
-        yield Derived(tuple(regions), False, why or Derived().why)
-    yield Derived(merged(regions, prover, given), not why, why)
+        why = extend(_typical(answer.point, regions, prover.box, given))
+        yield Derived(tuple(regions), why or OUT_OF_TIME)
+    yield Derived(tuple(regions), why)
+    yield Derived(merged(regions, prover, given), why)
 
 
 def _held(regions: list[Region], point: Point) -> bool:
@@ -103,6 +87,7 @@ def _held(regions: list[Region], point: Point) -> bool:
 
 def _typical(point: Point, regions: list[Region], box: Box, given: Boolean) -> Point:
     """Z3 likes corners and ties. A point beside them that is also left gives a larger region."""
+    point = {each: point[each] for each in box}
     for place, target in enumerate(samples(box, 12)):
         share = sympy.Rational(1, 10 ** (1 + place // 2))
         near = {each: value + share * (target[each] - value) for each, value in point.items()}
@@ -134,8 +119,8 @@ class _Finder:
         stage, prover = self._game.stages[self._game.start], self._prover
         on_face = all_of(relation(sympy.Eq, *each) for each in face.items())
         given = all_of([self._given, on_face])
-        fixed = {each: end.xreplace(face) for each, end in pinned(stage, prover, given).items()}
-        rest = restricted(stage, face | fixed)
+        fixed = {each: end.xreplace(face) for each, end in _pinned(stage, prover, given).items()}
+        rest = stage.at(face | fixed)
         if rest.payoff.has(sympy.nan, sympy.zoo):
             raise Obstacle("the payoff is undefined")
         found = _Finder(stage_only(rest), prover, given)._smooth_region_at(point)
@@ -203,6 +188,18 @@ class _Finder:
         return all_of(parts)
 
 
+def _pinned(stage: SymbolicStage, prover: Prover, given: Boolean) -> Point:
+    """The variables that their set holds at a bound, as a budget of 0 does."""
+    found = {}
+    for player in (stage.user, stage.adversary):
+        feasible = all_of([given, *player.constraints])
+        for row in (each for each in player.rows if each.is_bound):
+            if prover.proves(relation(sympy.Eq, row.slack), feasible, f"{row.name} must be tight"):
+                (symbol,) = row.slack.free_symbols.intersection(player.symbols)
+                found[symbol] = sympy.expand(symbol - row.slack / row.slack.diff(symbol))
+    return found
+
+
 def region_of(
     stage: SymbolicStage, condition: Boolean, value: Expr, actions: Point, face: Point | None = None
 ) -> Region:
@@ -226,8 +223,8 @@ def merged(regions: list[Region], prover: Prover, given: Boolean) -> tuple[Regio
         own = any_of(each.condition for each in group)
         if prover.easily(others, all_of([given, own]), f"others cover {own}"):
             groups.remove(group)
-    joined = (_joined(group, prover, given) for group in groups)
-    return tuple(sorted(joined, key=lambda each: _order(each, prover.box)))
+    united = (_joined(group, prover, given) for group in groups)
+    return tuple(sorted(united, key=lambda each: _order(each, prover.box)))
 
 
 def _formulas(region: Region) -> list[Expr]:

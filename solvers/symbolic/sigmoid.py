@@ -17,21 +17,12 @@ from typing import NamedTuple
 
 import sympy
 
-from privgame.solvers.symbolic.game import Obstacle, SymbolicStage, stage_only
-from privgame.solvers.symbolic.optimality import shown
-from privgame.solvers.symbolic.polynomials import (
-    Boolean,
-    Expr,
-    Point,
-    all_of,
-    any_of,
-    negation,
-    put,
-    relation,
-    tidy,
-)
+from privgame.solvers.symbolic import Boolean, Expr, Point
+from privgame.solvers.symbolic.game import Obstacle, SymbolicStage, shown, stage_only
+from privgame.solvers.symbolic.logic import all_of, any_of, negation, put, relation
+from privgame.solvers.symbolic.polynomials import tidy
 from privgame.solvers.symbolic.prover import Prover
-from privgame.solvers.symbolic.regions import Derived, Region, cover, merged, region_of
+from privgame.solvers.symbolic.regions import OUT_OF_TIME, Derived, Region, cover, merged, region_of
 from privgame.solvers.symbolic.simplifying import cleared, simplified, union
 
 _SLOPE = sympy.Dummy("slope", real=True)
@@ -85,7 +76,7 @@ def sigmoid_in(stage: SymbolicStage) -> Split | None:
     linear = tidy(sympy.Add(*curve).xreplace({odds: _SLOPE / (1 - _SLOPE)}))
     weight = tidy(linear.diff(_SLOPE))
     slopes = sympy.Tuple(*(argument.diff(each) for each in stage.symbols))
-    if (weight + slopes.count(0)).has(_SLOPE, *stage.symbols) or slopes.has(*stage.symbols):
+    if weight.has(_SLOPE, *stage.symbols) or slopes.has(*stage.symbols):
         return None
     if weight == 0 or (stage.adversary.symbols and argument.has(*stage.adversary.symbols)):
         return None
@@ -116,8 +107,8 @@ def with_sigmoid(
         raise Obstacle(f"No bound was found on the sigmoid's weight, {weight}.")
     wider = replace(prover, box={**prover.box, _SLOPE: (sympy.S.Zero, top)})
     for lines in cover(stage_only(replace(stage, payoff=_SLOPE * argument + rest)), wider, given):
-        yield Derived(why=lines.why or Derived().why)
-    if not lines.proved:  # The best of some of the candidates would be no optimum.
+        yield Derived((), lines.why or OUT_OF_TIME)
+    if lines.why:  # The best of some of the candidates would be no optimum.
         return
     split = Split(weight, argument, rest)
     knots = _knots(stage, split, lines.regions, wider, given)
@@ -136,10 +127,10 @@ def with_sigmoid(
             actions = candidate.action | _best_answer(stage, split, candidate, prover, given)
             regions.append(region_of(stage, condition, stage.sense * candidate.value, actions))
     for place, region in enumerate(regions):
-        yield Derived(tuple(regions), True, "")
+        yield Derived(tuple(regions), "")
         regions[place] = replace(region, condition=simplified(region.condition, prover, given))
-    yield Derived(tuple(regions), True, "")
-    yield Derived(merged(regions, prover, given), True, "")
+    yield Derived(tuple(regions), "")
+    yield Derived(merged(regions, prover, given), "")
 
 
 def _knots(

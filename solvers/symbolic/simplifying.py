@@ -6,21 +6,23 @@ from typing import Any
 
 import sympy
 
+from privgame.solvers.symbolic import Boolean, Expr, Point
 from privgame.solvers.symbolic.elimination import canonical
-from privgame.solvers.symbolic.numerics import sign_at
-from privgame.solvers.symbolic.polynomials import (
-    Boolean,
-    Expr,
-    Point,
+from privgame.solvers.symbolic.logic import (
     all_of,
     any_of,
+    inside_domains,
+    joined,
+    negation,
+    relation,
+)
+from privgame.solvers.symbolic.numerics import sign_at
+from privgame.solvers.symbolic.polynomials import (
     factors,
     grouped,
     is_root,
     leaves,
-    negation,
     of_like_sign,
-    relation,
     tidy,
 )
 from privgame.solvers.symbolic.prover import Prover
@@ -148,9 +150,8 @@ def compared(kind: Any, difference: Expr) -> Boolean:
 
 def cleared(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
     """The same condition where `given` holds, without the factors that are always positive."""
-    if not condition.is_Relational:
-        join = {sympy.And: all_of, sympy.Or: any_of}.get(condition.func)
-        return join(cleared(each, prover, given) for each in condition.args) if join else condition
+    if isinstance(condition, sympy.And | sympy.Or):
+        return joined(condition.func, (cleared(each, prover, given) for each in condition.args))
     if not isinstance(condition, sympy.Ge | sympy.Gt | sympy.Le | sympy.Lt):
         return condition
     constant, powers = factors(condition.gts - condition.lts)
@@ -222,17 +223,14 @@ def _pruned(condition: Boolean, prover: Prover, given: Boolean, depth: int = 0) 
             [given, _or_undefined(all_of(others)) if is_and else negation(any_of(others))]
         )
         parts[at] = _pruned(part, prover, context, depth + (1 if is_and else 2))
-    return all_of(parts) if is_and else any_of(parts)
+    return joined(condition.func, parts)
 
 
 def _or_undefined(condition: Boolean) -> Boolean:
     """Where a condition is true or undefined. A relation that keeps another defined is needed."""
     if condition.func in (sympy.And, sympy.Or):
-        join = all_of if condition.func is sympy.And else any_of
-        return join(map(_or_undefined, condition.args))
-    powers = (p for p in condition.atoms(sympy.Pow) if not (p.exp.is_Integer and p.exp > 0))
-    is_partial = any(each.free_symbols for each in (*powers, *condition.atoms(sympy.log)))
-    if condition.is_Relational and is_partial:
+        return joined(condition.func, map(_or_undefined, condition.args))
+    if condition.is_Relational and any(each.free_symbols for each in inside_domains(condition)):
         return negation(relation(condition.negated.func, *condition.args))
     return condition
 

@@ -10,17 +10,17 @@ import functools
 import itertools
 from collections.abc import Iterator
 from fractions import Fraction
-from typing import NamedTuple
 
 import sympy
 
+from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.numerics import enclosure
 from privgame.solvers.symbolic.polynomials import (
-    Boolean,
-    Expr,
+    as_whole_power,
     exponent_terms,
     factors,
     grouped,
+    is_exponential,
     is_root,
     leaves,
     of_like_sign,
@@ -36,13 +36,6 @@ class UntranslatableError(Exception):
     """An expression holds something that real arithmetic cannot state."""
 
 
-class _OnGraph(NamedTuple):
-    """Two terms for which `power` = exp(`argument`), wherever `power` is positive."""
-
-    argument: str
-    power: str
-
-
 class Script:
     """Assertions, and the variables that they need.
 
@@ -55,7 +48,8 @@ class Script:
         self.opaque: dict[Expr, str] = {}
         self.names: dict[Expr, str] = {}
         self._coarse = coarse
-        self._on_graph: list[_OnGraph] = []
+        # Pairs of terms, of which the second is exp of the first wherever it is positive.
+        self._on_graph: list[tuple[str, str]] = []
         self._has_logarithms = False
         self.is_algebraic = True
         """Whether every solution of the script is a true one."""
@@ -75,8 +69,8 @@ class Script:
         """Z3 is slow with logarithms and irrational constants, and seldom needs them in detail."""
         return self._has_logarithms or not self._on_graph
 
-    def state(self, assertion: str, comment: str = "") -> None:
-        self._lines.append(f"(assert {assertion})" + f" ; {comment}" * bool(comment))
+    def state(self, assertion: str, comment: str) -> None:
+        self._lines.append(f"(assert {assertion}) ; {comment}")
 
     def truth(self, condition: Boolean) -> str:
         if condition in (sympy.true, sympy.false):
@@ -170,9 +164,9 @@ class Script:
         if expression.is_Pow and expression.exp.is_Rational and expression.exp < 0:
             return self._reciprocal(self._term(expression.base**-expression.exp))
         if is_root(expression) and expression.exp.p > 1:
-            root = self._term(expression.base ** sympy.Rational(1, expression.exp.q))
-            return _apply("*", *[root] * expression.exp.p)
-        if expression is sympy.E or isinstance(expression, sympy.exp):
+            root, power = as_whole_power(expression)
+            return _apply("*", *[self._term(root)] * power)
+        if is_exponential(expression):
             bases = (
                 self._reciprocal(self._exp(-each))
                 if each.as_coeff_Mul()[0] < 0
@@ -198,14 +192,17 @@ class Script:
             base, power = term(leaf.base), _apply("*", *[name] * leaf.exp.q)
             self.state(f"(and (>= {name} 0) (or (< {base} 0) (= {power} {base})))", "a root")
         elif isinstance(leaf, sympy.log):
-            self._add_to_graph(_OnGraph(name, term(leaf.args[0])), leaf, True)
+            self._add_to_graph(name, term(leaf.args[0]), leaf, is_log=True)
         elif isinstance(leaf, sympy.Abs):
             inner = term(leaf.args[0])
             self.state(f"(= {name} (ite (>= {inner} 0) {inner} (- {inner})))", "abs")
         elif isinstance(leaf, sympy.Min | sympy.Max):
             parts, order = [*map(term, leaf.args)], "<=" if leaf.func is sympy.Min else ">="
             attained = _apply("or", *(f"(= {name} {each})" for each in parts))
-            self.state(_apply("and", attained, *(f"({order} {name} {each})" for each in parts)))
+            self.state(
+                _apply("and", attained, *(f"({order} {name} {each})" for each in parts)),
+                "an extreme",
+            )
         elif isinstance(leaf, sympy.Piecewise):
             cases = "0"
             for value, condition in reversed(leaf.args):
@@ -231,19 +228,18 @@ class Script:
                     powers = _apply("*", *[name] * ratio.q), _apply("*", *[known] * ratio.p)
                     self.state(_apply("=", *powers), "exp of a multiple")
             self._exponentials[argument] = name
-            self._add_to_graph(_OnGraph(self._term(argument), name), sympy.exp(argument), False)
+            self._add_to_graph(self._term(argument), name, sympy.exp(argument), is_log=False)
         return self._exponentials[argument]
 
-    def _add_to_graph(self, pair: _OnGraph, constant: Expr, is_log: bool) -> None:
+    def _add_to_graph(self, argument: str, power: str, leaf: Expr, is_log: bool) -> None:
         self.is_algebraic, self._has_logarithms = False, self._has_logarithms or is_log
-        if constant.is_number and (ends := enclosure(constant, {})):
-            self._between(ends, pair.argument if is_log else pair.power)
+        if ends := enclosure(leaf, {}):
+            self._between(ends, argument if is_log else power)
             return
-        argument, power = pair
         tangent = f"(or (> {power} (+ 1 {argument})) (and (= {argument} 0) (= {power} 1)))"
         side = f"(= (> {argument} 0) (> {power} 1)) (= (< {argument} 0) (< {power} 1))"
         self.state(f"(=> (> {power} 0) (and {tangent} {side}))", "exp lies above its tangent at 0")
-        self._on_graph.append(pair)
+        self._on_graph.append((argument, power))
 
     def order_the_graph(self) -> None:
         for (a, p), (b, q) in itertools.combinations(self._on_graph, 2):
@@ -286,7 +282,7 @@ def _root(base: Expr, exponent: Expr) -> Expr:
 
 def _log_of_size(argument: Expr) -> Expr:
     """log |argument|, where the argument is defined and not 0."""
-    if isinstance(argument, sympy.exp) or argument is sympy.E:
+    if is_exponential(argument):
         return argument.as_base_exp()[1]
     if is_root(argument):
         return argument.exp * _log_of_size(argument.base)
@@ -296,7 +292,7 @@ def _log_of_size(argument: Expr) -> Expr:
     primes = sympy.factorrat(abs(constant), limit=1000).items()
     total = sympy.Add(*(power * sympy.log(prime) for prime, power in primes))
     for factor, power in powers:
-        if isinstance(factor, sympy.exp) or factor is sympy.E or is_root(factor):
+        if is_exponential(factor) or is_root(factor):
             total += power * _log_of_size(factor)
         else:
             total += power * sympy.log(sympy.Abs(factor, evaluate=False), evaluate=False)

@@ -8,17 +8,10 @@ from typing import NamedTuple
 import sympy
 
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.symbolic.polynomials import (
-    Boolean,
-    Expr,
-    Point,
-    all_of,
-    any_of,
-    negation,
-    relation,
-    tidy,
-)
-from privgame.solvers.symbolic.prover import Prover
+from privgame.solvers.symbolic import Boolean, Expr, Point
+from privgame.solvers.symbolic.logic import all_of, any_of, negation, relation
+from privgame.solvers.symbolic.polynomials import tidy
+from privgame.solvers.symbolic.prover import Prover, centre
 from privgame.validation.formulas.subdivision import Outcome, collapsed, subdivided
 
 # Seconds for a question that has another way to an answer, and for one that Z3 seldom answers.
@@ -120,8 +113,7 @@ class Inequalities:
         (claim, given), ranges, original = collapsed([claim, given], self.prover.box)
         for count, (box, outcome) in enumerate(subdivided(claim, given, ranges), 1):
             if outcome is Outcome.FAILS:
-                centre = {each: (low + high) / 2 for each, (low, high) in box.items()}
-                raise DoubtError(step, [original(centre)])
+                raise DoubtError(step, [original(centre(box))])
             if outcome is Outcome.SMALLEST:
                 near = Prover(box, self.prover.deadline, self.prover.obligations)
                 if most or not near.proves(claim, given, f"{step}, on a small box", _GLANCE):

@@ -16,11 +16,13 @@ from typing import Any
 
 import sympy
 
-from privgame.solvers.symbolic.derivation import derive_game
+from privgame.solvers.symbolic import Boolean, Expr, Point
+from privgame.solvers.symbolic.derivation import steps
 from privgame.solvers.symbolic.game import Obstacle, Player, SymbolicGame, SymbolicStage, stage_only
+from privgame.solvers.symbolic.logic import all_of, put, relation
 from privgame.solvers.symbolic.optimality import require_saddle, require_unique_values
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, Point, all_of, put, relation, tidy
-from privgame.solvers.symbolic.prover import Prover
+from privgame.solvers.symbolic.polynomials import tidy
+from privgame.solvers.symbolic.prover import Prover, centre
 from privgame.solvers.symbolic.regions import Region
 from privgame.solvers.symbolic.sigmoid import sigmoid_in
 from privgame.validation.formulas.inequalities import Excess, Inequalities
@@ -33,8 +35,8 @@ _ROUNDING = sympy.Rational(1, 10**12)
 class Optimality:
     """Each method returns if its part is proved, or raises a `DoubtError` or an `Obstacle`."""
 
-    def __init__(self, steps: Inequalities) -> None:
-        self._steps, self._tolerance = steps, steps.tolerance
+    def __init__(self, inequalities: Inequalities) -> None:
+        self._steps, self._tolerance = inequalities, inequalities.tolerance
         self._known: dict[object, Any] = {}
 
     def prove(self, game: SymbolicGame, stated: Statement, given: Boolean) -> None:
@@ -138,12 +140,12 @@ class Optimality:
     ) -> Iterator[tuple[Region, Boolean]]:
         """The regions that meet `given`, of the form that is derived wherever `over` holds."""
         key = (game.discount, game.horizon, *game.stages, *map(_key, game.stages.values()))
-        derived = self._once((key, over), partial(derive_game, game, self._steps.prover, over))
+        *_, derived = self._once((key, over), lambda: [*steps(game, self._steps.prover, over)])
         for region in derived.regions:
             inside = all_of([given, region.condition])
             if self._steps.possible(inside, "a case of the formula misses a derived region", False):
                 yield region, inside
-        if not derived.proved:
+        if derived.why:
             raise Obstacle(f"The game's closed form was not derived in full. {derived.why}")
 
     def _once(self, key: object, work: Callable[[], Any]) -> Any:
@@ -189,9 +191,8 @@ class Optimality:
 
     def _breaches(self, player: Player, action: Action) -> Iterator[Excess]:
         """A row may be missed by the rounding of a formula's constants, such as 1/5 + 1/3."""
-        at = {each: action[name] for each, name in zip(player.symbols, player.names, strict=True)}
-        centre = {each: (low + high) / 2 for each, (low, high) in self._steps.prover.box.items()}
-        slacks = [row.slack.xreplace(centre) for row in player.rows]
+        at = _point(player, action)
+        slacks = [row.slack.xreplace(centre(self._steps.prover.box)) for row in player.rows]
         origin = dict.fromkeys(player.symbols, sympy.S.Zero)
         # A variable's size is that of the nearest limit on it, other than 0.
         reach = dict.fromkeys(player.symbols, sympy.S.Zero)
@@ -226,9 +227,8 @@ def _vertices(player: Player, prover: Prover) -> list[tuple[Point, Boolean]]:
     return [(each, where) for each, where in inside if where != sympy.false]
 
 
-def _point(stage: SymbolicStage, actions: Action) -> Point:
-    both = (stage.user, stage.adversary)
-    return {v: actions[name] for p in both for v, name in zip(p.symbols, p.names, strict=True)}
+def _point(variables: Player | SymbolicStage, actions: Action) -> Point:
+    return {each: actions[each.name] for each in variables.symbols}
 
 
 def _agree(stated: Action, derived: Mapping[str, Expr]) -> bool:

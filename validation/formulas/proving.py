@@ -1,34 +1,34 @@
 """Proving a family's formula: trace it, prove each path, and hand every doubt to a solved program.
 
-The algebra runs in a child process, which is the only sure way to stop SymPy and Z3. The child
-never judges a formula wrong. It only names points, at which the search then tries the real formula
-on the real game. One point of each path is tried even if nothing is in doubt, which checks the
-tracing and the symbolic game against the code that they stand for.
+The algebra runs in a child process, and never judges a formula wrong. It only names points, at
+which the search then tries the real formula on the real game. One point of each path is tried even
+if nothing is in doubt, which checks the tracing and the symbolic game against the code itself.
 """
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from functools import partial
 from typing import NamedTuple
 
 import sympy
 
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.processes import Worker
+from privgame.solvers.symbolic import Point
 from privgame.solvers.symbolic.game import Obstacle, SymbolicGame
-from privgame.solvers.symbolic.polynomials import Point, all_of
-from privgame.solvers.symbolic.prover import Prover
+from privgame.solvers.symbolic.logic import all_of
+from privgame.solvers.symbolic.prover import Prover, box_of, in_child
 from privgame.solvers.symbolic.reading import read_game
 from privgame.validation.checks.family import Family
-from privgame.validation.checks.proposition import Case, Proposition
+from privgame.validation.checks.proposition import Proposition
 from privgame.validation.checks.ranges import Parameters, within, written
 from privgame.validation.checks.search import Search
 from privgame.validation.formulas.inequalities import DoubtError, Inequalities
 from privgame.validation.formulas.optimality import Optimality
 from privgame.validation.formulas.sandbox import described
-from privgame.validation.formulas.statements import Statement, traced
-from privgame.validation.formulas.tracing import Conditions, Path, Symbolic, exact, paths
+from privgame.validation.formulas.statements import traced
+from privgame.validation.formulas.tracing import Path, Traced, one_to_one, paths
 
 _OUT_OF_TIME = "The proof ran out of time. Narrow the ranges, or raise the time limit."
 _MOST_PATHS = 200
@@ -51,51 +51,42 @@ def prove(
     family: Family, search: Search[Parameters], tolerance: float, deadline: Deadline
 ) -> Proposition | str:
     """A proposition, or a sentence on what stood in the way. A counterexample ends the search."""
-    worker, obstacles = Worker(_Attempt(family, tolerance, deadline.left)), list[str]()
-    try:
-        while len(obstacles) < _MOST_DOUBTS:
-            if not isinstance(lead := _next(worker, deadline), _Lead):
-                return obstacles[0] if obstacles else lead
+    obstacles = []
+    with closing(_leads(_Attempt(family, tolerance, deadline.left), deadline)) as leads:
+        for lead in leads:
+            if isinstance(lead, Proposition):
+                return lead
             fixed = next(itertools.islice(family.combinations(), lead.combination, None))
-            obstacles += [lead.obstacle] * bool(lead.obstacle)
             for point in lead.points:
                 search.examine("cases of the proof", fixed | point)
-    finally:
-        worker.stop()
+            if lead.obstacle:
+                obstacles.append(lead.obstacle)
+            if len(obstacles) == _MOST_DOUBTS:
+                break
     return obstacles[0]
 
 
-def _next(
-    worker: Worker[_Lead | Proposition | str], deadline: Deadline
-) -> _Lead | Proposition | str:
+def _leads(attempt: "_Attempt", deadline: Deadline) -> Generator[_Lead | Proposition, None, None]:
     try:
-        return worker(seconds=deadline.left)
+        yield from in_child(attempt, deadline)
     except TimeoutError:
-        return _OUT_OF_TIME
+        yield _Lead(0, (), _OUT_OF_TIME)
     except Exception as error:  # SymPy and processes fail in many ways. None may cost the search.
-        return f"The prover failed with {error!r:.200}."
+        yield _Lead(0, (), f"The prover failed with {error!r:.200}.")
 
 
 class _Attempt:
-    """Each call gives the next lead, and the last one what was proved if none held an obstacle."""
+    """Leads, and then what was proved if none of them held an obstacle."""
 
     def __init__(self, family: Family, tolerance: float, seconds: float) -> None:
         self._family, self._seconds = family, seconds
         # Rounded down to a power of ten, which reads well in a proposition.
         self._tolerance = sympy.Integer(10) ** math.floor(math.log10(tolerance * (1 + 1e-9)))
-        self._leads: Iterator[_Lead | Proposition] | None = None
 
-    def __call__(self) -> _Lead | Proposition | str:
-        self._leads = self._leads or self._run()
-        return next(self._leads, "")
-
-    def _run(self) -> Iterator[_Lead | Proposition]:
-        family, cases = self._family, list[Case]()
-        box = {
-            sympy.Symbol(name, real=True): (exact(low), exact(high))
-            for name, (low, high) in family.ranges.items()
-        }
+    def __iter__(self) -> Iterator[_Lead | Proposition]:
+        family, box = self._family, box_of(self._family.ranges, one_to_one)
         self._steps = steps = Inequalities(Prover(box, Deadline(self._seconds)), self._tolerance)
+        possible = partial(steps.possible, title="a branch of the formula is never taken")
         pending = []
         # All paths are tried before any is proved, since that finds most faults at once.
         for number, fixed in enumerate(family.combinations()):
@@ -104,20 +95,20 @@ class _Attempt:
             except Obstacle as error:
                 game = None
                 yield self._blocked(number, str(error))
-            given = fixed | {each.name: Symbolic(each) for each in box}
+            given = fixed | {each.name: Traced(each) for each in box}
             run = partial(traced, family.formula, {n: given[n] for n in family.read}, game)
-            found = [*itertools.islice(paths(run, self._possible), _MOST_PATHS + 1)]
+            found = [*itertools.islice(paths(run, possible), _MOST_PATHS + 1)]
             if len(found) > _MOST_PATHS:
                 yield self._blocked(number, _TOO_MANY_PATHS)
                 return
             for path in found:
-                witness = self._floats(steps.witness(all_of(path.known)))
+                witness = self._floats(steps.witness(path.known))
                 if path.error is None:
                     yield _Lead(number, witness)
                 else:
                     yield self._blocked(number, f"{described(path.error)}.", witness)
                 pending.append((number, fixed, game, path))
-        optimality = Optimality(steps)
+        optimality, cases = Optimality(steps), []
         for number, fixed, game, path in pending:
             for step in self._steps_of(path, game, optimality):
                 try:
@@ -135,16 +126,12 @@ class _Attempt:
         yield Proposition(family.ranges, tuple(cases), allowed, obligations, steps.boxes)
 
     def _steps_of(
-        self, path: Path[Statement], game: SymbolicGame | None, optimality: Optimality
+        self, path: Path, game: SymbolicGame | None, optimality: Optimality
     ) -> Iterator[Callable[[], None]]:
-        for each in path.requirements:
-            step = f"the formula never {each.fault}"
-            yield partial(self._steps.holds, each.needs, all_of(each.given), step)
+        for needs, (given, fault) in path.requirements.items():
+            yield partial(self._steps.holds, needs, given, f"the formula never {fault}")
         if game and path.reply and not path.error:
-            yield partial(optimality.prove, game, path.reply, all_of(path.known))
-
-    def _possible(self, conditions: Conditions) -> bool:
-        return self._steps.possible(all_of(conditions), "a branch of the formula is never taken")
+            yield partial(optimality.prove, game, path.reply, path.known)
 
     def _blocked(self, number: int, obstacle: str, points: Sequence[Parameters] = ()) -> _Lead:
         self._steps.hopeless = True

@@ -25,21 +25,15 @@ import numpy as np
 import sympy
 
 from privgame.models.maxmin.results import Claim
+from privgame.solvers.symbolic.game import Obstacle
+from privgame.solvers.symbolic.quantities import FUNCTIONS, as_array, refuse
 from privgame.validation.checks.trials import is_users
-from privgame.validation.formulas.tracing import (
-    ObstacleError,
-    Symbolic,
-    exact,
-    exp,
-    log,
-    refuse,
-    sqrt,
-)
+from privgame.validation.formulas.tracing import Traced, applied
 
 
 def _float(value: Any = 0.0) -> Any:
     value = value.item() if isinstance(value, np.ndarray) else value
-    return value if isinstance(value, Symbolic) else float(value)
+    return value if isinstance(value, Traced) else float(value)
 
 
 def _holding_symbols(make: Callable[..., Any]) -> Callable[..., Any]:
@@ -56,24 +50,26 @@ def _holding_symbols(make: Callable[..., Any]) -> Callable[..., Any]:
 
 def _solve(matrix: Any, right: Any) -> Any:
     """By Cramer's rule, whose one division is by the determinant."""
-    square = sympy.Matrix(np.frompyfunc(exact, 1, 1)(matrix).tolist())
-    adjugate = np.frompyfunc(Symbolic, 1, 1)(np.array(square.adjugate(), dtype=object))
-    return adjugate @ np.asarray(right) / Symbolic(square.det())
+    square = sympy.Matrix(as_array(matrix).tolist())
+    adjugate = np.frompyfunc(Traced, 1, 1)(np.array(square.adjugate(), dtype=object))
+    return adjugate @ np.asarray(right) / Traced(square.det())
 
 
 def _named(module: object, names: str) -> list[Any]:
     return [getattr(module, name) for name in names.split()]
 
 
-OF_ONE_NUMBER: dict[str, Callable[[Any], Any]] = {
-    "sqrt": sqrt,
-    "exp": exp,
-    "log": log,
-    "log2": lambda u: log(u, 2),
-    "log10": lambda u: log(u, 10),
-    "log1p": lambda u: log(1 + u),
-    "expm1": lambda u: exp(u) - 1,
-    "tanh": lambda u: 1 - 2 / (1 + exp(2 * u)),
+def _function(name: str) -> Callable[[object], Any]:
+    return lambda value: applied(name, value)
+
+
+def _log(value: object, base: object = None) -> Any:
+    return applied("log", value) if base is None else _log(value) / _log(base)
+
+
+OF_ONE_NUMBER: dict[str, Callable[..., Any]] = {
+    **{name: _function(name) for name in FUNCTIONS},
+    "log": _log,
     "fabs": abs,
 }
 # These work through their arguments' own arithmetic and comparisons, and ask nothing else.
@@ -111,7 +107,7 @@ _STAND_INS: dict[object, Callable[..., Any]] = {
 }
 # It is known by name, since this folder may not import the interface.
 _SIGMOID_IS = "privgame.api.declaring", "sigmoid"
-_SIGMOID = np.frompyfunc(lambda u: 1 / (1 + exp(-u)), 1, 1)
+_SIGMOID = np.frompyfunc(lambda u: 1 / (1 + applied("exp", -u)), 1, 1)
 _PLAIN = (type(None), bool, int, float, str, range, Fraction, np.bool_, np.int64, np.float64)
 _ERRORS = (ArithmeticError, AssertionError, NotImplementedError, RuntimeError, ValueError)
 _STATEMENTS = {
@@ -227,7 +223,7 @@ _BOUND = (types.FunctionType, types.MemberDescriptorType, staticmethod)
 
 def described(error: BaseException) -> str:
     """A clause that says what ended a path, and on which line of the formula."""
-    own = isinstance(error, ObstacleError)
+    own = isinstance(error, Obstacle)
     what = str(error) if own else f"raises {type(error).__name__} on symbolic numbers ({error})"
     frames = traceback.walk_tb(error.__traceback__)
     lines = [_line(each.f_code, at) for each, at in frames if isinstance(each.f_globals, _Globals)]
@@ -240,7 +236,7 @@ def _line(code: types.CodeType, number: int | None) -> str:
 
 def _check_statements(code: types.CodeType, enclosed: tuple[str, ...]) -> None:
     for fault, line in _faults_in(code, enclosed):
-        error = ObstacleError(fault)
+        error = Obstacle(fault)
         vars(error)["line"] = _line(code, line)
         raise error
 

@@ -10,15 +10,17 @@ import sympy
 
 from privgame.models.maxmin.results import Claim
 from privgame.models.wording import listing, shortened
+from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.form import Formulas, mapped
 from privgame.solvers.symbolic.game import Player, SymbolicGame
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, put
+from privgame.solvers.symbolic.logic import put
+from privgame.solvers.symbolic.quantities import as_expression, refuse, this_run
 from privgame.validation.checks.expressions import Expressions
 from privgame.validation.checks.proposition import Case
 from privgame.validation.checks.ranges import Parameters
 from privgame.validation.checks.trials import holds_values
 from privgame.validation.formulas.sandbox import OF_ONE_NUMBER, Sandbox
-from privgame.validation.formulas.tracing import Symbolic, exact, holds, refuse
+from privgame.validation.formulas.tracing import Traced, one_to_one
 
 Action = dict[str, Expr]
 
@@ -41,7 +43,7 @@ def traced(formula: Any, arguments: Parameters, game: SymbolicGame | None) -> St
     """One run of a formula on symbolic numbers. Without a game, only its comparisons count."""
     sandbox = Sandbox()
     arguments = {
-        name: each if isinstance(each, Symbolic) else sandbox.admitted(each, name)
+        name: each if isinstance(each, Traced) else sandbox.admitted(each, name)
         for name, each in arguments.items()
     }
     if isinstance(formula, Expressions):
@@ -69,12 +71,14 @@ def _evaluated(node: sympy.Basic, arguments: Parameters) -> Any:
     """A SymPy expression as Python would run it, so that it forks and divides in the same way."""
     parts = (_evaluated(each, arguments) for each in node.args)
     if node.is_Symbol:
-        return Symbolic(exact(arguments[str(node)]))
+        return Traced(as_expression(arguments[str(node)]))
     if not isinstance(node, sympy.Expr):
         leaves = (each for each in node.atoms() if each.is_Symbol or each.is_Float)
-        return holds(put(node, {each: exact(_evaluated(each, arguments)) for each in leaves}))
+        node = put(node, {each: _evaluated(each, arguments).expression for each in leaves})
+        is_plain = node.is_Relational and (node.lhs - node.rhs).is_polynomial()
+        return this_run().decide(node, may_be_undefined=not is_plain)
     if node.is_Atom:
-        return Symbolic(node if node.is_Rational else exact(node))
+        return Traced(one_to_one(node))
     if isinstance(node, sympy.Piecewise):
         for value, condition in node.args:
             if _evaluated(condition, arguments):
@@ -87,12 +91,7 @@ def _evaluated(node: sympy.Basic, arguments: Parameters) -> Any:
     return refuse(f"uses {node.func.__name__}, which a proof cannot follow")
 
 
-_OF_MANY: dict[object, Any] = {
-    sympy.Add: sum,
-    sympy.Mul: math.prod,
-    sympy.Max: max,
-    sympy.Min: min,
-}
+_OF_MANY = {sympy.Add: sum, sympy.Mul: math.prod, sympy.Max: max, sympy.Min: min}
 _OF_FEW: dict[object, Any] = {sympy.Pow: pow, sympy.Abs: abs}
 
 
@@ -162,10 +161,10 @@ def _action(given: Any, player: Player) -> Action:
 
 
 def _is_number(given: object) -> bool:
-    return isinstance(given, Symbolic) or np.isscalar(given) or getattr(given, "ndim", None) == 0
+    return isinstance(given, Traced) or np.isscalar(given) or getattr(given, "ndim", None) == 0
 
 
 def _number(given: Any) -> Expr:
     if not _is_number(given) or isinstance(given, str | complex):
         refuse(f"gives a {shortened(type(given).__name__)} where a proof needs a number")
-    return exact(given.item() if isinstance(given, np.ndarray) else given)
+    return as_expression(given)

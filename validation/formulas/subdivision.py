@@ -7,26 +7,19 @@ part of the claim must already be known to be defined wherever the assumptions h
 import enum
 import functools
 import itertools
-import math
 import operator
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import sympy
-from flint import arb, arb_series, fmpq
+from flint import arb, arb_series
 
-from privgame.solvers.symbolic.polynomials import Boolean, Expr, Point, put
-from privgame.solvers.symbolic.prover import Box
+from privgame.solvers.symbolic import Boolean, Box, Expr, Point
+from privgame.solvers.symbolic.logic import put
+from privgame.solvers.symbolic.numerics import UNKNOWN, Balls, balls_of
 
 _TERMS = 6  # of a Taylor series, with which a box can be 10,000 times wider than with one
 _MOST_HALVINGS = 44  # of each range
-_UNKNOWN = arb("nan")
-_KINKS: dict[object, Callable[[list[arb]], arb]] = {
-    sympy.Abs: lambda parts: abs(parts[0]),
-    sympy.Min: functools.partial(functools.reduce, arb.min),
-    sympy.Max: functools.partial(functools.reduce, arb.max),
-}
 
 
 class Outcome(enum.Enum):
@@ -97,18 +90,15 @@ def subdivided(claim: Boolean, given: Boolean, box: Box) -> Iterator[tuple[Box, 
 class _Enclosures:
     def __init__(self, box: Box, varied: list[Expr], along: Expr | None) -> None:
         self._varied, self._along = varied, along
-        ends = {each: [_Values({})[end] for end in pair] for each, pair in box.items()}
-        self._centres = {each: (low + high) / 2 for each, (low, high) in ends.items()}
-        self._offsets = {
-            each: low.union(high) - self._centres[each] for each, (low, high) in ends.items()
-        }
-        self._balls = {each: self._centres[each] + self._offsets[each] for each in box}
-        self._on_box = _Values(self._balls, clips=True)
+        self._balls = balls_of(box)
+        self._centres = balls_of(
+            {each: ((low + high) / 2,) * 2 for each, (low, high) in box.items()}
+        )
 
     def may_fail(self, claim: Boolean, given: Boolean) -> bool:
         """The cheap enclosures are all tried before the tight ones."""
         # A relation is false where it is undefined, so to be certain of one, no root is clipped.
-        plain, strict = self._on_box.__getitem__, _Values(self._balls).__getitem__
+        plain, strict = Balls(self._balls, clips=True).__getitem__, Balls(self._balls).__getitem__
         for possibly, certainly in ((plain, strict), (self._by_taylor, self._by_taylor)):
             if not _holds(given, (possibly, certainly), False):
                 return False
@@ -117,29 +107,30 @@ class _Enclosures:
         return True
 
     def fails_at_centre(self, claim: Boolean, given: Boolean) -> bool:
-        both = (_Values(self._centres).__getitem__,) * 2
+        both = (Balls(self._centres).__getitem__,) * 2
         return _holds(given, both, True) and not _holds(claim, both, False)
 
     def _by_taylor(self, expression: Expr) -> arb:
         """A series along one range through the centre, and the mean value theorem on the others."""
         if self._along is None:
-            return _UNKNOWN
+            return UNKNOWN
 
         def series(at: dict[Expr, arb], symbol: Expr, terms: int) -> list[arb]:
-            found = _Values(at | {symbol: arb_series([at[symbol], 1], prec=terms)})[expression]
+            found = Balls(at | {symbol: arb_series([at[symbol], 1], prec=terms)})[expression]
             listed = found.coeffs() if isinstance(found, arb_series) else [found]
             return [*listed, *[arb(0)] * (terms - len(listed))]
 
+        offsets = {each: self._balls[each] - self._centres[each] for each in self._varied}
         try:
             line = self._centres | {self._along: self._balls[self._along]}
             total = series(line, self._along, _TERMS + 1)[-1]
             for coefficient in reversed(series(self._centres, self._along, _TERMS)):
-                total = total * self._offsets[self._along] + coefficient
+                total = total * offsets[self._along] + coefficient
             for other in (each for each in self._varied if each != self._along):
                 value, slope = series(self._balls, other, 2)
-                total += 0 * value + slope * self._offsets[other]
+                total += 0 * value + slope * offsets[other]
         except (ArithmeticError, ValueError):  # It may not be smooth on this box.
-            return _UNKNOWN
+            return UNKNOWN
         return total
 
 
@@ -173,48 +164,3 @@ _RELATIONS = {
     "==": (operator.eq, operator.ne),
     "!=": (operator.ne, operator.eq),
 }
-
-
-class _Values(dict[Expr, Any]):
-    """The ball or series of each expression, from those of the symbols."""
-
-    def __init__(self, symbols: dict[Expr, Any], clips: bool = False) -> None:
-        super().__init__(symbols)
-        self._clips = clips
-
-    def __missing__(self, node: Expr) -> Any:
-        self[node] = value = self._of(node)
-        return value
-
-    def _of(self, node: Expr) -> Any:
-        if node.is_Rational:
-            return arb(fmpq(node.p, node.q))
-        if node is sympy.E:
-            return arb.const_e()
-        if node.is_Add or node.is_Mul:
-            return (sum if node.is_Add else math.prod)(self[each] for each in node.args)
-        if node.is_Pow and node.exp.is_Rational:
-            return _power(self[node.base], node.exp, self._clips)
-        if isinstance(node, sympy.exp):
-            return self[node.args[0]].exp()
-        if isinstance(node, sympy.log):
-            return _positive(self[node.args[0]]).log()
-        parts = [self[each] for each in node.args if node.func in _KINKS]
-        if parts and all(isinstance(each, arb) and each.is_finite() for each in parts):
-            return _KINKS[node.func](parts)
-        return _UNKNOWN
-
-
-def _positive(value: Any) -> Any:
-    if isinstance(value, arb_series) and not value[0] > 0:
-        raise ValueError
-    return value
-
-
-def _power(base: Any, exponent: Expr, clips: bool) -> Any:
-    if exponent.q > 1 and clips and base.is_finite() and base.contains(0):
-        base = arb(0).union(base.upper().root(exponent.q))
-    elif exponent.q > 1:
-        base = (_positive(base).log() / exponent.q).exp()
-    power = math.prod([base] * abs(exponent.p))
-    return power if exponent.p > 0 else 1 / power

@@ -8,8 +8,9 @@ from hypothesis import strategies as st
 from sympy import Eq, Ge, Gt, Le, Lt, Ne, Rational, exp, log, sqrt
 
 import privgame as pg
+from privgame.solvers.symbolic.logic import all_of, any_of, relation
 from privgame.solvers.symbolic.numerics import is_true
-from privgame.solvers.symbolic.polynomials import all_of, any_of, exact, relation
+from privgame.solvers.symbolic.polynomials import exact
 from privgame.solvers.symbolic.prover import Prover
 
 a, b = sympy.symbols("a b", real=True)
@@ -63,7 +64,7 @@ def test_true_claims_are_proved(claim):
 def test_false_claims_get_a_point(claim):
     answer = Prover(BOX).check(claim)
     assert answer.holds is False
-    assert not (answer.exact and is_true(claim, answer.point))
+    assert not is_true(claim, answer.point)
 
 
 def test_what_cannot_be_stated_is_undecided():
