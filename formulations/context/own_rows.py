@@ -14,8 +14,6 @@ from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.polytope import Polytope, Row, Variable, power_of_two
 
 if TYPE_CHECKING:
-    from scipy.sparse import csc_array
-
     from privgame.formulations.maxmin.pyomo_model import Model
 
 _DECLARE = "declare the game that you mean with privgame.declare."
@@ -83,7 +81,7 @@ def apply_in_pyomo(model: "Model", constraint: Constraint) -> None:
 def _read_pyomo(stage: Stage, constraints: Sequence[Constraint], rows: _Rows) -> None:
     import pyomo.environ as pyo
 
-    from privgame.formulations.maxmin import pyomo_reading as reading
+    from privgame.formulations.reading import from_pyomo as reading
 
     model, weights = pyo.ConcreteModel(), stage.weights.tolist()
     model.sensors = pyo.Set(initialize=stage.sensors)
@@ -139,6 +137,7 @@ def _read_pyomo(stage: Stage, constraints: Sequence[Constraint], rows: _Rows) ->
 
 def _read_cvxpy(stage: Stage, constraints: Sequence[Constraint], rows: _Rows) -> None:
     import cvxpy as cp
+    from scipy import sparse
 
     count = len(stage.weights)
     ours, quality, price = cp.Variable(count + 2), cp.Variable(name="quality"), cp.Parameter()
@@ -184,16 +183,11 @@ def _read_cvxpy(stage: Stage, constraints: Sequence[Constraint], rows: _Rows) ->
         name = f"own[{len(rows.variables) - count - 1}]"
         rows.variables.append(Variable(name, lower[column], upper[column], column in whole))
     for matrix, sides, equal in ((data["A"], data["b"], True), (data["G"], data["h"], False)):
-        listing = () if matrix is None else zip(_by_row(matrix), sides.tolist(), strict=True)
-        for entries, side in listing:
-            terms = {places[column]: factor for column, factor in entries.items()}
-            name = f"{owner}: row {len(rows.rows) + 1}"
+        listed = sparse.lil_array((0, size) if matrix is None else matrix)
+        for at, (columns, factors) in enumerate(zip(listed.rows, listed.data, strict=True)):
+            terms = dict(zip(map(places.__getitem__, columns), factors, strict=True))
+            name, side = f"{owner}: row {len(rows.rows) + 1}", float(sides[at])
             rows.add(owner, Row(name, terms, side if equal else -math.inf, side))
-
-
-def _by_row(matrix: "csc_array") -> list[dict[int, float]]:
-    listed = matrix.tolil()
-    return [dict(zip(*row, strict=True)) for row in zip(listed.rows, listed.data, strict=True)]
 
 
 def _called(constraint: str, function: Callable[[Any], Any] | None, argument: object) -> Any:

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,12 +47,8 @@ class PlayerSet(NamedTuple):
     minimiser: Callable[[Floats], Floats]
 
 
-class SetMaker(Protocol):
-    """Bounding a set takes a solver, which the caller of a reader lends."""
-
-    def __call__(
-        self, variables: Sequence[Variable], rows: Sequence[Row], whose: str
-    ) -> PlayerSet: ...
+# Bounding a set takes a solver, which the caller of a reader lends. It is told whose set it is.
+SetMaker = Callable[[Sequence[Variable], Sequence[Row], str], PlayerSet]
 
 
 class Players:
@@ -108,11 +104,8 @@ class Players:
         """The player whose variables an argument holds, or None if it holds some of each."""
         terms, theirs = argument.terms, self.theirs
         first = terms[0][0] in theirs
-        return (
-            int(first)
-            if len(terms) == 1 or all((at in theirs) == first for at, _ in terms)
-            else None
-        )
+        alike = len(terms) == 1 or all((at in theirs) == first for at, _ in terms)
+        return int(first) if alike else None
 
     def whose(self, *arguments: Affine) -> str:
         """The players whose variables these hold, for a message."""
@@ -122,9 +115,8 @@ class Players:
     def split(self, argument: Affine) -> tuple[Affine, Affine]:
         """The user's part and the adversary's, without the constant."""
         ours = tuple(each for each in argument.terms if each[0] not in self.theirs)
-        return Affine(ours), Affine(
-            tuple(each for each in argument.terms if each[0] in self.theirs)
-        )
+        theirs = tuple(each for each in argument.terms if each[0] in self.theirs)
+        return Affine(ours), Affine(theirs)
 
     def least(self, argument: Affine, *, by_rows: bool = False) -> float:
         """A number that the argument never falls below, and 0 if only rounding says otherwise."""

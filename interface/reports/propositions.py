@@ -1,8 +1,9 @@
 """Formulas by region, laid out as a paper's proposition: in text, LaTeX or Markdown."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import sympy
@@ -33,12 +34,11 @@ _DOCUMENT = r"""\documentclass{article}
 \end{document}
 """
 _SIGNS = {"==": "=", "!=": "≠", "<=": "≤", ">=": "≥", "<": "<", ">": ">"}
-_COMMANDS = {"≠": r"\ne", "≤": r"\le", "≥": r"\ge", "<": r"<", ">": r">", "=": "="}
+_COMMANDS = {"≠": r"\ne", "≤": r"\le", "≥": r"\ge"}
 _WORTH_A_NAME = 7
-# Words, and formulas: each a list of expressions with a sign between each two.
-Line = list[Any]
 
 
+@dataclass
 class Proposition:
     """The formulas of `regions` hold for the parameters in `ranges`, at the values in `fixed`.
 
@@ -46,101 +46,87 @@ class Proposition:
     may have the condition `true`, which reads as "otherwise".
     """
 
-    def __init__(
-        self,
-        ranges: Mapping[str, tuple[float, float]],
-        fixed: Mapping[str, object],
-        regions: Sequence[Region],
-        closing: str,
-    ) -> None:
-        self._count = len(regions)
-        self._names = _abbreviations(regions, {*ranges, *fixed})
-        terms: list[Line] = [
-            [[exact(low), "≤", sympy.Symbol(name), "≤", exact(high)]]
-            for name, (low, high) in ranges.items()
-        ]
-        terms += [[[sympy.Symbol(name), "=", as_constant(each)]] for name, each in fixed.items()]
-        named = [[[name, "=", self._short(long, name)]] for long, name in self._names.items()]
-        self._opening: Line = ["For ", *_joined(terms, ", ")]
-        self._opening += [", and with ", *_joined(named, ", "), ":"] if named else [":"]
-        self._items = [[*self._lines(region)] for region in regions]
-        self._closing = closing
+    ranges: Mapping[str, tuple[float, float]]
+    fixed: Mapping[str, object]
+    regions: Sequence[Region]
+    closing: str
 
     def text(self) -> str:
-        def written(line: Line) -> str:
-            return _written(line, printable, _as_text)
-
-        items = (
-            f"{number}. " + "\n     ".join(map(written, lines))
-            for number, lines in enumerate(self._items, 1)
-        )
-        return "\n\n".join([written(self._opening), *items, printable(self._closing)])
+        opening, items = self._parts(printable, _as_text, "\n     ")
+        numbered = (f"{number}. {item}" for number, item in enumerate(items, 1))
+        return "\n\n".join([opening, *numbered, printable(self.closing)])
 
     def latex(self) -> str:
-        def written(line: Line) -> str:
-            return _written(line, latex_text, lambda formula: f"${_as_latex(formula)}$")
-
-        items = [r"\item " + "\\\\\n".join(map(written, lines)) for lines in self._items]
-        listed = [r"\begin{enumerate}", *items, r"\end{enumerate}"] if items else []
-        return _DOCUMENT % "\n".join([written(self._opening), *listed, latex_text(self._closing)])
+        opening, items = self._parts(latex_text, _as_latex, "\\\\\n")
+        listed = [r"\begin{enumerate}", *(rf"\item {each}" for each in items), r"\end{enumerate}"]
+        return _DOCUMENT % "\n".join(
+            [opening, *(listed if items else ()), latex_text(self.closing)]
+        )
 
     def markdown(self) -> str:
-        def shown(formula: list[Any]) -> str:
-            # A notebook's mathematics has no safe way to write every character.
-            names = (symbol.name for each in formula[::2] for symbol in each.free_symbols)
-            is_safe = all(re.fullmatch(r"[\w\[\],. -]+", name, re.ASCII) for name in names)
-            return f"${_as_latex(formula)}$" if is_safe else escaped(_as_text(formula))
+        opening, items = self._parts(escaped, _as_markdown, "\n    - ")
+        numbered = (f"{number}. {item}" for number, item in enumerate(items, 1))
+        return "\n\n".join([opening, "\n".join(numbered), escaped(self.closing)])
 
-        items = (
-            f"{number}. " + "".join(f"{_written(line, escaped, shown)}\n    - " for line in lines)
-            for number, lines in enumerate(self._items, 1)
+    def _parts(
+        self, words: Callable[[str], str], formula: Callable[..., str], new_line: str
+    ) -> tuple[str, list[str]]:
+        """The opening and the regions. `formula` takes expressions, with signs between them."""
+        names = _abbreviations(self.regions, {*self.ranges, *self.fixed})
+
+        def compared(part: Boolean) -> str:
+            if not part.is_Relational:
+                return formula(part)
+            return formula(part.lhs.xreplace(names), _SIGNS[part.rel_op], part.rhs.xreplace(names))
+
+        def lines(region: Region) -> Iterator[str]:
+            if region.condition == sympy.true:
+                yield "Otherwise:" if len(self.regions) > 1 else "Everywhere:"
+            else:
+                yield f"If {spelled(region.condition, compared)}:"
+            for state, own in region.states.items() or [(None, region)]:
+                if region.states:
+                    yield words(f"In state {state!r}:")
+                if own.value is not None:
+                    yield formula(sympy.Symbol("value"), "=", own.value.xreplace(names))
+                alike = defaultdict[Expr, list[Any]](list)
+                for name, action in own.actions.items():
+                    alike[action] += sympy.Symbol(name), "="
+                yield from (formula(*left, each.xreplace(names)) for each, left in alike.items())
+                # The actions themselves show which bounds are tight.
+                bounds = tuple(f"{name} {sign} " for name in own.actions for sign in "≥≤=")
+                if rows := [name for name in own.binding if not name.startswith(bounds)]:
+                    yield words(f"binding: {', '.join(rows)}")
+
+        given = [
+            formula(exact(low), "≤", sympy.Symbol(name), "≤", exact(high))
+            for name, (low, high) in self.ranges.items()
+        ]
+        given += [
+            formula(sympy.Symbol(name), "=", as_constant(each)) for name, each in self.fixed.items()
+        ]
+        defined = ", ".join(
+            formula(name, "=", long.func(*(each.xreplace(names) for each in long.args)))
+            for long, name in names.items()
         )
-        listed = "\n".join(each.removesuffix("\n    - ") for each in items)
-        return "\n\n".join(
-            [_written(self._opening, escaped, shown), listed, escaped(self._closing)]
-        )
-
-    def _lines(self, region: Region) -> Iterator[Line]:
-        if region.condition == sympy.true:
-            yield ["Otherwise:" if self._count > 1 else "Everywhere:"]
-        else:
-            yield ["If ", *self._condition(region.condition), ":"]
-        for state, own in region.states.items() or [(None, region)]:
-            yield from [[f"In state {state!r}:"]] if region.states else []
-            if own.value is not None:
-                yield [[sympy.Symbol("value"), "=", self._short(own.value)]]
-            alike: dict[Expr, list[Any]] = {}
-            for name, formula in own.actions.items():
-                alike.setdefault(formula, []).extend([sympy.Symbol(name), "="])
-            yield from ([[*names, self._short(formula)]] for formula, names in alike.items())
-            # The actions themselves show which bounds are tight.
-            bounds = tuple(f"{name} {sign} " for name in own.actions for sign in "≥≤=")
-            if rows := [name for name in own.binding if not name.startswith(bounds)]:
-                yield [f"binding: {', '.join(rows)}"]
-
-    def _condition(self, condition: Boolean, nested: bool = False) -> Line:
-        if condition.is_Relational:
-            left, right = map(self._short, condition.args)
-            return [[left, _SIGNS[condition.rel_op], right]]
-        if isinstance(condition, sympy.Not):
-            return ["not (", *self._condition(condition.args[0]), ")"]
-        if not isinstance(condition, sympy.And | sympy.Or):
-            return [[condition]]
-        parts = sorted(condition.args, key=lambda each: (length(each), str(each)))
-        word = " and " if condition.func is sympy.And else " or "
-        line = _joined([self._condition(each, True) for each in parts], word)
-        return ["(", *line, ")"] if nested else line
-
-    def _short(self, expression: Expr, but: Expr | None = None) -> Expr:
-        return expression.xreplace({k: name for k, name in self._names.items() if name != but})
+        opening = f"For {', '.join(given)}{defined and ', and with '}{defined}:"
+        return opening, [new_line.join(lines(each)) for each in self.regions]
 
 
-def _joined(lines: Sequence[Any], word: str) -> Line:
-    return [part for line in lines for part in (word, *line)][1:]
+def spelled(condition: Boolean, compared: Callable[[Boolean], str], nested: bool = False) -> str:
+    """A condition with `and`, `or` and `not`, which read alike in English and in Python."""
+    if isinstance(condition, sympy.Not):
+        return f"not ({spelled(condition.args[0], compared)})"
+    if not isinstance(condition, sympy.And | sympy.Or):
+        return compared(condition)
+    # The short relations come first, since they keep the long ones defined.
+    parts = (spelled(each, compared, True) for each in sorted(condition.args, key=_shortest_first))
+    text = (" and " if condition.func is sympy.And else " or ").join(parts)
+    return f"({text})" if nested else text
 
 
-def _written(line: Line, words: Callable[[str], str], formula: Callable[[Any], str]) -> str:
-    return "".join(words(part) if isinstance(part, str) else formula(part) for part in line)
+def _shortest_first(expression: Expr) -> tuple[int, str]:
+    return length(expression), str(expression)
 
 
 def _abbreviations(regions: Sequence[Region], taken: set[str]) -> dict[Expr, Expr]:
@@ -158,9 +144,7 @@ def _abbreviations(regions: Sequence[Region], taken: set[str]) -> dict[Expr, Exp
         if part.free_symbols and length(part) >= _WORTH_A_NAME
     )
     letters = (sympy.Symbol(each) for each in "rstuvw" if each not in taken)
-    return dict(
-        zip(sorted(long, key=lambda each: (length(each), str(each))), letters, strict=False)
-    )
+    return dict(zip(sorted(long, key=_shortest_first), letters, strict=False))
 
 
 class PositiveFirst:
@@ -172,7 +156,7 @@ class PositiveFirst:
         return [first, *(each for each in terms if each is not first)]
 
 
-class Text(PositiveFirst, StrPrinter):  # type: ignore[misc]
+class _Text(PositiveFirst, StrPrinter):  # type: ignore[misc]
     """Prints an expression as Python would read it."""
 
 
@@ -192,12 +176,19 @@ def _latex_name(name: str) -> str:
     return name if re.fullmatch("[A-Za-z]", name) else rf"\text{{{latex_text(name)}}}"
 
 
-def _as_text(formula: list[Any]) -> str:
-    parts = (each if isinstance(each, str) else Text().doprint(each) for each in formula)
-    return printable(" ".join(parts))
+def _as_text(*formula: Any) -> str:
+    return printable(" ".join(map(_Text().doprint, formula)))
 
 
-def _as_latex(formula: list[Any]) -> str:
-    words = any(len(s.name) > 1 for each in formula[::2] for s in each.free_symbols)
-    printer = _Latex({"mul_symbol": r"\," if words else None})
-    return " ".join(_COMMANDS[e] if isinstance(e, str) else printer.doprint(e) for e in formula)
+def _as_latex(*formula: Any) -> str:
+    has_words = any(len(each.name) > 1 for each in sympy.Tuple(*formula[::2]).free_symbols)
+    printer = _Latex({"mul_symbol": r"\," if has_words else None})
+    parts = (_COMMANDS.get(e, e) if isinstance(e, str) else printer.doprint(e) for e in formula)
+    return f"${' '.join(parts)}$"
+
+
+def _as_markdown(*formula: Any) -> str:
+    """A notebook's mathematics has no safe way to write every character."""
+    names = (each.name for each in sympy.Tuple(*formula[::2]).free_symbols)
+    is_safe = all(re.fullmatch(r"[\w\[\],. -]+", name, re.ASCII) for name in names)
+    return _as_latex(*formula) if is_safe else escaped(_as_text(*formula))

@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-import sympy
 from sympy.printing.pycode import PythonCodePrinter
 
-from privgame.reports.propositions import PositiveFirst
+from privgame.reports.propositions import PositiveFirst, spelled
 from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.form import Case, Formulas, in_floats
-from privgame.solvers.symbolic.simplifying import length
 
 _MODULE = '''\
 """A closed form, derived by privgame."""
@@ -43,20 +41,12 @@ class _Printer(PositiveFirst, PythonCodePrinter):  # type: ignore[misc]
     def formula(self, expression: Expr) -> str:
         return str(self.doprint(in_floats(expression)))
 
-    def condition(self, condition: Boolean, nested: bool = False) -> str:
-        if condition.is_Relational:
-            left, right = map(self.formula, in_floats(condition).args)
-            if condition.rel_op == "==":
-                return f"abs({left} - ({right})) <= {self.slack}"
-            widened = {">=": f" - {self.slack}", "<=": f" + {self.slack}"}.get(condition.rel_op, "")
-            return f"{left} {condition.rel_op} {right}{widened}"
-        if isinstance(condition, sympy.Not):
-            return f"not ({self.condition(condition.args[0])})"
-        # The short relations come first, since they keep the long ones defined.
-        parts = sorted(condition.args, key=lambda each: (length(each), str(each)))
-        word = " and " if condition.func is sympy.And else " or "
-        text = word.join(self.condition(each, True) for each in parts) or str(condition)
-        return f"({text})" if nested else text
+    def compared(self, relation: Boolean) -> str:
+        left, right = map(self.formula, relation.args)
+        if relation.rel_op == "==":
+            return f"abs({left} - ({right})) <= {self.slack}"
+        widened = {">=": f" - {self.slack}", "<=": f" + {self.slack}"}.get(relation.rel_op, "")
+        return f"{left} {relation.rel_op} {right}{widened}"
 
     def nested(self, parts: Any) -> str:
         if isinstance(parts, dict):
@@ -93,7 +83,11 @@ def module(form: Formulas) -> str:
 def _regions(case: Case, varying: list[str], printer: _Printer) -> Iterator[str]:
     chosen = [f"{name} == {_literal(case.listed[name])}" for name in varying]
     for region in case.regions:
-        own = [printer.condition(region.condition, bool(chosen))] * bool(region.condition.args)
+        own = (
+            [spelled(region.condition, printer.compared, bool(chosen))]
+            if region.condition.args
+            else []
+        )
         answer = f"return {printer.nested(case.claim(region))}"
         test = " and ".join(chosen + own)
         yield f"if {test}:\n{textwrap.indent(answer, '    ')}" if test else answer

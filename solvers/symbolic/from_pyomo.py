@@ -13,7 +13,7 @@ from pyomo.core.base.range import NumericRange
 from pyomo.core.expr import numeric_expr
 from pyomo.core.expr.numvalue import NumericValue
 
-from privgame.formulations.maxmin.pyomo_reading import constraints_of, objective_of, variables_in
+from privgame.formulations.reading.from_pyomo import constraints_of, objective_of, variables_in
 from privgame.solvers.symbolic import Expr
 from privgame.solvers.symbolic.game import Obstacle, SymbolicStage, between, players, variable
 from privgame.solvers.symbolic.quantities import Quantity, as_expression

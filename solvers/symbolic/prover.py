@@ -208,7 +208,7 @@ def _within(box: Box) -> Boolean:
 
 
 def _run(text: str, deadline: Deadline) -> tuple[Any, Any]:
-    """Z3's two engines take ever longer turns: each settles at once what the other cannot."""
+    """Z3's two engines take ever longer turns: each decides at once what the other cannot."""
     seconds = _FIRST_TURN
     while not deadline.passed:
         for solver in (z3.SimpleSolver(), z3.SolverFor("QF_NRA")):

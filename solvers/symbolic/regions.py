@@ -13,7 +13,8 @@ from typing import NamedTuple
 
 import sympy
 
-from privgame.solvers.symbolic import Boolean, Box, Expr, Point, elimination
+from privgame.solvers.symbolic import Boolean, Box, Expr, Point
+from privgame.solvers.symbolic.elimination import solve
 from privgame.solvers.symbolic.game import Obstacle, SymbolicGame, SymbolicStage, stage_only
 from privgame.solvers.symbolic.logic import all_of, any_of, parts_of, relation
 from privgame.solvers.symbolic.numerics import is_true
@@ -145,7 +146,7 @@ class _Finder:
         solution = {p.unknown: p.floor or sympy.S.Zero for p, is_tight in pairs if not is_tight}
         equations = [pair.slack.xreplace(solution) for pair, is_tight in pairs if is_tight]
         free = [pair.unknown for pair, is_tight in pairs if is_tight]
-        solution |= elimination.solve(equations, free, point)
+        solution |= solve(equations, free, point)
 
         needs = [(each.lhs, sympy.Ne) for each in conditions.smooth.atoms(sympy.Rel)]
         for (unknown, floor, slack), is_tight in pairs:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import sympy
@@ -12,11 +12,12 @@ from privgame.solvers.symbolic import Boolean, Expr, Point
 from privgame.solvers.symbolic.logic import all_of, any_of, negation, relation
 from privgame.solvers.symbolic.polynomials import tidy
 from privgame.solvers.symbolic.prover import Prover, centre
-from privgame.validation.formulas.subdivision import Outcome, collapsed, subdivided
+from privgame.validation.formulas.subdivision import Enclosures, collapsed
 
 # Seconds for a question that has another way to an answer, and for one that Z3 seldom answers.
 _GLANCE, _BLINK = 1.5, 0.3
 _FIRST_BOXES = 200
+_MOST_HALVINGS = 44  # of each range
 _TOO_MANY_BOXES = (
     "it holds exp or log, and ball arithmetic did not finish. Keep one range and list values of "
     "the others, or state both players' actions"
@@ -93,7 +94,7 @@ class Inequalities:
     def _decide(
         self, claim: Boolean, given: Boolean, step: str, seconds: float | None = None
     ) -> None:
-        """Balls settle at once what holds with room to spare, and Z3 what holds by algebra."""
+        """Balls decide at once what holds with room to spare, and Z3 what holds by algebra."""
         in_balls = sympy.Tuple(claim, given).has(sympy.exp, sympy.log)
         in_balls = in_balls and claim.free_symbols <= self.prover.box.keys()
         if in_balls and self._subdivided(claim, given, step, _FIRST_BOXES):
@@ -108,19 +109,31 @@ class Inequalities:
             raise DoubtError(step, why=_TOO_MANY_BOXES if in_balls else answer.why)
 
     def _subdivided(self, claim: Boolean, given: Boolean, step: str, most: int = 0) -> bool:
-        """Within `most` boxes, or else within a share of the time."""
+        """By halving the ranges, within `most` boxes or else within a share of the time."""
         deadline = Deadline(self._share)
         (claim, given), ranges, original = collapsed([claim, given], self.prover.box)
-        for count, (box, outcome) in enumerate(subdivided(claim, given, ranges), 1):
-            if outcome is Outcome.FAILS:
-                raise DoubtError(step, [original(centre(box))])
-            if outcome is Outcome.SMALLEST:
-                near = Prover(box, self.prover.deadline, self.prover.obligations)
-                if most or not near.proves(claim, given, f"{step}, on a small box", _GLANCE):
-                    return False
+        varied = [each for each in ranges if claim.has(each) or given.has(each)]
+        boxes = [(ranges, 0)]
+        for count, (box, depth) in enumerate(boxes, 1):
             if count == most or deadline.passed:
                 return False
-        self.boxes += count
+            along = varied[depth % len(varied)] if varied else None
+            enclosures = Enclosures(box, varied, along)
+            if not enclosures.may_fail(claim, given):
+                continue
+            if enclosures.fails_at_centre(claim, given):
+                raise DoubtError(step, [original(centre(box))])
+            if depth < _MOST_HALVINGS * len(varied):
+                (low, high), middle = box[along], centre(box)[along]
+                boxes += [
+                    (box | {along: half}, depth + 1) for half in ((low, middle), (middle, high))
+                ]
+                continue
+            # It is still open, as where a slope or a value is infinite.
+            near = replace(self.prover, box=box)
+            if most or not near.proves(claim, given, f"{step}, on a small box", _GLANCE):
+                return False
+        self.boxes += len(boxes)
         return True
 
     @property

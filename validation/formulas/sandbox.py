@@ -170,7 +170,10 @@ class Sandbox:
 
     def _function(self, function: types.FunctionType) -> types.FunctionType:
         code = function.__code__
-        _check_statements(code, code.co_freevars)
+        for fault, line in _faults_in(code, code.co_freevars):
+            error = Obstacle(fault)
+            vars(error)["line"] = _line(code, line)
+            raise error
         cells = tuple(types.CellType() for _ in code.co_freevars)
         copy = types.FunctionType(code, _Globals(self, function), closure=cells)
         self._copies[id(function)] = function, copy  # It may enclose itself.
@@ -232,13 +235,6 @@ def described(error: BaseException) -> str:
 
 def _line(code: types.CodeType, number: int | None) -> str:
     return f"line {number or code.co_firstlineno} of {Path(code.co_filename).name}"
-
-
-def _check_statements(code: types.CodeType, enclosed: tuple[str, ...]) -> None:
-    for fault, line in _faults_in(code, enclosed):
-        error = Obstacle(fault)
-        vars(error)["line"] = _line(code, line)
-        raise error
 
 
 def _faults_in(code: types.CodeType, enclosed: tuple[str, ...]) -> Iterator[tuple[str, int | None]]:

@@ -1,15 +1,13 @@
-"""Proving an inequality with exp and log in it, by halving the ranges in ball arithmetic.
+"""Deciding an inequality with exp and log in it on a box, in ball arithmetic.
 
 A box is done when the assumptions are certainly false on it, or the claim certainly true. Every
 part of the claim must already be known to be defined wherever the assumptions hold.
 """
 
-import enum
 import functools
 import itertools
 import operator
-from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 
 import sympy
 from flint import arb, arb_series
@@ -19,16 +17,6 @@ from privgame.solvers.symbolic.logic import put
 from privgame.solvers.symbolic.numerics import UNKNOWN, Balls, balls_of
 
 _TERMS = 6  # of a Taylor series, with which a box can be 10,000 times wider than with one
-_MOST_HALVINGS = 44  # of each range
-
-
-class Outcome(enum.Enum):
-    HOLDS = enum.auto()
-    FAILS = enum.auto()
-    """The claim is certainly false at the centre."""
-    HALVED = enum.auto()
-    SMALLEST = enum.auto()
-    """It is still open, as where a slope or a value is infinite."""
 
 
 def collapsed(
@@ -66,28 +54,9 @@ def collapsed(
     return conditions, least, original
 
 
-def subdivided(claim: Boolean, given: Boolean, box: Box) -> Iterator[tuple[Box, Outcome]]:
-    """Each box in turn, the largest first. Those that are not halved cover the ranges."""
-    varied = [each for each in box if claim.has(each) or given.has(each)]
-    waiting = deque([(dict(box), 0)])
-    while waiting:
-        part, depth = waiting.popleft()
-        along = varied[depth % len(varied)] if varied else None
-        enclosures = _Enclosures(part, varied, along)
-        if not enclosures.may_fail(claim, given):
-            yield part, Outcome.HOLDS
-        elif enclosures.fails_at_centre(claim, given):
-            yield part, Outcome.FAILS
-        elif depth >= _MOST_HALVINGS * len(varied):
-            yield part, Outcome.SMALLEST
-        else:
-            low, high = part[along]
-            halves = (low, (low + high) / 2), ((low + high) / 2, high)
-            waiting += [(part | {along: half}, depth + 1) for half in halves]
-            yield part, Outcome.HALVED
+class Enclosures:
+    """Of any expression on a box, in which some symbols are `varied`."""
 
-
-class _Enclosures:
     def __init__(self, box: Box, varied: list[Expr], along: Expr | None) -> None:
         self._varied, self._along = varied, along
         self._balls = balls_of(box)

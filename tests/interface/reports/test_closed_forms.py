@@ -20,7 +20,7 @@ from published_formulas import big_match, matrix_game, matrix_value, private_cha
 
 import privgame as pg
 from privgame.examples.gallery import information, investment, jamming
-from privgame.solvers.symbolic import elimination, regions
+from privgame.solvers.symbolic import regions
 
 
 def alone(payoff, low=0, high=1, **options):
@@ -275,10 +275,10 @@ def test_a_region_that_sampling_misses_is_found():
 
 @pytest.mark.parametrize("fault", ["formula", "condition"])
 def test_a_planted_fault_in_the_algebra_is_not_proved(monkeypatch, fault):
-    solve, tiny = elimination.solve, sympy.Rational(1, 10**60)
+    solve, tiny = regions.solve, sympy.Rational(1, 10**60)
     if fault == "formula":
         monkeypatch.setattr(
-            elimination, "solve", lambda *given: {k: v + tiny for k, v in solve(*given).items()}
+            regions, "solve", lambda *given: {k: v + tiny for k, v in solve(*given).items()}
         )
     else:
         monkeypatch.setattr(regions, "simplified", lambda *_: sympy.true)
