@@ -27,8 +27,8 @@ def files_of(proved: Proposition, formula: str, build: str) -> dict[str, str]:
     regions = []
     for first, *others in alike.values():
         chosen = (relation(sympy.Eq, sympy.Symbol(n), as_constant(first.fixed[n])) for n in varied)
-        own = (cleared(_unrounded(each.condition), prover, sympy.true) for each in (first, *others))
-        where = union([simplified(each, prover, sympy.true) for each in own], prover, sympy.true)
+        own = (cleared(_unrounded(each.condition), prover) for each in (first, *others))
+        where = union([simplified(each, prover) for each in own], prover)
         if where != sympy.false:
             regions.append(_region(first, all_of([*chosen, where])))
     fixed = {name: value for name, value in listed.items() if name not in varied}

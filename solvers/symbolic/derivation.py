@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from privgame.solvers.symbolic import Boolean, Expr
+from privgame.solvers.symbolic import Expr
 from privgame.solvers.symbolic.game import (
     Obstacle,
     Player,
@@ -16,24 +16,24 @@ from privgame.solvers.symbolic.game import (
     check_states,
     shown,
 )
-from privgame.solvers.symbolic.logic import all_of, relation
+from privgame.solvers.symbolic.logic import relation
 from privgame.solvers.symbolic.prover import Prover
 from privgame.solvers.symbolic.regions import Derived, Region, cover
 from privgame.solvers.symbolic.sigmoid import sigmoid_in, with_sigmoid
 
 
-def steps(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> Iterator[Derived]:
-    """Ever better answers, over those parameters of the prover's box for which `given` holds.
+def steps(game: SymbolicGame, prover: Prover) -> Iterator[Derived]:
+    """Ever better answers, for the parameters that the prover's box and assumptions allow.
 
     It raises `Obstacle` for a game that no method takes.
     """
     game = game if game.horizon is None else _unrolled(game, game.horizon)
-    smooth = {state: _without_kinks(each, prover, given) for state, each in game.stages.items()}
+    smooth = {state: _without_kinks(each, prover) for state, each in game.stages.items()}
     start = smooth[game.start]
     if game.discount is None and (split := sigmoid_in(start)):
-        found = with_sigmoid(start, split, prover, given)
+        found = with_sigmoid(start, split, prover)
     else:
-        found = cover(replace(game, stages=smooth), prover, given)
+        found = cover(replace(game, stages=smooth), prover)
     for derived in found:
         yield derived._replace(regions=tuple(_own(each, game) for each in derived.regions))
 
@@ -61,7 +61,7 @@ def _unrolled(game: SymbolicGame, horizon: int) -> SymbolicGame:
     return replace(game, stages=stages)
 
 
-def _without_kinks(stage: SymbolicStage, prover: Prover, given: Boolean) -> SymbolicStage:
+def _without_kinks(stage: SymbolicStage, prover: Prover) -> SymbolicStage:
     """Each abs, max or min of one player's variables becomes one more variable of that player's.
 
     It is held above what a max is of, and its owner is proved never to gain by raising it.
@@ -77,11 +77,11 @@ def _without_kinks(stage: SymbolicStage, prover: Prover, given: Boolean) -> Symb
         gain = payoff.diff(top) * (1 if side == "user" else -1)
         slopes = sympy.Tuple(*(part.diff(each) for part in parts for each in stage.symbols))
         is_own = not kink.has(*(set(stage.symbols) - set(player.symbols)))
-        feasible = all_of([given, *(row.constraint for row in stage.rows + rows)])
+        feasible = prover.assuming(*(row.constraint for row in stage.rows + rows))
         if not (
             is_own
             and not slopes.has(*stage.symbols)
-            and prover.proves(relation(sympy.Le, gain), feasible, f"{top.name} is only a cost")
+            and feasible.proves(relation(sympy.Le, gain), f"{top.name} is only a cost")
         ):
             raise Obstacle(
                 f"The payoff holds {top.name}. A kink must be in linear terms of one player's "

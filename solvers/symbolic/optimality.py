@@ -38,8 +38,8 @@ class Conditions:
     `stages` hold the next states' values, and each has variables of its own.
     """
 
-    def __init__(self, game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> None:
-        require_unique_values(game, prover, given)
+    def __init__(self, game: SymbolicGame, prover: Prover) -> None:
+        require_unique_values(game, prover)
         over_time = game.discount is not None
         self.values = {state: sympy.Dummy("value", real=True) for state in game.stages if over_time}
         self.stages: dict[Hashable, SymbolicStage] = {}
@@ -49,7 +49,7 @@ class Conditions:
             own = {each: sympy.Dummy(each.name, real=True) for each in game.stages[state].symbols}
             stage = game.stage_with(state, self.values) if over_time else game.stages[state]
             stage = self.stages[state] = stage.at(own)
-            smooth.append(require_saddle(stage, prover, given))
+            smooth.append(require_saddle(stage, prover))
             self.pairs += _pairs(stage.user, stage.payoff)
             self.pairs += _pairs(stage.adversary, -stage.payoff)
         self.smooth = all_of(smooth)
@@ -104,7 +104,7 @@ def _pairs(player: Player, gain: Expr) -> Iterator[Pair]:
     yield from priced
 
 
-def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.true) -> Boolean:
+def require_saddle(stage: SymbolicStage, prover: Prover) -> Boolean:
     """Prove the curvature, and return the condition on actions under which the slopes exist.
 
     The payoff is then smooth on each segment from such an action to another, up to the far end,
@@ -121,15 +121,13 @@ def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.
     smooth = all_of(inside_domains(stage.payoff))
     edges = (factor for each in parts_of(smooth) if each.args for factor, _ in factors(each.lhs)[1])
     for edge in dict.fromkeys(edge for edge in edges if edge.has(*stage.symbols)):
-        _require_one_sign(edge, stage, prover, given)
+        _require_one_sign(edge, stage, prover)
     for player, sign, whose in ((stage.user, -1, "user"), (stage.adversary, 1, "adversary")):
         terms = _terms(sign * stage.payoff, player.symbols)
-        failed = next(
-            (t for t in terms if not _convex(t, player, stage, prover, given).holds), None
-        )
+        failed = next((t for t in terms if not _convex(t, player, stage, prover).holds), None)
         if failed is None:
             continue
-        if not (answer := _convex(sympy.Add(*terms), player, stage, prover, given)).holds:
+        if not (answer := _convex(sympy.Add(*terms), player, stage, prover)).holds:
             shape = "convex" if sign == stage.sense else "concave"
             is_sigmoid = any(each.base.has(sympy.exp) for each in failed.atoms(sympy.Pow))
             raise Obstacle(
@@ -141,7 +139,7 @@ def require_saddle(stage: SymbolicStage, prover: Prover, given: Boolean = sympy.
     return smooth
 
 
-def require_unique_values(game: SymbolicGame, prover: Prover, given: Boolean = sympy.true) -> None:
+def require_unique_values(game: SymbolicGame, prover: Prover) -> None:
     """Prove that Shapley's equation has only one solution, whatever the parameters.
 
     It has if the discounted chances are those of a game that ends whatever is played: that is, if
@@ -151,7 +149,7 @@ def require_unique_values(game: SymbolicGame, prover: Prover, given: Boolean = s
         return
 
     def holds(stage: SymbolicStage, claims: list[Boolean], title: str) -> Answer:
-        return prover.check(all_of(claims), _feasible(stage, given, *stage.moves.values()), title)
+        return _feasible(stage, prover, *stage.moves.values()).check(all_of(claims), title)
 
     for state, stage in game.stages.items():
         chances = [game.discount * each for each in stage.moves.values()]
@@ -181,13 +179,13 @@ def _where(answer: Answer, prover: Prover) -> str:
     return f", at {written({each: answer.point[each] for each in prover.box})}"
 
 
-def _require_one_sign(edge: Expr, stage: SymbolicStage, prover: Prover, given: Boolean) -> None:
+def _require_one_sign(edge: Expr, stage: SymbolicStage, prover: Prover) -> None:
     """A linear edge of a domain may touch the sets. It is then 0 at most at a segment's far end."""
     sides = (stage.user.symbols, stage.adversary.symbols)
     linear = not any(edge.diff(each).has(*side) for side in sides for each in side)
-    feasible, title = _feasible(stage, given, edge), f"{shown(edge)} keeps its sign"
+    feasible, title = _feasible(stage, prover, edge), f"{shown(edge)} keeps its sign"
     for kind in (sympy.Ge, sympy.Le, sympy.Ne) if linear else (sympy.Ne,):
-        if (answer := prover.check(relation(kind, edge), feasible, title)).holds:
+        if (answer := feasible.check(relation(kind, edge), title)).holds:
             return
     raise Obstacle(
         f"It is not proved that {shown(edge)} stays inside its function's domain"
@@ -195,11 +193,11 @@ def _require_one_sign(edge: Expr, stage: SymbolicStage, prover: Prover, given: B
     )
 
 
-def _feasible(stage: SymbolicStage, given: Boolean, *about: Expr) -> Boolean:
-    """The sets of those players whose variables some expressions hold."""
+def _feasible(stage: SymbolicStage, prover: Prover, *about: Expr) -> Prover:
+    """It assumes the sets of those players whose variables some expressions hold."""
     held = {symbol for each in about for symbol in each.free_symbols}
     sides = (each for each in (stage.user, stage.adversary) if held.intersection(each.symbols))
-    return all_of([given, *(constraint for each in sides for constraint in each.constraints)])
+    return prover.assuming(*(row.constraint for each in sides for row in each.rows))
 
 
 def _terms(expression: Expr, symbols: tuple[Symbol, ...]) -> list[Expr]:
@@ -212,9 +210,7 @@ def _terms(expression: Expr, symbols: tuple[Symbol, ...]) -> list[Expr]:
     return [weight * term for each in rest.args for term in _terms(each, symbols)]
 
 
-def _convex(
-    term: Expr, player: Player, stage: SymbolicStage, prover: Prover, given: Boolean
-) -> Answer:
+def _convex(term: Expr, player: Player, stage: SymbolicStage, prover: Prover) -> Answer:
     """Whether the second derivative in every direction is 0 or more."""
     held = [each for each in player.symbols if term.has(each)]
     steps = {each: sympy.Dummy("step", real=True) for each in held}
@@ -223,11 +219,11 @@ def _convex(
     bend = tidy(sympy.Add(*(slopes[a].diff(b) * steps[a] * steps[b] for a, b in pairs)))
     if bend == 0:
         return Answer(True)
-    inside = all_of([_feasible(stage, given, term), *inside_domains(term)])
+    inside = _feasible(stage, prover, term).assuming(*inside_domains(term))
     # A direction that leaves an equality row does not matter.
     others = set(player.symbols) - set(held)
     rows = (row.slack for row in player.rows if row.equality and not row.slack.has(*others))
     drifts = (sympy.Add(*(row.diff(each) * steps[each] for each in held)) for row in rows)
     bends_up = any_of([relation(sympy.Ge, bend), *(relation(sympy.Ne, each) for each in drifts)])
     title = f"{shown(term)} is convex in {', '.join(each.name for each in held)}"
-    return prover.check(bends_up, inside, title)
+    return inside.check(bends_up, title)

@@ -2,8 +2,8 @@
 
 import random
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from typing import Any, NamedTuple, TypeVar
+from dataclasses import dataclass, field, replace
+from typing import Any, NamedTuple, Self, TypeVar
 
 import sympy
 import z3
@@ -20,7 +20,7 @@ from privgame.solvers.symbolic.smtlib import Script, UntranslatableError
 Step = TypeVar("Step")
 _BOXES, _HALVINGS, _SAMPLES = 60, 16, 30
 _OUT_OF_TIME = "Z3 ran out of time"
-_FIRST_TURN, _LEAST_PATIENCE, _LONGEST_SECONDS = 0.1, 0.3, 1e6
+_FIRST_TURN, _PATIENCE, _LEAST_PATIENCE, _LONGEST_SECONDS = 0.1, 3.0, 0.3, 1e6
 
 
 class Obligation(NamedTuple):
@@ -53,39 +53,38 @@ class Prover:
     box: Box
     deadline: Deadline = field(default_factory=Deadline)
     obligations: list[Obligation] = field(default_factory=list)
-    patience: float = 3.0
+    assumed: Boolean = sympy.true
+    """What is given in every question."""
+    hard: list[Boolean] = field(default_factory=list)
+    """The claims that `easily` left undecided."""
 
-    def proves(
-        self,
-        claim: Boolean,
-        given: Boolean = sympy.true,
-        title: str = "",
-        seconds: float | None = None,
-    ) -> bool:
-        return self.check(claim, given, title, seconds).holds is True
+    def assuming(self, *conditions: Boolean) -> Self:
+        return replace(self, assumed=all_of([self.assumed, *conditions]))
 
-    def easily(self, claim: Boolean, given: Boolean = sympy.true, title: str = "") -> bool:
+    def proves(self, claim: Boolean, title: str = "", seconds: float = 0) -> bool:
+        return self.check(claim, title, seconds).holds is True
+
+    def excludes(self, *conditions: Boolean) -> bool:
+        """Whether it is easily proved that some conditions never hold together."""
+        return self.assuming(*conditions).easily(sympy.false)
+
+    def easily(self, claim: Boolean, title: str = "") -> bool:
         """`proves`, for a claim that only shortens an answer. Each hard one costs some patience."""
-        holds = self.check(claim, given, title, self.patience).holds
-        self.patience = max(self.patience * (0.6 if holds is None else 1), _LEAST_PATIENCE)
+        patience = max(_PATIENCE * 0.6 ** len(self.hard), _LEAST_PATIENCE)
+        if (holds := self.check(claim, title, patience).holds) is None:
+            self.hard.append(claim)
         return holds is True
 
-    def check(
-        self,
-        claim: Boolean,
-        given: Boolean = sympy.true,
-        title: str = "",
-        seconds: float | None = None,
-    ) -> Answer:
-        """Whether `claim` is true at every point of the box at which `given` is.
+    def check(self, claim: Boolean, title: str = "", seconds: float = 0) -> Answer:
+        """Whether `claim` is true at every point of the box at which `assumed` is.
 
         A relation is false where a part of it is undefined. A proved claim that has a title is
-        added to `obligations`.
+        added to `obligations`. With no `seconds`, it may take all the time that is left.
         """
         if self.deadline.passed:
             return Answer(None, why=_OUT_OF_TIME)
         try:
-            claim, given = self._plain(claim, given), self._plain(given, given)
+            claim, given = self._plain(claim), self._plain(self.assumed)
             scripts = [fine := self._script(claim, given, coarse=False)]
             if not fine.is_algebraic:
                 if point := self._sampled(claim, given):
@@ -161,13 +160,13 @@ class Prover:
         script.order_the_graph()
         return script
 
-    def _plain(self, condition: Boolean, given: Boolean) -> Boolean:
+    def _plain(self, condition: Boolean) -> Boolean:
         """With each power that has a varying exponent as an exponential."""
         for number in condition.atoms(sympy.Float):
             raise UntranslatableError(f"{number} is a float, and not a fraction")
         for power in sorted(_varying_powers(condition), key=sympy.count_ops, reverse=True):
-            known = (each for each in parts_of(given) if not _varying_powers(each))
-            if not self.proves(relation(sympy.Gt, power.base), all_of(known)):
+            known = (each for each in parts_of(self.assumed) if not _varying_powers(each))
+            if not replace(self, assumed=all_of(known)).proves(relation(sympy.Gt, power.base)):
                 raise UntranslatableError(f"the base of {power} is not known to be positive")
             condition = put(condition, {power: sympy.exp(power.exp * sympy.log(power.base))})
         return condition

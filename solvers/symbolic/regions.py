@@ -52,13 +52,17 @@ class Derived(NamedTuple):
     why: str
 
 
-def cover(game: SymbolicGame, prover: Prover, given: Boolean) -> Iterator[Derived]:
+def cover(game: SymbolicGame, prover: Prover) -> Iterator[Derived]:
     """Ever better answers, for a game that is concave for the user and convex for the adversary."""
-    finder, regions, why = _Finder(game, prover, given), list[Region](), ""
+    finder, regions, why = _Finder(game, prover), list[Region](), ""
+
+    def is_open(point: Point) -> bool:
+        held = (is_true(each.condition, point) for each in regions)
+        return is_true(prover.assumed, point) and not any(held)
 
     def extend(point: Point) -> str:
         try:
-            if _held(regions, point):
+            if not is_open(point):
                 raise Obstacle("or at an irrational point beside it, no region holds")
             regions.append(finder.region_at(point))
         except Obstacle as obstacle:
@@ -66,41 +70,34 @@ def cover(game: SymbolicGame, prover: Prover, given: Boolean) -> Iterator[Derive
         return why
 
     for point in samples(prover.box, _SAMPLES):
-        if is_true(given, point) and not _held(regions, point):
+        if is_open(point):
             why = extend(point)
             yield Derived(tuple(regions), why or OUT_OF_TIME)
     while not why:
         # Some time is kept for tidying the regions, even if Z3 gives up.
         title, seconds = "the regions cover the ranges", 0.7 * prover.deadline.left
-        answer = prover.check(any_of(each.condition for each in regions), given, title, seconds)
+        answer = prover.check(any_of(each.condition for each in regions), title, seconds)
         if answer.point is None:
             why = answer.why and f"whether {title} was not decided: {answer.why}"
             break
-        why = extend(_typical(answer.point, regions, prover.box, given))
+        point = {each: answer.point[each] for each in prover.box}
+        why = extend(next(filter(is_open, _beside(point, prover.box)), point))
         yield Derived(tuple(regions), why or OUT_OF_TIME)
     yield Derived(tuple(regions), why)
-    yield Derived(merged(regions, prover, given), why)
+    yield Derived(merged(regions, prover), why)
 
 
-def _held(regions: list[Region], point: Point) -> bool:
-    return any(is_true(each.condition, point) for each in regions)
-
-
-def _typical(point: Point, regions: list[Region], box: Box, given: Boolean) -> Point:
-    """Z3 likes corners and ties. A point beside them that is also left gives a larger region."""
-    point = {each: point[each] for each in box}
+def _beside(point: Point, box: Box) -> Iterator[Point]:
+    """Z3 likes corners and ties. A point beside them that is also open gives a larger region."""
     for place, target in enumerate(samples(box, 12)):
         share = sympy.Rational(1, 10 ** (1 + place // 2))
-        near = {each: value + share * (target[each] - value) for each, value in point.items()}
-        if is_true(given, near) and not _held(regions, near):
-            return near
-    return point
+        yield {each: value + share * (target[each] - value) for each, value in point.items()}
 
 
 class _Finder:
-    def __init__(self, game: SymbolicGame, prover: Prover, given: Boolean) -> None:
-        self._conditions = Conditions(game, prover, given)
-        self._game, self._prover, self._given = game, prover, given
+    def __init__(self, game: SymbolicGame, prover: Prover) -> None:
+        self._conditions = Conditions(game, prover)
+        self._game, self._prover = game, prover
         self._solve = PointSolver(self._conditions, [*prover.box])
         self._failures: dict[tuple[bool, ...], Obstacle] = {}
 
@@ -117,14 +114,13 @@ class _Finder:
 
     def _region_on(self, face: Point, point: Point) -> Region:
         """A region at the ends of some ranges, where a term may vanish or a set be one point."""
-        stage, prover = self._game.stages[self._game.start], self._prover
         on_face = all_of(relation(sympy.Eq, *each) for each in face.items())
-        given = all_of([self._given, on_face])
-        fixed = {each: end.xreplace(face) for each, end in _pinned(stage, prover, given).items()}
+        stage, prover = self._game.stages[self._game.start], self._prover.assuming(on_face)
+        fixed = {each: end.xreplace(face) for each, end in _pinned(stage, prover).items()}
         rest = stage.at(face | fixed)
         if rest.payoff.has(sympy.nan, sympy.zoo):
             raise Obstacle("the payoff is undefined")
-        found = _Finder(stage_only(rest), prover, given)._smooth_region_at(point)
+        found = _Finder(stage_only(rest), prover)._smooth_region_at(point)
         actions = {each: fixed.get(each, found.actions.get(each.name)) for each in stage.symbols}
         condition = all_of([on_face, found.condition])
         return region_of(stage, condition, found.value, actions, face)
@@ -162,13 +158,11 @@ class _Finder:
         if not is_true(condition, point):
             raise Obstacle("the formulas that were found do not hold")
         states, claims = {}, [conditions.met_by(solution)]
-        where = all_of([self._given, condition])
+        prover = self._prover.assuming(condition)
         for state, stage in conditions.stages.items():
             payoff = (stage.sense * stage.payoff).xreplace(solution)
-            value = neat(payoff, point, self._prover, where)
-            actions = {
-                each: neat(solution[each], point, self._prover, where) for each in stage.symbols
-            }
+            value = neat(payoff, point, prover)
+            actions = {each: neat(solution[each], point, prover) for each in stage.symbols}
             claims.append(relation(sympy.Eq, value, payoff))
             claims += [relation(sympy.Eq, actions[each], solution[each]) for each in actions]
             states[state] = region_of(stage, condition, value, actions)
@@ -176,26 +170,27 @@ class _Finder:
         claim = all_of(claims)
         # Z3 does far better on a few exponentials at a time.
         for part in parts_of(claim) if is_transcendental(claim) else [claim]:
-            if not self._prover.proves(part, where, title):
+            if not prover.proves(part, title):
                 raise Obstacle("the formulas that were found could not be proved")
         return replace(next(iter(states.values())), states=states if conditions.values else {})
 
     def _condition(self, condition: Boolean) -> Boolean:
-        parts = [*parts_of(simplified(condition, self._prover, self._given))]
+        parts = [*parts_of(simplified(condition, self._prover))]
         for at, part in enumerate(parts):
             if part.is_Relational:
-                context = all_of([self._given, *parts[:at], *parts[at + 1 :]])
-                parts[at] = without_roots(part, self._prover, context)
+                parts[at] = without_roots(
+                    part, self._prover.assuming(*parts[:at], *parts[at + 1 :])
+                )
         return all_of(parts)
 
 
-def _pinned(stage: SymbolicStage, prover: Prover, given: Boolean) -> Point:
+def _pinned(stage: SymbolicStage, prover: Prover) -> Point:
     """The variables that their set holds at a bound, as a budget of 0 does."""
     found = {}
     for player in (stage.user, stage.adversary):
-        feasible = all_of([given, *player.constraints])
+        feasible = prover.assuming(*player.constraints)
         for row in (each for each in player.rows if each.is_bound):
-            if prover.proves(relation(sympy.Eq, row.slack), feasible, f"{row.name} must be tight"):
+            if feasible.proves(relation(sympy.Eq, row.slack), f"{row.name} must be tight"):
                 (symbol,) = row.slack.free_symbols.intersection(player.symbols)
                 found[symbol] = sympy.expand(symbol - row.slack / row.slack.diff(symbol))
     return found
@@ -210,11 +205,11 @@ def region_of(
     return Region(condition, value, by_name, tuple(dict.fromkeys(binding)))
 
 
-def merged(regions: list[Region], prover: Prover, given: Boolean) -> tuple[Region, ...]:
+def merged(regions: list[Region], prover: Prover) -> tuple[Region, ...]:
     """One region for each formula, and none that the others cover."""
     groups: list[list[Region]] = []
     for region in sorted(regions, key=lambda each: (_is_thin(each), len(str(_formulas(each))))):
-        alike = (group for group in groups if _alike(group[0], region, prover, given))
+        alike = (group for group in groups if _alike(group[0], region, prover))
         if (group := next(alike, None)) is None:
             groups.append(group := [])
         group.append(region)
@@ -222,9 +217,9 @@ def merged(regions: list[Region], prover: Prover, given: Boolean) -> tuple[Regio
     for group in [*reversed(groups)]:
         others = any_of(each.condition for other in groups if other is not group for each in other)
         own = any_of(each.condition for each in group)
-        if prover.easily(others, all_of([given, own]), f"others cover {own}"):
+        if prover.assuming(own).easily(others, f"others cover {own}"):
             groups.remove(group)
-    united = (_joined(group, prover, given) for group in groups)
+    united = (_joined(group, prover) for group in groups)
     return tuple(sorted(united, key=lambda each: _order(each, prover.box)))
 
 
@@ -240,17 +235,17 @@ def _is_thin(region: Region) -> bool:
     return any(isinstance(each, sympy.Eq) for each in parts_of(region.condition))
 
 
-def _alike(first: Region, second: Region, prover: Prover, given: Boolean) -> bool:
+def _alike(first: Region, second: Region, prover: Prover) -> bool:
     """Whether the first's formulas are the second's too, all over the second."""
     pairs = [*zip(_formulas(first), _formulas(second), strict=True)]
     if not _is_thin(second) and any(tidy(own - other) != 0 for own, other in pairs):
         return False
     same = all_of(relation(sympy.Eq, *each) for each in pairs)
-    return prover.easily(same, all_of([given, second.condition]))
+    return prover.assuming(second.condition).easily(same)
 
 
-def _joined(group: list[Region], prover: Prover, given: Boolean) -> Region:
-    condition = union((each.condition for each in group), prover, given)
+def _joined(group: list[Region], prover: Prover) -> Region:
+    condition = union((each.condition for each in group), prover)
     states = {state: replace(each, condition=condition) for state, each in group[0].states.items()}
     return replace(group[0], condition=condition, states=states)
 

@@ -83,12 +83,10 @@ def sigmoid_in(stage: SymbolicStage) -> Split | None:
     return Split(weight, argument, sympy.Add(*rest, tidy(linear - weight * _SLOPE)))
 
 
-def with_sigmoid(
-    stage: SymbolicStage, split: Split, prover: Prover, given: Boolean
-) -> Iterator[Derived]:
+def with_sigmoid(stage: SymbolicStage, split: Split, prover: Prover) -> Iterator[Derived]:
     weight, argument, rest = split
-    if not prover.proves(relation(sympy.Ge, weight), given, "the sigmoid's weight is not negative"):
-        if not prover.proves(relation(sympy.Le, weight), given, "its weight is not positive"):
+    if not prover.proves(relation(sympy.Ge, weight), "the sigmoid's weight is not negative"):
+        if not prover.proves(relation(sympy.Le, weight), "its weight is not positive"):
             raise Obstacle(f"The sigmoid's weight, {weight}, changes sign: split the ranges there.")
         weight, argument, rest = -weight, -argument, rest + weight
     if stage.mixed:
@@ -100,41 +98,37 @@ def with_sigmoid(
     # The steepest tangent is w/4, which must lie inside the range of slopes.
     tops = (sympy.Rational(4) ** power for power in range(-15, 30))
     title = "the range of slopes holds every tangent's"
-    top = next(
-        (t for t in tops if prover.proves(relation(sympy.Lt, weight, 4 * t), given, title)), 0
-    )
+    top = next((t for t in tops if prover.proves(relation(sympy.Lt, weight, 4 * t), title)), 0)
     if not top:
         raise Obstacle(f"No bound was found on the sigmoid's weight, {weight}.")
-    wider = replace(prover, box={**prover.box, _SLOPE: (sympy.S.Zero, top)})
-    for lines in cover(stage_only(replace(stage, payoff=_SLOPE * argument + rest)), wider, given):
+    wider = replace(prover, box=prover.box | {_SLOPE: (sympy.S.Zero, top)}, hard=[*prover.hard])
+    for lines in cover(stage_only(replace(stage, payoff=_SLOPE * argument + rest)), wider):
         yield Derived((), lines.why or OUT_OF_TIME)
     if lines.why:  # The best of some of the candidates would be no optimum.
         return
     split = Split(weight, argument, rest)
-    knots = _knots(stage, split, lines.regions, wider, given)
+    knots = _knots(stage, split, lines.regions, wider)
     candidates = [
-        each._replace(condition=simplified(cleared(each.condition, prover, given), prover, given))
+        each._replace(condition=simplified(cleared(each.condition, prover), prover))
         for each in _candidates(knots, weight)
-        if not prover.easily(sympy.false, all_of([given, each.condition]))
+        if not prover.excludes(each.condition)
     ]
     regions = []
     for candidate in candidates:
-        rivals = (
-            _beats(candidate, each, prover, given) for each in candidates if each != candidate
-        )
+        rivals = (_beats(candidate, each, prover) for each in candidates if each != candidate)
         condition = all_of([candidate.condition, *rivals])
-        if not prover.easily(sympy.false, all_of([given, condition])):
-            actions = candidate.action | _best_answer(stage, split, candidate, prover, given)
+        if not prover.excludes(condition):
+            actions = candidate.action | _best_answer(stage, split, candidate, prover)
             regions.append(region_of(stage, condition, stage.sense * candidate.value, actions))
     for place, region in enumerate(regions):
         yield Derived(tuple(regions), "")
-        regions[place] = replace(region, condition=simplified(region.condition, prover, given))
+        regions[place] = replace(region, condition=simplified(region.condition, prover))
     yield Derived(tuple(regions), "")
-    yield Derived(merged(regions, prover, given), "")
+    yield Derived(merged(regions, prover), "")
 
 
 def _knots(
-    stage: SymbolicStage, split: Split, lines: tuple[Region, ...], prover: Prover, given: Boolean
+    stage: SymbolicStage, split: Split, lines: tuple[Region, ...], prover: Prover
 ) -> list[_Knot]:
     groups: dict[tuple[Expr, ...], list[Region]] = {}
     for line in lines:
@@ -143,7 +137,7 @@ def _knots(
         groups.setdefault((*own.values(), rest), []).append(line)
     knots = []
     for (*action, rest), alike in groups.items():
-        condition = union((each.condition for each in alike), prover, given)
+        condition = union((each.condition for each in alike), prover)
         # The argument above needs the slopes of a knot to include their ends.
         strict = (each for each in condition.atoms(sympy.Gt, sympy.Lt, sympy.Ne))
         if any(each.has(_SLOPE) for each in (*action, rest, *strict)):
@@ -157,8 +151,8 @@ def _knots(
         # What a knot is said to earn is checked against every answer, apart from the regions.
         earned = relation(sympy.Ge, split.rest, rest)
         claim = put(all_of([*stage.user.constraints, earned]), own)
-        where = all_of([given, condition, *stage.adversary.constraints])
-        if not prover.proves(claim, where, f"a knot earns {shown(rest)} or more"):
+        against = prover.assuming(condition, *stage.adversary.constraints)
+        if not against.proves(claim, f"a knot earns {shown(rest)} or more"):
             raise Obstacle("What the user's action earns could not be proved.")
         knots.append(_Knot(condition, own, argument, rest, answers))
     return knots
@@ -208,16 +202,16 @@ def _candidates(knots: list[_Knot], weight: Expr) -> Iterator[_Candidate]:
         yield _Candidate(all_of(condition), action, value, sympy.true, (low, high), slope)
 
 
-def _beats(own: _Candidate, rival: _Candidate, prover: Prover, given: Boolean) -> Boolean:
+def _beats(own: _Candidate, rival: _Candidate, prover: Prover) -> Boolean:
     """Where a rival is absent, or earns no more."""
     competes = all_of([rival.condition, negation(all_of([own.is_concave, rival.is_concave]))])
-    if prover.easily(sympy.false, all_of([given, own.condition, competes])):
+    if prover.excludes(own.condition, competes):
         return sympy.true
     return any_of([negation(competes), relation(sympy.Ge, own.value, rival.value)])
 
 
 def _best_answer(
-    stage: SymbolicStage, split: Split, candidate: _Candidate, prover: Prover, given: Boolean
+    stage: SymbolicStage, split: Split, candidate: _Candidate, prover: Prover
 ) -> Point:
     """The simplest of the adversary's answers that is a best one wherever the candidate is."""
     knots = candidate.knots
@@ -231,12 +225,12 @@ def _best_answer(
             answers.append({each: tidy(f.xreplace({_SLOPE: end})) for each, f in answer.items()})
         except ZeroDivisionError:
             continue
-    where = all_of([given, candidate.condition])
+    prover = prover.assuming(candidate.condition)
     distinct = {(*each.values(),): each for each in answers}.values()
     answers = sorted(distinct, key=lambda each: sympy.count_ops([*each.values()]))
     for proves, answer in itertools.product((prover.easily, prover.proves), answers):
         claims = [relation(sympy.Eq, split.rest.xreplace(k.action), k.rest) for k in knots]
         claim = put(all_of([*stage.adversary.constraints, *claims]), answer)
-        if proves(claim, where, "the adversary's answer is a best one"):
+        if proves(claim, "the adversary's answer is a best one"):
             return answer
     raise Obstacle("The adversary's best answer changes within a region: narrow the ranges.")

@@ -1,4 +1,7 @@
-"""Formulas and conditions as a paper would write them."""
+"""Formulas and conditions as a paper would write them.
+
+Each is the same as before only in the prover's box, and under its assumptions.
+"""
 
 import itertools
 from collections.abc import Iterable, Iterator
@@ -28,8 +31,8 @@ from privgame.solvers.symbolic.polynomials import (
 from privgame.solvers.symbolic.prover import Prover
 
 
-def neat(expression: Expr, point: Point, prover: Prover, given: Boolean) -> Expr:
-    """The shortest way to write an expression that is proved to equal it where `given` holds."""
+def neat(expression: Expr, point: Point, prover: Prover) -> Expr:
+    """The shortest way to write an expression that is proved to equal it."""
     whole = canonical(expression, point)
     ways = [_factored(whole, point), _inside(expression, point)]
     top, bottom = whole.as_numer_denom()
@@ -48,7 +51,7 @@ def neat(expression: Expr, point: Point, prover: Prover, given: Boolean) -> Expr
             by_weight.setdefault(_factored(sign * rest, point), []).append(sign * multiple * each)
         ways.append(sympy.Add(*(w * _one_log(each) for w, each in by_weight.items())))
     for way in sorted(map(_gathered, ways), key=length):
-        if prover.easily(relation(sympy.Eq, way, expression), given):
+        if prover.easily(relation(sympy.Eq, way, expression)):
             return way
     return expression
 
@@ -148,34 +151,34 @@ def compared(kind: Any, difference: Expr) -> Boolean:
     return relation(found.reversed.func, found.rhs, found.lhs) if is_backwards else found
 
 
-def cleared(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
-    """The same condition where `given` holds, without the factors that are always positive."""
+def cleared(condition: Boolean, prover: Prover) -> Boolean:
+    """An equivalent condition, without the factors that are always positive."""
     if isinstance(condition, sympy.And | sympy.Or):
-        return joined(condition.func, (cleared(each, prover, given) for each in condition.args))
+        return joined(condition.func, (cleared(each, prover) for each in condition.args))
     if not isinstance(condition, sympy.Ge | sympy.Gt | sympy.Le | sympy.Lt):
         return condition
     constant, powers = factors(condition.gts - condition.lts)
     kind, kept = sympy.Gt if condition.rel_op in "<>" else sympy.Ge, sympy.sign(constant)
     for factor, power in powers:
-        known = (k for k in (1, -1) if prover.easily(relation(sympy.Gt, k * factor), given))
+        known = (k for k in (1, -1) if prover.easily(relation(sympy.Gt, k * factor)))
         kept *= sympy.sympify(next(known, factor)) ** power
     shorter = compared(kind, sympy.expand_mul(kept))
-    return shorter if prover.easily(_same(condition, shorter), given) else condition
+    return shorter if prover.easily(_same(condition, shorter)) else condition
 
 
 def _same(first: Boolean, second: Boolean) -> Boolean:
     return any_of([all_of([first, second]), negation(any_of([first, second]))])
 
 
-def without_roots(condition: Boolean, prover: Prover, given: Boolean) -> Boolean:
-    """A relation without its roots, if that is the same where `given` holds."""
+def without_roots(condition: Boolean, prover: Prover) -> Boolean:
+    """A relation without its roots, if that is equivalent."""
     for border in _borders(sympy.expand_mul(condition.lhs - condition.rhs)):
         for factor, _ in factors(border)[1]:
             kind = sympy.Gt if condition.rel_op in "<>" else sympy.Ge
             for other in (compared(kind, factor), compared(kind, -factor)):
                 is_short = other.is_Relational and length(other) <= length(condition) + 6
-                if is_short and prover.easily(_same(condition, other), given):
-                    return without_roots(other, prover, given)
+                if is_short and prover.easily(_same(condition, other)):
+                    return without_roots(other, prover)
     return condition
 
 
@@ -188,41 +191,39 @@ def _borders(difference: Expr) -> Iterator[Expr]:
                 yield border
 
 
-def simplified(condition: Boolean, prover: Prover, given: Boolean = sympy.true) -> Boolean:
-    """The same condition where `given` holds, with no relation that is proved to be needless."""
-    while (shorter := _pruned(condition, prover, given)) != condition:
+def simplified(condition: Boolean, prover: Prover) -> Boolean:
+    """An equivalent condition, with no relation that is proved to be needless."""
+    while (shorter := _pruned(condition, prover)) != condition:
         condition = shorter
     return _with_equalities(condition)
 
 
-def _pruned(condition: Boolean, prover: Prover, given: Boolean, depth: int = 0) -> Boolean:
+def _pruned(condition: Boolean, prover: Prover, depth: int = 0) -> Boolean:
     """Each relation is judged where the rest of the condition leaves the answer to it."""
     if condition.func is sympy.Not:
         (inner,) = condition.args
         if inner.is_Relational:
             opposite = relation(inner.negated.func, *inner.args)
-            if prover.easily(_same(condition, opposite), given):
-                return _pruned(opposite, prover, given, depth)
+            if prover.easily(_same(condition, opposite)):
+                return _pruned(opposite, prover, depth)
         elif inner.func is sympy.Not:
-            return _pruned(inner.args[0], prover, given, depth)
+            return _pruned(inner.args[0], prover, depth)
         else:
             join = any_of if inner.func is sympy.And else all_of
-            return _pruned(join(map(negation, inner.args)), prover, given, depth)
+            return _pruned(join(map(negation, inner.args)), prover, depth)
     if condition.func not in (sympy.And, sympy.Or):
         # The parts of the outermost conjunction, at depth 1, hold somewhere.
         for truth in (sympy.true,) if depth == 1 else (sympy.true, sympy.false):
             claim = condition if truth else negation(condition)
-            if condition.args and prover.easily(claim, given):
+            if condition.args and prover.easily(claim):
                 return truth
         return condition
     is_and = condition.func is sympy.And
     parts = sorted(condition.args, key=lambda each: (-length(each), each.sort_key()))
     for at, part in enumerate(parts):
         others = parts[:at] + parts[at + 1 :]
-        context = all_of(
-            [given, _or_undefined(all_of(others)) if is_and else negation(any_of(others))]
-        )
-        parts[at] = _pruned(part, prover, context, depth + (1 if is_and else 2))
+        context = _or_undefined(all_of(others)) if is_and else negation(any_of(others))
+        parts[at] = _pruned(part, prover.assuming(context), depth + (1 if is_and else 2))
     return joined(condition.func, parts)
 
 
@@ -249,7 +250,7 @@ def _with_equalities(condition: Boolean) -> Boolean:
     return all_of(parts)
 
 
-def union(conditions: Iterable[Boolean], prover: Prover, given: Boolean = sympy.true) -> Boolean:
+def union(conditions: Iterable[Boolean], prover: Prover) -> Boolean:
     """Where any of some conditions holds: if possible, as the relations that all of them imply."""
     whole = any_of(conditions := [*conditions])
     if len(conditions) == 1:
@@ -259,7 +260,7 @@ def union(conditions: Iterable[Boolean], prover: Prover, given: Boolean = sympy.
     relations += [
         relation(sympy.Ge, each.gts, each.lts) for each in relations if each.rel_op in "<>"
     ]
-    common = [each for each in relations if prover.easily(each, all_of([given, whole]))]
-    if prover.easily(whole, all_of([given, *common])):
-        return simplified(all_of(common), prover, given)
-    return simplified(whole, prover, given)
+    common = [each for each in relations if prover.assuming(whole).easily(each)]
+    if prover.assuming(*common).easily(whole):
+        return simplified(all_of(common), prover)
+    return simplified(whole, prover)

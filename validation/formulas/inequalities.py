@@ -60,7 +60,7 @@ class Inequalities:
         return True
 
     def witness(self, given: Boolean) -> list[Point]:
-        found = self.prover.check(sympy.false, given, seconds=_GLANCE).point
+        found = self.prover.assuming(given).check(sympy.false, seconds=_GLANCE).point
         return [] if found is None else [found]
 
     def holds(self, claim: Boolean, given: Boolean, step: str) -> None:
@@ -78,7 +78,7 @@ class Inequalities:
 
         is_algebraic = not sympy.Tuple(within(0), given).has(sympy.exp, sympy.log)
         seconds = _BLINK if not is_algebraic else _GLANCE if self.hopeless else self._share
-        if self.prover.proves(within(0), given, step, seconds):
+        if (prover := self.prover.assuming(given)).proves(within(0), step, seconds):
             return
         try:
             self._decide(within(1), given, f"{step}, within the tolerance")
@@ -86,14 +86,12 @@ class Inequalities:
             # The first point found often misses by too little for a solved program to confirm.
             factors = (10**9, 10**5, 10**3, 30) if doubt.points else ()
             wider = (within(factor, self.tolerance) for factor in factors)
-            worse = (self.prover.check(each, given, seconds=_GLANCE) for each in wider)
+            worse = (prover.check(each, seconds=_GLANCE) for each in wider)
             points = [each.point for each in worse if each.point is not None]
             raise DoubtError(step, [*points, *doubt.points], doubt.why) from None
         self.is_exact = False
 
-    def _decide(
-        self, claim: Boolean, given: Boolean, step: str, seconds: float | None = None
-    ) -> None:
+    def _decide(self, claim: Boolean, given: Boolean, step: str, seconds: float = 0) -> None:
         """Balls decide at once what holds with room to spare, and Z3 what holds by algebra."""
         in_balls = sympy.Tuple(claim, given).has(sympy.exp, sympy.log)
         in_balls = in_balls and claim.free_symbols <= self.prover.box.keys()
@@ -101,7 +99,7 @@ class Inequalities:
             return
         briefly, usual = seconds or self.hopeless, _GLANCE if in_balls else self._share
         seconds = seconds or (_GLANCE if self.hopeless else usual)
-        if (answer := self.prover.check(claim, given, step, seconds)).holds:
+        if (answer := self.prover.assuming(given).check(claim, step, seconds)).holds:
             return
         if answer.point is not None:
             raise DoubtError(step, [answer.point])
@@ -130,8 +128,8 @@ class Inequalities:
                 ]
                 continue
             # It is still open, as where a slope or a value is infinite.
-            near = replace(self.prover, box=box)
-            if most or not near.proves(claim, given, f"{step}, on a small box", _GLANCE):
+            near = replace(self.prover, box=box, assumed=given)
+            if most or not near.proves(claim, f"{step}, on a small box", _GLANCE):
                 return False
         self.boxes += len(boxes)
         return True

@@ -36,7 +36,8 @@ class Optimality:
     """Each method returns if its part is proved, or raises a `DoubtError` or an `Obstacle`."""
 
     def __init__(self, inequalities: Inequalities) -> None:
-        self._steps, self._tolerance = inequalities, inequalities.tolerance
+        self._steps, self._prover = inequalities, inequalities.prover
+        self._tolerance = inequalities.tolerance
         self._known: dict[object, Any] = {}
 
     def prove(self, game: SymbolicGame, stated: Statement, given: Boolean) -> None:
@@ -64,11 +65,11 @@ class Optimality:
         self, game: SymbolicGame, values: dict[object, Expr], stated: Statement, given: Boolean
     ) -> None:
         """An error at each step adds up to 1/(1 − γ) times as much, so at γ = 1 none may stay."""
-        self._once(id(game), lambda: require_unique_values(game, self._steps.prover))
+        self._once(id(game), lambda: require_unique_values(game, self._prover))
         each_step = self._tolerance * (sympy.S.One - game.discount) / 3
         for stage in game.stages.values():
             total = relation(sympy.Le, sympy.Add(*stage.moves.values()), sympy.S.One)
-            if not self._steps.prover.proves(total, all_of(row.constraint for row in stage.rows)):
+            if not self._prover.assuming(*(row.constraint for row in stage.rows)).proves(total):
                 each_step = sympy.S.Zero
         for state in game.stages:
             self._stage(game.stage_with(state, values), stated, state, given, each_step)
@@ -131,7 +132,7 @@ class Optimality:
         # A stage of a game over time holds the formula's values, which may be for this path alone.
         for where in (sympy.true, given):
             with suppress(Obstacle):
-                prove = partial(require_saddle, stage, self._steps.prover, where)
+                prove = partial(require_saddle, stage, self._prover.assuming(where))
                 return self._once(("saddle", _key(stage), where), prove)
         return None
 
@@ -140,7 +141,7 @@ class Optimality:
     ) -> Iterator[tuple[Region, Boolean]]:
         """The regions that meet `given`, of the form that is derived wherever `over` holds."""
         key = (game.discount, game.horizon, *game.stages, *map(_key, game.stages.values()))
-        *_, derived = self._once((key, over), lambda: [*steps(game, self._steps.prover, over)])
+        *_, derived = self._once((key, over), lambda: [*steps(game, self._prover.assuming(over))])
         for region in derived.regions:
             inside = all_of([given, region.condition])
             if self._steps.possible(inside, "a case of the formula misses a derived region", False):
@@ -186,13 +187,13 @@ class Optimality:
         slopes = {each: self._defined(payoff.diff(each), at, given) for each in player.symbols}
         return [
             Excess(start + sum(s * (vertex[v] - at[v]) for v, s in slopes.items()), allowed, where)
-            for vertex, where in self._once(player, partial(_vertices, player, self._steps.prover))
+            for vertex, where in self._once(player, partial(_vertices, player, self._prover))
         ]
 
     def _breaches(self, player: Player, action: Action) -> Iterator[Excess]:
         """A row may be missed by the rounding of a formula's constants, such as 1/5 + 1/3."""
         at = _point(player, action)
-        slacks = [row.slack.xreplace(centre(self._steps.prover.box)) for row in player.rows]
+        slacks = [row.slack.xreplace(centre(self._prover.box)) for row in player.rows]
         origin = dict.fromkeys(player.symbols, sympy.S.Zero)
         # A variable's size is that of the nearest limit on it, other than 0.
         reach = dict.fromkeys(player.symbols, sympy.S.Zero)
@@ -215,7 +216,7 @@ def _vertices(player: Player, prover: Prover) -> list[tuple[Point, Boolean]]:
     )
     none = all_of(relation(sympy.Eq, each) for each in symbols)
     few = symbols and math.comb(len(player.rows), len(symbols)) <= _MOST_BASES
-    if not (few and prover.proves(none, rays, "a player's set is bounded")):
+    if not (few and prover.assuming(rays).proves(none, "a player's set is bounded")):
         return [({each: each for each in symbols}, feasible)]
     found = {}
     for rows in itertools.combinations(player.rows, len(symbols)):

@@ -10,7 +10,6 @@ from sympy import Eq, Ge, Gt, Le, Lt, Ne, Rational, exp, log, sqrt
 import privgame as pg
 from privgame.solvers.symbolic.logic import all_of, any_of, relation
 from privgame.solvers.symbolic.numerics import is_true
-from privgame.solvers.symbolic.polynomials import exact
 from privgame.solvers.symbolic.prover import Prover
 
 a, b = sympy.symbols("a b", real=True)
@@ -91,17 +90,18 @@ def test_no_sign_is_proved_that_sympy_denies(expression, first, second):
     defined = all(each.is_real for each in parts)
     there = all_of(relation(Eq, *each) for each in point.items())
     for kind in (Gt, Eq, Lt) if expression.free_symbols else ():
-        if Prover(BOX).proves(says(kind, expression), there, seconds=0.5):
+        if Prover(BOX, assumed=there).proves(says(kind, expression), seconds=0.5):
             assert defined
             assert kind(sympy.sign(parts[0]), 0)
 
 
-@pytest.mark.parametrize(
-    ("number", "fraction"),
-    [(0.1, "1/10"), (0.3 - 0.2, "1/10"), (1 / 3, "1/3"), (1e-9, "1/1000000000"), (1e22, "10**22")],
-)
-def test_decimals_are_the_fractions_that_they_spell(number, fraction):
-    assert exact(number) == sympy.S(fraction)
+def test_decimals_are_the_fractions_that_they_spell():
+    from closed_forms import square
+
+    decimals = [0.1, 0.3 - 0.2, 1 / 3, 1e-9, 1e22]
+    form = pg.derive(lambda k: square(lambda x, y: k * x), {"k": decimals})
+    fractions = ["1/10", "1/10", "1/3", "1/1000000000", "10**22"]
+    assert [each.value for each in form.regions] == sympy.S(fractions)
 
 
 def answer_of_cvc5(script):

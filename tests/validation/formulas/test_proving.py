@@ -17,14 +17,11 @@ import numpy as np
 import pyomo.environ as pyo
 import pytest
 import sympy
+from published_formulas import PUBLISHED, battery, big_match
 
 import privgame as pg
-from privgame.inputs.python_files import load
 
 SOURCE = Path(__file__).parents[3] / "benchmarks" / "published_formulas.py"
-PUBLISHED, big_match, battery = (
-    load(f"{SOURCE}:{n}") for n in ["PUBLISHED", "big_match", "battery"]
-)
 # The search is cut short, so that whatever is found is found by the proof.
 BRIEFLY = {"games": 3, "time_limit": 120}
 
