@@ -72,7 +72,8 @@ def read(model: Any, adversary: object, moves: Mapping[Hashable, Any]) -> Symbol
     chances = {state: reader(chance) for state, chance in moves.items()}
     rows = []
     for each in constraints_of(model):
-        rows += between(*map(reader, each.to_bounded_expression()), each.name)
+        lower, body, upper = map(reader, each.to_bounded_expression())
+        rows += between(lower, body, upper, each.name)
 
     declared = {id(each): each for each in model.component_data_objects(pyo.Var, active=True)}
     symbols, integer = {}, False

@@ -47,7 +47,7 @@ class Player:
         return tuple(row.constraint for row in self.rows)
 
     def at(self, values: Point) -> "Player":
-        new = (values.get(each, each) for each in self.symbols)
+        new = (each.xreplace(values) for each in self.symbols)
         symbols = tuple(each for each in new if each.is_Dummy)
         rows = (
             row._replace(slack=slack, is_bound=row.is_bound and slack.has(*symbols))

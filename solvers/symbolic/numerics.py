@@ -115,7 +115,7 @@ class _Digits(Balls):
 
 def _sum(terms: list[Any], noise: float = 10.0 ** (12 - DIGITS)) -> Any:
     """Terms that cancel to within rounding give 0, so that a border counts as reached."""
-    total = sum(terms).mid()
+    total = sum(terms, arb(0)).mid()
     return arb(0) if abs(total) <= noise * max(map(abs, terms)) else total
 
 

@@ -1,7 +1,7 @@
 """What a formula states on one path, as expressions in the parameters."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any
 
@@ -69,7 +69,6 @@ def _of_form(form: Formulas, arguments: Parameters) -> Claim:
 
 def _evaluated(node: sympy.Basic, arguments: Parameters) -> Any:
     """A SymPy expression as Python would run it, so that it forks and divides in the same way."""
-    parts = (_evaluated(each, arguments) for each in node.args)
     if node.is_Symbol:
         return Traced(as_expression(arguments[str(node)]))
     if not isinstance(node, sympy.Expr):
@@ -84,15 +83,20 @@ def _evaluated(node: sympy.Basic, arguments: Parameters) -> Any:
             if _evaluated(condition, arguments):
                 return _evaluated(value, arguments)
         refuse("has no branch that applies")
-    if node.func in _OF_MANY:
-        return _OF_MANY[node.func](parts)
-    if operation := _OF_FEW.get(node.func) or OF_ONE_NUMBER.get(node.func.__name__):
-        return operation(*parts)
-    return refuse(f"uses {node.func.__name__}, which a proof cannot follow")
+    if (name := node.func.__name__) not in _OPERATIONS:
+        refuse(f"uses {name}, which a proof cannot follow")
+    return _OPERATIONS[name](*(_evaluated(each, arguments) for each in node.args))
 
 
-_OF_MANY = {sympy.Add: sum, sympy.Mul: math.prod, sympy.Max: max, sympy.Min: min}
-_OF_FEW: dict[object, Any] = {sympy.Pow: pow, sympy.Abs: abs}
+_OPERATIONS: dict[str, Callable[..., Any]] = {
+    "Add": lambda *terms: sum(terms),
+    "Mul": lambda *factors: math.prod(factors),
+    "Pow": pow,
+    "Abs": abs,
+    "Max": max,
+    "Min": min,
+    **OF_ONE_NUMBER,
+}
 
 
 def _statement(reply: Any, game: SymbolicGame) -> Statement:

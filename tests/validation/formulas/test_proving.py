@@ -278,7 +278,8 @@ def test_a_proof_stops_at_the_time_limit():
     assert (result.verdict, "ran out of time" in result.why) == ("unrefuted", True)
 
 
-def test_ctrl_c_stops_a_proof_and_its_process():
+def test_ctrl_c_stops_a_proof_and_its_process(monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", str(SOURCE.parent))
     command = [Path(sys.executable).with_name("privgame"), "verify", f"{__file__}:stalling"]
     command += ["--of", f"{__file__}:pennies", "--over", "a=0.5:4", "--games", "3"]
     # A test run in the background would pass on its own deafness to Ctrl-C.

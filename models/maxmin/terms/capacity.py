@@ -1,0 +1,1 @@
+from privgame.models.maxmin.terms.bivariate import Capacity as Capacity
