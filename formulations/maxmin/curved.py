@@ -63,9 +63,8 @@ class Smoothed:
             first += len(rows)
         offsets, shape = form.offsets.copy(), (len(sets[0]), len(sets[1]))
         offsets[list(kinks)] = 0.0
-        x, y = (
-            np.pad(a, (0, n - len(a))) for a, n in zip((payoff.x, payoff.y), shape, strict=True)
-        )
+        x = np.pad(payoff.x, (0, shape[0] - len(payoff.x)))
+        y = np.pad(payoff.y, (0, shape[1] - len(payoff.y)))
         payoff = Bilinear(payoff.constant, x, y, replace(payoff.xy, shape=shape))
         implied = tuple(each for each in form.implied_ranges if each[0] not in kinks)
         smooth = StandardForm(
@@ -76,9 +75,12 @@ class Smoothed:
 
 def against(form: StandardForm, attack: Floats) -> StandardForm:
     """The same game for an adversary who has this one attack."""
-    fixed = Polytope.of([Variable("", each, each) for each in attack.tolist()])
     implied = tuple(each for each in form.implied_ranges if not form.attacked[each[0]])
-    return replace(form, adversary=fixed, implied_ranges=implied)
+    return replace(form, adversary=_fixed_at(attack.tolist()), implied_ranges=implied)
+
+
+def _fixed_at(point: Sequence[float]) -> Polytope:
+    return Polytope.of([Variable("", each, each) for each in point])
 
 
 def linear_in_attack(form: StandardForm) -> bool:
@@ -123,10 +125,8 @@ class _Drawn(Function):
         *given, chance = arguments
         slopes = self.term.gradient(*given)
         pairs = zip(self.term.hessian(*given), slopes, strict=True)
-        return [
-            *([*(chance * a for a in row), slope] for row, slope in pairs),
-            [*slopes, 0 * chance],
-        ]
+        rows = [[*(chance * second for second in row), slope] for row, slope in pairs]
+        return [*rows, [*slopes, 0 * chance]]
 
     def curvature(self, ranges: Sequence[Range], varying: Sequence[bool]) -> Curvature:
         """The user has only the probability."""
@@ -142,11 +142,11 @@ def mixing(
     arguments in the new form, by point and by old argument, and −1 for those of the other terms.
     """
     count, implied = len(points), {at: (low, high) for at, low, high in form.implied_ranges}
-    user = Polytope.of(
-        [Variable("", 0.0, 1.0)] * count, [Row("", dict.fromkeys(range(count), 1.0), 1.0, 1.0)]
-    )
-    if chances is not None:
-        user = Polytope.of([Variable("", each, each) for each in chances])
+    if chances is None:
+        total = Row("", dict.fromkeys(range(count), 1.0), 1.0, 1.0)
+        user = Polytope.of([Variable("", 0.0, 1.0)] * count, [total])
+    else:
+        user = _fixed_at(chances)
     if form.attack_arguments is None or linear_in_attack(form):
         least, none = form.adversary.lower, Sparse.of((0, count))
         costs = np.array([attack_costs(form, payoff, point) for point in points])

@@ -64,14 +64,13 @@ class Envelope:
         return Envelope.tangents(curve, low, high, sorted({*spread, bend, high}))
 
     def closer(self, curve: Quality, point: float, slope: float | None, count: int) -> "Envelope":
-        """The same range, with tangents added around a solution in place of those far from it.
+        """The same range, with more tangents around a solution that has some on both sides.
 
-        The two on either side stay, so the relaxation's optimum can only fall. `slope` is what one
-        more unit of the argument costs there: where the curve has that slope the optimum is likely
-        to be, and two close tangents put a corner at that place.
+        Far ones go, but two on either side stay, so the relaxation's optimum can only fall. `slope`
+        is what one more unit of the argument costs there: where the curve has that slope the
+        optimum is likely to be, and two close tangents put a corner at that place.
         """
-        old = self.points
-        after = min(max(bisect_left(old, point), 1), len(old) - 1)
+        old, after = self.points, bisect_left(self.points, point)
         left, right = old[after - 1], old[after]
         points = {old[0], old[-1], point, *old[max(after - 2, 0) : after + 2]}
         if slope is not None and left <= (peak := curve.peak(slope)) <= right:
@@ -87,8 +86,7 @@ class Envelope:
         Beside other curves, a solution moves on when their tangents change, and must find tangents
         where it arrives.
         """
-        old = self.points
-        after = min(max(bisect_left(old, point), 1), len(old) - 1)
+        old, after = self.points, bisect_left(self.points, point)
         left, right = old[after - 1], old[after]
         centre = point if slope is None else min(max(curve.peak(slope), left), right)
         points, steps = {old[0], old[-1], left, right, point, centre}, (count - 6) // 2

@@ -20,6 +20,7 @@ from privgame.models.maxmin.form import Bilinear, Group, StandardForm
 from privgame.models.maxmin.sparse import Sparse
 
 _ROUNDING = 1e-15
+_NONE = Sparse.of((0, 0))
 
 
 def pattern_of(form: StandardForm) -> Hashable:
@@ -86,6 +87,13 @@ class Layout:
             pairs += itertools.product(self.holders[group.places], repeat=2)
         self.hessian_rows, self.hessian_columns = np.hstack(pairs)
 
+    def by_row(self, terms: Floats) -> Floats:
+        """Add up a number for each entry of the equations, row by row."""
+        return summed(self.rows, terms, self.count)
+
+    def by_column(self, terms: Floats) -> Floats:
+        return summed(self.columns, terms, self.size)
+
 
 class Derivatives(NamedTuple):
     """`hessian` holds the entries that the layout lists."""
@@ -118,9 +126,9 @@ class Saddles:
 
     @classmethod
     def of(cls, forms: Sequence[StandardForm], payoffs: Sequence[Bilinear]) -> Self:
-        layout, distinct = Layout(forms[0], payoffs[0].xy), dict.fromkeys(forms, 0)
-        parts = [_numbers(form) for form in distinct]
-        distinct.update(zip(distinct, itertools.count()))
+        layout = Layout(forms[0], payoffs[0].xy)
+        distinct = {form: row for row, form in enumerate(dict.fromkeys(forms))}
+        parts = list(map(_numbers, distinct))
         table = np.array([np.concatenate(each) for each in parts])[[distinct[f] for f in forms]]
         ends = np.cumsum([len(each) for each in parts[0]])
         lower, upper, low, high, values, offsets, weights = np.split(table, ends[:-1], axis=1)
@@ -177,9 +185,8 @@ class Saddles:
         for (function, terms, _, places), relaxed in self.layout.groups:
             if relaxed and function.curve:
                 at, signs = self.layout.holders[places[0]], np.sign(self.weights[:, terms])
-                lines[:, places[0]] = touching_lines(
-                    function.curve, signs, lower[:, at], upper[:, at]
-                )
+                ends = lower[:, at], upper[:, at]
+                lines[:, places[0]] = touching_lines(function.curve, signs, *ends)
         return replace(self._within(lower, upper), lines=lines)
 
     @cached_property
@@ -215,8 +222,8 @@ class Saddles:
     def residuals(self, z: Floats) -> tuple[Floats, Floats]:
         """How far each equation is from 0, and the size of what it sums."""
         layout, parts = self.layout, self.entries * z[:, self.layout.columns]
-        sizes = np.abs(self.shifts) + summed(layout.rows, np.abs(parts), layout.count)
-        return self.shifts + summed(layout.rows, parts, layout.count), sizes
+        sizes = np.abs(self.shifts) + layout.by_row(np.abs(parts))
+        return self.shifts + layout.by_row(parts), sizes
 
     def completed(self, z: Floats, multipliers: Floats, player: Flags) -> tuple[Floats, Floats]:
         """With the sums that a player's variables give, and what missing a row gains that player.
@@ -227,9 +234,7 @@ class Saddles:
         exact = np.clip(z[:, sums] + self.residuals(z)[0], self.lower[:, sums], self.upper[:, sums])
         z[:, sums] = np.where(player[sums], exact, z[:, sums])
         residuals, sizes = self.residuals(z)
-        reach = summed(
-            layout.rows, np.abs(self.entries) * self.spans[:, layout.columns], layout.count
-        )
+        reach = layout.by_row(np.abs(self.entries) * self.spans[:, layout.columns])
         close = np.abs(residuals) <= 1e-12 * sizes + _ROUNDING * reach
         gains = np.where(close, np.abs(multipliers * residuals), np.inf)
         return z, gains[:, player[sums]].sum(1)
@@ -241,10 +246,8 @@ class Saddles:
         """
         layout, (residuals, sizes) = self.layout, self.residuals(z)
         charges = self.entries * multipliers[:, layout.rows]
-        rates = layout.signs * gradient - summed(layout.columns, charges, layout.size)
-        error = _ROUNDING * (
-            np.abs(gradient) + summed(layout.columns, np.abs(charges), layout.size)
-        )
+        rates = layout.signs * gradient - layout.by_column(charges)
+        error = _ROUNDING * (np.abs(gradient) + layout.by_column(np.abs(charges)))
         gains = np.maximum((rates + error) * (self.upper - z), (rates - error) * (self.lower - z))
         slack = _ROUNDING * np.abs(multipliers) * sizes - multipliers * residuals
         return np.asarray(gains[:, player].sum(1) + slack[:, player[layout.sums]].sum(1))
@@ -266,8 +269,7 @@ class Saddles:
 
 
 def _blocks(form: StandardForm) -> tuple[Sparse, ...]:
-    none = Sparse((0, 0), form.arguments.rows[:0], form.arguments.rows[:0], form.offsets[:0])
-    attacked = none if form.attack_arguments is None else form.attack_arguments
+    attacked = _NONE if form.attack_arguments is None else form.attack_arguments
     return form.user.matrix, form.adversary.matrix, form.arguments, attacked
 
 

@@ -63,11 +63,7 @@ class Polytope:
         def column(values: Iterable[float], kind: type = float) -> Floats:
             return frozen(np.fromiter(values, kind))
 
-        entries = (
-            (at, column, value)
-            for at, row in enumerate(rows)
-            for column, value in row.terms.items()
-        )
+        entries = ((at, *entry) for at, row in enumerate(rows) for entry in row.terms.items())
         return cls(
             tuple(each.name for each in variables),
             column(each.lower for each in variables),
@@ -116,10 +112,8 @@ class Polytope:
         """
         matrix, least = self.matrix, np.full((2, len(self.row_names)), np.inf)
         sizes, reach = np.abs(matrix.values), self._reach[matrix.columns]
-        for limit, effects in zip(
-            least, (sizes * np.minimum(reach, 1), sizes * reach), strict=True
-        ):
-            np.minimum.at(limit, matrix.rows[reach > 0], effects[reach > 0])
+        for limit, moves in zip(least, (np.minimum(reach, 1), reach), strict=True):
+            np.minimum.at(limit, matrix.rows[reach > 0], (sizes * moves)[reach > 0])
         least[np.isinf(least)] = 0.0
         largest = matrix.row_largest(sizes * reach * ~self.integer[matrix.columns])
         return least[0], np.maximum(least[1], 1e-4 * largest)
@@ -189,10 +183,8 @@ class Polytope:
             if not (np.abs(misses) <= _MOST_REPAIRED * self.row_sizes).all():
                 break
             room = np.minimum(np.minimum(point - self.lower, self.upper - point), self._reach)
-            ease, held = (
-                (room + 1e-6 * self._reach) * (free & (self.lower < self.upper)),
-                held | broken,
-            )
+            ease = (room + 1e-6 * self._reach) * (free & (self.lower < self.upper))
+            held |= broken
             moved = point - ease * _least_solution(self.matrix.scaled(held * 1.0, ease), misses)
             inside = self.rounded(moved)
             if (inside == point).all() and (inside == moved).all():
@@ -218,8 +210,8 @@ class Polytope:
         excess = matrix.row_sums(np.where(whole, 0.0, parts)) - left
         # Whole numbers add up exactly. Others leave rounding, as in 0.1·a + 0.2·b ≤ 0.3.
         inexact = matrix.row_sums(np.where(whole, parts % 1, 0.0)) > 0
-        rounding = _ROUNDING * matrix.row_sums(np.abs(parts)) * inexact
-        needed = power_of_two(excess + _ROUNDING * matrix.row_sums(np.abs(parts)))
+        blur = _ROUNDING * matrix.row_sums(np.abs(parts))
+        rounding, needed = blur * inexact, power_of_two(excess + blur)
         big = whole & (excess > 100 * rounding)[matrix.rows]
         big &= np.abs(a) > _BIG * needed[matrix.rows]
         changed = matrix.row_sums(np.where(big, 1.0, 0.0)) > 0

@@ -119,13 +119,11 @@ class Scaling:
 
     @classmethod
     def none(cls, form: StandardForm) -> Self:
-        user, adversary = (
-            Scaled.of(each, origin, np.ones(len(each)), np.ones(len(each.row_names)))
-            for each, origin in (
-                (form.user, np.zeros(len(form.user))),
-                (form.adversary, form.adversary.lower),
-            )
-        )
+        def moved(own: Polytope, origin: Floats) -> Scaled:
+            return Scaled.of(own, origin, np.ones(len(own)), np.ones(len(own.row_names)))
+
+        user = moved(form.user, np.zeros(len(form.user)))
+        adversary = moved(form.adversary, form.adversary.lower)
         return cls(user, adversary, np.ones(len(form.terms)), 1.0, natural=True)
 
     @classmethod
@@ -143,9 +141,8 @@ class Scaling:
         effects = np.zeros(len(tight))
         for matrix, units in ((arguments, argument_units), (rows, row_units)):
             if len(matrix):
-                effects = np.maximum(
-                    effects, matrix.T.row_largest(matrix.values / units[matrix.rows])
-                )
+                largest = matrix.T.row_largest(matrix.values / units[matrix.rows])
+                effects = np.maximum(effects, largest)
         for part in parts:
             effects = np.maximum(effects, np.abs(part.x) / payoff_unit)
             if len(part.xy):
@@ -153,9 +150,8 @@ class Scaling:
                 effects = np.maximum(effects, largest / float(largest @ spans))
         shares = np.where(effects > 0, np.clip(effects * spans, _LEAST_EFFECT, 1.0), 1.0)
         units = np.where(tight.integer, np.minimum(spans, 1.0), spans / shares)
-        return cls(
-            Scaled.of(form.user, origin, units, row_units), attacks, argument_units, payoff_unit
-        )
+        user = Scaled.of(form.user, origin, units, row_units)
+        return cls(user, attacks, argument_units, payoff_unit)
 
     def products(self, part: Bilinear) -> tuple[Sparse, float]:
         """A part's xy matrix in the scaled variables, and about the most that it can come to."""

@@ -34,8 +34,8 @@ class Sparse:
         """A read-only copy, without the zeros."""
         numbers = np.asarray(values, np.float64)
         kept = numbers != 0
-        places = (frozen(np.asarray(each, np.intp)[kept]) for each in (rows, columns))
-        return cls(shape, next(places), next(places), frozen(numbers[kept]))
+        rows, columns = (frozen(np.asarray(each, np.intp)[kept]) for each in (rows, columns))
+        return cls(shape, rows, columns, frozen(numbers[kept]))
 
     @classmethod
     def from_entries(

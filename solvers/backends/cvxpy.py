@@ -71,9 +71,8 @@ class CvxpyBackend:
         if problem.status in (cp.INFEASIBLE, "infeasible_or_unbounded"):
             return Run(Stop.INFEASIBLE, message=problem.status)
         # At a limit CVXPY may hand back zeros as a point: the caller must check what it reads.
-        return Run(
-            Stop.UNFINISHED, problem.status in cp.settings.SOLUTION_PRESENT, message=problem.status
-        )
+        has_point = problem.status in cp.settings.SOLUTION_PRESENT
+        return Run(Stop.UNFINISHED, has_point, message=problem.status)
 
 
 def installed() -> list[str]:

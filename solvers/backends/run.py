@@ -2,8 +2,7 @@
 
 import enum
 import math
-from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, NamedTuple, Protocol
 
 from privgame.models.checks import Floats
 from privgame.models.errors import InputError, install_command
@@ -32,8 +31,7 @@ class Stop(enum.Enum):
     UNFINISHED = enum.auto()
 
 
-@dataclass(frozen=True, slots=True)
-class Run:
+class Run(NamedTuple):
     """Why a back end stopped, whether its variables hold a point, and its bound on the maximum."""
 
     stop: Stop

@@ -11,7 +11,6 @@ concave, and peaks at a knot or where σ(g) = (1 + √(1 − 4·C·slope/θ))/2.
 import math
 from bisect import bisect_right
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
@@ -38,12 +37,12 @@ class WaterFilling:
         attacked = np.minimum(stage.power, rising)
         self.leaks = np.concatenate([[0.0], np.cumsum(attacked * steps)])
         self.slopes = attacked / rising
+        self._divisors = np.where(stage.weights > 0, stage.weights, 1.0)
         self._qualities = stage.quality.values(self.accuracies)
 
         # The pieces that reach above η, cut at η. Piece j is entered below the price entries[j].
-        self._first = (
-            min(int(np.searchsorted(self.accuracies, stage.threshold, "right")), len(caps)) - 1
-        )
+        below = int(np.searchsorted(self.accuracies, stage.threshold, "right"))
+        self._first = min(below, len(caps)) - 1
         starts = np.maximum(self.accuracies[self._first : -1], stage.threshold)
         with np.errstate(divide="ignore", over="ignore", invalid="ignore"):
             entries = stage.quality.slopes(starts) / self.slopes[self._first :]
@@ -69,11 +68,8 @@ class WaterFilling:
         low_leak = self.leaks[knot]
         low_value = self._qualities[knot] - prices * low_leak
         low = low_value > value
-        return (
-            np.where(low, self.accuracies[knot], accuracy),
-            np.where(low, low_leak, leak),
-            np.maximum(low_value, value),
-        )
+        accuracy = np.where(low, self.accuracies[knot], accuracy)
+        return accuracy, np.where(low, low_leak, leak), np.maximum(low_value, value)
 
     def best_at(self, price: float) -> tuple[float, float]:
         """The accuracy and the value of `best` for one price, without the cost of arrays."""
@@ -96,10 +92,6 @@ class WaterFilling:
         """A margin for rounding up to this price, mostly that of g, which slopes magnify."""
         theta = self._stage.steepness
         return 1e-13 * (1 + min(max(price, 0.0), theta / 4)) + 1e-15 * theta
-
-    @cached_property
-    def _divisors(self) -> Floats:
-        return np.where(self._stage.weights > 0, self._stage.weights, 1.0)
 
     @cached_property
     def _low_knots(self) -> tuple[Integers, Floats]:
@@ -140,7 +132,7 @@ class ClosedForm(ContextSolver):
         accuracy, value = filling.best_at(max(stage.price, 0.0))
         return Claim(filling.release(accuracy), upper_bound=value + filling.rounding(stage.price))
 
-    def sweep(self, stage: Any, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
+    def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:  # type: ignore[override]
         filling, charged = water_filling(stage), np.maximum(prices, 0.0)
         accuracies, leaks, values = filling.best(charged)
         bounds = values + filling.rounding(charged.max(initial=0.0))

@@ -6,7 +6,7 @@ is none, the chord is a piece of the frontier. After that every price is array w
 
 from contextlib import suppress
 from functools import partial
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from privgame.solvers.stage.solver import ContextSolver, Solver
 
 _ROUNDING = 1e-14
 _FLATTEST = 1e-9
+_MARGIN = MARGINS["highs"]["highs"]
 
 
 class _Vertex(NamedTuple):
@@ -79,9 +80,7 @@ class Tracing:
     def bounds(self, prices: Floats, values: Floats) -> Floats:
         quality = self._stage.quality
         steepest = quality.slope_at(quality.inflection)
-        slack = (
-            np.minimum(prices * self._below, steepest * self._beside) + MARGINS["highs"]["highs"]
-        )
+        slack = np.minimum(prices * self._below, steepest * self._beside) + _MARGIN
         if not self._ahead:
             return np.asarray(values + slack)
         # Past the finished part we know only that the leak does not fall.
@@ -115,9 +114,8 @@ class Tracing:
         relaxed = built.solve([line], with_multipliers=False)
         point = built.feasible(relaxed)
         if point is None or relaxed.run.bound == np.inf:
-            raise SolverError(
-                f"frontier could not trace {stage!r}: HiGHS said {relaxed.run.message}."
-            )
+            said = relaxed.run.message
+            raise SolverError(f"frontier could not trace {stage!r}: HiGHS said {said}.")
         release, optimum = built.problem.action(point), built.program.offset + relaxed.run.bound
         return _Vertex(stage.accuracy(release), stage.leak(release), release), optimum
 
@@ -153,7 +151,7 @@ class Frontier(ContextSolver):
             bound = tracing.bounds(prices, values)[0]
             return Claim(tracing.release(accuracies[0]), upper_bound=bound)
 
-    def sweep(self, stage: Any, prices: Floats, gap: float, deadline: Deadline) -> Sweep:
+    def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:  # type: ignore[override]
         charged = np.maximum(prices, 0.0)
         with exclusively():
             tracing = _tracing(stage).advanced(deadline)

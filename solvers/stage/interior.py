@@ -8,8 +8,7 @@ whatever comes back.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass, fields, replace
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import numpy as np
 
@@ -34,8 +33,7 @@ class Solution(NamedTuple):
     multipliers: Floats
 
 
-@dataclass(frozen=True, eq=False, slots=True)
-class _Iterate:
+class _Iterate(NamedTuple):
     """Axis 1 of `distances` and `duals` is for the lower bounds and the upper ones."""
 
     z: Floats
@@ -46,12 +44,8 @@ class _Iterate:
     """Of each variable's own player's payoff."""
     hessian: Floats
 
-    def take(self, chosen: Integers | Flags) -> Self:
-        return type(self)(*(getattr(self, each.name)[chosen] for each in fields(self)))
-
-    def put(self, chosen: Integers, source: Self) -> None:
-        for each in fields(self):
-            getattr(self, each.name)[chosen] = getattr(source, each.name)
+    def take(self, chosen: Integers | Flags) -> "_Iterate":
+        return self._make(each[chosen] for each in self)
 
 
 _SIDES = np.array([[1.0], [-1.0]])
@@ -63,7 +57,7 @@ class _Newton:
     def __init__(self, saddles: Saddles, units: Floats) -> None:
         self.saddles, self.units, layout = saddles, units, saddles.layout
         effects = saddles.entries * saddles.spans[:, layout.columns]
-        sizes = np.sqrt(summed(layout.rows, effects**2, layout.count))
+        sizes = np.sqrt(layout.by_row(effects**2))
         residuals, magnitudes = saddles.residuals(saddles.lower)
         # A row that nothing can move is left out, unless it is broken.
         idle = np.maximum(sizes, np.abs(residuals)) <= 1e-12 * magnitudes
@@ -91,7 +85,7 @@ class _Newton:
         """What the rows' multipliers leave of the gradient."""
         layout = self.saddles.layout
         charges = self.entries * now.multipliers[:, layout.rows]
-        return now.gradient - summed(layout.columns, charges, layout.size)
+        return now.gradient - layout.by_column(charges)
 
     def error(self, now: _Iterate) -> Floats:
         """In the optimality conditions, beyond a half of what the bounds' multipliers carry."""
@@ -180,7 +174,8 @@ def solve_saddles(saddles: Saddles, gaps: Floats, deadline: Deadline) -> Solutio
             stalls = np.where(error < errors[active] / 2, 0, stalls + (centred | (caution > 0.99)))
             empty = _infeasible(now, rates, misses, layout.users, layout.sums)
             better = (error < errors[active]) | empty
-            best.put(active[better], now.take(better))
+            for kept, new in zip(best, now, strict=True):
+                kept[active[better]] = new[better]
             errors[active[better]] = error[better]
             going = (gains > aim) | (missed > _ROUNDING)
             going &= np.isfinite(error) & (stalls < _MOST_STALLS) & ~empty
@@ -213,7 +208,7 @@ def _start(saddles: Saddles) -> tuple[_Newton, _Iterate]:
         share = np.minimum(0.9 * _room(now, moves, 0 * moves), 1.0)
         distances = now.distances + share[:, None, None] * moves
         z = newton.moved(now.z, share[:, None] * moves[:, 0], distances)
-        now = replace(now, z=z, distances=distances, duals=1 / distances)
+        now = now._replace(z=z, distances=distances, duals=1 / distances)
         if (share == 1).all():
             break
     now = newton.at(now.z, now.distances, now.duals, now.multipliers)

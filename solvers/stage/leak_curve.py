@@ -60,10 +60,8 @@ class LeakCurve:
         """The prices at which the best accuracy reaches a vertex, leaves one, or jumps."""
 
         def regimes(prices: Floats) -> Integers:
-            best = self.best(prices)[0]
-            return np.searchsorted(self.accuracies, best) + np.searchsorted(
-                self.accuracies, best, "right"
-            )
+            best, knots = self.best(prices)[0], self.accuracies
+            return knots.searchsorted(best) + knots.searchsorted(best, "right")
 
         grid = np.geomspace(1e-9, 1e9, 4000)
         seen = regimes(grid)
@@ -103,18 +101,14 @@ class LeakCurve:
     def _best_on(self, piece: Integers, prices: Floats) -> tuple[Floats, Floats, Floats]:
         """On one piece the payoff is convex and then concave: its start or its one peak wins."""
         start, slope, base = self.accuracies[piece], self.slopes[piece], self.leaks[piece]
-        peak = np.clip(
-            self.quality.where_slope_is(prices * slope), start, self.accuracies[piece + 1]
-        )
+        end = self.accuracies[piece + 1]
+        peak = np.clip(self.quality.where_slope_is(prices * slope), start, end)
         leak = base + slope * (peak - start)
         at_peak = self.quality.values(peak) - prices * leak
         at_start = self._qualities[piece] - prices * base
         stays = at_start > at_peak
-        return (
-            np.where(stays, start, peak),
-            np.where(stays, base, leak),
-            np.maximum(at_start, at_peak),
-        )
+        accuracy = np.where(stays, start, peak)
+        return accuracy, np.where(stays, base, leak), np.maximum(at_start, at_peak)
 
     @cached_property
     def _qualities(self) -> Floats:

@@ -27,12 +27,13 @@ from privgame.solvers.stage.search import Search
 # times the square of the number of curves, that solver's cuts are worth their time.
 _PATIENCE = 500
 _MOST_DENSE = 500
+_LINEAR = frozenset({Structure.MIXING, Structure.INTEGERS, Structure.UNPRICED_TERMS})
 
 
 class ProgramSolver(FormSolver):
     """Branch and bound on the compact program, written in one library and run by one back end."""
 
-    takes = frozenset(Structure) - {Structure.CURVED_TERMS}
+    takes = _LINEAR | {Structure.OWN_CURVE}
     removal = Removal.DUALITY
 
     def __init__(self, library: str, backend: str = "highs") -> None:
@@ -46,20 +47,19 @@ class ProgramSolver(FormSolver):
         if self.library == "cvxpy" and self.backend != "highs":
             from privgame.solvers.backends.cvxpy import takes_integers
 
-            integers = Structure.INTEGERS in problem_of(stage).form.structure
-            if integers and not takes_integers(self.backend):
+            if problem_of(stage).form.user.integer.any() and not takes_integers(self.backend):
                 return f"its back end {self.backend} does not take {Structure.INTEGERS}"
         return super().declines(stage)
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
-        removal = self.removal if problem.attack is None else Removal.FIXED_ATTACK
         # Whether we branch on the integers ourselves, and for how many leaves.
         attempts = [(self.backend in BRANCHED_FOR, math.inf)]
         if self.library == "highs" and Structure.INTEGERS in problem.form.structure:
             attempts.insert(0, (True, _PATIENCE * max(len(problem.form.terms), 1) ** 2))
         search, bound = Search(problem, gap, deadline), math.inf
         for branching, most_leaves in attempts:
-            with started(problem, Route(self.library, self.backend, removal, branching)) as built:
+            route = Route(self.library, self.backend, self.removal, branching)
+            with started(problem, route) as built:
                 bound = min(bound, search.maximise(built, most_leaves))
             if search.closes(bound):
                 break
@@ -69,8 +69,7 @@ class ProgramSolver(FormSolver):
         self, problem: Problem, value: float, gap: float, most_leaves: int
     ) -> Iterator[Split | Multipliers | None]:
         """The tree of a search that knows a `value`. A leaf that has no multipliers is None."""
-        removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
-        with started(problem, Route(removal=removal, branching=True)) as built:
+        with started(problem, Route(branching=True)) as built:
             search = Search(problem, gap, value=value)
             search.maximise(built, most_leaves, certifies=True)
         return search.root.in_order()
@@ -80,7 +79,7 @@ class Scip(FormSolver):
     name = "scip"
     summary = "SCIP's global nonlinear search, through Pyomo"
     accepts = "every game without a quality curve of your own"
-    takes = frozenset(Structure) - {Structure.CURVED_TERMS, Structure.OWN_CURVE}
+    takes = _LINEAR
 
     def missing(self) -> str | None:
         return None if importlib.util.find_spec("pyscipopt") else install_command("scip")
@@ -90,8 +89,7 @@ class Scip(FormSolver):
 
         form, search = problem.form, Search(problem, gap, deadline)
         search.offer(feasible_point(problem.stage))
-        removal = Removal.DUALITY if problem.attack is None else Removal.FIXED_ATTACK
-        with started(problem, Route(removal=removal), _with_sigmoids) as built:
+        with started(problem, Route(), _with_sigmoids) as built:
             relaxed = built.solve(Envelope.flat(form.ranges), None, deadline, gap / 4)
             if (point := built.feasible(relaxed)) is not None:
                 search.offer(point)

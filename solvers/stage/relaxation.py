@@ -111,7 +111,6 @@ class Route(NamedTuple):
 
 
 def compact_program(route: Route, problem: Problem) -> Built:
-    """Each library is imported on first use: CVXPY alone can take two seconds."""
     library, backend, removal, branching, lines = route
     compact = Compact(
         problem.form, problem.prices, removal, lines, scaling_of(problem.stage), branching
@@ -136,6 +135,8 @@ def started(
     problem: Problem, route: Route, build: Builder = compact_program
 ) -> Iterator[Relaxation]:
     """A program with the problem posed. It is kept for the same stage at other prices."""
+    if problem.attack is not None:
+        route = route._replace(removal=Removal.FIXED_ATTACK)
     with exclusively():
         built = _kept(problem.stage, route, build)
         built.start(problem)

@@ -2,7 +2,6 @@
 
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Tree
-from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.curved import InteriorPoint
@@ -30,5 +29,4 @@ def proof_tree(problem: Problem, value: float, gap: float, most_leaves: int) -> 
 
 
 def _solver(problem: Problem) -> InteriorPoint | ProgramSolver:
-    curved = Structure.CURVED_TERMS in problem.form.structure
-    return InteriorPoint() if curved else ProgramSolver("highs")
+    return InteriorPoint() if problem.form.curved else ProgramSolver("highs")

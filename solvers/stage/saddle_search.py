@@ -173,9 +173,8 @@ class SaddleSearch:
             distances = np.where(free, np.abs(z[:, whole] - np.rint(z[:, whole])), -1.0)
             at = whole[distances.argmax(1)]
             chosen = (distances.max(1) > _WHOLE) | (free.any(1) & (variables < 0))
-            floors = np.clip(
-                np.floor(z[each, at]), relaxed.lower[each, at], relaxed.upper[each, at] - 1
-            )
+            low, high = relaxed.lower[each, at], relaxed.upper[each, at]
+            floors = np.clip(np.floor(z[each, at]), low, high - 1)
             variables, cuts = np.where(chosen, at, variables), np.where(chosen, floors, cuts)
         return np.where(np.isfinite(cuts), variables, -1), cuts
 
@@ -221,11 +220,9 @@ def _tangents(saddles: Saddles, found: Solution, player: Flags, tolerances: Floa
         gain = saddles.most_gain(z, np.where(player, gradient, 0.0), found.multipliers, player)
         gain += missed + _ROUNDING * (np.abs(value) + np.abs(saddles.constant))
         bound = np.where(np.isfinite(value + gain), sign * value + gain, np.inf)
-        tried.append((bound, z, gain, slopes))
+        tried.append(_Tangents(bound, z, gain, slopes))
         if (np.isfinite(bound) & (gain <= 10 * tolerances)).all():
             break
-    first = tried[0][0] <= tried[-1][0] + 10 * tolerances
-    bound, z, gain, slopes = (
-        np.where(first, a.T, b.T).T for a, b in zip(tried[0], tried[-1], strict=True)
-    )
-    return _Tangents(sign * bound, z, gain, slopes)
+    first = tried[0].bounds <= tried[-1].bounds + 10 * tolerances
+    bound, *rest = (np.where(first, a.T, b.T).T for a, b in zip(tried[0], tried[-1], strict=True))
+    return _Tangents(sign * bound, *rest)

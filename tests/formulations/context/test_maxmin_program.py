@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 
 import privgame as pg
 from privgame.examples.gallery import battery, two_apps
-from privgame.models.errors import InfeasibleError
 
 
 def one_radio(model):
@@ -61,8 +60,8 @@ def test_the_model_declared_again_has_the_stages_value(chosen):
     stage = pg.Stage(**chosen, sensors=["a", "b, c", "x[1]"])
     try:
         known = pg.solve_stage(stage).value
-    except InfeasibleError:
-        with pytest.raises(InfeasibleError):
+    except pg.InputError:
+        with pytest.raises(pg.InputError, match="set is empty"):
             declared_again(stage)
         return
     result = pg.solve_stage(declared_again(stage))

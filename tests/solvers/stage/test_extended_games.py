@@ -9,7 +9,6 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.solvers.stage.registry import BUILT_IN
 
 THREE = {"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}
 
@@ -69,11 +68,15 @@ def test_extended_games_agree_with_brute_force_and_with_scip(seed):
     _, qualities, leaks = grid_of(stage, 41)
     assume(len(leaks))
     brute_force = (qualities - stage.price * leaks).max()
-    names = [
-        name for name, solver in BUILT_IN.items() if not solver.declines(stage) and name != "local"
+    results = [
+        pg.solve_stage(stage, name) for name in ("highs", "pyomo-dual", "cvxpy-dual", "scip")
     ]
-    results = [pg.solve_stage(stage, name) for name in names]
-    assert {"highs", "pyomo-dual", "cvxpy-dual", "scip"} <= set(names)
+    for name in ("closed-form", "frontier", "pyomo-subsets", "cvxpy-subsets"):
+        try:
+            results.append(pg.solve_stage(stage, name))
+        except pg.InputError as error:
+            if "declines" not in str(error):
+                raise
     for result in results:
         assert stage.violation(result.release) is None
         assert result.upper_bound >= max(brute_force, *(each.value for each in results)) - 1e-12

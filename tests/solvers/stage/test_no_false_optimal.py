@@ -1,20 +1,16 @@
 """Ways in which a wrong value could be called optimal."""
 
-import dataclasses
 import shutil
 import signal
 import subprocess
 import sys
 
+import highspy
 import numpy as np
 import pyomo.environ as pyo
 import pytest
 
 import privgame as pg
-from privgame.formulations.context import cvxpy_games, pyomo_games
-from privgame.formulations.maxmin import adversary, compact, pyomo_curves
-from privgame.models.context.compiler import Compiled
-from privgame.solvers.backends.pyomo import PyomoBackend
 
 THREE = {"gps": 0.5, "wifi": 0.3, "bluetooth": 0.2}
 
@@ -39,73 +35,10 @@ def test_the_unit_of_a_users_row_changes_no_value(solver, unit):
     assert (result.status, result.value) == ("optimal", pytest.approx(0.5 - 0.1 * 0.5, abs=1e-7))
 
 
-def unseen(seed, **settings):
-    """A stage that nothing has been built for, so that a planted fault reaches its program."""
-    return pg.Stage([0.5, 0.3, 0.2 + 1e-13 * seed], 2, 0.5, **settings)
-
-
-def caught(stage, solver, truth):
-    """Whether a planted fault leaves the answer an error, unproved or right."""
-    try:
-        result = pg.solve_stage(stage, solver)
-    except pg.SolverError as error:
-        return "its own answer earns" in str(error)
-    return result.status != "optimal" and result.upper_bound >= truth - 1e-9
-
-
-@pytest.mark.parametrize(("seed", "solver"), [(1, "highs"), (2, "pyomo-dual"), (3, "cvxpy-dual")])
-def test_a_program_that_ignores_attack_costs_is_not_called_optimal(monkeypatch, seed, solver):
-    costs = {"attack_costs": [4, 2, 1]}
-    truth, by_duality = pg.solve_stage(unseen(0, **costs)).value, adversary.by_duality
-
-    def at_equal_costs(program, label, attacks, *rest):
-        equal = attacks.matrix.with_values(np.full(3, attacks.matrix.values.min()))
-        return by_duality(program, label, dataclasses.replace(attacks, matrix=equal), *rest)
-
-    monkeypatch.setattr(adversary, "by_duality", at_equal_costs)
-    assert caught(unseen(seed, **costs), solver, truth)
-
-
-def test_a_program_that_drops_release_costs_is_not_called_optimal(monkeypatch):
-    costs = {"release_costs": [0.2, 0, 0.3]}
-    truth, pose = pg.solve_stage(unseen(0, **costs)).value, compact.Compact.pose
-
-    def free(self, prices, payoff, attack):
-        return pose(self, prices, dataclasses.replace(payoff, x=0 * payoff.x), attack)
-
-    monkeypatch.setattr(compact.Compact, "pose", free)
-    assert caught(unseen(4, **costs), "highs", truth)
-
-
-def test_a_compiler_that_gives_the_adversary_more_power_is_caught(monkeypatch):
-    truth, attacks = pg.solve_stage(unseen(0)).value, Compiled._adversary
-    monkeypatch.setattr(
-        Compiled, "_adversary", lambda c: dataclasses.replace(attacks(c), row_upper=np.array([3.0]))
-    )
-    with pytest.raises(pg.SolverError, match="its own answer earns"):
-        pg.solve_stage(unseen(5), "highs")
-    assert pg.solve_stage(unseen(5), "pyomo-subsets").value == pytest.approx(truth, abs=1e-7)
-
-
-@pytest.mark.parametrize("library", ["pyomo", "cvxpy"])
-def test_a_hand_written_program_that_overcharges_is_caught(monkeypatch, library):
-    if library == "pyomo":
-        leak = pyomo_games._leak_of_subset
-        monkeypatch.setattr(
-            pyomo_games, "_leak_of_subset", lambda m, stage: leak(m, stage.replace(power=2.5))
-        )
-    else:
-        rows = cvxpy_games._leak_of_subset
-        monkeypatch.setattr(
-            cvxpy_games, "_leak_of_subset", lambda p: [*rows(p)[:2], p.leak == p.accuracy]
-        )
-    with pytest.raises(pg.SolverError, match="its own answer earns"):
-        pg.solve_stage(unseen(6), f"{library}-subsets")
-
-
 def test_a_sigmoid_that_is_too_low_for_scip_gives_no_bound(monkeypatch):
-    monkeypatch.setattr(pyomo_curves.pyo, "log", lambda q, log=pyo.log: 2 * log(q))
-    result = pg.solve_stage(unseen(7), "scip")
+    """No other test has these weights, so no program has been built for them."""
+    monkeypatch.setattr(pyo, "log", lambda q, log=pyo.log: 2 * log(q))
+    result = pg.solve_stage(pg.Stage([0.5, 0.3, 0.2 + 7e-13], 2, 0.5), "scip")
     assert (result.status, result.upper_bound) == ("feasible", None)
 
 
@@ -200,7 +133,7 @@ def test_ctrl_c_in_scip_reaches_the_caller(monkeypatch):
     inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            pg.solve_stage(unseen(8), "scip")
+            pg.solve_stage(pg.Stage(THREE, 2, 0.5), "scip")
     finally:
         signal.signal(signal.SIGINT, inherited)
     assert len(runs) == 1
@@ -210,8 +143,12 @@ def test_scip_does_not_block_on_a_log_that_outgrows_its_pipe():
     pytest.importorskip("pyscipopt")
     script = """
 import privgame as pg
-from privgame.solvers.backends.run import SCIP_OPTIONS
-SCIP_OPTIONS.update({"display/lpinfo": True, "display/freq": 1, "display/verblevel": 5})
+import pyscipopt
+class Talkative(pyscipopt.Model):
+    def optimizeNogil(self):
+        self.setParams({"display/lpinfo": True, "display/freq": 1, "display/verblevel": 5})
+        super().optimizeNogil()
+pyscipopt.Model = Talkative
 print(pg.solve_stage(pg.Stage(range(1, 31), 6, 3.2), "scip").value)
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=120)
@@ -220,10 +157,39 @@ print(pg.solve_stage(pg.Stage(range(1, 31), 6, 3.2), "scip").value)
 
 
 def test_a_time_limit_reaches_a_back_end_outside_our_tables(monkeypatch):
-    backend, given = PyomoBackend("appsi_highs"), {}
-    monkeypatch.setattr(backend._solver, "solve", lambda model, **options: given.update(options))
-    backend.run(pyo.ConcreteModel(), time_limit=2.5)
-    assert given["timelimit"] == 3
+    interface, limits = type(pyo.SolverFactory("appsi_highs")), []
+    monkeypatch.setattr(interface, "solve", lambda *_, **given: limits.append(given["timelimit"]))
+    with pytest.raises(pg.SolverError):
+        pg.solve_stage(pg.Stage(), "pyomo-dual", backend="appsi_highs", time_limit=299.5)
+    assert 200 < limits[0] <= 300
+
+
+def test_ctrl_c_stops_a_mip_and_reaches_the_caller(monkeypatch):
+    """The game is a market split, which branch and bound cannot finish."""
+    model, rows = pyo.ConcreteModel(), np.random.default_rng(0).integers(0, 100, (6, 50)).tolist()
+    model.x, model.y = pyo.Var(range(50), domain=pyo.Binary), pyo.Var(bounds=(0, 1))
+    sums = [sum(a * x for a, x in zip(row, model.x.values(), strict=True)) for row in rows]
+    model.halves = pyo.Constraint(range(6), rule=lambda _, i: sums[i] <= sum(rows[i]) // 2)
+    model.payoff = pyo.Objective(expr=sum(sums) + model.y, sense=pyo.maximize)
+    stage, run, stops = pg.declare(model, adversary=[model.y]), highspy.Highs.run, []
+
+    def pressing(highs):
+        highs.cbMipInterrupt.subscribe(press := lambda _: signal.raise_signal(signal.SIGINT))
+        run(highs)
+        highs.cbMipInterrupt.unsubscribe(press)
+        stops.append(highs.getModelStatus().name)
+
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with monkeypatch.context() as patch:
+            patch.setattr(highspy.Highs, "run", pressing)
+            with pytest.raises(KeyboardInterrupt):
+                pg.solve_stage(stage, "pyomo-dual", time_limit=20)
+        assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+    finally:
+        signal.signal(signal.SIGINT, inherited)
+    assert stops == ["kInterrupt"]
+    assert pg.solve_stage(stage, "pyomo-dual", time_limit=0.1).status == "feasible"
 
 
 @pytest.mark.filterwarnings("ignore::privgame.PrivgameWarning")

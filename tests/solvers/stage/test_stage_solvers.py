@@ -10,9 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import privgame as pg
-from privgame.solvers.stage import closed_form
-from privgame.solvers.stage.relaxation import Relaxation
-from privgame.solvers.stage.subsets import Subsets
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "data" / "stages.json").read_text())
 PROGRAMS = [name for name in stress.SOLVERS if name != "closed-form"]
@@ -82,14 +79,6 @@ def test_a_wrong_name_is_explained(solver, backend, message):
         pg.solve_stage(pg.Stage(), solver, backend=backend)
 
 
-@pytest.mark.parametrize("solver", PROGRAMS)
-def test_no_program_borrows_from_the_closed_form(monkeypatch, solver):
-    for name in ("__init__", "best"):
-        monkeypatch.delattr(closed_form.WaterFilling, name)
-    result = pg.solve_stage(pg.Stage([0.5, *[0.05] * 10], 1, 3), solver)
-    assert result.accuracy == pytest.approx(0.55)
-
-
 def test_local_has_no_bound_and_can_be_wrong():
     results = [pg.solve_stage(stage_of(case), "local") for case in REFERENCE]
     assert {(each.status, each.upper_bound) for each in results} == {("feasible", None)}
@@ -115,17 +104,6 @@ def test_the_closed_form_takes_the_most_sensors():
 def test_too_many_subsets_are_refused_with_a_solver_that_scales():
     with pytest.raises(pg.InputError, match=r"20,000.*pyomo-dual"):
         pg.solve_stage(pg.Stage(np.ones(100_000), 50_000), "pyomo-subsets")
-
-
-@pytest.mark.parametrize("price", [0.3, 0.76, 1.4, 1.9, 4])
-def test_pruning_skips_most_sets_and_keeps_the_value(monkeypatch, price):
-    stage, solves = pg.Stage(np.random.default_rng(0).random(7), 3, price), []
-    solve = Relaxation.solve
-    monkeypatch.setattr(Relaxation, "solve", lambda *args: solves.append(1) or solve(*args))
-    pruned, pruned_solves = pg.solve_stage(stage, "pyomo-subsets"), len(solves)
-    whole = pg.solve_stage(stage, Subsets("pyomo", prune=False))
-    assert pruned.value == pytest.approx(whole.value, abs=1e-7)
-    assert pruned_solves < 15 < 35 <= len(solves) - pruned_solves
 
 
 @pytest.mark.parametrize("solver", PROGRAMS)

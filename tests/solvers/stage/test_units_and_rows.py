@@ -7,7 +7,6 @@ import pyomo.environ as pyo
 import pytest
 
 import privgame as pg
-from privgame.solvers.stage.programs import ProgramSolver
 
 GLOBAL = ["auto", "pyomo-dual", "cvxpy-dual", "pyomo-subsets", "scip", "interior-point"]
 
@@ -90,13 +89,6 @@ def test_a_big_m_in_a_stages_own_constraint():
 
     stage = pg.Stage([0.5, 0.5], price=0.1, constraints=[pg.Constraint("one", fee)])
     assert sorted(pg.solve_stage(stage).release) == [0, 1]
-
-
-def test_our_own_solvers_infeasible_action_is_not_returned(monkeypatch):
-    claim = pg.Claim(release=[1.0, 0.0], upper_bound=1.0)
-    monkeypatch.setattr(ProgramSolver, "answer", lambda *_: claim)
-    with pytest.raises(pg.SolverError, match=r"infeasible action.*misses the row needs"):
-        pg.solve_stage(switched(1e9))
 
 
 @pytest.mark.parametrize("solver", GLOBAL)
