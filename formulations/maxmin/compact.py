@@ -212,11 +212,3 @@ class Compact(Program):
 
     def _y_costs(self, part: Bilinear) -> Floats:
         return part.y_coefficients(self.scaling.user.origin) * self.scaling.adversary.units
-
-    costs = property(lambda self: self.linear.changing()[0])
-    floors = property(lambda self: self.linear.changing()[3])
-
-
-def CompactProgram(compact: Compact, held: LibraryModel) -> Compact:
-    compact.hold(lambda _: held)
-    return compact

@@ -26,7 +26,11 @@ class _Side:
         self._names: list[tuple[str, Sequence[object]]] = []
 
     def add(
-        self, labels: Sequence[object], lower: ArrayLike, upper: ArrayLike, pattern: str = "{}"
+        self,
+        labels: Sequence[object],
+        lower: Floats | float,
+        upper: Floats | float,
+        pattern: str = "{}",
     ) -> Integers:
         """Add one for each label, and return their places."""
         first, zeros = len(self.lower), np.zeros(len(labels))

@@ -21,7 +21,6 @@ import numpy as np
 from privgame.models.checks import Flags, Floats, Integers, frozen
 from privgame.models.maxmin.curves import Quality
 from privgame.models.maxmin.polytope import Polytope
-from privgame.models.maxmin.profile import Profile, profile
 from privgame.models.maxmin.sparse import Sparse
 from privgame.models.maxmin.terms.function import Curvature, Function, Univariate
 from privgame.models.maxmin.terms.function import Range as Range
@@ -258,19 +257,6 @@ class StandardForm:
     def users_curve(self, term: int) -> Univariate | None:
         """A term's curve, if its argument is the user's."""
         return None if self.attacked[self.places[term][0]] else self.terms[term].curve.curve
-
-    @cached_property
-    def profiles(self) -> tuple[Profile | None, ...]:
-        """Each term's curve, signed as its weight is, if that is a curve of the user's variables.
-
-        The term is that curve of its first argument, times |weight| and any second argument.
-        """
-        return tuple(
-            profile(function.curve, weight, *self.ranges[places[0]])
-            if function.curve and not self.attacked[places[0]]
-            else None
-            for (_, weight, function), places in zip(self.terms, self.places, strict=True)
-        )
 
     @cached_property
     def curved(self) -> bool:

@@ -3,7 +3,7 @@
 import enum
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -80,10 +80,10 @@ class Sweep:
     """Each optimum is at least this. It is None if the solver gives no such bound."""
     upper_bounds: Floats | None
     """Each optimum is at most this. It is None if the solver gives no such bound."""
-    accuracies: Floats | None
-    """For a `Stage`, the accuracy of each release."""
-    leaks: Floats | None
-    """For a `Stage`, the chance that the attack on each release succeeds."""
+    accuracies: Floats | Any
+    """For a `Stage`, the accuracy of each release, and otherwise None."""
+    leaks: Floats | Any
+    """For a `Stage`, the chance that the attack on each release succeeds, and otherwise None."""
     solver: str
     """The name of the solver."""
 

@@ -28,6 +28,8 @@ class BaseStage(Displayed, ABC):
     """How far the players can move the payoff."""
     sensors: tuple[str, ...] = ()
     """Short names that stand for both players' variables, if it has any."""
+    moves: tuple[Any, ...] = ()
+    """The states that may come next, if it names them."""
     action_name = "action"
     """What messages call the user's choice."""
 

@@ -7,7 +7,6 @@ from privgame.models.errors import InfeasibleError, SolverError
 from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.backends.run import Stop
 from privgame.solvers.shared import per_stage
-from privgame.solvers.stage.leak_curve import accuracy_range
 from privgame.solvers.stage.problem import ContextProblem, problem_of
 from privgame.solvers.stage.relaxation import Route, started
 from privgame.solvers.stage.responder import any_point
@@ -18,9 +17,6 @@ def feasible_point(stage: BaseStage) -> Floats:
     if (point := _find(stage)) is None:
         raise InfeasibleError(problem_of(stage).conflict(lambda each: _find(each) is not None))
     return frozen(point)
-
-
-__all__ = ["accuracy_range", "feasible_point", "witness"]
 
 
 def witness(stage: Stage, release: Floats) -> Floats | None:

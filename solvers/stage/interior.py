@@ -45,7 +45,7 @@ class _Iterate(NamedTuple):
     hessian: Floats
 
     def take(self, chosen: Integers | Flags) -> "_Iterate":
-        return self._make(each[chosen] for each in self)
+        return _Iterate(*(each[chosen] for each in self))
 
 
 _SIDES = np.array([[1.0], [-1.0]])

@@ -148,10 +148,6 @@ def _kept(stage: BaseStage, route: Route, build: Builder) -> Relaxation:
     return Relaxation(partial(build, route))
 
 
-def relaxation(stage: BaseStage, route: object):  # type: ignore[no-untyped-def]
-    return started(problem_of(stage), Route())
-
-
 def scaling_of(stage: BaseStage) -> Scaling:
     return _scaling(stage, stage.size.unit(problem_of(stage).form))
 

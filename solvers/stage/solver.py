@@ -160,9 +160,9 @@ class Solver(ABC):
             figures = [getattr(each, name) for each in results]
             return None if None in figures else np.array(figures)[places]
 
-        bounds = column("lower_bound"), column("upper_bound")
-        sums = (column("accuracy"), column("leak")) if stage.sensors else (None, None)
-        return Sweep(prices, column("value"), *bounds, *sums, self.name)
+        values, lower, upper = map(column, ("value", "lower_bound", "upper_bound"))
+        accuracies, leaks = map(column, ("accuracy", "leak")) if stage.sensors else (None, None)
+        return Sweep(prices, values, lower, upper, accuracies, leaks, self.name)
 
 
 class ContextSolver(Solver):

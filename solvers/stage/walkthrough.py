@@ -123,7 +123,7 @@ class _Recording(Relaxation):
         super().__init__(partial(compact_program, Route("pyomo")))
         self.steps: list[RangeStep] = []
 
-    def solve(self, envelopes: Sequence[Envelope], *rest: Any) -> Relaxed:  # type: ignore[override]
+    def solve(self, envelopes: Sequence[Envelope], *rest: Any) -> Relaxed:
         relaxed = super().solve(envelopes, *rest)
         problem, ranges = self.problem, tuple((each.low, each.high) for each in envelopes)
         if (point := self.feasible(relaxed)) is None:

@@ -1,3 +1,0 @@
-from privgame.formulations.context.pyomo_program import exact, piecewise
-
-__all__ = ["exact", "piecewise"]
