@@ -94,7 +94,7 @@ def as_printed(stage: Stage) -> Model:
 
 def with_release_variables(model: Model, stage: Stage) -> Model:
     """Give x variables of its own, so that a reader of an exported file can see the answer."""
-    least, most = (_by_sensor(stage, bound) for bound in stage.box)
+    least, most = (by_sensor(stage, bound) for bound in stage.box)
     model.released = pyo.Var(
         model.sensors, bounds=lambda _, i: (least[i], most[i]), doc="x: the release"
     )
@@ -110,8 +110,8 @@ def _user_side(stage: Stage, name: str) -> Model:
     """What the user chooses, and what follows from it whoever attacks."""
     model: Model = pyo.ConcreteModel(name)
     model.sensors = pyo.Set(initialize=stage.sensors, doc="S: the sensors")
-    least, most = (_by_sensor(stage, bound) for bound in stage.box)
-    weight = _by_sensor(stage, stage.weights)
+    least, most = (by_sensor(stage, bound) for bound in stage.box)
+    weight = by_sensor(stage, stage.weights)
     model.weight = pyo.Param(model.sensors, initialize=weight, doc="κ: each sensor's weight")
     model.price = pyo.Param(
         initialize=max(stage.price, 0.0), mutable=True, doc="C: the price of a leak"
@@ -210,7 +210,7 @@ def _leak_by_duality(model: Model, stage: Stage) -> None:
     model.power = pyo.Param(initialize=power, doc="L: [2] the adversary's power")
     model.cost = pyo.Param(
         model.sensors,
-        initialize=_by_sensor(stage, costs),
+        initialize=by_sensor(stage, costs),
         doc="w: the cost of attacking each sensor",
     )
     model.level = pyo.Var(
@@ -233,7 +233,7 @@ def _leak_by_duality(model: Model, stage: Stage) -> None:
         return model.leak == model.power * model.level + sum(model.excess[i] for i in model.sensors)
 
 
-def _by_sensor(stage: Stage, values: Floats) -> dict[str, float]:
+def by_sensor(stage: Stage, values: Floats) -> dict[str, float]:
     return dict(zip(stage.sensors, values.tolist(), strict=True))
 
 

@@ -8,6 +8,7 @@ stage that the paper's programs cannot hold.
 
 import pyomo.environ as pyo
 
+from privgame.formulations.context.pyomo_games import by_sensor
 from privgame.formulations.context.pyomo_program import sigmoid_parameters
 from privgame.formulations.maxmin.pyomo_dual import Dual, add_compact, readable_compact
 from privgame.formulations.maxmin.pyomo_model import Component, Expression, Model
@@ -33,17 +34,17 @@ def both_players(compiled: Compiled) -> Players:
     model, x = _with_releases(stage, "maxmin", "x")
     model.y = pyo.Var(model.sensors, bounds=(0, 1), doc="y: how far each sensor is attacked")
 
-    def by_sensor(name: str, values: Floats | None, doc: str) -> Component:
+    def parameter(name: str, values: Floats | None, doc: str) -> Component:
         if values is not None:
-            table = dict(zip(stage.sensors, values.tolist(), strict=True))
+            table = by_sensor(stage, values)
             model.add_component(name, pyo.Param(model.sensors, initialize=table, doc=doc))
         return model.component(name)
 
-    weight = by_sensor("weight", stage.weights, "κ: each sensor's weight")
-    exposure = by_sensor("leak_weight", stage.leak_weights, "λ: what each sensor gives away")
-    outlay = by_sensor("release_cost", stage.release_costs, "e: what each full release costs")
-    fee = by_sensor("attack_fee", stage.attack_fees, "f: what each attack costs the adversary")
-    cost = by_sensor("attack_cost", stage.attack_costs, "w: the power that each attack takes")
+    weight = parameter("weight", stage.weights, "κ: each sensor's weight")
+    exposure = parameter("leak_weight", stage.leak_weights, "λ: what each sensor gives away")
+    outlay = parameter("release_cost", stage.release_costs, "e: what each full release costs")
+    fee = parameter("attack_fee", stage.attack_fees, "f: what each attack costs the adversary")
+    cost = parameter("attack_cost", stage.attack_costs, "w: the power that each attack takes")
     exposure = weight if exposure is None else exposure
     sigmoid_parameters(model, stage)
     model.price = pyo.Param(

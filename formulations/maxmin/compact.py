@@ -56,11 +56,8 @@ class Compact(Program):
     ) -> None:
         self.form, self.scaling, self.lines, self.branching = form, scaling, lines, branching
         self.linear = linear = LinearProgram(scaling.user.polytope, relaxed=branching)
-        self.x, self.unit, self.integer = (
-            linear.costed,
-            scaling.payoff_unit,
-            linear.integers.size > 0,
-        )
+        self.x = linear.costed
+        self.unit, self.integer = scaling.payoff_unit, linear.integers.size > 0
         self._add_pieces()
         self._robust = [self._add_robust(each) for each in form.robust_rows]
 
@@ -148,10 +145,8 @@ class Compact(Program):
     def _load(self, term: int, envelope: Envelope) -> None:
         (zero, unit), weight = self.argument(term), self.form.terms[term].weight
         first, start = len(self.x) + term * self.lines, (envelope.low - zero) / unit
-        pieces, unused = (
-            slice(first, first + self.lines),
-            [0.0] * (self.lines - len(envelope.slopes)),
-        )
+        pieces = slice(first, first + self.lines)
+        unused = [0.0] * (self.lines - len(envelope.slopes))
         columns, factor = self.linear.columns, weight * unit / self.unit
         self.linear.costs[pieces] = [factor * slope for slope in envelope.slopes] + unused
         columns.upper[pieces] = [width / unit for width in envelope.widths] + unused

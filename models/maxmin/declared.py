@@ -51,7 +51,7 @@ class DeclaredStage(BaseStage):
 
     @property
     def extensions(self) -> tuple[str, ...]:  # type: ignore[override]
-        """The word "declared", and "mixed" if the stage is."""
+        """It has "declared", since that goes beyond the paper's game, and "mixed" if it is."""
         return ("declared", "mixed") if self.mixed else ("declared",)
 
     @property

@@ -78,11 +78,9 @@ class InteriorPoint(Batching, FormSolver):
     takes = frozenset(Structure) - {Structure.OWN_CURVE}
 
     def declines(self, stage: BaseStage) -> str | None:
-        return (
-            super().declines(stage)
-            if problem_of(stage).newton_applies
-            else "it takes only a declared stage"
-        )
+        if not problem_of(stage).newton_applies:
+            return "it takes only a declared stage"
+        return super().declines(stage)
 
     def maximise(self, problem: Problem, gap: float, deadline: Deadline) -> Found:
         form = problem.form

@@ -20,8 +20,19 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import exclusively, per_stage
 from privgame.solvers.stage.problem import Problem, problem_of
 
+
+class Route(NamedTuple):
+    """How a program is written and run. With `branching`, we branch on the integers."""
+
+    library: str = "highs"
+    backend: str = "highs"
+    removal: Removal = Removal.DUALITY
+    branching: bool = False
+    lines: int = 16
+
+
 Built = tuple[Program, Backend]
-Builder = Callable[["Route", Problem], Built]
+Builder = Callable[[Route, Problem], Built]
 
 
 class Relaxed(NamedTuple):
@@ -85,7 +96,7 @@ class Relaxation:
         return None if relaxed.point is None else self.problem.feasible_near(relaxed.point)
 
     def _multipliers(self, feasible: bool, point: Floats | None) -> Multipliers | None:
-        """Made fit for `lagrangian`. Whatever is changed here can only loosen the bound."""
+        """Made fit for `Node.lagrangian`. Whatever is changed here can only loosen the bound."""
         problem = self.problem
         duals, user = self.backend.duals(feasible), problem.form.user
         if duals is None or (found := self.program.multipliers(duals, feasible)) is None:
@@ -100,21 +111,10 @@ class Relaxation:
         return Multipliers(attack, found.slopes, user.usable(found.rows), robust)
 
 
-class Route(NamedTuple):
-    """How a program is written and run. With `branching`, we branch on the integers."""
-
-    library: str = "highs"
-    backend: str = "highs"
-    removal: Removal = Removal.DUALITY
-    branching: bool = False
-    lines: int = 16
-
-
 def compact_program(route: Route, problem: Problem) -> Built:
     library, backend, removal, branching, lines = route
-    compact = Compact(
-        problem.form, problem.prices, removal, lines, scaling_of(problem.stage), branching
-    )
+    scaling = scaling_of(problem.stage)
+    compact = Compact(problem.form, problem.prices, removal, lines, scaling, branching)
     if library == "pyomo":
         from privgame.formulations.maxmin.pyomo_model import PyomoModel
 

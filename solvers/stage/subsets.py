@@ -61,11 +61,7 @@ class Subsets(ProgramSolver):
             return super().maximise(problem, gap, deadline)
         search = Search(problem, gap, deadline)
         with started(problem, Route(self.library, self.backend), by_hand) as built:
-            bound = (
-                search.maximise(built)
-                if takes_all(stage)
-                else self._enumerate(stage, search, built)
-            )
+            bound = self._enumerate(stage, search, built)
         return Found(search.best_point(), bound)
 
     def _by_hand(self, given: BaseStage) -> Stage | None:
@@ -77,6 +73,8 @@ class Subsets(ProgramSolver):
         return None if branched else stage
 
     def _enumerate(self, stage: Stage, search: Search, built: Relaxation) -> float:
+        if takes_all(stage):
+            return search.maximise(built)
         solved, unsolved, bounded_at = -math.inf, stage.quality.at(1.0), -math.inf
         for attacked in attacked_sets(stage):
             if self.prune and search.value > bounded_at:
