@@ -109,7 +109,8 @@ class _Digits(Balls):
             return self[next(chosen, sympy.nan)]
         if node.is_Rational or node.func in (sympy.Mul, sympy.exp, sympy.log, *_KINKS):
             return super()._of(node)
-        number = node.evalf(DIGITS, subs=self._point)
+        parts = [rounded(each, self._point) for each in node.args]
+        number = sympy.N(node.func(*parts) if parts else node, DIGITS)
         return arb(str(number)) if number.is_Float or number.is_zero else UNKNOWN
 
 

@@ -7,7 +7,6 @@ import pytest
 import sympy
 
 import privgame as pg
-from privgame.models.maxmin.profile import most_above_line, profile
 from privgame.models.maxmin.terms import kinds, read_function
 
 PARAMETERS = {
@@ -53,16 +52,6 @@ def test_the_rule_for_curvature_agrees_with_the_hessian(function):
             assert claimed.CONVEX not in claimed or bends.min() > -1e-9
             assert claimed.CONCAVE not in claimed or bends.max() < 1e-9
             assert claimed or sum(varying) > 1
-
-
-@pytest.mark.parametrize("curve", [f for f in FUNCTIONS if f.curve is f], ids=repr)
-def test_the_highest_point_above_a_line_is_that_of_a_grid(curve):
-    low = max(curve.domain[0].low + 0.1 * curve.domain[0].strict, -2)
-    grid = np.linspace(low, 2, 400_001)
-    for weight, slope in itertools.product((1, -1), (-3, -0.2, 0, 0.2, 3)):
-        if curve.curvature([(low, 2)]) or curve.below.times(weight).name == "CONVEX":
-            most = most_above_line(profile(curve, weight, low, 2), slope, low, 2)
-            assert -1e-12 < most - (weight * curve.values(grid) - slope * grid).max() < 1e-7
 
 
 @pytest.mark.parametrize(

@@ -1,1 +1,0 @@
-from privgame.models.maxmin.terms.bivariate import Capacity as Capacity
