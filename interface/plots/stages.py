@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from privgame.api.solving import solve_stage
@@ -62,9 +62,8 @@ def quality_curve(
     curve = quality.values(whole)
     ax.plot(whole, curve, color=BLUE, linewidth=2.2, label="quality σ(g)")
     ceiling = [envelope.at(each) for each in span]
-    ax.fill_between(
-        span, quality.values(span), ceiling, color=SKY, alpha=0.3, lw=0, label="what the LP adds"
-    )
+    added = ax.fill_between(span, quality.values(span), ceiling, color=SKY, alpha=0.3, lw=0)
+    added.set_label("what the LP adds")
     touching = [] if envelope.is_chord else envelope.points[::_TANGENT_STRIDE]
     chord_end = touching[0] if len(touching) else high
     if chord_end > low:
@@ -112,7 +111,7 @@ def water_filling(
         attack = stage.best_attack(shown)
     signal = stage.weights * shown
     order = np.argsort(-stage.weights, kind="stable")[:_MOST_BARS]
-    taken = [stage.leak_against(shown, attack * np.eye(1, len(shown), each)[0]) for each in order]
+    taken = (stage.exposures * shown * attack)[order]
     places, ax = np.arange(len(order)), new_axes(ax, (max(NARROW[0], 0.2 * len(order)), NARROW[1]))
     ax.bar(places, stage.weights[order], fill=False, edgecolor=GREY, label="weight κ")
     ax.bar(places, signal[order], color=SKY, label="released κ·x")
@@ -131,7 +130,7 @@ def water_filling(
         if (rates := getattr(stage, name)) is not None
     ]
     ax.set_title("\n".join([title, *paid]))
-    ax.set_ylim(0, 1.4 * max(stage.weights.max(), *taken))  # This leaves room for the legend.
+    ax.set_ylim(0, 1.4 * max(stage.weights.max(), taken.max()))  # This leaves room for the legend.
     ax.legend(frameon=False, loc="upper center", ncols=2, columnspacing=1.0, borderaxespad=0)
     return ax
 
@@ -155,7 +154,7 @@ def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
         payoff += "+ attack fees" * (stage.attack_fees is not None)
     ax.set(xlabel="Accuracy g", ylabel=payoff, xlim=(-0.03, 1.03))
     ax.set_title(f"Price C = {stage.price:g}")
-    legend_below(ax, columns=1)
+    legend_below(ax, ax.get_legend_handles_labels()[0], columns=1)
     return ax
 
 
@@ -180,15 +179,17 @@ def price_path(
     game, policy = unwrap(stage, "price_path")
     if state is None and not (policy and policy.lacks_code):
         stage = states_of(game).shared_stage or stage
-    stage = stage_of(stage, state)
+    stage, ax = stage_of(stage, state), new_axes(ax, (NARROW[0], 4.2))
     if not isinstance(stage, Stage):
-        return _along_a_worth(stage, top, move, ax)
-    if move is not None:
+        legend_below(ax, _along_a_worth(ax, stage, top, move))
+    elif move is None:
+        legend_below(ax, _along_the_price(ax, stage, top))
+    else:
         raise InputError("move is for a declared stage: a privgame.Stage has only one price.")
-    return _along_the_price(stage, top, ax)
+    return ax
 
 
-def _along_a_worth(stage: BaseStage, reach: float | None, move: object, ax: Axes | None) -> Axes:
+def _along_a_worth(ax: Axes, stage: BaseStage, reach: float | None, move: object) -> list[Line2D]:
     if not (moves := list(getattr(stage, "moves", ()))):
         raise InputError(
             "price_path varies what a move is worth, and this stage has no moves, so no price. To "
@@ -204,44 +205,36 @@ def _along_a_worth(stage: BaseStage, reach: float | None, move: object, ax: Axes
     stages = [stage.at_prices((*before, stage.sense * w, *after)) for w in worths.tolist()]
     points = np.array([mean_release(r.draws) for r in choose("auto", stages[0]).solve_many(stages)])
     shown = np.sort(np.argsort(-np.ptp(points, axis=0), kind="stable")[:_MOST_LINES])
-    ax = new_axes(ax, (NARROW[0], 4.2))
-    entries = _lines(ax, worths, points[:, shown], [names[each] for each in shown])
-    entries.append((ax.axvline(now, color=GREY, lw=1, linestyle=":"), "present worth"))
     cut = f"\n(the {len(shown)} of {len(names):,} that change most)" * (len(shown) < len(names))
-    ax.set(
-        xlabel=f"Worth of the move to {brief(repr(moves[at]))}", ylabel=f"The user's action{cut}"
-    )
-    legend_below(ax, entries)
-    return ax
+    ax.set_xlabel(f"Worth of the move to {brief(repr(moves[at]))}")
+    ax.set_ylabel(f"The user's action{cut}")
+    lines = _lines(ax, worths, points[:, shown], [names[each] for each in shown])
+    return [*lines, ax.axvline(now, color=GREY, lw=1, linestyle=":", label="present worth")]
 
 
-def _lines(
-    ax: Axes, prices: ArrayLike, points: Floats, names: Sequence[str]
-) -> list[tuple[Artist, str]]:
-    """Each line is narrower than the one beneath it, so equal ones all stay in sight."""
-    entries: list[tuple[Artist, str]] = []
-    for at, (name, colour) in enumerate(zip(names, _LINE_COLOURS, strict=False)):
-        width = 0.5 + 3 * (len(names) - at)
-        (line,) = ax.plot(prices, points[:, at], color=colour, lw=width, solid_capstyle="butt")
-        entries.append((line, brief(name, 18)))
-    return entries
-
-
-def _along_the_price(stage: Stage, top: float | None, ax: Axes | None) -> Axes:
+def _along_the_price(ax: Axes, stage: Stage, top: float | None) -> list[Line2D]:
     results, switches = landscape.price_path(stage, top)
-    ax, prices = new_axes(ax, (NARROW[0], 4.2)), [each.stage.price for each in results]
+    prices = [each.stage.price for each in results]
     releases = np.array([mean_release(each.draws) for each in results])
-    entries = _lines(ax, prices, releases, stage.sensors * (len(stage.sensors) <= _MOST_LINES))
-    leak = "leak", ":", [each.leak for each in results]
+    leaks, leak = [each.leak for each in results], "leak"
     if stage.attack_fees is not None:
-        leak = "leak if attacked", ":", [*map(stage.most_leak, releases)]
-    for name, dashes, heights in (("accuracy", "-", [each.accuracy for each in results]), leak):
-        (line,) = ax.plot(prices, heights, dashes, color="k", lw=1.3)
-        entries.append((line, name))
-    if jumps := [ax.axvline(each, color=GREY, lw=1, linestyle="--", zorder=0) for each in switches]:
-        shown = ", ".join(f"{each:.3g}" for each in switches[:2])
-        entries.append((jumps[0], f"jump at {shown}" + ", …" * (len(switches) > 2)))
+        leaks, leak = [*map(stage.most_leak, releases)], "leak if attacked"
+    lines = _lines(ax, prices, releases, stage.sensors * (len(stage.sensors) <= _MOST_LINES))
+    lines += ax.plot(prices, releases @ stage.weights, "k-", lw=1.3, label="accuracy")
+    lines += ax.plot(prices, leaks, "k:", lw=1.3, label=leak)
+    named = ", ".join([f"{each:.3g}" for each in switches[:2]] + ["…"] * (len(switches) > 2))
+    jumps = [
+        ax.axvline(each, color=GREY, lw=1, linestyle="--", zorder=0, label=f"jump at {named}")
+        for each in switches
+    ]
     ax.set(xlabel="Price of a leak C", ylabel="Release, accuracy and leak")
     ax.set(xlim=(0, prices[-1]), ylim=(-0.06, 1.06))
-    legend_below(ax, entries)
-    return ax
+    return lines + jumps[:1]
+
+
+def _lines(ax: Axes, prices: ArrayLike, points: Floats, names: Sequence[str]) -> list[Line2D]:
+    """Each line is narrower than the one beneath it, so equal ones all stay in sight."""
+    lines = ax.plot(prices, points[:, : len(names)], solid_capstyle="butt")
+    for at, (line, name) in enumerate(zip(lines, names, strict=True)):
+        line.set(color=_LINE_COLOURS[at], lw=0.5 + 3 * (len(names) - at), label=brief(name, 18))
+    return lines

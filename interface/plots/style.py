@@ -50,24 +50,12 @@ def figure_of(ax: Axes) -> Figure:
     return ax.figure.canvas.figure
 
 
-def legend_below(ax: Axes, entries: Sequence[tuple[Artist, str]] = (), columns: int = 2) -> None:
+def legend_below(ax: Axes, lines: Sequence[Artist], columns: int = 2) -> None:
     """A legend under the axis label, where it hides no line and takes no width."""
-    entries = entries or list(zip(*ax.get_legend_handles_labels(), strict=True))
-    below = ScaledTranslation(0, -0.45, figure_of(ax).dpi_scale_trans)
-    legend = ax.legend(
-        [handle for handle, _ in entries],
-        ["-"] * len(entries),
-        frameon=False,
-        ncols=columns,
-        columnspacing=1.0,
-        handlelength=1.6,
-        loc="upper center",
-        bbox_to_anchor=(0.45, 0),
-        bbox_transform=ax.transAxes + below,
-    )
-    # Set afterwards, since some versions of Matplotlib drop a label that starts with "_".
-    for text, (_, name) in zip(legend.get_texts(), entries, strict=True):
-        text.set_text(name)
+    below = ax.transAxes + ScaledTranslation(0, -0.45, figure_of(ax).dpi_scale_trans)
+    spacing = {"ncols": columns, "columnspacing": 1.0, "handlelength": 1.6}
+    legend = ax.legend(handles=lines, frameon=False, loc="upper center", **spacing)
+    legend.set_bbox_to_anchor((0.45, 0), below)
 
 
 def plain(label: str) -> str:

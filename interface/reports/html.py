@@ -1,7 +1,6 @@
 """Self-contained HTML pages: templates that escape every value, and pictures held in the page."""
 
 import base64
-import functools
 import io
 import warnings
 
@@ -16,7 +15,7 @@ from privgame.reports.typesetting import TEXT, fixed
 
 def render(template_name: str, **values: object) -> str:
     """Fill a template from `templates/`. Every value is escaped, and a missing one is an error."""
-    return _environment().get_template(template_name).render(values)
+    return _TEMPLATES.get_template(template_name).render(values)
 
 
 def embedded(figure: Figure) -> str:
@@ -35,15 +34,12 @@ def _finished(value: object) -> object:
     return one_line(value) if isinstance(value, str) and not isinstance(value, Markup) else value
 
 
-@functools.cache
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("privgame.reports"),
-        autoescape=True,
-        finalize=_finished,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    environment.filters.update(fixed=fixed, cell=TEXT.line)
-    return environment
+_TEMPLATES = Environment(
+    loader=PackageLoader("privgame.reports"),
+    autoescape=True,
+    finalize=_finished,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(fixed=fixed, cell=TEXT.line)
