@@ -1,3 +1,0 @@
-from privgame.cli.display import document
-
-__all__ = ["document"]
