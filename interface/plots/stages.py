@@ -190,7 +190,7 @@ def price_path(
 
 
 def _along_a_worth(ax: Axes, stage: BaseStage, reach: float | None, move: object) -> list[Line2D]:
-    if not (moves := list(getattr(stage, "moves", ()))):
+    if not (moves := stage.moves):
         raise InputError(
             "price_path varies what a move is worth, and this stage has no moves, so no price. To "
             "vary one of its parameters, use privgame.sweep."

@@ -177,9 +177,8 @@ class Algebra:
         ranges = []
         for _, (first, *rest) in groupby(indices, lambda each: (each._group, id(each._set))):
             letters = joined(", ", map(self._letter, [first, *rest]))
-            ranges.append(
-                formula("(%s) ∈ %s" if rest else "%s ∈ %s", letters, self._set(first._set))
-            )
+            members = self._set(first._set)
+            ranges.append(formula("(%s) ∈ %s" if rest else "%s ∈ %s", letters, members))
         return joined(", ", ranges)
 
     def _set(self, members: Component) -> Math:

@@ -137,7 +137,7 @@ def _one_stage(stage: BaseStage, form: str, steps: bool) -> list[Section]:
             return sections + (solving.by_hand(programs.papers, by_sets) if steps else [])
         opening, players = stage_view(stage).players()
         sections = [opening, *program_sections(*players)]
-        if moves := [(k, repr(move)) for k, move in enumerate(getattr(stage, "moves", ()), 1)]:
+        if moves := [(k, repr(move)) for k, move in enumerate(stage.moves, 1)]:
             sections.append(Section("Moves", [figures(["move", "next state"], moves)]))
         if not programs.single:
             sections.append(Section("Mixed strategies", [_MIXING]))

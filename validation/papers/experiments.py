@@ -5,6 +5,7 @@ sensors have random weights, both drawn from the seed and the user's name. The r
 plain data, whose columns `COLUMNS` names.
 """
 
+import math
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -123,7 +124,8 @@ def measure(trace: Trace, plan: Plan, seed: int) -> dict[str, list[Row]]:
             for learner in Learner:
                 played = run(usual.game, _SOLVER, learner, steps=plan.steps, seed=[*seeds, 1])
                 needed = zip(RULES, usual.steps_needed(played), strict=True)
-                rows["convergence"] += [(name, str(learner), *e, played.unvisited) for e in needed]
+                unvisited = played.latest.count(math.inf)
+                rows["convergence"] += [(name, str(learner), *each, unvisited) for each in needed]
     return rows
 
 
