@@ -3,14 +3,15 @@
 A table has one of these keys, and a game may have a `discount` and a `horizon` beside it.
 
 - `stage`: the keywords of `Stage`, but `quality` is an exponent and `constraints` one budget.
-- `declared`: a standard form, as `_declared` describes it.
+- `declared`: a standard form, as `declared` describes it.
 - `contexts`: a chain's `matrix`, and the keywords of `Game`.
 - `states`: a standard form for each state, of which the first is the start.
 - `arrays`: the `rewards` and `transitions` of `StochasticGame.from_arrays`.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import operator
+from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.sparse import Sparse
 from privgame.models.maxmin.terms import read_function
 from privgame.solvers.stage.bounding import bounded
-from privgame.validation.checks.attempts import Subject
+from privgame.validation.checks.evaluating import Subject
 
 Data = Mapping[str, Any]
 
@@ -36,30 +37,39 @@ Data = Mapping[str, Any]
 def built(data: Data) -> Subject:
     time = {key: data[key] for key in ("discount", "horizon") if key in data}
     if "stage" in data:
-        return _stage(data["stage"])
+        return _stage(**data["stage"])
     if "declared" in data:
-        return _declared(data["declared"])
+        return declared(data["declared"])
     if "contexts" in data:
         settings = dict(data["contexts"])
         return Game(Chain(settings.pop("matrix")), **time, **settings)
     if "states" in data:
-        return StochasticGame(
-            lambda state: _declared(data["states"][state]), 0, **time, may_end=True
-        )
+        return declared_game(data["states"], **time)
     return StochasticGame.from_arrays(**data["arrays"], **time, may_end=True)
 
 
-def _stage(settings: Data) -> Stage:
-    code: dict[str, Any] = {}
-    if "quality" in settings:
-        power = _Power(settings["quality"])
-        code["quality"] = Curve(power.at, power.slope_at, float(power.exponent > 1))
-    if "constraints" in settings:
-        code["constraints"] = [Constraint("budget", _Budget(**settings["constraints"]))]
-    return Stage(**{**settings, **code})
+def declared_game(states: Sequence[Data], discount: float, horizon: int | None = None) -> Subject:
+    return StochasticGame(lambda at: declared(states[at]), 0, discount, horizon, may_end=True)
 
 
-def _declared(data: Data) -> DeclaredStage:
+def _stage(quality: float = 0, constraints: Data | None = None, **settings: Any) -> Stage:
+    if quality:
+        at, slope = partial(_power, 1, quality), partial(_power, quality, quality - 1)
+        settings["quality"] = Curve(at, slope, float(quality > 1))
+    if constraints:
+        settings["constraints"] = [Constraint("budget", partial(_budget, **constraints))]
+    return Stage(**settings)
+
+
+def _power(factor: float, exponent: float, accuracy: float) -> float:
+    return float(factor * accuracy**exponent)
+
+
+def _budget(model: Any, prices: list[float], at_most: float) -> Any:
+    return sum(map(operator.mul, prices, model.release.values())) <= at_most
+
+
+def declared(data: Data) -> DeclaredStage:
     """max over x, min over y:  (x, 1)ᵀ·payoff·(y, 1) + Σ weight·function(arguments·(x, y, 1)).
 
     Each player is a table of `lower` and `upper` bounds, and perhaps `integer` flags and `rows`
@@ -119,28 +129,3 @@ def _player(letter: str, side: Data, unit: float, row_unit: float) -> Polytope:
         ],
     )
     return bounded(polytope, letter)  # As `declare` does, so that a solver sees what users give it.
-
-
-@dataclass(frozen=True)
-class _Power:
-    """The quality g ** exponent."""
-
-    exponent: float
-
-    def at(self, accuracy: float) -> float:
-        return float(accuracy**self.exponent)
-
-    def slope_at(self, accuracy: float) -> float:
-        return float(self.exponent * accuracy ** (self.exponent - 1))
-
-
-@dataclass(frozen=True, eq=False)
-class _Budget:
-    """The constraint  prices·release ≤ at_most."""
-
-    prices: list[float]
-    at_most: float
-
-    def __call__(self, model: Any) -> Any:
-        spent = zip(self.prices, model.release.values(), strict=True)
-        return sum(price * release for price, release in spent) <= self.at_most

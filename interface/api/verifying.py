@@ -1,6 +1,6 @@
 """`verify`: refute a formula, or prove it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from typing import Any
 
@@ -9,23 +9,20 @@ from privgame.inputs.paths import is_reference
 from privgame.inputs.python_files import load
 from privgame.models.checks import number, positive, whole
 from privgame.models.context.game import Game
-from privgame.models.context.settings import OVER_TIME, STAGE_KEYWORDS, Kind
 from privgame.models.errors import InputError
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.progress import Progress, silent
-from privgame.models.wording import listing, nearest
+from privgame.models.wording import listing
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.plugins import PlugIn
 from privgame.solvers.stage.registry import BUILT_IN
-from privgame.validation.checks.context_spaces import GameSpace, StageSpace
 from privgame.validation.checks.family import Family
-from privgame.validation.checks.game_ranges import GameRanges
-from privgame.validation.checks.search import Prove, Search, Space, Verification
-from privgame.validation.checks.stage_ranges import StageRanges
+from privgame.validation.checks.game_space import GameSpace
+from privgame.validation.checks.limits import OF_A_GAME, Limits
+from privgame.validation.checks.search import Search, Space, Verification
+from privgame.validation.checks.stage_space import StageSpace
 
 Range = float | tuple[float, float] | None
-OF_A_GAME = ("contexts", *(each.name for each in OVER_TIME if each.kind is Kind.NUMBER))
-_NEEDS_A_FAMILY = "A proof needs a family: a function that builds the game, and ranges for it."
 
 
 def verify(
@@ -66,63 +63,44 @@ def verify(
     """
     tolerance, seed = number("tolerance", tolerance, 1e-9), whole("seed", seed)
     time_limit = None if time_limit is None else positive("time_limit", time_limit)
-    ranges = {"sensors": sensors, "power": power, "price": price}
-    ranges |= {"steepness": steepness, "threshold": threshold, "whole_power": whole_power or None}
-    given = {name: value for name, value in (ranges | fixed).items() if value is not None}
-    space: Space[Any]
-    proof: Prove | str = _NEEDS_A_FAMILY
-    if isinstance(of, Game):
-        _refuse([*given, *["over"] * (over is not None)], "only the given game is tried.")
-        space = GameSpace(as_game_formula(formula), of, seed)
-    elif isinstance(of, str) and of in ("stage", "game"):
-        _refuse(["over"] * (over is not None), "give a function that builds the game as of (--of).")
-        space = _context_space(formula, of, given, seed)
-    else:
-        space = family = as_family(formula, of, over, seed)
-        _refuse([*given], "a family's parameters go in over (--over).")
-        if not family.ranges:
-            proof = "Not all of the listed values were tried and gave a game."
-        else:
-            proof = partial(_prove, family) if prove else "No proof was asked for."
-    search = Search[Any](space, tolerance, whole("games", games, 1), time_limit, progress or silent)
-    return search.run(proof)
+    fixed |= {"sensors": sensors, "power": power, "price": price, "steepness": steepness}
+    fixed |= {"threshold": threshold, "whole_power": whole_power or None}
+    given = {name: value for name, value in fixed.items() if value is not None}
+    space = space_of(formula, of, over, given, seed)
+    search = Search(space, tolerance, whole("games", games, 1), time_limit, progress or silent)
+    return search.run(partial(_prove, space) if prove else None)
 
 
-def _prove(family: Family, *arguments: Any) -> Any:
+def space_of(
+    formula: object, of: object, over: object, given: dict[str, Any], seed: int = 0
+) -> Space[Any]:
+    """The one place that asks what a formula is of."""
+    only = of if isinstance(of, Game) else None
+    if not (only or (isinstance(of, str) and of in ("stage", "game"))):
+        if isinstance(of, str) and not is_reference(of):
+            raise InputError(f"of takes stage, game or FILE.py:NAME, not {of!r:.60}.")
+        build = _function(of, "of needs a function that builds the game")
+        _refuse(given, "a family's parameters go in over (--over).")
+        return Family(build, load(formula) if isinstance(formula, str) else formula, over, seed)
+    if over is not None:
+        _refuse(["over"], "give a function that builds the game as of (--of).")
+    if of == "stage":
+        _refuse(given.keys() & OF_A_GAME, 'that is for a whole game: add of="game" (--of game).')
+        is_built_in = isinstance(formula, str) and formula in ("auto", *BUILT_IN)
+        return StageSpace(_as_plug_in(formula), Limits(**given), seed, is_built_in)
+    if only:
+        _refuse(given, "only the given game is tried.")
+    _refuse(given.keys() & {"price"}, "a game sets its own prices, through omega.")
+    return GameSpace(_function(formula, "A formula of a game is a function"), given, seed, only)
+
+
+def _prove(*arguments: Any) -> Any:
     from privgame.validation.formulas.proving import prove  # SymPy and Z3 take a second to load.
 
-    return prove(family, *arguments)
+    return prove(*arguments)
 
 
-def _context_space(formula: object, of: str, given: dict[str, Any], seed: int) -> Space[Any]:
-    known = (*STAGE_KEYWORDS, *OF_A_GAME, "sensors", "price", "whole_power")
-    for unknown in sorted(given.keys() - set(known)):
-        raise InputError(f"verify has no setting {unknown!r}.{nearest(unknown, known)}")
-    over_time = {name: given.pop(name) for name in OF_A_GAME if name in given}
-    stages = StageRanges.of(**given)
-    if of == "game":
-        _refuse(["price"] * ("price" in given), "a game sets its own prices, through omega.")
-        return GameSpace(as_game_formula(formula), GameRanges.of(stages, **over_time), seed)
-    _refuse([*over_time], 'that is for a whole game: add of="game" (--of game).')
-    is_built_in = isinstance(formula, str) and formula in ("auto", *BUILT_IN)
-    return StageSpace(as_formula(formula), stages, seed, is_built_in)
-
-
-def as_family(formula: object, build: object, over: object, seed: int = 0) -> Family:
-    if isinstance(build, str) and not is_reference(build):
-        raise InputError(f"of takes stage, game or FILE.py:NAME, not {build!r:.60}.")
-    if not callable(function := _loaded(build)):
-        raise InputError(f"of needs a function that builds the game, not {function!r:.60}.")
-    return Family(function, _loaded(formula), over, seed)
-
-
-def as_game_formula(formula: object) -> Callable[[Game], object]:
-    if not callable(function := _loaded(formula)):
-        raise InputError(f"A formula of a game is a function, not {function!r:.60}.")
-    return function
-
-
-def as_formula(formula: object) -> PlugIn:
+def _as_plug_in(formula: object) -> PlugIn:
     """Hold anything that can be verified as a plug-in, our own solvers included."""
     solver = as_solver(formula)
     if isinstance(solver, PlugIn):
@@ -137,10 +115,12 @@ def as_formula(formula: object) -> PlugIn:
     return PlugIn(Own())
 
 
-def _loaded(given: object) -> object:
-    return load(given) if isinstance(given, str) else given
+def _function(given: object, rule: str) -> Callable[..., object]:
+    if not callable(function := load(given) if isinstance(given, str) else given):
+        raise InputError(f"{rule}, not {function!r:.60}.")
+    return function
 
 
-def _refuse(names: list[str], why: str) -> None:
+def _refuse(names: Collection[str], why: str) -> None:
     if names:
-        raise InputError(f"This search cannot use {listing(names)}: {why}")
+        raise InputError(f"This search cannot use {listing(sorted(names))}: {why}")

@@ -52,9 +52,8 @@ def compare(
     """Run solvers on the same stages and games, and tabulate their verdicts and times."""
     from privgame.api import comparing
     from privgame.models.checks import positive
-    from privgame.reports.comparison import FILES, cells, write_comparison
+    from privgame.reports.comparison import FILES, cells, summarised, write_comparison
     from privgame.saved.writing import check_destination
-    from privgame.validation.checks.comparison import how_summarised, summary
 
     positive("--shift", shift)
     if suite and stages:
@@ -73,7 +72,7 @@ def compare(
             seed=seed,
             progress=report,
         )
-    table, note = summary(results, time_limit, shift), how_summarised(time_limit, shift)
+    table, note = summarised(results, time_limit, shift)
     if as_json:
         parts = {"summary": table, "results": results}
         output.print_json(

@@ -18,22 +18,14 @@ from privgame.saved.writing import check_destination, write_text
 if TYPE_CHECKING:
     from privgame.models.context.game import Game
     from privgame.validation.checks.proposition import Proposition
-    from privgame.validation.checks.search import Verification
+    from privgame.validation.checks.search import Space, Verification
+    from privgame.validation.checks.trials import Trial
 
 _TOLERANCE = 1e-6
-_KEYS = [
-    "verdict",
-    "why",
-    "passed",
-    "games",
-    "tried",
-    "tolerance",
-    "timed_out",
-    "swept",
-    "skipped",
-    "gaps",
-    "untried",
-]
+_KEYS = (
+    *("verdict", "why", "passed", "games", "tried", "tolerance"),
+    *("timed_out", "swept", "skipped", "gaps", "untried"),
+)
 
 
 def verify(
@@ -76,7 +68,6 @@ def verify(
 ) -> None:
     """Prove a formula over its ranges, or find a game on which it is wrong."""
     from privgame.api import verifying
-    from privgame.cli import counterexamples
 
     is_family = is_reference(of) and not Path(of).is_file()
     subject = of if is_family or of in ("stage", "game") else _game(of)
@@ -111,22 +102,18 @@ def verify(
             entry, flags = {"game": scenario_of(found.game), "scenario": path}, ["--of", path]
         flags += ["--tolerance", str(tolerance)] * (tolerance != _TOLERANCE)
         entry["command"] = shlex.join(["privgame", "verify", formula, *flags])
-        entry |= counterexamples.as_json(found)
+        entry |= _figures(found)
     if as_json:
         document = {key: getattr(result, key) for key in _KEYS}
         output.print_json(document | {"counterexample": entry or None})
     elif found:
-        output.say("Verdict: refuted.\n")
-        counterexamples.show(found)
-        if "scenario" in entry:
-            output.say(f"The game is in {entry['scenario']}, which `privgame solve` reads.")
-        output.say(f"To repeat it:\n  {entry['command']}")
+        _show_counterexample(found, entry)
     else:
         _show(result)
     if destination and is_family:
         _write(result.proposition, Path(formula).name, Path(of).name, destination)
     if plot:
-        _draw(formula, subject, parameters, result, time_limit, plot)
+        _draw(verifying.space_of(formula, subject, parameters, {}), result, time_limit, plot)
     if not result.passed:
         raise typer.Exit(1)
 
@@ -172,28 +159,44 @@ def _write(proposition: "Proposition | None", formula: str, build: str, folder: 
         output.note(f"Wrote {folder / file}.")
 
 
-def _draw(
-    formula: str,
-    of: "str | Game",
-    over: object,
-    result: "Verification",
-    seconds: float | None,
-    path: Path,
-) -> None:
-    from privgame.api import verifying
-    from privgame.plots import families
+def _draw(space: "Space[Any]", result: "Verification", seconds: float | None, path: Path) -> None:
+    from privgame.plots.families import draw
+    from privgame.validation.checks.search import SEARCHING
 
     if (at := result.counterexample or result.first) is None:
         output.note(f"No value gave a game, so {path} was not drawn.")
         return
-    if over:
-        family, point = verifying.as_family(formula, of, over), at.parameters
-    elif of == "stage":
-        family, point = families.along_price(verifying.as_formula(formula), at.game)
-    else:
-        family, point = families.along_omega(verifying.as_game_formula(formula), at.game)
-    families.draw(family, point, bool(at.reason), result.tolerance, seconds, path)
+    draw(*space.around(at), bool(at.reason), result.tolerance, seconds or SEARCHING, path)
     output.note(f"Drew {path}.")
+
+
+def _figures(found: "Trial") -> dict[str, object]:
+    from privgame.solvers.game.once import as_policy
+
+    entry = {key: getattr(found, key) for key in ("reason", "claimed", "optimal", "state")}
+    if (optimum := as_policy(found.solved)).game.single_stage:
+        entry["claimed_release"] = None if found.release is None else found.release.tolist()
+        entry["optimal_release"] = optimum.profiles[0].points[0].tolist()
+    return entry
+
+
+def _show_counterexample(found: "Trial", entry: dict[str, Any]) -> None:
+    output.say(f"Verdict: refuted.\n\nCounterexample: {found.reason}.\n\n{found.where}\n")
+    game = found.game
+    if "optimal_release" in entry:
+        mean = "mean " * game.mixed
+        columns = {"variable": game.names[0], f"formula's {mean}release": entry["claimed_release"]}
+        columns[f"optimal {mean}release"] = entry["optimal_release"]
+    else:
+        states = [*map(game.where, range(len(game.states)))]
+        columns = {"state": states, "optimal value": found.solved.values.ravel().tolist()}
+    given = {title: each for title, each in columns.items() if each}
+    output.print_table([*given], zip(*given.values(), strict=True))
+    claimed = "none" if found.claimed is None else f"{found.claimed:.9g}"
+    output.say(f"\nformula's figure  {claimed}\noptimal figure    {found.optimal:.9g}\n")
+    if "scenario" in entry:
+        output.say(f"The game is in {entry['scenario']}, which `privgame solve` reads.")
+    output.say(f"To repeat it:\n  {entry['command']}")
 
 
 def _show(result: "Verification") -> None:

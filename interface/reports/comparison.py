@@ -4,15 +4,41 @@ import math
 import re
 import textwrap
 from pathlib import Path
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from privgame.plots.profiles import performance_profile
 from privgame.plots.style import figure_of, save_figure
 from privgame.reports.typesetting import latex_text
 from privgame.saved.writing import spreadsheet_text, write_text
+from privgame.validation.checks.attempts import SolverVerdict
 
 FILES = ("results.csv", "summary.csv", "summary.md", "summary.tex", "profile.pdf", "profile.png")
+
+
+def summarised(results: pd.DataFrame, time_limit: float, shift: float) -> tuple[pd.DataFrame, str]:
+    """A row for each solver, after qpbenchmark, and the note that goes under it."""
+    verdicts = results["verdict"]
+    shortfalls = (results["shortfall"] / results["scale"]).replace(np.inf, np.nan)
+    seconds = results["seconds"].where(verdicts == SolverVerdict.RIGHT, time_limit)
+
+    def own(column: "pd.Series[Any]") -> Any:
+        return column.groupby(results["solver"], sort=False)
+
+    # This is exp(mean(log(t + shift))) − shift, arranged to keep its digits where t is tiny.
+    means = shift * np.expm1(own((seconds / shift).map(math.log1p)).mean())
+    columns = {str(each): own(verdicts == each).sum() for each in SolverVerdict} | {
+        "mean shortfall": own(shortfalls).mean(),
+        "worst shortfall": own(shortfalls).max(),
+        "seconds (shifted geometric mean)": means,
+        "ratio to the fastest": means / means.min(),
+    }
+    return pd.DataFrame(columns).reset_index(), (
+        f"A game that is not right, even a declined one, counts as {time_limit:g} s in the mean "
+        f"time, whose shift is {shift:g} s. Shortfalls are shares of each payoff's scale."
+    )
 
 
 def write_comparison(results: pd.DataFrame, summary: pd.DataFrame, note: str, folder: Path) -> None:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from typing import Any, Self
 
 from privgame.models.errors import DeclinedError, InputError, SolverError
-from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.wording import counted
@@ -14,7 +13,13 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.claims import checked_claim
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.problem import problem_of
-from privgame.solvers.stage.solver import DEFAULT_GAP, Solver, absolute_gap, beyond_settings
+from privgame.solvers.stage.solver import (
+    DEFAULT_GAP,
+    Solver,
+    absolute_gap,
+    beyond_settings,
+    context_stage,
+)
 
 
 class BadAnswerError(SolverError):
@@ -32,9 +37,9 @@ class BadAnswerError(SolverError):
     @property
     def misreads_a_declared_stage(self) -> bool:
         """A plug-in that knows only `Stage` has no way to decline a declared one in words."""
-        cause = self.__cause__
-        read = cause.obj if isinstance(cause, AttributeError) else None
-        return isinstance(read.stage if isinstance(read, StageResult) else read, DeclaredStage)
+        read = self.__cause__.obj if isinstance(self.__cause__, AttributeError) else None
+        stage = read.stage if isinstance(read, StageResult) else read
+        return isinstance(stage, BaseStage) and not context_stage(stage, stage.extensions)
 
 
 class PlugIn(Solver):
@@ -59,9 +64,10 @@ class PlugIn(Solver):
                 raise InputError(f"Making a {plugged.__name__} raised {error!r}.") from error
         methods = ("solve", "solve_many", "solve_game", "declines", "declines_game")
         self._has = {each for each in methods if callable(getattr(plugged, each, None))}
-        self._is_object = bool(self._has & {"solve", "solve_many"})
-        self.takes_stages = self._is_object or callable(plugged)
-        self.takes_games = "solve_game" in self._has
+        self.takes_batches, self.takes_games = "solve_many" in self._has, "solve_game" in self._has
+        is_object = self.takes_batches or "solve" in self._has
+        self.takes_stages = is_object or callable(plugged)
+        self._can_decline = is_object and "declines" in self._has
         if not (self.takes_stages or self.takes_games):
             raise InputError(
                 f"{name or repr(plugged)} is neither a function of a stage nor an object with "
@@ -72,16 +78,16 @@ class PlugIn(Solver):
         fallback = name or getattr(plugged, "__name__", type(plugged).__name__)
         self.name = str(getattr(plugged, "name", fallback))
         self.summary = (plugged.__doc__ or "a plug-in").strip().split("\n")[0]
-        own_words = self._is_object or self.takes_games
+        own_words = is_object or self.takes_games
         self.accepts = "what it does not decline" if own_words else "the paper's maximin game"
 
     def declines(self, stage: BaseStage) -> str | None:
         if not self.takes_stages:
             return "it takes only whole games"
-        if not (self._is_object and "declines" in self._has):
+        if not self._can_decline:
             return beyond_settings(stage)
         try:
-            reason = self._guarded(stage, lambda: self.plugged.declines(stage))
+            reason = self._call(self.plugged.declines, stage)
         except BadAnswerError as error:
             if not error.misreads_a_declared_stage:
                 raise
@@ -91,23 +97,22 @@ class PlugIn(Solver):
     def declines_game(self, game: object) -> str | None:
         """Why it does not take this game whole, or None."""
         asked = "declines_game" in self._has
-        reason = asked and self._guarded(game, lambda: self.plugged.declines_game(game))
+        reason = asked and self._call(self.plugged.declines_game, game)
         return str(reason) if reason else None
 
     def opts_out(self, stage: BaseStage) -> bool:
         """Whether it declines in its own words. A plain function never does."""
-        return self._is_object and "declines" in self._has and self.declines(stage) is not None
+        return self._can_decline and self.declines(stage) is not None
 
     def claim(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
         """What it says, with each part well formed and feasible. Any part may be missing."""
         feasible_point(stage)
         if "solve" in self._has:
-            limits = {"gap": gap, "time_limit": _seconds(deadline)}
-            reply = self._guarded(stage, lambda: self.plugged.solve(stage, **limits))
-        elif "solve_many" in self._has:
+            reply = self._call(self.plugged.solve, stage, gap=gap, time_limit=_seconds(deadline))
+        elif self.takes_batches:
             (reply,) = self._replies([stage], gap, deadline)
         else:
-            reply = self._guarded(stage, lambda: self.plugged(stage))
+            reply = self._call(self.plugged, stage)
         return self._read(stage, reply)
 
     def answer(self, stage: BaseStage, gap: float, deadline: Deadline) -> Claim:
@@ -122,7 +127,7 @@ class PlugIn(Solver):
         *,
         absolute: bool = False,
     ) -> Iterator[StageResult]:
-        if "solve_many" not in self._has or not stages:
+        if not (self.takes_batches and stages):
             yield from super().solve_many(stages, gap, deadline, absolute=absolute)
             return
         problems = list(map(problem_of, stages))
@@ -138,13 +143,13 @@ class PlugIn(Solver):
     def policy_for(self, game: object, tolerance: float, deadline: Deadline) -> object:
         """What it returns for a whole game, unchecked."""
         limits = {"tolerance": tolerance, "time_limit": _seconds(deadline)}
-        reply = self._guarded(game, lambda: self.plugged.solve_game(game, **limits))
+        reply = self._call(self.plugged.solve_game, game, **limits)
         return reply.releases if isinstance(reply, Claim) else reply
 
     def _replies(self, stages: Sequence[BaseStage], gap: float, deadline: Deadline) -> list[Any]:
-        batch, limits = f"a batch of {counted(len(stages), 'stage')}", _seconds(deadline)
-        replies: list[Any] = self._guarded(
-            batch, lambda: list(self.plugged.solve_many(list(stages), gap=gap, time_limit=limits))
+        batch, limit = f"a batch of {counted(len(stages), 'stage')}", _seconds(deadline)
+        replies: list[Any] = self._call(
+            lambda _: [*self.plugged.solve_many([*stages], gap=gap, time_limit=limit)], batch
         )
         if len(replies) != len(stages):
             raise BadAnswerError.of(self.name, batch, f"returned {counted(len(replies), 'answer')}")
@@ -166,9 +171,9 @@ class PlugIn(Solver):
             raise BadAnswerError.of(self.name, stage, "returned no release")
         return claim if stage.mixed else replace(claim, mixture=None)
 
-    def _guarded(self, subject: object, call: Callable[[], Any]) -> Any:
+    def _call(self, method: Callable[..., Any], subject: object, **limits: object) -> Any:
         try:
-            return call()
+            return method(subject, **limits)
         except (Exception, SystemExit) as error:
             fault = f"raised {type(error).__name__}: {error}"
             raise BadAnswerError.of(self.name, subject, fault) from error

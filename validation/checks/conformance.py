@@ -1,32 +1,10 @@
-"""The conformance kit: a solver on stages and games whose values are known without our solvers.
+"""A solver's record on the conformance kit."""
 
-The cases are in known_games.json. They are synthetic, or from the literature where their `source`
-says so, and benchmarks/known_answers.py recomputes every value with SciPy alone.
-"""
-
-import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from importlib import resources
-from typing import Any
 
-from privgame.models.checks import one_of
-from privgame.models.maxmin.stage import BaseStage
-from privgame.solvers.deadline import Deadline
-from privgame.solvers.stage.claims import checked_claim
-from privgame.solvers.stage.solver import Solver
-from privgame.validation.checks.attempts import (
-    Attempt,
-    Entrant,
-    Limits,
-    Optimum,
-    SolverCase,
-    SolverVerdict,
-)
-
-_KNOWN_TO = 1e-8
-_BATCHES, _MOST_IN_A_BATCH = "batches", 12
+from privgame.validation.checks.attempts import SolverCase, SolverVerdict
 
 
 @dataclass(frozen=True, repr=False)
@@ -88,40 +66,3 @@ class Conformance:
 
     def __repr__(self) -> str:
         return "\n".join([self.summary, *self.failure_lines()])
-
-
-def known_games(features: Iterable[str] | None = None) -> list[dict[str, Any]]:
-    """The cases of these features, or of all, as plain data. A batch is drawn from all."""
-    text = (resources.files(__package__) / "known_games.json").read_text(encoding="utf-8")
-    cases = json.loads(text)
-    known = [*dict.fromkeys(each["feature"] for each in cases), _BATCHES]
-    wanted = known if features is None else [one_of("feature", each, known) for each in features]
-    return [each for each in cases if each["feature"] in wanted or _BATCHES in wanted]
-
-
-def conform(entrant: Entrant, kit: Sequence[Optimum], limits: Limits) -> Conformance:
-    tolerance, solver = limits.tolerance + _KNOWN_TO, entrant.solver
-    cases = [
-        entrant.attempt(each.subject, limits).evaluated(each.subject).judged(each, tolerance)
-        for each in kit
-    ]
-    if solver and hasattr(getattr(solver, "plugged", None), "solve_many"):
-        right = (each for each, case in zip(kit, cases, strict=True) if case.verdict == "right")
-        cases += _in_one_batch(solver, right, limits._replace(tolerance=tolerance))
-    backend = entrant.backend or getattr(solver, "backend", None)
-    return Conformance(entrant.name, tuple(cases), backend)
-
-
-def _in_one_batch(solver: Solver, right: Iterable[Optimum], limits: Limits) -> Iterator[SolverCase]:
-    """Some stages that it got right alone. A batch has one gap, so they are of one size."""
-    alike = (each for each in right if 0.01 <= each.scale <= 100)
-    pairs = [(each, each.subject) for each in alike if isinstance(each.subject, BaseStage)]
-    pairs = pairs[:: 1 + len(pairs) // _MOST_IN_A_BATCH]
-    deadline = Deadline.of(limits.seconds and limits.seconds * len(pairs))
-    results = solver.solve_many([stage for _, stage in pairs], limits.gap, deadline)
-    for optimum, stage in pairs:
-        attempt = Attempt.of(lambda: checked_claim(stage, next(results)))  # noqa: B023
-        named = replace(optimum, name=f"{optimum.name}, in a batch", feature=_BATCHES)
-        yield attempt.evaluated(stage).judged(named, limits.tolerance)
-        if attempt.claim is None:  # An error ends the batch.
-            return

@@ -2,6 +2,7 @@
 
 import math
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -15,12 +16,12 @@ from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.results import Status
-from privgame.models.maxmin.stage import BaseStage, StageResult
+from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.game.fixed_play import best_reply, pair_values, worst_case
-from privgame.solvers.game.once import as_game
+from privgame.solvers.game.once import as_game, policy_in
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.sampling import Sampler
-from privgame.validation.checks.given_policies import as_attacks, as_profiles, solved_policy
+from privgame.validation.checks.given_policies import as_attacks, as_profiles
 
 Subject = BaseStage | MarkovGame
 # An endless game is cut off once all later steps add no more than this share of one step's payoff.
@@ -47,7 +48,7 @@ class Evaluation(Displayed):
     @property
     def values(self) -> Any:
         """The value in each state."""
-        return _by_state(self.game, self.policy.values)
+        return _by_state(self.policy.game, self.policy.values)
 
     @property
     def actions(self) -> dict[str, float]:
@@ -70,7 +71,7 @@ class Evaluation(Displayed):
     @property
     def regret(self) -> Any:
         """How much worse than the optimal value the play is, in each state."""
-        return _by_state(self.game, self.game.sense * (self.optimum.values - self.policy.values))
+        return _gain(self.optimum.policy, self.policy)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,8 +114,9 @@ def evaluate(game: Subject, policy: object, against: object = None) -> Evaluatio
     the baselines. In a single stage, it is a result or an action. Wherever an action goes, a list
     of (probability, action) pairs is a mixture. `against` gives attacks in the same ways.
     """
-    played = _played(as_game(game), _paired(game, policy, against), against is None)
-    return Evaluation(game, played.value, played)
+    markov = as_game(game)
+    pair = played(markov, _paired(markov, policy, against), worst=against is None)
+    return Evaluation(game, pair.value, pair)
 
 
 def deviations(game: Subject, policy: object, against: object = None) -> Deviations:
@@ -122,15 +124,12 @@ def deviations(game: Subject, policy: object, against: object = None) -> Deviati
 
     `against` defaults to the attacks that come with a solved policy, or else to the worst case.
     """
-    if against is None and (solved_policy(policy) or isinstance(policy, StageResult)):
-        against = policy
-    worst = _played(whole_game := as_game(game), profiles := _paired(game, policy, against), True)
-    pair = worst if against is None else _played(whole_game, profiles, False)
-    replies, values, bound = best_reply(whole_game, pair.profiles)
-    best = policy_of(whole_game, replies, values, None, Status.FEASIBLE, "evaluate")
-    gains = (game.sense * (a.values - b.values) + 0.0 for a, b in ((best, pair), (pair, worst)))
-    user_gain, adversary_gain = (_by_state(game, each) for each in gains)
-    return Deviations(_by_state(game, pair.values), user_gain, adversary_gain, bound)
+    game, against = as_game(game), policy_in(policy) if against is None else against
+    worst = played(game, profiles := _paired(game, policy, against))
+    pair = worst if against is None else played(game, profiles, worst=False)
+    replies, values, bound = best_reply(game, pair.profiles)
+    best = policy_of(game, replies, values, None, Status.FEASIBLE, "evaluate")
+    return Deviations(_by_state(game, pair.values), _gain(best, pair), _gain(pair, worst), bound)
 
 
 def simulate(
@@ -141,7 +140,8 @@ def simulate(
     The policies are given as to `evaluate`.
     """
     count, random = whole("episodes", episodes, 2), np.random.default_rng(whole("seed", seed))
-    profiles, game = _paired(game, policy, against), as_game(game)
+    game = as_game(game)
+    profiles = _paired(game, policy, against)
     profiles = worst_case(game, profiles)[0] if against is None else profiles
     states = Sampler(np.zeros(len(game.initial), int), game.initial)(np.zeros(count, int), random)
     totals, running, step, weight, tail = np.zeros(count), np.arange(count), 0, 1.0, 0.0
@@ -162,21 +162,26 @@ def simulate(
     return Simulation(mean, error, (mean - margin, mean + margin), count)
 
 
-def _paired(subject: Subject, policy: object, against: object) -> list[Profile]:
-    profiles = as_profiles(subject, policy)
-    if against is None:
-        return profiles
-    pairs = zip(profiles, as_attacks(subject, against), strict=True)
-    return [replace(profile, attacks=attacks) for profile, attacks in pairs]
-
-
-def _played(game: MarkovGame, profiles: list[Profile], worst: bool) -> MarkovPolicy:
+def played(game: MarkovGame, profiles: Sequence[Profile], worst: bool = True) -> MarkovPolicy:
+    """The user's play with what it earns: against the `worst` attacks, or else its own."""
     found = worst_case(game, profiles) if worst else (profiles, pair_values(game, profiles))
     return policy_of(game, *found, None, Status.FEASIBLE, "evaluate")
 
 
-def _by_state(subject: Subject, figures: Floats) -> Any:
-    return figures.item() if isinstance(subject, BaseStage) else figures
+def _paired(game: MarkovGame, policy: object, against: object) -> list[Profile]:
+    profiles = as_profiles(game, policy)
+    if against is None:
+        return profiles
+    pairs = zip(profiles, as_attacks(game, against), strict=True)
+    return [replace(profile, attacks=attacks) for profile, attacks in pairs]
+
+
+def _gain(better: MarkovPolicy, worse: MarkovPolicy) -> Any:
+    return _by_state(worse.game, worse.game.sense * (better.values - worse.values) + 0.0)
+
+
+def _by_state(game: MarkovGame, figures: Floats) -> Any:
+    return figures.item() if game.single_stage else figures
 
 
 class _Table:

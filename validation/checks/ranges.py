@@ -3,7 +3,7 @@
 import inspect
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -35,14 +35,16 @@ class Ranges:
                         f"A tuple is a range (low, high), and {name} is {given!r:.60}. Put the "
                         "values to try in a list, and a vector in a list of its own."
                     )
-                low, high = span(name, given) or (0.0, 0.0)
+                low, high = span(name, given)
                 if low < high:
                     self.ranges[name] = low, high
                     continue
                 given = [given[0]]
-            listed = given.tolist() if isinstance(given, np.ndarray) else given
-            listed = sorted(listed, key=str) if isinstance(listed, set) else listed
-            self.choices[name] = list(listed) if isinstance(listed, list | range) else [listed]
+            elif isinstance(given, np.ndarray):
+                given = given.tolist()
+            elif isinstance(given, set):
+                given = sorted(given, key=str)
+            self.choices[name] = list(given) if isinstance(given, list | range) else [given]
             if not self.choices[name]:
                 raise InputError(f"There is no value of {name} to try.")
 
@@ -77,11 +79,9 @@ def written(parameters: Parameters) -> str:
     return ", ".join(f"{name}={value!r}" for name, value in parameters.items())
 
 
-def span(name: str, given: object, least: float = -math.inf, most: float = math.inf) -> Span | None:
+def span(name: str, given: object, least: float = -math.inf, most: float = math.inf) -> Span:
     """A number, or a (low, high) pair, as a range."""
-    if given is None:
-        return None
-    ends = tuple(given) if isinstance(given, tuple | list) else (given, given)
+    ends = given if isinstance(given, tuple | list) else (given, given)
     if len(ends) != 2:
         raise InputError(f"{name} must be a number or a pair (low, high), not {given!r}.")
     low, high = (number(name, each, least, most) for each in ends)
@@ -90,24 +90,29 @@ def span(name: str, given: object, least: float = -math.inf, most: float = math.
     return low, high
 
 
-def within(value: float, limits: Span | None) -> float:
-    return value if limits is None else min(max(value, limits[0]), limits[1])
+def within(value: float, limits: Span) -> float:
+    return min(max(value, limits[0]), limits[1])
 
 
-def roundings(value: float) -> Iterator[float]:
-    """Numbers near a value that have fewer digits, the shortest first."""
-    for digits in range(1, 12):
-        if (rounded := float(f"{value:.{digits}g}")) == value:
-            return
-        yield rounded
+def roundings(value: float) -> list[float]:
+    """A value to 1, 2, 3 and more digits."""
+    return [float(f"{value:.{digits}g}") for digits in range(1, 12)]
 
 
 def digits_in(*values: float) -> int:
     return sum(len(f"{each:.12g}") for each in values)
 
 
-def spread(count: int) -> list[int]:
-    """0 to count − 1, in an order that covers them evenly wherever it is cut short."""
-    bits = max(count - 1, 1).bit_length()
-    reversals = (int(f"{each:0{bits}b}"[::-1], 2) for each in range(2**bits))
-    return [each for each in reversals if each < count]
+def shorter(value: float, candidates: Iterable[float], limits: Span) -> list[float]:
+    """The candidates in a range that take fewer digits than a value: shortest, then nearest."""
+    low, high = limits
+    allowed = {e for e in candidates if low <= e <= high and digits_in(e) < digits_in(value)}
+    return sorted(allowed, key=lambda each: (digits_in(each), abs(each - value)))
+
+
+def spread(limits: Span, count: int, random: np.random.Generator) -> list[float]:
+    """Evenly spaced values from a random start. Wherever the list is cut, it covers the range."""
+    # A place comes sooner the more often 2 divides it, and at random among its equals.
+    order = np.lexsort((random.random(count), -np.gcd(np.arange(count), 2**30)))
+    shares = (order / count + random.random()) % 1
+    return list(map(float, np.interp(shares, (0, 1), limits)))

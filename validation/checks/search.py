@@ -2,15 +2,17 @@
 
 import enum
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 import numpy as np
 
-from privgame.models.progress import Progress, silent
+from privgame.models.errors import InputError
+from privgame.models.progress import Progress
 from privgame.models.wording import shortened
 from privgame.solvers.deadline import Deadline
 from privgame.validation.checks.ranges import Parameters, Span
@@ -92,23 +94,32 @@ class Verification:
         return f"<{self.verdict}{where}: {' '.join([self.why, *self.gaps])}>"
 
 
-class Space(Protocol[Case]):
+class Space(ABC, Generic[Case]):
     """Where a formula is claimed to hold. A case is whatever the space builds a game from."""
 
-    ranges: dict[str, Span]
+    ranges: dict[str, Span] = {}  # noqa: RUF012
     """The parameters whose untried stretches are reported."""
+    is_finite = False
+    """Whether a `scan` that comes to its end has offered every case."""
 
+    @abstractmethod
     def trial(self, case: Case, tolerance: float) -> Trial:
         """Build a game, ask the formula, and judge its reply. This may raise a `NoGameError`."""
 
+    @abstractmethod
     def draw(self, search: "Search[Case]") -> None:
-        """Offer the search a few simple cases, which refute most wrong formulas."""
+        """Offer the search simple cases, which refute most wrong formulas."""
 
-    def scan(self, search: "Search[Case]") -> bool:
-        """Offer it more, until it ends. The result says whether every case has been offered."""
+    def scan(self, search: "Search[Case]") -> None:
+        """Offer it more, after a proof has been tried."""
 
+    @abstractmethod
     def simpler(self, case: Case, found: Trial) -> Iterator[Case]:
         """Cases that are strictly simpler than one that failed, the boldest steps first."""
+
+    @abstractmethod
+    def around(self, trial: Trial) -> tuple[Any, Parameters]:
+        """A `Family` through a trial's game, for a plot, and the parameters of that game in it."""
 
 
 # Given a search, the absolute tolerance and a deadline: a proposition, or what stood in the way.
@@ -128,7 +139,7 @@ class Search(Generic[Case]):
         tolerance: float,
         games: int,
         time_limit: float | None,
-        progress: Progress = silent,
+        progress: Progress,
     ) -> None:
         self._space, self._tolerance, self._progress = space, tolerance, progress
         self.games, self.seconds, self._is_set = games, time_limit or SEARCHING, bool(time_limit)
@@ -141,22 +152,30 @@ class Search(Generic[Case]):
         self._first: Trial | None = None
         self._found: tuple[Case, Trial] | None = None
 
-    def run(self, prove: Prove | str) -> Verification:
-        """In place of `prove`, a sentence may say why no proof is tried."""
-        outcome: Proposition | str = (
-            prove if isinstance(prove, str) else "Too few values gave a game."
-        )
-        is_complete = False
+    def run(self, prove: Prove | None) -> Verification:
+        space, is_complete = self._space, False
+        outcome: Proposition | str = "Too few values gave a game."
         with suppress(_EndedError):
-            self._space.draw(self)
-        if not (isinstance(prove, str) or self._found or self._is_thin):
+            space.draw(self)
+        if not (self._judged or self._skipped):
+            raise InputError(
+                "There is no game to try: none is feasible and accepted in these ranges."
+            )
+        if space.is_finite:
+            outcome = "Not all of the listed values were tried and gave a game."
+        elif not space.ranges:
+            outcome = "A proof needs a family: a function that builds the game, and ranges for it."
+        elif prove is None:
+            outcome = "No proof was asked for."
+        elif not (self._found or self._is_thin):
             seconds = _PROVING_SHARE * self.deadline.left if self._is_set else _PROVING
             with suppress(_EndedError):
                 outcome = prove(self, self._tolerance * self._least_scale, Deadline(seconds))
             self.deadline = self.deadline if self._is_set else Deadline(self.seconds)
         if isinstance(outcome, str) and not self._found:
             with suppress(_EndedError):
-                is_complete = self._space.scan(self)
+                space.scan(self)
+                is_complete = space.is_finite
         return self._concluded(outcome, is_complete)
 
     def attempt(self, kind: str | None, case: Case) -> Trial | None:

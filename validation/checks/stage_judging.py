@@ -5,37 +5,22 @@ is in the sense of the stage's own objective. A `tolerance` is in the payoff's u
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from privgame.models.checks import Floats
+from privgame.models.errors import InputError
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear
 from privgame.models.maxmin.results import Claim, Draw, Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.stage.claims import checked_claim
 from privgame.solvers.stage.problem import problem_of
-from privgame.validation.checks.reference import most_against, reference_for, second_opinion
-from privgame.validation.checks.trials import (
-    PARTS,
-    Failure,
-    Trial,
-    judging_scale,
-)
-
-
-@dataclass(frozen=True)
-class Fault:
-    """`payoff` is what the claim earns or states. `false_claim` marks an untrue stated figure.
-
-    `solved` is the optimum that it was held to, where that is not the stage's own.
-    """
-
-    reason: str
-    payoff: float | None = None
-    false_claim: bool = False
-    solved: StageResult | None = None
+from privgame.solvers.stage.registry import BUILT_IN
+from privgame.validation.checks.reference import most_against, reference_for
+from privgame.validation.checks.trials import PARTS, Fault, Trial, judging_scale, loses
 
 
 def stage_trial(
@@ -47,55 +32,57 @@ def stage_trial(
     value is never refuted by one program alone.
     """
     claim = _read(stage, reply)
-    # A mixture is a claim about the game in which the user may randomise, if that is another game.
-    if getattr(claim, "mixture", None) and getattr(stage, "adversary", None) != "offline":
-        stage = stage if stage.mixed else stage.replace(mixed=True)
-    gap = min(1e-8, tolerance / 10)
+    if isinstance(claim, Claim) and claim.mixture and not stage.mixed:
+        with suppress(InputError):  # Against an offline adversary, mixing makes no other game.
+            stage = stage.replace(mixed=True)
+    gap, problem, highs = min(1e-8, tolerance / 10), problem_of(stage), BUILT_IN["highs"]
     solved = reference_for(stage, built_in_on_trial).solve(stage, gap)
-    problem = problem_of(stage)
     near = problem.scale_near(mean_release(solved.draws), solved.attack)
     scale = judging_scale(problem.scale(solved.value), solved.value, near)
-    if isinstance(claim, Failure):
+    if isinstance(claim, Fault):
         return Trial(stage, solved, scale, solved.value, reason=claim.reason)
     allowed, equilibrium = tolerance * scale, not isinstance(reply, StageResult)
-    fault = judge(stage, claim, *bounds_of(solved), allowed, equilibrium)
-    if fault and (other := second_opinion(stage, solved.solver)):
-        second = other.solve(stage, gap)
+    fault = judge(stage, claim, *_bounds(solved), allowed, equilibrium)
+    if fault and solved.solver != highs.name and not highs.declines(stage):
+        second = highs.solve(stage, gap)
         if stage.sense * (second.value - solved.value) > gap * scale:
-            solved, fault = second, judge(stage, claim, *bounds_of(second), allowed, equilibrium)
+            solved, fault = second, judge(stage, claim, *_bounds(second), allowed, equilibrium)
     if fault is None:
         return Trial(stage, solved, scale, solved.value, solved.value)
     solved, draws = fault.solved or solved, (Claim(claim.release) if fault.solved else claim).draws
     release = mean_release(draws) if draws else None
-    return Trial(stage, solved, scale, solved.value, fault.payoff, fault.reason, release=release)
+    return Trial(stage, solved, scale, solved.value, fault.claimed, fault.reason, release=release)
 
 
-def _read(stage: BaseStage, reply: object) -> Claim | Failure:
-    if isinstance(reply, Failure):
-        return reply
+def _read(stage: BaseStage, reply: object) -> Claim | Fault:
     user, adversary = stage.names
     if isinstance(reply, Mapping):
-        if reply.keys() & set(user) or not reply.keys() & PARTS:
+        if reply.keys() & user or not reply.keys() & PARTS:
             reply = Claim(reply)
-        elif reply.keys() <= PARTS:
-            reply = Claim(**reply)
+        elif reply.keys() - PARTS:
+            return Fault(f"it returned the keys {[*reply]!r:.100}, and not all are a claim's")
         else:
-            return Failure(f"it returned the keys {[*reply]!r:.100}, and not all are a claim's")
-    # A table of the user's variables that names the adversary's too states both actions.
-    if isinstance(reply, Claim) and reply.attack is None and isinstance(reply.release, Mapping):
-        reply = replace(
-            reply, attack=reply.release if reply.release.keys() & {*adversary} else None
-        )
+            reply = Claim(**reply)
+    match reply:
+        case Fault():
+            return reply
+        # A table of the user's variables that names the adversary's too states both actions.
+        case Claim(release=Mapping() as table, attack=None) if table.keys() & adversary:
+            reply = replace(reply, attack=table)
     try:
         return checked_claim(stage, reply)
     except (TypeError, ValueError, OverflowError) as error:
-        return Failure(f"it returned {error}")
+        return Fault(f"it returned {error}")
 
 
-def bounds_of(solved: StageResult) -> tuple[float, float]:
+def _bounds(solved: StageResult) -> tuple[float, float]:
     """What the stage's value lies between."""
     lower = solved.value * solved.stage.sense
     return lower, lower + (np.inf if solved.gap is None else solved.gap)
+
+
+def _solved(stage: BaseStage, tolerance: float) -> StageResult:
+    return reference_for(stage).solve(stage, tolerance / 10, absolute=True)
 
 
 def earned(stage: BaseStage, draws: Mixture, attack: Floats | None = None) -> float:
@@ -127,17 +114,13 @@ def judge(
         reason = f"it bounds the value by {sense * bound:.9g}, and {sense * lower:.9g} can be had"
         return Fault(reason, sense * (bound if payoff is None else payoff), false_claim=True)
     if payoff is not None and payoff < lower - tolerance:
-        play = "action" if "declared" in stage.extensions else "release"
-        play = play if claim.mixture is None else "mixture"
-        loses = (
-            f"earns {lower - payoff:.3g} less" if sense > 0 else f"costs {lower - payoff:.3g} more"
-        )
-        boast = ""
+        play, boast = stage.action_name if claim.mixture is None else "mixture", ""
         if value is not None and value > payoff + tolerance:
             boast = f", and it states {claim.value:.9g}"
         elif claim.status == "optimal":
             boast = ", and it says that it is optimal"
-        return Fault(f"its {play} {loses} than the optimum{boast}", sense * payoff, bool(boast))
+        reason = f"its {play} {loses(sense, lower - payoff)}{boast}"
+        return Fault(reason, sense * payoff, false_claim=bool(boast))
     if value is not None and not lower - tolerance <= value <= upper + tolerance:
         reason = f"the value that it states is off by {sense * (value - lower):+.3g}"
         return Fault(reason, claim.value, false_claim=True)
@@ -145,9 +128,8 @@ def judge(
         reason = f"it states {claim.value:.9g}, which its play does not earn"
         return Fault(reason, claim.value, false_claim=True)
     if claim.release is not None and claim.mixture is not None:
-        pure = stage.replace(mixed=False)
-        solved = reference_for(pure).solve(pure, tolerance / 10, absolute=True)
-        if fault := judge(pure, Claim(claim.release), *bounds_of(solved), tolerance):
+        solved = _solved(stage.replace(mixed=False), tolerance)
+        if fault := judge(solved.stage, Claim(claim.release), *_bounds(solved), tolerance):
             return replace(fault, solved=solved)
     return attack_fault(stage, claim, lower, upper, tolerance, equilibrium)
 
@@ -159,7 +141,7 @@ def attack_fault(
         return None
     sense, attack = stage.sense, np.asarray(claim.attack)
     payoff = earned(stage, claim.draws) if claim.draws else None
-    if stage.mixed or (equilibrium and _has_saddle_point(stage)):
+    if stage.mixed or (equilibrium and problem_of(stage).has_saddle_point):
         reply = most_against(stage, attack, tolerance / 10)
         conceded = earned(stage, (Draw(1.0, reply),), attack)
         # A play and an attack prove each other, whatever the reference says.
@@ -176,21 +158,13 @@ def attack_fault(
     return Fault(reason, sense * conceded)
 
 
-def _has_saddle_point(stage: BaseStage) -> bool:
-    """The paper's stage counts as having none, so that its rule does not turn on its threshold."""
-    if "declared" not in stage.extensions:
-        return False
-    form = problem_of(stage).form
-    return not (len(form.nonconcave) or form.user.integer.any())
-
-
 def _lone_attack(stage: BaseStage, attack: Floats, lower: float, tolerance: float) -> Fault | None:
     """Optimal releases tie, so an attack stated alone need only be a best answer to one of them.
 
     Charge each release what the attack concedes to it. The value stays the same only if some
     optimal release is charged nothing, and the charged game is a standard form too.
     """
-    draws = reference_for(stage).solve(stage, tolerance / 10, absolute=True).draws
+    draws = _solved(stage, tolerance).draws
     if (conceded := earned(stage, draws, attack)) <= earned(stage, draws) + tolerance:
         return None
     problem = problem_of(stage)
@@ -199,7 +173,6 @@ def _lone_attack(stage: BaseStage, attack: Floats, lower: float, tolerance: floa
         fixed = Bilinear.of(payoff.xy.shape, *payoff.against(attack))
         base = Bilinear.total((payoff, fixed), (2.0, -1.0))
         charged = DeclaredStage(replace(problem.form, base=base, priced=()))
-        solved = reference_for(charged).solve(charged, tolerance / 10, absolute=True)
-        if bounds_of(solved)[1] >= lower - 2 * tolerance:
+        if _bounds(_solved(charged, tolerance))[1] >= lower - 2 * tolerance:
             return None
     return Fault("its attack is a best answer to no optimal release", stage.sense * conceded)

@@ -11,6 +11,7 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Claim
+from privgame.models.maxmin.stage import StageResult
 from privgame.validation.checks.expressions import is_symbolic
 from privgame.validation.checks.ranges import Parameters, written
 
@@ -56,22 +57,28 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Failure:
-    """In place of a reply: why the formula gave none."""
+class Fault:
+    """What is wrong with a reply, or why there is none."""
 
     reason: str
+    claimed: float | None = None
+    """What the reply earns or states."""
+    false_claim: bool = False
+    """Whether it states an untrue figure."""
+    solved: StageResult | None = None
+    """The optimum that it was held to, where that is not the stage's own."""
 
     @classmethod
-    def of(cls, error: BaseException) -> "Failure":
+    def raised(cls, error: BaseException) -> "Fault":
         return cls(f"it raised {type(error).__name__}: {error}")
 
 
 class NoGameError(InputError):
     """These parameters give no valid game, or none that was solved closely enough to judge by."""
 
-    def __init__(self, why: str, parameters: Parameters | None = None) -> None:
+    def __init__(self, why: str, parameters: Parameters) -> None:
         super().__init__(why)
-        self.parameters = parameters or {}
+        self.parameters = parameters
 
 
 def is_number(reply: object) -> TypeGuard[SupportsFloat]:
@@ -83,11 +90,11 @@ def is_number(reply: object) -> TypeGuard[SupportsFloat]:
 def stated(reply: object) -> object:
     """One number is a claim about the value."""
     if reply is None:
-        return Failure("it returned None")
+        return Fault("it returned None")
     try:
         return Claim(value=float(reply)) if is_number(reply) else reply
     except TypeError:
-        return Failure(f"it returned {reply!r:.60}, which is not a real number")
+        return Fault(f"it returned {reply!r:.60}, which is not a real number")
 
 
 def holds_values(
@@ -113,6 +120,11 @@ def judging_scale(scale: float, value: float, near: float) -> float:
     So it is cut down to the value, or to the size of the payoff's parts `near` the solution.
     """
     return min(scale, max(10 * abs(value), near, 1.0))
+
+
+def loses(sense: int, amount: float) -> str:
+    less = f"earns {amount:.3g} less" if sense > 0 else f"costs {amount:.3g} more"
+    return f"{less} than the optimum"
 
 
 def is_users(module: str | None) -> bool:

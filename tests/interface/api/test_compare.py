@@ -10,11 +10,10 @@ import pandas as pd
 import pytest
 
 import privgame as pg
-from privgame.api.plain_games import built
+from privgame.api.suites import SUITES, drawn
 from privgame.examples.formula import water_filling
 from privgame.examples.plugin.strategy_iteration import StrategyIteration
-from privgame.validation.checks.comparison import performance_ratios, summary
-from privgame.validation.checks.suites import SUITES, drawn
+from privgame.reports.comparison import summarised
 
 STAGES = {
     "cheap": pg.Stage([0.5, 0.3, 0.2], 2, 0.3),
@@ -83,12 +82,10 @@ def test_the_summary_and_the_profile_by_hand():
             "seconds": [3.0, 8.0, 1.0, 0.1],
         }
     )
-    table = summary(results, time_limit=71, shift=1)
+    table, _ = summarised(results, time_limit=71, shift=1)
     assert table["seconds (shifted geometric mean)"].tolist() == pytest.approx([5, 11])
     assert table["ratio to the fastest"].tolist() == pytest.approx([1, 2.2])
     assert table[["right", "falsely claimed", "worst shortfall"]].values.tolist()[1] == [1, 1, 0.5]
-    ratios = {name: each.tolist() for name, each in performance_ratios(results).items()}
-    assert ratios == {"a": [3, 1], "b": [1, np.inf]}
     a, b = pg.plots.performance_profile(results).lines
     assert a.get_xydata().tolist() == [[1, 0.5], [3, 1], [6, 1]]
     assert b.get_xydata().tolist() == [[1, 0.5], [6, 0.5]]
@@ -98,7 +95,7 @@ def test_the_suites_are_seeded_and_grow():
     every, one = drawn(SUITES, 0), drawn(["costs"], 0)
     assert repr(one["costs-10-b"]) == repr(every["costs-10-b"])
     assert repr(one["costs-10-b"]) != repr(drawn(["costs"], 1)["costs-10-b"])
-    assert [len(built(each).weights) for each in one.values()][::2] == [3, 10, 30, 100]
+    assert [len(each.weights) for each in one.values()][::2] == [3, 10, 30, 100]
 
 
 class Myopic:
@@ -108,7 +105,7 @@ class Myopic:
 
 def test_any_solver_on_the_smallest_of_each_new_suite():
     every = drawn(["curved", "contexts", "arrays", "moves", "horizon"], 0)
-    games = {name: built(every[name]) for name in list(every)[::6]}
+    games = {name: every[name] for name in list(every)[::6]}
     results = pg.compare(["auto", "matrix-simplex", StrategyIteration, Myopic], games)
     assert results.groupby("solver")["verdict"].agg(list).to_dict() == {
         "auto": ["right"] * 5,

@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+import json
 
 import known_answers
 import numpy as np
@@ -7,14 +8,15 @@ import pytest
 import stress
 
 import privgame as pg
+from privgame.api import conforming
+from privgame.api.conforming import kit
 from privgame.examples.formula import water_filling
 from privgame.examples.plugin.one_program import OneProgram, matrix_game
 from privgame.examples.plugin.strategy_iteration import StrategyIteration
 from privgame.models.maxmin.sparse import Sparse
 from privgame.models.maxmin.terms import kinds
-from privgame.validation.checks import conformance
 
-KIT = conformance.known_games()
+KIT = json.loads(known_answers.FILE.read_bytes())
 SOLVERS = ["auto", "interior-point", *stress.SOLVERS]
 OVER_TIME = ["context-game", "declared-game", "arrays", "horizon", "no-discount"]
 
@@ -25,7 +27,8 @@ def test_all_our_global_solvers_pass(solver, monkeypatch):
     share = 1 if solver in ("auto", "closed-form", "highs", "frontier") else 4
     own = KIT[SOLVERS.index(solver) % share :: share]
     games = [each for each in KIT if each in own or each["feature"] == "big-M"]
-    monkeypatch.setattr(conformance, "known_games", lambda _: games)
+    names = {each["name"] for each in games}
+    monkeypatch.setattr(conforming, "kit", lambda _: [each for each in kit() if each.name in names])
     report = pg.conform(solver)
     assert report
     assert report.counts["right"] >= (len(KIT) if solver == "auto" else 30 // share)

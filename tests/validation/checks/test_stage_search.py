@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 import privgame as pg
+from privgame.api.verifying import space_of
 from privgame.examples.formula import above_the_threshold, levels, release_at, water_filling
 from privgame.solvers.stage import closed_form
-from privgame.validation.checks.stage_ranges import StageRanges
 
 # Counts of games, and not the clock, end every search here.
 PATIENT = {"time_limit": 600}
@@ -150,9 +150,8 @@ def test_a_formula_that_is_wrong_in_a_narrow_window_of_prices_is_caught(seed):
 
 @pytest.mark.parametrize("seed", range(3))
 def test_the_default_sweep_leaves_no_gap_of_a_thousandth(seed):
-    space = StageRanges()
     swept = {}
-    for stage in space.sweep(10_000, np.random.default_rng(seed)):
+    for _, stage in space_of(right, "stage", None, {}, seed)._sweep(10_000):
         swept.setdefault(stage.key, []).append(stage.price)
     assert len(swept) == 3
     for prices in swept.values():

@@ -1,41 +1,46 @@
-"""Seeded synthetic stages and games for `compare`, as the data that `api.plain_games` builds."""
+"""Seeded synthetic stages and games for `compare`."""
 
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from privgame.api.plain_games import declared, declared_game
+from privgame.api.stochastic import StochasticGame
 from privgame.models.checks import Floats, one_of
+from privgame.models.context.chain import Chain
+from privgame.models.context.game import Game
+from privgame.models.context.stage import Stage
+from privgame.validation.checks.evaluating import Subject
 
 Random = np.random.Generator
 Data = dict[str, Any]
-_OF_EACH_SIZE = 2
 
 
-def _paper(random: Random, count: int) -> Data:
+def _paper(random: Random, count: int, **further: Any) -> Stage:
     """The price is near those at which the release is neither everything nor nothing."""
     weights = random.dirichlet(np.full(count, 2.0))
     power = int(random.integers(1, count // 3 + 2))
     price = random.uniform(0.4, 1.1) / np.sort(weights)[-power:].sum()
-    shape = {"steepness": random.uniform(6, 20), "threshold": random.uniform(0.5, 0.8)}
-    return {"weights": weights, "power": power, "price": price, **shape}
+    return Stage(weights, power, price, random.uniform(6, 20), random.uniform(0.5, 0.8), **further)
 
 
-def _limits(random: Random, count: int) -> Data:
-    return _paper(random, count) | {
-        "attack_costs": random.uniform(0.5, 2, count),
-        "at_least": random.choice([0, 0, 0.2], count),
-        "at_most": random.choice([1, 1, 0.8], count),
-        "min_accuracy": 0.3,
-    }
+def _limits(random: Random, count: int) -> Stage:
+    return _paper(random, count).replace(
+        attack_costs=random.uniform(0.5, 2, count),
+        at_least=random.choice([0, 0, 0.2], count),
+        at_most=random.choice([1, 1, 0.8], count),
+        min_accuracy=0.3,
+    )
 
 
-def _costs(random: Random, count: int) -> Data:
-    return _paper(random, count) | {
-        "release_costs": random.uniform(0, 0.4 / count, count),
-        "leak_weights": random.dirichlet(np.full(count, 2.0)),
-        "attack_fees": random.uniform(0, 0.5 / count, count),
-    }
+def _costs(random: Random, count: int) -> Stage:
+    return _paper(random, count).replace(
+        release_costs=random.uniform(0, 0.4 / count, count),
+        leak_weights=random.dirichlet(np.full(count, 2.0)),
+        attack_fees=random.uniform(0, 0.5 / count, count),
+    )
 
 
 def _budgeted(count: int, budget: float, least: float = 0.0) -> Data:
@@ -79,21 +84,21 @@ def _curved(random: Random, count: int) -> Data:
     }
 
 
-def _contexts(random: Random, count: int) -> Data:
+def _contexts(random: Random, count: int) -> Game:
     """With escalation, the game has no closed form."""
-    matrix = (np.eye(count) + random.dirichlet(np.full(count, 0.3), count)) / 2
-    stage = {"weights": random.dirichlet(np.full(3, 2.0)), "power": 1}
-    settings = {"sensitive": ["0"], "carryover": 0.3, "escalation": 1, **stage}
-    return {"contexts": {"matrix": matrix, **settings}, "discount": 0.8}
+    chain = Chain((np.eye(count) + random.dirichlet(np.full(count, 0.3), count)) / 2)
+    return Game(chain, ["0"], random.dirichlet([2, 2, 2]), 1, carryover=0.3, escalation=1)
 
 
-def _arrays(random: Random, count: int) -> Data:
+def _arrays(random: Random, count: int) -> Subject:
     transitions = random.dirichlet(np.full(count, 3 / count), (count, 4, 4))
     rewards = random.uniform(-1, 1, (count, 4, 4))
-    return {"arrays": {"rewards": rewards, "transitions": transitions}, "discount": 0.9}
+    return StochasticGame.from_arrays(rewards, transitions, 0.9, may_end=True)
 
 
-def _moves(random: Random, count: int) -> Data:
+def _moves(
+    random: Random, count: int, discount: float = 0.8, horizon: int | None = None
+) -> Subject:
     """States in a ring. The more that leaks, the more likely play moves on to the next."""
     states = [_sigmoids(random, 1) for _ in range(count)]
     for place, state in enumerate(states):
@@ -101,32 +106,31 @@ def _moves(random: Random, count: int) -> Data:
         stay[-1, -1], leave = 0.8, -stay
         leave[-1, -1] = 0.2
         state["moves"] = [(place, stay), ((place + 1) % count, leave)]
-    return {"states": states, "discount": 0.8}
+    return declared_game(states, discount, horizon)
 
 
 # How each suite draws a stage or a game of a size, and its sizes.
-SUITES: dict[str, tuple[Callable[[Random, int], Data], tuple[int, ...]]] = {
-    "paper": (lambda r, k: {"stage": _paper(r, k)}, (3, 10, 30, 100, 300)),
-    "limits": (lambda r, k: {"stage": _limits(r, k)}, (3, 10, 30, 100)),
-    "costs": (lambda r, k: {"stage": _costs(r, k)}, (3, 10, 30, 100)),
-    "levels": (lambda r, k: {"stage": _paper(r, k) | {"levels": [0, 0.5, 1]}}, (3, 6, 12)),
-    "mixed": (lambda r, k: {"stage": _paper(r, k) | {"mixed": True}}, (3, 6, 12)),
-    "sigmoids": (lambda r, k: {"declared": _sigmoids(r, k)}, (2, 4, 6)),
-    "curved": (lambda r, k: {"declared": _curved(r, k)}, (3, 10, 30)),
+SUITES: dict[str, tuple[Callable[[Random, int], Subject], tuple[int, ...]]] = {
+    "paper": (_paper, (3, 10, 30, 100, 300)),
+    "limits": (_limits, (3, 10, 30, 100)),
+    "costs": (_costs, (3, 10, 30, 100)),
+    "levels": (partial(_paper, levels=[0, 0.5, 1]), (3, 6, 12)),
+    "mixed": (partial(_paper, mixed=True), (3, 6, 12)),
+    "sigmoids": (lambda random, count: declared(_sigmoids(random, count)), (2, 4, 6)),
+    "curved": (lambda random, count: declared(_curved(random, count)), (3, 10, 30)),
     "contexts": (_contexts, (3, 6, 12)),
     "arrays": (_arrays, (3, 10, 30)),
     "moves": (_moves, (3, 6, 12)),
-    "horizon": (lambda r, k: _moves(r, 3) | {"discount": 1, "horizon": k}, (4, 8, 16)),
+    "horizon": (lambda random, steps: _moves(random, 3, 1, steps), (4, 8, 16)),
 }
 
 
-def drawn(names: Iterable[str], seed: int) -> dict[str, Data]:
+def drawn(names: Iterable[str], seed: int) -> dict[str, Subject]:
     """Named as in "paper-30-b". Each is the same whichever other suites are asked for."""
     games = {}
     for name in names:
         draw, sizes = SUITES[one_of("suite", name, SUITES)]
         for size in sizes:
             random = np.random.default_rng([seed, size, *name.encode()])
-            for copy in range(_OF_EACH_SIZE):
-                games[f"{name}-{size}-{chr(ord('a') + copy)}"] = draw(random, size)
+            games |= {f"{name}-{size}-{copy}": draw(random, size) for copy in "ab"}
     return games
