@@ -171,8 +171,12 @@ class Family(Ranges, Space[Parameters]):
     def _hypercube(self) -> list[Parameters]:
         """In an order that covers each range evenly wherever it is cut short."""
         random, columns = self._random, dict[str, list[Any]]()
-        for name, ends in self.ranges.items():
-            columns[name] = spread(ends, _SAMPLES, random)
+        for name, (low, high) in self.ranges.items():
+            # Shuffled within each doubling, so that two ranges do not move together.
+            parts = np.split(np.array(spread(_SAMPLES)), 2 ** np.arange(_SAMPLES.bit_length() - 1))
+            order = np.hstack([*map(random.permutation, parts)]) + random.integers(_SAMPLES)
+            shares = (order % _SAMPLES + random.random()) / _SAMPLES
+            columns[name] = (low + (high - low) * shares).tolist()
         for name, values in self.choices.items():
             places = np.resize(random.permutation(len(values)), _SAMPLES)
             columns[name] = [values[each] for each in random.permutation(places)]

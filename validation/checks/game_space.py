@@ -15,7 +15,14 @@ from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.validation.checks.family import Family
 from privgame.validation.checks.game_judging import game_trial
-from privgame.validation.checks.limits import ANY, Limits, Random, complexity, rounded_rows
+from privgame.validation.checks.limits import (
+    ANY,
+    Limits,
+    Random,
+    complexity,
+    end_or_inside,
+    rounded_rows,
+)
 from privgame.validation.checks.ranges import Parameters, digits_in, roundings
 from privgame.validation.checks.search import Search, Space
 from privgame.validation.checks.stage_space import game_of, lacks_an_attribute, switching_prices
@@ -123,22 +130,25 @@ class GameSpace(Space[Game]):
         most = limits.spans.get("sensors", (1, _MOST_SENSORS))[1]
         drawn = limits.stages(random, lambda stage: [stage] if len(stage.weights) <= most else [])
         stages = (stage for _, stage in drawn)
-        ranged = [name for name in _USUAL if name in limits.spans]
+        spans = {name: limits.spans[name] for name in _USUAL if name in limits.spans}
 
-        numbers = {name: limits.spans[name][1] for name in ranged}
+        numbers = {name: high for name, (_, high) in spans.items()}
         numbers["discount"] = limits.clipped("discount", 0.8)
         for matrix, stage in zip(_ROUND_CHAINS, stages, strict=False):
             if limits.allows("contexts", len(matrix)):
                 yield "round numbers", _game(stage, matrix, [len(matrix) - 1], numbers)
 
         for kind, stage in zip(itertools.cycle(_KINDS), stages, strict=False):
-            count = limits.count("contexts", (7, 24) if random.random() < 0.1 else (2, 6), random)
+            count = limits.count("contexts", (2, 6), (7, 25), random)
+            matrix = _stochastic(_moves(kind, count, random))
             marked = random.permutation(count)[: random.choice([1, random.integers(count) + 1])]
             if kind == "rare contexts" and random.random() < 0.5:
                 marked = np.array([count - 1])
             discount = random.choice([0.8, 0.8, 0.9, 0.95, 0.5, 0, *random.uniform(0, 0.99, 3)])
-            numbers = {"discount": discount} | {n: limits.number(n, ANY, random) for n in ranged}
-            yield kind, _game(stage, _moves(kind, count, random), marked, numbers)
+            numbers = {"discount": discount} | {
+                n: end_or_inside(s, 6, random) for n, s in spans.items()
+            }
+            yield kind, _game(stage, matrix, marked, numbers)
 
     def _neighbours(self, game: Game) -> Iterator[Game]:
         """Within the limits, the boldest steps first."""
@@ -197,21 +207,22 @@ def _watched_on(matrix: Floats, kept: Integers) -> Floats:
 
 
 def _moves(kind: str, count: int, random: Random) -> Floats:
-    """The matrix of an irreducible chain."""
-    moves = random.uniform(0.1, 1, (count, count))
+    """The matrix of an irreducible chain, up to a factor in each row."""
+    if kind == "dense chains":
+        return random.dirichlet(np.ones(count), count)
+    if kind == "slowly mixing chains":
+        return _moves("dense chains", count, random) + np.diag(10 ** random.uniform(0.5, 2, count))
+    possible = np.ones((count, count))
     if kind == "sparse chains":
-        cycle = np.roll(np.eye(count, dtype=bool), 1, axis=1)
-        moves *= cycle | (random.random(moves.shape) < 1.2 / count)
+        cycle = np.roll(np.eye(count), 1, axis=1)
+        possible = np.maximum(cycle, random.random(cycle.shape) < 1.2 / count)
     elif kind == "periodic chains":
         phases = np.arange(count) % (period := random.integers(2, count + 1))
-        moves *= (phases[:, None] + 1) % period == phases
-    elif kind == "rare contexts":
+        possible *= (phases[:, None] + 1) % period == phases
+    moves = possible * random.uniform(0.1, 1, possible.shape)
+    if kind == "rare contexts":
         moves[:-1, -1] *= 10 ** random.uniform(-4, -1.5)
-    else:
-        moves = random.dirichlet(np.ones(count), count)
-    if kind == "slowly mixing chains":
-        moves += np.diag(10 ** random.uniform(0.5, 2, count))
-    return _stochastic(moves)
+    return moves
 
 
 def _stochastic(moves: Floats) -> Floats:

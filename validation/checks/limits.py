@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from privgame.models.checks import Floats, whole
+from privgame.models.checks import Floats
 from privgame.models.context.settings import OF_STAGE, STAGE_KEYWORDS, Kind
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InfeasibleError, InputError
@@ -73,8 +73,8 @@ class Limits:
             else:
                 self.spans[name] = span(name, value, *_RANGES[name])
         for name in ("sensors", "contexts"):
-            for end in self.spans.get(name, ()):
-                whole(name, end)
+            if any(end % 1 for end in self.spans.get(name, ())):
+                raise InputError(f"{name} must be whole numbers, not {given[name]!r}.")
         for name in (each.name for each in OF_STAGE if each.kind is Kind.PER_SENSOR):
             # A table by name may leave sensors out, unless it is the one that names them.
             if name in given and (name == "weights" or not isinstance(given[name], Mapping)):
@@ -88,14 +88,13 @@ class Limits:
     def allows(self, name: str, value: float) -> bool:
         return self.clipped(name, value) == value
 
-    def count(self, name: str, usual: Span, random: Random) -> int:
+    def count(self, name: str, usual: Span, rare: tuple[int, int] | None, random: Random) -> int:
+        """With no range given, one in ten is from the `rare` one."""
         least, most = self.spans.get(name, usual)
-        return int(random.integers(int(least), int(most) + 1))
-
-    def number(self, name: str, usual: Span, random: Random) -> float:
-        """Now and then it is an end of the range."""
-        ends = self.spans.get(name, usual)
-        return float(random.choice([*ends, *random.uniform(*ends, 8)]))
+        count = random.integers(int(least), int(most) + 1)
+        if rare and name not in self.spans and random.random() < 0.1:
+            count = random.integers(*rare)
+        return int(count)
 
     def nearest(
         self, weights: Any, power: float, steepness: float = 10, threshold: float = 0.7
@@ -149,12 +148,8 @@ class Limits:
                 yield found
 
     def _drawn(self, kind: str, random: Random) -> Stage | None:
-        is_large = kind in ("many sensors", "optima below the threshold")
-        usual = (6, 40) if is_large else (1, 8)
-        if kind == "many sensors" and random.random() < 0.1:
-            usual = 100, 200
-        count = self.count("sensors", usual, random)
-
+        usual = (6, 40) if kind in ("many sensors", "optima below the threshold") else (1, 8)
+        count = self.count("sensors", usual, (100, 200) if kind == "many sensors" else None, random)
         power = float(random.integers(1, count + 1))
         if kind == "optima below the threshold":
             power = random.choice([0.5, 1, 1, 2])
@@ -165,11 +160,17 @@ class Limits:
         if not self.allows("power", power) and self.spans["power"][1] < math.inf:
             power = random.uniform(*self.spans["power"])
 
-        weights = _weights(kind, count, random)
-        if kind != "other curves" and random.random() < 0.6:
-            return self.nearest(weights, power)
-        steepness = math.exp(random.uniform(*np.log(self.spans.get("steepness", (0.3, 500)))))
-        return self.nearest(weights, power, steepness, self.number("threshold", (0, 1), random))
+        curve = {}
+        if kind == "other curves" or random.random() < 0.4:
+            logarithms = np.log(self.spans.get("steepness", (0.3, 500)))
+            curve["steepness"] = math.exp(random.uniform(*logarithms))
+            curve["threshold"] = end_or_inside(self.spans.get("threshold", (0, 1)), 10, random)
+        return self.nearest(_weights(kind, count, random), power, **curve)
+
+
+def end_or_inside(ends: Span, odds: int, random: Random) -> float:
+    """A uniform number is `odds` times as likely as each end of its range."""
+    return float(random.choice([*ends, *random.uniform(*ends, odds)]))
 
 
 def complexity(stage: Stage) -> tuple[int, int, int]:

@@ -110,9 +110,6 @@ def shorter(value: float, candidates: Iterable[float], limits: Span) -> list[flo
     return sorted(allowed, key=lambda each: (digits_in(each), abs(each - value)))
 
 
-def spread(limits: Span, count: int, random: np.random.Generator) -> list[float]:
-    """Evenly spaced values from a random start. Wherever the list is cut, it covers the range."""
-    # A place comes sooner the more often 2 divides it, and at random among its equals.
-    order = np.lexsort((random.random(count), -np.gcd(np.arange(count), 2**30)))
-    shares = (order / count + random.random()) % 1
-    return list(map(float, np.interp(shares, (0, 1), limits)))
+def spread(count: int) -> list[int]:
+    """0 to count − 1, in an order that covers them evenly wherever it is cut short."""
+    return sorted(range(count), key=lambda place: f"{place:032b}"[::-1])

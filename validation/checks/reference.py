@@ -28,7 +28,7 @@ from privgame.models.maxmin.stage import BaseStage
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.shared import exclusively, per_stage
-from privgame.solvers.stage.context_problem import moved_inside
+from privgame.solvers.stage.problem import moved_inside
 from privgame.solvers.stage.registry import choose
 from privgame.solvers.stage.replies import best_reply
 from privgame.solvers.stage.solver import ContextSolver, Solver, context_stage

@@ -37,8 +37,7 @@ class StageSpace(Space[Stage]):
     def __init__(self, formula: PlugIn, limits: Limits, seed: int, is_built_in: bool) -> None:
         self._formula, self._limits, self._is_built_in = formula, limits, is_built_in
         self._prices = limits.spans.get("price", (0.0, math.inf))
-        # The sweep has a generator of its own, so that the games do not depend on the clock.
-        self._random, self._sweeping = np.random.default_rng(seed).spawn(2)
+        self._seed, self._random = seed, np.random.default_rng(seed)
         self._has_mixed = self._has_warned = False
         self._seen: set[object] = set()
         self._stages = limits.stages(self._random, self._unseen)
@@ -114,12 +113,12 @@ class StageSpace(Space[Stage]):
         switches = switching_prices(stage)
         inside = switches[(low <= switches) & (switches <= high)]
         picked = some(inside)
-        offsets = picked * 10 ** random.uniform(-5.5, -2, len(picked))
+        offsets = 10 ** random.uniform(-5.5, -2, len(picked))
         top = min(high, 1.5 * switches.max(initial=max(low, 1.0)))
         found = (
             *some(np.sqrt(inside[:-1] * inside[1:])),
-            *(picked - offsets),
-            *(picked + offsets),
+            *picked * (1 - offsets),
+            *picked * (1 + offsets),
             *random.uniform(low, top, 2),
             random.choice([low, high if high < math.inf else 1000 * top]),
         )
@@ -134,9 +133,12 @@ class StageSpace(Space[Stage]):
         for stage in {s.key: s for s in stages if s and low < high and traced_once(s)}.values():
             top = 1.2 * switching_prices(stage).max(initial=1.0)
             widths[stage] = min(top if top > low else 2 * low + 1, high) - low
+        # The sweep has a generator of its own, so that the games do not depend on the clock.
+        offset = np.random.default_rng([self._seed, 1]).random()
         for stage, width in widths.items():
             own = round(count * width / sum(widths.values()))
-            for each in self._at(stage, spread((low, low + width), own, self._sweeping)):
+            prices = [min(low + width * (place + offset) / own, high) for place in spread(own)]
+            for each in self._at(stage, prices):
                 if self._has_mixed:  # In the mixed game, every price costs many LPs.
                     return
                 yield None, each
