@@ -171,7 +171,7 @@ class GameSpace(Space[Game]):
         if "omega" not in limits.spans:
             yield game.replace(omega=None)
         for name, usual in _USUAL.items():
-            for value in dict.fromkeys((*usual, *roundings(numbers[name] or 0))):
+            for value in (*usual, *roundings(numbers[name] or 0)):
                 if (
                     numbers[name]
                     and limits.allows(name, value)

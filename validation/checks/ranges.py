@@ -95,8 +95,8 @@ def within(value: float, limits: Span) -> float:
 
 
 def roundings(value: float) -> list[float]:
-    """A value to 1, 2, 3 and more digits."""
-    return [float(f"{value:.{digits}g}") for digits in range(1, 12)]
+    """Numbers near a value that have fewer digits, the shortest first."""
+    return [each for digits in range(1, 12) if (each := float(f"{value:.{digits}g}")) != value]
 
 
 def digits_in(*values: float) -> int:
