@@ -140,7 +140,7 @@ def _rule(game: MarkovGame, given: Any, side: int) -> Rule:
     names_variables = keys & set(game.dynamics.names(0)[side]) and game.start not in keys
     if game.single_stage or names_variables:
         return lambda *_: given  # one action for every state
-    if policy := policy_in(given):
+    if (policy := policy_in(given)) and not policy.game.single_stage:
         return _from_policy(game, policy, side)
     if hasattr(given, "columns"):
         return _from_frame(game, given, side)
