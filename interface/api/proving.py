@@ -25,32 +25,24 @@ def prove(
     from privgame.saved.policies import POLICIES, Solved, statement_in
     from privgame.validation.proof import prover
 
-    if guard := _guard(policy, user):
-        from privgame.api.observing import prove_guard
+    if isinstance(policy, str | os.PathLike) and formats.declared_format(policy) == formats.GUARD:
+        from privgame.saved.guards import load_guard
 
-        return prove_guard(guard, length)
-    if length is not None:
-        raise InputError("length is for a guard: a policy's proof covers every step.")
-    if isinstance(policy, str | os.PathLike):
-        return prover.prove(statement_in(POLICIES.entry(policy, user), policy))
-    if not isinstance(policy, Solved):
+        policy = load_guard(policy, user)
+    if not isinstance(policy, str | os.PathLike | Solved):
+        from privgame.api.observing import prove_guard
+        from privgame.solvers.observer.guard import Guard
+
+        if isinstance(policy, Guard):
+            return prove_guard(policy, length)
         kind = type(policy).__name__
         raise InputError(
             f"prove takes a solved game, a stage's result, a guard, or a file of one, not a {kind}."
         )
+    if length is not None:
+        raise InputError("length is for a guard: a policy's proof covers every step.")
+    if isinstance(policy, str | os.PathLike):  # It is proved with no solver loaded.
+        return prover.prove(statement_in(POLICIES.entry(policy, user), policy))
     from privgame.solvers.game.certificates import certified
 
     return prover.prove(certified(policy))
-
-
-def _guard(given: object, user: str | None) -> "Guard | None":
-    """The guard, if this is one or its file. A saved policy is proved with no solver loaded."""
-    if isinstance(given, str | os.PathLike):
-        if formats.declared_format(given) != formats.GUARD:
-            return None
-        from privgame.saved.guards import load_guard
-
-        return load_guard(given, user)
-    from privgame.solvers.observer.guard import Guard
-
-    return given if isinstance(given, Guard) else None

@@ -42,23 +42,29 @@ def prove(
 ) -> None:
     """Prove a saved policy's bounds in interval arithmetic, or check a guard by Bayes' rule."""
     from privgame.saved import formats
-    from privgame.saved.policies import POLICIES, statement_in
-    from privgame.validation.proof import prover
 
     if formats.declared_format(policy) == formats.GUARD:
         from privgame.api.observing import prove_guard
         from privgame.saved.guards import load_guards
 
         proofs = _each(partial(prove_guard, length=length), load_guards(policy), "checking")
-        entry, show = _guard_entry, _show_guards
+        derived = [
+            {"largest_rise": each.largest_rise, "largest": each.largest and each.largest._asdict()}
+            for each in proofs
+        ]
+        show: Callable[[Any], None] = _show_guards
     elif length is None:
+        from privgame.saved.policies import POLICIES, statement_in
+        from privgame.validation.proof import prover
+
         statements = [statement_in(each, policy) for each in POLICIES.entries(policy).values()]
         proofs = _each(prover.prove, statements, "proving")
-        entry, show = _policy_entry, _show_policies
+        derived, show = [{"regret": each.regret} for each in proofs], _show_policies
     else:
         raise InputError(f"--length is for a guard, and {policy} is not a guard's file.")
     if as_json:
-        users = [{"passed": each.passed, **vars(each), **entry(each)} for each in proofs]
+        pairs = zip(proofs, derived, strict=True)
+        users = [{"passed": proof.passed, **vars(proof), **more} for proof, more in pairs]
         output.print_json({"passed": all(proofs), "users": users})
     else:
         show(proofs)
@@ -73,17 +79,6 @@ def _each(check: Callable[[Any], object], subjects: Sequence[object], doing: str
             proofs.append(check(subject))
             advance(len(proofs), len(subjects))
     return proofs
-
-
-def _policy_entry(proof: Any) -> dict[str, object]:
-    return {"regret": proof.regret}
-
-
-def _guard_entry(proof: Any) -> dict[str, object]:
-    return {
-        "largest_rise": proof.largest_rise,
-        "largest": proof.largest and proof.largest._asdict(),
-    }
 
 
 def _whose(user: str | None) -> str:

@@ -184,20 +184,15 @@ def _place_in(document: Any, location: Place) -> Place:
     return place
 
 
-def _keys_at(schema: type[BaseModel], place: Place) -> list[str]:
-    fields = {field.alias or name: field for name, field in schema.model_fields.items()}
-    for position, step in enumerate(place):
-        if isinstance(step, str) and step in fields:
-            inner = _models_in(fields[step].annotation)
-            return [key for model in inner for key in _keys_at(model, place[position + 1 :])]
-    return list(fields)
-
-
-def _models_in(annotation: object) -> Iterator[type[BaseModel]]:
-    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
-        yield annotation
-    for argument in get_args(annotation):
-        yield from _models_in(argument)
+def _keys_at(schema: Any, place: Place) -> Iterator[str]:
+    """The keys that a schema, or any annotation, allows at a place within it."""
+    for argument in get_args(schema):
+        yield from _keys_at(argument, place)
+    fields = {f.alias or name: f for name, f in getattr(schema, "model_fields", {}).items()}
+    if inner := [step for step in place if step in fields]:
+        yield from _keys_at(fields[inner[0]].annotation, place[place.index(inner[0]) + 1 :])
+    else:
+        yield from fields
 
 
 def _spell(place: Place) -> str:

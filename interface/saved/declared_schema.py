@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Annotated, Any, Literal, cast
 
+import numpy as np
 from pydantic import AfterValidator, Field, JsonValue, model_validator
 
 from privgame.inputs.documents import Listed
@@ -219,7 +220,9 @@ class _Arrays(Closed):
             raise InputError("arrays needs rewards, and as many rows and next_states as chances.")
         check_places("rows", self.rows, size)
         check_places("next_states", self.next_states, states)
-        moves = coo_array((self.chances, (self.rows, self.next_states)), shape=(size, states))
+        moves = coo_array(
+            (self.chances, np.array([self.rows, self.next_states], np.intp)), shape=(size, states)
+        )
         return Arrays.of(rewards.reshape(self.shape), moves)
 
 

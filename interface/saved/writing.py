@@ -47,21 +47,22 @@ def replacing(path: PathLike, *, private: bool = True) -> Iterator[Path]:
     A new file is for its owner alone unless it is not `private`. An older one keeps its mode.
     """
     check_destination(path)
-    if Path(path).exists() and not Path(path).is_file():
-        # A pipe or a device has no older contents to keep, and must not be renamed over.
-        with _explaining(path):
-            yield Path(path)
-        return
-    target = Path(os.path.realpath(path))
-    scratch = target.with_name(f".privgame-{secrets.token_hex(6)}{Path(path).suffix.lower()}")
-    with _explaining(path), _removing(scratch):
-        scratch.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
-        yield scratch
-        with scratch.open("rb+") as written:
-            os.fsync(written.fileno())
-        if target.exists():
-            shutil.copymode(target, scratch)
-        scratch.replace(target)
+    given, target = Path(path), Path(os.path.realpath(path))
+    try:
+        if given.exists() and not given.is_file():
+            yield given  # A pipe or a device has nothing to keep, and must not be renamed over.
+            return
+        scratch = target.with_name(f".privgame-{secrets.token_hex(6)}{given.suffix.lower()}")
+        with _removing(scratch):
+            scratch.touch(0o600 if private or target.exists() else 0o666, exist_ok=False)
+            yield scratch
+            with scratch.open("rb+") as written:
+                os.fsync(written.fileno())
+            if target.exists():
+                shutil.copymode(target, scratch)
+            scratch.replace(target)
+    except OSError as error:
+        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error
 
 
 @contextmanager
@@ -110,11 +111,3 @@ def spreadsheet_text(text: str) -> str:
     """A label for a CSV cell, which must drive no terminal, and be no spreadsheet's formula."""
     spelled = one_line(text)
     return f"'{spelled}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else spelled
-
-
-@contextmanager
-def _explaining(path: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except OSError as error:
-        raise InputError(f"Cannot write {path}: {error.strerror or error}.") from error

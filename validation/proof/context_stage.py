@@ -19,7 +19,16 @@ from privgame.models.maxmin.certificate import Tree
 from privgame.validation.proof.findings import AGREEMENT, DisprovedError, FileClaim
 from privgame.validation.proof.forms import LAST, USER, Argument, ExactForm, Term
 from privgame.validation.proof.games import ExactGame, Judged, Play
-from privgame.validation.proof.intervals import ONE, ZERO, Vector, above, dot, exact, largest, normalised
+from privgame.validation.proof.intervals import (
+    ONE,
+    ZERO,
+    Vector,
+    above,
+    dot,
+    exact,
+    largest,
+    normalised,
+)
 from privgame.validation.proof.sets import ExactSet, Row, most_on
 from privgame.validation.proof.simplex import clipped
 from privgame.validation.proof.terms import Free, sigmoid
@@ -117,10 +126,14 @@ class ExactStage:
             release[at] = min((abs(level - release[at]), level) for level in levels)[1]
         for name, given, x in zip(stage.sensors, stated, release, strict=True):
             if not abs(given - x) <= AGREEMENT:
-                raise infeasible(f"{name} is {given:.10g}, and the nearest that is allowed is {x:g}")
+                raise infeasible(
+                    f"{name} is {given:.10g}, and the nearest that is allowed is {x:g}"
+                )
         accuracy = dot(self._weights, exact(release))
         if stage.min_accuracy and not accuracy + AGREEMENT >= stage.min_accuracy:
-            raise infeasible(f"its accuracy is {float(accuracy):.10g}, below {stage.min_accuracy:g}")
+            raise infeasible(
+                f"its accuracy is {float(accuracy):.10g}, below {stage.min_accuracy:g}"
+            )
         if stage.max_leak is None and self._own is None:
             return release
         leak = self._most_leak(release)

@@ -1,7 +1,7 @@
 """A declared stage, whose numbers are the game itself."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import product
 from typing import cast
 
@@ -12,7 +12,17 @@ from privgame.models.checks import Floats
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.validation.proof.findings import DisprovedError, FileClaim
-from privgame.validation.proof.forms import ADVERSARY, LAST, NOBODY, USER, Argument, ExactForm, Products, Term, combination
+from privgame.validation.proof.forms import (
+    ADVERSARY,
+    LAST,
+    NOBODY,
+    USER,
+    Argument,
+    ExactForm,
+    Products,
+    Term,
+    combination,
+)
 from privgame.validation.proof.games import ExactGame, Judged, Play
 from privgame.validation.proof.intervals import ONE, ZERO, Vector, exact, largest, total
 from privgame.validation.proof.sets import NEARNESS, ExactSet
@@ -22,7 +32,7 @@ _ROUNDING = 2.0**-52
 
 
 class SingleStage(ExactGame):
-    """A stage at its own prices, after which the game ends. Its constant adds nothing to its size."""
+    """A stage at its own prices, after which the game ends. Its constant has no size."""
 
     def judged(self) -> Iterator[Judged]:
         given = cast(DeclaredStage, self.policy.game.dynamics.stage(0))
@@ -52,11 +62,12 @@ class ExactDeclared:
         moved = [form.user.admit(each, FileClaim.ACTIONS, fault) for each in play.actions]
         loosened = form.adversary is not given or any(used is not form.user for _, used in moved)
         stated, self._points = list(map(exact, play.actions)), [point for point, _ in moved]
-        payoff, earned, most, missed, self._attacks = form.at(prices), None, None, None, []
-        if (earned := form.least(payoff, play.chances, stated, reply, guess)) is not None:
+        payoff, most, missed, self._attacks = form.at(prices), None, None, []
+        least = partial(form.least, payoff, play.chances, reply, guess)
+        if (earned := least(stated)) is not None:
             missed = None if self.mixed else form.earned(payoff, stated[0], answer) - earned
             if self._points != stated:  # The moved actions must earn the value too.
-                earned = earned.min(cast(arb, form.least(payoff, play.chances, self._points, reply, guess)))
+                earned = earned.min(cast(arb, least(self._points)))
         if tree is not None:
             most, self._attacks = form.most(payoff, tree, answer if self.mixed else None)
         return Judged(earned, most, missed, loosened)

@@ -13,7 +13,16 @@ from flint import arb
 
 from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split, Tree
-from privgame.validation.proof.intervals import ONE, UNBOUNDED, ZERO, Range, Vector, dot, exact, total
+from privgame.validation.proof.intervals import (
+    ONE,
+    UNBOUNDED,
+    ZERO,
+    Range,
+    Vector,
+    dot,
+    exact,
+    total,
+)
 from privgame.validation.proof.sets import ANYWHERE, ExactSet, Terms, meet, most_on, value_of
 from privgame.validation.proof.terms import Free, Rule
 
@@ -113,9 +122,9 @@ class ExactForm:
         self,
         payoff: Products,
         chances: Vector,
-        points: Sequence[Vector],
         reply: Floats | None,
         guess: list[float],
+        points: Sequence[Vector],
     ) -> arb | None:
         """A bound on what a mixture earns against any attack. `guess` is a good attack.
 
@@ -123,7 +132,9 @@ class ExactForm:
         """
         bound, costs = self.facing(payoff, [dot(chances, x) for x in zip(*points, strict=True)])
         gains, arguments = [-each for each in costs], self.arguments
-        attacked = [(t, at) for t in self.terms for at in t.places if arguments[at].owner == ADVERSARY]
+        attacked = [
+            (t, at) for t in self.terms for at in t.places if arguments[at].owner == ADVERSARY
+        ]
         for draw, (chance, point) in enumerate(zip(chances, points, strict=True)):
             free = {}
             for term, at in attacked:

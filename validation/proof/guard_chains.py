@@ -2,15 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from math import gcd
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from privgame.models.checks import Flags, Floats, Integers
+from privgame.models.checks import Floats, Integers
 
-AGREEMENT = 1e-4
-_NEGLIGIBLE = 1e-7
-_LONGEST = 2_000
+NEGLIGIBLE = 1e-7
 _USUAL_LAGS, _MOST_LAGS, _MOST_FORECASTS = 200, 10_000, 100_000_000
 _SPARSE_FROM, _HOUR, _WEEK = 200, 3_600, 604_800
 
@@ -81,27 +79,20 @@ class Chains:
             ahead = np.array([ahead[at % self.period] @ self.matrices(at).mT for at in following])
 
 
-class Stretch:
-    """From one release to the next: the law of the next, and the mean number of steps to it."""
+class Stretch(NamedTuple):
+    """From one release to the next: the law of the next, and the mean number of steps to it.
 
-    def __init__(self, contexts: int) -> None:
-        self.endings = np.zeros(contexts)
-        self.survival, self.mean_steps, self._steps = 1.0, 0.0, 0
+    `survival` is the chance of a silence longer than was followed.
+    """
 
-    @property
-    def is_open(self) -> bool:
-        return self.survival > _NEGLIGIBLE and self._steps < _LONGEST
-
-    def add(self, belief: Floats, chances: Floats) -> None:
-        self.endings += self.survival * belief * chances
-        self.mean_steps += self.survival
-        self.survival *= float(belief @ (1 - chances))
-        self._steps += 1
+    endings: Floats
+    mean_steps: float
+    survival: float
 
 
 def long_run_share(stretches: Mapping[int | None, Stretch]) -> tuple[float, bool]:
     """The share, and whether every silence was followed to its end. If not, it is too large."""
-    is_exact = all(each.survival <= _NEGLIGIBLE for each in stretches.values())
+    is_exact = all(each.survival <= NEGLIGIBLE for each in stretches.values())
     first = stretches[None]
     if not first.endings.any():
         return 0.0, False
@@ -114,14 +105,6 @@ def long_run_share(stretches: Mapping[int | None, Stretch]) -> tuple[float, bool
     system, each = np.eye(len(steps)) - (1 - 1e-12) * moves, np.ones(len(steps))
     waited, releases = np.linalg.solve(system, np.column_stack([steps, each])).T
     return float(first.endings @ (releases / waited) / first.endings.sum()), is_exact
-
-
-def lagrangian(law: Floats, releasable: Flags, prices: Floats) -> float:
-    """The largest Σx − prices·(law − x), for released shares x between 0 and the long-run law.
-
-    Silence is safe only if prices·(law − x) ≤ 0, so no guard releases more than this.
-    """
-    return float(law @ np.where(releasable, np.maximum(-prices, 1), -prices))
 
 
 def _limit(matrix: Floats) -> Floats:

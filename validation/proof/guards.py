@@ -14,11 +14,10 @@ import numpy as np
 
 from privgame.models.checks import Floats, Integers, whole
 from privgame.models.wording import counted
-from privgame.validation.proof import guard_chains
-from privgame.validation.proof.guard_chains import Chains, Stretch
+from privgame.validation.proof.guard_chains import NEGLIGIBLE, Chains, Stretch, long_run_share
 
 DEFAULT_LENGTH, MAX_LENGTH = 200, 2_000
-TOLERANCE = 1e-9
+TOLERANCE, SHARE_TOLERANCE = 1e-9, 1e-4
 # With a clock there is a stretch for each context and slot of the week, so each is shorter.
 _TIMED_STEPS, _LEAST_TIMED_LENGTH = 20_000, 6
 _SAME_PRIOR = 1e-6
@@ -143,9 +142,9 @@ def prove(claim: GuardClaim, length: int | None = None) -> GuardProof:
     if claim.slot:
         remarks.append("Its share and its held-out figures were measured, and are no claims.")
     else:
-        share, is_exact = guard_chains.long_run_share(stretches)
+        share, is_exact = long_run_share(stretches)
         excess = 0.0 if claim.released is None else claim.released - share
-        if not (abs(excess) if is_exact else excess) <= guard_chains.AGREEMENT:
+        if not (abs(excess) if is_exact else excess) <= SHARE_TOLERANCE:
             found = f"{share:.6f}" if is_exact else f"at most about {share:.6f}"
             failures.append(f"It states a share of {claim.released:.6g}, and releases {found}.")
         elif claim.released and not is_exact:
@@ -154,7 +153,7 @@ def prove(claim: GuardClaim, length: int | None = None) -> GuardProof:
         if not (bound := _bound(claim, plain)) <= claim.upper_bound + TOLERANCE:
             stated = f"It states a bound of {claim.upper_bound:.9g}"
             failures.append(f"{stated}, and its certificate gives {bound:.9g}.")
-        if share is not None and (claim.released or 0) > claim.upper_bound + guard_chains.AGREEMENT:
+        if share is not None and (claim.released or 0) > claim.upper_bound + SHARE_TOLERANCE:
             failures.append("It states a share above its own bound.")
     return GuardProof(
         *(claim.user, claim.delta, claim.observer, search.names, search.length, search.largest),
@@ -163,7 +162,11 @@ def prove(claim: GuardClaim, length: int | None = None) -> GuardProof:
 
 
 def _bound(claim: GuardClaim, plain: Chains) -> float:
-    """What the certificate proves of the share that any guard releases."""
+    """What the certificate proves of the share that any guard releases.
+
+    Silence is safe only if prices·(law − x) ≤ 0, for released shares x between 0 and the long-run
+    law. So no guard releases more than the largest Σx − prices·(law − x).
+    """
     excess = plain.forecasts(claim.delta)[0][0][0] - claim.delta
     prices = np.zeros(len(claim.contexts))
     for name, lag, multiplier in claim.certificate:
@@ -173,7 +176,7 @@ def _bound(claim: GuardClaim, plain: Chains) -> float:
     releasable = np.asarray((excess <= 2e-12).all(axis=(0, 1)))
     if claim.offered is not None:
         releasable &= np.asarray(claim.offered)
-    bound = guard_chains.lagrangian(plain.laws[0, 0], releasable, prices)
+    bound = float(plain.laws[0, 0] @ np.where(releasable, np.maximum(-prices, 1), -prices))
     # Huge multipliers must not buy a smaller bound with their rounding.
     return min(bound + 2e-15 * sum(each[2] for each in claim.certificate), 1.0)
 
@@ -184,10 +187,10 @@ class _Search:
         self.watched = np.array([*map(claim.contexts.index, claim.sensitive)], dtype=np.intp)
         cycles = [claim.matrix[None], *(matrices for _, matrices in claim.others)]
         self.chains = Chains(cycles, claim.slot, claim.prior, self.watched)
+        self.reached = np.zeros((self.chains.period, len(claim.contexts)), dtype=np.bool_)
         if length is None:
-            fitting = _TIMED_STEPS // (self.chains.period * len(claim.contexts))
-            length = min(max(fitting, _LEAST_TIMED_LENGTH), DEFAULT_LENGTH)
-            length = length if claim.slot else DEFAULT_LENGTH
+            fitting = max(_TIMED_STEPS // self.reached.size, _LEAST_TIMED_LENGTH)
+            length = min(fitting, DEFAULT_LENGTH) if claim.slot else DEFAULT_LENGTH
         self.length = whole("length", length, 1, MAX_LENGTH)
         self.largest: Rise | None = None
         self.longer = 0.0
@@ -198,11 +201,9 @@ class _Search:
 
     def run(self) -> dict[int | None, Stretch]:
         """Check the stretch from each start, and from each release that one of them ends in."""
-        period = self.chains.period
         stretches: dict[int | None, Stretch] = {}
-        self.reached = np.zeros((period, len(self.claim.contexts)), dtype=np.bool_)
         followed = self.reached.copy()
-        for phase in range(period):
+        for phase in range(self.chains.period):
             stretches[None] = self._follow(None, phase)
         while (waiting := np.argwhere(self.reached & ~followed)).size:
             for phase, last in waiting.tolist():
@@ -219,12 +220,15 @@ class _Search:
             belief = chains.matrices(phase)[:, last]
             self._note_ahead(np.eye(1, belief.shape[1], last), phase - 1, (last, 0, None))
         past = _Past(chains, self.watched)
-        stretch, silent = Stretch(belief.shape[1]), 0
-        while silent <= self.length or (stretch.is_open and not claim.slot):
+        endings, mean_steps, survival, silent = np.zeros(belief.shape[1]), 0.0, 1.0, 0
+        longest = self.length + 1 if claim.slot else MAX_LENGTH  # The share needs longer silences.
+        while silent <= self.length or (survival > NEGLIGIBLE and silent < longest):
             chances = self._chances(last, silent, step := phase + silent)
             ending = (chances > 0) & belief.any(axis=0)
             self.reached[(step + 1) % period] |= ending
-            stretch.add(belief[0], chances)
+            endings += survival * belief[0] * chances
+            mean_steps += survival
+            survival *= float(belief[0] @ (1 - chances))
             if past.when.size:
                 rises = past.rises_given(belief)
                 if ending.any():
@@ -241,7 +245,7 @@ class _Search:
                 break
             now, silent = now / totals, silent + 1
             if silent > self.length:
-                self.longer = max(self.longer, stretch.survival)
+                self.longer = max(self.longer, survival)
                 past.keep(np.zeros(len(past.when), dtype=np.bool_))
             else:
                 self._note_ahead(now, step, (last, silent, None))
@@ -249,7 +253,7 @@ class _Search:
                     rises = past.advance((1 - chances) / totals, now, step)
                     self._note(rises, past.about, past.when - step, (last, silent, None))
             belief = chains.moved(now[:, None], step + 1)[:, 0]
-        return stretch
+        return Stretch(endings, mean_steps, survival)
 
     def _chances(self, last: int | None, silent: int, step: int) -> Floats:
         claim, hour = self.claim, self.chains.hour(step)

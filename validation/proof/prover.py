@@ -25,7 +25,14 @@ from privgame.models.maxmin.statements import Statement
 from privgame.validation.proof.context_game import ContextGame
 from privgame.validation.proof.context_stage import ContextStage
 from privgame.validation.proof.declared import ExactDeclared, SingleStage, claims_of
-from privgame.validation.proof.findings import AGREEMENT, OPTIMALITY, DisprovedError, FileClaim, Findings, Proof
+from privgame.validation.proof.findings import (
+    AGREEMENT,
+    OPTIMALITY,
+    DisprovedError,
+    FileClaim,
+    Findings,
+    Proof,
+)
 from privgame.validation.proof.games import ExactGame, Judged, StochasticGame
 from privgame.validation.proof.intervals import BITS, ZERO, above, largest
 from privgame.validation.proof.matrix_game import ExactMatrix
@@ -120,7 +127,12 @@ class _Prover:
 
         An exact value is allowed its rounding, and a game's error bound only its last digits.
         """
-        findings, bound, count, (own, rival) = self.findings, self.bound, len(self.found), self.sides
+        findings, bound, count, (own, rival) = (
+            self.findings,
+            self.bound,
+            len(self.found),
+            self.sides,
+        )
         pairs = list(zip(self.found, self.values, strict=True))
         shortfalls = self._carried([None if f.earned is None else v - f.earned for f, v in pairs])
         excesses = self._carried([None if f.most is None else f.most - v for f, v in pairs])

@@ -86,7 +86,7 @@ def _series(
     """The sum over t for each context and column, and each column's absolute error."""
     fine, sums, lost = np.zeros((3, *coarse.shape))
     drift, errors = np.zeros((2, coarse.shape[1]))
-    weight, review, reviewed = ONE, max(1024, 4 * len(coarse)), math.inf
+    weight, review, reviewed = ONE, max(512, 2 * len(coarse)), math.inf
     for taken in count(1):
         coarse_mean, fine_mean, error = mean(coarse, fine)
         gaps = np.abs((coarse - coarse_mean) + (fine - fine_mean))
@@ -101,24 +101,18 @@ def _series(
         tail = ahead * float(np.maximum(widest - noise, 0.0).max())
         if tail <= cut:
             return sums, errors + ahead * (widest + noise)
-        if taken in (review // 2, review):
-            if taken == review:
-                _check_pace(reviewed, tail, cut, taken, discount)
-                review *= 2
-            reviewed = tail
+        if taken == review:
+            # Refuse now if, at the pace of the last half of the steps, the limit would be passed.
+            pace = math.log(reviewed / tail) / (taken / 2)
+            if math.log(tail / cut) > pace * (MOST_STEPS - taken):
+                break
+            review, reviewed = 2 * review, tail
         coarse, fine, error = step(coarse, fine)
         drift += error
-    raise AssertionError
-
-
-def _check_pace(halfway: float, tail: float, cut: float, taken: int, discount: float) -> None:
-    """Refuse now if, at the pace of the last half of the steps, the limit would be passed."""
-    pace = math.log(halfway / tail) / (taken / 2)
-    if math.log(tail / cut) > pace * (MOST_STEPS - taken):
-        raise InputError(
-            f"At a discount of {discount}, a proof of the sensitivities needs over {MOST_STEPS:,} "
-            "steps of this chain, which does not mix. Use a smaller discount."
-        )
+    raise InputError(
+        f"At a discount of {discount}, a proof of the sensitivities needs over {MOST_STEPS:,} "
+        "steps of this chain, which does not mix. Use a smaller discount."
+    )
 
 
 def _on_grid(numbers: Floats) -> Floats:

@@ -159,21 +159,15 @@ class ExactSet:
         return bound + most_on(enumerate(reduced), box)
 
     def _knapsack(self, gains: Vector, row: Row) -> arb:
-        """The best multiplier of a lone row, which is the rate of gain at which it binds."""
-        for sign, side in ((1, row.upper), (-1, -row.lower)):
-            used, rates = ZERO, []
-            for at, a in row.terms if math.isfinite(side) else ():
-                (low, high), cost = self.box[at], sign * a
-                ends, rate = (cost * low, cost * high), gains[at] / cost
-                used += arb.max(*ends) if rate > 0 else arb.min(*ends)
-                if rate > 0:
-                    rates.append((rate.mid(), abs(ends[1] - ends[0])))
-            if rates and used > side:
-                rates.sort(key=lambda each: each[0], reverse=True)
-                while len(rates) > 1 and (used := used - rates[-1][1]) > side:
-                    rates.pop()
-                return sign * rates[-1][0]
-        return ZERO
+        """The best multiplier of a lone row. Past each variable's rate, the row's sum drops."""
+        used, drops = most_on(row.terms, self.box), [(ZERO, ZERO)]
+        for at, a in row.terms:
+            low, high = self.box[at]
+            drops.append(((gains[at] / a).mid(), abs(a * high - a * low)))
+        for rate, drop in sorted(drops):
+            if (used := used - drop) <= (row.lower if rate < 0 else row.upper):
+                break
+        return rate
 
     def _repaired(self, point: list[float], box: list[Range]) -> Vector | None:
         if any(low > high for low, high in box + self._sides):

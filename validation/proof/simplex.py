@@ -56,7 +56,7 @@ class Tableau:
         return list(map(arb, self._values[: self._count]))
 
     def multipliers(self) -> Vector:
-        """From a feasible point in a box, maximise the last row, and give the others' multipliers."""
+        """From a feasible point in a box, maximise the last row, and give the rest's prices."""
         goal = len(self._values) - 1
         while (entering := self._entering(goal, rising=True)) is not None:
             sign = 1 if self._rows[goal][entering] > 0 else -1
