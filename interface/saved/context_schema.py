@@ -27,10 +27,10 @@ from privgame.saved.form_schema import (
     Number,
     Numbers,
     Place,
-    SavedDecision,
     SavedRelease,
     SavedSet,
     SavedTree,
+    SingleEntry,
     Vector,
     array,
     check_places,
@@ -112,7 +112,7 @@ def read_chain(transitions: Entries, contexts: Sequence[str], prior: Sequence[fl
     return Chain(matrix, contexts, prior)
 
 
-class ContextStageEntry(SavedRelease, Entry, SavedDecision):
+class ContextStageEntry(SavedRelease, SingleEntry):
     upper_bound: Number | None
     stage: _Stage
 
@@ -129,13 +129,7 @@ class ContextStageEntry(SavedRelease, Entry, SavedDecision):
         }
 
     def read(self) -> Statement:
-        stage = Stage(**_keywords(self.stage, self.stage.weights))
-        play, about = (
-            self.play(stage.names, stage.mixed),
-            (self.status, self.solver, self.tolerance),
-        )
-        result = stage.result_type(stage, self.value, self.upper_bound, *play, *about)
-        return Statement.of_stage(self.kind, result, self.user, self.evidence())
+        return self.statement(Stage(**_keywords(self.stage, self.stage.weights)), self.upper_bound)
 
 
 class _State(SavedRelease):
@@ -155,16 +149,16 @@ class _OwnEvidence(Closed):
     """For one context. `trees` and `witnesses` have an entry for each of its states."""
 
     attacks: Listed[Numbers] | None = None
-    trees: Listed[Place | None] = Field([])
-    witnesses: Listed[Listed[Vector]] = Field([])
+    trees: Listed[Place | None] = Field(default=[])
+    witnesses: Listed[Listed[Vector]] = Field(default=[])
 
 
 class _Certificate(Closed):
     """The usual stage's attacks are written once, and states name a tree by its position."""
 
     attacks: Listed[Numbers]
-    trees: Listed[SavedTree] = Field([])
-    contexts: Listed[_OwnEvidence] = Field([])
+    trees: Listed[SavedTree] = Field(default=[])
+    contexts: Listed[_OwnEvidence] = Field(default=[])
 
     def read(self, game: Game) -> Certificate:
         chosen = (at for each in self.contexts for at in each.trees if at is not None)

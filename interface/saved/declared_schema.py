@@ -34,6 +34,7 @@ from privgame.saved.form_schema import (
     Place,
     SavedDecision,
     SavedSet,
+    SingleEntry,
     Terms,
     Vector,
     array,
@@ -182,7 +183,7 @@ def _bilinear_entry(part: Bilinear) -> Json:
     return {"constant": float(part.constant), "x": x, "y": y, "xy": part.xy.entries()}
 
 
-class StageEntry(Entry, SavedDecision):
+class StageEntry(SingleEntry):
     bound: Number | None
     stage: SavedStage
 
@@ -194,10 +195,7 @@ class StageEntry(Entry, SavedDecision):
         return {"bound": result.bound, **play, "stage": stage}
 
     def read(self) -> Statement:
-        stage, about = self.stage, (self.status, self.solver, self.tolerance)
-        play = self.play(stage.names, stage.mixed)
-        result = stage.result_type(stage, self.value, self.bound, *play, *about)
-        return Statement.of_stage(self.kind, result, self.user, self.evidence())
+        return self.statement(self.stage, self.bound)
 
     def load(self) -> MarkovPolicy | StageResult:
         check_terms(self.stage.form, sense=self.stage.sense)
@@ -332,6 +330,6 @@ def _rows(what: str, rows: list[Terms], count: int) -> Sparse:
 
 
 def _sparse(what: str, shape: tuple[int, int], entries: Entries) -> Sparse:
-    for axis, count in enumerate(shape):
-        check_places(what, (each[axis] for each in entries), count)
+    check_places(what, (row for row, _, _ in entries), shape[0])
+    check_places(what, (column for _, column, _ in entries), shape[1])
     return Sparse.from_entries(shape, entries)

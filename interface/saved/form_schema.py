@@ -20,7 +20,7 @@ from privgame.models.maxmin.dynamics import Dynamics
 from privgame.models.maxmin.policy import MarkovPolicy
 from privgame.models.maxmin.polytope import Polytope, Row, Variable
 from privgame.models.maxmin.results import Draw, Mixture, Status, distribution_fault
-from privgame.models.maxmin.stage import StageResult
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.maxmin.statements import Statement
 
 
@@ -252,6 +252,16 @@ class Entry(Closed):
         for violation in filter(None, (stage.violation(action) for _, action in draws)):
             return f"the {stage.action_name} is infeasible: {violation}"
         return distribution_fault(draws)
+
+
+class SingleEntry(Entry, SavedDecision):
+    """The answer to a single stage."""
+
+    def statement(self, stage: BaseStage, bound: float | None) -> Statement:
+        draws, attack = self.play(stage.names, stage.mixed)
+        about = self.status, self.solver, self.tolerance
+        result = stage.result_type(stage, self.value, bound, draws, attack, *about)
+        return Statement.of_stage(self.kind, result, self.user, self.evidence())
 
 
 class SavedDraw(Closed):

@@ -49,7 +49,7 @@ def entry_text(solved: Solved, user: str | None = None, **more: object) -> str:
 
     statement = certified(solved, user)
     policy = statement.policy
-    entry = {"user": policy.user, "value": statement.value}
+    entry: Json = {"user": policy.user, "value": statement.value}
     entry |= {"status": policy.status, "solver": policy.solver}
     if policy.tolerance is not None:
         entry["tolerance"] = policy.tolerance

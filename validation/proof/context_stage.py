@@ -4,7 +4,7 @@ This repeats models/context/compiler.py on purpose, so that it cannot share that
 The two agree only on how the variables and the rows are numbered.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cached_property
 from itertools import chain, pairwise, repeat
 from typing import cast
@@ -94,7 +94,7 @@ class ExactStage:
         """The attack may answer at either price: a learner's differ. Below 0, none is made."""
         chances, stated, attack, (tree, _, attacks, witnesses) = play
         mixed, price = self.stage.mixed, price.max(ZERO)
-        allowed = list(map(self._allowed, stated, chain(witnesses, repeat(()))))
+        allowed = list(map(self._allowed, stated, chain(witnesses, repeat(np.empty(0)))))
         answer = self._checked(attack, "the attack")
         # The play must earn the value both as it is stated, and once it is within its limits.
         versions = [stated] if allowed == stated else [stated, allowed]
@@ -112,7 +112,7 @@ class ExactStage:
                 break
         return Judged(earned, most, missed)
 
-    def _allowed(self, stated: list[float], witness: Iterable[float]) -> list[float]:
+    def _allowed(self, stated: list[float], witness: Floats) -> list[float]:
         """A release put within its limits and on its levels. It may miss each rule by `AGREEMENT`.
 
         Some values of the user's own variables, with the witness's integers, must meet their rows.
@@ -141,7 +141,7 @@ class ExactStage:
             raise infeasible(f"its leak is {float(leak):.10g}, above max_leak {stage.max_leak:g}")
         if own := self._own:
             known = [*release, float(accuracy), above(leak)]
-            point = known + (list(map(float, witness)) or [0.0] * (len(own) - len(known)))
+            point = known + (witness.tolist() or [0.0] * (len(own) - len(known)))
             if len(point) != len(own):
                 raise infeasible("its witness does not give each of the constraints' own variables")
             own.admit(point, FileClaim.ACTIONS, "the release breaks the constraints", len(known))
@@ -246,5 +246,4 @@ class ExactStage:
 
 
 def _crossing(flatter: Line, steeper: Line) -> float:
-    """Accuracies lie in [0, 1], so a crossing that overflows is merely far away."""
     return min(max(float(flatter[1] - steeper[1]) / (steeper[0] - flatter[0]), -1e300), 1e300)

@@ -62,14 +62,14 @@ class ExactDeclared:
         moved = [form.user.admit(each, FileClaim.ACTIONS, fault) for each in play.actions]
         loosened = form.adversary is not given or any(used is not form.user for _, used in moved)
         stated, self._points = list(map(exact, play.actions)), [point for point, _ in moved]
-        payoff, most, missed, self._attacks = form.at(prices), None, None, []
+        payoff, missed = form.at(prices), None
         least = partial(form.least, payoff, play.chances, reply, guess)
         if (earned := least(stated)) is not None:
             missed = None if self.mixed else form.earned(payoff, stated[0], answer) - earned
             if self._points != stated:  # The moved actions must earn the value too.
                 earned = earned.min(cast(arb, least(self._points)))
-        if tree is not None:
-            most, self._attacks = form.most(payoff, tree, answer if self.mixed else None)
+        fixed = answer if self.mixed else None
+        most, self._attacks = (None, []) if tree is None else form.most(payoff, tree, fixed)
         return Judged(earned, most, missed, loosened)
 
     def sizes(self, play: Play, payoff: Products | None = None) -> Floats:

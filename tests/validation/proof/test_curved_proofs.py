@@ -129,9 +129,7 @@ def test_a_term_that_is_not_understood_is_refused(prove_altered, function, messa
 
 
 def test_a_fault_in_the_solvers_own_term_is_caught(monkeypatch):
-    from privgame.models.maxmin.terms import kinds
-
-    capacity = kinds()["capacity"]
+    capacity = type(declared(JAMMING).form.terms[0].curve)
     for name in ("values", "gradient", "hessian"):
         right = getattr(capacity, name)
         monkeypatch.setattr(capacity, name, lambda *given, f=right: 0.999 * np.array(f(*given)))

@@ -9,11 +9,7 @@ import pytest
 import stress_guards
 
 import privgame as pg
-from privgame.models.observer.observers import Observers
-from privgame.models.observer.promise import Promise
-from privgame.solvers.observer.rule import Rule
-from privgame.validation.proof import guard_chains, guards
-from privgame.validation.proof.guards import GuardClaim, prove
+from privgame.validation.proof import guards
 
 
 def claim_of(game, chances, observer="online", delta=0.1):
@@ -21,7 +17,7 @@ def claim_of(game, chances, observer="online", delta=0.1):
         return chances(None if last is None else game.contexts[last], silent)
 
     about = (game.contexts, game.chain.matrix, game.chain.prior, game.sensitive)
-    return GuardClaim(*about, delta, observer, by_number)
+    return guards.GuardClaim(*about, delta, observer, by_number)
 
 
 @pytest.mark.parametrize("observer", ["online", "offline"])
@@ -38,11 +34,11 @@ def test_it_finds_the_rise_that_listing_every_record_does(seed, observer):
     claim = claim_of(game, chances, observer)
     about = (claim.contexts, claim.matrix, claim.prior, claim.sensitive, observer, chances)
     listed = stress_guards.largest_rise(*about, steps=5, ahead=10)
-    assert prove(claim, 20).largest_rise == pytest.approx(listed, abs=1e-12)
+    assert guards.prove(claim, 20).largest_rise == pytest.approx(listed, abs=1e-12)
 
 
 def test_the_plain_mask_fails_and_the_check_says_where(four_places):
-    proof = prove(claim_of(four_places, lambda last, silent: np.array([1.0, 1, 1, 0])))
+    proof = guards.prove(claim_of(four_places, lambda last, silent: np.array([1.0, 1, 1, 0])))
     assert not proof
     assert proof.largest_rise == pytest.approx(1 - four_places.chain.prior[3])
     assert "then 1 silent step, the belief in 'clinic' at that step" in proof.failures[0]
@@ -50,8 +46,8 @@ def test_the_plain_mask_fails_and_the_check_says_where(four_places):
 
 def test_an_online_guard_fails_against_an_offline_observer(four_places):
     chances = pg.protect(four_places, observer="online").chances
-    assert prove(claim_of(four_places, chances), 20)
-    proof = prove(claim_of(four_places, chances, "offline"), 20)
+    assert guards.prove(claim_of(four_places, chances), 20)
+    proof = guards.prove(claim_of(four_places, chances, "offline"), 20)
     assert not proof
     assert proof.largest.offset < 0
 
@@ -63,14 +59,14 @@ def test_a_fault_deep_in_one_silence_is_found_if_the_check_looks_that_far(four_p
         planted = (last, silent) == ("work", 30)
         return guard.chances(last, silent) + planted * np.array([0, 0, 0, 1e-6])
 
-    found = prove(claim_of(four_places, chances), 40)
+    found = guards.prove(claim_of(four_places, chances), 40)
     assert not found
     assert (found.largest.context, found.length) == ("clinic", 40)
 
 
 @pytest.mark.parametrize("chances", [[2, 0, 0, 0], [np.nan] * 4, [0, 0]])
 def test_chances_that_are_no_probabilities_fail(four_places, chances):
-    assert not prove(claim_of(four_places, lambda last, silent: np.array(chances)), 5)
+    assert not guards.prove(claim_of(four_places, lambda last, silent: np.array(chances)), 5)
 
 
 @pytest.mark.parametrize(
@@ -122,16 +118,11 @@ def test_every_observer_of_a_guard_with_a_clock_is_checked(timed):
 
 
 @pytest.mark.parametrize("kept", [0, 2])
-def test_a_guard_that_forgets_one_of_its_observers_fails(timed, monkeypatch, kept):
-    promise = timed.rule.promise
-    fewer = Observers(promise.chain, timed.clock, promise.observers.habits[:kept])
-    careless = Rule(
-        Promise(fewer, timed.sensitive, 0.1, "offline"),
-        timed.rule.offered,
-        timed.rule.caution,
-        timed.silent_hours,
-    )
-    monkeypatch.setattr(timed.rule, "follow", careless.follow)
+def test_a_guard_that_forgets_one_of_its_observers_fails(timed, data, tmp_path, monkeypatch, kept):
+    document = json.loads((data / "guard-v2.json").read_text())
+    del document["users"][0]["observers"][kept:]
+    (tmp_path / "careless.json").write_text(json.dumps(document))
+    monkeypatch.setattr(timed.rule, "follow", pg.load_guard(tmp_path / "careless.json").rule.follow)
     proof = pg.prove(timed, length=2)
     assert not proof
     assert proof.largest.observer in timed.observers[kept + 1 :]
@@ -149,7 +140,7 @@ def test_whatever_passes_of_altered_files_is_true():
 
 
 def test_the_stress_catches_a_check_that_passes_everything(monkeypatch):
-    monkeypatch.setattr(guard_chains, "AGREEMENT", 1.0)
+    monkeypatch.setattr(guards, "SHARE_TOLERANCE", 1.0)
     monkeypatch.setattr(guards, "_bound", lambda *_: 0.0)
     assert any(stress_guards.run([seed])[1] for seed in range(11, 22))
 
