@@ -262,16 +262,3 @@ class SingleEntry(Entry, SavedDecision):
         about = self.status, self.solver, self.tolerance
         result = stage.result_type(stage, self.value, bound, draws, attack, *about)
         return Statement.of_stage(self.kind, result, self.user, self.evidence())
-
-
-class SavedDraw(Closed):
-    probability: Number
-    release: Numbers
-
-
-def mixture_entry(draws: Mixture) -> list[Json]:
-    return [{"probability": float(chance), "release": x.tolist()} for chance, x in draws]
-
-
-def read_mixture(saved: Iterable[SavedDraw], count: int, of: str) -> Mixture:
-    return tuple(Draw(d.probability, vector("a release", d.release, count, of)) for d in saved)

@@ -42,7 +42,7 @@ class UsersFormat:
     plural: str
     verb: str
 
-    def document(self, entries: Iterable[Json], _: int = 0) -> Json:
+    def document(self, entries: Iterable[Json]) -> Json:
         return {"format": self.name, "version": self.newest, "users": list(entries)}
 
     def by_user(self, given: object, kind: type | UnionType) -> dict[User, Any]:

@@ -57,9 +57,9 @@ def _rebuilt(statement: Statement) -> ExactGame:
             return ContextGame(statement, FileClaim.PRICES)
         case "context_stage", _:
             return ContextStage(statement)
-        case "stage", Stages(stages):
+        case "stage", Stages(stages=stages):
             return SingleStage(statement, *claims_of(stages))
-        case "stochastic_game", Stages(stages, successors):
+        case "stochastic_game", Stages(stages=stages, successors=successors):
             rebuild = cache(lambda state: ExactDeclared(stages[state], successors[state]))
             return StochasticGame(statement, rebuild, *claims_of(stages))
         case "stochastic_game", Arrays() as arrays:
@@ -103,7 +103,8 @@ class _Prover:
             findings.open = dict.fromkeys(claims, False)
             findings.check(error.claim, [self._placed(len(self.found), str(error))])
         else:
-            findings.caveats += [_LOOSENED] * any(each.loosened for each in self.found)
+            if any(each.loosened for each in self.found):
+                findings.caveats.append(_LOOSENED)
             self.scale, self.noise = _payoff_scale(np.concatenate(game.sizes), self.policy.value)
             shortfall, excess = self._check_bounds()
             self._check_optimality(shortfall, excess)
@@ -127,12 +128,8 @@ class _Prover:
 
         An exact value is allowed its rounding, and a game's error bound only its last digits.
         """
-        findings, bound, count, (own, rival) = (
-            self.findings,
-            self.bound,
-            len(self.found),
-            self.sides,
-        )
+        findings, bound, count = self.findings, self.bound, len(self.found)
+        own, rival = self.sides
         pairs = list(zip(self.found, self.values, strict=True))
         shortfalls = self._carried([None if f.earned is None else v - f.earned for f, v in pairs])
         excesses = self._carried([None if f.most is None else f.most - v for f, v in pairs])

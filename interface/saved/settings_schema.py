@@ -1,3 +1,0 @@
-from privgame.saved.context_schema import read_chain
-
-__all__ = ["read_chain"]
