@@ -2,7 +2,6 @@
 
 from itertools import product
 
-import numpy as np
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.pyomo_model import Expression, Model
@@ -13,15 +12,6 @@ from privgame.models.checks import Floats
 def build(step: Step, contexts: tuple[str, ...]) -> Model:
     """Each observer's events are numbered on from those of the observer before."""
     model: Model = pyo.ConcreteModel(name="guard")
-    events = range(1, step.limits.size + 1)
-
-    def by_context(values: Floats) -> dict[str, float]:
-        return dict(zip(contexts, values.tolist(), strict=True))
-
-    def by_event(rows: Floats) -> dict[tuple[int, str], float]:
-        each = np.broadcast_to(rows, step.events.chances.shape).reshape(-1, len(contexts))
-        return dict(zip(product(events, contexts), each.ravel().tolist(), strict=True))
-
     model.contexts = pyo.Set(initialize=contexts, doc="C: the contexts")
     model.barred = pyo.Set(
         initialize=[name for name, barred in zip(contexts, step.barred, strict=True) if barred],
@@ -29,36 +19,31 @@ def build(step: Step, contexts: tuple[str, ...]) -> Model:
         doc="B: the contexts that are ruled out, not offered, or unsafe to release",
     )
     model.events = pyo.Set(
-        initialize=events,
+        initialize=range(1, step.limits.size + 1),
         dimen=1,
         doc="E: the events, each an observer's sensitive context at one time",
     )
-    model.expected = pyo.Param(
+    by_both = model.events, model.contexts
+    model.expected = _parameter(
+        "m: the observers' mean belief in each context, before this step",
+        step.belief,
         model.contexts,
-        initialize=by_context(step.belief),
-        doc="m: the observers' mean belief in each context, before this step",
     )
-    model.belief = pyo.Param(
+    model.belief = _parameter(
+        "b: the belief of an event's own observer in each context",
+        step.beliefs.repeat(step.limits.shape[1], axis=0),
+        *by_both,
+    )
+    model.given = _parameter(
+        "G: the chance of an event, given the context now", step.events.chances, *by_both
+    )
+    model.limit = _parameter(
+        "u: the most that a silence may leave of the belief in an event, at most π + δ",
+        step.limits,
         model.events,
-        model.contexts,
-        initialize=by_event(step.beliefs[:, None]),
-        doc="b: the belief of an event's own observer in each context",
     )
-    model.given = pyo.Param(
-        model.events,
-        model.contexts,
-        initialize=by_event(step.events.chances),
-        doc="G: the chance of an event, given the context now",
-    )
-    model.limit = pyo.Param(
-        model.events,
-        initialize=dict(zip(events, step.limits.ravel().tolist(), strict=True)),
-        doc="u: the most that a silence may leave of the belief in an event, at most π + δ",
-    )
-    model.weight = pyo.Param(
-        model.contexts,
-        initialize=by_context(step.weights),
-        doc="w: what silence in a context counts for",
+    model.weight = _parameter(
+        "w: what silence in a context counts for", step.weights, model.contexts
     )
     model.silence = pyo.Var(model.contexts, bounds=(step.floor, 1), doc="q: the chance of silence")
 
@@ -79,3 +64,8 @@ def build(step: Step, contexts: tuple[str, ...]) -> Model:
         return sum(lifts) <= 0
 
     return model
+
+
+def _parameter(doc: str, values: Floats, *sets: pyo.Set) -> pyo.Param:
+    entries = zip(product(*sets), values.ravel().tolist(), strict=True)
+    return pyo.Param(*sets, initialize=dict(entries), doc=doc)

@@ -176,12 +176,13 @@ def _values(reading: object, kind: str) -> list[float] | None:
     if isinstance(reading, str) and (plain := PLAIN_POSITION.fullmatch(reading)):
         values = [float(plain[1]), float(plain[2])]
         return values if kind == NUMBER or _is_position(values) else None
+    parts: Iterable[object]
     if isinstance(reading, Mapping):
-        parts = list(axes(reading).values())
+        parts = axes(reading).values()
     elif isinstance(reading, str):
         parts = _numerals(reading, kind)
     else:
-        parts = list(reading) if isinstance(reading, list | tuple | np.ndarray) else [reading]
+        parts = reading if isinstance(reading, list | tuple | np.ndarray) else [reading]
     values = list(map(_value, parts))
     is_sound = values and all(abs(value) < 1e200 for value in values)
     return values if is_sound and (kind == NUMBER or _is_position(values)) else None

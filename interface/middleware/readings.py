@@ -19,9 +19,8 @@ from pathlib import Path
 from typing import cast
 
 from privgame.inputs.decoding import as_text, explaining, open_bytes, read_line, unzipped
-from privgame.inputs.delimited import SEPARATORS, split_line
 from privgame.inputs.documents import unique_keys
-from privgame.inputs.layout import SAMPLE_ROWS
+from privgame.inputs.layout import SAMPLE_ROWS, SEPARATORS, split_line
 from privgame.inputs.table import cleaned
 from privgame.middleware.columns import Columns, Header
 from privgame.models.errors import InputError
@@ -67,10 +66,9 @@ class Readings:
         yield batch
 
     def _has_more(self) -> bool:
-        try:
-            return bool(select.select([self._origin], [], [], 0)[0])
-        except (OSError, TypeError, ValueError):  # It takes no path, and on Windows only a socket.
-            return False
+        with suppress(OSError, ValueError):  # Windows can ask this only of a socket.
+            return isinstance(self._origin, int) and any(select.select([self._origin], [], [], 0))
+        return False
 
     def _lines(self, path: Path) -> Iterator[Line]:
         """The lines that hold something, with their numbers."""

@@ -221,7 +221,7 @@ def _origin_entry(promise: Promise, belief: Floats, past: Events) -> Json:
 def _resumed(guard: Guard, saved: Json) -> Walk:
     """The walk that a state leaves, under its own guard or under one that takes over."""
     entry, rule = _User.model_validate(saved), guard.rule
-    clock = entry.clock and Clock(**dict(entry.clock))
+    clock = Clock(**dict(entry.clock)) if entry.clock else None
     # Two draws of silent hours would share only the routine, so the first draw stands.
     if guard.clock and (hours := frozenset(entry.silent_hours)):
         hours |= frozenset() if hours >= guard.routine else guard.silent_hours

@@ -6,11 +6,10 @@ from privgame.formulations.observer.step import Step
 from privgame.models.checks import Floats
 from privgame.models.errors import InputError
 from privgame.models.wording import counted
-from privgame.reports.typesetting import Line, Section, Table
+from privgame.reports.typesetting import Section, figures
 from privgame.solvers.observer.guard import Guard
 
 MAX_EXPLAINED_ENTRIES = 200_000
-_MOST_ROWS = 40
 
 
 def guard_step(guard: Guard, last: object, silent: int) -> tuple[Section, Model, list[Section]]:
@@ -22,19 +21,19 @@ def guard_step(guard: Guard, last: object, silent: int) -> tuple[Section, Model,
             f"This step has {step.events.chances.size:,} coefficients, and the limit for "
             f"explaining is {MAX_EXPLAINED_ENTRIES:,}. Explain a guard with fewer contexts."
         )
-    answer: list[list[Line]] = [
+    answer = [
         [name, f"{belief:.4f}", f"{1 - chance:.4f}"]
         for name, belief, chance in zip(guard.contexts, step.belief, chances, strict=True)
     ]
-    closing = [Section("The answer", _cut(["context", "belief", "chance of silence"], answer))]
+    closing = [Section("The answer", [figures(["context", "belief", "chance of silence"], answer)])]
     if events := _events(guard, step, chances):
         headings = ["event", "observer", "context", "when", "belief now", "limit"]
-        closing.append(Section("The events", _cut([*headings, "after a silence"], events)))
+        closing.append(Section("The events", [figures([*headings, "after a silence"], events)]))
     return _opening(guard, last, silent), pyomo_step.build(step, guard.contexts), closing
 
 
-def _events(guard: Guard, step: Step, chances: Floats) -> list[list[Line]]:
-    rows: list[list[Line]] = []
+def _events(guard: Guard, step: Step, chances: Floats) -> list[list[str]]:
+    rows: list[list[str]] = []
     for observer, belief, events, limits in zip(
         guard.observers, step.beliefs, step.events.chances, step.limits, strict=True
     ):
@@ -42,8 +41,8 @@ def _events(guard: Guard, step: Step, chances: Floats) -> list[list[Line]]:
         for given, limit, about, lag in zip(events, limits, *step.events[2:], strict=True):
             when = f"{abs(lag):,} {'ahead' if lag > 0 else 'before'}" if lag else "now"
             after = f"{given @ silent / silent.sum():.4f}" if silent.any() else "-"
-            figures = [f"{given @ belief:.4f}", f"{limit:.4f}", after]
-            rows.append([str(len(rows) + 1), observer, guard.sensitive[about], when, *figures])
+            beliefs = [f"{given @ belief:.4f}", f"{limit:.4f}", after]
+            rows.append([str(len(rows) + 1), observer, guard.sensitive[about], when, *beliefs])
     return rows
 
 
@@ -68,8 +67,3 @@ def _opening(guard: Guard, last: object, silent: int) -> Section:
             "floor, and in the guard's silent hours it is 1 whatever the program allows."
         )
     return Section(f"A guard's step against an {guard.observer} observer", blocks)
-
-
-def _cut(headings: list[str], rows: list[list[Line]]) -> list[Line | Table]:
-    rest = len(rows[_MOST_ROWS:])
-    return [Table(headings, rows[:_MOST_ROWS]), *[f"… and {rest:,} more rows"] * bool(rest)]

@@ -177,7 +177,7 @@ def _guard_in(given: Json, path: PathLike) -> Guard:
         )
         names, prior = zip(*((each.name, each.prior) for each in entry.contexts), strict=True)
         chain = read_chain(entry.transitions, names, prior)
-        clock = entry.clock and Clock(**dict(entry.clock))
+        clock = Clock(**dict(entry.clock)) if entry.clock else None
         if clock is None and (entry.observers or entry.silent_hours or entry.routine):
             raise InputError("it goes by the hour, and has no clock.")
         moves = (1 + len(entry.observers)) * WEEK_HOURS * len(chain) ** 2

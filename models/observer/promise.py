@@ -148,10 +148,8 @@ class Promise:
         return self.knowing(self.observers.moves(step)[:, context])
 
     def after_endless_silence(self, step: int) -> Knowledge:
-        belief = self.observers.priors[step % self.period]
-        if self.observer == "online":
-            return self.knowing(belief)
-        return Knowledge(belief, self._hindsight[step % self.period])
+        past = self._no_events if self.observer == "online" else self._hindsight[step % self.period]
+        return Knowledge(self.observers.priors[step % self.period], past)
 
     def after_silence(self, known: Knowledge, chances: Floats, step: int) -> Knowledge:
         """Bayes' rule on a silent `step` that had these `chances` of release, then one move."""

@@ -15,28 +15,24 @@ SILENCE = 0
 """The number of the signal that nothing is released."""
 
 
-class Signals(NamedTuple):
-    """Each draw's chance, and the number of what it shows: by context, breached, then draw."""
+def signals(plays: Plays, sees: str) -> tuple[Floats, Integers]:
+    """Each draw's chance, and the number of what it shows: by context, breached, then draw.
 
-    chances: Floats
-    shown: Integers
-
-    @classmethod
-    def of(cls, plays: Plays, sees: str) -> "Signals":
-        """The observer `sees` the granularities to two decimals, or only whether there are any."""
-        shape = (len(plays), len(plays[0]), max(len(draws) for row in plays for draws in row))
-        chances, shown = np.zeros(shape), np.zeros(shape, dtype=np.intp)
-        numbering: dict[bytes, int] = {}
-        for context, row in enumerate(plays):
-            for column, draws in enumerate(row):
-                for place, (chance, release) in enumerate(draws):
-                    chances[context, column, place] = chance
-                    if sees == "silence":
-                        shown[context, column, place] = releases_something(release)
-                    elif (hundredths := np.rint(100 * release).astype(np.int8)).any():
-                        number = numbering.setdefault(hundredths.tobytes(), len(numbering) + 1)
-                        shown[context, column, place] = number
-        return cls(chances / chances.sum(axis=2, keepdims=True), shown)
+    The observer `sees` the granularities to two decimals, or only whether there are any.
+    """
+    shape = (len(plays), len(plays[0]), max(len(draws) for row in plays for draws in row))
+    chances, shown = np.zeros(shape), np.zeros(shape, dtype=np.intp)
+    numbering: dict[bytes, int] = {}
+    for context, row in enumerate(plays):
+        for column, draws in enumerate(row):
+            for place, (chance, release) in enumerate(draws):
+                chances[context, column, place] = chance
+                if sees == "silence":
+                    shown[context, column, place] = releases_something(release)
+                elif (hundredths := np.rint(100 * release).astype(np.int8)).any():
+                    number = numbering.setdefault(hundredths.tobytes(), len(numbering) + 1)
+                    shown[context, column, place] = number
+    return chances / chances.sum(axis=2, keepdims=True), shown
 
 
 class Exposure(NamedTuple):
@@ -57,7 +53,7 @@ def exposures(policy: Policy) -> list[Exposure]:
     This is for a user who is not breached. For a mixed policy it is the mean over the draws.
     """
     chain = policy.game.chain
-    chances, shown = (each[:, 0] for each in Signals.of(policy.plays, "release"))
+    chances, shown = (each[:, 0] for each in signals(policy.plays, "release"))
     joint = chain.prior[:, None] * chances
     totals = np.bincount(shown.ravel(), joint.ravel())
     found = []

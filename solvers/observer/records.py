@@ -13,7 +13,7 @@ import numpy as np
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.policy import Policy
 from privgame.models.markov import Matrix
-from privgame.models.observer.signals import SILENCE, Signals
+from privgame.models.observer.signals import SILENCE, signals
 from privgame.solvers.observer.rule import UNKNOWN, Position, Rule
 
 _SMALLEST = 1e-300
@@ -90,7 +90,7 @@ class PolicyPlayer:
 
     def __init__(self, policy: Policy, sees: str) -> None:
         self.chain, self.prior = policy.game.chain, policy.game.chain.prior
-        self._chances, self._shown = Signals.of(policy.plays, sees)
+        self._chances, self._shown = signals(policy.plays, sees)
         self._leaks = np.zeros_like(self._chances)
         for context, (row, stage) in enumerate(zip(policy.plays, policy.game.stages, strict=True)):
             for column, draws in enumerate(row):
@@ -101,7 +101,7 @@ class PolicyPlayer:
     def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Iterator[Sight]:
         thresholds, moves = self._chances.cumsum(axis=2), Moves(self.chain.matrix)
         thresholds /= thresholds[:, :, -1:]
-        signals = self._shown.swapaxes(0, 1)
+        shows = self._shown.swapaxes(0, 1)
         unbreached = (self._chances * (1 - self._leaks)).swapaxes(0, 1)
         # The observer sees each breach, so it knows which of a context's states the user is in.
         column = np.zeros(contexts.shape[1], dtype=np.intp)
@@ -110,10 +110,10 @@ class PolicyPlayer:
             draw = now, column, (thresholds[now, column] <= coins[0, :, None]).sum(axis=1)
             shown = np.where(known, self._shown[draw], SILENCE)
             breached = known & (coins[1] < self._leaks[draw])
-            alike = signals[column] == shown[:, None, None]
+            alike = shows[column] == shown[:, None, None]
             likelihood = revealing((unbreached[column] * alike).sum(axis=2), breached, now)
             yield Sight(shown == SILENCE, likelihood, moves, (self.prior * likelihood, likelihood))
-            column = breached * (len(signals) - 1)
+            column = breached * (len(shows) - 1)
 
 
 class GuardPlayer:
