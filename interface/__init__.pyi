@@ -4,14 +4,14 @@ from .api.comparing import compare
 from .api.conforming import conform
 from .api.declaring import declare, sigmoid
 from .api.exporting import export
-from .api.learning import learn
+from .api.learning import Learning, learn
 from .api.loading import load_policies, load_policy
 from .api.observing import infer, protect
 from .api.programs import program
 from .api.proving import prove
 from .api.solving import bellman_step, randomising_gain, solve, solve_stage
 from .api.stochastic import StochasticGame
-from .api.sweeping import Sweep, sweep
+from .api.sweeping import sweep
 from .api.verifying import verify
 from .inputs.traces import read_traces
 from .middleware.sanitizer import Sanitizer
@@ -27,7 +27,7 @@ from .models.maxmin.curves import Curve
 from .models.maxmin.declared import DeclaredStage
 from .models.maxmin.game import MarkovGame
 from .models.maxmin.policy import MarkovPolicy, Solution
-from .models.maxmin.results import Claim, Status
+from .models.maxmin.results import Claim, Status, Sweep
 from .models.maxmin.stage import BaseStage, StageResult
 from .models.observer.clock import Clock
 from .models.observer.results import HeldOut, Inference, Learned
@@ -51,7 +51,6 @@ from .validation.checks.evaluating import (
     evaluate,
     simulate,
 )
-from .validation.checks.learned import Learning
 from .validation.checks.proposition import Case, Proposition
 from .validation.checks.search import Verdict, Verification
 from .validation.checks.trials import Trial

@@ -3,14 +3,13 @@
 import math
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from privgame.models.errors import InputError, PrivgameError, no_such
+from privgame.models.errors import InputError, no_such
 from privgame.models.wording import listing
 
 Floats = NDArray[np.float64]
@@ -104,16 +103,6 @@ def one_of(name: str, value: object, choices: Collection[str]) -> str:
     if not isinstance(value, str) or value not in choices:
         raise no_such(name, value, choices)
     return value
-
-
-@contextmanager
-def naming(where: Callable[[], str]) -> Iterator[None]:
-    """Begin the message of any of our errors with where it arose, keeping its kind and cause."""
-    try:
-        yield
-    except PrivgameError as error:
-        error.args = (f"{where()}: {error}",)
-        raise
 
 
 def _span(least: float, most: float) -> str:

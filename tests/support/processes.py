@@ -23,7 +23,7 @@ LIBRARIES = (
 OURS = (
     "api.cohorts api.declaring api.exporting api.observing api.proving api.verifying cli "
     "inputs.scenarios inputs.traces middleware.streams plots reports.closed_forms reports.explain "
-    "saved.policy_stream"
+    "saved.policies"
 )
 WARM = multiprocessing.get_context("forkserver")
 WARM.set_forkserver_preload([*LIBRARIES.split(), *(f"privgame.{each}" for each in OURS.split())])

@@ -10,8 +10,7 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.solvers.game import learners as learning
 from privgame.solvers.game.baselines import solve_reduced
-from privgame.solvers.game.loop import Loop
-from privgame.solvers.game.outer_loop import solve_game
+from privgame.solvers.game.outer_loop import Loop, solve_game
 from privgame.solvers.stage.registry import BUILT_IN
 from privgame.validation.checks.evaluating import evaluate
 from privgame.validation.papers.claims import Claims, Ruling
