@@ -261,10 +261,6 @@ class Game(MarkovGame, Intercepted):
         """The price of a leak in each state, when the future is worth `values`."""
         return self.dynamics.prices(self.worth(values.ravel())).reshape(self.shape)
 
-    def continuation(self, values: Floats) -> Floats:
-        """What each state is worth besides its stage value, when the future is worth `values`."""
-        return self.dynamics.constants(self.worth(values.ravel())).reshape(self.shape)
-
     @cached_property
     def _sensitivity(self) -> tuple[Floats, float]:
         columns = np.array([self.chain.index(name) for name in self.sensitive], dtype=np.intp)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -36,25 +36,6 @@ class Policy(MarkovPolicy):
     """The price of a leak in each state."""
     custom_code: tuple[str, ...] = field(default=(), kw_only=True)
     """Which of "constraints" and "quality" the game took from the user's code."""
-
-    @classmethod
-    def of(
-        cls,
-        game: Game,
-        plays: Plays,
-        attacks: Floats,
-        prices: Floats,
-        values: Floats,
-        error_bound: float | None,
-        status: Status,
-        solver: str,
-        **others: Any,
-    ) -> Self:
-        """From tables by context and then by breached. The other fields are keywords."""
-        flat = [draws for row in plays for draws in row]
-        profile = Profile.of(game.schedule[0], flat, attacks.reshape(len(flat), -1))
-        about = (error_bound, status, solver)
-        return cls(game, (profile,), (values.ravel(),), *about, prices=prices, **others)
 
     @property
     def contexts(self) -> tuple[str, ...]:

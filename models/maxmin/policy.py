@@ -135,10 +135,9 @@ class MarkovPolicy(Displayed):
             return game.worth(0.0)
         return game.worth(game.sense * self.step_values[following], game.schedule[following])
 
-    def stage_at(self, index: int, step: int | None = None) -> BaseStage:
+    def stage_at(self, index: int) -> BaseStage:
         """The stage of the state with this index, at the prices of this policy's own values."""
-        step = int(self.game.first_steps[index]) if step is None else step
-        return self.game.stage_at(index, self.worth_after(step))
+        return self.game.stage_at(index, self.worth_after(int(self.game.first_steps[index])))
 
     def decisions(self) -> Iterator[Decision]:
         """Each draw of the user, step by step and state by state."""
