@@ -71,7 +71,7 @@ def sweep(  # type: ignore[misc]
     given = numbers("prices", prices)
     chosen = choose(resolve(solver), stage, backend, given.size)
     flat = chosen.sweep(stage, given.ravel(), gap or DEFAULT_GAP, deadline)
-    arrays = {name: each for name, each in vars(flat).items() if isinstance(each, np.ndarray)}
+    arrays: Any = {name: each for name, each in vars(flat).items() if isinstance(each, np.ndarray)}
     return replace(flat, **{name: each.reshape(given.shape) for name, each in arrays.items()})
 
 

@@ -88,7 +88,7 @@ def solve(
         games = problem.games
     passes = [checked_ahead(games.values(), **problem.solving | solving.given())]
     if against:
-        second = {"solver": against, "backend": None, "loop": "auto"}
+        second: dict[str, Any] = {"solver": against, "backend": None, "loop": "auto"}
         passes.append(checked_ahead(games.values(), **passes[0] | second))
     has_contexts = isinstance(next(iter(games.values())), Game)
     prints_its_file = as_json and has_contexts

@@ -42,7 +42,7 @@ class Stages(Dynamics):
         self.starts, self._targets = np.cumsum([0, *counts]), np.concatenate(self.successors)
 
     @cached_property
-    def scale(self) -> float:
+    def scale(self) -> float:  # type: ignore[override]
         """A state that only pays a constant, such as a penalty, counts if all states do."""
         forms = [stage.form for stage in self.stages]
         sizes = [PayoffSize.of(form, form.base) for form in forms]

@@ -79,7 +79,7 @@ class Once(Dynamics):
         self.starts = np.array([0, len(stage.prices)])
 
     @property
-    def scale(self) -> float:
+    def scale(self) -> float:  # type: ignore[override]
         return problem_of(self._stage).scale()
 
     def stage(self, state: int) -> BaseStage:
