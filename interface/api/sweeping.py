@@ -12,7 +12,7 @@ from privgame.inputs.python_files import resolve
 from privgame.models.checks import numbers, positive, refuse_masked
 from privgame.models.errors import InputError, located
 from privgame.models.maxmin.policy import as_columns
-from privgame.models.maxmin.results import Sweep as Sweep
+from privgame.models.maxmin.results import Sweep
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
