@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     from privgame.models.context.places import Place
 
 _MOST_PLACES_SHOWN = 50
-_POSITION = ("latitude", "longitude")
 
 
 def _column(meaning: str) -> Any:
@@ -104,6 +103,9 @@ def places(
         found = find_places(
             recordings, rule, landmarks, device or (), report=report, progress=advance
         )
+    # All three outputs spell users and places alike, as a spreadsheet will not run them.
+    for table in (found.stays, found.places):
+        table[["user", "context"]] = table[["user", "context"]].map(spreadsheet_text)
     if save_places:
         _save_places(save_places, found, radius)
     if out:
@@ -134,59 +136,43 @@ def _landmark(text: str, radius: float) -> "Place":
 
 
 def _save_places(path: Path, found: "Whereabouts", radius: float) -> None:
-    """Users and places are spelled as in the trace."""
     from privgame.inputs.places.naming import circles
     from privgame.saved.places import write_places
 
-    stays = found.stays.assign(context=found.stays["context"].map(spreadsheet_text))
-    users = stays.groupby("user", sort=False)
-    write_places(
-        path, {spreadsheet_text(str(user)) or None: circles(own, radius) for user, own in users}
-    )
+    users = found.stays.groupby("user", sort=False)
+    write_places(path, {str(user) or None: circles(own, radius) for user, own in users})
 
 
 def _trace_text(found: "Whereabouts") -> str:
     """Times keep their offsets, from which a guard learns the user's time zone."""
-    import numpy as np
-
     from privgame.models.context.trace import offset_text
 
-    table, offsets = found.stays[["user", "start", "end", "context"]], found.stays["offset"]
+    stays, offsets = found.stays, found.stays["offset"]
     zones = offsets.map(lambda minutes: offset_text(minutes) if minutes else "Z")
-    for column in ("start", "end"):
-        local = (table[column] + 60e6 * offsets).to_numpy(np.int64).astype("datetime64[us]")
-        table = table.assign(**{column: np.datetime_as_string(local, "s")})
-        table[column] += zones if found.is_zoned else ""
-    table = table.rename(columns={"start": "start time", "end": "end time"})
-    for column in ("user", "context"):
-        table[column] = table[column].map(spreadsheet_text)
-    table = table if table["user"].any() else table.drop(columns="user")
-    return table.to_csv(index=False, lineterminator="\n")
+    for side in ("start", "end"):
+        local = (stays[side] + 60e6 * offsets).to_numpy("datetime64[us]").astype("datetime64[s]")
+        stays[f"{side} time"] = local.astype(str) + zones if found.is_zoned else local.astype(str)
+    columns = ["user"] if stays["user"].any() else []
+    columns += ["start time", "end time", "context"]
+    return stays.to_csv(columns=columns, index=False, lineterminator="\n")
 
 
 def _show(found: "Whereabouts", *, as_json: bool) -> None:
     from privgame.models.wording import counted
 
     users = []
-    for key, own in found.places.groupby("user", sort=False):
-        entries = [
-            {
-                "name": spreadsheet_text(place["name"]),
-                **{key: None if math.isnan(place[key]) else place[key] for key in _POSITION},
-                "stays": place["stays"],
-                "share": place["share"],
-            }
-            for place in own.to_dict("records")
-        ]
-        users.append((spreadsheet_text(str(key)) or None, int(own["stays"].sum()), entries))
+    for user, own in found.places.groupby("user", sort=False):
+        entries = own[["context", "latitude", "longitude", "stays", "share"]].replace(
+            math.nan, None
+        )
+        entries = entries.rename(columns={"context": "name"})
+        stays = int(own["stays"].sum())
+        users.append({"user": user or None, "stays": stays, "places": entries.to_dict("records")})
+        if not as_json:
+            whose, rest = f"User {user!s}: " if user else "", len(own) - _MOST_PLACES_SHOWN
+            output.say(f"{whose}{counted(len(own), 'place')} and {counted(stays, 'stay')}\n")
+            headings = ["place", "latitude", "longitude", "stays", "share of time"]
+            output.print_table(headings, entries[:_MOST_PLACES_SHOWN].to_numpy().tolist())
+            output.say(f"and {rest:,} more, which --json lists\n" if rest > 0 else "")
     if as_json:
-        keys = ("user", "stays", "places")
-        output.print_json({"users": [dict(zip(keys, each, strict=True)) for each in users]})
-        return
-    for user, stays, entries in users:
-        whose = f"User {user}: " if user else ""
-        output.say(f"{whose}{counted(len(entries), 'place')} and {counted(stays, 'stay')}\n")
-        rows = (list(each.values()) for each in entries[:_MOST_PLACES_SHOWN])
-        output.print_table(["place", *_POSITION, "stays", "share of time"], rows)
-        rest = len(entries) - _MOST_PLACES_SHOWN
-        output.say(f"and {rest:,} more, which --json lists\n" if rest > 0 else "")
+        output.print_json({"users": users})

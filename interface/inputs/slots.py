@@ -1,24 +1,26 @@
 """From one user's rows in time order to steps: silences, overlaps and slots."""
 
-from collections.abc import Iterator
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
 from privgame.inputs.table import Codes
-from privgame.models.checks import Floats, Integers
-from privgame.models.context.trace import BREAK
+from privgame.models.checks import Integers
+from privgame.models.context.trace import BREAK, Timeline
 
 Longs = NDArray[np.int64]
 
 _PIECES_AT_ONCE = 2**18
 
 
-def silences(starts: Floats, ends: Floats | None, longest: int) -> Integers:
-    """The rows that follow a silence of more than `longest`."""
+def silences(rows: Timeline) -> Integers:
+    """The rows that follow a silence longer than the longest allowed."""
+    if not rows.max_silence:
+        return np.empty(0, np.intp)
+    starts, ends = rows.starts, rows.ends
     heard = starts if ends is None else np.maximum.accumulate(np.fmax(starts, ends))
-    return np.flatnonzero(starts[1:] - heard[:-1] > longest) + 1
+    return np.flatnonzero(starts[1:] - heard[:-1] > rows.max_silence) + 1
 
 
 def without_idle_breaks(steps: Codes) -> Codes:
@@ -30,77 +32,64 @@ def without_idle_breaks(steps: Codes) -> Codes:
     return kept[:-1] if len(kept) and kept[-1] == BREAK else kept
 
 
-class Stays:
-    """Spans of time that do not overlap, in order, to be cut into slots counted from 1970.
+def in_slots(rows: Timeline, slot: int, resumed: Integers, most: int) -> Codes | None:
+    """Each slot's context, or None for more than `most` slots. Slots are counted from 1970.
 
-    A row without an end lasts until the next; the last of a run, to the end of its slot. The rows
-    at `resumed` start a run again after a silence.
+    The rows at `resumed` start a run again after a silence.
     """
+    starts, ends, contexts = _stays(rows, slot, resumed)
+    first, last = starts // slot, (ends - 1) // slot
+    pieces = np.cumsum(last - first + 1)  # A piece is the part of one stay that lies in one slot.
+    if pieces[-1] - np.sum(first[1:] == last[:-1]) > most:
+        return None
+    marks = np.arange(1, pieces[-1] + 1, _PIECES_AT_ONCE)
+    stay = np.searchsorted(pieces, marks)
+    cuts = [*dict.fromkeys((last[stay] - pieces[stay] + marks).tolist()), last[-1] + 1]
+    restarts = rows.starts[resumed].astype(np.int64) // slot
+    parts, previous = [], first[0]
+    for low, high in pairwise(cuts):
+        own = slice(np.searchsorted(last, low), np.searchsorted(first, high))
+        span = np.maximum(starts[own], low * slot), np.minimum(ends[own], high * slot)
+        slots, winners = _winners(*span, contexts[own], slot)
+        breaks = (np.diff(slots, prepend=previous) > 1) | np.isin(slots, restarts)
+        parts.append(np.insert(winners, np.flatnonzero(breaks), BREAK))
+        previous = slots[-1]
+    return np.concatenate(parts)
 
-    def __init__(
-        self, starts: Floats, ends: Floats | None, contexts: Codes, slot: int, resumed: Integers
-    ) -> None:
-        begin = starts.astype(np.int64)
-        end, last = np.append(begin[1:], begin[-1] + slot), np.append(resumed - 1, -1)
-        end[last] = np.minimum(end[last], (begin[last] // slot + 1) * slot)
-        self.slot, self.resumed = slot, begin[resumed] // slot
-        if ends is not None:
-            # An instant takes a slot that nothing else covers.
-            given = ~np.isnan(ends)
-            end[given] = np.maximum(ends[given].astype(np.int64), begin[given] + 1)
-            if (end[:-1] > begin[1:]).any():
-                begin, end, contexts = _latest_on_top(begin, end, contexts)
-        lasting = end > begin
-        self.starts, self.ends, self.contexts = begin[lasting], end[lasting], contexts[lasting]
 
-    def slot_count(self) -> int:
-        first, last = self.starts // self.slot, (self.ends - 1) // self.slot
-        return int((last - first + 1).sum() - (first[1:] == last[:-1]).sum())
+def _stays(rows: Timeline, slot: int, resumed: Integers) -> tuple[Longs, Longs, Codes]:
+    """Spans of time that do not overlap, in order, and their contexts.
 
-    def steps(self) -> Codes:
-        """Each slot's context: the one that covers most of it, and of equals the earliest."""
-        parts, previous = [], None
-        for window in self._windows():
-            slots, contexts = self._winners(*window)
-            gaps = np.diff(slots, prepend=slots[0] if previous is None else previous) > 1
-            breaks = gaps | np.isin(slots, self.resumed)
-            parts.append(np.insert(contexts, np.flatnonzero(breaks), BREAK))
-            previous = slots[-1]
-        return np.concatenate(parts)
+    A row without an end lasts until the next; the last of a run, to the end of its slot.
+    """
+    starts, contexts = rows.starts.astype(np.int64), rows.contexts
+    ends, last = np.append(starts[1:], starts[-1] + slot), np.append(resumed - 1, -1)
+    ends[last] = np.minimum(ends[last], (starts[last] // slot + 1) * slot)
+    if rows.ends is not None:
+        given = ~np.isnan(rows.ends)  # An instant takes a slot that nothing else covers.
+        ends[given] = np.maximum(rows.ends[given].astype(np.int64), starts[given] + 1)
+        if (ends[:-1] > starts[1:]).any():
+            return _latest_on_top(starts, ends, contexts)
+    lasting = ends > starts
+    return starts[lasting], ends[lasting], contexts[lasting]
 
-    def _windows(self) -> Iterator[tuple[int, int]]:
-        """Ranges of slots that are small enough to expand at once."""
-        last = (self.ends - 1) // self.slot
-        pieces = np.cumsum(last - self.starts // self.slot + 1)
-        marks = np.arange(0, pieces[-1], _PIECES_AT_ONCE)
-        stay = np.searchsorted(pieces, marks, side="right")
-        cuts = dict.fromkeys((last[stay] - (pieces[stay] - 1 - marks)).tolist())
-        return pairwise([*cuts, int(last[-1]) + 1])
 
-    def _winners(self, low: int, high: int) -> tuple[Longs, Codes]:
-        slot = self.slot
-        inside = slice(
-            np.searchsorted(self.ends, low * slot, side="right"),
-            np.searchsorted(self.starts, high * slot),
-        )
-        starts = np.maximum(self.starts[inside], low * slot)
-        ends = np.minimum(self.ends[inside], high * slot)
-        first = starts // slot
-        counts = (ends - 1) // slot - first + 1
-        # A piece is the part of one stay that lies in one slot.
-        stay = np.repeat(np.arange(len(first)), counts)
-        slots = first[stay] + np.arange(len(stay)) - (np.cumsum(counts) - counts)[stay]
-        contexts = self.contexts[inside][stay]
-        opens = np.append(True, slots[1:] != slots[:-1])
-        if opens.all():
-            return slots, contexts
-        covers = np.minimum(ends[stay], (slots + 1) * slot) - np.maximum(starts[stay], slots * slot)
-        rank = np.cumsum(opens) - 1
-        pair = np.unique((rank << 32) + contexts, return_inverse=True)[1]
-        totals = np.bincount(pair, covers)[pair]
-        best = np.flatnonzero(totals == np.maximum.reduceat(totals, np.flatnonzero(opens))[rank])
-        earliest = best[np.append(True, rank[best[1:]] != rank[best[:-1]])]
-        return slots[earliest], contexts[earliest]
+def _winners(starts: Longs, ends: Longs, contexts: Codes, slot: int) -> tuple[Longs, Codes]:
+    """The slots, and the context that covers most of each; of equals, the earliest."""
+    first = starts // slot
+    counts = (ends - 1) // slot - first + 1
+    stay = np.repeat(np.arange(len(first)), counts)
+    slots = np.arange(len(stay)) + (first + counts - np.cumsum(counts))[stay]
+    opens = np.append(True, slots[1:] != slots[:-1])
+    if opens.all():
+        return slots, contexts[stay]
+    covers = np.minimum(ends[stay], (slots + 1) * slot) - np.maximum(starts[stay], slots * slot)
+    rank = np.cumsum(opens) - 1
+    pair = np.unique((rank << 32) + contexts[stay], return_inverse=True)[1]
+    totals = np.bincount(pair, covers)[pair]
+    best = np.flatnonzero(totals == np.maximum.reduceat(totals, np.flatnonzero(opens))[rank])
+    earliest = best[np.diff(rank[best], prepend=-1) > 0]
+    return slots[earliest], contexts[stay[earliest]]
 
 
 def _latest_on_top(starts: Longs, ends: Longs, contexts: Codes) -> tuple[Longs, Longs, Codes]:

@@ -54,7 +54,7 @@ class Rows:
     def add(self, columns: Columns, user: str | None = None) -> None:
         """Read a table. Where it has no user column, its rows are those of `user`."""
         table, people = columns.table, People(columns)
-        timed = (role for role in ("time", "end") if role in columns.roles)
+        timed = (role for role in columns.roles if role in ("time", "end"))
         clocks = {role: TimeColumn(table.where, self._date_order) for role in timed}
         if not (read := self._read(columns, clocks, people)):
             table.notes.add(f"{table.source} has no rows below its header")
@@ -159,7 +159,8 @@ class Rows:
         """Keep a table's starts and ends. Gives the starts, and how they were read."""
         time, roles = clocks["time"], columns.roles
         starts = time.finish()
-        ends = clocks["end"].finish() if "end" in clocks else {None: np.broadcast_to(np.nan, count)}
+        absent: TimesByOrder = {None: np.broadcast_to(np.nan, count)}
+        ends = clocks["end"].finish() if "end" in clocks else absent
         both = by_order(columns.table.source, list, [starts, ends])
         if len(roles.get("end", ())) == 2 and roles["end"][0] == roles["time"][0]:
             ends = {order: end + DAY * (end < start) for order, (start, end) in both.items()}

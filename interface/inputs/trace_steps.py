@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from privgame.inputs.slots import Stays, silences, without_idle_breaks
+from privgame.inputs.slots import in_slots, silences, without_idle_breaks
 from privgame.inputs.table import Codes, Notes
 from privgame.inputs.times import DAY, SECOND
 from privgame.inputs.trace_rows import Rows, too_many_contexts, warn
@@ -72,7 +72,7 @@ class _Builder:
         self.room = MAX_TRACE_ROWS
 
     def traces(self) -> list[Trace]:
-        if any(self.slotting) and self.ends is not None:
+        if any(self.slotting) and self.starts is not None and self.ends is not None:
             self._skip_reversed(self.starts - self.ends)
         names: Sequence[str | None] = self.rows.vocabularies["user"].labels or [None]
         # numpy sorts 16-bit numbers in linear time.
@@ -153,18 +153,16 @@ class _Builder:
 
     def _cut(self, timeline: Timeline, lines: Codes) -> Codes:
         """A user's steps, with silences as breaks, and in slots if there are any."""
-        starts, ends, longest = timeline.starts, timeline.ends, timeline.max_silence
-        resumed = silences(starts, ends, longest) if longest else np.empty(0, np.intp)
+        resumed = silences(timeline)
         self.notes.count_rows("{} broke a run", "silence", resumed, lines)
         if not timeline.slot:
             return np.insert(timeline.contexts, resumed, BREAK)
-        stays = Stays(starts, ends, timeline.contexts, timeline.slot, resumed)
-        if stays.slot_count() > self.room:
+        if (steps := in_slots(timeline, timeline.slot, resumed, self.room)) is None:
             raise InputError(
                 f"{self.rows.origin} fills more than the limit of {MAX_TRACE_ROWS:,} slots. Give a "
                 "longer --slot, or a --max-silence so that long gaps stay empty."
             )
-        return stays.steps()
+        return steps
 
 
 def _effect_of_ties(rows: Rows, slotting: Slotting) -> str:
@@ -182,5 +180,7 @@ def _effect_of_ties(rows: Rows, slotting: Slotting) -> str:
 
 def _renumbered(labels: Sequence[str], steps: Codes) -> tuple[tuple[str, ...], Codes]:
     """Number a user's own contexts as they first appear."""
-    codes, seen = pd.factorize(np.append(np.int32(BREAK), steps))
-    return tuple(labels[at] for at in seen[1:].tolist()), (codes[1:] - 1).astype(np.int32)
+    seen = pd.unique(np.append(np.int32(BREAK), steps))
+    numbering = np.empty(len(labels) + 1, dtype=np.int32)
+    numbering[seen] = np.arange(BREAK, len(seen) - 1)
+    return tuple(map(labels.__getitem__, seen[1:].tolist())), numbering[steps]

@@ -17,7 +17,7 @@ def named_places(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The stays with their context, and a row for each user's place, the largest first.
 
-    A place has a name, a position, a number of stays and a share of the time.
+    A place has a context, a position, a number of stays and a share of the time.
     """
     given = stays.join(_nearest_landmarks(stays, landmarks), on=_PLACE)
     stays = given.assign(
@@ -42,8 +42,8 @@ def named_places(
         choices = others if own else (f"place{n}" for n in numbers)
         names.append(next(name for name in choices if key[0] == "=" or (user, name) not in taken))
         taken.add((user, names[-1]))
-    places["name"] = names
-    return stays.join(places["name"].rename("context"), on=_PLACE), places
+    places["context"] = names
+    return stays.join(places["context"], on=_PLACE), places.reset_index()
 
 
 def circles(stays: pd.DataFrame, radius: float) -> list[Place]:

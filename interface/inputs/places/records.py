@@ -9,7 +9,7 @@ import pandas as pd
 
 from privgame.inputs.formats import frame_table, open_table
 from privgame.inputs.paths import PathLike
-from privgame.inputs.places import exports, google, kinds
+from privgame.inputs.places import exports, kinds
 from privgame.inputs.table import Chunk, Column, Notes, Report, Table, says_none, texts
 from privgame.inputs.trace_columns import Columns, Derived, Given, usual_names
 from privgame.inputs.trace_rows import Rows
@@ -25,7 +25,7 @@ _READERS = {
     kinds.GPX: (exports.gpx_points, "point"),
     kinds.OWNTRACKS: (exports.owntracks_messages, "message"),
     kinds.GEOJSON: (exports.geojson_points, "point"),
-    kinds.GOOGLE: (google.google_records, "record"),
+    kinds.GOOGLE: (exports.google_records, "record"),
 }
 
 

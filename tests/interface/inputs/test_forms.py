@@ -12,10 +12,9 @@ import openpyxl
 import pandas as pd
 import pytest
 
+from privgame import InputError, PrivgameWarning, read_traces
 from privgame.inputs import delimited, files
 from privgame.inputs.matrices import read_matrix
-from privgame.inputs.traces import read_traces
-from privgame.models.errors import InputError, PrivgameWarning
 
 pytestmark = pytest.mark.filterwarnings("error::privgame.PrivgameWarning")
 
@@ -319,6 +318,7 @@ def test_a_column_for_each_label(write):
         steps(
             write(",".join(f"c{at}" for at in range(10_001)) + " / 1" + ",0" * 10_000), one_hot=True
         )
+    assert steps(write("none,walk / 1,0 / 0,1"), one_hot=True) == {None: "none walk"}
     dummies = pd.get_dummies(pd.DataFrame({"place": ["a", "b"], "mood": ["x", "x"]}))
     assert steps(dummies, one_hot=True, context_column="place") == {None: "a b"}
     with pytest.raises(InputError, match=r"row 1 marks .*--context-column"):

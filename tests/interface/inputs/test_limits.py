@@ -9,16 +9,14 @@ import pytest
 
 READ = """
 import resource, sys
-from privgame.inputs.places.finding import read_recordings
-from privgame.inputs.traces import read_traces
-from privgame.models.errors import InputError
+from privgame import InputError, read_traces
+from privgame.cli import app
 
 resource.setrlimit(resource.RLIMIT_AS, (2**31, 2**31))
-columns = dict.fromkeys(["latitude", "longitude", "user", "time"])
 for path in sys.argv[1:]:
     try:
         if "positions" in path:
-            read_recordings([path], columns, None, user_per_file=False, report=len, progress=max)
+            app(["places", path], standalone_mode=False)
         else:
             read_traces(path, report=len, wide="wide" in path, one_hot="one-hot" in path)
         print("read")
@@ -38,6 +36,7 @@ FILES = {
     "one-hot": (numbered(10_001), "0," * 10_000 + "1\n", 2, "limit is 10,000"),
     "positions-table": ("lat,lon,time\n", "1,2,3\n" * 100_000, 101, "10,000,000 rows"),
     "positions-gpx": ("<gpx>", "<trkpt/>" * 100_000, 31, "3,000,000 elements"),
+    "positions-lines": ('{"_type":"location"}\n', "{}\n" * 100_000, 31, "3,000,000 rows"),
     "positions-timeline": ('{"semanticSegments":[', "{}," * 100_000, 101, "10,000,000 lists"),
 }
 

@@ -7,28 +7,21 @@ import random
 import re
 import warnings
 from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import numpy as np
+import pandas as pd
 import pytest
 import stress_places
-from typer.testing import CliRunner
 
 import privgame as pg
-from privgame.cli import app
-from privgame.inputs.places import exports, finding, records
-from privgame.inputs.places.stays import StayRule
-from privgame.inputs.scenarios import read_source
-from privgame.inputs.times import duration
-from privgame.models.context.places import Place, locate
-from privgame.models.errors import InputError, PrivgameWarning
-from privgame.saved.places import read_places
+from privgame import InputError, PrivgameWarning
 
 START = 1_710_403_200
 HOME, WORK = (-10.0, -20.0), (-10.05, -20.03)
 DAY = [HOME] * 6 + [(-10.02, -20.01)] + [WORK] * 4 + [HOME] * 4
 FIXES = [(START + 240 * step, *position) for step, position in enumerate(DAY)]
 STAYS = [(0, 24, "place1"), (28, 44, "place2"), (44, 56, "place1")]
-NO_COLUMNS = dict.fromkeys(["latitude", "longitude", "time", "end", "date", "user"])
 
 
 def iso(seconds):
@@ -137,25 +130,31 @@ VISIT_FORMS = {
 
 
 @pytest.fixture
-def find(tmp_path):
-    def run(*texts, names=(), radius=100, min_stay="5min", per_file=False, devices=(), **columns):
+def find(tmp_path, as_json):
+    def run(*texts, names=(), min_stay="5min", per_file=False, devices=(), **columns):
         paths = [tmp_path / f"f{number}" for number in range(len(texts))]
         for path, text in zip(paths, texts, strict=True):
             path.write_text(text, encoding="utf-8")
-        run.report = []
-        tell = {"report": run.report.append, "progress": max}
-        given = NO_COLUMNS | columns
-        read = finding.read_recordings(paths, given, None, user_per_file=per_file, **tell)
-        rule = StayRule(radius, duration("", min_stay), duration("", "12h"))
-        named = [Place(*each, radius) for each in names]
-        return finding.find_places(read, rule, named, devices, **tell)
+        flags = ["--min-stay", min_stay, *["--user-per-file"] * per_file]
+        flags += ["--name={}={},{}".format(*each) for each in names]
+        flags += [f"--device={name}" for name in devices]
+        flags += [f"--{role}-column={name}" for role, name in columns.items()]
+        users = as_json("places", *paths, *flags, "-o", tmp_path / "t.csv")["users"]
+        return SimpleNamespace(
+            users=[each["user"] for each in users],
+            places=pd.DataFrame(users[0]["places"]),
+            stays=pd.read_csv(tmp_path / "t.csv"),
+        )
 
     return run
 
 
 def minutes(found):
-    times = (found.stays[["start", "end"]] / 1e6 - START) / 60
-    return list(zip(times["start"], times["end"], found.stays["context"], strict=True))
+    starts, ends = (
+        [(datetime.fromisoformat(each).timestamp() - START) / 60 for each in found.stays[column]]
+        for column in ("start time", "end time")
+    )
+    return list(zip(starts, ends, found.stays["context"], strict=True))
 
 
 @pytest.mark.parametrize("form", FIX_FORMS)
@@ -177,13 +176,13 @@ def test_visits_in_every_format(find, form):
 
 
 @pytest.mark.parametrize("form", FIX_FORMS | VISIT_FORMS)
-def test_positions_are_never_taken_for_a_trace_or_a_scenario(tmp_path, form):
+def test_positions_are_never_taken_for_a_trace_or_a_scenario(tmp_path, as_json, form):
     path = tmp_path / (
         "f.json" if form in VISIT_FORMS or form[:3] in ("tak", "ios", "geo") else "f"
     )
     path.write_text((FIX_FORMS | VISIT_FORMS)[form].replace("><", ">\n<"), encoding="utf-8")
     with pytest.raises(InputError, match="`privgame places "):
-        read_source([path], {})
+        as_json("solve", path, "--sensitive", "home")
 
 
 @pytest.mark.parametrize(
@@ -205,9 +204,8 @@ def test_positions_are_never_taken_for_a_trace_or_a_scenario(tmp_path, form):
         ("hemisphere-letters.csv", "--latitude-column 3 --longitude-column 4", [1, 1]),
     ],
 )
-def test_known_itineraries(data, name, flags, stays):
-    arguments = ["places", str(data / "inputs" / "positions" / name), "--json", *flags.split()]
-    (user,) = json.loads(CliRunner().invoke(app, arguments).stdout)["users"]
+def test_known_itineraries(as_json, data, name, flags, stays):
+    (user,) = as_json("places", data / "inputs" / "positions" / name, *flags.split())["users"]
     assert sorted((each["stays"] for each in user["places"]), reverse=True) == stays
     if "clinic" in flags:
         assert [each["stays"] for each in user["places"] if each["name"] == "clinic"] == [3]
@@ -221,21 +219,28 @@ def test_itineraries_all_over_the_globe(tmp_path, seed):
     assert stress_places.fault(seed, tmp_path) is None
 
 
+def places_in(path, trace, sensitive):
+    game = pg.Game(pg.Chain.fit(trace), [sensitive], {"gps": 1}, 1)
+    with warnings.catch_warnings(action="ignore"):  # So short a trace releases nothing.
+        return pg.protect(game, places=path).places
+
+
 def test_places_are_saved_with_the_traces_names_and_the_trace_with_its_offsets(cli, tmp_path):
     (tmp_path / "f.csv").write_text(table().replace("Z", "-03:30"))
     cli("places", "f.csv", "--name", "@work=-10.05,-20.03", "-o", "t.csv", "--save-places", "p")
     (trace,) = pg.read_traces(tmp_path / "t.csv", report=len)
     assert (trace.timeline.zone, trace.timeline.starts[0]) == ("-03:30", (START + 12_600) * 1e6)
-    saved = read_places(tmp_path / "p")[None]
-    assert tuple(locate(saved, *at).name for at in (HOME, WORK)) == trace.contexts
-    assert locate(saved, -10.0008, -20).radius == 100
-    assert locate(saved, -10.001, -20) is None
+    saved = places_in(tmp_path / "p", trace, "place1")
+    assert [(each.name, each.radius) for each in saved] == [(name, 100) for name in trace.contexts]
+    assert [each[1:3] for each in saved] == [HOME, WORK]
+    assert saved[0].distance(-10.0008, -20) < 100 < saved[0].distance(-10.001, -20)
     assert (tmp_path / "p").stat().st_mode & 0o077 == 0
 
 
 def test_version_1_of_the_file_of_places_opens(data):
-    (places,) = read_places(data / "inputs" / "places-v1.json").values()
-    assert locate(places, 10.09, 20.07) == ("place3", 10.089975, 20.07003, 106)
+    trace = pg.Trace.from_labels(["place1", "place3", "place1"])
+    places = places_in(data / "inputs" / "places-v1.json", trace, "place3")
+    assert ("place3", 10.089975, 20.07003, 106) in places
 
 
 def test_a_name_covers_every_visit_within_the_radius(find):
@@ -265,15 +270,12 @@ def test_devices_that_record_together_are_never_merged(find, data):
 
 
 @pytest.mark.parametrize("store", ["rec", "copy"])
-def test_the_recorders_folders_name_its_users(tmp_path, store):
+def test_the_recorders_folders_name_its_users(tmp_path, as_json, store):
     for user in ("ann", "bo"):
         (folder := tmp_path / store / user / "phone").mkdir(parents=True)
         text = FIX_FORMS["owntracks rec"].replace('"acc"', '"tid": "ne", "acc"')
         (folder / "2024-03.rec").write_text(text)
-    read = finding.read_recordings(
-        [tmp_path], NO_COLUMNS, None, user_per_file=False, report=len, progress=max
-    )
-    assert [each.user for each in read] == ["ann", "bo"]
+    assert [each["user"] for each in as_json("places", tmp_path)["users"]] == ["ann", "bo"]
 
 
 def test_one_fix_is_a_stay_only_if_the_phone_then_falls_silent(find):
@@ -292,13 +294,13 @@ def test_a_silence_ends_a_stay_and_a_stray_fix_does_not(find):
 
 def test_files_are_one_persons_unless_they_overlap_in_time(find):
     def users(*texts, **options):
-        return find(*texts, **options).stays["user"].unique().tolist()
+        return find(*texts, **options).users
 
     days = gpx(FIXES[:7]), gpx(FIXES[7:])
     assert minutes(find(*days)) == STAYS
     assert users(*days, per_file=True) == users(gpx(), table()) == ["f0", "f1"]
-    assert users(gpx(), table(), user="none") == [""]
-    assert users(FIX_FORMS["takeout records"], *[VISIT_FORMS["takeout"]]) == [""]
+    assert users(gpx(), table(), user="none") == [None]
+    assert users(FIX_FORMS["takeout records"], *[VISIT_FORMS["takeout"]]) == [None]
     phones = [each | {"topic": f"owntracks/{who}/phone"} for each in MESSAGES for who in "ab"]
     assert users(json.dumps(phones)) == ["a", "b"]
 
@@ -334,16 +336,6 @@ def test_bad_input_names_its_cause(find, text, options, message):
         find(text, **options)
 
 
-@pytest.mark.parametrize(
-    ("limit", "form"),
-    [("MAX_FIXES", "table"), ("MAX_MESSAGES", "owntracks rec"), ("MAX_GPX_ELEMENTS", "gpx")],
-)
-def test_too_much_is_refused(find, monkeypatch, limit, form):
-    monkeypatch.setattr(records if form == "table" else exports, limit, 10)
-    with pytest.raises(InputError, match="limit of 10 "):
-        find(FIX_FORMS[form])
-
-
 ODD = [
     "null",
     "[]",
@@ -372,4 +364,4 @@ def test_only_our_errors_come_out(find, seed):
                 text = text[:start] + rng.choice(ODD) + text[end:]
         with contextlib.suppress(InputError), warnings.catch_warnings(action="error"):
             warnings.simplefilter("ignore", PrivgameWarning)
-            assert (find(text).stays.eval("end > start")).all()
+            assert find(text).stays.eval("`end time` > `start time`").all()

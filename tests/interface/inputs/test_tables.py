@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from privgame import InputError
 from privgame.inputs import delimited
 from privgame.inputs import table as table_module
 from privgame.inputs.formats import open_table
 from privgame.inputs.table import cleaned, texts
-from privgame.models.errors import InputError
 
 NAMES = ["user", "size", "context"]
 ROWS = [["u1", "1.5", "café"], ["u1", "?", "NA"], ["u2", "3", "001"], ["u2", "", "a; b"]]

@@ -1,21 +1,26 @@
+import warnings
 from datetime import UTC, datetime, timedelta, timezone
 
-import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from privgame import InputError, read_traces
 from privgame.inputs.moments import parse_time
-from privgame.inputs.times import TimeColumn, duration
-from privgame.models.errors import InputError
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
+def timeline(*cells, **options):
+    """Each row has its own context, so none is dropped as a repeat."""
+    frame = pd.DataFrame({"time": cells, "place": range(len(cells))})
+    with warnings.catch_warnings(action="ignore"):
+        return read_traces(frame, report=len, **options)[0].timeline
+
+
 def parse(*cells, order=None):
-    column = TimeColumn(lambda line: f"line {line}", order)
-    column.add(cells, np.arange(1, len(cells) + 1))
-    return {order: times.tolist() for order, times in column.finish().items()}
+    return timeline(*cells, date_order=order).starts.tolist()
 
 
 def micro(*parts):
@@ -36,7 +41,8 @@ def micro(*parts):
     ],
 )
 def test_one_moment_in_every_spelling(text):
-    assert list(parse(text).values()) == [[micro(2024, 3, 21, 20, 30)]]
+    assert parse(text) == [micro(2024, 3, 21, 20, 30)]
+    assert not timeline(text).ambiguity
     alone = parse_time(text)
     assert alone.replace(tzinfo=alone.tzinfo or UTC) == datetime(2024, 3, 21, 20, 30, tzinfo=UTC)
 
@@ -58,7 +64,7 @@ def test_a_time_that_stands_alone_is_whole_and_is_never_quoted(text):
     ],
 )
 def test_halves_of_the_day_and_zones(text, hour):
-    assert parse(text) == {None: [micro(2024, 3, 21, hour)]}
+    assert parse(text) == [micro(2024, 3, 21, hour)]
 
 
 zones = st.integers(-720, 840).map(lambda minutes: timezone(timedelta(minutes=minutes)))
@@ -70,31 +76,40 @@ zones = st.integers(-720, 840).map(lambda minutes: timezone(timedelta(minutes=mi
 )
 def test_the_standard_library_agrees(moments, pattern):
     expected = [(moment - EPOCH) // timedelta(microseconds=1) for moment in moments]
-    assert parse(*(moment.strftime(pattern) for moment in moments)) == {None: expected}
+    assert parse(*(moment.strftime(pattern) for moment in moments)) == sorted(expected)
 
 
 def test_every_order_that_fits_the_whole_column_is_kept():
     march, january = micro(2024, 3, 1), micro(2024, 1, 3)
-    assert parse("1/3/2024") == {"day-first": [march], "month-first": [january]}
-    assert parse("1/3/2024", "13/3/2024") == {"day-first": [march, micro(2024, 3, 13)]}
-    assert parse("1/3/2024", order="month-first") == {"month-first": [january]}
-    assert parse("24-03-01") == {"day-first": [micro(2001, 3, 24)], "year-first": [march]}
+    assert "--date-order day-first or --date-order month-first." in timeline("1/3/2024").ambiguity
+    assert parse("1/3/2024", order="day-first") == [march]
+    assert parse("1/3/2024", order="month-first") == [january]
+    assert parse("1/3/2024", "13/3/2024") == [march, micro(2024, 3, 13)]
+    assert not timeline("1/3/2024", "13/3/2024").ambiguity
+    assert "--date-order day-first or --date-order year-first." in timeline("24-03-01").ambiguity
+    assert parse("24-03-01", order="day-first") == [micro(2001, 3, 24)]
+    assert parse("24-03-01", order="year-first") == [march]
+
+
+def test_an_offset_is_no_time_of_day():
+    assert timeline("20240321T153000-05:00", "20240321T163000-05:00").zone == "-05:00"
 
 
 def test_seconds_and_milliseconds_may_share_a_column():
-    assert parse("1711053000", "1711053001000") == {None: [1711053000e6, 1711053001e6]}
+    assert parse("1711053000", "1711053001000") == [1711053000e6, 1711053001e6]
 
 
 @pytest.mark.parametrize(
     ("cells", "message"),
     [
-        (["2024-03-01", "2023-02-29"], "line 2: '2023-02-29' is not a time"),
+        (["2024-03-01", "2023-02-29"], "row 2: '2023-02-29' is not a time"),
         (["2024-03-01 25:00"], "not a time"),
+        (["2024-21-03 08:00"], "not a time"),
         (["2024-03-01 08:00 XYZ"], "not a time"),
         (["March 3, 08:00"], "not a time"),
         (["now"], "not a time"),
         (["13/01/2024", "01/13/2024"], "fit no one order.*line 2.*line 1"),
-        (["2024-03-01", "17"], "line 2: '17' is a number"),
+        (["2024-03-01", "17"], "row 2: '17' is a number"),
         (["1.71105E+09"], "spreadsheet has rounded"),
         (["1,234"], "thousands or a fraction"),
         (["1e999"], "not a time"),
@@ -107,10 +122,10 @@ def test_a_bad_time_names_its_line(cells, message):
 
 @pytest.mark.parametrize("text", ["90min", "1.5h", "1h 30m", "5400 seconds", timedelta(minutes=90)])
 def test_durations(text):
-    assert duration("--slot", text) == 5400 * 10**6
+    assert timeline("1", slot=text).slot == 5400 * 10**6
 
 
 @pytest.mark.parametrize("text", ["30", 30, "0min", "-1h", "3 months", "", "9" * 400 + "h"])
 def test_a_duration_needs_a_unit_and_a_size(text):
     with pytest.raises(InputError, match="--slot must be a length of time with its unit"):
-        duration("--slot", text)
+        timeline("1", slot=text)

@@ -9,10 +9,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from privgame import Chain, InputError, PrivgameWarning, read_traces
 from privgame.inputs import slots as slots_module
-from privgame.inputs.traces import read_traces
-from privgame.models.context.chain import Chain
-from privgame.models.errors import InputError, PrivgameWarning
 
 
 def spelled(traces):
