@@ -166,7 +166,8 @@ class _Reader:
                 self.written.require_nonnegative(entry, source)
             return each(algebra.functions()[names[0]], *parts)
         varying = [at for at, part in enumerate(args) if not part.is_constant()]
-        if isinstance(node, AffAtom) and len(varying) == 1:
+        # The class is not enough: cumprod is an AffAtom too.
+        if isinstance(node, AffAtom) and node.is_atom_affine() and len(varying) == 1:
             return _linear_map(node, varying[0], parts[varying[0]])
         raise Outside(f"{names[0].removesuffix('Approx')} is no kind of term")
 

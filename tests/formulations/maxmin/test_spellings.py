@@ -288,6 +288,7 @@ def test_cvxpy_attributes_and_limits_become_bounds():
     ("write", "message"),
     [
         (lambda x: (cp.norm(x), []), "Pnorm is no kind of term"),
+        (lambda x: (cp.sum(cp.cumprod(x)), []), "cumprod is no kind of term"),
         (lambda x: (cp.max(x), []), "let the other player weigh them"),
         (lambda x: (cp.sum(x**3), []), "can leave its domain"),
         (lambda x: (x[0] * cp.Parameter(name="p"), []), "parameter p has no value"),
