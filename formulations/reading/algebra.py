@@ -50,9 +50,8 @@ class Affine(NamedTuple):
     constant: float = 0.0
 
     def times(self, factor: float, plus: float = 0.0) -> "Affine":
-        return Affine(
-            tuple([(at, factor * a) for at, a in self.terms]), factor * self.constant + plus
-        )
+        terms = tuple([(at, factor * a) for at, a in self.terms])
+        return Affine(terms, factor * self.constant + plus)
 
     def plus(self, other: "Affine", factor: float = 1.0) -> "Affine":
         """self + factor·other, in which what cancels is exactly 0."""
@@ -68,9 +67,8 @@ class Affine(NamedTuple):
             return None
         factor = self.terms[0][1] / other.terms[0][1]
         pairs = zip(self.terms, other.terms, strict=True)
-        return (
-            None if any(i != j or cancelled(a, -factor * b) for (i, a), (j, b) in pairs) else factor
-        )
+        differs = any(i != j or cancelled(a, -factor * b) for (i, a), (j, b) in pairs)
+        return None if differs else factor
 
 
 ONE = Affine((), 1.0)
@@ -113,9 +111,8 @@ class Sum:
     @property
     def affine(self) -> Affine:
         """The part without the products."""
-        return Affine(
-            tuple(sorted([each for each in self.linear.items() if each[1]])), self.constant
-        )
+        terms = sorted([each for each in self.linear.items() if each[1]])
+        return Affine(tuple(terms), self.constant)
 
     def add(self, other: "Sum", factor: float = 1.0, source: Source | None = None) -> Self:
         """Add a multiple of another. Its products that have no source get this one."""
@@ -253,9 +250,9 @@ def relative_entropy(u: Sum, v: Sum) -> Sum:
 def extreme(sign: float, *parts: Sum) -> Sum:
     """The largest of the parts if the sign is 1, and the least if it is −1."""
     fixed = [sign * each.constant for each in parts if each.is_constant]
-    rest = [each for each in parts if not each.is_constant] + [
-        Sum(sign * max(fixed, default=0))
-    ] * bool(fixed)
+    rest = [each for each in parts if not each.is_constant]
+    if fixed:
+        rest.append(Sum(sign * max(fixed)))
     if len(rest) > 2 or any(each.products for each in rest):
         raise Outside(
             "only the larger or the smaller of two linear parts is a term. For the worst of "
@@ -331,14 +328,12 @@ def _as_product(whole: Sum) -> Product:
             return Product(a, (*first, Factor(SIGMOID, odds.times(1.0, math.log(a / b)), -1.0)))
     if not any(whole.linear.values()):
         weight, (last, *others), _ = parts[-1]
-        if (
-            len(parts) == 2
-            and not others
-            and last[::2] == (SIGMOID, 1)
-            and weight == -whole.constant
-        ):
+        is_sigmoid = not others and last.curve == SIGMOID and last.power == 1
+        if is_sigmoid and len(parts) == 2 and weight == -whole.constant:  # 1 − σ(u) is σ(−u).
             return Product(-weight, (Factor(SIGMOID, last.argument.times(-1.0)),))
-        for below in (each for each in parts[-1].factors if each[::2] == (None, -1)):
+        for below in (
+            each for each in parts[-1].factors if each.curve is None and each.power == -1
+        ):
             above = whole * Sum.of(1.0, Factor(None, below.argument))
             if not above.products:
                 return (above * Sum.of(1.0, below))._parts()[0]

@@ -38,18 +38,16 @@ def standard_form(written: Written, make_set: SetMaker) -> StandardForm:
     for row, argument in enumerate(arguments):
         for at, a in argument.terms:
             entries[at in players.theirs].append((row, players.places[at], a))
-    shapes = [(len(arguments), count) for count in players.shape]
+    ours, theirs = map(Sparse.from_entries, [(len(arguments), n) for n in players.shape], entries)
     form = StandardForm(
         players.sets[USER].polytope,
         players.sets[ADVERSARY].polytope,
         tuple(Term(str(at), each.weight, each.function) for at, each in enumerate(found, 1)),
-        Sparse.from_entries(shapes[USER], entries[USER]),
+        ours,
         frozen(np.array([each.constant + 0.0 for each in arguments])),
         _bilinear(payoff, players),
         tuple(_chance(name, each, players) for name, each in written.chances.items()),
-        attack_arguments=Sparse.from_entries(shapes[ADVERSARY], entries[ADVERSARY])
-        if entries[ADVERSARY]
-        else None,
+        attack_arguments=theirs if entries[ADVERSARY] else None,
         implied_ranges=_implied_ranges(found, players),
     )
     check_terms(form, lambda term: str(found[term].source), written.sense)

@@ -47,11 +47,8 @@ class Recognised:
     """A sum as its affine part `rest`, the `entries` of xᵀMy by variable, and its `terms`."""
 
     def __init__(self, whole: Sum, players: Players, sense: int = 1) -> None:
-        self.rest, self._players, self._sense = (
-            Sum(whole.constant, whole.linear.items()),
-            players,
-            sense,
-        )
+        self._players, self._sense = players, sense
+        self.rest = Sum(whole.constant, whole.linear.items())
         self.entries: dict[tuple[int, int], float] = {}
         self.terms: list[Found] = []
         self._curves: dict[tuple[Univariate, Affine], list[_Piece]] = {}
@@ -95,7 +92,7 @@ class Recognised:
                     return
         if len(lines) > 1 or len(factors) - len(lines) > 1:
             self._refuse(source, *factors, why="It multiplies more than one curve and one weight")
-        curve, argument, power = next(each for each in factors if each[::2] != (None, 1))
+        curve, argument, power = next(each for each in factors if each.curve or each.power != 1)
         if curve == ABS and (sign := self._players.sign(argument)):
             plain = Factor(None, argument.times(sign), power)
             self._product(weight, (plain, *(Factor(None, each) for each in lines)), source)
@@ -134,10 +131,10 @@ class Recognised:
         elif own.terms != multiplier.terms:
             own = Affine(own.terms, multiplier.constant)
             self._gather(curve, argument, _Piece(weight, multiplier.plus(own, -1.0), source))
-            factor = (
-                (None, argument, curve.exponent) if isinstance(curve, Power) else (curve, argument)
-            )
-            self._product(weight, (Factor(None, own), Factor(*factor)), source)
+            factor = Factor(curve, argument)
+            if isinstance(curve, Power):
+                factor = Factor(None, argument, curve.exponent)
+            self._product(weight, (Factor(None, own), factor), source)
         elif curve is not LOG:
             self._refuse(
                 source, Factor(curve, argument), why="A curve has a weight of its own player's"
@@ -282,10 +279,8 @@ class Recognised:
     def _refuse_product(self, player: int, product: Pair) -> NoReturn:
         first = product.first.terms[0][0]
         second = next((at for at, _ in product.second.terms if at != first), first)
-        names, needed = (
-            self._players.names,
-            ("convex", "concave")[(player == USER) == (self._sense > 0)],
-        )
+        names = self._players.names
+        needed = "concave" if (player == USER) == (self._sense > 0) else "convex"
         raise InputError(
             f"{product.source.owner} multiplies {names[first]} by {names[second]}, two of the "
             f"{WHOSE[player]} variables, and its quadratic part is not {needed} in those, or ties "

@@ -1,5 +1,6 @@
 """A CVXPY problem that holds both players, read into SymPy."""
 
+import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -22,7 +23,7 @@ from privgame.solvers.symbolic.quantities import Quantity, as_array
 
 _ELEMENTWISE: dict[str, Callable[..., Expr]] = {
     "multiply": sympy.Mul,
-    "DivExpression": lambda top, bottom: top / bottom,
+    "DivExpression": operator.truediv,
     "exp": sympy.exp,
     "log": sympy.log,
     "log1p": lambda u: sympy.log(1 + u),
@@ -134,7 +135,8 @@ def _applied(atom: Any, entries: Callable[[Any], Any]) -> Any:
         return parts[0] ** entries(atom.p)
     if name in _WHOLE and getattr(atom, "axis", None) is None:
         return _WHOLE[name](*parts)
-    if not isinstance(atom, AffAtom) or name in ("conv", "convolve", "cumprod", "einsum"):
+    is_affine = isinstance(atom, AffAtom) and atom.is_atom_affine()
+    if not is_affine or name in ("conv", "convolve"):
         raise Obstacle(f"The problem holds {name}, which is not read into symbols.")
     # What is left is linear in all its arguments together, so CVXPY's own values give its matrix.
     total = np.zeros(atom.shape, object)

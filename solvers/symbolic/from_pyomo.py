@@ -66,7 +66,7 @@ taking_parameters = partial(LoggingIntercept, None, "pyomo", logging.CRITICAL)
 
 
 def read(model: Any, adversary: object, moves: Mapping[Hashable, Any]) -> SymbolicStage:
-    reader, objective = Reader(), objective_of(model)
+    reader, objective = _Reader(), objective_of(model)
     sense = -1 if objective.is_minimizing() else 1
     payoff = sense * reader(objective.expr)
     chances = {state: reader(chance) for state, chance in moves.items()}
@@ -90,7 +90,7 @@ def read(model: Any, adversary: object, moves: Mapping[Hashable, Any]) -> Symbol
     return SymbolicStage(*sides, payoff, sense, moves=chances, integer=integer)
 
 
-class Reader:
+class _Reader:
     """Turns Pyomo expressions into SymPy, and notes the variables that it meets."""
 
     def __init__(self) -> None:

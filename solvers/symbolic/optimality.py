@@ -124,17 +124,16 @@ def require_saddle(stage: SymbolicStage, prover: Prover) -> Boolean:
         _require_one_sign(edge, stage, prover)
     for player, sign, whose in ((stage.user, -1, "user"), (stage.adversary, 1, "adversary")):
         terms = _terms(sign * stage.payoff, player.symbols)
-        failed = next((t for t in terms if not _convex(t, player, stage, prover).holds), None)
-        if failed is None:
+        doubtful = (each for each in terms if not _convex(each, player, stage, prover).holds)
+        if (failed := next(doubtful, None)) is None:
             continue
         if not (answer := _convex(sympy.Add(*terms), player, stage, prover)).holds:
             shape = "convex" if sign == stage.sense else "concave"
             is_sigmoid = any(each.base.has(sympy.exp) for each in failed.atoms(sympy.Pow))
+            hint = " Only one sigmoid is taken, of the user's, in a single stage." * is_sigmoid
             raise Obstacle(
                 f"It is not proved that the payoff is {shape} in the {whose}'s variables: see "
-                f"{shown(sign * stage.sense * failed)}{_where(answer, prover)}."
-                + " Only one sigmoid is taken, of the user's, in a single stage."
-                * is_sigmoid
+                f"{shown(sign * stage.sense * failed)}{_where(answer, prover)}.{hint}"
             )
     return smooth
 

@@ -48,11 +48,8 @@ def read_game(build: Callable[..., object], box: Box, fixed: dict[str, Any]) -> 
     """
     chance, numeric, failures, library = random.Random(0), [], [], "pyomo"
     for share in (None, None, None, 0, 1):
-        point = {
-            symbol: low
-            + (high - low) * exact(round(chance.random(), 4) if share is None else share)
-            for symbol, (low, high) in box.items()
-        }
+        shares = {each: round(chance.random(), 4) if share is None else share for each in box}
+        point = {s: low + (high - low) * exact(shares[s]) for s, (low, high) in box.items()}
         reading, numbers = _Reading(box), {each.name: float(point[each]) for each in box}
         try:
             numeric.append((point, reading.of(build, fixed | numbers, f"at {written(point)}")))

@@ -1,7 +1,7 @@
 """Conditions on real numbers as SMT-LIB, in the logic of polynomial inequalities (QF_NRA).
 
 A relation is false where a part of it is undefined, and it is written with its denominators
-cleared. Each root, absolute value and choice gets a variable, which is defined only where the
+cleared. Each root, absolute value and extreme gets a variable, which is defined only where the
 operation is. Each exponential and logarithm gets one too, with some true facts about it: so a
 script that has no solution proves its claim, while a solution may be spurious.
 """
@@ -87,13 +87,6 @@ class Script:
 
     def _needs(self, expression: Expr) -> Iterator[str]:
         """What must hold for an expression to be defined."""
-        if isinstance(expression, sympy.Piecewise):
-            cases = "false"
-            for value, condition in reversed(expression.args):
-                needs = _apply("and", "true", *self._needs(value))
-                cases = f"(ite {self.truth(condition)} {needs} {cases})"
-            yield cases
-            return
         if expression in (sympy.nan, sympy.zoo, sympy.I):
             yield "false"
         for each in expression.args:
@@ -203,11 +196,6 @@ class Script:
                 _apply("and", attained, *(f"({order} {name} {each})" for each in parts)),
                 "an extreme",
             )
-        elif isinstance(leaf, sympy.Piecewise):
-            cases = "0"
-            for value, condition in reversed(leaf.args):
-                cases = f"(ite {self.truth(condition)} {term(value)} {cases})"
-            self.state(f"(= {name} {cases})", "a choice")
         elif leaf is sympy.pi:
             self._between((Fraction("3.14159265358979"), Fraction("3.1415926535898")), name)
         elif leaf not in (sympy.nan, sympy.zoo, sympy.I):

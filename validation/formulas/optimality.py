@@ -8,7 +8,7 @@ form. A game over time has one solution of Shapley's equation, so it is proved s
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -52,9 +52,8 @@ class Optimality:
             self._states(game, values, stated, given)
         else:
             for region, inside in self._regions(game, given):
-                values = {
-                    s: each.value for s, each in {**region.states, game.start: region}.items()
-                }
+                regions = {**region.states, game.start: region}
+                values = {state: each.value for state, each in regions.items()}
                 for state, value in stated.values:
                     self._equal(value, values[state], inside, self._tolerance, state)
                 if has_play:
@@ -86,12 +85,10 @@ class Optimality:
                 self._steps.bounded([*self._breaches(player, action)], given, step)
         if not adversary.names and release is not None:
             attack = {}
-        if (
-            release is not None
-            and attack is not None
-            and self._smoothness(stage, given) is not None
-        ):
-            payoff = self._saddle(stage, release | attack, given, allowed / 2, state)
+        has_both = release is not None and attack is not None
+        actions = {**(release or {}), **(attack or {})}
+        if has_both and self._smoothness(stage, given) is not None:
+            payoff = self._saddle(stage, _point(stage, actions), given, allowed / 2, state)
             for value in values:
                 self._equal(value, stage.sense * payoff, given, allowed / 2, state)
             return
@@ -99,14 +96,13 @@ class Optimality:
         for region, inside in self._regions(stage_only(stage), given, over):
             for value in values:
                 self._equal(value, region.value, inside, allowed, state)
+            if all(tidy(each - region.actions[name]) == 0 for name, each in actions.items()):
+                continue
             # Optimal actions are interchangeable, so the derived ones fill in for those not stated.
-            actions = {**region.actions, **(release or {}), **(attack or {})}
-            if _agree(actions, region.actions):
-                continue
+            at = _point(stage, {**region.actions, **actions})
             if self._smoothness(stage, given) is not None:
-                self._saddle(stage, actions, inside, allowed / 2, state)
+                self._saddle(stage, at, inside, allowed / 2, state)
                 continue
-            at = _point(stage, actions)
             short = stage.sense * region.value - self._defined(stage.payoff, at, inside)
             gains = self._gains(stage, adversary, at, inside, allowed, short)
             self._steps.bounded(gains, inside, f"its action earns the value{_in(state)}")
@@ -117,9 +113,8 @@ class Optimality:
                 self._steps.bounded(gains, inside, f"its attack is a best answer{_in(state)}")
 
     def _saddle(
-        self, stage: SymbolicStage, actions: Action, given: Boolean, allowed: Expr, state: object
+        self, stage: SymbolicStage, at: Point, given: Boolean, allowed: Expr, state: object
     ) -> Expr:
-        at = _point(stage, actions)
         smooth = put(self._smoothness(stage, given), at)
         self._steps.holds(smooth, given, f"the payoff has slopes at its actions{_in(state)}")
         for player, name in ((stage.adversary, "adversary"), (stage.user, "user")):
@@ -230,10 +225,6 @@ def _vertices(player: Player, prover: Prover) -> list[tuple[Point, Boolean]]:
 
 def _point(variables: Player | SymbolicStage, actions: Action) -> Point:
     return {each: actions[each.name] for each in variables.symbols}
-
-
-def _agree(stated: Action, derived: Mapping[str, Expr]) -> bool:
-    return all(tidy(each - derived[name]) == 0 for name, each in stated.items())
 
 
 def _in(state: object) -> str:

@@ -33,7 +33,9 @@ def says(kind, left, right=0):
         says(Lt, exp(a), Rational(739, 100)),
         says(Gt, a * exp(-THIRD) + exp(7), 1096),
         says(Ge, sympy.Max(a, b), sympy.Min(a, abs(b))),
-        says(Ge, sympy.Piecewise((1 / b, b > 0), (1, True)), 1),
+        sympy.Piecewise((1, sympy.Piecewise((1 / b, b > 0), (1, True)) >= 1), (0, True))
+        .args[0]
+        .cond,
         any_of([says(Lt, b), says(Ge, sqrt(b))]),
     ],
     ids=str,
