@@ -1,3 +1,0 @@
-from privgame.cli.programs import explain
-
-__all__ = ["explain"]

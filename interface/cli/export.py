@@ -1,3 +1,0 @@
-from privgame.cli.programs import export
-
-__all__ = ["export"]
