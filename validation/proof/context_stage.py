@@ -5,7 +5,6 @@ The two agree only on how the variables and the rows are numbered.
 """
 
 from collections.abc import Iterator
-from functools import cached_property
 from itertools import chain, pairwise, repeat
 from typing import cast
 
@@ -15,7 +14,6 @@ from flint import arb
 from privgame.models.checks import Floats
 from privgame.models.context.restrictions import OwnRows
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.certificate import Tree
 from privgame.validation.proof.findings import AGREEMENT, DisprovedError, FileClaim
 from privgame.validation.proof.forms import LAST, USER, Argument, ExactForm, Term
 from privgame.validation.proof.games import ExactGame, Judged, Play
@@ -29,7 +27,7 @@ from privgame.validation.proof.intervals import (
     largest,
     normalised,
 )
-from privgame.validation.proof.sets import ExactSet, Row, most_on
+from privgame.validation.proof.sets import ExactSet, Row, Terms, most_on
 from privgame.validation.proof.simplex import clipped
 from privgame.validation.proof.terms import Free, sigmoid
 
@@ -59,21 +57,17 @@ class ExactStage:
                 fault = "the quality curve is Python code, which interval arithmetic cannot follow"
             raise DisprovedError(FileClaim.FIGURES, fault)
 
-        def listed(given: Floats | None, absent: float) -> list[float]:
-            return [absent] * len(stage.weights) if given is None else given.tolist()
-
         self.stage, self.curve = stage, sigmoid(stage.steepness, stage.threshold)
-        self._box = list(zip(listed(stage.at_least, 0.0), listed(stage.at_most, 1.0), strict=True))
+        lower, upper = self._listed(stage.at_least, 0.0), self._listed(stage.at_most, 1.0)
+        self._box = list(zip(lower, upper, strict=True))
         self._levels: dict[int, list[float]] = {}
         for at, given in enumerate(stage.levels or ()):
             if given is not None:
                 least, most = self._box[at]
                 self._levels[at] = levels = sorted(v for v in given.tolist() if least <= v <= most)
                 self._box[at] = levels[0], levels[-1]
-        costs = [(at, arb(cost)) for at, cost in enumerate(listed(stage.attack_costs, 1.0)) if cost]
+        costs = self._nonzero(stage.attack_costs, 1.0)
         self._adversary = ExactSet([_UNIT] * len(self._box), [Row(costs, upper=stage.power)])
-        self._outlays = exact(listed(stage.release_costs, 0.0))
-        self._fees = exact(listed(stage.attack_fees, 0.0))
         self._weights = self._exposures = normalised(stage.weights)
         if stage.leak_weights is not None:
             # A leak is a probability, which rounding may have left a hair above 1.
@@ -87,32 +81,32 @@ class ExactStage:
         # Whether attacks alone bound it tightly, at every price.
         capped_mixture = stage.mixed and stage.max_leak is not None
         self._convex = _CONVEX.issuperset(stage.extensions) and not (self._levels or capped_mixture)
+        self.form = self._rebuilt()
         self._covers: dict[bytes, list[tuple[arb, arb, Line]]] = {}
         self._bounds: dict[tuple[int, bytes], tuple[arb, arb]] = {}
 
     def judge(self, play: Play, price: arb, stated_price: float) -> Judged:
         """The attack may answer at either price: a learner's differ. Below 0, none is made."""
-        chances, stated, attack, (tree, _, attacks, witnesses) = play
-        mixed, price = self.stage.mixed, price.max(ZERO)
-        allowed = list(map(self._allowed, stated, chain(witnesses, repeat(np.empty(0)))))
-        answer = self._checked(attack, "the attack")
-        # The play must earn the value both as it is stated, and once it is within its limits.
-        versions = [stated] if allowed == stated else [stated, allowed]
-        plays = [self._unattacked(chances, each) for each in versions]
-        earned = -largest(self._adversary.most(self._gains(x, price)) - gross for gross, x in plays)
-        most = missed = None
+        form, price, (tree, _, attacks, witnesses) = self.form, price.max(ZERO), play.evidence
+        allowed = list(map(self._allowed, play.actions, chain(witnesses, repeat(np.empty(0)))))
+        fixed, attack = self._checked(play.attack, "the attack"), exact(play.attack)
+        earned, most, missed, *_ = form.judge(form.at([price]), play, allowed, attack)
+        if missed is not None and not missed <= AGREEMENT:
+            as_stated = form.judge(form.at([arb(max(stated_price, 0))]), play, allowed, attack)
+            missed = missed.min(cast(arb, as_stated.missed))
         if tree is not None:
-            most = self._most_by_tree(tree, price, answer if mixed else None, attack)
-        elif self._convex and (attacks := attack[None] if mixed else attacks) is not None:
+            # States share trees. A leak is at most 1, so the value rises no faster than the price
+            # falls. For a mixture, its own attack must give the bound.
+            if (key := (id(tree), play.attack.tobytes() * play.mixed)) not in self._bounds:
+                bound, _ = form.most(form.at([price]), tree, fixed if play.mixed else None)
+                self._bounds[key] = price, bound
+            known, bound = self._bounds[key]
+            most = bound + (known - price).max(ZERO)
+        elif self._convex and (attacks := play.attack[None] if play.mixed else attacks) is not None:
             most = self._most_under(attacks, price)
-        for each in () if mixed else (arb(max(stated_price, 0.0)), price):
-            gains = self._gains(plays[0][1], each)
-            here = self._adversary.most(gains) - dot(gains, exact(attack))
-            if (missed := here if missed is None else missed.min(here)) <= AGREEMENT:
-                break
         return Judged(earned, most, missed)
 
-    def _allowed(self, stated: list[float], witness: Floats) -> list[float]:
+    def _allowed(self, stated: list[float], witness: Floats) -> Vector:
         """A release put within its limits and on its levels. It may miss each rule by `AGREEMENT`.
 
         Some values of the user's own variables, with the witness's integers, must meet their rows.
@@ -135,7 +129,7 @@ class ExactStage:
                 f"its accuracy is {float(accuracy):.10g}, below {stage.min_accuracy:g}"
             )
         if stage.max_leak is None and self._own is None:
-            return release
+            return exact(release)
         leak = self._most_leak(release)
         if stage.max_leak is not None and not leak - AGREEMENT <= stage.max_leak:
             raise infeasible(f"its leak is {float(leak):.10g}, above max_leak {stage.max_leak:g}")
@@ -145,7 +139,7 @@ class ExactStage:
             if len(point) != len(own):
                 raise infeasible("its witness does not give each of the constraints' own variables")
             own.admit(point, FileClaim.ACTIONS, "the release breaks the constraints", len(known))
-        return release
+        return exact(release)
 
     def _checked(self, attack: Floats, name: str) -> Vector:
         """An attack, moved into the adversary's set exactly."""
@@ -156,33 +150,16 @@ class ExactStage:
             raise DisprovedError(FileClaim.ATTACKS, f"{name} spends {spent}")
         return made
 
+    def _listed(self, given: Floats | None, absent: float) -> list[float]:
+        return [absent] * len(self.stage.weights) if given is None else given.tolist()
+
+    def _nonzero(self, given: Floats | None, absent: float) -> Terms:
+        return [(at, arb(a)) for at, a in enumerate(self._listed(given, absent)) if a]
+
     def _most_leak(self, release: list[float]) -> arb:
         return self._adversary.most([e * x for e, x in zip(self._exposures, release, strict=True)])
 
-    def _unattacked(self, chances: Vector, drawn: list[list[float]]) -> tuple[arb, Vector]:
-        """A play's payoff under no attack, and its mean release."""
-        releases = list(map(exact, drawn))
-        quality = dot(chances, [self.curve.at(dot(self._weights, x)) for x in releases])
-        mean = [dot(chances, column) for column in zip(*releases, strict=True)]
-        return quality - dot(self._outlays, mean), mean
-
-    def _gains(self, release: Vector, price: arb) -> Vector:
-        """What a full attack on each sensor takes from the user."""
-        parts = zip(release, self._exposures, self._fees, strict=True)
-        return [price * exposure * x - fee for x, exposure, fee in parts]
-
-    def _most_by_tree(self, tree: Tree, price: arb, fixed: Vector | None, attack: Floats) -> arb:
-        """An upper bound on any stage's value. In a mixed one, the `fixed` attack must give it.
-
-        States share trees. A leak is at most 1, so the value rises no faster than the price falls.
-        """
-        if (key := (id(tree), attack.tobytes() * self.stage.mixed)) not in self._bounds:
-            self._bounds[key] = price, self.form.most(self.form.at([price]), tree, fixed)[0]
-        known, most = self._bounds[key]
-        return most + (known - price).max(ZERO)
-
-    @cached_property
-    def form(self) -> ExactForm:
+    def _rebuilt(self) -> ExactForm:
         """The releases, each sensor's steps between levels, and then all that constraints use."""
         stage, count, box, rows = self.stage, len(self._box), list(self._box), []
         for sensor, levels in self._levels.items():
@@ -203,8 +180,8 @@ class ExactStage:
             rows.append(Row([*accuracy, (places[count], -ONE)], 0.0, 0.0))
             rows += [r._replace(terms=[(places[at], a) for at, a in r.terms]) for r in own.rows]
             robust.append(taken | {(places[count + 1], LAST): ONE})
-        base = {(at, LAST): -outlay for at, outlay in enumerate(self._outlays)}
-        base |= {(LAST, at): fee for at, fee in enumerate(self._fees)}
+        base = {(at, LAST): -outlay for at, outlay in self._nonzero(stage.release_costs, 0.0)}
+        base |= {(LAST, at): fee for at, fee in self._nonzero(stage.attack_fees, 0.0)}
         user, quality = ExactSet(box, rows, integers), Term(1.0, self.curve, range(1))
         argument = Argument(USER, accuracy, ZERO).on_box(box)
         return ExactForm(user, self._adversary, [quality], [argument], base, [taken], robust)

@@ -1,7 +1,7 @@
 """A declared stage, whose numbers are the game itself."""
 
 from collections.abc import Iterable, Iterator
-from functools import cached_property, partial
+from functools import cached_property
 from itertools import product
 from typing import cast
 
@@ -55,22 +55,16 @@ class ExactDeclared:
 
     def judge(self, play: Play, prices: Vector) -> Judged:
         """Both players' actions are first moved into their sets exactly."""
-        form, guess, (tree, reply, _, _) = self.form, play.attack.tolist(), play.evidence
-        fault, given = "the adversary's action is infeasible", form.adversary
-        answer, form.adversary = given.admit(guess, FileClaim.ATTACKS, fault)
+        form, given, tree = self.form, self.form.adversary, play.evidence.tree
+        fault = "the adversary's action is infeasible"
+        answer, form.adversary = given.admit(play.attack.tolist(), FileClaim.ATTACKS, fault)
         fault = "the user's action is infeasible"
         moved = [form.user.admit(each, FileClaim.ACTIONS, fault) for each in play.actions]
         loosened = form.adversary is not given or any(used is not form.user for _, used in moved)
-        stated, self._points = list(map(exact, play.actions)), [point for point, _ in moved]
-        payoff, missed = form.at(prices), None
-        least = partial(form.least, payoff, play.chances, reply, guess)
-        if (earned := least(stated)) is not None:
-            missed = None if self.mixed else form.earned(payoff, stated[0], answer) - earned
-            if self._points != stated:  # The moved actions must earn the value too.
-                earned = earned.min(cast(arb, least(self._points)))
-        fixed = answer if self.mixed else None
+        payoff, self._points = form.at(prices), [point for point, _ in moved]
+        fixed = answer if play.mixed else None
         most, self._attacks = (None, []) if tree is None else form.most(payoff, tree, fixed)
-        return Judged(earned, most, missed, loosened)
+        return form.judge(payoff, play, self._points, answer)._replace(most=most, loosened=loosened)
 
     def sizes(self, play: Play, payoff: Products | None = None) -> Floats:
         """How large each part of the payoff is near a play, and at it. Far actions do not count."""

@@ -7,12 +7,12 @@ that comes out is true: a poor certificate gives a loose one.
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Self, cast
 
 from flint import arb
 
-from privgame.models.checks import Floats
 from privgame.models.maxmin.certificate import Multipliers, Split, Tree
+from privgame.validation.proof.games import Judged, Play
 from privgame.validation.proof.intervals import (
     ONE,
     UNBOUNDED,
@@ -113,23 +113,26 @@ class ExactForm:
     def arguments_at(self, point: Vector, attack: Vector) -> Vector:
         return [each.at(attack if each.owner == ADVERSARY else point) for each in self.arguments]
 
-    def earned(self, payoff: Products, point: Vector, attack: Vector) -> arb:
-        """What one action earns against one attack."""
-        (constant, gains), values = self.facing(payoff, point), self.arguments_at(point, attack)
-        return constant + dot(gains, attack) + total(self._value(t, values) for t in self.terms)
+    def judge(self, payoff: Products, play: Play, allowed: list[Vector], answer: Vector) -> Judged:
+        """What a play earns, both as stated and as `allowed`, and how good an `answer` to it is."""
+        stated, missed = list(map(exact, play.actions)), None
+        if (earned := self._least(payoff, play, stated)) is None:
+            return Judged(None, None, None)
+        if not play.mixed:
+            constant, gains = self.facing(payoff, stated[0])
+            values = self.arguments_at(stated[0], answer)
+            curves = total(self._value(term, values) for term in self.terms)
+            missed = constant + dot(gains, answer) + curves - earned
+        if allowed != stated:
+            earned = earned.min(cast(arb, self._least(payoff, play, allowed)))
+        return Judged(earned, None, missed)
 
-    def least(
-        self,
-        payoff: Products,
-        chances: Vector,
-        reply: Floats | None,
-        guess: list[float],
-        points: Sequence[Vector],
-    ) -> arb | None:
-        """A bound on what a mixture earns against any attack. `guess` is a good attack.
+    def _least(self, payoff: Products, play: Play, points: list[Vector]) -> arb | None:
+        """A bound on what these draws earn against any attack.
 
-        It is None if the payoff is curved in the attack, and `reply` lacks the slopes.
+        It is None if the payoff is curved in the attack, and the certificate lacks the slopes.
         """
+        chances, reply = play.chances, play.evidence.reply
         bound, costs = self.facing(payoff, [dot(chances, x) for x in zip(*points, strict=True)])
         gains, arguments = [-each for each in costs], self.arguments
         attacked = [
@@ -146,7 +149,7 @@ class ExactForm:
                     return None
                 free[at] = Free((-chance * slope).mid(), arguments[at].low, arguments[at].high)
             bound -= self._relaxed(-chance, free, point, gains)
-        return bound - self.adversary.most(gains, guess)
+        return bound - self.adversary.most(gains, play.attack.tolist())
 
     def most(self, payoff: Products, tree: Tree, fixed: Vector | None) -> tuple[arb, list[Vector]]:
         """A bound on what any one action earns, and the attacks that hold the user to it.

@@ -22,6 +22,7 @@ _ENDLESS = "the game is not shown to end: the stated lengths do not fall from he
 class Play(NamedTuple):
     """What a file states of one state at one step."""
 
+    mixed: bool
     chances: Vector
     actions: list[list[float]]
     attack: Floats
@@ -83,6 +84,7 @@ class ExactGame(ABC):
             fault = "the action is drawn, and the stage is not mixed"
             raise DisprovedError(FileClaim.ACTIONS, fault)
         return Play(
+            mixed,
             distribution([chance for chance, _ in draws], FileClaim.ACTIONS),
             [action.tolist() for _, action in draws],
             profile.attacks[entry],
