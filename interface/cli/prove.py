@@ -111,7 +111,8 @@ def _show_policies(proofs: "list[Proof]") -> None:
     reasons = [_whose(each.user) + failure for each in proofs for failure in each.failures]
     owners = {caveat: each.user for each in proofs for caveat in each.caveats}
     for caveat, count in Counter(caveat for each in proofs for caveat in each.caveats).items():
-        reasons.append(_whose(owners[caveat]) + caveat if count == 1 < len(proofs) else caveat)
+        is_singled_out = count == 1 and len(proofs) > 1
+        reasons.append(_whose(owners[caveat]) + caveat if is_singled_out else caveat)
     if failed := sum(not each for each in proofs):
         left = ", ".join(dict.fromkeys(claim for each in proofs for claim in each.unsupported))
         reasons.append(f"The proof fails for {failed} of {len(proofs)} policies, on: {left}.")

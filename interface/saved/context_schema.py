@@ -188,7 +188,8 @@ def _certificate_entry(certificate: Certificate, game: Game) -> Json | None:
         context, column = divmod(state, columns)
         own = contexts[context]
         if attacks is not None:
-            (entry if game.stages[context].key == game.stage.key else own)["attacks"] = attacks
+            holder = entry if game.stages[context].key == game.stage.key else own
+            holder["attacks"] = attacks
         if tree:
             own.setdefault("trees", [None] * columns)[column] = places[id(tree)]
         if witnesses:
@@ -215,6 +216,7 @@ class ContextEntry(Entry):
         game, columns, sensitive = policy.game, policy.game.shape[1], set(policy.game.sensitive)
         code = [name for name in _CODE if name in {*policy.custom_code, *game.extensions}]
         settings = _settings_entry(game.settings())
+        rows = settings.pop("constraints", None)  # The usual stage's stand beside the game.
         settings |= {"prior": game.chain.prior, "transitions": game.chain.transitions()}
         for name, own in game.by_context.items():
             settings["by_context"][name] = _settings_entry(own)
@@ -242,7 +244,7 @@ class ContextEntry(Entry):
             "self_contained": not code,
             "custom_code": code,
             "game": settings,
-            **optional(constraints=settings.pop("constraints", None)),
+            **optional(constraints=rows),
             "certificate": _certificate_entry(statement.certificate, game),
         }
 

@@ -172,7 +172,7 @@ def _stage_entry(stage: DeclaredStage, alone: bool = False) -> Json:
         **optional(ranges=form.implied_ranges),
         "payoff": _bilinear_entry(form.base),
         "moves": [
-            {"to": to, "chance": _bilinear_entry(chance)} | optional(price=alone and price)
+            {"to": to, "chance": _bilinear_entry(chance)} | optional(price=price if alone else 0)
             for to, chance, price in zip(stage.moves, form.priced, stage.prices, strict=True)
         ],
     }

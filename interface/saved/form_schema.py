@@ -213,7 +213,7 @@ def play_entry(policy: MarkovPolicy, step: int, entry: int, key: str, mixed: boo
 
 def evidence_entry(statement: Statement, step: int, entry: int) -> Json:
     tree, reply, _, witnesses = statement.certificate.get((step, entry), Evidence())
-    slopes = reply is not None and (reply + 0.0).tolist()
+    slopes = None if reply is None else (reply + 0.0).tolist()
     return optional(tree=list(map(node_entry, tree or ())), reply=slopes, witnesses=witnesses)
 
 
@@ -249,8 +249,9 @@ class Entry(Closed):
 
     def fault(self, dynamics: Dynamics, state: int, draws: Mixture) -> str | None:
         stage = dynamics.stage(state)
-        for violation in filter(None, (stage.violation(action) for _, action in draws)):
-            return f"the {stage.action_name} is infeasible: {violation}"
+        for _, action in draws:
+            if violation := stage.violation(action):
+                return f"the {stage.action_name} is infeasible: {violation}"
         return distribution_fault(draws)
 
 

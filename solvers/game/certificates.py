@@ -38,28 +38,26 @@ def certified(
     """All that a file would state, with constraints as rows. Here alone is its kind chosen."""
     policy = as_policy(solved)
     policy = replace(policy, user=policy.user if user is None else user)
-    match solved, policy:
-        case StageResult(stage=Stage() as stage) as result, _:
-            if stage.constraints:
-                stage = stage.replace(constraints=_as_rows(stage))
-            result, finder = replace(result, stage=stage), _Finder(policy, _LEAST_ROOM)
-            tree = finder.tree(stage.at_price(max(stage.price, 0.0)), 0, 0, finder.ceilings(0)[0])
-            evidence = Evidence(tree, witnesses=_witnesses(stage, result.draws))
-            return Statement.of_stage("context_stage", result, user, evidence)
-        case StageResult(stage=stage) as result, _:
-            ((_, evidence),) = _Finder(policy, _LEAST_ROOM * stage.scale()).of_states()
-            return Statement.of_stage("stage", result, user, evidence)
-        case _, Policy(game=game) as policy:
-            certificate = dict(_Finder(policy).of_contexts(policy))
-            figures = ContextFigures(game.omega, game.chain.prior, game.sensitivity, game.sensitive)
-            if "constraints" in game.extensions:  # Rows may depend on a context's own weights.
-                by_context = game.by_context
-                for name, own in by_context.items():
-                    own["constraints"] = _as_rows(game.stages[game.chain.index(name)])
-                game = game.replace(constraints=_as_rows(game.stage), by_context=by_context)
-            policy = replace(policy, game=game)
-            return Statement("context_game", policy, policy.value, certificate, figures)
-    return Statement("stochastic_game", policy, policy.value, dict(_Finder(policy).of_states()))
+    if isinstance(solved, StageResult):
+        if not isinstance(stage := solved.stage, Stage):
+            found = dict(_Finder(policy, _LEAST_ROOM * stage.scale()).of_states())
+            return Statement.of_stage("stage", solved, user, found[0, 0])
+        if stage.constraints:
+            stage = stage.replace(constraints=_as_rows(stage))
+        finder = _Finder(policy, _LEAST_ROOM)
+        tree = finder.tree(stage.at_price(max(stage.price, 0.0)), 0, 0, finder.ceilings(0)[0])
+        evidence = Evidence(tree, witnesses=_witnesses(stage, solved.draws))
+        return Statement.of_stage("context_stage", replace(solved, stage=stage), user, evidence)
+    if not isinstance(policy, Policy):
+        return Statement("stochastic_game", policy, policy.value, dict(_Finder(policy).of_states()))
+    game, certificate = policy.game, dict(_Finder(policy).of_contexts(policy))
+    figures = ContextFigures(game.omega, game.chain.prior, game.sensitivity, game.sensitive)
+    if "constraints" in game.extensions:  # Rows may depend on a context's own weights.
+        by_context = game.by_context
+        for name, own in by_context.items():
+            own["constraints"] = _as_rows(game.stages[game.chain.index(name)])
+        game = game.replace(constraints=_as_rows(game.stage), by_context=by_context)
+    return Statement("context_game", replace(policy, game=game), policy.value, certificate, figures)
 
 
 class _Finder:
@@ -132,14 +130,15 @@ class _Finder:
     def _groups(self, states: list[int], prices: Floats) -> list[list[int]]:
         """States with one attack, at prices that differ by rounding, can share a tree."""
         attacks = self._policy.profiles[0].attacks
-        first, *others = sorted(states, key=prices.__getitem__)
-        groups = [[first]]
+        cheapest, *others = sorted(states, key=prices.__getitem__)
+        groups = [[cheapest]]
         for state in others:
+            first = groups[-1][0]
             close = prices[state] - prices[first] <= self._room / 1000
             if close and np.array_equal(attacks[first], attacks[state]):
                 groups[-1].append(state)
             else:
-                groups.append([first := state])
+                groups.append([state])
         return groups
 
 

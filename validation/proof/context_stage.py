@@ -89,7 +89,7 @@ class ExactStage:
         """The attack may answer at either price: a learner's differ. Below 0, none is made."""
         form, price, (tree, _, attacks, witnesses) = self.form, price.max(ZERO), play.evidence
         allowed = list(map(self._allowed, play.actions, chain(witnesses, repeat(np.empty(0)))))
-        fixed, attack = self._checked(play.attack, "the attack"), exact(play.attack)
+        moved, attack = self._checked(play.attack, "the attack"), exact(play.attack)
         earned, most, missed, *_ = form.judge(form.at([price]), play, allowed, attack)
         if missed is not None and not missed <= AGREEMENT:
             as_stated = form.judge(form.at([arb(max(stated_price, 0))]), play, allowed, attack)
@@ -98,7 +98,7 @@ class ExactStage:
             # States share trees. A leak is at most 1, so the value rises no faster than the price
             # falls. For a mixture, its own attack must give the bound.
             if (key := (id(tree), play.attack.tobytes() * play.mixed)) not in self._bounds:
-                bound, _ = form.most(form.at([price]), tree, fixed if play.mixed else None)
+                bound, _ = form.most(form.at([price]), tree, moved if play.mixed else None)
                 self._bounds[key] = price, bound
             known, bound = self._bounds[key]
             most = bound + (known - price).max(ZERO)
@@ -133,7 +133,7 @@ class ExactStage:
         leak = self._most_leak(release)
         if stage.max_leak is not None and not leak - AGREEMENT <= stage.max_leak:
             raise infeasible(f"its leak is {float(leak):.10g}, above max_leak {stage.max_leak:g}")
-        if own := self._own:
+        if (own := self._own) is not None:
             known = [*release, float(accuracy), above(leak)]
             point = known + (witness.tolist() or [0.0] * (len(own) - len(known)))
             if len(point) != len(own):
@@ -173,7 +173,7 @@ class ExactStage:
         if stage.min_accuracy is not None:
             rows.append(Row(accuracy, lower=stage.min_accuracy))
         robust = [] if stage.max_leak is None else [taken | {(LAST, LAST): arb(stage.max_leak)}]
-        if own := self._own:
+        if (own := self._own) is not None:
             places = [*range(count), *range(len(box), len(box) + len(own) - count)]
             box += [_UNIT, _UNIT, *own.box[count + 2 :]]
             integers |= {places[at] for at in own.integers}
