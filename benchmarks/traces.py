@@ -9,6 +9,7 @@ and the quicker run counts.
 import gzip
 import json
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -73,6 +74,8 @@ def main(rows: int, folder: Path) -> None:
     print("| Trace | Outcome | CPU seconds | Peak MB | Time against a tenth |")
     print("|---|---|--:|--:|--:|")
     base = measure(f"{tenth:,} rows, 100 users", write_trace(path, tenth, 100))
+    path.write_text(re.sub(r"(\d{4})-(\d\d)-(\d\d)T", r"\3/\2/\1 ", path.read_text()))
+    measure("the same, with dates such as 21/03/2024", path)
     measure(f"{rows:,} rows, 100 users", write_trace(path, rows, 100), base=base)
     measure("the same, parsed and sorted by pandas alone", path, script=PANDAS)
     base = measure(

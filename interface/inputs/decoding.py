@@ -7,7 +7,7 @@ import stat
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import islice
+from itertools import filterfalse, islice
 from pathlib import Path
 from typing import IO
 
@@ -16,7 +16,6 @@ from privgame.models.errors import InputError
 
 MEGABYTE = 2**20
 MAX_LINE = 16 * MEGABYTE
-DETECTED_MEGABYTES = 256  # The first accent may come late, but chardet holds two copies of this.
 
 _GZIP = b"\x1f\x8b"
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
@@ -68,10 +67,14 @@ def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
-    """Text that is used as it arrives, and so must not stop at a stray byte."""
+    """Text that is used as it arrives, and so must not stop at a stray byte.
+
+    Its memory must stay constant too, so of a file chardet sees only blocks that can tell.
+    """
     if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-        start = stream.tell()
-        encoding = encoding_of(b"".join(islice(blocks_of(stream), DETECTED_MEGABYTES)))
+        start, first = stream.tell(), stream.read(MEGABYTE)
+        telling = filterfalse(bytes.isascii, islice(blocks_of(stream), 255))
+        encoding = encoding_of(first + b"".join(islice(telling, 15)))
         stream.seek(start)
     else:
         encoding = encoding_of(stream.peek())

@@ -95,27 +95,19 @@ class Columns:
         }
         if len(self.positions) < len(self.roles):
             raise table.lacks("separate columns for two roles", "Give each role its own.")
-        roles = self.roles
-        roles |= {role: each.positions for role, each in derived.items()}
-        wanted = [role for role in _NAMES if given.get(role, "") is None and role not in roles]
-        for role in wanted:
-            if (role != "end" or "time" in roles) and (found := self._find(role)):
-                roles[role] = found
+        self.roles |= {role: each.positions for role, each in derived.items()}
+        wanted = [role for role in _NAMES if role in given and given[role] is None]
+        for role in (role for role in wanted if role not in derived):
+            if (role != "end" or "time" in self.roles) and (found := self._find(role)):
+                self.roles[role] = found
         if not table.has_header and "context" in wanted:
             self._take_times_and_labels(needs_time="time" in wanted)
-        self._counts_days = "date" in roles and "time" in roles
-        if "time" in roles and (self._counts_days or given.get("date") is None):
-            roles["time"] = self._time_parts(roles["time"][0], roles.pop("date", None))
-        elif "date" in roles:
-            roles["time"] = roles.pop("date")
-        if "end" in roles and "time" not in roles:
-            raise table.lacks("start for its end time", "Name it with --time-column.")
-        if "end" in roles and self._is_clock(roles["end"][0]):
-            dates = self._named(["end date"]) or roles["time"][:-1]
-            roles["end"] = [*dates[:1], *roles["end"]]
-        self.open_roles = set(wanted).difference(roles)
+        self._counts_days = self.roles.keys() >= {"date", "time"}
+        self._join_times(may_find_parts=given.get("date") is None)
+        self.open_roles = set(wanted).difference(self.roles)
         """The roles that have no column, where the user has not said that there is none."""
-        clocks = table.cells(roles["time"][1]) if len(roles.get("time", ())) == 2 else []
+        time = self.roles.get("time", ())
+        clocks = table.cells(time[1]) if len(time) == 2 else []
         self._has_minutes = any(re.fullmatch("[0-9]{4}", cell) for cell in clocks)  # as 0830
         self.has_only_hours = not self._has_minutes and mostly(_HOUR.fullmatch, clocks)
 
@@ -146,7 +138,8 @@ class Columns:
     def describe(self, time_detail: str) -> str:
         names, used = self.table.names, []
         for role in (role for role in _NAMES if role in self.roles):
-            shown = listing((names[at] for at in self.roles[role]), 3).replace("', '", "' + '")
+            parts = [repr(names[at]) for at in self.roles[role]]
+            shown = " + ".join([*parts[:3], "..."] if parts[3:] else parts)
             detail = f" ({time_detail})" if time_detail and role == "time" else ""
             used.append(f"{role} = {shown}{detail}")
         unused = [names[at][:40] for at in self.unused if names[at]]
@@ -201,6 +194,19 @@ class Columns:
             if None in by_kind and len(by_kind) == len(free) and is_whole:
                 self.roles["context"] = [by_kind.pop(None)]
                 self.roles["time"] = [by_kind.get(TimeKind.CLOCK, min(by_kind.values()))]
+
+    def _join_times(self, *, may_find_parts: bool) -> None:
+        """Make the date a part of the time, and of an end that is only a time of day."""
+        roles, dates = self.roles, self.roles.pop("date", None)
+        if "time" in roles and (dates or may_find_parts):
+            roles["time"] = self._time_parts(roles["time"][0], dates)
+        elif dates:
+            roles["time"] = dates
+        if "end" in roles and "time" not in roles:
+            raise self.table.lacks("start for its end time", "Name it with --time-column.")
+        if "end" in roles and self._is_clock(roles["end"][0]):
+            dates = self._named(["end date"]) or roles["time"][:-1]
+            roles["end"] = [*dates[:1], *roles["end"]]
 
     def _time_parts(self, time: int, dates: Sequence[int] | None) -> list[int]:
         """The time's column, with the column of its date or of its hour if that stands apart."""

@@ -137,9 +137,9 @@ class Rows:
             parts["line"].append(lines.astype(np.int32))
             for role, cells in by_role.items():
                 if role in clocks:
-                    parts["offset" if role == "time" else "end offset"].append(
-                        clocks[role].add(cells, lines)
-                    )
+                    offsets = clocks[role].add(cells, lines)
+                    if role == "time":
+                        parts["offset"].append(offsets)
                 elif role in _LABELS:
                     codes = self.vocabularies[role].encode(cells)
                     remark = f"read {{}} among the {role}s as empty"
