@@ -92,8 +92,9 @@ def _values(algebra: Algebra, parameter: Component) -> Line:
 
 
 def _ranges(_: Algebra, variable: Component) -> Line:
-    ranges = [*map(_range, variable.values())]
-    return ranges[0] if len(set(ranges)) == 1 else _listed(ranges, len(ranges))
+    kinds = {(v.fixed, v.fixed and v.value, v.bounds, v.is_integer()) for v in variable.values()}
+    ranges = map(_range, variable.values())
+    return next(ranges) if len(kinds) == 1 else _listed(ranges, len(variable))
 
 
 def _range(entry: Component) -> Math:
