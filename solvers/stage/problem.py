@@ -78,6 +78,8 @@ class ContextProblem(Problem):
         if isinstance(given, Mapping):
             given = in_order("a release", given, *self.stage.names, {})
         release = vector("a release", given, self._count, "sensors")
+        if self._plainly_feasible(release):
+            return release + 0.0  # and −0 becomes 0
         moved = moved_inside(self.stage, release)
         close = np.abs(moved - release).max() <= NUDGE
         if violation := self.violation(moved if close else release):
@@ -99,11 +101,14 @@ class ContextProblem(Problem):
         return attack
 
     def violation(self, action: Floats) -> str | None:
-        if not self.stage.extensions and action.min() >= 0 and action.max() <= 1:
+        if self._plainly_feasible(action):
             return None
         if (broken := self.stage.violation(action)) or not self.stage.constraints:
             return broken
         return "it breaks the game's own constraints" if self.witness(action) is None else None
+
+    def _plainly_feasible(self, release: Floats) -> bool:
+        return not self.stage.extensions and release.min() >= 0 and release.max() <= 1
 
     def witness(self, release: Floats) -> Floats | None:
         """Values of the user's own variables with which a release meets the user's constraints."""
