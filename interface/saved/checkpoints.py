@@ -11,6 +11,7 @@ import os
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import cache
 from importlib import metadata
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,7 @@ from privgame.models.errors import InputError
 from privgame.solvers.stage.registry import BUILT_IN, plug_ins
 
 FORMAT, VERSION = "privgame-checkpoint", 1
-_RELEASE = metadata.version("privgame")
+_release_of = cache(metadata.version)
 _HEADER = json.dumps({"format": FORMAT, "version": VERSION}).encode()
 _UNSOUND = (ValueError, RecursionError, KeyError, TypeError)
 
@@ -66,7 +67,7 @@ class Checkpoint:
 
 def fingerprint(*parts: Any) -> str:
     """A hash of plain data, arrays and games, and of this release of privgame."""
-    text = json.dumps([_RELEASE, *parts], default=_as_data)
+    text = json.dumps([_release_of("privgame"), *parts], default=_as_data)
     return hashlib.sha256(text.encode()).hexdigest()
 
 
