@@ -110,10 +110,12 @@ def _is_table(spaced: Layout, unsplit: Layout, several_columns: bool) -> bool:
 
 
 def _chunks(text: TextIO, style: _Style, grid: Grid, positions: Sequence[int]) -> Iterator[Chunk]:
-    line, rest = grid.skipped + 1, ""
+    line, rest = grid.skipped + 1, text.read(BLOCK)
     while more := text.read(BLOCK):
         rest += more
-        cut = rest.rfind("\n", 0, -BLOCK // 32) + 1  # The last lines may be a footer.
+        # The last lines may be a footer, which is told by the row above it.
+        tail = max(rest.rfind("\n", 0, -BLOCK // 16), 0)
+        cut = rest.rfind("\n", 0, tail) + 1
         block = style.prepared(rest[:cut])
         count = block.count("\n")
         if columns := _regular_columns(block, count, style.separator, grid):

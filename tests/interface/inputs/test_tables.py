@@ -200,6 +200,12 @@ def test_rows_and_lines_do_not_depend_on_where_blocks_end(read, monkeypatch, bod
     assert list(zip(notes.lines, found, strict=True)) == expected
 
 
+def test_a_footer_longer_than_a_block_is_skipped(read, monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK", 64)
+    text = f"{HEADER}\n" + "a,1,x\n" * 50 + f"Total,{'9' * 200},\n"
+    assert read(text)[0] == [["a", "1", "x"]] * 50
+
+
 @pytest.mark.parametrize("odd", ["", ",,", " , ,", "---", HEADER, "\ufeff" + HEADER])
 @pytest.mark.parametrize("separator", [",", "\t\t"])
 def test_what_is_no_row_is_skipped_deep_in_a_file(read, monkeypatch, odd, separator):
