@@ -194,10 +194,11 @@ class _Table:
         moves = sparse.csr_array(moves).maximum(0.0)
         ending = sparse.csr_array(np.maximum(1 - moves.sum(axis=1), 0.0)[:, None])
         laws = sparse.hstack([moves, ending], format="csr").tocoo()
-        self._states, self._targets = profile.states, laws.col
+        self._entries, self._targets = np.empty(len(game.dynamics), np.intp), laws.col
+        self._entries[profile.states] = np.arange(len(profile.states))
         self._outcome, self._move = Sampler(entries, chances), Sampler(laws.row, laws.data)
         self.largest = float(np.abs(self._payoffs).max())
 
     def play(self, states: Integers, random: np.random.Generator) -> tuple[Floats, Integers]:
-        outcomes = self._outcome(np.searchsorted(self._states, states), random)
+        outcomes = self._outcome(self._entries[states], random)
         return self._payoffs[outcomes], self._targets[self._move(outcomes, random)].astype(np.intp)

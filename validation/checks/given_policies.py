@@ -36,10 +36,11 @@ def as_profiles(game: MarkovGame, policy: object) -> list[Profile]:
         return [*own.profiles]
     if isinstance(policy, str) and not game.single_stage:
         papers, _ = papers_game(game, f"{_FORMS.format(game.shape)} The name of a baseline")
-        baseline = getattr(baselines, one_of("baseline", policy, ("fixed", "myopic", "reduced")))
-        if (profile := baseline(papers)).mixtures:
+        name = one_of("baseline", policy, ("fixed", "myopic", "reduced"))
+        profile: Profile = getattr(baselines, name)(papers)
+        if name != "fixed":  # The others are solved, and so feasible.
             return [profile]
-        policy = np.reshape(profile.points, (*game.shape, -1))
+        policy = profile.points[0]
     steps = zip(game.schedule, _plays(game, policy, USER), strict=True)
     return [Profile.of(states, plays, ()) for states, plays in steps]
 
@@ -81,42 +82,33 @@ def _plays(game: MarkovGame, given: object, side: int) -> list[list[Mixture]]:
     shared = game.dynamics.stage(0) if is_matrix else None
 
     def play(index: int, step: int) -> Mixture:
-        def refusal(fault: str) -> InputError:
-            whose = ("user's", "adversary's")[side]
-            if game.single_stage:
-                return InputError(f"The {whose} play {fault}")
-            return InputError(f"In {game.where(index, step)}, the {whose} policy {fault}")
-
+        problem = problems(shared or game.dynamics.stage(index))
         try:
             entry = rule(index, step)
         except PrivgameError as error:
-            raise refusal(f"fails. {error}") from error
+            raise refusal(index, step, f"fails. {error}") from error
         except Exception as error:
-            raise refusal(f"raised {error!r}.") from error
-        if entry is None:
-            raise refusal("has no entry.")
-        problem = problems(shared or game.dynamics.stage(index))
+            raise refusal(index, step, f"raised {error!r}.") from error
         try:
-            draws = _checked(problem, entry, side, is_matrix)
+            return _checked(problem, entry, side, is_matrix, game.hides_draws)
         except (TypeError, ValueError) as error:
-            raise refusal(f"has {str(error).rstrip('.')}.") from error
-        if len({each.tobytes() for _, each in draws}) == 1:
-            return (Draw(1.0, draws[0].release),)
-        if is_matrix or (side == ADVERSARY and not problem.form.attacked.any()):
-            return (Draw(1.0, mean_release(draws)),)
-        if side == ADVERSARY:
-            raise refusal("randomises, and the payoff is curved in the attack.")
-        if not (game.hides_draws or problem.stage.mixed):
-            raise refusal("randomises, which needs a stage with mixed=True.")
-        return draws
+            raise refusal(index, step, f"has {str(error).rstrip('.')}.") from error
+
+    def refusal(index: int, step: int, fault: str) -> InputError:
+        whose = ("user's", "adversary's")[side]
+        if game.single_stage:
+            return InputError(f"The {whose} play {fault}")
+        return InputError(f"In {game.where(index, step)}, the {whose} policy {fault}")
 
     steps = enumerate(game.schedule)
     return [[play(index, step) for index in states.tolist()] for step, states in steps]
 
 
-def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool) -> Mixture:
+def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool, may_mix: bool) -> Mixture:
     """One action or a list of (probability, action) pairs, checked as a solver's answer is."""
-    stage, check = problem.stage, (problem.checked_action, problem.checked_attack)[side]
+    stage = problem.stage
+    if entry is None:
+        raise ValueError("no entry")
     if isinstance(entry, Claim):
         entry = entry.attack if side == ADVERSARY else entry.mixture or entry.release
     elif (own := policy_in(entry)) and own.game.single_stage:
@@ -125,14 +117,27 @@ def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool) -> Mixtur
     def action(given: Any) -> Floats:
         if isinstance(given, Mapping) and given.keys() == set(stage.sensors):
             given = [given[each] for each in stage.sensors]
-        elif np.isscalar(given) and is_matrix:
-            count = len(stage.names[side])
-            given = np.arange(count) == whole("an action that", given, 0, count - 1)
-        return frozen(check([given] if np.isscalar(given) else given))
+        elif not isinstance(given, list | np.ndarray) and np.isscalar(given):
+            given = _pure(given, len(stage.names[side])) if is_matrix else [given]
+        return frozen((problem.checked_action, problem.checked_attack)[side](given))
 
-    if isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple):
-        return checked_mixture(entry, action)
-    return (Draw(1.0, action(entry)),)
+    if not (isinstance(entry, list | tuple) and entry and isinstance(entry[0], list | tuple)):
+        return (Draw(1.0, action(entry)),)
+    draws = checked_mixture(entry, action)
+    if len({each.tobytes() for _, each in draws}) == 1:
+        return (Draw(1.0, draws[0].release),)
+    if is_matrix or (side == ADVERSARY and not problem.form.attacked.any()):
+        return (Draw(1.0, mean_release(draws)),)
+    if side == ADVERSARY:
+        raise ValueError("a choice that randomises, and the payoff is curved in the attack")
+    if not (may_mix or stage.mixed):
+        raise ValueError("a choice that randomises, which needs a stage with mixed=True")
+    return draws
+
+
+def _pure(action: object, count: int) -> Floats:
+    """In a matrix game, one number names the action that has all the chance."""
+    return np.eye(1, count, whole("an action that", action, 0, count - 1))[0]
 
 
 def _rule(game: MarkovGame, given: Any, side: int) -> Rule:
@@ -197,7 +202,7 @@ def _solved_play(
     pairs = profile.draws(entry) if side == USER else [(1.0, profile.attacks[entry])]
     own = policy.game.dynamics.names(profile.states[entry])[side]
     if own == names or set(own).isdisjoint(names):
-        return pairs
+        return pairs if len(pairs) > 1 else pairs[0][1]
     return [(chance, dict(zip(own, each, strict=True))) for chance, each in pairs]
 
 
