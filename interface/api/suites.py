@@ -127,7 +127,7 @@ SUITES: dict[str, tuple[Callable[[Random, int], Subject], tuple[int, ...]]] = {
 
 def drawn(names: Iterable[str], seed: int) -> dict[str, Subject]:
     """Named as in "paper-30-b". Each is the same whichever other suites are asked for."""
-    games = {}
+    games: dict[str, Subject] = {}
     for name in names:
         draw, sizes = SUITES[one_of("suite", name, SUITES)]
         for size in sizes:

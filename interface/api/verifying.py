@@ -115,7 +115,7 @@ def _as_plug_in(formula: object) -> PlugIn:
     return PlugIn(Own())
 
 
-def _function(given: object, rule: str) -> Callable[..., object]:
+def _function(given: object, rule: str) -> Any:
     if not callable(function := load(given) if isinstance(given, str) else given):
         raise InputError(f"{rule}, not {function!r:.60}.")
     return function

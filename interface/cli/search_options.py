@@ -15,8 +15,6 @@ _NUMBERS = ("power", "price", "steepness", "threshold")
 _RANGES = ("sensors", *_NUMBERS, "contexts", "discount", "carryover", "escalation", "omega")
 _WORDS = {"power": "unlimited", "omega": "paper"}
 
-Over = dict[str, object]
-
 
 def _range(text: str) -> object:
     return typer.Option(metavar="X|LOW:HIGH", help=text, show_default=False)
@@ -38,13 +36,9 @@ class SearchOptions(StageOptions):
     omega: Annotated[str | None, _range("Of a game: only these exchange rates, or 'paper'.")] = None
 
     def given(self) -> dict[str, Any]:
-        others = StageOptions(
-            **{name: value for name, value in vars(self).items() if name not in _RANGES}
-        )
-        texts = {name: getattr(self, name) for name in _RANGES}
-        return others.given() | {
-            name: _parsed(name, text) for name, text in texts.items() if text is not None
-        }
+        flags = {name: value for name, value in vars(self).items() if value is not None}
+        ranges = {name: _parsed(name, flags.pop(name)) for name in _RANGES if name in flags}
+        return StageOptions(**flags).given() | ranges
 
     def narrowed_to(self, stage: "Stage") -> list[str]:
         """The flags that try this one stage. Every number is written in full."""
@@ -52,18 +46,16 @@ class SearchOptions(StageOptions):
         flags |= {name: repr(getattr(stage, name)).removesuffix(".0") for name in _NUMBERS}
         flags["weights"] = flags["weights"] or ",".join(map(repr, stage.weights.tolist()))
         flags["levels"] = flags["levels"] and ";".join(flags["levels"])
-        words = [
-            word
-            for name, value in flags.items()
-            if value is not None
-            for word in (f"--{name.replace('_', '-')}", str(value))
-        ]
+        words = []
+        for name, value in flags.items():
+            if value is not None:
+                words += [f"--{name.replace('_', '-')}", str(value)]
         return words + ["--mixed"] * stage.mixed
 
 
-def parse_over(texts: list[str]) -> Over:
+def parse_over(texts: list[str]) -> dict[str, object]:
     """A range becomes a tuple, and values between commas a list."""
-    over: Over = {}
+    over: dict[str, object] = {}
     for text in texts:
         name, _, values = (each.strip() for each in text.partition("="))
         if not (name and values) or name in over:

@@ -1,7 +1,7 @@
 """`privgame solvers` and `privgame conform`."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -9,29 +9,24 @@ from privgame.cli import output
 from privgame.cli.options import Json
 from privgame.models.errors import InputError
 
-if TYPE_CHECKING:
-    from privgame.solvers.stage.solver import Solver
-
 
 def solvers(as_json: Json = False) -> None:
     """List the solvers and back ends, what each accepts, and how to install what is missing."""
     from privgame.solvers.backends.listing import known_backends
     from privgame.solvers.stage import registry
 
-    entries = [_entry(each) for each in (registry.Auto(), *registry.BUILT_IN.values())]
-    for name in sorted(registry.plug_ins().keys() - {"auto", *registry.BUILT_IN}):
+    def entry(name: str) -> dict[str, object]:
+        summary, accepts = "a plug-in", None
         try:
-            entries.append(_entry(registry.find(name)) | {"name": name})
+            solver = ours.get(name) or registry.find(name)
+            summary, accepts, how = solver.summary, solver.accepts, solver.missing()
         except InputError as error:
-            entries.append(
-                {
-                    "name": name,
-                    "summary": "a plug-in",
-                    "accepts": None,
-                    "installed": False,
-                    "install": str(error),
-                }
-            )
+            how = str(error)
+        about = {"name": name, "summary": summary, "accepts": accepts}
+        return about | {"installed": how is None, "install": how}
+
+    ours = {"auto": registry.Auto(), **registry.BUILT_IN}
+    entries = [*map(entry, [*ours, *sorted(registry.plug_ins().keys() - ours)])]
     backends = known_backends()
     if as_json:
         output.print_json({"solvers": entries, "backends": [each._asdict() for each in backends]})
@@ -103,14 +98,3 @@ def conform(
             output.say(line)
     if not report.passed:
         raise typer.Exit(1)
-
-
-def _entry(solver: "Solver") -> dict[str, object]:
-    how = solver.missing()
-    return {
-        "name": solver.name,
-        "summary": solver.summary,
-        "accepts": solver.accepts,
-        "installed": how is None,
-        "install": how,
-    }

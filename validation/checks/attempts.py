@@ -120,7 +120,7 @@ class GameAnswer(NamedTuple):
     def fault(self, optimum: Optimum, earns: Floats, allowed: float) -> Fault | None:
         game, regrets = optimum.subject, optimum.lower - earns
         worst = np.max([regrets, optimum.lower - self.values, self.values - optimum.upper])
-        untrue = worst > self.error_bound + allowed
+        untrue = bool(worst > self.error_bound + allowed)
         if regrets[at := regrets.argmax()] > allowed:
             reason = f"in {game.where(at)}, its policy {loses(game.sense, regrets[at])}"
         elif untrue:

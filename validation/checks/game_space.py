@@ -109,7 +109,8 @@ class GameSpace(Space[Game]):
             if self._aims and game.given_omega == case.given_omega:
                 nearest = self._prices[np.abs(self._prices - wanted).argmin()]
                 # On another stage, the same mistake lies between other switches.
-                last = [] if game.stage.key == case.stage.key else switching_prices(game.stage)[-3:]
+                is_same = game.stage.key == case.stage.key
+                last = np.empty(0) if is_same else switching_prices(game.stage)[-3:]
                 for price in (wanted, *(math.sqrt(a * b) for a, b in itertools.pairwise(last))):
                     if _complexity(aimed := self._aimed(game, nearest, price)) < size:
                         yield aimed
@@ -140,15 +141,17 @@ class GameSpace(Space[Game]):
 
         for kind, stage in zip(itertools.cycle(_KINDS), stages, strict=False):
             count = limits.count("contexts", (2, 6), (7, 25), random)
-            matrix = _stochastic(_moves(kind, count, random))
-            marked = random.permutation(count)[: random.choice([1, random.integers(count) + 1])]
+            moves = _stochastic(_moves(kind, count, random))
+            marked = random.permutation(count)[
+                : random.choice([1, int(random.integers(count)) + 1])
+            ]
             if kind == "rare contexts" and random.random() < 0.5:
                 marked = np.array([count - 1])
             discount = random.choice([0.8, 0.8, 0.9, 0.95, 0.5, 0, *random.uniform(0, 0.99, 3)])
             numbers = {"discount": discount} | {
                 n: end_or_inside(s, 6, random) for n, s in spans.items()
             }
-            yield kind, _game(stage, matrix, marked, numbers)
+            yield kind, _game(stage, moves, marked, numbers)
 
     def _neighbours(self, game: Game) -> Iterator[Game]:
         """Within the limits, the boldest steps first."""

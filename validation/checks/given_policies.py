@@ -137,7 +137,7 @@ def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool, may_mix: 
 
 def _pure(action: object, count: int) -> Floats:
     """In a matrix game, one number names the action that has all the chance."""
-    return np.eye(1, count, whole("an action that", action, 0, count - 1))[0]
+    return np.eye(1, count, whole("an action that", action, 0, count - 1)).ravel()
 
 
 def _rule(game: MarkovGame, given: Any, side: int) -> Rule:

@@ -8,12 +8,10 @@ import pytest
 import stress
 
 import privgame as pg
-from privgame.api import conforming
 from privgame.api.conforming import kit
 from privgame.examples.formula import water_filling
 from privgame.examples.plugin.one_program import OneProgram, matrix_game
 from privgame.examples.plugin.strategy_iteration import StrategyIteration
-from privgame.models.maxmin.sparse import Sparse
 from privgame.models.maxmin.terms import kinds
 
 KIT = json.loads(known_answers.FILE.read_bytes())
@@ -28,7 +26,8 @@ def test_all_our_global_solvers_pass(solver, monkeypatch):
     own = KIT[SOLVERS.index(solver) % share :: share]
     games = [each for each in KIT if each in own or each["feature"] == "big-M"]
     names = {each["name"] for each in games}
-    monkeypatch.setattr(conforming, "kit", lambda _: [each for each in kit() if each.name in names])
+    taken = [each for each in kit() if each.name in names]
+    monkeypatch.setattr("privgame.api.conforming.kit", lambda _: taken)
     report = pg.conform(solver)
     assert report
     assert report.counts["right"] >= (len(KIT) if solver == "auto" else 30 // share)
@@ -161,7 +160,7 @@ def best_corner(stage):
 
 
 def without_terms(stage):
-    none = Sparse.of((0, len(stage.form.user)))
+    none = type(stage.form.arguments).of((0, len(stage.form.user)))
     return remade(stage, terms=(), arguments=none, offsets=np.empty(0), attack_arguments=None)
 
 
@@ -174,7 +173,7 @@ def in_whole_percents(stage):
     """As a solver does that drops what is small beside the largest coefficient."""
     payoff = stage.bilinear
     step = max(np.abs(each).max(initial=0) for each in (payoff.x, payoff.xy.values)) / 100
-    coarse = Sparse.from_dense(step * np.round(payoff.xy.dense() / step))
+    coarse = type(payoff.xy).from_dense(step * np.round(payoff.xy.dense() / step))
     return remade(stage, base=dataclasses.replace(payoff, xy=coarse))
 
 

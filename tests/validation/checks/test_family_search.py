@@ -2,6 +2,7 @@
 
 import functools
 import math
+import pkgutil
 import re
 import subprocess
 import sys
@@ -14,14 +15,13 @@ import sympy
 import privgame as pg
 from privgame.examples.formula import above_the_threshold, water_filling
 from privgame.examples.game_formula import closed_form
-from privgame.inputs.python_files import load
 
 PATIENT = {"time_limit": 600, "prove": False}
 WEIGHTS = [0.5, 0.3, 0.2]
 
 
 def gallery(reference):
-    return load(f"{pg.examples.__path__[0]}/gallery/{reference}")
+    return pkgutil.resolve_name(f"privgame.examples.gallery.{reference}")
 
 
 def stage_value(weights, power, price):
@@ -40,7 +40,7 @@ def apps(map_share, price, antenna=True):
 
 
 def hidden(first, second):
-    return gallery("hidden_context.py:build")((0.5, 0.5), (first, second), (1.0,), 1)
+    return gallery("hidden_context:build")((0.5, 0.5), (first, second), (1.0,), 1)
 
 
 def each_alone(first, second):
@@ -49,11 +49,11 @@ def each_alone(first, second):
 
 
 def two_places(budget, home):
-    return gallery("location_privacy.py:build")(budget, (home, 1 - home), 2)
+    return gallery("location_privacy:build")(budget, (home, 1 - home), 2)
 
 
 def short_day(bars):
-    return gallery("battery.py:game")(bars, hours=2)
+    return gallery("battery:game")(bars, hours=2)
 
 
 def night(bars):
@@ -61,9 +61,9 @@ def night(bars):
     return 2 * stage_value(WEIGHTS, 1, 0.4)
 
 
-PAPER = gallery("paper_stage.py:build"), {"power": (0, 3), "price": (0, 3)}
+PAPER = gallery("paper_stage:build"), {"power": (0, 3), "price": (0, 3)}
 APPS = (
-    functools.partial(gallery("two_apps.py:build"), power=3),
+    functools.partial(gallery("two_apps:build"), power=3),
     {"map_share": (0.3, 0.7), "price": (0, 0.005)},
 )
 HIDDEN = hidden, {"first": (0, 2), "second": [0.3, 1.0]}
@@ -322,7 +322,7 @@ def test_an_attack_in_a_game_with_a_saddle_point_must_be_an_equilibrium_strategy
 
 
 def test_a_solvers_own_actions_pass_in_a_curved_family():
-    build = gallery("contest.py:build")
+    build = gallery("contest:build")
 
     def solved(defence):
         return pg.solve(build(defence)).actions

@@ -101,6 +101,7 @@ def test_a_declared_game_is_evaluated_as_the_built_in_one_is(paper):
         ({("home", False): [1, 1, 1]}, None, "no entry"),
         ({"home": [1, 1, 1]}, None, "no state 'home'"),
         ("myopic", None, "A policy is a solved one"),
+        (pg.solve(pg.Stage()), None, "A policy is a solved one"),
         (lambda _: [1, 1, 1], lambda _: [1, 1, 1], "adversary's policy .* the row power"),
     ],
 )

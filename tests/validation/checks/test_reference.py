@@ -6,7 +6,6 @@ import stress_declared
 import privgame as pg
 from privgame.api.conforming import kit
 from privgame.models.context import compiler
-from privgame.solvers.stage.feasibility import feasible_point
 from privgame.validation.checks.reference import BY_ACCURACY
 
 
@@ -25,10 +24,11 @@ def test_it_agrees_with_highs_on_combinations_of_settings(first):
     for seed in range(first, first + 100):
         stage = stress_declared.built_in(seed).replace(mixed=False, constraints=())
         try:
-            feasible_point(stage)
-        except pg.InputError:
+            theirs = pg.solve_stage(stage, "highs", gap=1e-9)
+        except pg.InputError as error:
+            assert "hold" in str(error)  # noqa: PT017
             continue
-        ours, theirs = BY_ACCURACY.solve(stage), pg.solve_stage(stage, "highs", gap=1e-9)
+        ours = BY_ACCURACY.solve(stage)
         assert ours.value == pytest.approx(theirs.value, abs=1e-8, rel=1e-9), stage
 
 
