@@ -220,7 +220,7 @@ def test_curvature_is_worded_in_the_objectives_sense():
         ("-x * log(x / z)", "x <= 5 * z"),
     ],
 )
-def test_rows_settle_a_domain_or_a_curvature_that_bounds_leave_open(text, row, library):
+def test_rows_decide_a_domain_or_a_curvature_that_bounds_leave_open(text, row, library):
     with pytest.raises(pg.InputError):
         declared(text, library, low=0)
     assert not declared(text, library, low=0, rows=[row]).form.nonconcave
