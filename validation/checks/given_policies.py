@@ -129,9 +129,9 @@ def _checked(problem: Problem, entry: Any, side: int, is_matrix: bool, may_mix: 
     if is_matrix or (side == ADVERSARY and not problem.form.attacked.any()):
         return (Draw(1.0, mean_release(draws)),)
     if side == ADVERSARY:
-        raise ValueError("a choice that randomises, and the payoff is curved in the attack")
+        raise ValueError("a mixture, and so randomises, and the payoff is curved in the attack")
     if not (may_mix or stage.mixed):
-        raise ValueError("a choice that randomises, which needs a stage with mixed=True")
+        raise ValueError("a mixture, and so randomises, which needs a stage with mixed=True")
     return draws
 
 
