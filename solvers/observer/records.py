@@ -14,7 +14,7 @@ from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.policy import Policy
 from privgame.models.markov import Matrix
 from privgame.models.observer.signals import SILENCE, signals
-from privgame.solvers.observer.rule import UNKNOWN, Position, Rule
+from privgame.solvers.observer.rule import UNKNOWN, Rule
 
 _SMALLEST = 1e-300
 
@@ -138,7 +138,7 @@ class SilencesPlayer(GuardPlayer):
     def __init__(self, rule: Rule) -> None:
         super().__init__(rule)
         self.prior = np.r_[np.zeros(len(self.chain) ** 2), self.chain.prior]
-        self._silences: dict[int, tuple[list[Floats], Iterator[tuple[Position, ...]]]] = {}
+        self._by_phase: dict[int, tuple[list[Floats], Iterator[Floats]]] = {}
 
     def play(self, contexts: Integers, first: int, random: np.random.Generator) -> Iterator[Sight]:
         matrix = self._rule.promise.observers.moves(0)[0]
@@ -152,17 +152,21 @@ class SilencesPlayer(GuardPlayer):
 
     def _chances(self, step: int, waited: int) -> Floats:
         """The chance of release in each hidden state, after `waited` silent steps."""
-        rule, size = self._rule, len(self.chain)
-        phase = (step - waited) % rule.promise.period
-        lasts = np.flatnonzero(rule.offered & rule.promise.harmless[phase - 1]).tolist()
-        if phase not in self._silences:
-            silences = (rule.position(last, phase).silence() for last in [*lasts, None])
-            self._silences[phase] = [], zip(*silences, strict=False)
-        tables, following = self._silences[phase]
+        if (phase := (step - waited) % self._rule.promise.period) not in self._by_phase:
+            self._by_phase[phase] = [], self._along_a_silence(phase)
+        tables, following = self._by_phase[phase]
         while len(tables) <= waited:
-            tables.append(np.zeros((size + 1, size)))
-            tables[-1][[*lasts, size]] = [each.chances for each in next(following)]
-        return tables[waited].ravel()
+            tables.append(next(following))
+        return tables[waited]
+
+    def _along_a_silence(self, phase: int) -> Iterator[Floats]:
+        rule, size = self._rule, len(self.chain)
+        lasts = np.flatnonzero(rule.offered & rule.promise.harmless[phase - 1]).tolist()
+        silences = (rule.position(last, phase).silence() for last in [*lasts, None])
+        for positions in zip(*silences, strict=False):
+            table = np.zeros((size + 1, size))
+            table[[*lasts, size]] = [each.chances for each in positions]
+            yield table.ravel()
 
 
 @dataclass

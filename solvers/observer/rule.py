@@ -97,14 +97,16 @@ class Rule:
         self, paths: Integers, first: int, random: np.random.Generator
     ) -> Iterator[tuple[Integers, Floats, Flags]]:
         """Each step of some paths, from `first`: its contexts, its chances, and which released."""
-        positions = [self.position(None, first)] * paths.shape[1]
-        for now, coins in zip(paths, random.random(paths.T.shape).T, strict=True):
+        positions, rows = [self.position(None, first)] * paths.shape[1], np.arange(paths.shape[1])
+        coins = np.where(paths == UNKNOWN, np.inf, random.random(paths.T.shape).T)
+        for now, coin in zip(paths, coins, strict=True):
             chances = np.array([each.chances for each in positions])
-            released = (now != UNKNOWN) & (coins < chances[np.arange(len(now)), now])
+            released = coin < chances[rows, now]
             yield now, chances, released
+            outcomes = zip(positions, now.tolist(), released.tolist(), strict=True)
             positions = [
                 each.after_release(context) if passed else each.after_silence()
-                for each, context, passed in zip(positions, now.tolist(), released, strict=True)
+                for each, context, passed in outcomes
             ]
 
 

@@ -156,6 +156,14 @@ def test_a_doubtful_row_looks_like_any_silent_one(saved, sanitize):
     assert sanitize(saved, text, keep=["time"]) == "time,wifi\n1,\n2,\n"
 
 
+def test_a_line_that_cannot_be_read_is_a_step_that_tells_nothing(saved, sanitize):
+    assert sanitize(saved, 'context,wifi\nhome,"open\n') == 'wifi\n""\n'
+    (entry,) = json.loads(saved.with_name("guard.state.json").read_text())["users"]
+    assert entry["spans"][0]["recalled"] == [[0, 0, 0, 0]]
+    sanitize(saved, 'user,context,wifi\na,home,x\nb,home,x\na,home,"open\n')
+    assert "some user's guard has missed a step (line 4)" in sanitize.said
+
+
 def test_a_misnamed_user_column_is_refused(saved, sanitize):
     with pytest.raises(pg.InputError, match="'user_id', and none called 'user'"):
         sanitize(saved, "user_id,context,wifi\na,home,x\n")
