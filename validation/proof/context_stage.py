@@ -44,7 +44,11 @@ class ContextStage(ExactGame):
     def judged(self) -> Iterator[Judged]:
         stage = cast(Stage, self.policy.game.dynamics.stage(0))
         self.sizes.append(np.ones((1, 2)))  # The unit is the quality of a perfect service.
-        yield ExactStage(stage).judge(self.play(0, 0, stage.mixed), arb(stage.price), stage.price)
+        exactly, play = ExactStage(stage), self.play(0, 0, stage.mixed)
+        if stage.price < 0 and play.attack.any():  # It is judged at 0, where any attack would do.
+            fault = "an attack is stated, and at a price below 0 none is made"
+            raise DisprovedError(FileClaim.ATTACKS, fault)
+        yield exactly.judge(play, arb(stage.price), stage.price)
 
 
 class ExactStage:

@@ -59,6 +59,17 @@ def test_what_passes_of_a_forged_file_is_true(tmp_path):
     assert 10 < sum(map(bool, verdicts)) < len(verdicts) / 2
 
 
+@pytest.mark.parametrize("mixed", [False, True])
+def test_an_attack_that_would_pay_the_user_is_no_best_answer(mixed, tmp_path):
+    result = pg.solve_stage(STAGE.replace(price=-5, mixed=mixed))
+    pg.save_policy(result, path := tmp_path / "stage.json")
+    assert pg.prove(path)
+    document = json.loads(path.read_text())
+    document["users"][0]["attack"] = [1, 0, 0]
+    path.write_text(json.dumps(document))
+    assert pg.prove(path).unsupported == ("attacks",)
+
+
 def test_a_curve_of_ones_own_is_neither_saved_nor_proved(tmp_path):
     result = pg.solve_stage(STAGE.replace(quality=pg.Curve(lambda g: g, lambda g: 1 + 0 * g)))
     assert "Python code" in pg.prove(result).failures[0]
