@@ -69,7 +69,7 @@ class UsersFormat:
         document = read_document(path)
         check_format(document, self.name, self.newest, path)
         listed = validated(_Document, document, path).users
-        entries = {each.user: dict(each) for each in listed}
+        entries = {each.user: {"user": each.user, **(each.model_extra or {})} for each in listed}
         if len(entries) < len(listed):
             raise InputError(f"{path} has two {self.plural} for one user.")
         chosen: dict[User, Json] = {}

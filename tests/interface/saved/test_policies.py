@@ -61,6 +61,7 @@ def test_a_mapping_of_solutions_is_saved_by_its_keys(four_places, tmp_path):
     [
         (lambda document: document.update(version=4), "version 4"),
         (lambda document: document.update(format="other"), "privgame-policy"),
+        (lambda document: document["users"][0].update(keys=1), "unknown key 'keys'"),
         (
             lambda document: document["users"][0]["contexts"][0]["states"][0].update(
                 release=[2, 0, 0]
