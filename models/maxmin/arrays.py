@@ -104,7 +104,7 @@ class Arrays(Dynamics):
         return Outcomes(entries, pairs[entries, played], payoffs, self.transitions[rows])
 
     @cached_property
-    def scale(self) -> float:  # type: ignore[override]
+    def scale(self) -> float:
         """From what single actions can be sure of, which a penalty on another does not change."""
         sure = self.rewards.min(axis=2).max(axis=1), self.rewards.max(axis=1).min(axis=1)
         sizes = np.abs(sure).max(axis=0)

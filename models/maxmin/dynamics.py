@@ -83,8 +83,6 @@ class Dynamics(ABC):
     sense = 1
     starts: Integers
     """State s has the prices from `starts[s]` up to `starts[s + 1]`."""
-    scale: float
-    """The typical size of one step's payoff. It moves in step with the units."""
     most_moves = 0
     """The most states that one step can lead to, which bounds the rounding of a sum over them."""
     least_price = -np.inf
@@ -94,6 +92,11 @@ class Dynamics(ABC):
 
     def __len__(self) -> int:
         return len(self.starts) - 1
+
+    @property
+    @abstractmethod
+    def scale(self) -> float:
+        """The typical size of one step's payoff. It moves in step with the units."""
 
     @abstractmethod
     def stage(self, state: int) -> BaseStage:

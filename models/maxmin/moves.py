@@ -42,7 +42,7 @@ class Stages(Dynamics):
         self.starts, self._targets = np.cumsum([0, *counts]), np.concatenate(self.successors)
 
     @cached_property
-    def scale(self) -> float:  # type: ignore[override]
+    def scale(self) -> float:
         """A state that only pays a constant, such as a penalty, counts if all states do."""
         forms = [stage.form for stage in self.stages]
         sizes = [PayoffSize.of(form, form.base) for form in forms]
@@ -155,6 +155,7 @@ class _Condensed(Dynamics):
     """
 
     def __init__(self, declared: Stages) -> None:
+        self._declared, self.sense = declared, declared.sense
         stages, count = declared.stages, len(declared)
         frames: dict[Hashable, _Frame] = {}
         framed = [frames.setdefault(_Frame.key(stage), _Frame(stage)) for stage in stages]
@@ -180,6 +181,10 @@ class _Condensed(Dynamics):
         self.starts = np.array(starts)
         self._prices = _matrix(prices, (starts[-1], count + 1))
         self._constants = _matrix(constants, (count, count + 1))
+
+    @property
+    def scale(self) -> float:
+        return self._declared.scale
 
     def stage(self, state: int) -> DeclaredStage:
         return self._stages[state]

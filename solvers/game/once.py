@@ -79,7 +79,7 @@ class Once(Dynamics):
         self.starts = np.array([0, len(stage.prices)])
 
     @property
-    def scale(self) -> float:  # type: ignore[override]
+    def scale(self) -> float:
         return problem_of(self._stage).scale()
 
     def stage(self, state: int) -> BaseStage:
