@@ -5,7 +5,7 @@ A `solver` is a name from `privgame solvers`, "FILE.py:NAME", a solver object or
 
 import math
 from collections.abc import Callable
-from typing import Any, Protocol, overload
+from typing import Protocol, TypedDict, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -45,15 +45,35 @@ SolverChoice = str | Callable[..., object] | SolverObject
 Solvable = MarkovGame | BaseStage
 
 
+class _StageOptions(TypedDict, total=False):
+    backend: str | None
+    gap: float
+    time_limit: float | None
+
+
+class SweepOptions(TypedDict, total=False):
+    backend: str | None
+    gap: float | None
+    time_limit: float | None
+    progress: Progress | None
+
+
+class _Options(SweepOptions, total=False):
+    tolerance: float | None
+    loop: str
+
+
 @overload
-def solve(game: Game, solver: SolverChoice = ..., **_: Any) -> Solution[Policy]: ...
+def solve(game: Game, solver: SolverChoice = ..., **_: Unpack[_Options]) -> Solution[Policy]: ...
 @overload
-def solve(game: MarkovGame, solver: SolverChoice = ..., **_: Any) -> Solution[MarkovPolicy]: ...
+def solve(
+    game: MarkovGame, solver: SolverChoice = ..., **_: Unpack[_Options]
+) -> Solution[MarkovPolicy]: ...
 @overload
-def solve(game: Stage, solver: SolverChoice = ..., **_: Any) -> ContextResult: ...
+def solve(game: Stage, solver: SolverChoice = ..., **_: Unpack[_Options]) -> ContextResult: ...
 @overload
-def solve(game: BaseStage, solver: SolverChoice = ..., **_: Any) -> StageResult: ...
-def solve(  # type: ignore[misc]
+def solve(game: BaseStage, solver: SolverChoice = ..., **_: Unpack[_Options]) -> StageResult: ...
+def solve(
     game: MarkovGame | BaseStage,
     solver: SolverChoice = "auto",
     *,
@@ -86,10 +106,14 @@ def solve(  # type: ignore[misc]
 
 
 @overload
-def solve_stage(stage: Stage, solver: SolverChoice = ..., **_: Any) -> ContextResult: ...
+def solve_stage(
+    stage: Stage, solver: SolverChoice = ..., **_: Unpack[_StageOptions]
+) -> ContextResult: ...
 @overload
-def solve_stage(stage: BaseStage, solver: SolverChoice = ..., **_: Any) -> StageResult: ...
-def solve_stage(  # type: ignore[misc]
+def solve_stage(
+    stage: BaseStage, solver: SolverChoice = ..., **_: Unpack[_StageOptions]
+) -> StageResult: ...
+def solve_stage(
     stage: BaseStage,
     solver: SolverChoice = "auto",
     *,

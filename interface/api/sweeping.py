@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, overload
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from privgame.api.solving import Solvable, SolverChoice, expect_stage
+from privgame.api.solving import Solvable, SolverChoice, SweepOptions, expect_stage
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import numbers, positive, refuse_masked
 from privgame.models.errors import InputError, located
@@ -30,10 +30,18 @@ _COLUMNS = ("value", "lower_bound", "upper_bound", "status")
 
 
 @overload
-def sweep(stage: BaseStage, prices: ArrayLike, solver: SolverChoice = ..., **_: Any) -> Sweep: ...
+def sweep(
+    stage: BaseStage, prices: ArrayLike, solver: SolverChoice = ..., **_: Unpack[SweepOptions]
+) -> Sweep: ...
 @overload
-def sweep(stage: Callable[..., object], *, over: Mapping[str, Any], **_: Any) -> "pd.DataFrame": ...
-def sweep(  # type: ignore[misc]
+def sweep(
+    stage: Callable[..., object],
+    *,
+    over: Mapping[str, Any],
+    solver: SolverChoice = ...,
+    **_: Unpack[SweepOptions],
+) -> "pd.DataFrame": ...
+def sweep(
     stage: BaseStage | Callable[..., object],
     prices: ArrayLike | None = None,
     solver: SolverChoice = "auto",
