@@ -119,7 +119,8 @@ def learn(
     bellman = bellman_of(game, chosen, None, Deadline.of(time_limit))
     worth = game.worth(np.broadcast_to(last.values, game.shape).ravel())
     profiles, name = [bellman.step(worth, gap).profile], f"{learner} with {chosen.name}"
-    policy = policy_of(game, profiles, worst_case(game, profiles)[1], None, Status.FEASIBLE, name)
+    _, earned = worst_case(game, profiles)
+    policy = policy_of(game, profiles, earned, None, Status.FEASIBLE, name, worth=worth)
     optimum = solve_game(game)  # by our own solver, so that a learner's wrong one shows as regret
     solved = learners.solved_like(last.values, optimum)
     history = [Snapshot(*each, float(np.abs(each.values - solved).max())) for each in run.history]

@@ -18,6 +18,7 @@ from privgame.cli.options import (
     TraceOptions,
     file_of,
 )
+from privgame.models.context.settings import OF_LOOP
 from privgame.saved.writing import check_destination
 
 if TYPE_CHECKING:
@@ -70,7 +71,8 @@ def learn(
     checked_settings(**settings)
     problem = problem_from(source, game, trace, user)
     options, games = problem.solving | solving.given(), problem.games
-    options.pop("tolerance", None)  # A scenario's is the error bound of `solve`.
+    for each in OF_LOOP:  # A scenario's are for `solve`, whose tolerance is an error bound.
+        options.pop(each.name, None)
     options = checked_ahead(games.values(), **options)
 
     pieces = {name: partial(_learn_user, name, games[name], settings, options) for name in games}

@@ -131,11 +131,16 @@ def policy_of(
     status: Status,
     solver: str,
     tolerance: float | None = None,
+    worth: Floats | None = None,
 ) -> MarkovPolicy:
-    """A policy in its game's own words, from values in the sense of the standard form."""
+    """A policy in its game's own words, from values in the sense of the standard form.
+
+    Its prices are those that its attacks answer: from `worth` if given, and else from the values.
+    """
     stated = tuple(frozen(game.sense * each + 0.0) for each in values)
     parts = (tuple(profiles), stated, error_bound, status, solver, None, tolerance)
     if not isinstance(game, Game):
         return MarkovPolicy(game, *parts)
     code = tuple(each for each in ("constraints", "quality") if each in game.extensions)
-    return Policy(game, *parts, prices=frozen(game.prices(stated[0])), custom_code=code)
+    prices = game.dynamics.prices(game.worth(stated[0].ravel()) if worth is None else worth)
+    return Policy(game, *parts, prices=frozen(prices.reshape(game.shape)), custom_code=code)

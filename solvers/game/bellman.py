@@ -30,6 +30,8 @@ class Step(NamedTuple):
     profile: Profile
     values: Floats
     gap: float | None
+    worth: Floats
+    """What the next states were taken to be worth."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +101,8 @@ class AllAtOnce(Bellman):
         self.solves += count
         progress(count, count)
         widest = max(float((found.upper - found.lower).max()), 0.0)
-        return Step(Profile(np.arange(count), found.user, found.adversary), found.lower, widest)
+        profile = Profile(np.arange(count), found.user, found.adversary)
+        return Step(profile, found.lower, widest, worth)
 
 
 class StageByStage(Bellman):
@@ -149,7 +152,7 @@ class StageByStage(Bellman):
             states, tuple(self._points[states]), tuple(self._attacks[states]), mixtures
         )
         values = (self._values + dynamics.constants(worth))[states]
-        return Step(profile, values, widest if widest < math.inf else None)
+        return Step(profile, values, widest if widest < math.inf else None, worth)
 
     def _drifts(self, prices: Floats) -> Floats:
         moved = np.bincount(self._owners, np.abs(prices - self._solved_at), len(self._stages))

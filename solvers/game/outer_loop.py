@@ -84,9 +84,10 @@ def solve_game(
     else:
         steps, bound, history = _backwards(bellman, aim, gap, progress)
     profiles, values = [each.profile for each in steps], [each.values for each in steps]
+    worth = None
     if bound is None:  # With no bound to stand behind the iterate, state what the actions earn.
-        values = worst_case(game, profiles)[1]
-    policy = judged(game, profiles, values, bound, tolerance, bellman.name, bellman.proves)
+        values, worth = worst_case(game, profiles)[1], steps[0].worth
+    policy = judged(game, profiles, values, bound, tolerance, bellman.name, bellman.proves, worth)
     if not bellman.proves:
         mark_unproved(bellman.name, policy.error_bound, policy.status)
     return Solution(policy, tuple(history), bellman.solves)
@@ -106,6 +107,7 @@ def judged(
     tolerance: float,
     solver: str,
     proves: bool = True,
+    worth: Floats | None = None,
 ) -> MarkovPolicy:
     """The policy, with the status that its bound earns."""
     sizes = np.sort(np.abs(np.concatenate(values)))
@@ -116,7 +118,7 @@ def judged(
     allowed = tolerance * min(max(scale, rounded), 100 * scale)
     bound = None if game.doubt else bound
     status = status_of(bound, allowed, proves)
-    return policy_of(game, profiles, values, bound, status, solver, allowed)
+    return policy_of(game, profiles, values, bound, status, solver, allowed, worth)
 
 
 def mark_unproved(solver: str, bound: float | None, status: Status) -> None:

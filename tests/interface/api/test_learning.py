@@ -29,6 +29,13 @@ def test_regret_is_that_of_the_learned_policy(game):
     assert (learned.policy.status, learned.policy.error_bound) == ("feasible", None)
 
 
+def test_a_learned_policy_has_the_prices_that_its_attacks_answer(game):
+    game = game.replace(attack_fees=[0.2, 0.1, 0.05])
+    learned = pg.learn(game, steps=40, gap=1e-5)
+    assert learned.policy.prices == pytest.approx(game.prices(np.tile(learned.values, (4, 1))))
+    assert pg.prove(learned.policy)
+
+
 def test_a_seed_decides_the_run(game):
     first, again, other = (pg.learn(game, seed=seed, steps=200).values for seed in (1, 1, 2))
     assert (first == again).all()
@@ -107,6 +114,13 @@ def test_the_command_learns_a_cohort_alike_on_any_number_of_workers(cli, root):
     alone = cli(*command).stdout
     assert all(word in alone for word in ("u3", "last step", "value error", "regret"))
     assert cli(*command, "--jobs", 2).stdout == alone
+
+
+def test_the_command_leaves_a_scenarios_loop_and_tolerance_to_solve(cli, data, tmp_path):
+    scenario = (data / "four-places.toml").read_text()
+    (tmp_path / "s.toml").write_text(f'loop = "value-iteration"\ntolerance = 0.5\n{scenario}')
+    (user,) = cli("learn", "s.toml", "--steps", 50, "--json").json["users"]
+    assert (user["learning"]["steps"], user["learning"]["tolerance"]) == (50, 1e-4)
 
 
 def test_the_command_refuses_a_bad_schedule_once(cli, root):

@@ -98,6 +98,22 @@ def test_a_solver_with_no_bound_states_what_its_policy_earns(four_places):
     assert solution.values == pytest.approx(pg.evaluate(four_places, [1, 1, 1]).values)
 
 
+def test_a_solver_with_no_bound_has_the_prices_that_its_attacks_answer(four_places):
+    class Fickle:
+        def declines(self, stage):
+            return None
+
+        def solve(self, stage, **_):
+            return [int(stage.price * 1000) % 2] * 3
+
+    game = four_places.replace(attack_fees=[0.7, 0.35, 0.2], carryover=0.3, escalation=1)
+    policy = pg.solve(game, Fickle()).policy
+    for at, _ in np.ndenumerate(policy.prices):
+        answer = game.stage.at_price(policy.prices[at]).best_attack(policy.releases[at])
+        assert policy.attacks[at] == pytest.approx(answer)
+    assert pg.prove(policy)
+
+
 def test_a_solver_that_never_settles_does_not_hang_the_loop(four_places):
     random = np.random.default_rng(0)
     solution = pg.solve(four_places.replace(escalation=1), lambda stage: random.random(3))
