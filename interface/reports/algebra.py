@@ -8,7 +8,7 @@ import math
 import random
 import re
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import count, groupby, islice
 from typing import Any
 
 import numpy as np
@@ -22,10 +22,12 @@ from privgame.reports.typesetting import SYMBOLS, Math, formula, joined, number
 
 _SIMPLE_NAME = re.compile(r"[A-Za-z0-9_.]{1,30}")
 _SYMBOL_AND_MEANING = re.compile(rf"([A-Za-z]{{1,4}}|[{''.join(SYMBOLS)}]): (.*)", re.DOTALL)
+_ONE_WORD = re.compile(r"[\w.#']+")
 _INDEX_LETTERS = "ijklmn"
 _MOST_TERMS = 60
 _BRACKETS = r"\left(%s\right)"
-_FUNCTIONS = {"abs": r"\left|%s\right|", "sqrt": r"\sqrt{%s}"}
+# A bare | would end a cell of a Markdown table.
+_FUNCTIONS = {"abs": r"\left\vert %s\right\vert", "sqrt": r"\sqrt{%s}"}
 _NUMBERS: Any = (int, float, np.number)
 _PRODUCTS = (nodes.ProductExpression, nodes.DivisionExpression, nodes.NegationExpression)
 # Whether a term is negative, and its factors above and below a fraction bar.
@@ -53,15 +55,16 @@ class Algebra:
 
     def symbol(self, component: Component) -> Math:
         """A component's symbol, with a letter for each of its indices."""
-        letters = _INDEX_LETTERS[: component.is_indexed() and (component.dim() or 0)]
-        return self._entry(component, [*map(formula, letters)])
+        dimensions = component.dim() if component.is_indexed() else 0
+        return self._entry(component, [*islice(self._free_letters(), dimensions or 0)])
 
     def member(self, value: object) -> Math:
         """An element of a set."""
         if isinstance(value, tuple):
             return formula("(%s)", joined(", ", map(self.member, value)))
         if isinstance(value, int | float):
-            return number(value)
+            # Rounding would give two long indices one name.
+            return formula(f"{value:d}") if isinstance(value, int) else number(value)
         name = str(value)
         if _SIMPLE_NAME.fullmatch(name):
             return Math(name, rf"\mathrm{{{name}}}".replace("_", r"\_"))
@@ -152,25 +155,39 @@ class Algebra:
             total = formula("Σ(%s) %s", ranges, term, latex=r"\sum_{%s} %s")
             return total if alone else formula("(%s)", total, latex=_BRACKETS)
         if isinstance(node, nodes.PowExpression):
-            base, power = map(self._factor, node.args)
-            base = formula("(%s)", base) if isinstance(node.args[0], nodes.PowExpression) else base
-            return formula("%s^%s", base, power, latex="{%s}^{%s}")
+            return formula("%s^%s", *map(self._in_a_power, node.args), latex="{%s}^{%s}")
         if not node.is_expression_type():
             return self._factor(pyo.value(node))
         name, arguments = self.member(node.getname()), joined(", ", map(self._sum, node.args))
         latex = _FUNCTIONS.get(name.text, name.latex + _BRACKETS)
         return formula(f"{name.text}(%s)", arguments, latex=latex)
 
+    def _in_a_power(self, node: Expression) -> Math:
+        """A base or an exponent, in brackets if it is a power itself, as 1·10⁷ is."""
+        shown = self._factor(node)
+        is_long_number = isinstance(node, _NUMBERS) and node > 0 and "e" in shown.text
+        is_power = is_long_number or isinstance(node, nodes.PowExpression)
+        return formula("(%s)", shown, latex=_BRACKETS) if is_power else shown
+
     def _entry(self, component: Component, index: Sequence[Math]) -> Math:
-        symbol, text = self._symbols[component.name], "%s_(%s)" if index[1:] else "%s_%s"
-        return formula(text, symbol, joined(",", index), latex="%s_{%s}") if index else symbol
+        symbol, below = self._symbols[component.name], joined(",", index)
+        # In plain text, x_i + 1 is not x_(i + 1).
+        is_one_word = _ONE_WORD.fullmatch(below.text) and "_{" not in below.latex
+        text = "%s_%s" if is_one_word else "%s_(%s)"
+        return formula(text, symbol, below, latex="%s_{%s}") if index else symbol
 
     def _members(self, index: object) -> list[Math]:
         return [*map(self.member, _as_tuple(index))]
 
     def _letter(self, template: Expression) -> Math:
-        primes, place = divmod(len(self._letters), len(_INDEX_LETTERS))
-        return self._letters.setdefault(id(template), formula(_INDEX_LETTERS[place] + "'" * primes))
+        unused = (each for each in self._free_letters() if each not in self._letters.values())
+        return self._letters.setdefault(id(template), next(unused))
+
+    def _free_letters(self) -> Iterator[Math]:
+        """Those that can be an index, since no component has them for its symbol."""
+        taken = {each.text for each in self._symbols.values()}
+        letters = (letter + "'" * primes for primes in count() for letter in _INDEX_LETTERS)
+        return (formula(each) for each in letters if each not in taken)
 
     def _ranges(self, indices: Sequence[Expression]) -> Math:
         """As in "i ∈ S". The letters of a set of tuples share one range."""
@@ -189,10 +206,10 @@ class Algebra:
         return joined(" × ", map(self._set, factors))
 
 
-def ellipsis(count: int, noun: str = "") -> list[Math]:
+def ellipsis(left_out: int, noun: str = "") -> list[Math]:
     """What stands for the rest of a list, if there is any."""
-    rest = f" ({count} more{noun})"
-    return [Math(f"…{rest}", rf"\dots \text{{{rest}}}")] * (count > 0)
+    rest = f" ({left_out} more{noun})"
+    return [Math(f"…{rest}", rf"\dots \text{{{rest}}}")] * (left_out > 0)
 
 
 def _terms(node: Expression, negative: bool = False) -> Iterator[_Term]:

@@ -110,6 +110,34 @@ def test_a_sum_over_a_set_is_bracketed_beside_another_factor():
     assert "(Σ(i ∈ S) (z_i - κ_i))·h ≤ 1" in text
 
 
+def test_an_index_is_never_mistaken_for_something_else():
+    def ramps(model):
+        model.k = pyo.Param(initialize=2.0)
+        model.j = pyo.Param(initialize=3.0)
+        model.level = pyo.Var([-1, 0, 1, 2, 20240101, 20240102], bounds=(0, 1), doc="v: a level")
+        model.steps = pyo.Set(initialize=[0, 1], doc="T: the steps")
+        level, steps = model.level, model.steps
+        model.ramp = pyo.Constraint(steps, rule=lambda m, t: level[t + 1] - level[1 - t] <= m.k)
+        model.total = pyo.Constraint(
+            steps, rule=lambda m, t: sum(m.j * level[s] for s in steps) >= level[t]
+        )
+        model.days = pyo.Constraint(expr=level[20240101] + level[20240102] + level[-1] <= 1)
+
+    text = pg.explain(pg.Stage(constraints=[pg.Constraint("ramps", pyomo=ramps)]))
+    assert "v_(i + 1) - v_(1 - i) ≤ k" in text
+    assert "v_i ≤ Σ(l ∈ T) j·v_l" in text
+    assert "v_20240101 + v_20240102 + v_(-1) ≤ 1" in text
+
+
+def test_powers_and_bars_are_set_as_they_are_meant():
+    def odd(model):
+        model.size = pyo.Param(initialize=0.1, mutable=True, doc="s: a size")
+        model.row = pyo.Constraint(expr=model.accuracy >= 1e-7**model.size * abs(model.size))
+
+    text = pg.explain(pg.Stage(constraints=[pg.Constraint("odd", pyomo=odd)]), format="markdown")
+    assert r"{\left({1 \cdot 10^{-7}}\right)}^{s} \cdot \left\vert s\right\vert" in text
+
+
 def test_a_rule_that_would_now_give_another_row_is_shown_as_it_was_built():
     def caps(model):
         cap = 0.25
