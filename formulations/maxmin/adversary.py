@@ -16,6 +16,7 @@ import numpy as np
 
 from privgame.formulations.maxmin.linear import LinearProgram
 from privgame.models.checks import Floats, Integers
+from privgame.models.limits import MAX_SUBSETS
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.sparse import Sparse
 
@@ -63,6 +64,11 @@ def by_duality(
             program.put_matrix(covers, multipliers, attacks.matrix.take(rows).T)
             program.put(total, multipliers, sides[rows])
     return Minimum(least, covers)
+
+
+def vertices_of(attacks: Polytope) -> Floats | None:
+    """None if there are too many. The set must not be moved to 0, which would hide its rounding."""
+    return attacks.tightened().vertices(MAX_SUBSETS)
 
 
 def by_vertices(

@@ -18,7 +18,6 @@ from privgame.formulations.maxmin import adversary
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.formulations.maxmin.linear import Box, LibraryModel, LinearProgram, Program
 from privgame.models.checks import Floats
-from privgame.models.limits import MAX_SUBSETS
 from privgame.models.maxmin.certificate import Multipliers
 from privgame.models.maxmin.form import Bilinear, RobustRow, StandardForm
 from privgame.models.maxmin.scaling import Scaling
@@ -182,8 +181,9 @@ class Compact(Program):
         if removal is Removal.DUALITY:
             worst = adversary.by_duality(linear, "worst", attacks, self.x, xy)
         else:
-            vertices = attacks.vertices(MAX_SUBSETS)
+            vertices = adversary.vertices_of(form.adversary)
             assert vertices is not None  # A solver that enumerates them has counted them.
+            vertices = self.scaling.adversary.scaled(vertices)
             worst = adversary.by_vertices(linear, "worst", vertices, self.x, xy)
         linear.costed = np.append(linear.costed, worst.least)
         if self._y_costed:

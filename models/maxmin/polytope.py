@@ -262,7 +262,7 @@ class Polytope:
         """Every vertex, one to a row, or None if there may be more than `most`.
 
         At a vertex some rows hold with equality, as many variables are solved for from them, and
-        the others are at a bound.
+        the others are at a bound. A set that only a solver's tolerance fills has none.
         """
         count, matrix = len(self), self.matrix.dense() / self.row_sizes[:, None]
         faces = [
@@ -276,19 +276,20 @@ class Polytope:
         candidates = sum(each * 2 ** (count - size) for size, each in enumerate(systems))
         if candidates > _MOST_CANDIDATE_VERTICES or sum(systems) > most:
             return None
-        spans, found = np.where(self.upper > self.lower, self.upper - self.lower, 1.0), []
+        widths, found = self.upper - self.lower, []
+        spans = np.where(widths > 0, widths, 1.0)
         for size in sizes:
             corners = np.array(list(itertools.product((0.0, 1.0), repeat=count - size)))
             for tight, solved in itertools.product(
                 itertools.combinations(faces, size), itertools.combinations(range(count), size)
             ):
                 rows, sides = matrix[[row for row, _ in tight]], [side for _, side in tight]
-                square = (rows * spans)[:, solved]
+                square = (rows * widths)[:, solved]
                 if size and np.linalg.matrix_rank(square, tol=1e-12) < size:
                     continue
                 shares = np.zeros((len(corners), count))
                 shares[:, np.delete(np.arange(count), solved)] = corners
-                points = self.lower + shares * (self.upper - self.lower)
+                points = self.lower + shares * widths
                 steps = np.linalg.solve(square, (sides - points @ rows.T).T).T
                 points[:, solved] += steps * spans[list(solved)]
                 found.append(points[self._holds(points, matrix, spans)])
@@ -297,8 +298,10 @@ class Polytope:
         return points[np.sort(first)] if len(first) <= most else None
 
     def _holds(self, points: Floats, matrix: Floats, spans: Floats) -> Flags:
-        sums = points @ matrix.T
-        over = (sums - self.row_upper / self.row_sizes, self.row_lower / self.row_sizes - sums)
+        """As in `misses`, a row allows for the rounding of what it adds up."""
+        sums, blur = points @ matrix.T, _ROUNDING * np.abs(points) @ np.abs(matrix.T)
+        floors, ceilings = self.row_lower / self.row_sizes, self.row_upper / self.row_sizes
+        over = (sums - blur - ceilings, floors - sums - blur)
         outside = ((points - self.upper) / spans, (self.lower - points) / spans)
         return np.asarray((np.hstack([*over, *outside]) <= 1e-12).all(axis=1))
 

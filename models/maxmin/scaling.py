@@ -102,6 +102,9 @@ class Scaled:
         )
         return cls(scaled, origin, units, row_units)
 
+    def scaled(self, point: Floats) -> Floats:
+        return (point - self.origin) / self.units
+
     def unscaled(self, point: Floats) -> Floats:
         return self.origin + self.units * point
 

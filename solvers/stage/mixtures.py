@@ -46,7 +46,7 @@ class MixtureProgram:
 
     def add(self, point: Floats, worth: float) -> None:
         """`worth` is what the point earns besides the bilinear part."""
-        self._add_probability(worth, self._scaled(point), point)
+        self._add_probability(worth, self._scaling.user.scaled(point), point)
 
     def add_all_like(self, point: Floats) -> None:
         """Every point of a convex set with this one's arguments, as one block of columns.
@@ -63,7 +63,7 @@ class MixtureProgram:
         arguments = form.arguments.scaled(1 / scaling.argument_units, scaling.user.units)
         identity = Sparse.of((count, count), each, each, zeros + 1)
         for matrix, sides, below, above in (
-            (arguments, arguments @ self._scaled(point), 0.0, 0.0),
+            (arguments, arguments @ scaling.user.scaled(point), 0.0, 0.0),
             (identity, user.upper, -np.inf, 0.0),
             (identity, np.where(user.lower == 0, -np.inf, user.lower), 0.0, np.inf),
             (user.matrix, user.row_upper, -np.inf, 0.0),
@@ -92,9 +92,6 @@ class MixtureProgram:
         duals = self._held.duals(True)
         attack = None if duals is None else self._compact.multipliers(duals, True).attack
         return None if attack is None else self._problem.admissible(attack)
-
-    def _scaled(self, point: Floats) -> Floats:
-        return (point - self._scaling.user.origin) / self._scaling.user.units
 
     def _add_probability(self, worth: float, entries: Floats, point: Floats | None) -> None:
         model, cost = self._held.model, worth / self._compact.unit

@@ -8,6 +8,7 @@ from typing import cast
 import numpy as np
 
 from privgame.formulations.context.forms import Form
+from privgame.formulations.maxmin.adversary import vertices_of
 from privgame.formulations.maxmin.compact import Removal
 from privgame.formulations.maxmin.envelope import Envelope
 from privgame.models.checks import Floats
@@ -21,9 +22,9 @@ from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.leak_curve import LeakCurve
 from privgame.solvers.stage.mixed import Found
-from privgame.solvers.stage.problem import Problem, compiled
+from privgame.solvers.stage.problem import Problem, compiled, problem_of
 from privgame.solvers.stage.programs import ProgramSolver
-from privgame.solvers.stage.relaxation import Built, Relaxation, Route, scaling_of, started
+from privgame.solvers.stage.relaxation import Built, Relaxation, Route, started
 from privgame.solvers.stage.search import Search
 from privgame.solvers.stage.solver import beyond_settings, context_stage
 
@@ -51,8 +52,9 @@ class Subsets(ProgramSolver):
             return reason
         advice = f"{self.library}-dual scales to this"
         if (papers := self._by_hand(stage)) is None:
-            listed = _has_few_vertices(stage)
-            return None if listed else f"the adversary's set has too many vertices; {advice}"
+            if (count := _count_of_vertices(stage)) is None:
+                return f"the adversary's set has too many vertices; {advice}"
+            return None if count else "the adversary's rows barely hold, and leave no vertex"
         excess = too_many_sets(papers, MAX_SUBSETS)
         return excess and f"choosing {excess}; {advice}"
 
@@ -125,8 +127,9 @@ def by_hand(route: Route, problem: Problem) -> Built:
 
 
 @per_stage
-def _has_few_vertices(stage: BaseStage) -> bool:
-    return scaling_of(stage).adversary.polytope.vertices(MAX_SUBSETS) is not None
+def _count_of_vertices(stage: BaseStage) -> int | None:
+    vertices = vertices_of(problem_of(stage).form.adversary)
+    return None if vertices is None else len(vertices)
 
 
 def _bound_by_attacks(stage: Stage, search: Search, built: Relaxation) -> float:

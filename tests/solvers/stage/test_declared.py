@@ -77,6 +77,30 @@ def test_the_subset_solvers_decline_too_many_vertices():
         pg.solve_stage(declared(papers_model([1 / 40] * 40, 20)), "pyomo-subsets")
 
 
+def test_a_one_point_set_that_rounding_blurs_keeps_its_vertex():
+    assert stress_declared.check_declared(7006, ["pyomo-subsets"]) == ([], [])
+
+
+@pytest.mark.parametrize("origin", [0, 1e4 + 0.1, 1e7 + 0.1])
+def test_a_set_far_from_0_keeps_its_vertices(origin):
+    model = papers_model()
+    model.del_component("power")
+    for y in model.y.values():
+        y.bounds = origin, origin + 1
+    for at, factor in enumerate((0.1, 0.7)):  # The same row twice, but for rounding.
+        total = sum(factor * y for y in model.y.values())
+        model.add_component(f"row{at}", pyo.Constraint(expr=total == factor * (3 * origin + 1)))
+    vertices = declared(model).form.adversary.vertices(1000)
+    assert np.unique((vertices - origin).round(6), axis=0).tolist() == np.eye(3)[::-1].tolist()
+
+
+def test_the_subset_solvers_decline_a_set_that_only_a_tolerance_fills():
+    model = papers_model()
+    model.more = pyo.Constraint(expr=sum(model.y.values()) >= 1 + 1e-11)
+    with pytest.raises(pg.InputError, match=r"declines.*no vertex"):
+        pg.solve_stage(declared(model), "pyomo-subsets")
+
+
 def test_a_plug_in_sees_the_standard_form():
     class Everything:
         name = "everything"
