@@ -5,28 +5,38 @@ Nothing that is built for a stage depends on its prices, so it is kept for the n
 
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable
-from contextlib import AbstractContextManager
-from typing import Concatenate, ParamSpec, TypeVar
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
+from privgame.models.errors import PrivgameError
 from privgame.models.maxmin.stage import BaseStage
 
 _KEPT = 32
 _LOCK = threading.RLock()
-
+_CACHES: list[dict[Hashable, Any]] = []
 
 Subject = TypeVar("Subject", bound=BaseStage)
 Options = ParamSpec("Options")
 Built = TypeVar("Built")
 
 
-def exclusively() -> AbstractContextManager[object]:
+@contextmanager
+def exclusively() -> Iterator[None]:
     """Hold this while building, changing or running a Pyomo or CVXPY model.
 
     Pyomo redirects the process's file descriptors during a solve and hangs under threads, and CVXPY
     keeps global state.
     """
-    return _LOCK
+    with _LOCK:
+        try:
+            yield
+        except PrivgameError:
+            raise
+        except BaseException:  # Ctrl-C may have left a kept program half changed.
+            for kept in _CACHES:
+                kept.clear()
+            raise
 
 
 def per_stage(
@@ -37,6 +47,7 @@ def per_stage(
     If that changes as it is used, use it only while holding `exclusively`.
     """
     kept: OrderedDict[Hashable, Built] = OrderedDict()
+    _CACHES.append(kept)
 
     def lookup(stage: Subject, /, *options: Options.args, **named: Options.kwargs) -> Built:
         key = (stage.key, *options, *named.items())

@@ -16,13 +16,15 @@ from privgame.models.maxmin.polytope import Polytope
 from privgame.models.wording import nearest
 
 
-@dataclass(frozen=True)
+# Not compared by its functions: what they refer to may have changed since an earlier one was read.
+@dataclass(frozen=True, eq=False)
 class Constraint:
     """A user's own variables and linear constraints, written for Pyomo or for CVXPY.
 
     `pyomo(model)` adds components to the model. `cvxpy(program)` returns a list of constraints.
     Both may use `release`, `accuracy` and `leak`; `leak` may only be bounded from above. The
     function is read once into rows, which every solver then takes. Of two, Pyomo's is read.
+    After changing a number that the function refers to, make a new `Constraint`.
     """
 
     name: str

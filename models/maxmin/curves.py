@@ -15,12 +15,14 @@ from privgame.models.maxmin.terms.sigmoid import Sigmoid
 __all__ = ["Curve", "Quality", "Sigmoid"]
 
 
-@dataclass(frozen=True)
+# Not compared by its functions: what they refer to may have changed since an earlier one was used.
+@dataclass(frozen=True, eq=False)
 class Curve(Univariate):
     """A user's quality curve and its derivative, each a function of one float.
 
     Leave `inflection` at 0 for a concave curve. The shape is checked on a grid; between the grid's
-    points, a solver's bound takes it on trust.
+    points, a solver's bound takes it on trust. After changing a number that the functions refer
+    to, make a new `Curve`.
     """
 
     function: Callable[[float], float]

@@ -1,7 +1,6 @@
 """`problem_of` is the one place that asks how a stage was built. The paper's has its own judge."""
 
 from collections.abc import Callable, Mapping
-from functools import cached_property
 from typing import Any, Self, cast
 
 import numpy as np
@@ -35,7 +34,9 @@ class ContextProblem(Problem):
 
     stage: Stage
     newton_applies = False
+    # No `cached_property`, whose lock would be taken in the other order than the cache's.
     _made: Compiled | None = None
+    _payoff: Bilinear | None = None
 
     def __init__(self, stage: Stage) -> None:
         self.stage, self.prices = stage, (max(stage.price, 0.0),)
@@ -45,9 +46,10 @@ class ContextProblem(Problem):
     def form(self) -> StandardForm:  # type: ignore[override]
         return self._compiled.form
 
-    @cached_property
+    @property
     def payoff(self) -> Bilinear:  # type: ignore[override]
-        return self.form.at(self.prices)
+        self._payoff = self._payoff or self.form.at(self.prices)
+        return self._payoff
 
     @property
     def has_saddle_point(self) -> bool:
@@ -62,7 +64,6 @@ class ContextProblem(Problem):
 
     @property
     def _compiled(self) -> Compiled:
-        # Not a `cached_property`, whose lock would be taken in the other order than the cache's.
         self._made = self._made or compiled(self.stage)
         return self._made
 
@@ -70,8 +71,7 @@ class ContextProblem(Problem):
         """This adversary attacks at any price, and at a negative one a leak pays."""
         twin = super().against(attack)
         if twin.prices != self.stage.prices:
-            twin.prices = self.stage.prices
-            twin.payoff = self.form.at(twin.prices)
+            twin.prices, twin._payoff = self.stage.prices, None
         return twin
 
     def checked_action(self, given: Any) -> Floats:

@@ -9,6 +9,7 @@ import highspy
 import numpy as np
 import pyomo.environ as pyo
 import pytest
+from pyomo.core.base.param import ParamData
 
 import privgame as pg
 
@@ -200,3 +201,43 @@ def test_a_loose_back_end_still_answers_and_proves_nothing(backend, price):
     result = pg.solve_stage(stage, "cvxpy-dual", backend=backend)
     assert result.status != "optimal"
     assert result.value == pytest.approx(pg.solve_stage(stage).value, abs=1e-2)
+
+
+def test_a_new_constraint_is_read_afresh_although_its_function_is_the_same():
+    def capped(model):
+        return model.release["gps"] <= cap
+
+    for cap in (0.9, 0.2, 0.6):
+        stage = pg.Stage(THREE, 1, 0.1, constraints=[pg.Constraint("cap", capped)])
+        assert pg.solve_stage(stage).release[0] == pytest.approx(cap)
+
+
+@pytest.mark.parametrize("solver", ["highs", "pyomo-subsets"])
+def test_a_new_curve_is_read_afresh_although_its_functions_are_the_same(solver):
+    def quality(g):
+        return 1 - np.exp(-rate * g)
+
+    def slope(g):
+        return rate * np.exp(-rate * g)
+
+    for rate in (1.2, 8):
+        result = pg.solve_stage(pg.Stage([1], 1, 1, quality=pg.Curve(quality, slope)), solver)
+        best = 1 - (1 + np.log(rate)) / rate
+        assert (result.status, result.value) == ("optimal", pytest.approx(best, abs=1e-7))
+
+
+def test_ctrl_c_while_a_program_is_changed_leaves_nothing_stale(monkeypatch):
+    stage = pg.Stage(THREE, 2, 0.5, levels=[[0, 0.4, 1], None, None])
+    before, set_value, calls = pg.solve_stage(stage, "pyomo-dual"), ParamData.set_value, []
+
+    def interrupted(*given):
+        calls.append(set_value(*given))
+        if len(calls) == 20:  # By now the new price has been set.
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch:
+        patch.setattr(ParamData, "set_value", interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            pg.solve_stage(stage.at_price(50), "pyomo-dual")
+    after = pg.solve_stage(stage, "pyomo-dual")
+    assert (after.value, after.bound) == (before.value, before.bound)
