@@ -2,6 +2,7 @@
 
 import itertools
 import keyword
+import math
 import pickle
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
@@ -204,7 +205,8 @@ def _check(value: float, build: Callable[..., Any], at: Mapping[str, object]) ->
         raise InputError(f"At {written({**at})} there is no game. {error}") from error
     margin = 10 * (getattr(solved, "policy", solved).tolerance or 0) + 1e-9 * abs(value)
     low, high = solved.lower_bound, solved.upper_bound
-    if (low is not None and value < low - margin) or (high is not None and value > high + margin):
+    low, high = -math.inf if low is None else low, math.inf if high is None else high
+    if not low - margin <= value <= high + margin:  # NaN fails too.
         raise SolverError(
             f"At {written({**at})} the formula gives {value:.9g}, and solving the game gives "
             f"{solved.value:.9g}. So no closed form is given."

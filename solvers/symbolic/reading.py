@@ -147,7 +147,10 @@ def _explored(
     start: Hashable,
     discount: object = 0.9,
     horizon: int | None = None,
-    **_: object,
+    *,
+    may_end: object = None,
+    max_states: object = None,
+    progress: object = None,
 ) -> SymbolicGame:
     stages, depths, waiting = {}, {start: 1}, [start]
     for state in waiting:
@@ -161,7 +164,13 @@ def _explored(
 
 
 def _from_arrays(
-    cls: type, rewards: Any, transitions: Any, discount: object = 0.9, horizon: Any = None, **_: Any
+    cls: type,
+    rewards: Any,
+    transitions: Any,
+    discount: object = 0.9,
+    horizon: int | None = None,
+    *,
+    may_end: object = None,
 ) -> SymbolicGame:
     check_states(len(rewards))
     rewards = as_array(rewards)

@@ -78,7 +78,7 @@ def cover(game: SymbolicGame, prover: Prover) -> Iterator[Derived]:
         title, seconds = "the regions cover the ranges", 0.7 * prover.deadline.left
         answer = prover.check(any_of(each.condition for each in regions), title, seconds)
         if answer.point is None:
-            why = answer.why and f"whether {title} was not decided: {answer.why}"
+            why = "" if answer.holds else f"whether {title} was not decided: {answer.why}"
             break
         point = {each: answer.point[each] for each in prover.box}
         why = extend(next(filter(is_open, _beside(point, prover.box)), point))

@@ -64,7 +64,7 @@ def _in_floats(expression: Any) -> Callable[[Mapping[str, object]], object]:
         except (ArithmeticError, ValueError, TypeError, NameError):
             # Floats fail on 1/(1 + exp(1000)), and on a condition that is undefined and so false.
             found = numerics.evaluated(expression, dict(zip(symbols, values, strict=True)))
-            if found is None:
+            if not found.is_finite():
                 raise
             return float(found)
 

@@ -241,6 +241,7 @@ def swallowing(a):
         (lambda a: pg.Game(pg.Chain.fit([*"abab"]), ["a"], omega=a), "A Game is not read"),
         (lambda a: undefined_name, r"NameError.* on line \d+"),  # noqa: F821
         (lambda a: alone(lambda z: pg.sigmoid(9 * z - 2) + pg.sigmoid(5 * z - 4)), "one sigmoid"),
+        (lambda a: pg.StochasticGame(lambda _: alone(abs), 0, discont=a), "argument 'discont'"),
         (lambda a: range(a), "list the values of an integer"),
         (lambda a: a, "returned a"),
         (lambda b: b, "needs 'b'"),

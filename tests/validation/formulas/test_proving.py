@@ -137,6 +137,14 @@ def test_a_narrow_fault_is_refuted_where_it_lies(name):
     assert check(WRONG[name], **found.parameters).verdict == "refuted"
 
 
+@pytest.mark.parametrize(
+    ("formula", "cause"),
+    [(sympy.log(A - 9), "ValueError"), (sympy.Function("g")(A), "name 'g' is not defined")],
+)
+def test_an_expression_with_no_value_is_refuted_with_the_cause(formula, cause):
+    assert cause in check(formula).why
+
+
 def test_a_fault_at_a_point_that_no_float_reaches_is_not_proved():
     result = check(lambda a: 0 if a * a == 2 else value(a))
     assert result.verdict == "unrefuted"
