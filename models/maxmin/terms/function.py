@@ -145,3 +145,24 @@ class Univariate(Function):
         if high <= self.turn:
             return self.below
         return ~self.below if low >= self.turn else Curvature.UNKNOWN
+
+
+class SCurve(Univariate):
+    """A rising curve that is convex below its `inflection`, and concave above it.
+
+    The branch and bound on linear programs needs to know no more of a term.
+    """
+
+    inflection: float
+
+    @property
+    def turn(self) -> float:
+        return self.inflection
+
+    @abstractmethod
+    def peak(self, slope: float) -> float:
+        """The argument, from the inflection up, at which the curve has this slope."""
+
+    def where_slope_is(self, slopes: Floats) -> Floats:
+        """`peak` for an array."""
+        return np.asarray(np.vectorize(self.peak, otypes=[float])(slopes))

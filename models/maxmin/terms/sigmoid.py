@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
-from privgame.models.maxmin.terms.function import Univariate
+from privgame.models.maxmin.terms.function import SCurve
 
 
 @dataclass(frozen=True)
-class Sigmoid(Univariate):
+class Sigmoid(SCurve):
     """σ(u) = 1 / (1 + exp(−θ(u − η))), with the steepness θ > 0 and the inflection η."""
 
     steepness: float = 1.0
@@ -24,10 +24,6 @@ class Sigmoid(Univariate):
         number("A sigmoid's inflection", self.inflection)
         if number("A sigmoid's steepness", self.steepness) <= 0:
             raise InputError(f"A sigmoid's steepness must be positive, not {self.steepness}.")
-
-    @property
-    def turn(self) -> float:
-        return self.inflection
 
     @property
     def mirror(self) -> float | None:
@@ -59,13 +55,11 @@ class Sigmoid(Univariate):
         return -self.steepness * self.slopes(u) * np.tanh(self._exponents(u) / 2)
 
     def where_slope_is(self, slopes: Floats) -> Floats:
-        """The arguments, from the inflection up, at which the curve has these slopes."""
         # σ'(u) = θ / (4·cosh²(θ(u − η)/2))
         ratios = np.maximum(self.steepness / 4 / np.maximum(slopes, 1e-290), 1.0)
         return self.inflection + 2 / self.steepness * np.arccosh(np.sqrt(ratios))
 
     def peak(self, slope: float) -> float:
-        """`where_slope_is` for one slope, at a fraction of the cost."""
         ratio = max(self.steepness / 4 / max(slope, 1e-290), 1.0)
         return self.inflection + 2 / self.steepness * math.acosh(math.sqrt(ratio))
 
