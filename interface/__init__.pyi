@@ -4,7 +4,7 @@ from .api.comparing import compare
 from .api.conforming import conform
 from .api.declaring import declare, sigmoid
 from .api.exporting import export
-from .api.learning import Learning, learn
+from .api.learning import Learning, Snapshot, learn
 from .api.loading import load_policies, load_policy
 from .api.observing import infer, protect
 from .api.programs import program
@@ -25,12 +25,13 @@ from .models.context.trace import Timeline, Trace
 from .models.errors import InputError, PrivgameError, PrivgameWarning, SolverError
 from .models.maxmin.curves import Curve
 from .models.maxmin.declared import DeclaredStage
+from .models.maxmin.form import StandardForm
 from .models.maxmin.game import MarkovGame
-from .models.maxmin.policy import MarkovPolicy, Solution
-from .models.maxmin.results import Claim, Status, Sweep
+from .models.maxmin.policy import Decision, Iteration, MarkovPolicy, Solution
+from .models.maxmin.results import Claim, Draw, Status, Sweep
 from .models.maxmin.stage import BaseStage, StageResult
 from .models.observer.clock import Clock
-from .models.observer.results import HeldOut, Inference, Learned
+from .models.observer.results import Excerpt, HeldOut, Inference, Learned
 from .reports.closed_forms import ClosedForm, derive
 from .reports.explain import explain
 from .reports.policy import write_report
@@ -56,7 +57,7 @@ from .validation.checks.search import Verdict, Verification
 from .validation.checks.trials import Trial
 from .validation.papers.audit import audit
 from .validation.papers.claims import Audited
-from .validation.proof.findings import Proof
+from .validation.proof.findings import FileClaim, Proof
 from .validation.proof.guards import GuardProof, Rise
 
 __all__ = [
@@ -72,15 +73,20 @@ __all__ = [
     "Constraint",
     "ContextResult",
     "Curve",
+    "Decision",
     "DeclaredStage",
     "Deviations",
+    "Draw",
     "Evaluation",
+    "Excerpt",
+    "FileClaim",
     "Game",
     "Guard",
     "GuardProof",
     "HeldOut",
     "Inference",
     "InputError",
+    "Iteration",
     "Learned",
     "Learning",
     "MarkovGame",
@@ -96,6 +102,7 @@ __all__ = [
     "Rise",
     "Sanitizer",
     "Simulation",
+    "Snapshot",
     "Solution",
     "Solutions",
     "SolverCase",
@@ -103,6 +110,7 @@ __all__ = [
     "SolverVerdict",
     "Stage",
     "StageResult",
+    "StandardForm",
     "Status",
     "StochasticGame",
     "Sweep",
