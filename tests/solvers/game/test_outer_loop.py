@@ -106,7 +106,7 @@ def test_a_solver_with_no_bound_has_the_prices_that_its_attacks_answer(four_plac
         def solve(self, stage, **_):
             return [int(stage.price * 1000) % 2] * 3
 
-    game = four_places.replace(attack_fees=[0.7, 0.35, 0.2], carryover=0.3, escalation=1)
+    game = four_places.replace(attack_fees=[0.8, 0.4, 0.2], carryover=0.3, escalation=1)
     policy = pg.solve(game, Fickle()).policy
     for at, _ in np.ndenumerate(policy.prices):
         answer = game.stage.at_price(policy.prices[at]).best_attack(policy.releases[at])
