@@ -159,7 +159,7 @@ def _regular_columns(block: str, count: int, separator: str, grid: Grid) -> list
 
     It is read as one long record, which is three times as fast as a list for each row, or pandas.
     """
-    if grid.is_aligned or _LINE_END in block or _IRREGULAR.search("\n" + block):
+    if _LINE_END in block or _IRREGULAR.search("\n" + block):
         return []
     record = block.replace("\n", f"{separator}{_LINE_END}{separator}")
     is_plain = '"' not in block and separator != " "
@@ -171,7 +171,13 @@ def _regular_columns(block: str, count: int, separator: str, grid: Grid) -> list
     except (csv.Error, ValueError):
         return []
     *columns, ends = (cells[at:-1:step] for at in range(step))
-    if len(cells) != step * count + 1 or {*ends} != {_LINE_END} or len(columns) < grid.width:
+    if len(cells) != step * count + 1 or {*ends} != {_LINE_END}:
+        return []
+    if grid.is_aligned:  # Where every row has the same runs of tabs, they leave empty columns.
+        columns = list(filter(any, columns))
+        if not all(all(map(str.strip, column)) for column in columns):
+            return []
+    if len(columns) < grid.width:
         return []
     at, name = max(enumerate(grid.names), key=lambda each: len(each[1]))
     repeats_header = grid.has_header and name in block and name in map(str.strip, columns[at])
