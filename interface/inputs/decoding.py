@@ -18,7 +18,8 @@ MEGABYTE = 2**20
 MAX_LINE = 16 * MEGABYTE
 
 _GZIP = b"\x1f\x8b"
-_ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+# Unless it may answer "ascii", chardet often calls such text cp1252, which garbles what follows.
+_ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 
 
 def suffix_of(path: PathLike) -> str:
@@ -52,8 +53,16 @@ def encoding_of(content: bytes) -> str:
 
     found = chardet.detect(
         content, max_bytes=len(content) + 1, include_encodings=_ENCODINGS, compat_names=False
-    )
-    return found["encoding"] or "utf-8"
+    )["encoding"]
+    return found if found and found != "ascii" else "utf-8"
+
+
+def excerpt(blocks: Iterator[bytes]) -> bytes:
+    """What chardet sees of a long file. Blocks of ASCII read alike in every encoding it may name.
+
+    On a whole file it would take twice the file's size in memory, and a third of the time.
+    """
+    return b"".join([next(blocks, b""), *islice(filterfalse(bytes.isascii, blocks), 15)])
 
 
 def read_text(path: PathLike, most: int) -> str:
@@ -67,14 +76,10 @@ def blocks_of(stream: IO[bytes]) -> Iterator[bytes]:
 
 
 def as_text(stream: io.BufferedReader) -> io.TextIOWrapper:
-    """Text that is used as it arrives, and so must not stop at a stray byte.
-
-    Its memory must stay constant too, so of a file chardet sees only blocks that can tell.
-    """
+    """Text that is used as it arrives, and so must not stop at a stray byte."""
     if stat.S_ISREG(os.fstat(stream.fileno()).st_mode):
-        start, first = stream.tell(), stream.read(MEGABYTE)
-        telling = filterfalse(bytes.isascii, islice(blocks_of(stream), 255))
-        encoding = encoding_of(first + b"".join(islice(telling, 15)))
+        start = stream.tell()
+        encoding = encoding_of(excerpt(islice(blocks_of(stream), 256)))
         stream.seek(start)
     else:
         encoding = encoding_of(stream.peek())

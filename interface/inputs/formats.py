@@ -40,7 +40,6 @@ from privgame.models.wording import listing
 _PARQUET, _ZIP, _XLS = b"PAR1\x15", b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _STARTS_AS_JSON = re.compile(r'\s*+((```|//|#).*\n\s*+)*(\[\s*)?\{\s*["}]')
 _CHUNK_ROWS, _SHEET_ROWS = 100_000, 2**20
-_DETECTED_BYTES = 256 * MEGABYTE  # The first accent may come late, but chardet copies its input.
 _MAX_PACKED_BYTES = 512 * MEGABYTE
 _MAX_UNPACKED_BYTES = 1024 * MEGABYTE
 _MAX_PIPED_BYTES = 4096 * MEGABYTE
@@ -82,10 +81,10 @@ def open_table(
         if is_pipe:  # A text is read twice, and a pipe cannot be.
             whole = stack.enter_context(tempfile.TemporaryFile())
             whole.writelines(blocks)
-        else:
-            deque(blocks, maxlen=0)  # The limits are checked before anything is kept.
-        whole.seek(0)
-        encoding = decoding.encoding_of(whole.read(_DETECTED_BYTES))
+            whole.seek(0)
+            blocks = decoding.blocks_of(whole)
+        encoding = decoding.encoding_of(decoding.excerpt(blocks))
+        deque(blocks, maxlen=0)  # The rest is only checked against the limits.
         whole.seek(0)
         text = stack.enter_context(io.TextIOWrapper(whole, encoding))
         opening = _STARTS_AS_JSON.match(text.read(2**16))

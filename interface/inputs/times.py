@@ -88,7 +88,7 @@ def is_absent(cell: str) -> bool:
 
 
 def are_dates(times: Floats) -> bool:
-    """Whether times are all at midnight. The first few usually settle it."""
+    """Whether times are all at midnight. The first few usually decide it."""
     return not any((part % DAY > 0).any() for part in (times[:1000], times))
 
 

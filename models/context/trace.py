@@ -49,7 +49,7 @@ class Timeline:
     max_silence: int | None = None
     """The longest silence that the trace was read with, in microseconds."""
     ambiguity: str = ""
-    """Why the times cannot be trusted, where the file settles only the order of its rows."""
+    """Why the times cannot be trusted, where the file decides only the order of its rows."""
 
 
 @dataclass(frozen=True, eq=False)

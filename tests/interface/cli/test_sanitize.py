@@ -62,12 +62,13 @@ def test_the_example_runs_unguarded(cli, root, saved, tmp_path):
 def test_a_live_pipe_gets_each_line_before_the_next_is_sent(saved, tmp_path):
     command = [Path(sys.executable).with_name("privgame"), "sanitize", saved, "-", "--unguarded"]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-    with subprocess.Popen(command, cwd=tmp_path, text=True, **pipes) as process:
-        for context, released in (("home", ["a"]), ("elsewhere", None)):
-            print(
-                json.dumps({"context": context, "bluetooth": ["a"]}), file=process.stdin, flush=True
-            )
-            assert json.loads(process.stdout.readline())["bluetooth"] == released
+    with subprocess.Popen(command, cwd=tmp_path, encoding="utf-8", **pipes) as process:
+        # The first line, by which the encoding is told, has no accent.
+        for context, name in (("home", "a"), ("elsewhere", "a"), ("home", "café")):
+            line = json.dumps({"context": context, "bluetooth": [name]}, ensure_ascii=False)
+            print(line, file=process.stdin, flush=True)
+            released = json.loads(process.stdout.readline())["bluetooth"]
+            assert released == ([name] if context == "home" else None)
         assert "released nothing from 1 row" in process.communicate()[1]
 
 

@@ -143,6 +143,13 @@ def test_an_empty_cell_between_tabs_is_not_padding(read):
     assert read(text)[0][-1] == ["b", "", "y"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+def test_the_first_accent_may_come_late(read, encoding):
+    filler = gzip.compress(f"u1,{'1' * 2**16},home\n".encode() * 16) * 20
+    start, end = (gzip.compress(each.encode(encoding)) for each in (HEADER + "\n", BODY))
+    assert read(start + filler + end, ["context"])[0][-4] == ["café"]
+
+
 def test_with_no_header_every_row_is_data(read):
     assert read("a;0,5;x\nb;1,5;y\n", [])[0] == [["a", "0,5", "x"], ["b", "1,5", "y"]]
 
