@@ -17,8 +17,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Flags, Floats
-from privgame.models.maxmin.curves import Quality
-from privgame.models.maxmin.terms.function import Curvature, Function, Univariate
+from privgame.models.maxmin.terms.function import Curvature, Function, SCurve, Univariate
 
 _FLAT = 2e-9  # Back ends drop coefficients this small, which would tilt a line below the curve.
 
@@ -47,12 +46,12 @@ class Envelope:
         return [cls.line(low, high, 0.0) for low, high in ranges]
 
     @classmethod
-    def tangents(cls, curve: Quality, low: float, high: float, points: list[float]) -> Self:
+    def tangents(cls, curve: SCurve, low: float, high: float, points: list[float]) -> Self:
         return cls(low, high, points, [*map(curve.at, points)], [*map(curve.slope_at, points)])
 
     @staticmethod
     @lru_cache(maxsize=256)
-    def over(curve: Quality, low: float, high: float, count: int = 32) -> "Envelope":
+    def over(curve: SCurve, low: float, high: float, count: int = 32) -> "Envelope":
         """The envelope of a curve on [low, high], with at most `count` lines."""
         touch = _touching_point(curve, low, high)
         if touch is None or low == high:
@@ -63,7 +62,7 @@ class Envelope:
         spread = [touch + (bend - touch) * step / (count - 2) for step in range(count - 2)]
         return Envelope.tangents(curve, low, high, sorted({*spread, bend, high}))
 
-    def closer(self, curve: Quality, point: float, slope: float | None, count: int) -> "Envelope":
+    def closer(self, curve: SCurve, point: float, slope: float | None, count: int) -> "Envelope":
         """The same range, with more tangents around a solution that has some on both sides.
 
         Far ones go, but two on either side stay, so the relaxation's optimum can only fall. `slope`
@@ -80,7 +79,7 @@ class Envelope:
         points.update(left + (right - left) * (step + 1) / (spare + 1) for step in range(spare))
         return Envelope.tangents(curve, self.low, self.high, sorted(points))
 
-    def graded(self, curve: Quality, point: float, slope: float | None, count: int) -> "Envelope":
+    def graded(self, curve: SCurve, point: float, slope: float | None, count: int) -> "Envelope":
         """As `closer`, with tangents ever further apart on the way to the ends of the range.
 
         Beside other curves, a solution moves on when their tangents change, and must find tangents
@@ -130,7 +129,7 @@ class Envelope:
         return max(1.0, self.slopes[0] * (self.high - self.low))
 
 
-def _touching_point(curve: Quality, low: float, high: float) -> float | None:
+def _touching_point(curve: SCurve, low: float, high: float) -> float | None:
     """The first point whose tangent clears σ(low); None if the whole range's chord is above σ."""
     if low >= curve.inflection:
         return low

@@ -5,13 +5,12 @@ Each is inverted, as log q − log(1 − q) ≤ u, on which SCIP is much faster.
 """
 
 import math
-from typing import cast
 
 import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.compact import Compact
 from privgame.formulations.maxmin.pyomo_model import PyomoModel
-from privgame.models.maxmin.curves import Sigmoid
+from privgame.models.maxmin.terms.sigmoid import Sigmoid
 
 MARGIN = 1e-8
 _LEAST_ODDS = math.log(MARGIN / (1 - MARGIN))
@@ -24,8 +23,8 @@ def with_sigmoids(compact: Compact) -> Compact:
     model.quality = pyo.Var(terms, bounds=(MARGIN, 1 - MARGIN))
     model.negligible = pyo.Var(terms, domain=pyo.Binary, dense=False)
     model.sigmoids = pyo.ConstraintList()
-    for at, (_, weight, function) in enumerate(form.terms):
-        curve = cast(Sigmoid, function)  # The solver declines any other.
+    for at, (_, weight, curve) in enumerate(form.terms):
+        assert isinstance(curve, Sigmoid)  # The rows below hold no other `SCurve`.
         (zero, unit), quality = compact.argument(at), model.quality[at]
         argument = zero + unit * held.columns[compact.pieces[at]]
         odds = curve.steepness * (argument - curve.inflection)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
-from privgame.models.maxmin.terms.function import Univariate
+from privgame.models.maxmin.terms.function import SCurve
 from privgame.models.maxmin.terms.sigmoid import Sigmoid
 
 __all__ = ["Curve", "Quality", "Sigmoid"]
@@ -17,7 +17,7 @@ __all__ = ["Curve", "Quality", "Sigmoid"]
 
 # Not compared by its functions: what they refer to may have changed since an earlier one was used.
 @dataclass(frozen=True, eq=False)
-class Curve(Univariate):
+class Curve(SCurve):
     """A user's quality curve and its derivative, each a function of one float.
 
     Leave `inflection` at 0 for a concave curve. The shape is checked on a grid; between the grid's
@@ -53,11 +53,6 @@ class Curve(Univariate):
                 where = grid[np.argmin(fine)]
                 raise InputError(f"The quality curve must {rule}; it fails near g = {where:.3g}.")
 
-    @property
-    def turn(self) -> float:
-        """The inflection."""
-        return self.inflection
-
     def expression(self, library: Any, *arguments: Any) -> Any:
         """An error, since the curve has no formula."""
         raise InputError("A quality curve given as Python code has no algebraic form.")
@@ -83,12 +78,8 @@ class Curve(Univariate):
         """By central differences, which may guide a search and never give a bound."""
         return (self.slopes(u + 1e-6) - self.slopes(u - 1e-6)) / 2e-6
 
-    def where_slope_is(self, slopes: Floats) -> Floats:
-        """The accuracies, from the inflection up, at which the curve has these slopes."""
-        return np.asarray(np.vectorize(self.peak, otypes=[float])(slopes))
-
     def peak(self, slope: float) -> float:
-        """`where_slope_is` for one slope, by bisection."""
+        """The accuracy, from the inflection up, at which the curve has this slope."""
         low, high, least = float(self.inflection), 1.0, 1e-30 * (1 - self.inflection)
         while high - low > least and low < (middle := (low + high) / 2) < high:
             low, high = (middle, high) if self.slope_at(middle) > slope else (low, middle)

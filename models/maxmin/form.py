@@ -19,10 +19,9 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from privgame.models.checks import Flags, Floats, Integers, frozen
-from privgame.models.maxmin.curves import Quality
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.sparse import Sparse
-from privgame.models.maxmin.terms.function import Curvature, Function, Univariate
+from privgame.models.maxmin.terms.function import Curvature, Function, SCurve, Univariate
 from privgame.models.maxmin.terms.function import Range as Range
 
 
@@ -78,17 +77,17 @@ class Bilinear:
 
 
 class Term(NamedTuple):
-    """weight·curve(its arguments). The weight of a sigmoid of the user's is positive."""
+    """weight·curve(its arguments). The weight of an `SCurve` of the user's is positive."""
 
     name: str
     weight: float
     curve: Function
 
 
-class SigmoidTerm(NamedTuple):
+class SCurveTerm(NamedTuple):
     name: str
     weight: float
-    curve: Quality
+    curve: SCurve
 
 
 class RobustRow(NamedTuple):
@@ -250,9 +249,9 @@ class StandardForm:
         return tuple(term for term, (ours, _) in pairs if Curvature.CONCAVE not in ours)
 
     @property
-    def sigmoids(self) -> Sequence[SigmoidTerm]:
+    def s_curves(self) -> Sequence[SCurveTerm]:
         """The terms of a form that is not `curved`."""
-        return cast(Sequence[SigmoidTerm], self.terms)
+        return cast(Sequence[SCurveTerm], self.terms)
 
     def users_curve(self, term: int) -> Univariate | None:
         """A term's curve, if its argument is the user's."""
@@ -260,9 +259,9 @@ class StandardForm:
 
     @cached_property
     def curved(self) -> bool:
-        """Whether any term is more than a positive multiple of a quality curve of the user's."""
+        """Whether any term is more than a positive multiple of an `SCurve` of the user's."""
         return self.attack_arguments is not None or any(
-            weight < 0 or function.kind not in ("", "sigmoid") for _, weight, function in self.terms
+            weight < 0 or not isinstance(function, SCurve) for _, weight, function in self.terms
         )
 
     @cached_property

@@ -1,4 +1,4 @@
-"""A tighter bound from the same multipliers, for a payoff with many sigmoids.
+"""A tighter bound from the same multipliers, for a payoff with many S-curves.
 
 The plain Lagrangian lets each argument u_j leave a_j·x + b_j at the fixed rate λ_j. Here each curve
 keeps that equation instead, on its own copy of x, and shares out what x gains among the copies. Its
@@ -8,7 +8,7 @@ piecewise linear, with one piece for each variable, taken in the order of gain p
 As each curve's whole profile along u is known, so is where u must lie for the node to beat the
 incumbent. That narrows all ranges at once, where branching would narrow one.
 
-The linear relaxation picks its attack against chords, and with many sigmoids that attack can be far
+The linear relaxation picks its attack against chords, and with many curves that attack can be far
 from one that holds the user down. This bound is convex in the attack. Each evaluation gives a plane
 under it, and the mixture program finds the least of the planes (Kelley's method).
 """
@@ -39,7 +39,7 @@ class Decomposition:
         assert given.attack is not None
         self.attack, slopes = given.attack, given.slopes
         rest, gains = node.lagrangian(problem.payoff, given)
-        matrix, self._curve = form.arguments, form.sigmoids[0].curve
+        matrix, self._curve = form.arguments, form.s_curves[0].curve
         self._low, self._high = np.array(ranges).T
         copies = np.bincount(matrix.columns, minlength=len(gains))
         rates = (gains / np.maximum(copies, 1))[matrix.columns] / matrix.values
@@ -53,7 +53,7 @@ class Decomposition:
         starts = (np.add.reduceat(least, self._first) + form.offsets)[terms] + self._before(widths)
         losses = np.add.reduceat(np.maximum(rates, 0.0) * widths, self._first)[terms]
         losses -= self._before(rates * widths)
-        self._weights = np.array([each.weight for each in form.sigmoids])[terms]
+        self._weights = np.array([each.weight for each in form.s_curves])[terms]
         self._costs, self._bases = slopes[terms] - rates, -losses - rates * starts
 
         low, high = self._low[terms], self._high[terms]
@@ -146,7 +146,7 @@ def sharpened(
     chances = program.chances()
     arguments = np.array([each.arguments for each in tried[: len(chances)]])
     means, form = chances @ arguments, problem.form
-    curve, weights = form.sigmoids[0].curve, [each.weight for each in form.sigmoids]
+    curve, weights = form.s_curves[0].curve, [each.weight for each in form.s_curves]
     gains = weights * (chances @ curve.values(arguments) - curve.values(means))
     spreads = weights * (chances @ np.abs(arguments - means)) * (np.abs(gains) > 1e-12)
     spreads *= arguments[chances > 0].min(axis=0) < curve.inflection

@@ -9,7 +9,7 @@ import numpy as np
 
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.stage import Stage
-from privgame.models.maxmin.curves import Quality
+from privgame.models.maxmin.terms.function import SCurve
 
 _DIRECT_WORK = 4096  # pairs of a price and a piece that are simply all tried
 _THINNING = 32
@@ -19,7 +19,7 @@ _THINNING = 32
 class LeakCurve:
     """The vertices, at least two, in rising order of accuracy."""
 
-    quality: Quality
+    quality: SCurve
     accuracies: Floats
     leaks: Floats
 

@@ -55,7 +55,7 @@ class Node:
 
     @classmethod
     def root(cls, form: StandardForm, lines: int, branching: bool) -> "Node":
-        pairs, user = zip(form.sigmoids, form.ranges, strict=True), form.user
+        pairs, user = zip(form.s_curves, form.ranges, strict=True), form.user
         envelopes = tuple(Envelope.over(term.curve, *ends, lines) for term, ends in pairs)
         box = (user.lower[user.integer], user.upper[user.integer]) if branching else None
         return cls(form, lines, envelopes, box if box and len(box[0]) else None)
@@ -99,7 +99,7 @@ class Node:
 
     def most_of_curves(self, slopes: Floats) -> float:
         """That part: the sum of the maxima of w·σ(u) − λ·u, each at an end or at the one peak."""
-        total, terms = 0.0, zip(self.form.sigmoids, slopes.tolist(), self.ranges, strict=True)
+        total, terms = 0.0, zip(self.form.s_curves, slopes.tolist(), self.ranges, strict=True)
         for (_, weight, curve), slope, (low, high) in terms:
             rate = slope / weight
             peak = min(max(curve.peak(rate), low), high)
@@ -109,7 +109,7 @@ class Node:
 
     def add_tangents(self, point: Floats, slopes: Floats | None, shortfall: float) -> Excess:
         """Around the relaxation's `point`, wherever they take a part of the `shortfall` away."""
-        terms, envelopes = self.form.sigmoids, list(self.envelopes)
+        terms, envelopes = self.form.s_curves, list(self.envelopes)
         under_tangents, widest, chord = 0.0, 0.0, None
         for at, found in enumerate(self.form.arguments_at(point)):
             (_, weight, curve), envelope = terms[at], envelopes[at]
@@ -160,14 +160,14 @@ class Node:
             if old.low < curve.inflection and high - low < _WORTH_NARROWING * (old.high - old.low)
             else old
             for (_, _, curve), old, low, high in zip(
-                self.form.sigmoids, before, lows.tolist(), highs.tolist(), strict=True
+                self.form.s_curves, before, lows.tolist(), highs.tolist(), strict=True
             )
         )
         return before != self.envelopes
 
     def near(self, arguments: Floats) -> list[Envelope]:
         """Lines along the curves at these arguments, for finding an incumbent and no bound."""
-        curve = self.form.sigmoids[0].curve
+        curve = self.form.s_curves[0].curve
         return [
             Envelope.over(curve, max(low, curve.inflection), high, self.lines)
             if at > curve.inflection
@@ -180,7 +180,7 @@ class Node:
 
         Without that, a range that is already narrow can be sliced for ever.
         """
-        (_, weight, curve), envelope = self.form.sigmoids[split.which], self.envelopes[split.which]
+        (_, weight, curve), envelope = self.form.s_curves[split.which], self.envelopes[split.which]
         margin = 0.01 * (envelope.high - envelope.low)
         if not envelope.low + margin < split.at < envelope.high - margin:
             return False
@@ -195,7 +195,7 @@ class Node:
             below, above = np.where(chosen, split.at, upper), np.where(chosen, split.at + 1, lower)
             self.children = (replace(fresh, box=(lower, below)), replace(fresh, box=(above, upper)))
         else:
-            curve, old = self.form.sigmoids[at].curve, self.envelopes[at]
+            curve, old = self.form.s_curves[at].curve, self.envelopes[at]
             before, after = self.envelopes[:at], self.envelopes[at + 1 :]
             self.children = tuple(
                 replace(fresh, envelopes=(*before, Envelope.over(curve, *ends, self.lines), *after))

@@ -95,7 +95,7 @@ class Scip(FormSolver):
                 search.offer(point)
         if relaxed.point is None and not deadline.passed:
             raise SolverError(f"scip gave no answer for {problem.stage!r}: {relaxed.run.message}")
-        margin = MARGIN * sum(each.weight for each in form.sigmoids)
+        margin = MARGIN * sum(each.weight for each in form.s_curves)
         bound = min(relaxed.bound + margin + _lost(problem), search.ceiling())
         assert search.point is not None
         # A bound that our own point beats shows that SCIP lost its way numerically.
@@ -110,7 +110,7 @@ def _lost(problem: Problem) -> float:
     reaches = (form.arguments.with_values(np.abs(form.arguments.values)) @ spans).tolist()
     return sum(
         weight * curve.slope_at(curve.inflection) * reach
-        for (_, weight, curve), reach in zip(form.sigmoids, reaches, strict=True)
+        for (_, weight, curve), reach in zip(form.s_curves, reaches, strict=True)
     )
 
 
@@ -153,7 +153,7 @@ class Local(FormSolver):
 
         def loss(values: Floats, /) -> tuple[float, Floats]:
             payoff, gradient = float(costs @ values), costs.copy()
-            for at, (_, weight, curve) in enumerate(form.sigmoids):
+            for at, (_, weight, curve) in enumerate(form.s_curves):
                 (zero, step), piece = compact.argument(at), compact.pieces[at]
                 argument = zero + step * values[piece]
                 payoff += weight / unit * curve.at(argument)

@@ -80,7 +80,7 @@ class Search:
         constant, gains = problem.payoff.against(attack)
         ends = np.where(gains > 0, form.user.upper, form.user.lower)[gains != 0]
         parts = [constant, *gains[gains != 0] * ends]
-        for (_, weight, curve), (_, high) in zip(form.sigmoids, form.ranges, strict=True):
+        for (_, weight, curve), (_, high) in zip(form.s_curves, form.ranges, strict=True):
             parts.append(weight * curve.at(high))
         return float(sum(parts) + _MARGIN * sum(map(abs, parts)))
 
@@ -153,7 +153,7 @@ class Search:
         """Bound, narrow and split a node by its decomposition. None leaves it to the relaxation."""
         from privgame.solvers.stage.decomposition import sharpened
 
-        inflection, margin = node.form.sigmoids[0].curve.inflection, _MARGIN * built.program.unit
+        inflection, margin = node.form.s_curves[0].curve.inflection, _MARGIN * built.program.unit
         if not any(low < min(high, inflection) for low, high in node.ranges):
             return None
         best, split = sharpened(self.problem, node, given, self.value + self.gap / 2)
