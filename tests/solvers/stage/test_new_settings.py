@@ -3,8 +3,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from scipy.optimize import linprog
 
 import privgame as pg
+from privgame.models.context.compiler import Compiled
+from privgame.models.context.settings import FURTHER, Kind
 
 REFERENCE = json.loads((Path(__file__).parents[2] / "data" / "variations.json").read_text())
 
@@ -46,6 +49,39 @@ def test_evaluating_and_simulating_agree_with_the_solve(varied, changes):
 def test_a_solver_that_would_ignore_a_setting_declines_it(solver, setting):
     with pytest.raises(pg.InputError, match=f"declines.*{setting}"):
         pg.solve_stage(pg.Stage(**{setting: [0.1, 0, 0]}), solver)
+
+
+def least_over_attacks(form, function, point):
+    attacks = form.adversary
+    rows = np.vstack([attacks.matrix.dense(), -attacks.matrix.dense()])
+    sides = np.append(attacks.row_upper, -attacks.row_lower)
+    kept, box = np.isfinite(sides), np.column_stack([attacks.lower, attacks.upper])
+    found = linprog(function.y_coefficients(point), rows[kept], sides[kept], bounds=box)
+    return function(point, found.x)
+
+
+@pytest.mark.parametrize(
+    "setting",
+    [each for each in FURTHER if each.kind in (Kind.NUMBER, Kind.PER_SENSOR, Kind.LEVELS)],
+    ids=lambda each: each.name,
+)
+def test_a_stages_own_arithmetic_is_that_of_its_standard_form(setting):
+    """`Stage.violation`, `best_attack` and `outcome` restate the compiler, for every setting."""
+    random = np.random.default_rng(0)
+    for _ in range(30):
+        value = random.uniform(0, 0.5, None if setting.kind is Kind.NUMBER else 3)
+        value = [[0, 0.25, 0.5], None, [0.5, 1]] if setting.kind is Kind.LEVELS else value
+        power, price = random.uniform(0.1, 2), random.uniform(0.1, 3)
+        stage = pg.Stage(random.random(3), power, price, **{setting.name: value})
+        release, compiled = random.integers(0, 5, 3) / random.choice([4, 8, 16]), Compiled(stage)
+        form, point = compiled.form, compiled.point(release, np.empty(0))
+
+        slacks = [least_over_attacks(form, row.slack, point) for row in form.robust_rows]
+        feasible = form.user.violation(point) is None and min(slacks, default=0) > -1e-9
+        assert (stage.violation(release) is None) == feasible, stage
+        assert form.adversary.violation(stage.best_attack(release)) is None, stage
+        worst = form.curves_at(point) + least_over_attacks(form, form.at(stage.prices), point)
+        assert stage.payoff(release) == pytest.approx(worst, abs=1e-9), stage
 
 
 def test_a_leak_that_could_pass_1_is_refused():
