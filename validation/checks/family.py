@@ -17,6 +17,7 @@ from typing import Any, Self
 import numpy as np
 
 from privgame.models.errors import InfeasibleError, InputError, PrivgameError, SolverError
+from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.results import Claim
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.once import as_game, as_policy
@@ -73,7 +74,7 @@ class Family(Ranges, Space[Parameters]):
             built = self.build(**parameters)
         game = as_game(built)
         with self._building(parameters):
-            feasible_point(game.dynamics.stage(0))
+            _check_stages(game)
         try:
             reply = stated(self._reply(parameters))
         except (Exception, SystemExit) as error:
@@ -229,6 +230,14 @@ class Family(Ranges, Space[Parameters]):
         return total if math.isfinite(total) else math.nan
 
 
+def _check_stages(game: MarkovGame) -> None:
+    """This also runs the user's constraints. Matrix games have none, and are always feasible."""
+    dynamics = game.dynamics
+    if dynamics.matrices(game.worth(0.0)) is None:
+        for stage in dict.fromkeys(map(dynamics.stage, range(len(dynamics)))):
+            feasible_point(stage)
+
+
 def _bug_behind(error: BaseException) -> BaseException | None:
     """An error of the user's code, even one that we passed on as ours. A refusal is no bug."""
     if not isinstance(error, PrivgameError):
@@ -263,7 +272,7 @@ def _numbers_in(reply: object) -> Iterator[float]:
         for each in reply.values() if isinstance(reply, Mapping) else reply:
             yield from _numbers_in(each)
     elif isinstance(reply, np.ndarray):
-        yield from reply.ravel().tolist()
+        yield from np.asarray(reply.real, float).ravel().tolist()
     elif hasattr(reply, "__float__"):
         yield float(reply)
     elif hasattr(reply, "value"):

@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from privgame.models.checks import Floats
+
 _NOISE = 1e-9
 
 
@@ -16,8 +18,9 @@ def changes(
         return []
     # How unlike a cubic the values are. A smooth bend is as rough next door, and a change is not.
     sizes = np.pad(np.nan_to_num(np.abs(np.diff(values, 4))), 2)
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(sizes, 7, "reflect"), 15)
-    sizes *= sizes > np.maximum(3 * np.median(around, axis=1), _NOISE * np.nanmax(np.abs(values)))
+    # One change makes four places rough, so two close together stand out only among many places.
+    usual = np.minimum(_median_around(sizes, 7), _median_around(sizes, 15))
+    sizes *= sizes > np.maximum(3 * usual, _NOISE * np.nanmax(np.abs(values)))
     found: list[float] = []
     while len(found) < most and sizes.any():
         place = int(sizes.argmax())
@@ -29,3 +32,8 @@ def changes(
             five = [low, (low + middle) / 2, middle, (middle + high) / 2, high]
         found.append(five[2])
     return found
+
+
+def _median_around(sizes: Floats, reach: int) -> Floats:
+    padded = np.pad(sizes, reach, "reflect")
+    return np.median(np.lib.stride_tricks.sliding_window_view(padded, 2 * reach + 1), axis=1)

@@ -328,3 +328,47 @@ def test_a_solvers_own_actions_pass_in_a_curved_family():
         return pg.solve(build(defence)).actions
 
     assert pg.verify(solved, of=build, over={"defence": (1, 3)}, games=8, **PATIENT)
+
+
+def in_clinic(**settings):
+    chain = pg.Chain([[0.7, 0.3], [0.4, 0.6]], ["home", "clinic"])
+    return pg.Game(chain, "clinic", WEIGHTS, by_context={"clinic": settings})
+
+
+def test_the_settings_of_every_context_are_part_of_the_build():
+    def search(build):
+        return pg.verify(lambda: {"upper_bound": 5}, of=build, over={"floor": [0.1, 0.2, 0.9]})
+
+    def constrained(floor):
+        def rule(model):
+            if floor > 0.5:
+                raise pg.InputError("The floor is too high.")
+            return model.accuracy >= floor
+
+        return in_clinic(constraints=[pg.Constraint("floor", rule)])
+
+    def misspelt(floor):
+        return in_clinic(constraints=[pg.Constraint("floor", lambda model: model.acuracy >= floor)])
+
+    (gap,) = search(lambda floor: in_clinic(at_most=[0.5] * 3, min_accuracy=floor)).gaps
+    assert "cannot all hold" in gap
+    assert search(constrained).gaps == ("No game for floor=0.9: The floor is too high.",)
+    with pytest.raises(pg.InputError, match=r"floor=0.1 .*acuracy.* line \d+ of test_family"):
+        search(misspelt)
+
+
+@pytest.mark.filterwarnings("ignore:Casting complex values")
+def test_a_formula_that_computes_in_complex_numbers_is_scanned():
+    def release(price):
+        return water_filling(priced(price)) * (not 0.3101 < price < 0.3121) + 0j
+
+    found = pg.verify(release, of=priced, over={"price": (0, 1)}, games=40, **PATIENT)
+    assert 0.3101 < found.counterexample.parameters["price"] < 0.3121
+
+
+@pytest.mark.parametrize("width", [0.001, 0.002, 0.0025, 0.003, 0.0035, 0.004])
+def test_two_jumps_close_together_do_not_hide_each_other(width):
+    def release(price):
+        return water_filling(priced(price)) * (not 0.3101 < price < 0.3101 + width)
+
+    assert not pg.verify(release, of=priced, over={"price": (0, 1)}, games=40, **PATIENT)
