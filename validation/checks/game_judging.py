@@ -86,6 +86,8 @@ def read_claim(game: MarkovGame, reply: object) -> GameClaim:
     policies = [each for each in (claim.releases, claim.release, claim.mixture) if each is not None]
     solved = [each.error_bound or 0.0 for each in map(policy_in, policies) if each]
     bound: object = claim.upper_bound
+    if is_number(bound) and bound == np.inf:  # It is true of any game, as it is of any stage.
+        bound = None
     return GameClaim(
         [as_profiles(game, each) for each in policies],
         None if claim.attack is None else as_attacks(game, claim.attack),

@@ -56,7 +56,7 @@ class GameSpace(Space[Game]):
     ) -> None:
         self._formula, self._only, self._random = formula, only, np.random.default_rng(seed)
         given = {"carryover": 0, "escalation": 0} | given
-        if is_papers_omega := given.get("omega") == "paper":
+        if is_papers_omega := isinstance(omega := given.get("omega"), str) and omega == "paper":
             del given["omega"]
         self._limits = limits = Limits(**given)
         if limits.clipped("discount", math.inf) == 1:
@@ -99,10 +99,12 @@ class GameSpace(Space[Game]):
 
     def simpler(self, case: Game, found: Trial) -> Iterator[Game]:
         """A simpler game has other prices, so ω is also set to bring the failing one back."""
+        if self._only:
+            return
         prices, size = found.solved.policy.prices.ravel(), _complexity(case)
         failing = (price for at, price in enumerate(prices) if case.where(at) == found.state)
         wanted = next(failing, prices.max())
-        for game in () if self._only else self._neighbours(case):
+        for game in self._neighbours(case):
             if _complexity(game) >= size:
                 continue
             yield game

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sized
 from typing import Any
 
 import numpy as np
@@ -68,7 +68,7 @@ class Limits:
         for name, value in given.items():
             if name not in _RANGES:
                 self._fixed[name] = value
-            elif name == "power" and value == "unlimited":
+            elif name == "power" and isinstance(value, str) and value == "unlimited":
                 self.spans[name] = math.inf, math.inf
             else:
                 self.spans[name] = span(name, value, *_RANGES[name])
@@ -78,7 +78,9 @@ class Limits:
         for name in (each.name for each in OF_STAGE if each.kind is Kind.PER_SENSOR):
             # A table by name may leave sensors out, unless it is the one that names them.
             if name in given and (name == "weights" or not isinstance(given[name], Mapping)):
-                if not self.allows("sensors", count := len(given[name])):
+                if not isinstance(entries := given[name], Sized) or not np.iterable(entries):
+                    raise InputError(f"{name} needs an entry for each sensor, not {entries!r:.60}.")
+                if not self.allows("sensors", count := len(entries)):
                     raise InputError(f"{name} has {count} entries, which sensors does not allow.")
                 self.spans["sensors"] = count, count
 

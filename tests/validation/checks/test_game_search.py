@@ -133,6 +133,10 @@ def test_the_reference_is_never_a_closed_form(monkeypatch):
         ({"of": "game", "discount": (0, 1)}, "below 1"),
         ({"of": "game", "carryover": 1, "adversary": "offline"}, "offline"),
         ({"of": "game", "over": {"a": 1}}, "cannot use 'over'"),
+        ({"of": "game", "omega": np.array([1, 2])}, "omega must be"),
+        ({"power": np.array([1, 2])}, "power must be"),
+        ({"at_least": 0.1}, "at_least needs an entry for each sensor"),
+        ({"weights": 3}, "weights needs an entry for each sensor"),
         ({"of": "games"}, "stage, game or"),
         ({"carryover": (0, 1)}, 'of="game"'),
     ],
@@ -145,3 +149,11 @@ def test_a_setting_that_does_not_apply_is_refused(options, message):
 def test_a_function_of_a_stage_gets_a_hint():
     with pytest.raises(pg.InputError, match="without --of game"):
         pg.verify(above_the_threshold, of="game")
+
+
+def test_an_infinite_bound_is_true_and_hides_nothing():
+    def claim(releases):
+        return lambda game: pg.Claim(releases=releases(game), upper_bound=np.inf)
+
+    assert pg.verify(claim(pg.solve), games=3, **GAME)
+    assert "its policy earns" in pg.verify(claim(lambda _: "fixed"), sensors=1, **GAME).why.lower()
