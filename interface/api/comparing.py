@@ -197,6 +197,7 @@ def _subjects(given: Any, seed: int) -> dict[str, Subject]:
         }
     if not given:
         raise InputError("There is no stage or game to compare the solvers on.")
+    subjects: dict[str, Subject] = {}
     for name, each in given.items():
         if not isinstance(each, Subject):
             raise InputError(
@@ -204,4 +205,5 @@ def _subjects(given: Any, seed: int) -> dict[str, Subject]:
             )
         if stage := as_game(each).single_stage:
             feasible_point(stage)
-    return {str(name): each for name, each in given.items()}
+        subjects[str(name)] = stage or each
+    return subjects

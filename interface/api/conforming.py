@@ -146,7 +146,7 @@ def _in_one_batch(
     """Some stages that it got right alone. A batch has one gap, so they are of one size."""
     alike = [e for e in right if as_game(e.subject).single_stage and 0.01 <= e.scale <= 100]
     alike = alike[:: 1 + len(alike) // _MOST_IN_A_BATCH]
-    deadline = Deadline.of(seconds and seconds * len(alike))
+    deadline = Deadline(seconds and seconds * len(alike))
     results = solver.solve_many([each.subject for each in alike], gap, deadline)
     answers = (StageAnswer(checked_claim(each.stage, each)) for each in results)
     for each in alike:

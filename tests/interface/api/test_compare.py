@@ -170,3 +170,11 @@ def test_the_latex_table_states_the_penalty_and_fits_a_page(cli, tmp_path):
 def test_bad_input_is_refused_before_any_work(solvers, stages, message):
     with pytest.raises(pg.InputError, match=message):
         pg.compare(solvers, stages)
+
+
+def test_the_game_of_an_evaluated_stage_is_compared_as_that_stage():
+    once = pg.evaluate(STAGES["dear"], [1, 1, 1]).policy.game
+    assert pg.compare(["highs", lambda _: [1, 1, 1]], once)["verdict"].tolist() == [
+        "right",
+        "wrong",
+    ]

@@ -366,3 +366,7 @@ def test_a_plug_in_that_knows_only_built_in_stages_still_passes():
     report = pg.conform(Older(None, water_filling))
     assert report
     assert {c.verdict for c in report.cases if c.name.startswith("declared")} == {"declined"}
+
+
+def test_a_time_limit_with_no_stage_left_for_a_batch():
+    assert pg.conform(OneProgram, features="arrays", time_limit=60)
