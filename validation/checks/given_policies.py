@@ -184,7 +184,8 @@ def _from_policy(game: MarkovGame, policy: MarkovPolicy, side: int) -> Rule:
     if game.horizon is None and policy.game.horizon is not None:
         raise InputError("That policy ends at its horizon, and this game has none.")
     # An offline policy has no breached states, and an offline game none to ask about.
-    by_context = () != game.shape[1:] != policy.game.shape[1:] != ()
+    ours, theirs = game.shape[1:], policy.game.shape[1:]
+    by_context = ours and theirs and ours != theirs
 
     def rule(index: int, step: int) -> object:
         state = game.states[index][0] if by_context else game.states[index]

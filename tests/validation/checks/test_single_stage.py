@@ -88,3 +88,13 @@ def test_a_big_m_does_not_hide_a_broken_row():
     for on in (0, 1e-9):
         with pytest.raises(pg.InputError, match="needs"):
             pg.evaluate(stage, {"x": 1, "on": on})
+
+
+def test_an_evaluations_policy_is_a_play_of_this_stage_or_another():
+    either = [(0.5, [1, 0]), (0.5, [0, 1])]
+    first = pg.evaluate(mixed := STAGE.replace(mixed=True), either)
+    assert pg.evaluate(mixed, first.policy, first.policy).value == pytest.approx(first.value)
+    dearer = mixed.at_price(2)
+    assert pg.evaluate(dearer, first.policy).value == pg.evaluate(dearer, either).value
+    with pytest.raises(pg.InputError, match="mixed=True"):
+        pg.evaluate(STAGE, first.policy)
