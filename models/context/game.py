@@ -316,6 +316,11 @@ class ContextDynamics(Dynamics):
         future = self._game.chain.matrix @ worth[:: self._columns]
         return np.ravel(future[:, None] - self._game.breach_charges)
 
+    def same_attacks(self, worth: Floats, other: Floats) -> bool:
+        """Without fees, only the sign of a price decides the attack."""
+        alike = (self.prices(worth) > 0) == (self.prices(other) > 0)
+        return "attack_fees" not in self._game.extensions and bool(alike.all())
+
     def outcomes(self, profile: Profile) -> Outcomes:
         game, (entries, chances, points) = self._game, profile.each_draw()
         states, releases = profile.states[entries], np.asarray(points)

@@ -124,6 +124,10 @@ class Dynamics(ABC):
         for state in states:
             yield self.stage(state).at_prices(prices[starts[state] : starts[state + 1]].tolist())
 
+    def same_attacks(self, worth: Floats, other: Floats) -> bool:
+        """Whether the best answers to any play are known to be the same at both."""
+        return False
+
     def matrices(self, worth: Floats) -> Floats | None:
         """Every state's matrix game, if all stages are matrix games of one shape."""
         return None

@@ -48,12 +48,15 @@ def _best(game: MarkovGame, profiles: Sequence[Profile], reply: _Reply, sign: in
     """Against fixed play a player faces a Markov decision process: this is policy iteration."""
     if game.horizon is not None:
         return _backwards(game, profiles, reply)
-    profile, shortfall = reply(game, profiles[0], game.worth(0.0))
+    profile, shortfall = reply(game, profiles[0], worth := game.worth(0.0))
     (values,) = pair_values(game, [profile])
     if not game.discount:
         return [profile], [values], shortfall
     for _ in range(_MOST_ROUNDS):
-        rival, shortfall = reply(game, profile, worth := game.worth(values))
+        last, worth = worth, game.worth(values)
+        if sign < 0 and game.dynamics.same_attacks(last, worth):
+            return [profile], [values], 0.0
+        rival, shortfall = reply(game, profile, worth)
         gain = max(float((sign * (_once(game, rival, worth) - values)).max()), 0.0)
         # Switching only for a clear gain keeps rounding from causing a cycle.
         noise = shortfall + 64 * sys.float_info.epsilon * float(np.abs(values).max())
