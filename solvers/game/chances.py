@@ -159,7 +159,9 @@ class _Pair(NamedTuple):
         for side in sorted((self, other), key=lambda each: len(each.second)):
             # The adversary has no integers. A user's vertex that has fractions proves nothing.
             vertices = side.second.vertices(_MOST_VERTICES)
-            if vertices is not None and not any(map(side.second.violation, vertices)):
+            if vertices is None or not len(vertices):  # Some sets hold only within a tolerance.
+                continue
+            if not any(map(side.second.violation, vertices)):
                 replies = list(map(side.reply_to, vertices))
                 yield _lowest(replies, min(each.bound for each in replies))
                 return

@@ -245,3 +245,17 @@ def test_tiny_units_change_no_value():
 def test_one_action_for_every_state():
     game = pg.StochasticGame(lambda s: small(lambda m: {1 - s: 1}, lambda m: m.x), 0, 0.5)
     assert pg.evaluate(game, {"x": 0.25}).value == pytest.approx(0.5)
+
+
+def test_chances_are_checked_on_a_set_that_holds_only_within_a_tolerance():
+    def build(_):
+        model = pyo.ConcreteModel()
+        model.x, model.y = pyo.Var([0, 1], bounds=(0, 1)), pyo.Var([0, 1], bounds=(0, 1))
+        x, y, model.rows = model.x, model.y, pyo.ConstraintList()
+        for row in (x[0] + x[1] == 1, y[0] + y[1] == 1, y[0] + y[1] >= 1 + 1e-11):
+            model.rows.add(row)
+        model.payoff = pyo.Objective(expr=x[0] * y[0], sense=pyo.maximize)
+        moves = {0: x[0] * y[0] + x[1] * y[1], 1: x[0] * y[1] + x[1] * y[0]}
+        return pg.declare(model, [y], moves=moves)
+
+    assert pg.StochasticGame(build, 0).doubt is None
