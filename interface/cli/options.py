@@ -60,10 +60,19 @@ def _per_sensor(name: str, text: str) -> list[float] | dict[str, float]:
     return dict(zip(sensors, values, strict=True))
 
 
-def _levels(name: str, texts: list[str]) -> list[float] | list[list[float] | None] | None:
-    rows = [row.strip() for text in texts for row in text.split(";")]
-    parsed = [None if row == "any" else number_list(name, row) for row in rows]
-    return parsed[0] if len(parsed) == 1 else parsed
+def _levels(name: str, texts: list[str]) -> object:
+    """One list for all sensors, or one for each: in order, or by name as in gps=0,1."""
+    rows = [row.rpartition("=") for text in texts for row in text.split(";")]
+    parsed = [None if row.strip() == "any" else number_list(name, row) for _, _, row in rows]
+    if not any(equals for _, equals, _ in rows):
+        return parsed[0] if len(parsed) == 1 else parsed
+    sensors = [sensor.strip() for sensor, _, _ in rows]
+    if not all(sensors) or len(set(sensors)) < len(sensors) or "=" in "".join(sensors):
+        raise InputError(
+            "Name the sensor of each list once, as in --levels gps=0,1 --levels wifi=0,.5,1, not "
+            f"{';'.join(texts)!r:.60}."
+        )
+    return dict(zip(sensors, parsed, strict=True))
 
 
 def _power(name: str, text: str) -> float | str:

@@ -72,7 +72,7 @@ FURTHER = (
     Setting(
         "levels",
         Kind.LEVELS,
-        "Allowed granularities: 0,.5,1 for all, or by sensor as '0,1;0,.5,1;any'.",
+        "Allowed granularities: 0,.5,1 for all, or by sensor as '0,1;0,.5,1;any' or gps=0,1.",
         restricts=True,
     ),
     Setting("min_accuracy", Kind.NUMBER, "A floor on the accuracy.", most=1, restricts=True),

@@ -69,6 +69,8 @@ def test_every_restriction_has_a_flag(cli):
         (["--price", "nan"], "finite"),
         (["--time-limit", "0"], "above 0"),
         (["--levels", "0,1", "--solver", "closed-form"], "declines"),
+        (["--levels", "sensor1=0,1;0,1"], "Name the sensor of each list once"),
+        (["--levels", "sensor1=0,1,sensor2=0,1"], "Name the sensor of each list once"),
         (["--min-accuracy", "1", "--max-leak", ".1"], "min_accuracy = 1.0; max_leak = 0.1"),
         (["--backend", "nothing"], "no solver called 'nothing'"),
     ],
@@ -258,3 +260,9 @@ def test_a_scenario_may_spell_things_as_the_flags_and_python_do(cli, tmp_path):
     stage = pg.load_policy(tmp_path / "policy.json").game.stage
     assert (list(stage.choices), stage.replace(weights=[1] * 4, levels=None).power) == ([0, 2], 4)
     assert "once for each" in cli("solve", "s.toml", "--sensitive", "a,b", status=2).stderr
+
+
+def test_levels_may_go_by_the_sensors_names(cli):
+    command = ["stage", "--weights", "gps=.5,wifi=.3,bluetooth=.2", "--json", "--levels"]
+    named = cli(*command, "bluetooth=0,.4", "--levels", "gps = 0,.9").json
+    assert named == cli(*command, "0,.9;any;0,.4").json
