@@ -22,7 +22,7 @@ from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.bellman import BellmanStep, bellman_of
-from privgame.solvers.game.once import as_game
+from privgame.solvers.game.once import as_game, unwrap
 from privgame.solvers.game.outer_loop import (
     DEFAULT_TOLERANCE,
     Loop,
@@ -160,8 +160,9 @@ def randomising_gain(result: StageResult, *, gap: float = DEFAULT_GAP) -> tuple[
     return max(gain, 0.0), max(gain + (math.inf if mixed.gap is None else mixed.gap), 0.0)
 
 
-def expect_stage(given: object) -> BaseStage:
+def expect_stage(given: object, for_games: str = "Solve a game over time with solve.") -> BaseStage:
     if isinstance(given, BaseStage):
         return given
-    name = type(as_game(given)).__name__
-    raise InputError(f"This takes a stage, not a {name}. Solve a game over time with solve.")
+    game, policy = unwrap(given)
+    advice = "Give its .stage." if policy and game.single_stage else for_games
+    raise InputError(f"This takes a stage, not a {type(given).__name__}. {advice}")

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ("value", "lower_bound", "upper_bound", "status")
+_FOR_GAMES = "To vary a game, give a function that builds it, and over={name: values}."
 
 
 @overload
@@ -71,7 +72,7 @@ def sweep(
     if callable(stage):
         members, wanted = _members(stage, over), found(resolve(solver), backend)
         return _family(stage, members, wanted, backend, gap, deadline, progress or silent)
-    if (count := len(expect_stage(stage).prices)) != 1:
+    if (count := len(expect_stage(stage, _FOR_GAMES).prices)) != 1:
         raise InputError(
             f"This stage has {count} prices, and not one. To vary anything else, give "
             "a function that builds it, and over={name: values}."

@@ -49,3 +49,10 @@ def test_no_setting_is_ignored_for_stages():
     with pytest.raises(pg.InputError, match="loop is for games"):
         pg.solve_many({0: pg.Stage()}, loop="value-iteration")
     assert pg.solve_many({0: pg.Stage(price=0.5)}, "highs", tolerance=1e-20)[0].status == "feasible"
+
+
+def test_what_is_no_stage_is_told_what_to_do_instead(four_places):
+    with pytest.raises(pg.InputError, match=r"not a Game.*over="):
+        pg.sweep(four_places, [1, 2])
+    with pytest.raises(pg.InputError, match=r"Give its \.stage"):
+        pg.solve_stage(pg.solve(pg.Stage()))
