@@ -1,6 +1,7 @@
 """A policy of the context game, and the answer to one of its stages, as JSON."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, Literal, cast
 
 import numpy as np
@@ -9,6 +10,7 @@ from pydantic import Field, create_model
 from privgame.inputs.documents import Listed
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
+from privgame.models.context.missing_code import with_stand_ins
 from privgame.models.context.policy import Policy
 from privgame.models.context.restrictions import OwnRows
 from privgame.models.context.settings import OF_CONTEXT, OF_GAME, OF_STAGE, Kind, Setting
@@ -214,6 +216,8 @@ class ContextEntry(Entry):
     def written(statement: Statement) -> Json:
         policy = cast(Policy, statement.policy)
         game, columns, sensitive = policy.game, policy.game.shape[1], set(policy.game.sensitive)
+        if any(not game.dynamics.stage(at).mixed for at in policy.profiles[0].mixtures):
+            raise InputError("This policy randomises, so its file needs a game with mixed=True.")
         code = [name for name in _CODE if name in {*policy.custom_code, *game.extensions}]
         settings = _settings_entry(game.settings())
         rows = settings.pop("constraints", None)  # The usual stage's stand beside the game.
@@ -270,6 +274,10 @@ class ContextEntry(Entry):
         )
         certificate = self.certificate.read(game) if self.certificate else {}
         return Statement("context_game", self.policy(game), self.value, certificate, figures)
+
+    def load(self) -> Policy:
+        policy = cast(Policy, super().load())
+        return replace(policy, game=with_stand_ins(policy.game, policy.custom_code))
 
     def policy(self, game: Game) -> Policy:
         if tuple(self.sensors) != game.stage.sensors:

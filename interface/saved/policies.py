@@ -7,7 +7,7 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from operator import methodcaller
-from typing import Any, cast
+from typing import Any
 
 from privgame.inputs.documents import validated
 from privgame.inputs.paths import PathLike
@@ -104,7 +104,7 @@ def load_context_policies(path: PathLike, users: Iterable[str]) -> list[Policy]:
                     "it holds a single stage or a game declared in Python, which has no contexts "
                     "or sensors to follow. This takes a policy of the context game."
                 )
-            policies.append(cast(Policy, entry.load()))
+            policies.append(entry.load())
     return policies
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen, label
 from privgame.models.context.game import Game
+from privgame.models.context.missing_code import stood_in_for
 from privgame.models.errors import InputError
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
@@ -26,8 +27,8 @@ Plays = tuple[tuple[Mixture, ...], ...]
 class Policy(MarkovPolicy):
     """A policy of the context game. Arrays run over contexts, then breached, then sensors.
 
-    Loaded from a file, `game` has the user's constraints as rows, and lacks a quality curve of the
-    user's own.
+    Loaded from a file, `game` has the user's constraints as rows. It lacks a quality curve of the
+    user's own, and whatever needs that curve raises an error.
     """
 
     game: Game
@@ -55,7 +56,7 @@ class Policy(MarkovPolicy):
     @property
     def lacks_code(self) -> bool:
         """Whether `game` is without a part of the game that was solved, as a file held no code."""
-        return bool({*self.custom_code} - self.game.extensions)
+        return bool({*self.custom_code} - self.game.extensions or stood_in_for(self.game))
 
     @cached_property
     def releases(self) -> Floats:

@@ -10,6 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from privgame.models.checks import Floats
+from privgame.models.context.missing_code import stood_in_for
 from privgame.models.context.policy import Policy
 from privgame.models.context.restrictions import OwnRows
 from privgame.models.context.stage import Stage
@@ -38,19 +39,22 @@ def certified(
     """All that a file would state, with constraints as rows. Here alone is its kind chosen."""
     policy = as_policy(solved)
     policy = replace(policy, user=policy.user if user is None else user)
-    if isinstance(solved, StageResult):
-        if not isinstance(stage := solved.stage, Stage):
+    if stage := policy.game.single_stage:
+        result = solved if isinstance(solved, StageResult) else _as_result(stage, policy)
+        if not isinstance(stage, Stage):
             found = dict(_Finder(policy, _LEAST_ROOM * stage.scale()).of_states())
-            return Statement.of_stage("stage", solved, user, found[0, 0])
+            return Statement.of_stage("stage", result, user, found[0, 0])
         if stage.constraints:
             stage = stage.replace(constraints=_as_rows(stage))
         finder = _Finder(policy, _LEAST_ROOM)
         tree = finder.tree(stage.at_price(max(stage.price, 0.0)), 0, 0, finder.ceilings(0)[0])
-        evidence = Evidence(tree, witnesses=_witnesses(stage, solved.draws))
-        return Statement.of_stage("context_stage", replace(solved, stage=stage), user, evidence)
+        evidence = Evidence(tree, witnesses=_witnesses(stage, result.draws))
+        return Statement.of_stage("context_stage", replace(result, stage=stage), user, evidence)
     if not isinstance(policy, Policy):
         return Statement("stochastic_game", policy, policy.value, dict(_Finder(policy).of_states()))
     game, certificate = policy.game, dict(_Finder(policy).of_contexts(policy))
+    if missing := stood_in_for(game):
+        game = game.replace(**dict.fromkeys(missing))
     figures = ContextFigures(game.omega, game.chain.prior, game.sensitivity, game.sensitive)
     if "constraints" in game.extensions:  # Rows may depend on a context's own weights.
         by_context = game.by_context
@@ -58,6 +62,14 @@ def certified(
             own["constraints"] = _as_rows(game.stages[game.chain.index(name)])
         game = game.replace(constraints=_as_rows(game.stage), by_context=by_context)
     return Statement("context_game", replace(policy, game=game), policy.value, certificate, figures)
+
+
+def _as_result(stage: BaseStage, policy: MarkovPolicy) -> StageResult:
+    """The policy of a game that is only this stage, as the stage's own answer."""
+    (profile,), value, gap = policy.profiles, policy.value, policy.error_bound
+    bound = None if gap is None else value + stage.sense * gap
+    about = policy.status, policy.solver, policy.tolerance
+    return stage.result_type(stage, value, bound, profile.draws(0), profile.attacks[0], *about)
 
 
 class _Finder:

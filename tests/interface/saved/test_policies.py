@@ -6,6 +6,7 @@ import json
 import os
 from functools import partial
 
+import pyomo.environ as pyo
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -183,6 +184,50 @@ def test_a_saved_file_of_every_kind_opens_whole_and_proves(data, tmp_path, file)
         for proof in (pg.prove(data / file, entry["user"]), pg.prove(path)):
             assert proof
             assert ("optimal" in proof.proved) == (entry["status"] == "optimal")
+
+
+@pytest.mark.parametrize(("file", "setting"), [("curve", "quality"), ("constraints",) * 2])
+def test_a_game_without_its_code_refuses_to_be_solved(data, tmp_path, file, setting):
+    policy = pg.load_policy(path := data / f"policy-v1-{file}.json")
+    for verb in (pg.solve, pg.learn, lambda game: pg.deviations(game, policy)):
+        with pytest.raises(pg.InputError, match=f"lacks the Python code of its {setting}"):
+            verb(policy.game)
+    assert pg.prove(policy).proved == pg.prove(path).proved
+    pg.save_policy(policy, tmp_path / "again.json")
+    again = pg.load_policy(tmp_path / "again.json")
+    assert (again.lacks_code, again.custom_code) == (True, (setting,))
+    pg.write_report(again, tmp_path / "report.html")
+
+
+def test_a_loaded_game_is_valued_only_once_it_has_its_curve_again(four_places, tmp_path):
+    straight = pg.Curve(lambda g: g, lambda _: 1.0)
+    pg.save_policy(pg.solve(four_places.replace(quality=straight)), tmp_path / "policy.json")
+    policy = pg.load_policy(tmp_path / "policy.json")
+    with pytest.raises(pg.InputError, match=r"replace\(quality="):
+        pg.evaluate(policy.game, policy)
+    whole = policy.game.replace(quality=straight)
+    assert pg.evaluate(whole, policy).value == pytest.approx(policy.value, abs=2e-6)
+
+
+@pytest.mark.parametrize("declared", [False, True])
+def test_the_policies_in_a_stages_evaluation_save_and_prove(tmp_path, declared):
+    model = pyo.ConcreteModel()
+    model.x, model.y = pyo.Var(bounds=(0, 1)), pyo.Var(bounds=(0, 1))
+    model.cost = pyo.Objective(expr=model.x * model.y - model.x / 2 + 3)
+    stage = pg.declare(model, [model.y]) if declared else pg.Stage()
+    played = pg.evaluate(stage, [0.5] if declared else [1, 1, 1])
+    for answer in (played.optimum, played.policy):
+        pg.save_policy(answer, path := tmp_path / "stage.json")
+        assert pg.load_policy(path).value == answer.value
+        for proof in (pg.prove(answer), pg.prove(path)):
+            assert proof
+            assert ("optimal" in proof.proved) is (answer is played.optimum)
+
+
+def test_a_mixture_that_its_file_could_not_hold_is_not_saved(four_places, tmp_path):
+    played = pg.evaluate(four_places, lambda *_: [(0.5, [1, 1, 1]), (0.5, [0, 0, 0])])
+    with pytest.raises(pg.InputError, match="mixed=True"):
+        pg.save_policy(played.policy, tmp_path / "policy.json")
 
 
 def test_a_policy_with_a_curve_in_code_opens(data):
