@@ -29,7 +29,7 @@ from privgame.models.maxmin.curves import Quality, Sigmoid
 from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.scaling import PayoffSize
-from privgame.models.maxmin.stage import BaseStage, StageResult
+from privgame.models.maxmin.stage import BaseStage, StageResult, checked_mixed
 from privgame.models.wording import nearest
 
 PerSensor = ArrayLike | Mapping[str, float]
@@ -109,10 +109,9 @@ class Stage(Intercepted, BaseStage):
         for unknown in (each for each in further if each not in STAGE_KEYWORDS):
             hint = nearest(unknown, STAGE_KEYWORDS)
             raise InputError(f"A stage has no setting {unknown!r}.{hint}")
+        mixed = checked_mixed(mixed)
         if further or mixed:
-            further.update(
-                mixed=bool(mixed) or None, constraints=further.get("constraints") or None
-            )
+            further.update(mixed=mixed or None, constraints=further.get("constraints") or None)
         if named := restrictions.by_name(weights):
             sensors, weights = list(named), list(named.values())
         scaled = restrictions.scaled_weights(weights)
@@ -146,7 +145,7 @@ class Stage(Intercepted, BaseStage):
             steepness=sigmoid.steepness,
             threshold=sigmoid.inflection,
             adversary=adversary,
-            mixed=bool(mixed),
+            mixed=mixed,
             extensions=tuple(extra),
             key=(shape, None if sensors is None else names, hashable(extra) if extra else None),
         )

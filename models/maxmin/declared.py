@@ -8,7 +8,7 @@ from typing import Self
 from privgame.models.checks import Floats
 from privgame.models.maxmin.form import Bilinear, StandardForm
 from privgame.models.maxmin.scaling import PayoffSize
-from privgame.models.maxmin.stage import BaseStage
+from privgame.models.maxmin.stage import BaseStage, checked_mixed
 from privgame.models.wording import counted
 
 State = str | int | tuple["State", ...]
@@ -78,4 +78,4 @@ class DeclaredStage(BaseStage):
         return replace(self, prices=tuple(prices))
 
     def replace(self, *, mixed: bool) -> Self:
-        return replace(self, mixed=bool(mixed))
+        return replace(self, mixed=checked_mixed(mixed))

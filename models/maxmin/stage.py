@@ -5,8 +5,11 @@ from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Self
 
+import numpy as np
+
 from privgame.models.checks import Floats
 from privgame.models.display import Displayed
+from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Mixture, Status, mean_release
 from privgame.models.maxmin.scaling import PayoffSize
 
@@ -69,6 +72,13 @@ class BaseStage(Displayed, ABC):
     @abstractmethod
     def replace(self, *, mixed: bool) -> Self:
         """A copy with other settings."""
+
+
+def checked_mixed(mixed: object) -> bool:
+    """Text is refused, since "no" would count as true."""
+    if not (mixed is None or (isinstance(mixed, int | np.integer | np.bool_) and mixed in (0, 1))):
+        raise InputError(f"mixed must be True or False, not {mixed!r:.60}.")
+    return bool(mixed)
 
 
 @dataclass(frozen=True, eq=False)

@@ -48,6 +48,7 @@ def test_a_stage_cannot_be_changed_but_can_be_copied():
         ({"price": math.inf}, "price must be a finite"),
         ({"steepness": 0}, "steepness must be above 0"),
         ({"threshold": 1.5}, "threshold must be between 0 and 1"),
+        ({"mixed": "no"}, "mixed must be True or False, not 'no'"),
         ({"adversary": "sideways"}, "'online' or 'offline'"),
         ({"adversary": "offline", "mixed": True}, "offline"),
         ({"at_least": [0.1, 0.2]}, "each of the 3 sensors"),

@@ -45,6 +45,11 @@ def test_a_declared_stage_mixes(solver):
     assert len(result.mixture) > 1
 
 
+def test_text_does_not_switch_mixing_on():
+    with pytest.raises(pg.InputError, match="mixed must be True or False"):
+        declared(papers_model()).replace(mixed="no")
+
+
 def test_a_minimisation_is_reported_in_its_own_sense():
     result = pg.solve_stage(declared(papers_model(sense=pyo.minimize)))
     assert result.lower_bound <= -0.52224978804 <= result.value + 1e-11
