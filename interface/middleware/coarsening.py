@@ -11,6 +11,7 @@ A reading keeps its form: text stays text, and a list a list.
 import math
 import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from itertools import product
 from numbers import Real
 from typing import Any
 
@@ -58,9 +59,11 @@ class Sensors:
         }
         self._secrets = names.pattern_of(sensitive)
         self.located = [name for name, kind in self.kinds.items() if kind == COORDINATES]
+        self._unknown = [name for name, kind in self.kinds.items() if kind is None]
         taken = set(map(name_key, self.kinds))
         spellings = (*LATITUDES, *LONGITUDES) if self.located else ()
         self.axis_columns = [name for name in spellings if name_key(name) not in taken]
+        self._axis_keys = set(self.axis_columns)
 
     def coarsened(self, readings: Mapping[str, Any], draw: Sequence[float]) -> dict[str, Any]:
         """What is left of each reading. One bad value may mean that the others have slipped."""
@@ -93,10 +96,26 @@ class Sensors:
         parts = [values[name] for name in pair]
         if all(part in ("", None) for part in parts):
             return values
+        rest = {name: value for name, value in values.items() if name not in pair}
         if not all(isinstance(part, str) for part in parts):
-            return {**values, self.located[0]: dict(zip(AXES, parts, strict=True))}
+            return rest | {self.located[0]: dict(zip(AXES, parts, strict=True))}
         texts = (part if _DECIMAL.fullmatch(part) else str(coordinate(part)) for part in parts)
-        return {**values, self.located[0]: ",".join(texts)}
+        return rest | {self.located[0]: ",".join(texts)}
+
+    def stray_positions(self, readings: Mapping[str, Any]) -> list[Sequence[float] | None]:
+        """Positions beside those of the sensors of coordinates, with None for a part of one."""
+        found: list[Sequence[float] | None] = [
+            at for name in self._unknown if (at := position_in(readings.get(name)))
+        ]
+        north, east = list[float](), list[float]()
+        for name, value in readings.items():
+            if (key := str(name).lower()) in self._axis_keys and not _is_absent(value):
+                (north if key in LATITUDES else east).append(coordinate(value))
+        if north or east:
+            found += [each if _is_position(each) else None for each in product(north, east)] or [
+                None
+            ]
+        return found
 
     def split(self, released: dict[str, Any]) -> dict[str, Any]:
         """What was released, with the position as a latitude and a longitude again."""
@@ -167,7 +186,7 @@ def _cell(value: float, width: float, edge: float) -> float:
     return (max(low, -edge) + min(low + width, edge)) / 2
 
 
-def _is_position(values: list[float]) -> bool:
+def _is_position(values: Sequence[float]) -> bool:
     return len(values) == 2 and abs(values[0]) <= 90 and abs(values[1]) <= 180
 
 

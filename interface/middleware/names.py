@@ -25,6 +25,9 @@ _DECIBELS: Container[object] = range(-150, 1)
 _WORD = r"(?:[A-Za-z][\w-]*+(?: [A-Za-z][\w-]++)*+|\w\w(?::\w\w){5})"
 _PLAIN_LIST = re.compile(rf"{_WORD}(?:;{_WORD})*+", re.ASCII)
 _ACCENTS = re.compile("[\u0300-\u036f]")
+_ESCAPE = re.compile(r"\\(?:[tnr]|x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4})")
+_GARBLED = re.compile(r"[Â-ï][^\0-\x7f]")  # UTF-8, in a file that a stray byte made Windows-1252
+_LOST_LETTER = "\ufffd"
 
 # A reading's names, and a function that puts some of them back in its form.
 Listing = tuple[list[Any], Callable[[list[Any]], object]]
@@ -41,8 +44,8 @@ def _cut(reading: object, granularity: float, secrets: re.Pattern[str] | None) -
         raise DoubtError("is not a list of names")
     names, rebuilt = listing
     kept = names[: share(len(names), granularity)]
-    if secrets and mentions(secrets, reading):
-        kept = [name for name in kept if not mentions(secrets, name)]
+    if secrets and _may_mention(secrets, reading):
+        kept = [name for name in kept if not _may_mention(secrets, name)]
     return rebuilt(kept) if kept else None
 
 
@@ -65,7 +68,17 @@ def pattern_of(labels: Iterable[str]) -> re.Pattern[str] | None:
 
 def mentions(labels: re.Pattern[str], value: object) -> bool:
     """Whether a value holds one of the labels, whatever its case, accents and punctuation."""
-    return labels.search(_folded(str(value))) is not None
+    spellings = [text := str(value)]
+    if "\\" in text:  # As JSON writes an accent, or Python a space that does not break.
+        text = _ESCAPE.sub(lambda found: found[0].encode().decode("unicode_escape"), text)
+        spellings.append(text)
+    if _GARBLED.search(text):
+        spellings.append(text.encode("cp1252", "replace").decode(errors="replace"))
+    return any(map(labels.search, map(_folded, spellings)))
+
+
+def _may_mention(labels: re.Pattern[str], value: object) -> bool:
+    return _LOST_LETTER in (text := str(value)) or mentions(labels, text)
 
 
 def _folded(text: str) -> str:

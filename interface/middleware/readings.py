@@ -20,7 +20,7 @@ from typing import cast
 
 from privgame.inputs.decoding import as_text, explaining, open_bytes, read_line, unzipped
 from privgame.inputs.documents import unique_keys
-from privgame.inputs.layout import SAMPLE_ROWS, SEPARATORS, split_line
+from privgame.inputs.layout import SAMPLE_ROWS, SEPARATORS, is_value, split_line
 from privgame.inputs.table import cleaned
 from privgame.middleware.columns import Columns, Header
 from privgame.models.errors import InputError
@@ -33,6 +33,7 @@ Row = tuple[int, Header | None, list[object] | list[str]]
 STANDARD_INPUT = Path("-")
 # A line with no value on it: separators, a rule of dashes, or the fence around a pasted table.
 _DECORATION = re.compile(r"""[\s;,|"]*+|(?=.*[-=_]{3})[-=_+:\s;,|]*+|```\w*""")
+_OTHER_HEADER = "withheld the rows below {} with other columns. Sanitize each file by itself"
 
 
 class Readings:
@@ -84,23 +85,42 @@ class Readings:
         self._columns.accept(self.header)
         self._columns.check_complete(self.header)
         width = max(place + 1 for place, name in enumerate(names) if name)
+        meanings = self._meanings(names)
+        spellings = {names[place].lower() for place in meanings}
+
+        def header_in(cells: list[str]) -> dict[int, str]:
+            """Networks may be called anything, but a header has no time or number in it."""
+            is_row = spellings.isdisjoint(map(str.lower, cells)) or any(map(is_value, cells))
+            return {} if is_row else self._meanings(cells)
 
         def rows() -> Iterator[Row]:
+            applies = True
             for place, (number, text) in enumerate(lines):
                 # Empty cells and dashes are a row too, unless they underline the header.
                 underlines = not place and re.search("[-=_]{3}", text)
                 if (separator in text and not underlines) or not _DECORATION.fullmatch(text):
                     cells = split_line(text, separator, strict=True)
-                    fits = len(cells) >= width and not any(cells[len(names) :])
+                    if later := header_in(cells):  # Files were joined here.
+                        applies = later == meanings
+                        if not applies:
+                            self._columns.notes.count(_OTHER_HEADER, "header", number)
+                    fits = applies and len(cells) >= width and not any(cells[len(names) :])
                     yield number, self.header if fits else None, cells
 
         return rows()
+
+    def _meanings(self, cells: list[str]) -> dict[int, str]:
+        """The known names among cells, by place, if there are enough of them for a header."""
+        known = {
+            at: name for at, e in enumerate(cells) if (name := self._columns.known(cleaned(e)))
+        }
+        return known if len(set(known.values())) > 1 else {}
 
     def _find_header(self, lines: Iterator[Line]) -> tuple[str, list[str]]:
         for _, text in islice(lines, SAMPLE_ROWS):
             for separator in SEPARATORS:
                 names = [cleaned(cell) for cell in split_line(text, separator)]
-                if len(set(map(self._columns.known, names)) - {None}) > 1:
+                if self._meanings(names):
                     return separator, names
         raise InputError(
             f"{self._source} is not CSV with a header that names `context` or `time`, and a "

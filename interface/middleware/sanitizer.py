@@ -193,11 +193,15 @@ class Gate:
     def _label(self, given: str, readings: Mapping[str, Any]) -> str:
         """The context of a reading by its position. Any sign of a sensitive place prevails."""
         positions = [at for name in self.sensors.located if (at := position_in(readings.get(name)))]
+        strays = self.sensors.stray_positions(readings)
+        signs = [*positions, *filter(None, strays)]
         for place in (each for each in self.places if each.name in self.sensitive):
-            if any(place.distance(*each) <= place.radius + MARGIN for each in positions):
+            if any(place.distance(*each) <= place.radius + MARGIN for each in signs):
                 return place.name
-        if not positions or given in self.sensitive:
+        if given in self.sensitive:
             return given
+        if not positions:
+            return "" if None in strays else given
         found = locate(self.places, *positions[0])
         return found.name if found else ELSEWHERE
 

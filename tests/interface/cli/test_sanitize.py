@@ -110,6 +110,12 @@ def test_a_doubtful_line_releases_nothing_and_costs_no_other(run, line):
     assert "secret" not in str(run.notes)
 
 
+def test_no_row_of_joined_files_is_read_by_another_files_header(run):
+    first, second = "context,last,wifi\nhome,clinic,a\n", "Last,Context,WiFi\nhome,clinic,ward\n"
+    assert run(first + second + first).replace('""', "").split() == ["wifi", "a", "a"]
+    assert "1 header with other columns. Sanitize each file by itself (line 3)" in str(run.notes)
+
+
 def test_json_lines_keep_their_types(run):
     lines = [
         "// a log",

@@ -177,12 +177,42 @@ def test_a_position_at_a_sensitive_place_is_not_released_whatever_its_label(
     assert "released nothing" not in sanitize.said
 
 
-def test_each_json_line_is_read_by_its_own_keys(data, sanitize, tmp_path):
-    guard = json.loads((data / "guard-v2.json").read_text())
-    guard["users"][0]["sensors"].append("wifi")
+@pytest.fixture
+def scanning(placed):
+    """The same guard, with two more sensors."""
+    guard = json.loads(placed.read_text())
+    guard["users"][0]["sensors"] += ["wifi", "fix"]
     for context in guard["users"][0]["contexts"]:
-        context["states"][0][0]["release"] *= 2
-    (tmp_path / "guard.json").write_text(json.dumps(guard))
+        context["states"][0][0]["release"] *= 3
+    placed.write_text(json.dumps(guard))
+    return placed
+
+
+@pytest.mark.parametrize(
+    "position",
+    [
+        {"gps": None, "lat": 10.09, "lon": 20.07},
+        {"gps": [10.01, 20.01], "lat": 10.09, "lon": 20.07},
+        {"lat": 10.09, "latitude": 10.09, "lon": 20.07},
+        {"Lat": "10.09", "Lon": "20.07"},
+        {"lat": 10.09},
+        {"fix": [10.09, 20.07]},
+    ],
+)
+def test_a_position_in_any_column_can_show_a_sensitive_place(scanning, sanitize, position):
+    home, clinic = {"wifi": ["kitchen"]}, position | {"wifi": ["ward"]}
+    rows = [(time, home if at % 5 else clinic) for at, time in enumerate(TIMES[:50])]
+    lines = (json.dumps({"time": str(time), "context": "place1"} | row) for time, row in rows)
+    sanitizer = pg.Sanitizer(pg.load_guard(scanning), seed=0)
+    for released in (
+        sanitize(scanning, "\n".join(lines), seed=0),
+        str([sanitizer.sanitize("place1", row, time=time) for time, row in rows]),
+    ):
+        assert "kitchen" in released
+        assert "ward" not in released
+
+
+def test_each_json_line_is_read_by_its_own_keys(scanning, sanitize, tmp_path):
     at_the_clinic = {"context": "place1", "lat": 10.09, "lon": 20.07, "wifi": ["ward"]}
     at_home = {"gps": [10.01, 20.01], "wifi": ["kitchen"]}
     rows = [
@@ -191,7 +221,7 @@ def test_each_json_line_is_read_by_its_own_keys(data, sanitize, tmp_path):
     ]
     for name, ordered in (("a", rows[:-1]), ("b", [*rows[:-1], rows[0]])):
         text = "\n".join(map(json.dumps, ordered))
-        released = sanitize(tmp_path / "guard.json", text, state=tmp_path / name, seed=0)
+        released = sanitize(scanning, text, state=tmp_path / name, seed=0)
         assert "kitchen" in released
         assert "ward" not in released
         assert "released nothing" not in sanitize.said
