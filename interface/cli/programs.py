@@ -45,9 +45,12 @@ def explain(
     program: Annotated[str, typer.Argument(metavar="PROGRAM", help=f"{_SOURCES} or guard.")],
     game: StageOptions,
     form: Annotated[
-        Literal["subsets", "dual", "maxmin"],
-        typer.Option(help="How the adversary's minimum is removed. maxmin keeps both players."),
-    ] = "subsets",
+        Literal["subsets", "dual", "maxmin"] | None,
+        typer.Option(
+            help="How the adversary's minimum is removed. maxmin keeps both players. "
+            "[default: the first that holds the stage]"
+        ),
+    ] = None,
     price: Price = 1.0,
     state: StateName = None,
     user: UserName = None,
@@ -140,9 +143,7 @@ def _requested(
     game, _ = unwrap(subject := _subject(context, source, options))
     if game.single_stage and flags["state"] is not None:
         raise InputError("--state does not apply to a single stage.")
-    origin = context.get_parameter_source("form")
-    if flags["form"] == "subsets" and origin and origin.name == "COMMANDLINE":
-        # Left as the default, this form gives way to the dual wherever it must.
+    if flags["form"] == "subsets":
         for stage in dict.fromkeys(map(game.dynamics.stage, game.initial.nonzero()[0].tolist())):
             programs_of(stage).checked("subsets")
     return subject, None if flags["state"] is None else _state(game, flags["state"])

@@ -50,7 +50,7 @@ _MIXING = (
 
 def explain(
     stage: Subject | Guard,
-    form: str = "subsets",
+    form: str | None = None,
     *,
     format: str = "text",
     steps: bool = False,
@@ -60,8 +60,9 @@ def explain(
 ) -> str:
     """A stage's sets, parameters, variables, objective and constraints, each with its meaning.
 
-    `form` is "subsets", "dual" or "maxmin". A stage that the paper's programs cannot hold has no
-    attacked sets: it is shown with both players, and then as the dual that is derived from it.
+    `form` is "subsets", "dual" or "maxmin", and by default the first of these that holds the stage.
+    A stage that the paper's programs cannot hold has no attacked sets: it is shown with both
+    players, and then as the dual that is derived from it.
     `format` is "text", "latex" (a whole document) or "markdown". With `steps`, the stage is also
     solved, and each step of the solve is shown.
 
@@ -72,9 +73,9 @@ def explain(
     its answer.
     """
     medium = FORMATS[one_of("format", format, FORMATS)]
-    one_of("form", form, FORMS)
+    asked = one_of("form", "subsets" if form is None else form, FORMS)
     if isinstance(stage, Guard):
-        if form != "subsets" or state is not None:
+        if asked != "subsets" or state is not None:
             raise InputError("A guard's program has one form and no state: use last and silent.")
         with exclusively():
             opening, model, closing = guard_step(stage, last, silent)
@@ -82,8 +83,9 @@ def explain(
     if last is not None or silent:
         raise InputError("last and silent are for a guard: a stage has no history.")
     if unwrap(stage, "explain")[0].single_stage:
-        return medium.document(_one_stage(stage_of(stage, state), form, steps))
-    return medium.document([*_over_time(stage, state, form, steps)])
+        show = _in_the_nearest_form if form is None else _one_stage
+        return medium.document(show(stage_of(stage, state), asked, steps))
+    return medium.document([*_over_time(stage, state, asked, steps)])
 
 
 def _over_time(subject: Subject, state: object, form: str, steps: bool) -> Iterator[Section]:
@@ -117,7 +119,7 @@ def _standing(policy: MarkovPolicy | None) -> str:
 
 
 def _in_the_nearest_form(stage: BaseStage, form: str, steps: bool) -> list[Section]:
-    """A game's stages may differ, so none is refused for its form."""
+    """For the default form, and for a game, whose stages may differ."""
     if not programs_of(stage_of(stage)).single:
         form = "maxmin"
     elif form == "subsets" and "attack_costs" in stage.extensions:

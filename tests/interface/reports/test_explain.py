@@ -71,6 +71,14 @@ def test_each_program_has_its_own_rows(stage, form, row):
     assert row in squeezed(pg.explain(stage, form))
 
 
+@pytest.mark.parametrize(
+    ("settings", "form"),
+    [({}, "subsets"), ({"attack_costs": [2, 1, 1]}, "dual"), ({"mixed": True}, "maxmin")],
+)
+def test_by_default_a_stage_gets_the_first_form_that_holds_it(settings, form):
+    assert pg.explain(pg.Stage(**settings)) == pg.explain(pg.Stage(**settings), form)
+
+
 def test_a_change_to_the_model_changes_the_explanation(monkeypatch):
     build = pyomo_games.build
 
@@ -189,8 +197,8 @@ def test_names_stay_text_in_markdown_and_in_a_terminal():
         ((pg.Stage(),), {"format": "tex"}, "Did you mean"),
         ((pg.Stage(), "duel"), {}, "Did you mean 'dual'"),
         (("limited",), {}, "takes a stage or a game"),
-        ((pg.Stage(mixed=True),), {}, "column generation"),
-        ((pg.Stage(attack_costs=[1, 2, 3]),), {}, "the dual form does"),
+        ((pg.Stage(mixed=True), "subsets"), {}, "column generation"),
+        ((pg.Stage(attack_costs=[1, 2, 3]), "subsets"), {}, "the dual form does"),
         ((pg.Stage([1] * 30, 10),), {"steps": True}, "too many to walk through"),
         ((pg.Stage(min_accuracy=0.9, max_leak=0.1),), {"steps": True}, "cannot all hold"),
     ],
@@ -202,6 +210,7 @@ def test_bad_requests_are_named(arguments, keywords, message):
 
 def test_the_command(cli, tmp_path):
     assert "2 of the 3 sensors" in cli("explain", "limited").stdout
+    assert "Mixed strategies" in cli("explain", "limited", "--mixed").stdout
     cli("explain", "unlimited", "--steps", "--price", 0.5, "-o", "program.tex")
     assert (tmp_path / "program.tex").read_text().startswith(r"\documentclass")
     assert "does not exist" in cli("explain", "offline", "-o", "no/a.tex", status=2).stderr
