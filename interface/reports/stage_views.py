@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from privgame.api.programs import programs_of
 from privgame.models.checks import Floats
+from privgame.models.context.settings import FURTHER, Kind
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.results import Mixture, mean_release
 from privgame.models.maxmin.stage import BaseStage, StageResult
@@ -29,6 +30,14 @@ _AS_DECLARED = (
 )
 NOTEBOOK_ROWS = 50
 _PLAYERS = ("the user's", "the adversary's")
+# A setting that has no words here goes by its name.
+_HEADINGS = {
+    "release_costs": "release cost e",
+    "leak_weights": "leak weight λ",
+    "attack_fees": "attack fee f",
+    "attack_costs": "attack cost w",
+}
+_LIMITS = {"min_accuracy": "an accuracy of at least", "max_leak": "a leak of at most"}
 _MOST_ENTRIES = 1_000
 _NOISE = 1e-6  # of a range of up to 1. An interior-point method stops about this short of 0.
 
@@ -157,25 +166,25 @@ def adversary(stage: Stage) -> str:
 
 def at_price(stage: Stage, price: str) -> list[str]:
     """In Markdown: the stage as a formula, its sensors, and its restrictions."""
-    levels = stage.levels and [
-        "any" if row is None else ", ".join(f"{level:g}" for level in row) for row in stage.levels
-    ]
-    listed = {
-        "sensor": stage.sensors,
-        "weight κ": stage.weights,
-        "release cost e": stage.release_costs,
-        "leak weight λ": stage.leak_weights,
-        "attack fee f": stage.attack_fees,
-        "attack cost w": stage.attack_costs,
-        "at least": stage.at_least,
-        "at most": stage.at_most,
-        "levels": levels,
-    }
-    limits = {"an accuracy of at least": stage.min_accuracy, "a leak of at most": stage.max_leak}
-    rules = [f"{words} {limit:g}" for words, limit in limits.items() if limit is not None]
+    listed: dict[str, Any] = {"sensor": stage.sensors, "weight κ": stage.weights}
+    rules = []
+    for name, kind, *_ in (each for each in FURTHER if each.name in stage.extensions):
+        given = getattr(stage, name)
+        if kind is Kind.PER_SENSOR:
+            listed[_HEADINGS.get(name, name.replace("_", " "))] = given
+        elif kind is Kind.LEVELS:
+            listed[name] = ["any" if row is None else _levels(row) for row in given]
+        elif kind is Kind.NUMBER:
+            rules.append(f"{_LIMITS.get(name, f'`{name}` =')} {given:g}")
+        elif kind is Kind.SWITCH and name != "mixed":  # The formula shows that one.
+            rules.append(f"`{name}`")
     rules += [f"the constraint “{escaped(str(each.name))}”" for each in stage.constraints]
     table = MARKDOWN.block(columns(listed.items(), NOTEBOOK_ROWS))
     return [_formula(stage, price), table, f"Subject to {'; '.join(rules)}." * bool(rules)]
+
+
+def _levels(row: Floats) -> str:
+    return ", ".join(f"{level:g}" for level in row)
 
 
 def _formula(stage: Stage, price: str) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import privgame as pg
+from privgame.reports import stage_views
 
 HOSTILE = ["<b>R&D</b> $5 ^_ $", r"*a* | [b](c) `d` \(e\) :smile: &amp;", "_hidden_"]
 
@@ -25,6 +26,15 @@ def test_a_stage_shows_its_program_and_restrictions():
     stage = pg.Stage({"gps": 3, "wifi": 1}, 1, 2.5, attack_costs=[2, 1], max_leak=0.4)
     shown = stage._repr_markdown_()
     for part in (r"\sum_i w_i y_i \le 1", r"- 2.5 \cdot", "| gps | 0.7500 | 2.0000 |", "most 0.4"):
+        assert part in shown
+
+
+def test_a_setting_with_no_words_of_its_own_is_shown_by_name(monkeypatch):
+    monkeypatch.setattr(stage_views, "_LIMITS", {})
+    monkeypatch.setattr(stage_views, "_HEADINGS", {})
+    stage = pg.Stage([3, 1], max_leak=0.4, attack_fees=[0.1, 0], levels=[[0, 1], None])
+    shown = stage._repr_markdown_()
+    for part in ("`max_leak` = 0.4", "| levels | attack fees |", "| 0, 1 | 0.1000 |", "| any |"):
         assert part in shown
 
 
