@@ -14,7 +14,7 @@ from privgame.models.checks import Floats, number, numbers, positive
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import mean_release
-from privgame.models.maxmin.stage import BaseStage
+from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.models.wording import listing
 from privgame.plots.states import states_of
 from privgame.plots.style import (
@@ -41,7 +41,8 @@ _DECLARED_PRICES = 81
 _TANGENT_STRIDE = 10  # All of the program's tangents would hide the curve.
 
 
-def _with_sensors(plot: str, stage: object) -> Stage:
+def _with_sensors(plot: str, given: object) -> Stage:
+    stage = given.stage if isinstance(given, StageResult) else given
     if not isinstance(stage, Stage):
         raise InputError(
             f"{plot} draws the sensors and the quality curve of a privgame.Stage, not "
@@ -51,7 +52,7 @@ def _with_sensors(plot: str, stage: object) -> Stage:
 
 
 def quality_curve(
-    stage: Stage, low: float = 0.0, high: float = 1.0, *, ax: Axes | None = None
+    stage: Stage | StageResult, low: float = 0.0, high: float = 1.0, *, ax: Axes | None = None
 ) -> Axes:
     """The quality curve, under the chord and tangents that stand in for it from `low` to `high`."""
     quality = _with_sensors("quality_curve", stage).quality
@@ -83,7 +84,7 @@ def quality_curve(
 
 
 def water_filling(
-    stage: Stage,
+    stage: Stage | StageResult,
     accuracy: float | None = None,
     *,
     release: ArrayLike | None = None,
@@ -91,18 +92,20 @@ def water_filling(
 ) -> Axes:
     """Each sensor's weight as a vessel, filled with the signal that is released.
 
-    By default that is the optimum, under the attack of the solved game, which at a price of 0 is
-    none. It may instead be your own `release`, or the least leaky one that reaches an `accuracy`,
-    under the best attack on it. The title adds up any release costs and fees, which have no bar.
+    By default that is the optimum or a result's own release, under the attack of the solved game,
+    which at a price of 0 is none. It may instead be your own `release`, or the least leaky one that
+    reaches an `accuracy`, under the best attack on it. The title adds up any release costs and
+    fees, which have no bar.
     """
-    refusal = closed_form.ClosedForm().declines(_with_sensors("water_filling", stage))
+    given, stage = stage, _with_sensors("water_filling", stage)
+    refusal = closed_form.ClosedForm().declines(stage)
     if release is not None:
         shown = numbers("release", release, 0, 1)
         if accuracy is not None or shown.shape != stage.weights.shape:
             raise InputError("A release needs one number for each sensor, and no accuracy.")
         attack = stage.best_attack(shown)
     elif accuracy is None:
-        result = solve_stage(stage)
+        result = given if isinstance(given, StageResult) else solve_stage(stage)
         shown, attack = mean_release(result.draws), result.attack
     elif refusal:
         raise InputError(f"Water-filling does not hold here, as {refusal}. Leave accuracy out.")
@@ -135,9 +138,10 @@ def water_filling(
     return ax
 
 
-def payoff_curve(stage: Stage, *, ax: Axes | None = None) -> Axes:
+def payoff_curve(stage: Stage | StageResult, *, ax: Axes | None = None) -> Axes:
     """The best payoff of a single release at each accuracy, with every local optimum marked."""
-    accuracies, values, sampled = landscape.payoffs(_with_sensors("payoff_curve", stage))
+    stage = _with_sensors("payoff_curve", stage)
+    accuracies, values, sampled = landscape.payoffs(stage)
     peaks, ax = landscape.peaks(values), new_axes(ax, NARROW)
     ax.plot(accuracies, values, "." if sampled else "-", color=BLUE, lw=2, label="payoff")
     best = peaks[values[peaks].argmax()]

@@ -77,6 +77,12 @@ def test_the_optima_are_marked():
     assert line(ax, "local")[0] == pytest.approx([0])
 
 
+@pytest.mark.parametrize("plot", [plots.quality_curve, plots.water_filling, plots.payoff_curve])
+def test_a_result_is_drawn_as_its_stage_is(plot):
+    stage = pg.Stage([0.5, 0.3, 0.2], 1, 0.9)
+    assert plot(pg.solve(stage))._repr_png_() == plot(stage)._repr_png_()
+
+
 def test_the_jump_is_named():
     assert "jump at 1.26" in drawn_text(plots.price_path(pg.Stage([0.5, 0.3, 0.2])))
 
