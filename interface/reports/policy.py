@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
+from typing import Any
 
 from matplotlib.axes import Axes
 
 from privgame.api.states import Subject
 from privgame.inputs.paths import PathLike
+from privgame.models.checks import label
 from privgame.models.context.policy import Policy
 from privgame.models.errors import InputError, SolverError
 from privgame.models.maxmin.policy import MarkovPolicy
@@ -28,7 +31,7 @@ _MOST_STATES_DRAWN = 10  # These fit across a phone.
 
 
 def write_report(
-    policies: Subject | Iterable[Subject],
+    policies: Subject | Iterable[Subject] | Mapping[Any, Subject],
     path: PathLike,
     *,
     source: str | None = None,
@@ -36,16 +39,25 @@ def write_report(
 ) -> None:
     """Write one self-contained HTML page about solved stages or games. It needs no network.
 
-    `policies` is a result, a policy or a solution, or a list of them. A stage or a game is solved
-    first. The page records `source`, the name of the trace or scenario, and `inputs`, the keywords
-    with which the trace was read, such as `slot` and `max_silence`.
+    `policies` is a result, a policy or a solution, a list of them, or a mapping from their users.
+    A stage or a game is solved first. The page records `source`, the name of the trace or scenario,
+    and `inputs`, the keywords with which the trace was read, such as `slot` and `max_silence`.
     """
-    given = list(policies) if isinstance(policies, Iterable) else [policies]
-    if not given or not all(isinstance(each, Subject) for each in given):
-        raise InputError("A report needs a privgame stage or game, its answer, or a list of them.")
+    if isinstance(policies, Mapping):
+        given = [*policies.items()]
+    else:
+        listed = policies if isinstance(policies, Iterable) else [policies]
+        given = [(None, each) for each in listed]
+    if not given or not all(isinstance(each, Subject) for _, each in given):
+        raise InputError(
+            "A report needs a privgame stage or game, its answer, or a list or a mapping of them."
+        )
     check_destination(path)
     traced: set[Hashable] = set()
-    users = [_Entry(solved(each), at < _MOST_USERS_DRAWN, traced) for at, each in enumerate(given)]
+    users = []
+    for at, (user, each) in enumerate(given):
+        policy = solved(each) if user is None else replace(solved(each), user=label(user))
+        users.append(_Entry(policy, at < _MOST_USERS_DRAWN, traced))
     advised = [each.advice for each in users if each.advice]
     all_advised = len(advised) == len(users)
     page = render(

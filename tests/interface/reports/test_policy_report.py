@@ -111,6 +111,12 @@ def test_any_stage_or_game_is_reported(words):
     assert text.count("What to release, and why") == 1
 
 
+def test_a_mapping_names_its_users(words, undrawn):
+    text = words(pg.solve_many({"ann": GAME, ("bo", 2): pg.Stage()}))
+    assert "User ann" in text
+    assert "User ('bo', 2)" in text
+
+
 def test_the_gains_are_the_known_ones(words, undrawn):
     text = words(GAME.replace(power=2, carryover=1))
     assert baseline(text, "Reduced") == (0.0046, pytest.approx(0.4434 - 0.0046, abs=1e-4))
