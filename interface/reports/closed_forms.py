@@ -23,7 +23,7 @@ from privgame.reports.propositions import Proposition
 from privgame.reports.python_source import module
 from privgame.saved.writing import check_destination, write_text
 from privgame.solvers.deadline import Deadline
-from privgame.solvers.symbolic.derivation import steps
+from privgame.solvers.symbolic.derivation import where_defined
 from privgame.solvers.symbolic.form import Case, Formulas, plain
 from privgame.solvers.symbolic.numerics import evaluated, is_true
 from privgame.solvers.symbolic.polynomials import exact
@@ -170,14 +170,10 @@ class _Derivation:
         try:
             for place, listed in enumerate(self.ranges.combinations()):
                 game = read_game(self.build, prover.box, listed)
-                for regions, why in steps(game, prover):
+                for regions, why in where_defined(game, prover):
                     why = f"with {written(listed)}, {why}" if why and listed else why
-                    yield (
-                        place,
-                        Case(listed, game, tuple(map(plain, regions))),
-                        why,
-                        prover.obligations,
-                    )
+                    case = Case(listed, game, tuple(map(plain, regions)))
+                    yield place, case, why, prover.obligations
                     prover.obligations.clear()
         except PrivgameError:
             raise

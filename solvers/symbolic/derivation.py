@@ -1,12 +1,13 @@
 """The closed form of a symbolic game, by whichever method takes it."""
 
+import functools
 from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from typing import Any
 
 import sympy
 
-from privgame.solvers.symbolic import Expr
+from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.game import (
     Obstacle,
     Player,
@@ -16,9 +17,9 @@ from privgame.solvers.symbolic.game import (
     check_states,
     shown,
 )
-from privgame.solvers.symbolic.logic import relation
-from privgame.solvers.symbolic.prover import Prover
-from privgame.solvers.symbolic.regions import Derived, Region, cover
+from privgame.solvers.symbolic.logic import all_of, relation
+from privgame.solvers.symbolic.prover import Answer, Prover, written
+from privgame.solvers.symbolic.regions import Derived, Region, cover, with_condition
 from privgame.solvers.symbolic.sigmoid import sigmoid_in, with_sigmoid
 
 
@@ -36,6 +37,32 @@ def steps(game: SymbolicGame, prover: Prover) -> Iterator[Derived]:
         found = cover(replace(game, stages=smooth), prover)
     for derived in found:
         yield derived._replace(regions=tuple(_own(each, game) for each in derived.regions))
+
+
+def where_defined(game: SymbolicGame, prover: Prover) -> Iterator[Derived]:
+    """`steps`, without the points at which the game's own numbers are undefined.
+
+    SymPy cancels a/a and exp(log a), so the formulas need not show those.
+    """
+    answer = Answer(True)
+    if game.defined != sympy.true:
+        title, seconds = "the game's own numbers are defined", 0.3 * prover.deadline.left
+        answer = prover.check(game.defined, title, seconds)
+    if answer.holds:
+        yield from steps(game, prover)
+        return
+    doubt = f"whether the game's own numbers are defined was not decided: {answer.why}"
+    if answer.point is not None:
+        doubt = f"at {written(answer.point)}, there is no game, since its own numbers are undefined"
+
+    @functools.cache
+    def narrowed(condition: Boolean) -> Boolean:
+        is_inside = prover.assuming(condition).easily(game.defined, "the region has a game")
+        return condition if is_inside else all_of([condition, game.defined])
+
+    for regions, why in steps(game, prover):
+        kept = (with_condition(each, narrowed(each.condition)) for each in regions)
+        yield Derived(tuple(kept), why or doubt)
 
 
 def _own(region: Region, game: SymbolicGame, state: Hashable = None) -> Region:

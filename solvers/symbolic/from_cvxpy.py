@@ -1,6 +1,5 @@
 """A CVXPY problem that holds both players, read into SymPy."""
 
-import operator
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any
@@ -19,14 +18,12 @@ from privgame.formulations.reading.from_cvxpy import (
 )
 from privgame.solvers.symbolic import Expr
 from privgame.solvers.symbolic.game import Obstacle, Row, SymbolicStage, between, players, variable
-from privgame.solvers.symbolic.quantities import Quantity, as_array
+from privgame.solvers.symbolic.quantities import FUNCTIONS, Quantity, as_array, divide, raised
 
 _ELEMENTWISE: dict[str, Callable[..., Expr]] = {
     "multiply": sympy.Mul,
-    "DivExpression": operator.truediv,
-    "exp": sympy.exp,
-    "log": sympy.log,
-    "log1p": lambda u: sympy.log(1 + u),
+    "DivExpression": divide,
+    **{name: FUNCTIONS[name] for name in ("exp", "log", "log1p")},
     "logistic": lambda u: sympy.log(1 + sympy.exp(u)),
     "entr": lambda u: -u * sympy.log(u) if u else u,
     "rel_entr": lambda u, v: u * sympy.log(u / v) if u else u,
@@ -132,7 +129,7 @@ def _applied(atom: Any, entries: Callable[[Any], Any]) -> Any:
     if name in _ELEMENTWISE:
         return np.frompyfunc(_ELEMENTWISE[name], len(parts), 1)(*parts)
     if name in ("Power", "PowerApprox", "power"):
-        return parts[0] ** entries(atom.p)
+        return np.frompyfunc(raised, 2, 1)(parts[0], entries(atom.p))
     if name in _WHOLE and getattr(atom, "axis", None) is None:
         return _WHOLE[name](*parts)
     is_affine = isinstance(atom, AffAtom) and atom.is_atom_affine()

@@ -16,22 +16,19 @@ from pyomo.core.expr.numvalue import NumericValue
 from privgame.formulations.reading.from_pyomo import constraints_of, objective_of, variables_in
 from privgame.solvers.symbolic import Expr
 from privgame.solvers.symbolic.game import Obstacle, SymbolicStage, between, players, variable
-from privgame.solvers.symbolic.quantities import Quantity, as_expression
+from privgame.solvers.symbolic.quantities import FUNCTIONS, Quantity, as_expression, divide, raised
 
 _OPERATIONS = {
     numeric_expr.SumExpression: sympy.Add,
     numeric_expr.ProductExpression: sympy.Mul,
-    numeric_expr.DivisionExpression: operator.truediv,
-    numeric_expr.PowExpression: sympy.Pow,
+    numeric_expr.DivisionExpression: divide,
+    numeric_expr.PowExpression: raised,
     numeric_expr.NegationExpression: operator.neg,
     numeric_expr.MinExpression: sympy.Min,
     numeric_expr.MaxExpression: sympy.Max,
 }
 _FUNCTIONS = {
-    "exp": sympy.exp,
-    "log": sympy.log,
-    "log10": lambda u: sympy.log(u, 10),
-    "sqrt": sympy.sqrt,
+    **FUNCTIONS,
     "abs": sympy.Abs,
     "tanh": lambda u: 2 / (1 + sympy.exp(-2 * u)) - 1,
 }

@@ -75,7 +75,7 @@ def as_array(given: object) -> Any:
     return np.vectorize(as_expression, otypes=[object])(np.asarray(given, dtype=object))
 
 
-def _divide(top: Expr, bottom: Expr) -> Expr:
+def divide(top: Expr, bottom: Expr) -> Expr:
     _run.get().require(relation(sympy.Ne, bottom), "divides by 0")
     return top / bottom
 
@@ -85,7 +85,12 @@ def _power(base: Expr, exponent: Expr) -> Expr:
         return sympy.exp(exponent * _log(base))
     if not exponent.is_Integer:
         _run.get().require(relation(sympy.Ge, base), "takes a root of a negative number")
-    return base**exponent if exponent >= 0 else _divide(sympy.S.One, base**-exponent)
+    return base**exponent if exponent >= 0 else divide(sympy.S.One, base**-exponent)
+
+
+def raised(base: Expr, exponent: Expr) -> Expr:
+    """A power in a model. One whose exponent varies stays as it is written."""
+    return _power(base, exponent) if exponent.is_Rational else base**exponent
 
 
 def _log(argument: Expr) -> Expr:
@@ -154,7 +159,7 @@ class Symbolic:
     __add__, __radd__ = _arithmetic("add", operator.add)
     __sub__, __rsub__ = _arithmetic("sub", operator.sub)
     __mul__, __rmul__ = _arithmetic("mul", operator.mul)
-    __truediv__, __rtruediv__ = _arithmetic("truediv", _divide)
+    __truediv__, __rtruediv__ = _arithmetic("truediv", divide)
     __pow__, __rpow__ = _arithmetic("pow", _power)
     __lt__, __le__, __gt__, __ge__ = map(_comparison, ("lt", "le", "gt", "ge"))
     __eq__, __ne__ = map(_comparison, ("eq", "ne"))

@@ -104,7 +104,9 @@ class _Reading(Run):
         return holds
 
     def require(self, needs: Boolean, fault: str) -> None:
-        self._needs.append(needs)
+        # What holds a player's variable is left to the proof of the saddle point.
+        if not needs.has(sympy.Dummy):
+            self._needs.append(needs)
 
     def _stand_in(self, name: str, *args: Any, **kwargs: Any) -> object:
         makers: dict[str, Callable[..., object]] = {

@@ -219,7 +219,7 @@ def merged(regions: list[Region], prover: Prover) -> tuple[Region, ...]:
         own = any_of(each.condition for each in group)
         if prover.assuming(own).easily(others, f"others cover {own}"):
             groups.remove(group)
-    united = (_joined(group, prover) for group in groups)
+    united = (with_condition(g[0], union((each.condition for each in g), prover)) for g in groups)
     return tuple(sorted(united, key=lambda each: _order(each, prover.box)))
 
 
@@ -244,10 +244,9 @@ def _alike(first: Region, second: Region, prover: Prover) -> bool:
     return prover.assuming(second.condition).easily(same)
 
 
-def _joined(group: list[Region], prover: Prover) -> Region:
-    condition = union((each.condition for each in group), prover)
-    states = {state: replace(each, condition=condition) for state, each in group[0].states.items()}
-    return replace(group[0], condition=condition, states=states)
+def with_condition(region: Region, condition: Boolean) -> Region:
+    states = {state: replace(each, condition=condition) for state, each in region.states.items()}
+    return replace(region, condition=condition, states=states)
 
 
 def _order(region: Region, box: Box) -> tuple[bool, int]:

@@ -268,6 +268,31 @@ def test_a_tiny_part_with_no_game_is_found():
     assert "there is no game" in form.why
 
 
+def cancelled_in_cvxpy(a):
+    z = cp.Variable(name="z", bounds=[0, 1])
+    return pg.declare(cp.Problem(cp.Maximize((a - 0.3) * (z / (a - 0.3)))))
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda a: alone(lambda z: (a - 0.3) / (a - 0.3) * z),
+        lambda a: alone(lambda z: (a - 0.3) * (z / (a - 0.3))),
+        lambda a: alone(lambda z: z + pyo.sqrt((a - 0.3) ** 2 - 1e-12) ** 2 - (a - 0.3) ** 2),
+        cancelled_in_cvxpy,
+    ],
+    ids=["in Python", "in Pyomo", "a root in Pyomo", "in CVXPY"],
+)
+def test_a_point_with_no_game_is_not_covered_though_the_algebra_cancels(build):
+    form = pg.derive(build, {"a": (0, 1)})
+    assert not form.proved
+    assert "own numbers are undefined" in form.why
+    assert form(a=0.5).value == pytest.approx(1)
+    with pytest.raises(pg.InputError, match="No region holds"):
+        form(a=0.3)
+    assert pg.derive(build, {"a": (0.5, 1)}).proved
+
+
 def test_a_region_that_sampling_misses_is_found():
     form = pg.derive(lambda a: alone(lambda z: (1e-18 - (a - 0.3) ** 2) * z), {"a": (0, 1)})
     assert form.proved
