@@ -34,7 +34,7 @@ class _MissingConstraint(Constraint):
 
 
 _STAND_INS = {
-    "quality": _MissingCurve(*[partial(_refuse, "quality")] * 2),
+    "quality": _MissingCurve(partial(_refuse, "quality"), partial(_refuse, "quality")),
     "constraints": [_MissingConstraint("missing", pyomo=partial(_refuse, "constraints"))],
 }
 
