@@ -46,7 +46,8 @@ def train(
             rng.standard_normal((len(decay), TRIES, *shape), dtype=np.float32),
             rng.random((len(decay), TRIES + 1, *shape), dtype=np.float32),
         )
-        state = jax.block_until_ready(_train(state, script, world, problem.utility))
+        state = _train(state, script, world, problem.utility)
+        state.steps.block_until_ready()  # JAX runs ahead, and progress would be reported early.
     return ActorPolicy(problem, state.weights[0])
 
 

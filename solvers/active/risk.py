@@ -105,7 +105,7 @@ class Pricing:
         idle = sample(replace(policy, participation=0), abstaining, self._rng)
         return Confirmed(
             replace(policy, participation=participation),
-            Episodes(*map(np.append, played, idle)),
+            Episodes._make(map(np.append, played, idle)),
             np.minimum(bounds * participation, self._budgets),
         )
 
