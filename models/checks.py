@@ -15,12 +15,13 @@ from privgame.models.wording import listing
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+_NUMPYS = (np.ndarray, np.generic)
 
 
 def number(name: str, value: Any, least: float = -math.inf, most: float = math.inf) -> float:
     """A finite float in [least, most]."""
     try:
-        result = math.nan if isinstance(value, bool) else float(value)
+        result = math.nan if isinstance(value, bool) else float(real(value))
     except (TypeError, ValueError, OverflowError):
         result = math.nan
     if not math.isfinite(result):
@@ -54,13 +55,22 @@ def numbers(name: str, values: Any, least: float = -math.inf, most: float = math
     """A read-only copy, of any shape, whose entries are finite and in [least, most]."""
     refuse_masked(name, values)
     try:
-        result = np.array(values, dtype=np.float64)
+        result = np.array(real(np.asarray(values)), dtype=np.float64)
     except (TypeError, ValueError, OverflowError):
         raise InputError(f"{name} must be a regular list of numbers, not {values!r:.60}.") from None
     if result.size:
         number(f"Each entry of {name}", float(result.min()), least, most)
         number(f"Each entry of {name}", float(result.max()), least, most)
     return frozen(result)
+
+
+def real(given: Any) -> Any:
+    """NumPy's conversions drop an imaginary part. This raises a TypeError, as Python's do."""
+    if not (isinstance(given, _NUMPYS) and given.dtype.kind == "c"):
+        return given
+    if np.any(given.imag):
+        raise TypeError("it has an imaginary part")
+    return given.real
 
 
 def refuse_masked(name: str, values: object) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from privgame.models.checks import Floats
+from privgame.models.checks import Floats, real
 from privgame.models.maxmin.results import Claim, Draw, Mixture
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.stage.problem import NUDGE, problem_of
@@ -71,7 +71,7 @@ def _parts(stage: BaseStage, reply: Any) -> dict[str, Any]:
 
 def _finite(what: str, given: Any) -> float:
     try:
-        value = float(given)
+        value = float(real(given))
     except (TypeError, ValueError):
         raise ValueError(f"{given!r:.80} as its {what}, which is not a number") from None
     if not math.isfinite(value):

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from privgame.formulations.maxmin.curved import Smoothed, attack_costs, mixing
-from privgame.models.checks import Floats, Integers
+from privgame.models.checks import Floats, Integers, real
 from privgame.models.errors import SolverError
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.polytope import Polytope
@@ -207,7 +207,7 @@ def in_order(
 
 def vector(what: str, given: Any, count: int, things: str) -> Floats:
     try:
-        vector = np.ma.filled(np.array(given, np.float64, subok=True), np.nan)
+        vector = np.ma.filled(real(np.asanyarray(given)).astype(np.float64), np.nan)
     except (TypeError, ValueError):
         raise ValueError(f"{what} that is not a list of numbers: {given!r:.80}") from None
     if vector.shape != (count,):

@@ -274,6 +274,6 @@ def _numbers_in(reply: object) -> Iterator[float]:
     elif isinstance(reply, np.ndarray):
         yield from np.asarray(reply.real, float).ravel().tolist()
     elif hasattr(reply, "__float__"):
-        yield float(reply)
+        yield float(getattr(reply, "real", reply))
     elif hasattr(reply, "value"):
         yield from _numbers_in(reply.value)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from privgame.models.checks import Floats, frozen, label, numbers, one_of, whole
+from privgame.models.checks import Floats, frozen, label, numbers, one_of, real, whole
 from privgame.models.errors import InputError, PrivgameError
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
@@ -163,7 +163,7 @@ def _by_state(game: MarkovGame, given: Any, dimensions: int) -> Rule | None:
         return _from_table(game, given)
     if game.shape[1:]:  # An array that lacks the second axis, or both, is the same along them.
         try:
-            array = np.asarray(given, dtype=np.float64)
+            array = np.asarray(real(np.asarray(given)), dtype=np.float64)
             array = array[:, None] if array.ndim == dimensions + 1 else array
             entry = array.shape[array.ndim - dimensions :]
             given = np.broadcast_to(array, (*game.shape, *entry)).reshape(-1, *entry)

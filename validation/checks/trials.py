@@ -8,7 +8,7 @@ from typing import Any, SupportsFloat, TypeGuard
 
 import numpy as np
 
-from privgame.models.checks import Floats
+from privgame.models.checks import Floats, real
 from privgame.models.errors import InputError
 from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import StageResult
@@ -92,7 +92,7 @@ def stated(reply: object) -> object:
     if reply is None:
         return Fault("it returned None")
     try:
-        return Claim(value=float(reply)) if is_number(reply) else reply
+        return Claim(value=float(real(reply))) if is_number(reply) else reply
     except TypeError:
         return Fault(f"it returned {reply!r:.60}, which is not a real number")
 

@@ -357,7 +357,28 @@ def test_the_settings_of_every_context_are_part_of_the_build():
         search(misspelt)
 
 
-@pytest.mark.filterwarnings("ignore:Casting complex values")
+@pytest.mark.parametrize("part", ["number", "value", "release", "listed"])
+def test_an_imaginary_part_is_a_fault(part):
+    def formula(price):
+        stage, i = priced(price), np.complex128(1j)
+        release = water_filling(stage)
+        value = stage.payoff(release) + i
+        replies = {"number": value, "value": pg.Claim(value=value), "release": release + i}
+        return replies.get(part, list(release + i))
+
+    assert pg.verify(formula, of=priced, over={"price": (0, 1)}, games=5).verdict == "refuted"
+
+
+def test_a_stage_and_a_policy_take_no_imaginary_part(four_places):
+    for call in (
+        lambda: pg.Stage(price=np.complex128(1 + 1j)),
+        lambda: pg.Stage(np.array([1, 1j + 1])),
+        lambda: pg.evaluate(four_places, np.ones(3) + 1j),
+    ):
+        with pytest.raises(pg.InputError):
+            call()
+
+
 def test_a_formula_that_computes_in_complex_numbers_is_scanned():
     def release(price):
         return water_filling(priced(price)) * (not 0.3101 < price < 0.3121) + 0j
