@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import sympy
 
 from privgame.models.errors import InputError
+from privgame.models.maxmin.stage import checked_mixed
 from privgame.models.wording import shortened
 from privgame.solvers.symbolic import Boolean, Expr, Point, Symbol
 from privgame.solvers.symbolic.logic import relation
@@ -87,7 +88,7 @@ class SymbolicStage:
         return replace(self, user=user, adversary=adversary, payoff=_limit(self.payoff, values))
 
     def replace(self, *, mixed: bool) -> Self:
-        return replace(self, mixed=bool(mixed))
+        return replace(self, mixed=checked_mixed(mixed))
 
 
 @dataclass(frozen=True)

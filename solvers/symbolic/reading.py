@@ -17,6 +17,7 @@ from privgame.models import interception
 from privgame.models.context import restrictions
 from privgame.models.context.settings import STAGE_KEYWORDS
 from privgame.models.context.stage import Stage
+from privgame.models.maxmin.stage import checked_mixed
 from privgame.models.wording import listing, shortened
 from privgame.solvers.symbolic import Boolean, Box, Expr, Point
 from privgame.solvers.symbolic.game import (
@@ -130,7 +131,7 @@ class _Reading(Run):
         adversary = () if adversary is None else adversary
         stage: SymbolicStage = _reader(self.library).read(model, adversary, moves or {})
         moves = {state: chance for state, chance in stage.moves.items() if chance != 0}
-        return replace(stage, mixed=bool(mixed), moves=moves)
+        return replace(stage, mixed=checked_mixed(mixed), moves=moves)
 
 
 def _as_stage(built: object) -> SymbolicStage:
@@ -238,8 +239,8 @@ class _PaperStage:
         unread = {name for name, value in given.items() if not isinstance(value, tuple) or value}
         if unread := unread - {"adversary", "mixed"}:
             raise Obstacle(f"A Stage with {listing(sorted(unread))} is not read into symbols.")
-        sides = players([*x, *y], {*y}, rows)
-        return SymbolicStage(*sides, payoff, mixed=bool(given.get("mixed")), by_position=True)
+        sides, mixed = players([*x, *y], {*y}, rows), checked_mixed(given.get("mixed", False))
+        return SymbolicStage(*sides, payoff, mixed=mixed, by_position=True)
 
 
 def _parts(game: SymbolicGame) -> Iterator[tuple[tuple[object, ...], Expr]]:

@@ -237,6 +237,7 @@ def swallowing(a):
         (lambda a: alone(lambda z: (a - 1) * pg.sigmoid(4 * z - 2)), "changes sign"),
         (lambda a: alone(lambda z: a * z, low=3, high=2 + a / 9), "there is no game"),
         (lambda a: pg.Stage(price=a, mixed=True), "mixed stage with a sigmoid"),
+        (lambda a: pg.Stage(price=a, mixed="no"), "mixed must"),
         (lambda a: pg.Stage(price=a, max_leak=0.5), "with 'max_leak'"),
         (lambda a: pg.Game(pg.Chain.fit([*"abab"]), ["a"], omega=a), "A Game is not read"),
         (lambda a: undefined_name, r"NameError.* on line \d+"),  # noqa: F821
