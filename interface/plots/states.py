@@ -105,10 +105,8 @@ class _Contexts(States[Policy]):
 
     def __init__(self, game: Game) -> None:
         super().__init__(game)
-        self.prior, self.shared_stage = (
-            game.chain.prior,
-            None if game.stage_groups[1:] else game.stages[0],
-        )
+        self.prior = game.chain.prior
+        self.shared_stage = game.stages[0] if len(game.stage_groups) == 1 else None
         self.grades[[*map(game.chain.index, game.sensitive)]] = game.grades
 
     def moves(self, subject: object) -> Matrix:
@@ -119,19 +117,15 @@ class _Contexts(States[Policy]):
         rows = rows[np.argsort(-policy.prices[rows, column].round(9), kind="stable")]
         weights = np.max([stage.weights for stage, _ in game.stage_groups], axis=0)
         sensors = np.sort(np.argsort(-weights, kind="stable")[:_MOST_COLUMNS])
-        names, releases = (
-            [policy.sensors[at] for at in sensors],
-            policy.releases[rows, column][:, sensors],
-        )
+        names = [policy.sensors[at] for at in sensors]
+        releases = policy.releases[rows, column][:, sensors]
         texts = [[f"{x:.2f}" for x in row] for row in releases]
-        notes = ["◆ sensitive"] * bool(game.sensitive) + ["after a leak"] * (
-            breached and game.online
-        )
+        notes = ["◆ sensitive"] * bool(game.sensitive)
+        notes += ["after a leak"] * (breached and game.online)
         notes += self.part(rows) + _part(len(sensors), len(weights), "sensors")
         about = f"{'Mean release' if 'mixed' in game.extensions else 'Release'}, from 0 to 1"
-        return Actions(
-            self.labels(rows, 28), names, releases, texts, f"{about}\n{'; '.join(notes)}"
-        )
+        caption = f"{about}\n{'; '.join(notes)}"
+        return Actions(self.labels(rows, 28), names, releases, texts, caption)
 
 
 def _cells(policy: MarkovPolicy, index: int) -> dict[str, tuple[float, str]]:

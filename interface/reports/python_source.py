@@ -83,13 +83,11 @@ def module(form: Formulas) -> str:
 def _regions(case: Case, varying: list[str], printer: _Printer) -> Iterator[str]:
     chosen = [f"{name} == {_literal(case.listed[name])}" for name in varying]
     for region in case.regions:
-        own = (
-            [spelled(region.condition, printer.compared, bool(chosen))]
-            if region.condition.args
-            else []
-        )
+        tests = [*chosen]
+        if region.condition.args:
+            tests.append(spelled(region.condition, printer.compared, nested=bool(chosen)))
         answer = f"return {printer.nested(case.claim(region))}"
-        test = " and ".join(chosen + own)
+        test = " and ".join(tests)
         yield f"if {test}:\n{textwrap.indent(answer, '    ')}" if test else answer
 
 

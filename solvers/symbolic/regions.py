@@ -178,9 +178,8 @@ class _Finder:
         parts = [*parts_of(simplified(condition, self._prover))]
         for at, part in enumerate(parts):
             if part.is_Relational:
-                parts[at] = without_roots(
-                    part, self._prover.assuming(*parts[:at], *parts[at + 1 :])
-                )
+                others = parts[:at] + parts[at + 1 :]
+                parts[at] = without_roots(part, self._prover.assuming(*others))
         return all_of(parts)
 
 

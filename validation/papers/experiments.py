@@ -182,14 +182,9 @@ class Contest:
         path = [places[each] for each in testing.steps.tolist()]
         steps, unseen = len(path) - path.count(BREAK), path.count(_UNSEEN)
         # Divided by 1 − γ, the mean reward of a step stands beside a value.
+        unit = steps * (1 - self.game.discount)
         return [
-            (
-                policy,
-                value,
-                self._total(policy, path) / steps / (1 - self.game.discount),
-                steps,
-                unseen,
-            )
+            (policy, value, self._total(policy, path) / unit, steps, unseen)
             for policy, adversary, value in self.payoffs
             if adversary == OWN_WORST
         ]
