@@ -9,7 +9,7 @@ import warnings
 import zipfile
 from collections import deque
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from itertools import chain, islice
 from typing import IO, Any, TextIO
 
@@ -270,19 +270,27 @@ def _json_lines(source: str, text: TextIO, notes: Notes) -> Iterator[dict[int, A
     """Batches of records, by their lines."""
     number = 1
     while lines := text.readlines(2 * BLOCK):
-        batch: dict[int, Any] = {}
-        with suppress(InputError):  # One call for a block is twice as fast as one for each line.
-            batch = dict(enumerate(_parsed(f"[{','.join(lines)}]", source), number))
-        if len(batch) != len(lines):
-            batch = {}
+        if not (batch := _parsed_together(lines, range(number, number + len(lines)))):
+            records = {}
             for line, written in enumerate(lines, number):
                 record = cleaned(written.rstrip(END_MARKS))
                 if not record or record.startswith(("//", "#", "```")):
                     notes.count("skipped {}", "comment" if record else "empty row", line)
                 else:
-                    batch[line] = _parsed(record.removesuffix(","), f"{source}, line {line}")
+                    records[line] = record.removesuffix(",")
+            batch = _parsed_together(records.values(), records) or {
+                line: _parsed(record, f"{source}, line {line}") for line, record in records.items()
+            }
         number += len(lines)
         yield batch
+
+
+def _parsed_together(records: Iterable[str], lines: Iterable[int]) -> dict[int, Any]:
+    """Several times as fast as a call for each. Empty unless each line gives one value."""
+    try:
+        return dict(zip(lines, _parsed(f"[{','.join(records)}]", ""), strict=True))
+    except (InputError, ValueError):
+        return {}
 
 
 def _json_list(source: str, text: TextIO) -> Iterator[dict[int, Any]]:
