@@ -12,7 +12,7 @@ import pandas as pd
 
 from privgame.inputs import moments
 from privgame.inputs.moments import DATE_ORDERS, NO_DATE, PLAUSIBLE, UNIX_UNITS
-from privgame.inputs.table import SHEET_ERRORS, Column, Vocabulary, cleaned, texts
+from privgame.inputs.table import SHEET_ERRORS, Codes, Column, Vocabulary, cleaned, texts
 from privgame.models.checks import Floats, Integers
 from privgame.models.errors import InputError
 
@@ -23,6 +23,7 @@ SERIAL_DAYS = (25_569, 73_050)  # 1970 to 2100, as spreadsheets count
 TimesByOrder = dict[str | None, Floats]
 """The times by each date order that fits them all, or under None if no order matters."""
 
+_DAYS_KEPT = 2**16  # Each user's rows bring the same days again.
 _ABSENT = {"", "NA", "N/A", "NAN", "NAT", "NULL", "NONE", "?", "-", "\\N", *SHEET_ERRORS}
 _DOUBTFUL_NUMBERS = {
     r"\d[.,]?\d{0,5}E\+(09|1\d)": "a spreadsheet has rounded the time to {}. Format the column as "
@@ -99,6 +100,7 @@ class TimeColumn:
         self.where, self._date_order = where, date_order
         self._parts: list[TimesByOrder] = []
         self._refuted: dict[str, str] = {}
+        self._days: dict[str, dict[str | None, tuple[float, float]]] = {}
         self.kinds: dict[str, tuple[int, str]] = {}
         """The first line and cell of each kind: number, time of day, local and zoned."""
         self.zone: str | None = None
@@ -154,11 +156,15 @@ class TimeColumn:
                 local = _from_iso([cell[:cut] for cell in cells]) if iso[5] else times
                 return {None: times}, local - times
         days, passed = _without_clocks(cells)
-        distinct = Vocabulary()
-        codes = distinct.encode(days)
+        distinct = Vocabulary(str)
+        codes = _encode_runs(distinct, days)
         firsts = np.unique(codes, return_index=True)[1].tolist()
-        read = [self._one(cells[row], lines[row], days[row]) for row in firsts]
-        midnights = by_order("The column", np.array, read)
+        if len(self._days) > _DAYS_KEPT:
+            self._days.clear()
+        for day, row in zip(distinct.labels, firsts, strict=True):
+            if day not in self._days:
+                self._days[day] = self._one(cells[row], lines[row], day)
+        midnights = by_order("The column", np.array, [self._days[day] for day in distinct.labels])
         ahead = next(iter(midnights.values()))[codes, 1]
         return {order: each[codes, 0] + passed for order, each in midnights.items()}, ahead
 
@@ -211,20 +217,20 @@ class TimeColumn:
         return np.round(np.multiply(numbers, UNIX_UNITS[unit], out=numbers), out=numbers)
 
 
-def _without_clocks(cells: Sequence[str]) -> tuple[Sequence[str], Floats]:
+def _without_clocks(cells: Sequence[str]) -> tuple[np.ndarray, Floats]:
     """The cells with their times of day set to zero, and the microseconds that this took off.
 
     Few cells then differ, and those are read one by one. pandas' strptime takes 3 µs for each.
     """
     seconds = np.zeros(len(cells))
     if max(map(len, cells)) > moments.LONGEST:
-        return cells, seconds
+        return np.array(cells, dtype=object), seconds
     text = np.array(cells)
     characters = text.view(np.uint32).reshape(len(cells), -1)
     digits = characters - ord("0")
     zeroed = characters - digits * (digits <= 9)
     shapes = Vocabulary(str.upper)
-    codes = shapes.encode(zeroed.view(text.dtype).ravel().tolist())
+    codes = _encode_runs(shapes, zeroed.view(text.dtype).ravel())
     for code, shape in enumerate(shapes.labels):
         if not (clock := moments.CLOCK.search(shape)) or moments.COMPACT.fullmatch(shape):
             continue
@@ -236,7 +242,13 @@ def _without_clocks(cells: Sequence[str]) -> tuple[Sequence[str], Floats]:
         passed = 3600 * hour + 60 * minute + second + fraction / 10 ** len(clock[4] or "")
         rows, span = rows[is_usual], slice(*clock.span())
         seconds[rows], characters[rows, span] = passed[is_usual], zeroed[rows, span]
-    return text.tolist(), np.round(seconds * SECOND)
+    return text, np.round(seconds * SECOND)
+
+
+def _encode_runs(vocabulary: Vocabulary, cells: np.ndarray) -> Codes:
+    """Most cells are like the one above, and need not be looked up."""
+    starts = np.flatnonzero(np.append(True, cells[1:] != cells[:-1]))
+    return vocabulary.encode(cells[starts].tolist()).repeat(np.diff(starts, append=len(cells)))
 
 
 def _kind(value: datetime | float) -> str:
