@@ -96,7 +96,8 @@ class Sensors:
         parts = [values[name] for name in pair]
         if all(part in ("", None) for part in parts):
             return values
-        rest = {name: value for name, value in values.items() if name not in pair}
+        rest = {**values}
+        del rest[pair[0]], rest[pair[1]]
         if not all(isinstance(part, str) for part in parts):
             return rest | {self.located[0]: dict(zip(AXES, parts, strict=True))}
         texts = (part if _DECIMAL.fullmatch(part) else str(coordinate(part)) for part in parts)
@@ -104,18 +105,18 @@ class Sensors:
 
     def stray_positions(self, readings: Mapping[str, Any]) -> list[Sequence[float] | None]:
         """Positions beside those of the sensors of coordinates, with None for a part of one."""
-        found: list[Sequence[float] | None] = [
-            at for name in self._unknown if (at := position_in(readings.get(name)))
-        ]
-        north, east = list[float](), list[float]()
+        found: list[Sequence[float] | None] = []
+        for name in self._unknown:
+            if position := position_in(readings.get(name)):
+                found.append(position)
+        north: list[float] = []
+        east: list[float] = []
         for name, value in readings.items():
             if (key := str(name).lower()) in self._axis_keys and not _is_absent(value):
                 (north if key in LATITUDES else east).append(coordinate(value))
-        if north or east:
-            found += [each if _is_position(each) else None for each in product(north, east)] or [
-                None
-            ]
-        return found
+        if north and east:
+            return found + [each if _is_position(each) else None for each in product(north, east)]
+        return [*found, None] if north or east else found
 
     def split(self, released: dict[str, Any]) -> dict[str, Any]:
         """What was released, with the position as a latitude and a longitude again."""
