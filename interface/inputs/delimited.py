@@ -159,7 +159,7 @@ def _regular_columns(block: str, count: int, separator: str, grid: Grid) -> list
 
     It is read as one long record, which is three times as fast as a list for each row, or pandas.
     """
-    if _LINE_END in block or _IRREGULAR.search("\n" + block):
+    if grid.order or _LINE_END in block or _IRREGULAR.search("\n" + block):
         return []
     record = block.replace("\n", f"{separator}{_LINE_END}{separator}")
     is_plain = '"' not in block and separator != " "
@@ -179,6 +179,7 @@ def _regular_columns(block: str, count: int, separator: str, grid: Grid) -> list
             return []
     if len(columns) < grid.width:
         return []
-    at, name = max(enumerate(grid.names), key=lambda each: len(each[1]))
-    repeats_header = grid.has_header and name in block and name in map(str.strip, columns[at])
+    name = max(grid.names, key=len)
+    is_named = grid.has_header and re.search(rf"{re.escape(name)}(?![\w-])", block)
+    repeats_header = is_named and name in map(str.strip, cells)
     return [] if repeats_header or any(map(any, columns[grid.width :])) else columns

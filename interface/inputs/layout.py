@@ -107,6 +107,9 @@ class Grid:
         self.is_aligned = tabs and self._is_aligned_by_tabs()
         self.names = filled(self._first) if self.is_aligned else self._first
         self.width = len(self.names)
+        self._names = set(self.names)
+        self.order: list[int] = []
+        """Where each column now stands, below a header that has the names in another order."""
         if not self.has_header:
             if not self.is_aligned:
                 self.width = max(self.width, *map(extent, self._body))
@@ -124,7 +127,9 @@ class Grid:
         if is_last:
             self._drop_footer(rows)
         kept = {
-            line: self._squared(line, row) for line, row in rows.items() if self._is_data(line, row)
+            line: self._ordered(self._squared(line, row))
+            for line, row in rows.items()
+            if self._is_data(line, row)
         }
         columns = [[row[at] for row in kept.values()] for at in positions]
         return Chunk(columns, np.fromiter(kept, np.intp))
@@ -148,6 +153,10 @@ class Grid:
             self.notes.count("skipped {}", "rule", line)
         elif self._repeats_header(row):
             self.notes.count("skipped {}", "repeated header", line)
+            self.order = []
+        elif order := self._order_in(row):
+            self.notes.count("followed {} with the columns in another order", "header", line)
+            self.order = order
         else:
             return True
         return False
@@ -155,6 +164,18 @@ class Grid:
     def _repeats_header(self, row: Row) -> bool:
         may_be = self.has_header and self.width > 1 and row[0].endswith(self._first[0])
         return may_be and filled(map(cleaned, row)) == filled(self._first)
+
+    def _order_in(self, row: Row) -> list[int]:
+        """Files that were joined may each have their own order of the same columns."""
+        if not self.has_header or self.width < 2 or row[0].lstrip("\ufeff") not in self._names:
+            return []
+        names = [*map(cleaned, filled(row) if self.is_aligned else row)]
+        if not len(names) == len(self._names) == self.width or {*names} != self._names:
+            return []
+        return [] if any(map(is_value, names)) else [*map(names.index, self.names)]
+
+    def _ordered(self, row: Row) -> Row:
+        return [row[at] for at in self.order] if self.order else row
 
     def _squared(self, line: int, row: Row) -> Row:
         if self.is_aligned:

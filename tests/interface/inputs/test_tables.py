@@ -207,6 +207,15 @@ def test_rows_and_lines_do_not_depend_on_where_blocks_end(read, monkeypatch, bod
     assert list(zip(notes.lines, found, strict=True)) == expected
 
 
+@pytest.mark.parametrize("separator", [",", "\t\t"])
+def test_joined_files_may_each_order_their_columns(read, monkeypatch, separator):
+    monkeypatch.setattr(delimited, "BLOCK", 64)
+    first, second = f"{HEADER}\n" + "a,1,x\n" * 50, "context,user,size\n" + "x,a,1\n" * 50
+    rows, notes = read((first + second + first).replace(",", separator))
+    assert rows == [["a", "1", "x"]] * 150
+    assert "followed 1 header with the columns in another order (line 52)" in notes
+
+
 def test_a_footer_longer_than_a_block_is_skipped(read, monkeypatch):
     monkeypatch.setattr(delimited, "BLOCK", 64)
     text = f"{HEADER}\n" + "a,1,x\n" * 50 + f"Total,{'9' * 200},\n"
