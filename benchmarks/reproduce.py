@@ -3,27 +3,29 @@
 python benchmarks/reproduce.py OTHER_PYTHON [TRACE]
 
 Each version runs on the whole cohort, as a few users take much of the time and a sample misleads.
-Without a trace the cohort is synthetic.
+The two run at once, so that a slow spell hits both. Without a trace the cohort is synthetic.
 """
 
 import argparse
-import resource
+import os
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pandas as pd
 from timing import print_table, ratio, verdict
 
-TARGET = 3
+TARGET = 0.84  # no more than a fifth slower
 
 
 def cpu_seconds(python: str, trace: str | None, folder: Path) -> float:
     command = [python, "-P", "-m", "privgame", "reproduce", "--jobs", "1", "-o", str(folder)]
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    subprocess.run([*command, *filter(None, [trace])], check=True, stdout=subprocess.DEVNULL)
-    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+    process = subprocess.Popen([*command, *filter(None, [trace])], stdout=subprocess.DEVNULL)
+    _, process.returncode, usage = os.wait4(process.pid, 0)
+    assert process.returncode == 0, command
+    return usage.ru_utime + usage.ru_stime
 
 
 def compare_tables(ours: Path, theirs: Path) -> str:
@@ -47,8 +49,9 @@ def main() -> None:
 
     with tempfile.TemporaryDirectory() as scratch:
         ours, theirs = Path(scratch, "this"), Path(scratch, "other")
-        old = cpu_seconds(given.other, given.trace, theirs)
-        new = cpu_seconds(sys.executable, given.trace, ours)
+        with ThreadPoolExecutor(2) as pool:
+            pythons, traces = (given.other, sys.executable), [given.trace] * 2
+            old, new = pool.map(cpu_seconds, pythons, traces, (theirs, ours))
         counts = compare_tables(ours, theirs)
     print_table(
         f"A full reproduce, in CPU seconds; the payoffs agree, and {counts}",
