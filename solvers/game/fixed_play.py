@@ -48,7 +48,9 @@ def _best(game: MarkovGame, profiles: Sequence[Profile], reply: _Reply, sign: in
     """Against fixed play a player faces a Markov decision process: this is policy iteration."""
     if game.horizon is not None:
         return _backwards(game, profiles, reply)
-    profile, shortfall = reply(game, profiles[0], worth := game.worth(0.0))
+    # The user's own play is often the best already. The attacks may not have been chosen yet.
+    worth = game.worth(pair_values(game, profiles)[0] if sign > 0 else 0.0)
+    profile, shortfall = reply(game, profiles[0], worth)
     (values,) = pair_values(game, [profile])
     if not game.discount:
         return [profile], [values], shortfall
