@@ -40,7 +40,7 @@ def test_every_encoding_gives_the_same_document(tmp_path, suffix, encoding):
         ("a.toml", b"a." * 100_000 + b"a = 1", "nested more than"),
         ("a.json", b"9" * 5000, "not valid JSON"),
         ("a.json", b" \n", "is empty"),
-        ("a.json", gzip.compress(b"{}" * 100)[:-9], "incomplete gzip"),
+        ("a.json", gzip.compress(b"{}" * 100, mtime=0)[:-9], "incomplete gzip"),
         ("a.json", b"\xff\xfe{\x00}", "Save it as UTF-8"),
     ],
     ids=lambda value: str(value)[:20],
