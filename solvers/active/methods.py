@@ -80,23 +80,26 @@ def solve(
         return exact.solve_exact(problem)
     if method == "lp":
         return exact.solve_lp(problem, backend or "highs")
-    if method in ("fitted", "a2c"):
+    if method == "fitted":
         _check_learnable(problem)
-        from privgame.solvers.active import a2c, fitted
+        from privgame.solvers.active import fitted
 
         priced = problem.may_stop and problem.budgets.limits.min() >= risk.SMALLEST_RISK
         pricing = risk.Pricing(problem, episodes, rng) if priced else None
         with progress("training") as report:
-            if method == "a2c":
-                policy = a2c.train(problem, iterations or a2c.ITERATIONS, rng, report)
-            else:
-                iterations = iterations or fitted.ITERATIONS
-                policy = learned = fitted.train(problem, iterations, rng, report, pricing)
+            policy = fitted.train(problem, iterations or fitted.ITERATIONS, rng, report, pricing)
         if pricing:
             with progress("pricing the risk") as report:
-                tuned = pricing.tune(learned, report)
+                policy = pricing.tune(policy, report)
             with progress("confirming the risk") as report:
-                return _measured(method, *pricing.confirm(tuned, report))
+                confirmed = pricing.confirm(policy, report)
+            return _measured(method, *confirmed)
+    elif method == "a2c":
+        _check_learnable(problem)
+        from privgame.solvers.active import a2c
+
+        with progress("training") as report:
+            policy = a2c.train(problem, iterations or a2c.ITERATIONS, rng, report)
     elif method == "lookahead":
         policy = LookaheadPolicy(problem)
     else:
