@@ -158,12 +158,12 @@ def _solve_user(
 
 def _keeping(out: Path, games: Mapping[User, Any], passes: list[dict[str, Any]]) -> Keeping:
     from privgame.saved.checkpoints import fingerprint, solving_identity
-    from privgame.saved.policies import policy_in
+    from privgame.saved.policies import restored_policy
 
     how = list(map(solving_identity, passes))
     return Keeping(
         out,
         key=lambda user: fingerprint("solve", how, user, games[user]),
         encode=lambda solved: [solved.entry, solved.agreement],
-        decode=lambda user, data: _Solved(policy_in(data[0], games[user]), data[0], data[1]),
+        decode=lambda user, data: _Solved(restored_policy(data[0], games[user]), data[0], data[1]),
     )

@@ -108,6 +108,6 @@ def load_context_policies(path: PathLike, users: Iterable[str]) -> list[Policy]:
     return policies
 
 
-def policy_in(text: str, game: Game) -> Policy:
+def restored_policy(text: str, game: Game) -> Policy:
     """The policy in an entry that we ourselves made from this game."""
     return validated(ContextEntry, json.loads(text), "The checkpoint").policy(game)
