@@ -13,6 +13,7 @@ from privgame.models.maxmin.terms.function import SCurve
 
 _DIRECT_WORK = 4096  # pairs of a price and a piece that are simply all tried
 _THINNING = 32
+_BLOCK = 8192  # prices at a time, as larger temporaries cost more in fresh pages than in arithmetic
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,7 +55,11 @@ class LeakCurve:
             accuracies, leaks, values = self._best_on(np.arange(len(self.slopes)), prices)
             winner = values.argmax(axis=0, keepdims=True)
             return accuracies[winner], leaks[winner], values[winner]
-        return self._best_on(self._winning_pieces(prices), prices)
+        pieces, best = self._winning_pieces(prices), np.empty((3, len(prices)))
+        for start in range(0, len(prices), _BLOCK):
+            block = slice(start, start + _BLOCK)
+            best[:, block] = self._best_on(pieces[block], prices[block])
+        return best[0], best[1], best[2]
 
     def switching_prices(self) -> Floats:
         """The prices at which the best accuracy reaches a vertex, leaves one, or jumps."""
