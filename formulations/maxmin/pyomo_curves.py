@@ -10,7 +10,6 @@ import pyomo.environ as pyo
 
 from privgame.formulations.maxmin.compact import Compact
 from privgame.formulations.maxmin.pyomo_model import PyomoModel
-from privgame.models.maxmin.terms.sigmoid import Sigmoid
 
 MARGIN = 1e-8
 _LEAST_ODDS = math.log(MARGIN / (1 - MARGIN))
@@ -23,12 +22,11 @@ def with_sigmoids(compact: Compact) -> Compact:
     model.quality = pyo.Var(terms, bounds=(MARGIN, 1 - MARGIN))
     model.negligible = pyo.Var(terms, domain=pyo.Binary, dense=False)
     model.sigmoids = pyo.ConstraintList()
-    for at, (_, weight, curve) in enumerate(form.terms):
-        assert isinstance(curve, Sigmoid)  # The rows below hold no other `SCurve`.
+    for at, (_, weight, curve) in enumerate(form.s_curves):
         (zero, unit), quality = compact.argument(at), model.quality[at]
         argument = zero + unit * held.columns[compact.pieces[at]]
-        odds = curve.steepness * (argument - curve.inflection)
-        if (short := _LEAST_ODDS - curve.steepness * (form.ranges[at][0] - curve.inflection)) > 0:
+        odds = curve.log_odds(argument)
+        if (short := _LEAST_ODDS - curve.log_odds(form.ranges[at][0])) > 0:
             model.sigmoids.add(quality <= MARGIN + 1 - model.negligible[at])
             odds += short * model.negligible[at]
         model.sigmoids.add(pyo.log(quality) - pyo.log(1 - quality) <= odds)

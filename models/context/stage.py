@@ -25,11 +25,12 @@ from privgame.models.context.settings import FURTHER, STAGE_KEYWORDS
 from privgame.models.errors import InputError
 from privgame.models.interception import Intercepted
 from privgame.models.maxmin import knapsack
-from privgame.models.maxmin.curves import Quality, Sigmoid
 from privgame.models.maxmin.polytope import FEASIBILITY
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
 from privgame.models.maxmin.scaling import PayoffSize
 from privgame.models.maxmin.stage import BaseStage, StageResult, checked_mixed
+from privgame.models.maxmin.terms.function import SCurve
+from privgame.models.maxmin.terms.sigmoid import Sigmoid
 from privgame.models.wording import nearest
 
 PerSensor = ArrayLike | Mapping[str, float]
@@ -87,7 +88,7 @@ class Stage(Intercepted, BaseStage):
     """What attacking each sensor costs the adversary, in units of quality."""
     constraints: tuple[Constraint | OwnRows, ...] = ()
     """Further rows on the release."""
-    quality: Quality
+    quality: SCurve
     """σ: the sigmoid, or a `Curve` in its place."""
     size = PayoffSize(1.0, 1.0)
     action_name = "release"

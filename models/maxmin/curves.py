@@ -1,4 +1,4 @@
-"""The quality curves of the paper's game: how well the service works at each accuracy in [0, 1]."""
+"""A user's own quality curve: how well the service works at each accuracy in [0, 1]."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,9 +10,6 @@ from numpy.typing import ArrayLike
 from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
 from privgame.models.maxmin.terms.function import SCurve
-from privgame.models.maxmin.terms.sigmoid import Sigmoid
-
-__all__ = ["Curve", "Quality", "Sigmoid"]
 
 
 # Not compared by its functions: what they refer to may have changed since an earlier one was used.
@@ -84,6 +81,3 @@ class Curve(SCurve):
         while high - low > least and low < (middle := (low + high) / 2) < high:
             low, high = (middle, high) if self.slope_at(middle) > slope else (low, middle)
         return high
-
-
-Quality = Sigmoid | Curve

@@ -20,11 +20,11 @@ import numpy as np
 from privgame.models.checks import Floats
 from privgame.models.context.stage import Stage
 from privgame.models.errors import SolverError
-from privgame.models.maxmin.curves import Quality
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import BaseStage
+from privgame.models.maxmin.terms.function import SCurve
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.outer_loop import solve_game
 from privgame.solvers.shared import exclusively, per_stage
@@ -43,7 +43,7 @@ Vertex = tuple[float, float, Floats]  # an accuracy, its cost, and the release
 class CostCurve(NamedTuple):
     """The vertices of h, at least two, by rising accuracy."""
 
-    quality: Quality
+    quality: SCurve
     accuracies: Floats
     costs: Floats
     slopes: Floats

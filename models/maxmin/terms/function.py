@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats
+from privgame.models.errors import InputError
 
 Range = tuple[float, float]
 
@@ -166,3 +167,7 @@ class SCurve(Univariate):
     def where_slope_is(self, slopes: Floats) -> Floats:
         """`peak` for an array."""
         return np.asarray(np.vectorize(self.peak, otypes=[float])(slopes))
+
+    def log_odds(self, u: Any) -> Any:
+        """log(h/(1 − h)) as a formula in u, for a curve h that rises from 0 to 1."""
+        raise InputError(f"The curve {self.kind or self} has no formula for its log-odds.")

@@ -30,9 +30,11 @@ class Sigmoid(SCurve):
         return None if self.inflection else 1.0
 
     def expression(self, library: Any, u: Any) -> Any:
-        if (self.steepness, self.inflection) != (1, 0):
-            u = self.steepness * (u - self.inflection)
-        return 1 / (1 + library.exp(-u))
+        is_plain = (self.steepness, self.inflection) == (1, 0)
+        return 1 / (1 + library.exp(-(u if is_plain else self.log_odds(u))))
+
+    def log_odds(self, u: Any) -> Any:
+        return self.steepness * (u - self.inflection)
 
     def at(self, u: float, /) -> float:
         exponent = self.steepness * (u - self.inflection)

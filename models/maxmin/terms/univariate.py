@@ -16,7 +16,6 @@ from privgame.models.maxmin.terms.function import (
     Domain,
     Univariate,
 )
-from privgame.models.maxmin.terms.sigmoid import Sigmoid
 
 
 @dataclass(frozen=True)
@@ -25,14 +24,18 @@ class Softplus(Univariate):
 
     kind = "softplus"
     spellings = ("logistic",)
-    slopes = Sigmoid().values
-    second_derivatives = Sigmoid().slopes
 
     def expression(self, library: Any, u: Any) -> Any:
         return library.log(1 + library.exp(u))
 
     def values(self, u: Any) -> Floats:
         return np.asarray(np.logaddexp(0.0, u))
+
+    def slopes(self, u: Any) -> Floats:
+        return np.exp(-self.values(np.negative(u)))
+
+    def second_derivatives(self, u: Floats) -> Floats:
+        return self.slopes(u) * self.slopes(-u)
 
 
 @dataclass(frozen=True)
