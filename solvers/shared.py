@@ -50,7 +50,7 @@ def per_stage(
     _CACHES.append(kept)
 
     def lookup(stage: Subject, /, *options: Options.args, **named: Options.kwargs) -> Built:
-        key = (stage.key, *options, *named.items())
+        key = (stage.key, stage.reading, *options, *named.items())
         with _LOCK:
             if key in kept:
                 kept.move_to_end(key)

@@ -32,5 +32,5 @@ def stage_of(subject: Subject, state: object = None) -> BaseStage:
             f"Name a context with state (--state): {listing(game.states[s][0] for s in states)}."
         )
     stage: BaseStage = game.single_stage or (policy or solve_game(game).policy).stage_at(states[0])
-    stage.refuse_overrides()
+    stage.refuse_unseen_changes()
     return stage

@@ -57,7 +57,7 @@ class Sanitizer:
         if source is None:
             raise InputError("Sanitizer takes a policy, as in solve(game).policy, or a guard.")
         guard = guard_of(source, unguarded)
-        self._store, self._on_refusal = _store(guard, state, seed), on_refusal or str
+        self._store, self._on_refusal = _store(guard, state, seed), on_refusal
         self._gate = Gate(guard or source, self._store, seed, kinds, scales)
         if guard:
             with self._store.held():
@@ -100,7 +100,8 @@ class Sanitizer:
             try:
                 released |= self._gate.step(name, readings, _TRUTH.get(str(breached)), slot)
             except DoubtError as doubt:
-                self._on_refusal(str(doubt))
+                if self._on_refusal:
+                    self._on_refusal(str(doubt))
         return sensors.split(released) if pair and self._gate.places else released
 
     def chances(self, time: datetime | None = None) -> dict[str, float]:

@@ -96,9 +96,12 @@ class Stream:
         self._rows += 1
         try:
             if header is None:
-                raise DoubtError(self._unreadable())
+                raise self._lost_step("the line is malformed")
             values = {name: cells[place] for name, place in header.places.items()}
-            if (gate := self._gate(_text(values.get("user")) or None)) is None:
+            user = _text(values.get("user")) or None
+            if user is None and "user" in values and None not in self._sources:
+                raise self._lost_step("it names no user")
+            if (gate := self._gate(user)) is None:
                 raise DoubtError(f"the user has no {'policy' if columns.unguarded else 'guard'}")
             context = _text(values.get("context"))
             kept = {name: self._kept(name, values, context, line) for name in columns.kept}
@@ -137,15 +140,15 @@ class Stream:
         self._timed_rows += 1
         return slot
 
-    def _unreadable(self) -> str:
+    def _lost_step(self, cause: str) -> DoubtError:
         """With no clock, only its row shows that a step went by."""
         if not (self._columns.unguarded or self._columns.is_timed):
             if len(self._sources) > 1 or len(self._gates) > 1:
-                return "the line is malformed, so some user's guard has missed a step"
+                return DoubtError(f"{cause}, so some user's guard has missed a step")
             gate = next(iter(self._gates.values()), None) or self._gate(None)
             if gate and gate.guard:
                 self._store.walk(gate.guard).skip()
-        return "the line is malformed"
+        return DoubtError(cause)
 
     def _gate(self, user: str | None) -> Gate | None:
         source, unguarded = self._sources.get(user), self._columns.unguarded

@@ -22,9 +22,9 @@ class Constraint:
     """A user's own variables and linear constraints, written for Pyomo or for CVXPY.
 
     `pyomo(model)` adds components to the model. `cvxpy(program)` returns a list of constraints.
-    Both may use `release`, `accuracy` and `leak`; `leak` may only be bounded from above. The
-    function is read once into rows, which every solver then takes. Of two, Pyomo's is read.
-    After changing a number that the function refers to, make a new `Constraint`.
+    Both may use `release`, `accuracy` and `leak`; `leak` may only be bounded from above. Each
+    stage or game reads the function once into rows, which every solver then takes. Of two
+    functions, Pyomo's is read.
     """
 
     name: str

@@ -152,6 +152,8 @@ class Stage(Intercepted, BaseStage):
         )
         if extra:
             self._check_limits()
+            if not all(isinstance(each, OwnRows) for each in self.constraints):
+                vars(self)["reading"] = object()  # What the function refers to may have changed.
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"A stage cannot be changed; use stage.replace({name}=...).")
@@ -185,8 +187,9 @@ class Stage(Intercepted, BaseStage):
         vars(twin).update(vars(self), price=number("price", price))
         return twin
 
-    def refuse_overrides(self) -> None:
+    def refuse_unseen_changes(self) -> None:
         refuse_overrides(self, Stage)
+        self.quality.refuse_unseen_changes()
 
     def at_prices(self, prices: Sequence[float]) -> Self:
         return self.at_price(*prices)

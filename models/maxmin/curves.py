@@ -1,5 +1,6 @@
 """A user's own quality curve: how well the service works at each accuracy in [0, 1]."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -11,6 +12,8 @@ from privgame.models.checks import Floats, number
 from privgame.models.errors import InputError
 from privgame.models.maxmin.terms.function import SCurve
 
+_PROBES = np.linspace(0.01, 0.99, 17).tolist()
+
 
 # Not compared by its functions: what they refer to may have changed since an earlier one was used.
 @dataclass(frozen=True, eq=False)
@@ -18,8 +21,8 @@ class Curve(SCurve):
     """A user's quality curve and its derivative, each a function of one float.
 
     Leave `inflection` at 0 for a concave curve. The shape is checked on a grid; between the grid's
-    points, a solver's bound takes it on trust. After changing a number that the functions refer
-    to, make a new `Curve`.
+    points, a solver's bound takes it on trust. If a number that the functions refer to is changed,
+    this curve is refused: make a new one.
     """
 
     function: Callable[[float], float]
@@ -49,6 +52,15 @@ class Curve(SCurve):
             if not fine.all():
                 where = grid[np.argmin(fine)]
                 raise InputError(f"The quality curve must {rule}; it fails near g = {where:.3g}.")
+        vars(self)["_probed"] = [*map(self.at, _PROBES)]
+
+    def refuse_unseen_changes(self) -> None:
+        """Its shape was checked, and programs were built, for the values that it had then."""
+        if not math.dist([*map(self.at, _PROBES)], vars(self)["_probed"]) <= 1e-12:
+            raise InputError(
+                "The quality curve's function gives other values than when the Curve was made. "
+                "After changing a number that it refers to, make a new Curve."
+            )
 
     def expression(self, library: Any, *arguments: Any) -> Any:
         """An error, since the curve has no formula."""

@@ -25,6 +25,8 @@ class BaseStage(Displayed, ABC):
     """The numbers by which the future enters the payoff, which is linear in them."""
     key: Hashable
     """Equal for stages that differ only in prices, and so can share one built program."""
+    reading: object = None
+    """For a stage that holds a user's function, what marks the rows read from it as its own."""
     extensions: tuple[str, ...]
     """The names of all that goes beyond the paper's maximin game."""
     size: PayoffSize
@@ -58,8 +60,8 @@ class BaseStage(Displayed, ABC):
         """In words, what it has beyond the paper's maximin game and these settings."""
         return " or ".join(each for each in self.extensions if each not in accepted) or None
 
-    def refuse_overrides(self) -> None:
-        """Raise an error if a subclass has changed the game in a way that no solver would see."""
+    def refuse_unseen_changes(self) -> None:
+        """Raise an error if a user's code has changed the game in a way that no solver sees."""
 
     @abstractmethod
     def violation(self, action: Floats, /) -> str | None:

@@ -75,7 +75,7 @@ def choose(wanted: Any, stage: BaseStage, backend: str | None = None, prices: in
 
     `prices` says about how many prices it will be asked for, which `auto` weighs.
     """
-    stage.refuse_overrides()
+    stage.refuse_unseen_changes()
     if isinstance(wanted, str) and wanted == "auto":
         return _fastest(stage, backend, prices)
     solver = find(wanted, backend)

@@ -168,6 +168,9 @@ class SCurve(Univariate):
         """`peak` for an array."""
         return np.asarray(np.vectorize(self.peak, otypes=[float])(slopes))
 
+    def refuse_unseen_changes(self) -> None:
+        """Raise an error if it is code, and no longer gives what it gave when it was made."""
+
     def log_odds(self, u: Any) -> Any:
         """log(h/(1 − h)) as a formula in u, for a curve h that rises from 0 to 1."""
         raise InputError(f"The curve {self.kind or self} has no formula for its log-odds.")

@@ -94,10 +94,12 @@ def test_each_row_follows_its_user_and_whether_they_were_breached(run):
         *[","] * 3,
     ]
     assert run.notes[1:] == [
-        "released nothing from 2 rows: the user has no policy (first at line 5)",
+        "released nothing from 1 row: the user has no policy (line 5)",
+        "released nothing from 1 row: it names no user (line 6)",
         "released nothing from 1 row: breached is neither true nor false (line 7)",
     ]
-    assert run(text).splitlines()[3] == ","  # u1's policy is not u2's
+    # u1's policy is not u2's, nor that of a row which may be anyone's.
+    assert run(text).splitlines()[3:6] == [","] * 3
 
 
 @pytest.mark.parametrize(

@@ -203,13 +203,18 @@ def test_a_loose_back_end_still_answers_and_proves_nothing(backend, price):
     assert result.value == pytest.approx(pg.solve_stage(stage).value, abs=1e-2)
 
 
-def test_a_new_constraint_is_read_afresh_although_its_function_is_the_same():
+def test_each_new_stage_or_game_reads_its_constraint_afresh():
     def capped(model):
         return model.release["gps"] <= cap
 
+    shared, chain = [pg.Constraint("cap", capped)], pg.Chain.fit(["home", "clinic", "home"])
     for cap in (0.9, 0.2, 0.6):
-        stage = pg.Stage(THREE, 1, 0.1, constraints=[pg.Constraint("cap", capped)])
+        stage = pg.Stage(THREE, 1, 0.1, constraints=shared)
         assert pg.solve_stage(stage).release[0] == pytest.approx(cap)
+        game = pg.Game(
+            chain, "clinic", THREE, omega=0.01, by_context={"home": {"constraints": shared}}
+        )
+        assert pg.solve(game).policy.release("home")[0] == pytest.approx(cap)
 
 
 @pytest.mark.parametrize("solver", ["highs", "pyomo-subsets"])
@@ -224,6 +229,10 @@ def test_a_new_curve_is_read_afresh_although_its_functions_are_the_same(solver):
         result = pg.solve_stage(pg.Stage([1], 1, 1, quality=pg.Curve(quality, slope)), solver)
         best = 1 - (1 + np.log(rate)) / rate
         assert (result.status, result.value) == ("optimal", pytest.approx(best, abs=1e-7))
+    rate = 3
+    for again in (result.stage, pg.Stage([1], 1, 1, quality=result.stage.quality)):
+        with pytest.raises(pg.InputError, match="make a new Curve"):
+            pg.solve_stage(again, solver)
 
 
 def test_ctrl_c_while_a_program_is_changed_leaves_nothing_stale(monkeypatch):
