@@ -1,11 +1,16 @@
 """Every error and warning that privgame raises on purpose."""
 
 import importlib
+import sys
+import traceback
+import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
 from privgame.models.wording import nearest
+
+_NOT_THE_USERS = {"privgame", *sys.stdlib_module_names}
 
 
 class PrivgameError(Exception):
@@ -40,6 +45,14 @@ NOTHING_CAN_LEAK = (
     "No context tells the adversary anything about a sensitive one, so nothing can leak: "
     "every price is 0."
 )
+
+
+def warn(message: str) -> None:
+    """Warn at the user's own line, however deep in this package the cause was found."""
+    frames = traceback.walk_stack(sys._getframe())
+    packages = (frame.f_globals.get("__name__", "").partition(".")[0] for frame, _ in frames)
+    levels = (level for level, name in enumerate(packages, 1) if name not in _NOT_THE_USERS)
+    warnings.warn(message, PrivgameWarning, stacklevel=next(levels, 2))
 
 
 def install_command(extra: str) -> str:

@@ -1,13 +1,12 @@
 """Linear algebra on transition matrices, dense when they are small and sparse when they are not."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from privgame.models.checks import Flags, Floats
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 
 # A NumPy array, or a scipy.sparse.csr_array.
 Matrix = Any
@@ -85,11 +84,9 @@ def rounding_divisors(laws: Matrix, where: Callable[[int], str], may_end: bool |
         advice = " If the game may really end there, pass may_end=True." * bool(
             sums[noticed[0]] < 1
         )
-        warnings.warn(
+        warn(
             f"{where(int(noticed[0]))} the chances of the next states sum to "
-            f"{sums[noticed[0]]:.6g}, which was scaled to 1.{others}{advice}",
-            PrivgameWarning,
-            stacklevel=5,
+            f"{sums[noticed[0]]:.6g}, which was scaled to 1.{others}{advice}"
         )
     return np.where(wrong, sums, 1.0)
 

@@ -1,7 +1,6 @@
 """`solve_many`: the games of many users, or the stages and games of a study."""
 
 import os
-import warnings
 from collections.abc import Collection, Mapping
 from concurrent.futures import Executor
 from functools import partial
@@ -11,7 +10,7 @@ from privgame.api.runner import grouped, run_each
 from privgame.api.solving import Solvable, SolverChoice, solve
 from privgame.inputs.python_files import resolve
 from privgame.models.checks import positive
-from privgame.models.errors import InputError, PrivgameError, PrivgameWarning
+from privgame.models.errors import InputError, PrivgameError, warn
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.models.maxmin.stage import StageResult
@@ -115,7 +114,7 @@ def solve_many(
             f"These games failed, and .failures says why: {listing(solutions.failures)}."
         )
     for message in messages:
-        warnings.warn(message, PrivgameWarning, stacklevel=2)
+        warn(message)
     return solutions
 
 

@@ -1,7 +1,6 @@
 """`infer` and `protect`: what an observer learns, and a guard that bounds it."""
 
 import re
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from datetime import timedelta
@@ -14,7 +13,7 @@ from privgame.models.context.game import Game
 from privgame.models.context.places import Place
 from privgame.models.context.policy import Plays, Policy
 from privgame.models.context.trace import BREAK, Trace
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 from privgame.models.maxmin.policy import Solution
 from privgame.models.maxmin.results import Draw
 from privgame.models.observer.clock import ELSEWHERE, Steps, clock_of, steps_of
@@ -106,7 +105,7 @@ def protect(
     for stage, _ in game.stage_groups:
         if floor := stage.violation(np.zeros(len(stage.sensors))):
             message = f"A guard's silent steps break the game's limits: {floor}."
-            warnings.warn(message, PrivgameWarning, stacklevel=2)
+            warn(message)
             break
     if (timeline := game.chain.timeline) is None:
         if slot is not None or time_zone is not None:

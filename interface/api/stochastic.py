@@ -1,6 +1,5 @@
 """`StochasticGame`: a game over time that the user declares, checked as it is built."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from contextvars import ContextVar
 from functools import partial
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from privgame.api.declaring import as_state
 from privgame.models.checks import whole
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 from privgame.models.interception import Intercepted, intercepted
 from privgame.models.limits import DEFAULT_MAX_BUILT_STATES, MAX_STATES
 from privgame.models.markov import rounding_divisors
@@ -111,4 +110,4 @@ class StochasticGame(MarkovGame, Intercepted):
         super().__init__(states, dynamics, discount, horizon, excess, doubt, lengths)
         if doubt:
             message = f"{doubt} So a solution will have no error bound, and not be optimal."
-            warnings.warn(message, PrivgameWarning, stacklevel=3)
+            warn(message)

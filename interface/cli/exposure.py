@@ -1,10 +1,9 @@
 """What `solve` says of the sensitive contexts that a policy gives away."""
 
-import warnings
 from collections.abc import Sequence
 
 from privgame.models.context.policy import Policy
-from privgame.models.errors import PrivgameWarning
+from privgame.models.errors import warn
 from privgame.models.observer.signals import Exposure, exposures
 from privgame.models.wording import listing
 
@@ -59,7 +58,7 @@ def _shown(policies: Sequence[Policy]) -> list[str]:
         if users := [user for user, each in found if each.stands_out]:
             whose = f" for {listing(users)}" * (len(policies) > 1)
             message = f"A sensitive context stands out{whose}: {figure}."
-            warnings.warn(message, PrivgameWarning, stacklevel=3)
+            warn(message)
         else:
             notes.append(f"With no history, {figure}.")
     if rest := len(ranked[_MOST_NAMED:]):

@@ -1,6 +1,5 @@
 """The rows of a trace, or of positions, as arrays: a code for each label, and numbers."""
 
-import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cached_property
@@ -16,7 +15,7 @@ from privgame.inputs.times import DAY, TimeColumn, TimesByOrder, are_dates, by_o
 from privgame.inputs.trace_columns import Columns
 from privgame.inputs.unused_columns import People
 from privgame.models.checks import Flags, Floats, one_of
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.wording import counted, listing
 
@@ -196,10 +195,6 @@ def warn_of_labels(noun: str, names: Sequence[str]) -> None:
             f"These {noun} differ only in letter case, width, spaces, or a final period or .0, and "
             f"are kept apart: {'; '.join(twins[:5])}{rest}."
         )
-
-
-def warn(message: str) -> None:
-    warnings.warn(message, PrivgameWarning, stacklevel=5)
 
 
 def _leave_out(table: Table, role: str, absent: Flags, lines: Codes) -> None:

@@ -10,10 +10,10 @@ import pandas as pd
 from privgame.inputs.slots import in_slots, silences, without_idle_breaks
 from privgame.inputs.table import Codes, Notes
 from privgame.inputs.times import DAY, SECOND
-from privgame.inputs.trace_rows import Rows, too_many_contexts, warn
+from privgame.inputs.trace_rows import Rows, too_many_contexts
 from privgame.models.checks import Floats
 from privgame.models.context.trace import BREAK, Timeline, Trace, zone_that_fits
-from privgame.models.errors import InputError
+from privgame.models.errors import InputError, warn
 from privgame.models.limits import MAX_CONTEXTS, MAX_TRACE_ROWS
 from privgame.models.wording import counted, listing
 

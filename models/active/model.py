@@ -1,6 +1,5 @@
 """What the user and the adversary both know: a prior, and each mechanism's statistics."""
 
-import warnings
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
@@ -10,7 +9,7 @@ from numpy.typing import ArrayLike
 from privgame.models.active.beliefs import logarithm, normalised
 from privgame.models.active.quantiser import Quantiser
 from privgame.models.checks import Floats, frozen, label, labels, numbers, whole
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 from privgame.models.wording import nearest
 
 MAX_LIKELIHOODS = 2_000_000
@@ -192,5 +191,5 @@ def _scaled(rows: Floats, name: Callable[..., str]) -> Floats:
     if misses[worst] > _ROUNDING:
         raise InputError(f"{fault}.")
     if misses[worst] > _NOT_WORTH_A_NOTE:
-        warnings.warn(f"{fault}; such rows were scaled.", PrivgameWarning, stacklevel=3)
+        warn(f"{fault}; such rows were scaled.")
     return frozen(rows / sums[..., None])

@@ -3,7 +3,6 @@
 Networks see beliefs as columns, [s, u, m], and score the utility on a scale from 0 to 1.
 """
 
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +15,7 @@ from privgame.models.active.model import Model
 from privgame.models.active.policy import Policy
 from privgame.models.active.problem import Utility
 from privgame.models.checks import Floats, Integers, number, numbers
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 
 Layers = Sequence[tuple[Array, Array]]  # weights [outputs, inputs] and biases [outputs]
 
@@ -153,11 +152,9 @@ class _NetworkPolicy(Policy):
     def _implied_steps(self, beliefs: Floats) -> Integers:
         moved = np.abs(beliefs - self.problem.model.prior).max(axis=(1, 2)) > _NEGLIGIBLE
         if is_timed(self.problem.horizon) and moved.any():
-            warnings.warn(
+            warn(
                 "This policy depends on the step, and was given none; it assumes one release so "
-                "far. Pass the step as the second argument.",
-                PrivgameWarning,
-                stacklevel=3,
+                "far. Pass the step as the second argument."
             )
         return np.where(moved, 1, 0)
 

@@ -1,6 +1,5 @@
 """Policies: from the adversary's belief to the chance of each mechanism, and of stopping."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from numpy.typing import ArrayLike
 from privgame.models.active import beliefs as bayes
 from privgame.models.active.problem import Problem
 from privgame.models.checks import Floats, Integers, frozen, numbers, whole
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 from privgame.models.limits import MAX_HORIZON
 
 _SUMS_TO_ONE = 1e-6
@@ -140,11 +139,7 @@ class TablePolicy(Policy):
         unplanned = np.abs(known[rows] - beliefs).max(axis=(1, 2)) > _SAME_IN_SINGLE_PRECISION
         if unplanned.any():
             action = "stops" if self.problem.may_stop else "acts as at the nearest that can"
-            warnings.warn(
-                f"A belief cannot arise at its step of this plan, so the policy {action}.",
-                PrivgameWarning,
-                stacklevel=3,
-            )
+            warn(f"A belief cannot arise at its step of this plan, so the policy {action}.")
             if self.problem.may_stop:
                 result[unplanned] = self._certainly(np.array([-1]))
         return result

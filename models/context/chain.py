@@ -1,6 +1,5 @@
 """The Markov chain of a user's contexts."""
 
-import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from privgame.models.checks import Floats, Integers, frozen, label, labels, numbers
 from privgame.models.context.trace import BREAK, Timeline, Trace
-from privgame.models.errors import InputError, PrivgameWarning, no_such
+from privgame.models.errors import InputError, no_such, warn
 from privgame.models.limits import MAX_CONTEXTS
 from privgame.models.markov import DENSE_UP_TO, ROUNDING, UNNOTICED, Matrix, stationary_law
 from privgame.models.wording import listing
@@ -143,11 +142,7 @@ class Chain:
         prior = np.zeros(len(self))
         prior[kept] = stationary_law(self.matrix[kept][:, kept]) if len(kept) > 1 else 1.0
         transient = listing(sorted(set(self.contexts) - set(closed), key=self.index))
-        warnings.warn(
-            f"These contexts are transient, so their prior is 0: {transient}.",
-            PrivgameWarning,
-            stacklevel=3,
-        )
+        warn(f"These contexts are transient, so their prior is 0: {transient}.")
         return prior
 
     def _law(self, prior: Any) -> Floats:
@@ -243,9 +238,5 @@ def _divisors(sums: Floats, names: list[str]) -> Floats:
         raise InputError(f"{names[wrong]} sums to {sums[wrong]:.6g}, and probabilities sum to 1.")
     if (rounded := np.flatnonzero(misses > UNNOTICED)).size:
         others = f" In all, {rounded.size} rows were." if rounded.size > 1 else ""
-        warnings.warn(
-            f"{names[rounded[0]]} sums to {sums[rounded[0]]:.6g} and was scaled to 1.{others}",
-            PrivgameWarning,
-            stacklevel=4,
-        )
+        warn(f"{names[rounded[0]]} sums to {sums[rounded[0]]:.6g} and was scaled to 1.{others}")
     return np.where(misses < 1e-15, 1.0, sums)

@@ -13,7 +13,6 @@ Offline, the state is the context alone and the price is ℓ(c). Arrays over sta
 (contexts, 2) online and (contexts, 1) offline.
 """
 
-import warnings
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +28,7 @@ from privgame.models.context.chain import Chain
 from privgame.models.context.sensitivity import sensitivity
 from privgame.models.context.settings import GAME_KEYWORDS, OVER_TIME, STAGE_KEYWORDS, Kind
 from privgame.models.context.stage import PerSensor, Stage
-from privgame.models.errors import NOTHING_CAN_LEAK, InputError, PrivgameWarning
+from privgame.models.errors import NOTHING_CAN_LEAK, InputError, warn
 from privgame.models.interception import Intercepted
 from privgame.models.markov import Matrix
 from privgame.models.maxmin.dynamics import Dynamics, Outcomes, Profile
@@ -271,7 +270,7 @@ class Game(MarkovGame, Intercepted):
         """ω, ℓ, and a bound on the error in any ℓ(c), which comes from the error in Sens."""
         (sens, error), omega, prior = self._sensitivity, self.given_omega, self.chain.prior
         if sens.max() < (negligible := NEGLIGIBLE_SENSITIVITY * max(self.grades, default=1.0)):
-            warnings.warn(NOTHING_CAN_LEAK, PrivgameWarning, stacklevel=4)
+            warn(NOTHING_CAN_LEAK)
             sens, error, omega = np.zeros_like(sens), negligible + error, omega or 0.0
         elif omega is None:
             if (mean := float(prior @ sens)) < negligible:

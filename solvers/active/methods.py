@@ -1,7 +1,6 @@
 """One entry to the six methods of active release."""
 
 import importlib.util
-import warnings
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 
@@ -16,9 +15,9 @@ from privgame.models.checks import Floats, one_of, whole
 from privgame.models.errors import (
     DeclinedError,
     InputError,
-    PrivgameWarning,
     install_command,
     require,
+    warn,
 )
 from privgame.models.progress import Progress, silent
 from privgame.solvers.active import exact, risk
@@ -126,11 +125,7 @@ def _choose(problem: Problem) -> str:
         return "exact"
     if can_learn() or problem.may_stop:
         return "fitted"
-    warnings.warn(
-        f"Using the method 'lookahead'. For the better 'fitted', run {install_command('rl')}.",
-        PrivgameWarning,
-        stacklevel=3,
-    )
+    warn(f"Using the method 'lookahead'. For the better 'fitted', run {install_command('rl')}.")
     return "lookahead"
 
 

@@ -7,7 +7,6 @@ which scales the risk by the same factor. So the test is never repeated until it
 """
 
 import math
-import warnings
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -19,7 +18,7 @@ from privgame.models.active.problem import Problem
 from privgame.models.active.results import RISK_CONFIDENCE
 from privgame.models.active.simulation import Episodes, sample
 from privgame.models.checks import Floats
-from privgame.models.errors import PrivgameWarning
+from privgame.models.errors import warn
 from privgame.models.progress import Progress
 
 # No affordable sample can confirm a smaller risk, so below this the policy takes none at all.
@@ -96,11 +95,9 @@ class Pricing:
             return Confirmed(policy, played, bounds)
         participation = count / (count + abstaining)
         if participation < _COSTLY * _scale_to(self._budgets, crossings / trials.clip(1)):
-            warnings.warn(
+            warn(
                 f"{count:,} episodes bound the risk only loosely, so the policy releases less "
-                "often than it might. More episodes may allow a better one.",
-                PrivgameWarning,
-                stacklevel=2,
+                "often than it might. More episodes may allow a better one."
             )
         idle = sample(replace(policy, participation=0), abstaining, self._rng)
         return Confirmed(

@@ -17,7 +17,6 @@ value iteration takes over. If that stops too, only noise is left.
 import enum
 import math
 import sys
-import warnings
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
@@ -26,7 +25,7 @@ import numpy as np
 from privgame.models.checks import Floats, frozen, refuse_overrides
 from privgame.models.context.game import Game
 from privgame.models.context.policy import policy_of
-from privgame.models.errors import InputError, PrivgameWarning, no_such
+from privgame.models.errors import InputError, no_such, warn
 from privgame.models.markov import discounted_sum, roughly_discounted_sum
 from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
@@ -125,7 +124,7 @@ def mark_unproved(solver: str, bound: float | None, status: Status) -> None:
     """The status "claimed" says this where the bounds meet, and nothing else does elsewhere."""
     if bound is not None and status is Status.FEASIBLE:
         message = f"The bound from {solver!r} is its own claim, or its back end's, and unproved."
-        warnings.warn(message, PrivgameWarning, stacklevel=4)
+        warn(message)
 
 
 def error_bound(game: MarkovGame, values: Floats, residual: float) -> float:

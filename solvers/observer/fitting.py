@@ -1,6 +1,5 @@
 """A guard for a timed trace: its observers, its silent hours, and a trial on the trace's end."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -9,7 +8,7 @@ import numpy as np
 from privgame.formulations.observer.step import Caution
 from privgame.models.checks import Flags, Floats, Integers
 from privgame.models.context.chain import Chain
-from privgame.models.errors import PrivgameWarning
+from privgame.models.errors import warn
 from privgame.models.maxmin.results import Draw, Mixture
 from privgame.models.observer.clock import HOUR, NO_READING, WEEK_HOURS, Clock, Steps
 from privgame.models.observer.observers import Habits, Observers, folded
@@ -108,11 +107,9 @@ class _Sample:
             if visits[at] and steps.labels[at] not in (*sensitive, NO_READING)
         ]
         if rare := len(others[MAX_TIMED_CONTEXTS:]):
-            warnings.warn(
+            warn(
                 f"A guard with a clock keeps the {MAX_TIMED_CONTEXTS} most frequent contexts, so "
-                f"it never releases {counted(rare, 'rarer one')}. Group them into coarser ones.",
-                PrivgameWarning,
-                stacklevel=4,
+                f"it never releases {counted(rare, 'rarer one')}. Group them into coarser ones."
             )
         kept = sorted([*others[:MAX_TIMED_CONTEXTS], *map(steps.labels.index, sensitive)])
         self.contexts, self.no_reading = (*(steps.labels[at] for at in kept), NO_READING), len(kept)

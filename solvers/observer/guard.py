@@ -1,7 +1,6 @@
 """A δ-private guard, making one for a bare chain, and the share of steps that it releases."""
 
 import math
-import warnings
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -13,7 +12,7 @@ from privgame.formulations.observer.step import Caution, step_program
 from privgame.models.checks import Flags, Floats, whole
 from privgame.models.context.places import Place
 from privgame.models.context.policy import Plays
-from privgame.models.errors import InputError, PrivgameWarning, SolverError
+from privgame.models.errors import InputError, SolverError, warn
 from privgame.models.observer.clock import Clock
 from privgame.models.observer.observers import Observers, long_run_laws
 from privgame.models.observer.promise import Promise
@@ -143,7 +142,7 @@ def guard_for_chain(promise: Promise, sensors: tuple[str, ...], plays: Plays) ->
     warn_if_silent(rule)
     share, is_extrapolated = _released_share(rule)
     if is_extrapolated:
-        warnings.warn(_EXTRAPOLATED, PrivgameWarning, stacklevel=3)
+        warn(_EXTRAPOLATED)
     bound, certificate = upper_bound(promise, offered)
     # The share leaves out very long silences, so where the bound is attained it may just pass it.
     if share > bound + _LEFT_OUT and not is_extrapolated:
@@ -236,4 +235,4 @@ def warn_if_silent(rule: Rule) -> None:
         message = (
             f"Nothing can be released at δ = {promise.delta:g}. Something can at δ = {delta:g}."
         )
-    warnings.warn(message, PrivgameWarning, stacklevel=4)
+    warn(message)

@@ -4,14 +4,13 @@ Steps are correlated, so the standard error comes from the totals of long blocks
 """
 
 import math
-import warnings
 from collections.abc import Iterator
 
 import numpy as np
 
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.chain import Chain
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 from privgame.models.observer.clock import Steps
 from privgame.models.observer.results import Excerpt, Learned
 from privgame.models.progress import Progress
@@ -131,7 +130,7 @@ def _replayed(chain: Chain, trace: Steps, steps: int, states: int) -> tuple[int,
         raise InputError("The trace holds none of the chain's contexts. Is it this user's?")
     if (contexts == UNKNOWN).any():
         message = "The trace has contexts that the chain lacks. Each such step is a silent one."
-        warnings.warn(message, PrivgameWarning, stacklevel=4)
+        warn(message)
     replays = max(min(min(steps, _USUALLY_HELD // states) // len(present), _MOST_REPLAYS), 1)
     # Replays share their blocks: they add coins, and no more of the user's life.
     blocks = np.arange(len(present)) * _BLOCKS // len(present)

@@ -1,6 +1,5 @@
 """What every stage solver is, and the check that each answer goes through."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from typing import Any, cast
@@ -9,7 +8,7 @@ import numpy as np
 
 from privgame.models.checks import Floats, frozen
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, PrivgameWarning, SolverError
+from privgame.models.errors import InputError, SolverError, warn
 from privgame.models.maxmin.form import Structure
 from privgame.models.maxmin.results import Claim, Mixture, Sweep, mean_release, status_of
 from privgame.models.maxmin.stage import BaseStage, StageResult
@@ -142,11 +141,9 @@ class Solver(ABC):
             )
         if bound >= value - gap:
             return value
-        warnings.warn(
+        warn(
             f"The solver {self.name!r} gave an upper bound that its own release beats; "
-            "the bound is ignored.",
-            PrivgameWarning,
-            stacklevel=2,
+            "the bound is ignored."
         )
         return None
 

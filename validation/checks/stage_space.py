@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import warnings
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -13,7 +12,7 @@ from privgame.models.checks import Floats
 from privgame.models.context.chain import Chain
 from privgame.models.context.game import Game
 from privgame.models.context.stage import Stage
-from privgame.models.errors import InputError, PrivgameWarning
+from privgame.models.errors import InputError, warn
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
 from privgame.solvers.stage.leak_curve import LeakCurve
@@ -147,11 +146,9 @@ class StageSpace(Space[Stage]):
         ours = self._is_built_in and not self._has_warned
         if ours and BY_ACCURACY.declines(stage.replace(mixed=False)):
             self._has_warned = True
-            warnings.warn(
+            warn(
                 "Some of these games have constraints in code, or very many sensors or levels. On "
-                "those the reference was `highs`, which shares its program with our other solvers.",
-                PrivgameWarning,
-                stacklevel=2,
+                "those the reference was `highs`, which shares its program with our other solvers."
             )
 
     def _refuse_a_formula_of_games(self, stage: Stage, failure: BadAnswerError) -> None:

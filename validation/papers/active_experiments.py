@@ -1,6 +1,5 @@
 """The experiments of the paper's section 5.2, with our methods beside its own."""
 
-import warnings
 from dataclasses import dataclass
 from typing import TypedDict
 
@@ -8,7 +7,7 @@ from privgame.models.active.model import paper_model
 from privgame.models.active.problem import UTILITIES, Problem, Utility
 from privgame.models.active.results import Result
 from privgame.models.active.simulation import DEFAULT_EPISODES
-from privgame.models.errors import PrivgameWarning, install_command
+from privgame.models.errors import install_command, warn
 from privgame.models.progress import Progress, silent
 from privgame.solvers.active.methods import can_learn, solve
 
@@ -47,11 +46,7 @@ def run(*, quick: bool = False, seed: int = 0, progress: Progress = silent) -> S
         if not quick:
             curves.append(("fitted", _LEARNED_HORIZON, _LEARNED_RISKS))
     else:
-        warnings.warn(
-            f"The learners are left out. For them, run {install_command('rl')}.",
-            PrivgameWarning,
-            stacklevel=2,
-        )
+        warn(f"The learners are left out. For them, run {install_command('rl')}.")
 
     study = Study({}, {})
     jobs = [

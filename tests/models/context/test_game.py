@@ -25,8 +25,9 @@ def test_a_periodic_chain_has_the_sensitivity_of_a_geometric_series():
 
 def test_with_nothing_to_leak_prices_are_zero_and_a_warning_says_so():
     game = pg.Game(pg.Chain([[0.5, 0.5]] * 2), [])
-    with pytest.warns(pg.PrivgameWarning, match="nothing can leak"):
+    with pytest.warns(pg.PrivgameWarning, match="nothing can leak") as heard:
         policy = pg.solve(game).policy
+    assert {each.filename for each in heard} == {__file__}
     assert not policy.prices.any()
     assert policy.releases.all()
 
