@@ -146,7 +146,7 @@ def bellman_step(
     if start.shape != game.shape:
         raise InputError(f"values must have the shape {game.shape}, not {start.shape}.")
     bellman, worth = bellman_of(game, resolve(solver), backend), game.worth(start.ravel())
-    taken = bellman.step(game.sense * worth, aimed_at(positive("gap", gap), game))
+    taken = bellman.step(game.sense * worth, aimed_at(positive("gap", gap), game.dynamics.scale))
     new = game.sense * taken.values.reshape(game.shape) + 0.0
     return BellmanStep(new, game.prices(start), taken.gap, game, taken.profile)
 

@@ -17,6 +17,7 @@ from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.solvers.game.matrix_games import single_best
 from privgame.solvers.stage import replies
+from privgame.solvers.stage.plays import LOOSENESS
 from privgame.solvers.stage.problem import problem_of
 
 _MOST_ROUNDS = 10_000
@@ -42,6 +43,20 @@ def worst_case(game: MarkovGame, profiles: Sequence[Profile]) -> tuple[list[Prof
 def best_reply(game: MarkovGame, profiles: Sequence[Profile]) -> _Replies:
     """The profiles with the user's best actions against their attacks."""
     return _best(game, profiles, _user, 1)
+
+
+def scale_at(game: MarkovGame, profiles: Sequence[Profile]) -> float:
+    """The scale by which a play is judged. Loose bounds raise it no more than a stage's."""
+    dynamics, most = game.dynamics, LOOSENESS
+    if dynamics.scale <= most or dynamics.matrices(game.worth(0.0)) is not None:
+        return dynamics.scale
+    for profile in profiles:
+        for entry, state in enumerate(profile.states.tolist()):
+            play = profile.draws(entry), profile.attacks[entry]
+            most = max(most, problem_of(dynamics.stage(state)).most_scale(*play))
+            if most >= dynamics.scale:
+                return dynamics.scale
+    return most
 
 
 def _best(game: MarkovGame, profiles: Sequence[Profile], reply: _Reply, sign: int) -> _Replies:
@@ -101,7 +116,7 @@ def _user(game: MarkovGame, profile: Profile, worth: Floats) -> tuple[Profile, f
         payoffs = np.einsum("sab,sb->sa", matrices, np.asarray(profile.attacks))
         return Profile(profile.states, single_best(payoffs), profile.attacks), 0.0
     stages = game.dynamics.condensed.stages_at(profile.states.tolist(), worth)
-    gap, points, shortfall = replies.REPLY_GAP * game.dynamics.scale, [], 0.0
+    gap, points, shortfall = replies.REPLY_GAP * scale_at(game, [profile]), [], 0.0
     for stage, attack in zip(stages, profile.attacks, strict=True):
         point, bound = replies.best_reply(stage, attack, gap)
         points.append(point)

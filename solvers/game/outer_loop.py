@@ -18,7 +18,7 @@ import enum
 import math
 import sys
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 
@@ -34,9 +34,9 @@ from privgame.models.maxmin.results import Status, status_of
 from privgame.models.progress import Progress, silent
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.bellman import Bellman, Step, bellman_of
-from privgame.solvers.game.fixed_play import worst_case
+from privgame.solvers.game.fixed_play import scale_at, worst_case
 from privgame.solvers.stage.closed_form import ClosedForm, water_filling
-from privgame.solvers.stage.solver import absolute_gap
+from privgame.solvers.stage.solver import LOOSE_BOUNDS, absolute_gap
 
 DEFAULT_TOLERANCE = 1e-6
 _PATIENCE = 5  # steps without a smaller change, after which a method is given up
@@ -50,6 +50,14 @@ class Loop(enum.StrEnum):
     @classmethod
     def _missing_(cls, value: object) -> NoReturn:
         raise no_such("loop", value, map(str, cls))
+
+
+class _Aim(NamedTuple):
+    """The error bound to reach, the widest gap of a stage, and the size of one step's payoff."""
+
+    error: float
+    gap: float
+    scale: float
 
 
 # The steps to keep, their bound, and the loop's history.
@@ -76,25 +84,35 @@ def solve_game(
         wanted = (named or isinstance(solver, ClosedForm)) and loop is Loop.AUTO and backend is None
         if wanted and not (game.escalation or game.by_context or game.extensions):
             return _by_closed_form(game, tolerance)
-    bellman = bellman_of(game, solver, backend, deadline)
-    aim, gap = aimed_at(tolerance, game), gap * min(game.dynamics.scale, 1.0)
-    if game.horizon is None:
-        steps, bound, history = _iterate(bellman, aim, gap, loop != Loop.VALUE_ITERATION, progress)
-    else:
-        steps, bound, history = _backwards(bellman, aim, gap, progress)
-    profiles, values = [each.profile for each in steps], [each.values for each in steps]
-    worth = None
-    if bound is None:  # With no bound to stand behind the iterate, state what the actions earn.
-        values, worth = worst_case(game, profiles)[1], steps[0].worth
-    policy = judged(game, profiles, values, bound, tolerance, bellman.name, bellman.proves, worth)
-    if not bellman.proves:
-        mark_unproved(bellman.name, policy.error_bound, policy.status)
-    return Solution(policy, tuple(history), bellman.solves)
+
+    def solved(scale: float) -> Solution[MarkovPolicy]:
+        bellman = bellman_of(game, solver, backend, deadline)
+        aim = _Aim(aimed_at(tolerance, scale), gap * min(scale, 1.0), scale)
+        if game.horizon is None:
+            steps, bound, history = _iterate(bellman, aim, loop != Loop.VALUE_ITERATION, progress)
+        else:
+            steps, bound, history = _backwards(bellman, aim, progress)
+        profiles, values = [each.profile for each in steps], [each.values for each in steps]
+        worth, name = None, bellman.name
+        if bound is None:  # With no bound to stand behind the iterate, state what the actions earn.
+            values, worth = worst_case(game, profiles)[1], steps[0].worth
+        policy = judged(game, profiles, values, bound, tolerance, name, bellman.proves, worth)
+        if not bellman.proves:
+            mark_unproved(name, policy.error_bound, policy.status)
+        return Solution(policy, tuple(history), bellman.solves)
+
+    first = solved(scale := game.dynamics.scale)
+    closer = scale_at(game, first.policy.profiles)
+    if closer == scale or (first.error_bound or 0.0) <= aimed_at(tolerance, closer):
+        return first
+    found = first if deadline and deadline.passed else solved(closer)
+    if found.status is Status.FEASIBLE:
+        warn(LOOSE_BOUNDS)
+    return min(found, first, key=lambda each: each.error_bound or math.inf)
 
 
-def aimed_at(tolerance: float, game: MarkovGame) -> float:
+def aimed_at(tolerance: float, scale: float) -> float:
     """The error bound to aim for. It meets the tolerance as it stands too, if that costs little."""
-    scale = game.dynamics.scale
     return max(tolerance * min(scale, 1.0), absolute_gap(min(tolerance, DEFAULT_TOLERANCE), scale))
 
 
@@ -111,7 +129,7 @@ def judged(
     """The policy, with the status that its bound earns."""
     sizes = np.sort(np.abs(np.concatenate(values)))
     per_step = abs(float(game.initial[game.schedule[0]] @ values[0])) / game.length
-    scale = max(game.dynamics.scale, per_step)
+    scale = max(scale_at(game, profiles), per_step)
     # The rounding of a very long game, or of a huge penalty, may widen the tolerance, but not far.
     rounded = max(1e-3 * float(sizes[(len(sizes) - 1) // 2]), 1e-6 * float(sizes[-1]))
     allowed = tolerance * min(max(scale, rounded), 100 * scale)
@@ -127,15 +145,13 @@ def mark_unproved(solver: str, bound: float | None, status: Status) -> None:
         warn(message)
 
 
-def error_bound(game: MarkovGame, values: Floats, residual: float) -> float:
+def error_bound(game: MarkovGame, values: Floats, residual: float, scale: float) -> float:
     """From a bound on how far one exact step would move the values."""
-    return (residual + _rounding(game, values)) * game.length
+    return (residual + _rounding(game, values, scale)) * game.length
 
 
-def _iterate(
-    bellman: Bellman, tolerance: float, gap: float, accelerated: bool, progress: Progress
-) -> _Found:
-    game, deadline = bellman.game, bellman.deadline
+def _iterate(bellman: Bellman, aim: _Aim, accelerated: bool, progress: Progress) -> _Found:
+    game, deadline, (tolerance, gap, scale) = bellman.game, bellman.deadline, aim
     # The stage gaps get a third of the tolerance, as they also feed the change between steps.
     enough, factor = tolerance / game.length / 3, game.discount * (1 + game.excess)
     values, history = game.worth(0.0), []
@@ -146,7 +162,7 @@ def _iterate(
         changes = taken.values - values
         change = float(np.abs(changes).max())
         distance = (taken.gap or 0.0) + factor * change
-        bound = None if taken.gap is None else error_bound(game, taken.values, distance)
+        bound = None if taken.gap is None else error_bound(game, taken.values, distance, scale)
         history.append(Iteration(change, bound))
         # Past the deadline a solver with no bound may answer anything, so its step cannot win.
         if best is None or (distance < best[0] and not (bound is None and deadline.passed)):
@@ -157,7 +173,7 @@ def _iterate(
         size = change if game.lengths is None else float(np.abs(changes / game.lengths).max())
         stalled, smallest = 0 if size < smallest else stalled + 1, min(smallest, size)
         # Acceleration gets as many steps as value iteration would need to halve the change.
-        noisy = taken.gap is None or change <= 4 * error_bound(game, taken.values, taken.gap)
+        noisy = taken.gap is None or change <= 4 * error_bound(game, taken.values, taken.gap, scale)
         if stalled >= _PATIENCE + math.log(2) * game.length * (accelerated and not noisy):
             if not accelerated:
                 break
@@ -173,10 +189,10 @@ def _iterate(
     return [best[1]], best[2], history
 
 
-def _backwards(bellman: Bellman, tolerance: float, gap: float, progress: Progress) -> _Found:
+def _backwards(bellman: Bellman, aim: _Aim, progress: Progress) -> _Found:
     """A step's error is its own gap, and the discounted error of the step after it."""
     game, steps = bellman.game, list[Step]()
-    gap, worth = min(gap, tolerance / 2 / game.length), game.worth(0.0)
+    gap, worth = min(aim.gap, aim.error / 2 / game.length), game.worth(0.0)
     error, bound, before, total = 0.0, 0.0, 0, sum(map(len, game.schedule))
 
     def advance(done: int, of: int) -> None:
@@ -185,16 +201,16 @@ def _backwards(bellman: Bellman, tolerance: float, gap: float, progress: Progres
     for states in reversed(game.schedule):
         steps.append(taken := bellman.step(worth, gap, states, advance))
         own = math.inf if taken.gap is None else taken.gap
-        rounding = max(_rounding(game, taken.values), _rounding(game, worth))
+        rounding = max(_rounding(game, each, aim.scale) for each in (taken.values, worth))
         error = own + rounding + (game.discount and game.discount * (1 + game.excess) * error)
         worth, bound = game.worth(taken.values, states), max(bound, error)
         before += len(states)
     return steps[::-1], bound if bound < math.inf else None, []
 
 
-def _rounding(game: MarkovGame, values: Floats) -> float:
+def _rounding(game: MarkovGame, values: Floats, scale: float) -> float:
     terms, largest = 32 + game.dynamics.most_moves / 2, float(np.abs(values).max(initial=0.0))
-    largest = max(largest, 4 * game.dynamics.scale)  # A small value may be a difference.
+    largest = max(largest, 4 * scale)  # A small value may be a difference.
     return terms * sys.float_info.epsilon * largest + game.dynamics.reward_error
 
 
@@ -208,7 +224,8 @@ def _by_closed_form(game: Game, tolerance: float) -> Solution[MarkovPolicy]:
     unbreached = discounted_sum(matrix, game.discount, stage_values[which])
     residual = np.abs(stage_values[which] + game.discount * (matrix @ unbreached) - unbreached)
     values = (unbreached[:, None] - game.breach_charges).ravel()
-    bound = error_bound(game, values, float(residual.max() + filling.rounding(distinct[-1])))
+    rise = float(residual.max() + filling.rounding(distinct[-1]))
+    bound = error_bound(game, values, rise, game.dynamics.scale)
 
     releases = filling.release(accuracies)
     # Many prices share a release, such as everything or nothing, and so share its attack.

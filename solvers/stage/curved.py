@@ -64,8 +64,8 @@ class Batching(Solver):
             point, attack = frozen(point[: len(user)]), attack[: len(adversary)]
             exact = slack <= max(sought / 100, 1e-10 * abs(value))
             if exact and 0 <= bound - value <= sought and user.holds(point):
-                allowed = gap if absolute else gap * problem.scale(value)
                 draws = (Draw(1.0, point),)
+                allowed = gap if absolute else gap * problem.scale_at(value, draws, attack)
                 result = self.result(problem.stage, draws, attack, value, bound, allowed, METHOD)
                 if bound - value <= wanted_gap(problem, result, gap, absolute):
                     yield at, result

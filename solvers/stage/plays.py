@@ -2,6 +2,7 @@
 
 import copy
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from functools import lru_cache
 from typing import Any, Self
 
@@ -13,6 +14,7 @@ from privgame.models.errors import SolverError
 from privgame.models.maxmin.declared import DeclaredStage
 from privgame.models.maxmin.polytope import Polytope
 from privgame.models.maxmin.results import Draw, Mixture, mean_release
+from privgame.models.maxmin.scaling import PayoffSize
 from privgame.models.maxmin.stage import BaseStage
 from privgame.models.wording import listing
 from privgame.solvers.deadline import Deadline
@@ -21,6 +23,8 @@ from privgame.solvers.stage.saddle_search import SaddleSearch
 
 # An action this close to a feasible one is taken to mean it: other solvers have tolerances too.
 NUDGE = 1e-7
+LOOSENESS = 100.0
+"""The most by which loose bounds may raise a scale, above the payoff's size near an answer."""
 
 
 class Problem:
@@ -53,10 +57,29 @@ class Problem:
 
     def scale_near(self, action: Floats, attack: Floats) -> float:
         """The size of the payoff's parts at one play. Loose bounds inflate `scale`, not this."""
+        return self._size_of_parts(action, attack) or 1e-8 * self.scale()
+
+    def _size_of_parts(self, action: Floats, attack: Floats) -> float:
         form, payoff, x, y = self.form, self.payoff, np.abs(action), np.abs(attack)
         curves = form.term_values(form.argument_values(action, attack))
         parts = [payoff.constant], payoff.x * x, payoff.y * y, payoff.xy.scaled(x, y).values, curves
-        return float(np.abs(np.concatenate(parts)).sum()) or 1e-8 * self.scale()
+        return float(np.abs(np.concatenate(parts)).sum())
+
+    def scale_at(self, value: float, draws: Mixture, attack: Floats) -> float:
+        """The scale by which a play is judged."""
+        scale = self.scale(value)
+        return scale if scale <= LOOSENESS else min(scale, self.most_scale(draws, attack))
+
+    def most_scale(self, draws: Mixture, attack: Floats) -> float:
+        """The parts may all be 0 at a play, so what a step of 1 from it changes counts too."""
+        form, action = self.form, mean_release(draws)
+        user, adversary = (
+            own.within(np.maximum(own.lower, at - 1), np.minimum(own.upper, at + 1))
+            for own, at in ((form.user, action), (form.adversary, attack))
+        )
+        nearby = replace(form, user=user, adversary=adversary, implied_ranges=())
+        step = PayoffSize.of(nearby, self.payoff).typical
+        return LOOSENESS * max(self._size_of_parts(action, attack), step, 1.0)
 
     def rounding(self) -> float:
         """The error in any payoff, from the size of its constant."""
@@ -113,11 +136,10 @@ class Problem:
         Among best answers, that of the multipliers also holds the user, where one can.
         """
         value, attack = self.worst_case(draws)
-        if offered is not None and (
-            self.stage.mixed or self.earned(draws, offered) <= value + 1e-9 * self.scale(value)
-        ):
-            return value, offered
-        return value, attack
+        if offered is None or self.stage.mixed:
+            return value, attack if offered is None else offered
+        fits = self.earned(draws, offered) <= value + 1e-9 * self.scale_at(value, draws, attack)
+        return value, offered if fits else attack
 
     def reply_slopes(self, draws: Mixture) -> Floats | None:
         """By draw, the terms' slopes at the best answer. None if the payoff is linear in y."""

@@ -19,12 +19,14 @@ from privgame.solvers.backends.run import Stop
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.feasibility import feasible_point
 from privgame.solvers.stage.nodes import MOST_REFINEMENTS, Node
+from privgame.solvers.stage.plays import LOOSENESS
 from privgame.solvers.stage.problem import Problem
 from privgame.solvers.stage.relaxation import Relaxation, Relaxed
 
 _MOST_SOLVES = 200_000  # A guard on memory; the bound stays valid if it is reached.
 # Attacks and points may miss their rows by rounding, and this share of the payoff covers that.
 _MARGIN = 1e-11
+_LAST_DIGITS = 1e-15
 _ROUNDING = 2e-14
 
 
@@ -96,7 +98,10 @@ class Search:
         # A decomposition needs one curve for all terms. With two it costs more than it saves.
         decomposes = not certifies and count > 2 and len(form.groups) == 1
         decomposes = decomposes and len(np.unique(form.arguments.rows)) == count
-        self.gap = max(self.gap, 3 * _MARGIN * built.program.unit)
+        # Where loose bounds inflate the unit, the margin need only cover the effects' rounding.
+        least = max(_MARGIN * LOOSENESS, _LAST_DIGITS * self.problem.stage.size.total)
+        self._margin = min(_MARGIN * built.program.unit, max(self.gap / 8, least))
+        self.gap = max(self.gap, 3 * self._margin)
         order, leaves, self._closed = itertools.count(0, -1), 1, -math.inf
         heap = [(-root.bound, next(order), root)]
         for _ in range(_MOST_SOLVES):
@@ -127,7 +132,7 @@ class Search:
         if given is not None:
             rest, _ = node.lagrangian(self.problem.payoff, given)
             bound = rest + node.most_of_curves(given.slopes)
-        if (bound := bound + _MARGIN * built.program.unit) < node.bound:
+        if (bound := bound + self._margin) < node.bound:
             node.bound, node.multipliers = bound, relaxed.multipliers
         # No point of this node earns more than its bound, so one that cannot win is not valued.
         if node.bound > self.value:
@@ -153,7 +158,7 @@ class Search:
         """Bound, narrow and split a node by its decomposition. None leaves it to the relaxation."""
         from privgame.solvers.stage.decomposition import sharpened
 
-        inflection, margin = node.form.s_curves[0].curve.inflection, _MARGIN * built.program.unit
+        inflection, margin = node.form.s_curves[0].curve.inflection, self._margin
         if not any(low < min(high, inflection) for low, high in node.ranges):
             return None
         best, split = sharpened(self.problem, node, given, self.value + self.gap / 2)

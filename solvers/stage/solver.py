@@ -10,12 +10,16 @@ from privgame.models.checks import Floats, frozen
 from privgame.models.context.stage import Stage
 from privgame.models.errors import InputError, SolverError, warn
 from privgame.models.maxmin.form import Structure
-from privgame.models.maxmin.results import Claim, Mixture, Sweep, mean_release, status_of
+from privgame.models.maxmin.results import Claim, Mixture, Status, Sweep, mean_release, status_of
 from privgame.models.maxmin.stage import BaseStage, StageResult
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.stage.problem import Problem, problem_of
 
 DEFAULT_GAP = 1e-7
+LOOSE_BOUNDS = (
+    "The gap is open, and some variables' bounds are far wider than this answer, which costs "
+    "precision. Tighten them."
+)
 # A point may miss a row by a tolerance, and so earn this share more than any feasible one.
 _FORGIVEN = 2e-9
 
@@ -66,7 +70,10 @@ class Solver(ABC):
         if wanted < (found.gap or 0.0) <= sought and not deadline.passed:
             sought = min(absolute_gap(gap, problem.scale()), wanted)
             again = self.checked(problem, self.answer(stage, sought, deadline), gap)
-            return min(found, again, key=lambda each: np.inf if each.gap is None else each.gap)
+            found = min(found, again, key=lambda each: np.inf if each.gap is None else each.gap)
+        is_open = found.status is Status.FEASIBLE and found.gap is not None and not absolute
+        if is_open and (found.tolerance or 0.0) < gap * problem.scale(found.value):
+            warn(LOOSE_BOUNDS)
         return found
 
     def solve_many(
@@ -93,7 +100,7 @@ class Solver(ABC):
                 )
         offered = None if claim.attack is None else np.asarray(claim.attack)
         value, attack = problem.answered(draws, offered)
-        scale, upper = problem.scale(value), claim.upper_bound
+        scale, upper = problem.scale_at(value, draws, attack), claim.upper_bound
         allowed = gap if absolute else gap * scale
         if (blur := problem.rounding()) > max(DEFAULT_GAP * scale, allowed):
             raise InputError(

@@ -16,8 +16,14 @@ from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.policy import MarkovPolicy, Solution
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.game.bellman import AllAtOnce, bellman_of
-from privgame.solvers.game.fixed_play import worst_case
-from privgame.solvers.game.outer_loop import Loop, aimed_at, error_bound, judged, solve_game
+from privgame.solvers.game.fixed_play import scale_at, worst_case
+from privgame.solvers.game.outer_loop import (
+    Loop,
+    aimed_at,
+    error_bound,
+    judged,
+    solve_game,
+)
 from privgame.solvers.stage.plugins import BadAnswerError, PlugIn
 from privgame.solvers.stage.registry import BUILT_IN, find
 
@@ -53,7 +59,7 @@ def _checked(
 ) -> Solution[MarkovPolicy]:
     from privgame.validation.checks.given_policies import as_profiles
 
-    room = aimed_at(tolerance, game) / game.length
+    room = aimed_at(tolerance, game.dynamics.scale) / game.length
     reply = plugged.policy_for(game, room / 2, deadline)
     try:
         profiles, values = worst_case(game, as_profiles(game, reply))
@@ -73,6 +79,7 @@ def _checked(
         choices = zip(mixed, taken.profile.attacks, profile.attacks, strict=True)
         attacks = tuple(holding if drawn else answer for drawn, holding, answer in choices)
         profiles[step] = replace(profile, attacks=attacks)
-    bound = error_bound(game, np.concatenate(values), rise) if rise < math.inf else None
+    scale = scale_at(game, profiles)
+    bound = error_bound(game, np.concatenate(values), rise, scale) if rise < math.inf else None
     policy = judged(game, profiles, values, bound, tolerance, plugged.name)
     return Solution(policy, (), bellman.solves)
