@@ -140,7 +140,8 @@ def _scored(
     earned = [each.answer.earns(subject) if each.answer else nothing for each in attempts]
     best, at_start = np.fmax.reduce(earned), game.sense * game.initial
     upper = np.maximum(best, reference.upper if reference else math.inf)
-    optimum = Optimum(name, subject, best, upper)
+    most_scale = reference.scale(subject) if reference else math.inf
+    optimum = Optimum(name, subject, best, upper, most_scale=most_scale)
     for attempt, earns in zip(attempts[:-1], earned, strict=False):
         case = attempt.judged(optimum, tolerance, earns)
         yield {

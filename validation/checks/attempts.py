@@ -20,8 +20,11 @@ from privgame.models.maxmin.dynamics import Profile
 from privgame.models.maxmin.game import MarkovGame
 from privgame.models.maxmin.results import Claim
 from privgame.models.maxmin.stage import BaseStage
+from privgame.solvers.game.fixed_play import scale_at
 from privgame.solvers.game.once import as_game
+from privgame.solvers.stage.plays import LOOSENESS
 from privgame.solvers.stage.plugins import BadAnswerError
+from privgame.solvers.stage.problem import problem_of
 from privgame.validation.checks.evaluating import Subject, played
 from privgame.validation.checks.stage_judging import earned, judge
 from privgame.validation.checks.trials import Fault, judging_scale, loses
@@ -78,13 +81,16 @@ class Optimum(NamedTuple):
     lower: Floats
     upper: Floats
     feature: str = ""
+    most_scale: float = math.inf
+    """From the payoff's size near an optimal play, if one is known."""
 
     @property
     def scale(self) -> float:
         value = float(np.abs(self.lower[np.isfinite(self.lower)]).max(initial=0.0))
         game = as_game(self.subject)
         scale = (game.single_stage.scale(value) if game.single_stage else game.dynamics.scale) or 1
-        return max(judging_scale(scale, value, scale / 100), 1e-6 * value)  # A case holds no play.
+        near = min(scale, self.most_scale) / LOOSENESS
+        return max(judging_scale(scale, value, near), 1e-6 * value)
 
 
 class StageAnswer(NamedTuple):
@@ -98,6 +104,11 @@ class StageAnswer(NamedTuple):
     def earns(self, stage: BaseStage) -> Floats:
         """In each state, against the worst adversary."""
         return np.array([earned(stage, self.claim.draws)])
+
+    def scale(self, stage: BaseStage) -> float:
+        problem = problem_of(stage)
+        value, attack = problem.worst_case(self.claim.draws)
+        return problem.scale_at(value, self.claim.draws, attack)
 
     def fault(self, optimum: Optimum, earns: Floats, allowed: float) -> Fault | None:
         return judge(optimum.subject, self.claim, optimum.lower[0], optimum.upper[0], allowed)
@@ -116,6 +127,9 @@ class GameAnswer(NamedTuple):
 
     def earns(self, game: MarkovGame) -> Floats:
         return game.sense * played(game, self.profiles).values.ravel()
+
+    def scale(self, game: MarkovGame) -> float:
+        return scale_at(game, self.profiles)
 
     def fault(self, optimum: Optimum, earns: Floats, allowed: float) -> Fault | None:
         game, regrets = optimum.subject, optimum.lower - earns

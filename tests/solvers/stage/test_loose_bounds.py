@@ -78,3 +78,18 @@ def test_large_units_are_no_loose_bounds_even_where_the_best_play_is_nothing(sol
     stage = stage_of(lambda x, y, over: -x[0] * y[0] - x[0] - x[1] - over, 1, unit=1e12)
     result = pg.solve(stage, solver)
     assert (result.status, result.value) == ("optimal", pytest.approx(0, abs=1e5))
+
+
+def test_compare_fails_a_poor_solver_within_loose_bounds():
+    class Idle:
+        def declines(self, stage):
+            return None
+
+        def solve(self, stage, **_):
+            return [0, 0, 0]
+
+    payoff = PAYOFFS["linear"][1]
+    games = {"stage": stage_of(payoff, 1e9), "game": game_of(payoff, 1e9)}
+    results = pg.compare({"idle": Idle, "highs": "highs"}, games)
+    verdicts = results.groupby("solver")["verdict"].agg(set).to_dict()
+    assert verdicts == {"idle": {"wrong"}, "highs": {"right"}}
