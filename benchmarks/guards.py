@@ -92,7 +92,7 @@ def speed():
 
 
 def beside(other):
-    """Whole commands, on files that the other version wrote."""
+    """Whole commands, on files that the other version wrote. Each time is the median of three."""
 
     def seconds(python, *arguments):
         before = resource.getrusage(resource.RUSAGE_CHILDREN)
@@ -108,7 +108,9 @@ def beside(other):
             ("prove, 1,000 contexts", "prove large.json"),
         ):
             arguments = ["-m", "privgame", *command.split()]
-            theirs, ours = (seconds(each, *arguments) for each in (other, sys.executable))
+            pythons = (other, sys.executable)
+            turns = [[seconds(each, *arguments) for each in pythons] for _ in range(3)]
+            theirs, ours = np.median(turns, axis=0)
             require(theirs >= 3 * ours, f"the speed of {name}")
             rows.append([name, duration(theirs), duration(ours), ratio(theirs / ours)])
     print_table("Beside the other version", ["", "other", "this", "times faster, at least 3"], rows)

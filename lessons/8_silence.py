@@ -343,7 +343,7 @@ def _(pg):
         random = np.random.default_rng(0)
         times = pd.date_range("2026-01-05", periods=weeks * 7 * 12, freq="2h")
         by_day = random.choice(["work", "cafe", "clinic"], len(times), p=[0.8, 0.12, 0.08])
-        is_out = (times.hour >= 8) & (times.hour < 18) & (times.weekday < 5)
+        is_out = (times.hour >= 8) & (times.hour < 18) & (times.day_of_week < 5)
         table = pd.DataFrame({"time": times, "context": np.where(is_out, by_day, "home")})
         return pg.read_traces(table, report=lambda note: None)[0]
 

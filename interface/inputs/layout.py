@@ -36,12 +36,12 @@ class Layout(NamedTuple):
     rows: list[Row]
 
 
-def split_line(line: str, separator: str, *, strict: bool = False) -> list[str]:
-    """The trimmed fields of one record. With `strict`, one with a faulty quote has none."""
+def split_line(line: str, separator: str) -> list[str]:
+    """The trimmed fields of one record."""
     try:
-        return [cell.strip() for cell in next(csv.reader([line], dialect(separator, strict)))]
+        return [*map(str.strip, next(csv.reader([line], dialect(separator))))]
     except csv.Error:
-        return [] if strict else [line]
+        return [line]
 
 
 @cache

@@ -98,16 +98,17 @@ class Stream:
             if header is None:
                 raise self._lost_step("the line is malformed")
             values = {name: cells[place] for name, place in header.places.items()}
-            user = _text(values.get("user")) or None
-            if user is None and "user" in values and None not in self._sources:
+            user = _text(values["user"]) if "user" in values else None
+            if user == "" and None not in self._sources:
                 raise self._lost_step("it names no user")
-            if (gate := self._gate(user)) is None:
+            if (gate := self._gate(user or None)) is None:
                 raise DoubtError(f"the user has no {'policy' if columns.unguarded else 'guard'}")
             context = _text(values.get("context"))
-            kept = {name: self._kept(name, values, context, line) for name in columns.kept}
+            for name in columns.kept:
+                kept[name] = self._kept(name, values, context, line)
             slot = self._slot(gate.clock, header, values) if gate.clock else 0
             readings = columns.sensors.joined(values, header.pair) if header.pair else values
-            breached = _TRUTH.get(_text(values.get("breached")).lower())
+            breached = "breached" in values and _TRUTH.get(_text(values["breached"]).lower())
             released = gate.step(context, readings, breached, slot)
         except DoubtError as doubt:
             self._tally(str(doubt), line)
