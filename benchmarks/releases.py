@@ -17,7 +17,8 @@ from timing import duration, print_table
 
 import privgame as pg
 
-TURNS = 7
+TURNS = 11
+MOST = 1.2  # no more than a fifth slower
 SOLVERS = ("closed-form", "highs", "frontier", "pyomo-dual", "cvxpy-dual", "scip", "local")
 
 
@@ -83,7 +84,8 @@ def side_by_side(other: str, only: list[str]) -> Iterator[list[str]]:
             if not only or any(word in name for word in only):
                 turns = np.array([[ask(old, name), ask(new, name)] for _ in range(TURNS)])
                 share = np.median(turns[:, 1] / turns[:, 0])
-                yield [name, *map(duration, np.median(turns, axis=0)), f"{share:.2f}"]
+                verdict = "met" if share <= MOST else "missed"
+                yield [name, *map(duration, np.median(turns, axis=0)), f"{share:.2f}", verdict]
 
 
 if __name__ == "__main__":
@@ -91,5 +93,5 @@ if __name__ == "__main__":
     if other == "serve":
         serve()
     else:
-        columns = ["Route", "There", "Here", "Here / there"]
+        columns = ["Route", "There", "Here", "Here / there", f"At most {MOST}"]
         print_table("Beside another version", columns, side_by_side(other, only))
