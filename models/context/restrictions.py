@@ -150,8 +150,10 @@ def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[obj
 
 def scaled_weights(weights: Any) -> Floats:
     """Checking a short list takes a fifth of a solve, and a loop gives the same one again."""
-    if type(weights) is np.ndarray and weights.size <= 64:
-        weights = weights.tolist()
+    if type(weights) is np.ndarray and weights.ndim == 1 and len(weights) <= 64:
+        return (
+            _scaled_again(tuple(weights.tolist())) if weights.dtype == float else _scaled(weights)
+        )
     short = isinstance(weights, list | tuple) and len(weights) <= 64
     if short and set(map(type, weights)) <= {int, float}:
         return _scaled_again(tuple(weights))

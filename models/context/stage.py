@@ -12,7 +12,7 @@ Beyond the paper, with release costs e, leak weights λ and attack fees f:
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -34,6 +34,7 @@ from privgame.models.maxmin.terms.sigmoid import Sigmoid
 from privgame.models.wording import nearest
 
 PerSensor = ArrayLike | Mapping[str, float]
+_sigmoid = lru_cache(maxsize=16)(Sigmoid)  # A loop over prices asks for the same one again.
 
 
 class Outcome(NamedTuple):
@@ -134,7 +135,7 @@ class Stage(Intercepted, BaseStage):
         unlimited = power is None or power in ("unlimited", math.inf)
         asked = math.inf if unlimited else number("power", power, 0)
         power = min(asked, full_power)
-        sigmoid = Sigmoid(positive("steepness", steepness), number("threshold", threshold, 0, 1))
+        sigmoid = _sigmoid(positive("steepness", steepness), number("threshold", threshold, 0, 1))
         shape = (scaled.tobytes(), power, sigmoid.steepness, sigmoid.inflection, adversary, mixed)
         vars(self).update(
             {"quality": sigmoid, **extra},

@@ -124,7 +124,8 @@ class Polytope:
     def rounded(self, point: Floats) -> Floats:
         """A point moved inside the bounds, with whole numbers where they are needed."""
         inside = np.minimum(np.maximum(point, self.lower), self.upper)
-        np.rint(inside, out=inside, where=self.integer)
+        if np.count_nonzero(self.integer):  # On a short array it is five times as fast as `any`.
+            np.rint(inside, out=inside, where=self.integer)
         return inside + 0.0  # −0 becomes 0
 
     def misses(self, point: Floats, tolerance: float = FEASIBILITY) -> tuple[Floats, Flags]:
@@ -135,7 +136,7 @@ class Polytope:
         parts = self.matrix.values * point[self.matrix.columns]
         sums = self.matrix.row_sums(parts)
         misses = sums - np.minimum(np.maximum(sums, self.row_lower), self.row_upper)
-        if not misses.any():
+        if not np.count_nonzero(misses):
             return misses, misses != 0
         sizes, (least, most) = self.matrix.row_sums(np.abs(parts)), self._tolerance_limits
         allowed = tolerance * np.minimum(sizes + least, most) + _ROUNDING * sizes
@@ -173,7 +174,7 @@ class Polytope:
         The continuous variables make the least move back across the rows, those at a bound last.
         """
         point = self.rounded(point)
-        if not self.misses(point, tolerance)[1].any():
+        if not np.count_nonzero(self.misses(point, tolerance)[1]):
             return point
         free, held = ~self.integer, self.row_lower == self.row_upper
         for _ in range(_MOST_ROUNDS):

@@ -108,7 +108,8 @@ class ContextProblem(Problem):
         return "it breaks the game's own constraints" if self.witness(action) is None else None
 
     def _plainly_feasible(self, release: Floats) -> bool:
-        return not self.stage.extensions and release.min() >= 0 and release.max() <= 1
+        inside = np.count_nonzero((release >= 0) & (release <= 1))
+        return not self.stage.extensions and bool(inside == len(release))
 
     def witness(self, release: Floats) -> Floats | None:
         """Values of the user's own variables with which a release meets the user's constraints."""
