@@ -101,6 +101,7 @@ def solve_game(
             mark_unproved(name, policy.error_bound, policy.status)
         return Solution(policy, tuple(history), bellman.solves)
 
+    # Loose bounds inflate the scale, which only an answer shows. Then the aim was too low.
     first = solved(scale := game.dynamics.scale)
     closer = scale_at(game, first.policy.profiles)
     if closer == scale or (first.error_bound or 0.0) <= aimed_at(tolerance, closer):
@@ -141,8 +142,7 @@ def judged(
 def mark_unproved(solver: str, bound: float | None, status: Status) -> None:
     """The status "claimed" says this where the bounds meet, and nothing else does elsewhere."""
     if bound is not None and status is Status.FEASIBLE:
-        message = f"The bound from {solver!r} is its own claim, or its back end's, and unproved."
-        warn(message)
+        warn(f"The bound from {solver!r} is its own claim, or its back end's, and unproved.")
 
 
 def error_bound(game: MarkovGame, values: Floats, residual: float, scale: float) -> float:

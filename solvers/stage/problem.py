@@ -59,6 +59,10 @@ class ContextProblem(Problem):
     def scale_near(self, action: Floats, attack: Floats) -> float:
         return 1.0
 
+    def scale_at(self, value: float, draws: Mixture, attack: Floats) -> float:
+        """Its variables lie in [0, 1], so no bound is loose."""
+        return self.stage.size.scale(value)
+
     def rounding(self) -> float:
         return 0.0
 

@@ -93,3 +93,9 @@ def test_compare_fails_a_poor_solver_within_loose_bounds():
     results = pg.compare({"idle": Idle, "highs": "highs"}, games)
     verdicts = results.groupby("solver")["verdict"].agg(set).to_dict()
     assert verdicts == {"idle": {"wrong"}, "highs": {"right"}}
+
+
+def test_a_huge_price_is_no_loose_bound():
+    """The least leak at an accuracy of a half releases half of each sensor."""
+    result = pg.solve(pg.Stage([0.5, 0.3, 0.2], 2, 1e12, levels=[0, 0.5, 1], min_accuracy=0.5))
+    assert (result.status, result.value) == ("optimal", pytest.approx(-0.4e12))
