@@ -141,7 +141,7 @@ class TimeColumn:
         if column.dtype.kind != "M":
             return {None: column.to_numpy(float, True, np.nan)}, 0
         index = pd.DatetimeIndex(column)
-        self.zone = getattr(index.tz, "key", None)
+        self.zone = getattr(index.tz, "key", getattr(index.tz, "zone", None))  # zoneinfo, or pytz
         times = _microseconds(index)
         return {None: times}, np.nan_to_num(_microseconds(index.tz_localize(None)) - times)
 
