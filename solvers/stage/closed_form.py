@@ -19,6 +19,7 @@ from privgame.models.context.stage import Stage
 from privgame.models.maxmin.results import Claim, Sweep
 from privgame.solvers.deadline import Deadline
 from privgame.solvers.shared import per_stage
+from privgame.solvers.stage.blocks import Optima, in_blocks
 from privgame.solvers.stage.solver import ContextSolver
 
 
@@ -49,7 +50,7 @@ class WaterFilling:
         self._negated_entries = np.maximum.accumulate(-np.nan_to_num(entries, nan=np.inf))
         self._entry_list = self._negated_entries.tolist()
 
-    def best(self, prices: Floats) -> tuple[Floats, Floats, Floats]:
+    def best(self, prices: Floats) -> Optima:
         """The optimal accuracy, its leak and the value, at each of these prices of 0 or more."""
         theta, eta = self._stage.steepness, self._stage.threshold
         entered = np.searchsorted(self._negated_entries, -prices, "right")
@@ -134,6 +135,6 @@ class ClosedForm(ContextSolver):
 
     def sweep(self, stage: Stage, prices: Floats, gap: float, deadline: Deadline) -> Sweep:  # type: ignore[override]
         filling, charged = water_filling(stage), np.maximum(prices, 0.0)
-        accuracies, leaks, values = filling.best(charged)
+        accuracies, leaks, values = in_blocks(filling.best, charged)
         bounds = values + filling.rounding(charged.max(initial=0.0))
         return Sweep(prices, values, values, bounds, accuracies, leaks * (prices > 0), self.name)

@@ -10,10 +10,10 @@ import numpy as np
 from privgame.models.checks import Floats, Integers
 from privgame.models.context.stage import Stage
 from privgame.models.maxmin.terms.function import SCurve
+from privgame.solvers.stage.blocks import Optima, in_blocks
 
 _DIRECT_WORK = 4096  # pairs of a price and a piece that are simply all tried
 _THINNING = 32
-_BLOCK = 8192  # prices at a time, as larger temporaries cost more in fresh pages than in arithmetic
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,17 +49,13 @@ class LeakCurve:
         widths = np.diff(self.accuracies)
         return np.divide(np.diff(self.leaks), widths, out=np.zeros(len(widths)), where=widths > 0)
 
-    def best(self, prices: Floats) -> tuple[Floats, Floats, Floats]:
+    def best(self, prices: Floats) -> Optima:
         """The optimal accuracy, its leak and the value, at each of these prices of 0 or more."""
         if len(prices) == 1:  # Trying every piece has found the answer, with no second pass.
             accuracies, leaks, values = self._best_on(np.arange(len(self.slopes)), prices)
             winner = values.argmax(axis=0, keepdims=True)
             return accuracies[winner], leaks[winner], values[winner]
-        pieces, best = self._winning_pieces(prices), np.empty((3, len(prices)))
-        for start in range(0, len(prices), _BLOCK):
-            block = slice(start, start + _BLOCK)
-            best[:, block] = self._best_on(pieces[block], prices[block])
-        return best[0], best[1], best[2]
+        return in_blocks(self._best_on, self._winning_pieces(prices), prices)
 
     def switching_prices(self) -> Floats:
         """The prices at which the best accuracy reaches a vertex, leaves one, or jumps."""
@@ -103,7 +99,7 @@ class LeakCurve:
             open_, trial, values = open_[more], trial[more] + 1, np.maximum(tried, values)[more]
         return np.asarray(best)
 
-    def _best_on(self, piece: Integers, prices: Floats) -> tuple[Floats, Floats, Floats]:
+    def _best_on(self, piece: Integers, prices: Floats) -> Optima:
         """On one piece the payoff is convex and then concave: its start or its one peak wins."""
         start, slope, base = self.accuracies[piece], self.slopes[piece], self.leaks[piece]
         end = self.accuracies[piece + 1]

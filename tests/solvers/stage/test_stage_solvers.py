@@ -130,6 +130,16 @@ def test_sweeps_agree_with_single_solves_in_any_order(seed):
     assert np.diff(by_formula.accuracies.ravel()[np.argsort(prices, axis=None)]).max() <= 1e-12
 
 
+@pytest.mark.parametrize("solver", ["closed-form", "frontier"])
+def test_a_long_sweep_is_its_short_sweeps_joined(solver):
+    stage, prices = pg.Stage([5, 3, 2], 1), np.random.default_rng(0).uniform(0, 3, 20_001)
+    whole = pg.sweep(stage, prices, solver)
+    parts = [pg.sweep(stage, each, solver) for each in np.array_split(prices, 7)]
+    for name in ("values", "accuracies", "leaks"):
+        joined = np.concatenate([getattr(each, name) for each in parts])
+        assert np.abs(getattr(whole, name) - joined).max() < 1e-12
+
+
 @pytest.mark.parametrize("solver", ["closed-form", "frontier", "highs"])
 def test_an_empty_sweep_is_empty(solver):
     assert pg.sweep(pg.Stage(), [], solver).values.shape == (0,)
