@@ -9,6 +9,7 @@ import itertools
 import random
 import sys
 from collections import Counter
+from inspect import signature
 
 import numpy as np
 import pyomo.environ as pyo
@@ -59,14 +60,24 @@ def family(seed):
 
 
 def faults(form, build, points):
-    """Where the value, what the user's action earns, or what the attack concedes is not optimal."""
+    """Where the value, what the user's action earns, or what the attack concedes is not optimal.
+
+    The value is also taken from the exported Python function.
+    """
+    exec(form.to_python(), exported := {})
+    function = exported["closed_form"]
     for at in points:
-        stage, claim = build(**at), form(**at)
+        try:
+            stage, claim = build(**at), form(**at)
+            value = function(*(at[name] for name in signature(function).parameters))["value"]
+        except (ArithmeticError, ValueError) as error:
+            yield f"at {at}: {error!r}"
+            continue
         best = pg.solve(stage, gap=1e-8).value
         earned = pg.evaluate(stage, claim.release).value
         conceded = pg.evaluate(stage, claim.release, against=claim.attack).value
-        if not np.allclose([claim.value, earned, conceded], best, rtol=0, atol=1e-6):
-            yield f"at {at}: {claim.value}, {earned} and {conceded} for {best}"
+        if not np.allclose([claim.value, value, earned, conceded], best, rtol=0, atol=1e-6):
+            yield f"at {at}: {claim.value}, {value}, {earned} and {conceded} for {best}"
 
 
 def check(seed, count=12):
@@ -80,7 +91,8 @@ def check(seed, count=12):
         return "false", str(error)
     if not form.proved:
         return "not proved", form.why
-    grid = [*itertools.product(*(np.arange(low, high + 0.1, 0.5) for low, high in RANGES.values()))]
+    axes = (np.arange(low, high + 0.1, 0.5).tolist() for low, high in RANGES.values())
+    grid = [*itertools.product(*axes)]
     drawn = [[draw.uniform(*ends) for ends in RANGES.values()] for _ in range(count)]
     points = (dict(zip(RANGES, each, strict=True)) for each in drawn + draw.sample(grid, 2 * count))
     fault = next(faults(form, build, points), "")

@@ -10,6 +10,7 @@ from sympy.printing.pycode import PythonCodePrinter
 from privgame.reports.propositions import PositiveFirst, spelled
 from privgame.solvers.symbolic import Boolean, Expr
 from privgame.solvers.symbolic.form import Case, Formulas, in_floats
+from privgame.solvers.symbolic.logic import may_be_undefined
 
 _MODULE = '''\
 """A closed form, derived by privgame."""
@@ -25,12 +26,22 @@ def closed_form({parameters}):
 {regions}
     raise ValueError("No region holds these parameters.")
 '''
+_HOLDS = '''
+
+def {name}(relation):
+    """A relation is false where a part of it is undefined, or is a complex root."""
+    try:
+        return relation()
+    except (ZeroDivisionError, ValueError, TypeError):
+        return False
+'''
 
 
 class _Printer(PositiveFirst, PythonCodePrinter):  # type: ignore[misc]
     def __init__(self, taken: set[str]) -> None:
         super().__init__()
         self.math, self.slack = (_unused(name, taken) for name in ("math", "slack"))
+        self.holds, self.needs_holds = _unused("holds", taken), False
 
     def _module_format(self, name: str, register: bool = True) -> str:
         return name.replace("math.", f"{self.math}.")
@@ -42,6 +53,12 @@ class _Printer(PositiveFirst, PythonCodePrinter):  # type: ignore[misc]
         return str(self.doprint(in_floats(expression)))
 
     def compared(self, relation: Boolean) -> str:
+        if not may_be_undefined(relation):
+            return self._comparison(relation)
+        self.needs_holds = True
+        return f"{self.holds}(lambda: {self._comparison(relation)})"
+
+    def _comparison(self, relation: Boolean) -> str:
         left, right = map(self.formula, relation.args)
         if relation.rel_op == "==":
             return f"abs({left} - ({right})) <= {self.slack}"
@@ -71,13 +88,14 @@ def module(form: Formulas) -> str:
         for name, (low, high) in form.ranges.items()
     )
     regions = (each for case in form.cases for each in _regions(case, varying, printer))
-    return _MODULE.format(
+    source = _MODULE.format(
         alias=f" as {printer.math}" * (printer.math != "math"),
         parameters=", ".join([*form.ranges, *varying]),
         checks=textwrap.indent("\n".join(checks), " " * 4),
         slack=printer.slack,
         regions=textwrap.indent("\n".join(regions) or "pass", " " * 8),
     )
+    return source + _HOLDS.format(name=printer.holds) * printer.needs_holds
 
 
 def _regions(case: Case, varying: list[str], printer: _Printer) -> Iterator[str]:

@@ -65,6 +65,33 @@ def put(condition: Boolean, values: Point) -> Boolean:
     return relation(condition.func, *sides)
 
 
+class Conditional:
+    """A record whose `condition` outlasts pickling, in which SymPy would simplify it."""
+
+    condition: Boolean
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"condition": _taken_apart(self.condition)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, condition=_put_together(*state["condition"]))
+
+
+def _taken_apart(condition: Boolean) -> tuple[Any, list[Any]]:
+    parts = condition.args if condition.is_Relational else map(_taken_apart, condition.args)
+    return condition.func, [*parts]
+
+
+def _put_together(kind: Any, parts: list[Any]) -> Boolean:
+    if kind.is_Relational:
+        return relation(kind, *parts)
+    return joined(kind, (_put_together(*each) for each in parts))
+
+
+def may_be_undefined(comparison: Boolean) -> bool:
+    return any(each.free_symbols for each in inside_domains(comparison))
+
+
 def inside_domains(expression: Expr) -> Iterator[Boolean]:
     """The conditions under which each logarithm, root and quotient has a value and a slope."""
     for logarithm in expression.atoms(sympy.log):

@@ -16,7 +16,7 @@ import sympy
 from privgame.solvers.symbolic import Boolean, Box, Expr, Point
 from privgame.solvers.symbolic.elimination import solve
 from privgame.solvers.symbolic.game import Obstacle, SymbolicGame, SymbolicStage, stage_only
-from privgame.solvers.symbolic.logic import all_of, any_of, parts_of, relation
+from privgame.solvers.symbolic.logic import Conditional, all_of, any_of, parts_of, relation
 from privgame.solvers.symbolic.numerics import is_true
 from privgame.solvers.symbolic.optimality import Conditions
 from privgame.solvers.symbolic.pivoting import Basis, PointSolver
@@ -30,7 +30,7 @@ _SAMPLES = 60
 
 
 @dataclass(frozen=True)
-class Region:
+class Region(Conditional):
     """A part of the ranges, and the formulas that hold all over it. They are SymPy expressions."""
 
     condition: Boolean

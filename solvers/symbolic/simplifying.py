@@ -14,8 +14,8 @@ from privgame.solvers.symbolic.elimination import canonical
 from privgame.solvers.symbolic.logic import (
     all_of,
     any_of,
-    inside_domains,
     joined,
+    may_be_undefined,
     negation,
     relation,
 )
@@ -231,7 +231,7 @@ def _or_undefined(condition: Boolean) -> Boolean:
     """Where a condition is true or undefined. A relation that keeps another defined is needed."""
     if condition.func in (sympy.And, sympy.Or):
         return joined(condition.func, map(_or_undefined, condition.args))
-    if condition.is_Relational and any(each.free_symbols for each in inside_domains(condition)):
+    if condition.is_Relational and may_be_undefined(condition):
         return negation(relation(condition.negated.func, *condition.args))
     return condition
 

@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from privgame.models.wording import counted
+from privgame.solvers.symbolic.logic import Conditional
 from privgame.validation.checks.ranges import Parameters, Span
 
 
 @dataclass(frozen=True)
-class Case:
+class Case(Conditional):
     """One way through a formula, and what it states there, in SymPy."""
 
     fixed: Parameters

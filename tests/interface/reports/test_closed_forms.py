@@ -1,5 +1,6 @@
 """`derive`: its answers against published ones and numeric solves, its refusals, and its files."""
 
+import copy
 import itertools
 import math
 import os
@@ -8,6 +9,7 @@ import runpy
 import shutil
 import subprocess
 import time
+from dataclasses import replace
 
 import closed_forms as games
 import cvxpy as cp
@@ -20,7 +22,7 @@ from published_formulas import big_match, matrix_game, matrix_value, private_cha
 
 import privgame as pg
 from privgame.examples.gallery import information, investment, jamming
-from privgame.solvers.symbolic import regions
+from privgame.solvers.symbolic import logic, regions
 
 
 def alone(payoff, low=0, high=1, **options):
@@ -333,6 +335,34 @@ def test_the_python_function_stands_alone(guarding, tmp_path):
         assert function(**at)["value"] == pytest.approx(guarding(**at).value)
     with pytest.raises(ValueError, match="v0 must lie between"):
         function(v0=0, v1=1)
+
+
+def partly_undefined():
+    """Conditions that SymPy would simplify, with a point where that changes them, and the truth."""
+    a = sympy.Symbol("a")
+    above, below = 1 / a >= 0, 1 / a < 0
+    return [
+        (logic.negation(above), 0, True),
+        (logic.any_of([above, below]), 0, False),
+        (logic.any_of([logic.negation(sympy.log(a + 2) < 9), below]), -2, True),
+        (logic.negation(sympy.sqrt(a) >= 1), -1, True),
+        (logic.negation(sympy.cbrt(a) >= 1), -1, True),
+        (sympy.Eq(1 / a, 1 / a, evaluate=False), 0, False),
+    ]
+
+
+@pytest.mark.parametrize(("condition", "at", "holds"), partly_undefined(), ids=str)
+def test_an_undefined_relation_stays_false_wherever_a_form_goes(condition, at, holds):
+    form = pg.derive(lambda a: alone(lambda z: z + a), {"a": (-2, 2)})
+    (case,), (region,) = form.cases, form.cases[0].regions
+    both = replace(region, condition=condition, value=sympy.S(7)), region
+    form = replace(form, cases=(case._replace(regions=both),))
+    exec(form.to_python(), space := {})
+    found = [space["closed_form"](a=at)["value"]]
+    found += [each(a=at).value for each in (pickle.loads(pickle.dumps(form)), copy.deepcopy(form))]
+    assert found == [7 if holds else 1 + at] * 3
+    assert copy.copy(pg.Case({}, condition, {}, {})).condition == condition
+    assert pickle.loads(pickle.dumps(pg.Case({}, condition, {}, {}))).condition == condition
 
 
 def test_the_map_numbers_the_regions(guarding):
