@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
+import sympy
 from sympy.printing.pycode import PythonCodePrinter
 
 from privgame.reports.propositions import PositiveFirst, spelled
@@ -40,8 +41,8 @@ def {name}(relation):
 class _Printer(PositiveFirst, PythonCodePrinter):  # type: ignore[misc]
     def __init__(self, taken: set[str]) -> None:
         super().__init__()
-        self.math, self.slack = (_unused(name, taken) for name in ("math", "slack"))
-        self.holds, self.needs_holds = _unused("holds", taken), False
+        names = (_unused(name, taken) for name in ("math", "slack", "holds"))
+        self.math, self.slack, self.holds = names
 
     def _module_format(self, name: str, register: bool = True) -> str:
         return name.replace("math.", f"{self.math}.")
@@ -53,10 +54,8 @@ class _Printer(PositiveFirst, PythonCodePrinter):  # type: ignore[misc]
         return str(self.doprint(in_floats(expression)))
 
     def compared(self, relation: Boolean) -> str:
-        if not may_be_undefined(relation):
-            return self._comparison(relation)
-        self.needs_holds = True
-        return f"{self.holds}(lambda: {self._comparison(relation)})"
+        test = self._comparison(relation)
+        return f"{self.holds}(lambda: {test})" if may_be_undefined(relation) else test
 
     def _comparison(self, relation: Boolean) -> str:
         left, right = map(self.formula, relation.args)
@@ -95,7 +94,8 @@ def module(form: Formulas) -> str:
         slack=printer.slack,
         regions=textwrap.indent("\n".join(regions) or "pass", " " * 8),
     )
-    return source + _HOLDS.format(name=printer.holds) * printer.needs_holds
+    relations = (each for region in form.regions for each in region.condition.atoms(sympy.Rel))
+    return source + _HOLDS.format(name=printer.holds) * any(map(may_be_undefined, relations))
 
 
 def _regions(case: Case, varying: list[str], printer: _Printer) -> Iterator[str]:

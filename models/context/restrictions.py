@@ -150,9 +150,10 @@ def in_order(name: str, given: Any, sensors: tuple[str, ...], fill: Iterable[obj
 
 def scaled_weights(weights: Any) -> Floats:
     """Checking a short list takes a fifth of a solve, and a loop gives the same one again."""
-    if type(weights) is np.ndarray and weights.dtype == float and weights.ndim == 1:
-        return _scaled_again(tuple(weights.tolist())) if len(weights) <= 64 else _scaled(weights)
-    short = isinstance(weights, list | tuple) and len(weights) <= 64
+    is_vector = type(weights) is np.ndarray and weights.dtype == float and weights.ndim == 1
+    short = (is_vector or isinstance(weights, list | tuple)) and len(weights) <= 64
+    if short and is_vector:
+        return _scaled_again(tuple(weights.tolist()))
     if short and set(map(type, weights)) <= {int, float}:
         return _scaled_again(tuple(weights))
     return _scaled(weights)
